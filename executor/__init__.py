@@ -1,0 +1,1 @@
+"""What a program means: scenes, the reference interpreter, traces and the batch engine."""

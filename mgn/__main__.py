@@ -1,0 +1,3 @@
+from mgn.cli.main import main
+
+main(prog_name="mgn")

@@ -1,0 +1,40 @@
+"""The ``mgn`` command: finds the sub-commands, and turns bad input into one line and exit status 1."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+import mgn
+from mgn.cli import commands
+from programs.errors import InputError
+
+
+class _Commands(click.Group):
+    """Imports a command's module only when it is needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(mgn.__version__, prog_name="mgn")
+def main() -> None:
+    """Compositional visual question answering with multimodal graph networks."""

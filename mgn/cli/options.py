@@ -1,0 +1,22 @@
+"""Options that several commands share, and printing JSON."""
+
+import json
+from pathlib import Path
+
+import click
+
+# Whether a path exists is for the readers to say: a missing file is bad input (1), not a wrong call (2).
+PATH = click.Path(path_type=Path, readable=False)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+seed = click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Seed of all random choices.")
+device = click.option("--device", default="cpu", help="cpu, cuda, cuda:N, mps or auto.")
+model = click.option(
+    "--model", help="A model's folder, or the name of a shipped one.  [default: the best shipped]"
+)
+world = click.option("--world", type=PATH, help="A world file.  [default: CLEVR's]")
+image_index = click.option("--image-index", type=int, help="Which scene, if the file holds several.")
+
+
+def print_json(result: object) -> None:
+    click.echo(json.dumps(result, indent=2, ensure_ascii=False, default=str))

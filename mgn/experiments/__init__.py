@@ -1,0 +1,1 @@
+"""Whole experiments and benchmarks, from data to a table."""

@@ -1,0 +1,21 @@
+"""A question, whatever file it came from."""
+
+from dataclasses import dataclass
+
+from programs.program import Program
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """``question_index`` is the file's own, or else the record's position. It need not be unique."""
+
+    question: str
+    question_index: int = 0
+    image_index: int | None = None
+    image_filename: str | None = None
+    split: str | None = None
+    answer: str | None = None
+    program: Program | None = None
+    family: str | None = None  # tells apart families of different template files
+    test_only: bool = False  # from a generalisation test: training refuses it
+    generated: bool = False  # worded by our own grammar

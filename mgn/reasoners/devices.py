@@ -1,0 +1,19 @@
+"""Naming the device that a model runs on."""
+
+import torch
+
+from programs.errors import InputError
+
+
+def find_device(name: str) -> torch.device:
+    """``cpu``, ``cuda``, ``cuda:1``, ``mps``, or ``auto`` for the accelerator if there is one."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if name == "auto":
+        return accelerator or torch.device("cpu")
+    available = ["cpu"]
+    if accelerator is not None:
+        numbered = (f"{accelerator.type}:{index}" for index in range(torch.accelerator.device_count()))
+        available += [accelerator.type, *numbered]
+    if name not in available:
+        raise InputError(f"there is no device {name!r} here; choose from auto, {', '.join(available)}")
+    return torch.device(name)

@@ -1,0 +1,1 @@
+"""The Multimodal Graph Network (Saqur and Narasimhan, 2020)."""

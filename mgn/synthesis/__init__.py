@@ -1,0 +1,1 @@
+"""Making scenes, questions and images."""

@@ -1,0 +1,31 @@
+"""The errors that bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The input is at fault, not the toolkit. The message is one line that names the cause."""
+
+
+class WorldError(InputError):
+    """A world's definition is inconsistent."""
+
+
+class ProgramError(InputError):
+    """A program is malformed or ill-typed.
+
+    ``position`` is the place in the notation that was read: a character offset in text, or the
+    index of a token or a node. ``expected`` lists what would be valid there.
+    """
+
+    def __init__(self, message: str, position: int | None = None, expected: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.position = position
+        self.expected = tuple(expected)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """`` (did you mean 'x'?)`` for the choice that is spelt most like ``word``, or nothing."""
+    close = get_close_matches(word[:100].lower(), list(choices), n=1)
+    return f" (did you mean {close[0]!r}?)" if close else ""

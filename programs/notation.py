@@ -1,0 +1,162 @@
+"""Reading programs from text, prefix tokens and CLEVR's JSON. `Program` writes all three."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, NoReturn
+
+from programs.catalogue import Catalogue, Function
+from programs.errors import ProgramError, suggestion
+from programs.program import MAX_DEPTH, MAX_STEPS, Program
+from programs.world import CLEVR, World
+
+ProgramLike = Program | str | Sequence[str] | Sequence[Mapping[str, Any]]
+Node = tuple[str, Sequence[str], Sequence[int]]  # a function's name, its values, its inputs
+
+_TOKEN = re.compile(r"(\w+)(?:\s*\[\s*([^\[\]]*?)\s*\])?")
+_LEXEME = re.compile(rf"{_TOKEN.pattern}|\S")
+
+
+def parse_program(program: ProgramLike, world: World = CLEVR) -> Program:
+    """A program from any notation: text, a list of prefix tokens, or CLEVR's list of nodes."""
+    if isinstance(program, Program):
+        return program
+    if isinstance(program, str):
+        return from_text(program, world)
+    if not isinstance(program, Sequence):
+        raise ProgramError(f"a program is text, tokens or a list of nodes, not {type(program).__name__}")
+    tokens = [token for token in program if isinstance(token, str)]
+    if len(tokens) == len(program):
+        return from_tokens(tokens, world)
+    return from_nodes([_json_node(node, index) for index, node in enumerate(program)], world)
+
+
+def from_text(text: str, world: World = CLEVR) -> Program:
+    """Read text such as ``count(filter_color[red](scene))``."""
+    # A step takes at most four lexemes, so that this many are enough to meet the limit on steps.
+    lexemes = [(m.start(), m.group()) for m in islice(_LEXEME.finditer(text), 4 * MAX_STEPS + 8)]
+    lexemes = [(len(text), ""), *reversed(lexemes)]
+    steps: list[Function] = []
+
+    def expect(mark: str, context: str) -> None:
+        position, found = lexemes.pop()
+        if found != mark:
+            problem = f"{context}, but found {_quoted(found)}"
+            _fail("column", position, problem, [repr(mark) if mark else "the end"])
+
+    def read(wanted: str | None, depth: int) -> None:
+        position, token = lexemes.pop()
+        if depth > MAX_DEPTH or len(steps) > MAX_STEPS:
+            _fail("column", position, f"a program has at most {MAX_STEPS} steps, {MAX_DEPTH} deep")
+        function = _function(world.catalogue, token, wanted, "column", position)
+        signature = f"{function.name} takes ({', '.join(function.inputs)})"
+        for index, kind in enumerate(function.inputs):
+            expect("," if index else "(", signature)
+            read(kind, depth + 1)
+        if function.inputs:
+            expect(")", signature)
+        elif [mark for _, mark in lexemes[-2:]] == [")", "("]:
+            del lexemes[-2:]
+        steps.append(function)
+
+    read(None, 1)
+    expect("", "the program is complete")
+    return Program(tuple(steps))
+
+
+def from_tokens(tokens: Iterable[str], world: World = CLEVR) -> Program:
+    """Read prefix tokens such as ``["count", "filter_color[red]", "scene"]``."""
+    steps: list[Function] = []
+    open_calls: list[tuple[Function, list[str]]] = []  # each with the input types it still lacks
+    position = -1
+    for position, token in enumerate(tokens):
+        if position >= MAX_STEPS:
+            _fail("token", position, f"a program has at most {MAX_STEPS} steps")
+        if steps and not open_calls:
+            _fail("token", position, f"the program is complete, but found {_quoted(token)}", ["the end"])
+        wanted = open_calls[-1][1].pop() if open_calls else None
+        function = _function(world.catalogue, token, wanted, "token", position)
+        open_calls.append((function, list(reversed(function.inputs))))
+        while open_calls and not open_calls[-1][1]:
+            steps.append(open_calls.pop()[0])
+    if open_calls or not steps:
+        _function(world.catalogue, "", open_calls[-1][1][-1] if open_calls else None, "token", position + 1)
+    return Program(tuple(steps))
+
+
+def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
+    """Read CLEVR's node list. A node that feeds several others is repeated for each."""
+    catalogue = world.catalogue
+    if not nodes or len(nodes) > MAX_STEPS:
+        raise ProgramError(f"a program has 1 to {MAX_STEPS} steps, but this one has {len(nodes)}")
+    subtrees: list[tuple[Function, ...]] = []
+    unused = set(range(len(nodes) - 1))
+    for index, (name, values, inputs) in enumerate(nodes):
+        token = f"{name}[{','.join(values)}]" if values else name
+        function = catalogue.by_token.get(token) or _function(catalogue, token, None, "node", index)
+        if len(inputs) != len(function.inputs):
+            problem = f"{name} takes ({', '.join(function.inputs)}), but has {len(inputs)} inputs"
+            _fail("node", index, problem)
+        subtree: tuple[Function, ...] = ()
+        for source, wanted in zip(inputs, function.inputs, strict=True):
+            if not 0 <= source < index:
+                _fail("node", index, f"input {source} is not an earlier node")
+            if subtrees[source][-1].output != wanted:
+                _function(catalogue, subtrees[source][-1].token, wanted, "node", source)
+            subtree += subtrees[source]
+            unused.discard(source)
+        if len(subtree) >= MAX_STEPS:
+            _fail("node", index, f"written out as a tree, the program has more than {MAX_STEPS} steps")
+        subtrees.append((*subtree, function))
+    if unused:
+        _fail("node", min(unused), "no later node uses its result, and the last node gives the answer")
+    return Program(subtrees[-1])
+
+
+def _json_node(node: object, index: int) -> Node:
+    if isinstance(node, Mapping):
+        name = node.get("function", node.get("type"))
+        values = node.get("value_inputs", node.get("side_inputs", []))
+        inputs = node.get("inputs", [])
+        if isinstance(name, str) and _is_list_of(values, str) and _is_list_of(inputs, int):
+            return name, values, inputs
+    _fail("node", index, "a node needs a 'function', and lists of 'inputs' and 'value_inputs'")
+
+
+def _is_list_of(items: object, kind: type) -> bool:
+    return isinstance(items, list | tuple) and all(type(item) is kind for item in items)
+
+
+def _function(catalogue: Catalogue, token: str, wanted: str | None, unit: str, position: int) -> Function:
+    """The function that ``token`` spells, which must give the type ``wanted``."""
+    function = catalogue.by_token.get(token)
+    if function is None:
+        match = _TOKEN.fullmatch(token.strip().lower())
+        names = catalogue.names(wanted)
+        if match is None:
+            _fail(unit, position, f"a function is missing: found {_quoted(token)}", names)
+        name, value = match[1], (match[2] or "").strip("'\"")
+        function = catalogue.by_token.get(f"{name}[{value}]" if value else name)
+        if function is None:
+            if name not in catalogue.names():
+                _fail(unit, position, f"unknown function {_quoted(name)}{suggestion(name, names)}", names)
+            values = catalogue.values(name)
+            if not values:
+                _fail(unit, position, f"{name} takes no value in brackets", [name])
+            if not value:
+                _fail(unit, position, f"{name} needs a value, as in {name}[{values[0]}]", values)
+            _fail(unit, position, f"{name} has no value {_quoted(value)}{suggestion(value, values)}", values)
+    if wanted not in (None, function.output):
+        problem = f"{function.name} gives the type {function.output}, but {wanted} is needed"
+        _fail(unit, position, problem, catalogue.names(wanted))
+    return function
+
+
+def _quoted(found: str) -> str:
+    return repr(found[:60]) if found else "the end"
+
+
+def _fail(unit: str, position: int, problem: str, expected: Sequence[str] = ()) -> NoReturn:
+    place = position + 1 if unit == "column" else position  # editors count columns from 1
+    valid = f"; valid here: {', '.join(expected)}" if expected else ""
+    raise ProgramError(f"{unit} {place}: {problem}{valid}", position, expected)

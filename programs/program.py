@@ -1,0 +1,90 @@
+"""An immutable, well-typed program."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from programs.catalogue import Function
+from programs.errors import ProgramError
+
+# CLEVR's longest program has 25 steps.
+MAX_STEPS = 1000
+MAX_DEPTH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """A tree of functions, held in the order in which they run: inputs from left to right, then
+    the function that takes them. The last step gives the result.
+
+    ``str(program)`` is the text notation. `programs.notation` reads all three notations.
+    """
+
+    steps: tuple[Function, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.steps) > MAX_STEPS:
+            raise ProgramError(f"the program has more than {MAX_STEPS} steps")
+        types: list[str] = []
+        for index, step in enumerate(self.steps):
+            for wanted in reversed(step.inputs):
+                if not types or types.pop() != wanted:
+                    raise ProgramError(f"step {index}: {step.token} takes ({', '.join(step.inputs)})", index)
+            types.append(step.output)
+        if len(types) != 1:
+            raise ProgramError(f"a program gives one result, but this one gives {len(types)}")
+        if len(self.steps) > MAX_DEPTH and self.depth > MAX_DEPTH:
+            raise ProgramError(f"the program is nested more than {MAX_DEPTH} deep")
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __str__(self) -> str:
+        texts: list[str] = []
+        for step, inputs in zip(self.steps, self.inputs, strict=True):
+            texts.append(f"{step.token}({', '.join(texts[i] for i in inputs)})" if inputs else step.token)
+        return texts[-1]
+
+    def __repr__(self) -> str:
+        return f"Program({self})"
+
+    @property
+    def inputs(self) -> list[tuple[int, ...]]:
+        """For each step, the indices of the steps that feed it."""
+        waiting: list[int] = []
+        inputs = []
+        for index, step in enumerate(self.steps):
+            first = len(waiting) - len(step.inputs)
+            inputs.append(tuple(waiting[first:]))
+            waiting[first:] = [index]
+        return inputs
+
+    @property
+    def depth(self) -> int:
+        depths: list[int] = []
+        for inputs in self.inputs:
+            depths.append(1 + max((depths[i] for i in inputs), default=0))
+        return depths[-1]
+
+    def prefix_order(self) -> Iterator[int]:
+        """The steps' indices, each before those of its inputs."""
+        inputs = self.inputs
+        waiting = [len(inputs) - 1]
+        while waiting:
+            index = waiting.pop()
+            yield index
+            waiting.extend(reversed(inputs[index]))
+
+    def to_tokens(self) -> list[str]:
+        """The prefix notation."""
+        return [self.steps[index].token for index in self.prefix_order()]
+
+    def to_json(self) -> list[dict[str, object]]:
+        """The node list of CLEVR's release."""
+        return [
+            {
+                "function": step.name,
+                "inputs": list(inputs),
+                "value_inputs": [step.value] if step.value else [],
+            }
+            for step, inputs in zip(self.steps, self.inputs, strict=True)
+        ]
