@@ -5,7 +5,9 @@ from typing import Any
 
 from executor.scene import Scene, SceneError
 from programs.catalogue import BOOLEAN, OBJECT, SET
+from programs.notation import ProgramLike, parse_program
 from programs.program import Program
+from programs.world import CLEVR, World
 
 # By type: a set is a sorted list of object numbers, an object its number, an attribute's value its name.
 Value = list[int] | int | bool | str
@@ -45,6 +47,11 @@ def spell(value: Any, kind: str) -> str:
     if kind == SET:
         return "{" + ", ".join(f"#{index}" for index in value) + "}"
     return f"#{value}" if kind == OBJECT else str(value)
+
+
+def execute(program: ProgramLike, scene: Scene, world: World = CLEVR) -> Execution:
+    """Run a program, given in any notation, on a scene."""
+    return run(parse_program(program, world), scene)
 
 
 def run(program: Program, scene: Scene) -> Execution:

@@ -82,7 +82,7 @@ def check_size(count: int) -> None:
 def spatial_relationships(
     positions: Sequence[Vector], directions: Mapping[str, Vector], margin: float
 ) -> dict[str, tuple[tuple[int, ...], ...]]:
-    """CLEVR's rule: ``j`` is ``r`` of ``i`` if it lies more than ``margin`` further along ``directions[r]``."""
+    """CLEVR's rule: ``j`` is ``r`` of ``i`` if it lies over ``margin`` further along ``directions[r]``."""
     check_size(len(positions))
     relationships = {}
     for relation, (dx, dy, dz) in directions.items():

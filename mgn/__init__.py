@@ -9,9 +9,22 @@ from typing import Any
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "executor.batch": ("pack",),
+    "executor.interpreter": ("execute",),
     "executor.scene": ("Scene", "SceneObject"),
+    "mgn.evaluation.scoring": ("evaluate",),
+    "mgn.formats.questions": ("read_questions",),
     "mgn.formats.records": ("Question",),
+    "mgn.formats.scenes": ("read_scenes", "write_scenes"),
+    "mgn.formats.worlds": ("read_world",),
+    "mgn.matching.graphs": ("match",),
+    "mgn.matching.matcher": ("Matcher",),
+    "mgn.matching.transport": ("sinkhorn",),
     "mgn.reasoners.interface": ("Example", "Prediction", "Reasoner"),
+    "mgn.reasoners.loading": ("load",),
+    "mgn.reasoners.sources": ("load_scene",),
+    "mgn.synthesis.dataset": ("make_data",),
+    "mgn.training.mgn.recipe": ("train",),
     "programs.errors": ("InputError", "ProgramError"),
     "programs.notation": ("parse_program",),
     "programs.program": ("Program",),

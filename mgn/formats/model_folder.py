@@ -61,7 +61,7 @@ def read_weights(folder: Path, module: "nn.Module") -> None:
     except (SafetensorError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(
-            f"{folder / WEIGHTS}: damaged, or not this config's weights; copy or train the model again ({cause})"
+            f"{folder / WEIGHTS}: damaged or mismatched; copy or train the model again ({cause})"
         ) from None
 
 
