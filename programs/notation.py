@@ -108,8 +108,10 @@ def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
         if len(subtree) >= MAX_STEPS:
             _fail("node", index, f"written out as a tree, the program has more than {MAX_STEPS} steps")
         subtrees.append((*subtree, function))
-    if unused:
-        _fail("node", min(unused), "no later node uses its result, and the last node gives the answer")
+    for index in sorted(unused):
+        # CLEVR's generator leaves unused nodes behind. Dropping one changes nothing, unless it can fail.
+        if any(step.operation == "unique" for step in subtrees[index]):
+            _fail("node", index, "no later node uses its result, and the last node gives the answer")
     return Program(subtrees[-1])
 
 
