@@ -1,0 +1,136 @@
+"""Reading question files: CLEVR's release and its relatives, JSON Lines, tables and NS-VQA's h5."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import msgspec
+
+from mgn.formats.closure import TEST_OF_TEMPLATE, TESTS, is_closure_file
+from mgn.formats.decoding import Placed, Schema, is_table, json_records, open_text
+from mgn.formats.output import PathLike
+from mgn.formats.records import Question
+from mgn.formats.spelling import Spelling, split_and_index
+from mgn.formats.tables import table_records
+from programs.errors import InputError
+from programs.notation import from_nodes, parse_program
+from programs.program import Program
+from programs.world import CLEVR, World
+
+H5_SUFFIXES = (".h5", ".hdf5")
+
+
+class _Node(msgspec.Struct, gc=False):
+    """A program's node, in the release's spelling or the generator's."""
+
+    function: str = ""
+    type: str = ""
+    inputs: tuple[int, ...] = ()
+    value_inputs: tuple[str, ...] = ()
+    side_inputs: tuple[str, ...] = ()
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    question: str | None = None
+    question_index: int | None = None
+    image_index: int | None = None
+    image_filename: str | None = None
+    image: str | None = None  # the generator's: the file name without its ending
+    split: str | None = None
+    answer: bool | int | float | str | None = None
+    program: list[_Node | str] | str | None = None
+    template_filename: str | None = None
+    question_family_index: int | None = None
+    test_only: bool = False
+    generated: bool = False
+
+
+_SCHEMA = Schema(_Record)
+
+
+def read_questions(
+    path: PathLike, world: World = CLEVR, vocabulary: PathLike | None = None
+) -> list[Question]:
+    """All questions of a file, in its order. ``vocabulary`` is that of an h5 file, if it is not beside it."""
+    return list(iter_questions(path, world, vocabulary))
+
+
+def iter_questions(
+    path: PathLike, world: World = CLEVR, vocabulary: PathLike | None = None
+) -> Iterator[Question]:
+    """The questions one by one. JSON Lines, tables and h5 are read in flat memory."""
+    if Path(path).suffix.lower() in H5_SUFFIXES:
+        from mgn.formats.h5 import iter_h5
+
+        yield from iter_h5(path, world, vocabulary)
+        return
+    with open_text(path) as text:
+        if is_table(text, path):
+            info: dict[str, Any] = {}
+            records = table_records(text, "question", ("image_filename", "question", "answer"))
+        else:
+            info, records = json_records(text, path, "questions")
+        yield from _questions(records, info, world, is_closure_file(path))
+
+
+def _questions(
+    records: Iterator[Placed], info: Mapping[str, Any], world: World, closure: bool
+) -> Iterator[Question]:
+    spelling = Spelling(world)
+    file_split = info["split"] if isinstance(info.get("split"), str) else None
+    position = -1
+    for position, (place, raw) in enumerate(records):
+        try:
+            record = _SCHEMA.decode(raw)
+            if record.question is None and not record.program:
+                raise InputError("has no 'question'")
+            program = _program(record.program, world) if record.program else None
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        filename = (record.image_filename or record.image or "").strip() or None
+        split, image_index = record.split, record.image_index
+        if not split or image_index is None:
+            named_split, named_index = split_and_index(filename)
+            split = split or named_split or file_split
+            image_index = named_index if image_index is None else image_index
+        family, in_closure = _family(record.template_filename, record.question_family_index)
+        yield Question(
+            (record.question or "").strip(),
+            position if record.question_index is None else record.question_index,
+            image_index,
+            filename and sys.intern(filename),
+            split and sys.intern(split.strip()),
+            spelling.answer(record.answer),
+            program,
+            family,
+            record.test_only or closure or in_closure,
+            record.generated,
+        )
+    if position < 0:
+        raise InputError("holds no questions")
+
+
+def _program(program: list[_Node | str] | str, world: World) -> Program:
+    nodes = [
+        (node.function or node.type, node.value_inputs or node.side_inputs, node.inputs)
+        for node in program
+        if isinstance(node, _Node)
+    ]
+    try:
+        if len(nodes) == len(program):
+            return from_nodes(nodes, world)
+        return parse_program(program, world)  # type: ignore[arg-type]  # it refuses a mixed list
+    except InputError as error:
+        raise InputError(f"program: {error}") from None
+
+
+@lru_cache(maxsize=1024)
+def _family(template_filename: str | None, index: int | None) -> tuple[str | None, bool]:
+    """The family as ``template/index``, and whether it is one of CLOSURE's."""
+    template = PureWindowsPath(template_filename or "").stem  # it knows both kinds of slash
+    template = TEST_OF_TEMPLATE.get(template, template)
+    return "/".join(
+        str(part) for part in (template, index) if part not in ("", None)
+    ) or None, template in TESTS

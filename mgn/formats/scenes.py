@@ -1,0 +1,224 @@
+"""Scene files, and finding a question's scene in one."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from executor.scene import Scene, SceneObject, check_size, spatial_relationships
+from mgn.formats.decoding import Schema, json_records, open_text, tidy
+from mgn.formats.encoding import write_records
+from mgn.formats.output import PathLike
+from mgn.formats.records import Question
+from mgn.formats.spelling import Spelling, base_name, split_and_index
+from programs.errors import InputError
+from programs.world import CLEVR, Vector, World
+
+
+class Scenes(Mapping[int, Scene]):
+    """Scenes by image index. One that has no index is kept under its position, which no question joins on."""
+
+    def __init__(self, scenes: Iterable[Scene], source: str = "the scenes") -> None:
+        self.source = source
+        self._by_index: dict[int, Scene] = {}
+        self._by_name: dict[str, Scene] = {}
+        for position, scene in enumerate(scenes):
+            index = position if scene.image_index is None else scene.image_index
+            if self._by_index.setdefault(index, scene) != scene:
+                raise InputError(
+                    f"{source}: two scenes have the image index {index}; keep one split to a file"
+                )
+            name = scene.image_filename
+            if name and self._by_name.setdefault(_key(name), scene) != scene:
+                raise InputError(f"{source}: two scenes have the image name {name!r}")
+
+    def __getitem__(self, image_index: int) -> Scene:
+        return self._by_index[image_index]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._by_index)
+
+    def __len__(self) -> int:
+        return len(self._by_index)
+
+    def for_question(self, question: Question) -> Scene:
+        """The scene of the question's image name or, where either has no name, of its split and index."""
+        name, index = question.image_filename, question.image_index
+        if name and (scene := self._by_name.get(_key(name))):
+            return scene
+        which = f"question {question.question_index}"
+        if not name and index is None:
+            if len(self) == 1:
+                return next(iter(self.values()))
+            raise InputError(f"{which} has neither an image_filename nor an image_index")
+        scene = None if index is None else self._by_index.get(index)
+        sample = scene or next(iter(self.values()), None)
+        if sample and sample.split and question.split and sample.split.lower() != question.split.lower():
+            raise InputError(
+                f"{self.source}: holds scenes of the split {sample.split!r}, "
+                f"but {which} is of the split {question.split!r}"
+            )
+        if scene is None or scene.image_index is None or (name and scene.image_filename):
+            raise InputError(
+                f"{self.source}: has no scene for {name or f'image {index}'}, which {which} is about"
+            )
+        return scene
+
+
+def _key(filename: str) -> str:
+    return base_name(filename).lower().removesuffix(".png")
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    objects: list[dict[str, Any]] | None = None
+    relationships: dict[str, tuple[tuple[int, ...], ...]] | None = None
+    directions: dict[str, Vector] | None = None
+    image_index: int | None = None
+    image_filename: str | None = None
+    split: str | None = None
+    parsed: bool = False
+
+
+class _Geometry(msgspec.Struct, gc=False):
+    coords: Vector | None = msgspec.field(default=None, name="3d_coords")
+    position: Vector | None = None  # NS-VQA's: along right, along front, up
+    pixel_coords: Vector | None = None
+    rotation: float | None = None
+    box: tuple[float, float, float, float] | None = None
+    confidence: float | None = None
+
+
+_SCHEMA = Schema(_Record)
+
+
+def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
+    """The scenes of a file, or of a folder that has one JSON file for each."""
+    reader = _Reader(world)
+    files = sorted(Path(path).glob("*.json")) if Path(path).is_dir() else [Path(path)]
+    scenes = Scenes([scene for file in files for scene in reader.read(file)], str(path))
+    if not scenes:
+        raise InputError(f"{path}: holds no scenes")
+    return scenes
+
+
+class _Reader:
+    """Makes scenes of records. Equal attributes and directions are shared, which halves the memory."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.spelling = Spelling(world)
+        self.attributes: dict[tuple[str, ...], dict[str, str]] = {}
+        self.directions = {name: relation.direction for name, relation in world.relations.items()}
+        self.last_directions = self.directions
+
+    def read(self, path: Path) -> Iterator[Scene]:
+        with open_text(path) as text:
+            info, records = json_records(text, path, "scenes")
+            split = info["split"] if isinstance(info.get("split"), str) else None
+            for place, raw in records:
+                try:
+                    yield self.scene(_SCHEMA.decode(raw), split)
+                except InputError as error:
+                    raise InputError(f"{place}: {error}") from None
+
+    def scene(self, record: _Record, file_split: str | None) -> Scene:
+        if record.objects is None:
+            raise InputError("has no 'objects', so it is no scene")
+        check_size(len(record.objects))
+        objects = []
+        for number, fields in enumerate(record.objects):
+            try:
+                objects.append(self.object(fields))
+            except (InputError, msgspec.ValidationError) as error:
+                raise InputError(f"object {number}: {error}") from None
+
+        filename, index = record.image_filename, record.image_index
+        named_split, named_index = split_and_index(filename)
+        split = record.split or named_split or file_split
+        from_nsvqa = (
+            not (record.split or record.relationships or record.directions)
+            and (named_split == "val" or bool(objects))
+            and all("position" in fields for fields in record.objects)
+        )
+        if from_nsvqa and named_split == "val":  # which it calls every image
+            filename = split = None
+        parsed = record.parsed or from_nsvqa
+
+        given = self.known(record.directions)
+        if (directions := self.directions | given) != self.last_directions:
+            self.last_directions = directions
+        relationships = self.known(record.relationships)
+        positions = [item.position for item in objects if item.position is not None]
+        if len(positions) == len(objects) and len(relationships) < len(directions):
+            margin = 0.0 if parsed else self.world.margin
+            relationships = spatial_relationships(positions, directions, margin) | relationships
+        index = named_index if index is None else index
+        return Scene(tuple(objects), relationships, index, filename, split, self.last_directions, parsed)
+
+    def known(self, by_relation: dict[str, Any] | None) -> dict[str, Any]:
+        """The entries for the world's relations, in its order."""
+        entries = {name.lower(): entry for name, entry in (by_relation or {}).items()}
+        return {name: entries[name] for name in self.directions if name in entries}
+
+    def object(self, fields: dict[str, Any]) -> SceneObject:
+        names = self.world.attributes
+        if not fields.keys() >= names.keys():
+            fields = tidy(fields)
+            if missing := [name for name in names if name not in fields]:
+                raise InputError(f"has no {missing[0]!r}; this world's objects have {', '.join(names)}")
+        words = tuple([str(fields[name]) for name in names])
+        if words not in self.attributes:
+            self.attributes[words] = {name: self.spelling.value(name, fields[name]) for name in names}
+        at = msgspec.convert(fields, _Geometry, strict=False)
+        position = at.coords or (at.position and _from_nsvqa(at.position))
+        if position and not math.isfinite(sum(position)):
+            raise InputError(f"its position {list(position)} is not finite")
+        return SceneObject(
+            self.attributes[words], position, at.pixel_coords, at.rotation, at.box, at.confidence
+        )
+
+
+def _from_nsvqa(position: Vector) -> Vector:
+    right, front = CLEVR.relations["right"].direction, CLEVR.relations["front"].direction
+    x, y, z = position
+    return (x * right[0] + y * front[0], x * right[1] + y * front[1], z)
+
+
+def write_scenes(
+    path: PathLike,
+    scenes: Iterable[Scene] | Mapping[int, Scene],
+    info: Mapping[str, object] | None = None,
+    inputs: Iterable[PathLike | None] = (),
+) -> None:
+    """Write CLEVR's format, or JSON Lines if the name says so. ``inputs`` are files not to replace."""
+    scenes = scenes.values() if isinstance(scenes, Mapping) else scenes
+    write_records(path, "scenes", map(_scene_record, scenes), info, inputs)
+
+
+def _scene_record(scene: Scene) -> dict[str, object]:
+    fields = {
+        "split": scene.split,
+        "image_index": scene.image_index,
+        "image_filename": scene.image_filename,
+        "objects": [_object_record(item) for item in scene.objects],
+        "relationships": scene.relationships,
+        "directions": scene.directions,
+        "parsed": scene.parsed or None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _object_record(item: SceneObject) -> dict[str, object]:
+    pixel = item.pixel_coords
+    fields = {
+        **item.attributes,
+        "3d_coords": item.position,
+        # The release has whole pixels, and tools index images with them.
+        "pixel_coords": pixel and [int(x) if float(x).is_integer() else x for x in pixel],
+        "rotation": item.rotation,
+        "box": item.box,
+        "confidence": item.confidence,
+    }
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,98 @@
+"""Random scenes, laid out by CLEVR's rules."""
+
+import math
+import random
+
+from executor.scene import Scene, SceneObject, spatial_relationships
+from mgn.synthesis.camera import Camera
+from programs.errors import InputError
+from programs.world import CLEVR, Vector, World
+
+MAX_MADE_OBJECTS = 100
+RADII = {"large": 0.7, "small": 0.35}
+_OTHER_RADIUS = 0.5
+_GAP = 0.25  # between two objects
+_CLEARANCE = 0.4  # between two centres, along the direction of each relation
+
+_FIRST, _SECOND = ("gray", "blue", "brown", "yellow"), ("red", "green", "purple", "cyan")
+# CoGenT's conditions: the colours that each shape may have.
+PALETTES: dict[str, dict[str, tuple[str, ...]]] = {
+    "all": {},
+    "A": {"cube": _FIRST, "cylinder": _SECOND},
+    "B": {"cube": _SECOND, "cylinder": _FIRST},
+}
+
+_CAMERA = Camera()
+
+
+def make_scene(
+    rng: random.Random,
+    world: World = CLEVR,
+    palette: str = "all",
+    min_objects: int = 3,
+    max_objects: int = 10,
+    image_index: int = 0,
+    split: str = "train",
+) -> Scene:
+    """A scene whose ``pixel_coords`` are those of the camera at rest.
+
+    An object's height is its radius, or a cube's half-edge, which is that radius over √2.
+    """
+    if not 1 <= min_objects <= max_objects <= MAX_MADE_OBJECTS:
+        raise InputError(
+            f"a made scene has 1 to {MAX_MADE_OBJECTS} objects, not {min_objects} to {max_objects}"
+        )
+    described = [_attributes(rng, world, palette) for _ in range(rng.randint(min_objects, max_objects))]
+    radii = [RADII.get(item.get("size", ""), _OTHER_RADIUS) for item in described]
+    radii = [
+        r / math.sqrt(2) if a.get("shape") == "cube" else r for r, a in zip(radii, described, strict=True)
+    ]
+    directions = {name: relation.direction for name, relation in world.relations.items()}
+    while (positions := _layout(rng, radii, list(directions.values()))) is None:
+        pass
+    objects = []
+    for attributes, position in zip(described, positions, strict=True):
+        column, row, depth = _CAMERA.project(position)
+        objects.append(
+            SceneObject(attributes, position, (round(column), round(row), depth), rng.uniform(0, 360))
+        )
+    relationships = spatial_relationships(positions, directions, world.margin)
+    return Scene(
+        tuple(objects), relationships, image_index, f"CLEVR_{split}_{image_index:06d}.png", split, directions
+    )
+
+
+def _attributes(rng: random.Random, world: World, palette: str) -> dict[str, str]:
+    if palette not in PALETTES:
+        raise InputError(f"there is no palette {palette!r}; choose from {', '.join(PALETTES)}")
+    attributes = {name: rng.choice(tuple(values)) for name, values in world.attributes.items()}
+    if PALETTES[palette]:
+        for name in ("color", "shape"):
+            if world.attributes.get(name, {}).keys() != CLEVR.attributes[name].keys():
+                raise InputError(f"the palette {palette!r} needs CLEVR's colors and shapes")
+        if colors := PALETTES[palette].get(attributes["shape"]):
+            attributes["color"] = rng.choice(colors)
+    return attributes
+
+
+def _layout(rng: random.Random, radii: list[float], directions: list[Vector]) -> list[Vector] | None:
+    """A place for each object, or None if those placed first left no room."""
+    # CLEVR's ground holds ten objects. More objects, or more directions to keep clear, get more ground.
+    axes = {(x / n, y / n) for x, y, _ in directions if (n := math.copysign(math.hypot(x, y), x or y))}
+    extent = 3 * max(1, len(radii) / 10) * max(1, len(directions) / 4)
+    placed: list[Vector] = []
+    for radius in radii:
+        for _ in range(50):
+            x, y = rng.uniform(-extent, extent), rng.uniform(-extent, extent)
+            for other_x, other_y, other_radius in placed:
+                dx, dy = x - other_x, y - other_y
+                if math.hypot(dx, dy) < radius + other_radius + _GAP:
+                    break
+                if any(abs(dx * along_x + dy * along_y) < _CLEARANCE for along_x, along_y in axes):
+                    break
+            else:
+                placed.append((x, y, radius))
+                break
+        else:
+            return None
+    return placed
