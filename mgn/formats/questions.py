@@ -19,8 +19,6 @@ from programs.notation import from_nodes, parse_program
 from programs.program import Program
 from programs.world import CLEVR, World
 
-H5_SUFFIXES = (".h5", ".hdf5")
-
 
 class _Node(msgspec.Struct, gc=False):
     """A program's node, in the release's spelling or the generator's."""
@@ -61,7 +59,7 @@ def iter_questions(
     path: PathLike, world: World = CLEVR, vocabulary: PathLike | None = None
 ) -> Iterator[Question]:
     """The questions one by one. JSON Lines, tables and h5 are read in flat memory."""
-    if Path(path).suffix.lower() in H5_SUFFIXES:
+    if is_h5(path):
         from mgn.formats.h5 import iter_h5
 
         yield from iter_h5(path, world, vocabulary)
@@ -73,6 +71,10 @@ def iter_questions(
         else:
             info, records = json_records(text, path, "questions")
         yield from _questions(records, info, world, is_closure_file(path))
+
+
+def is_h5(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".h5", ".hdf5")
 
 
 def _questions(

@@ -19,3 +19,9 @@ class Question:
     family: str | None = None  # tells apart families of different template files
     test_only: bool = False  # from a generalisation test: training refuses it
     generated: bool = False  # worded by our own grammar
+
+    @property
+    def template_and_index(self) -> tuple[str | None, int | None]:
+        """The parts of a family such as ``three_hop/72``, ``three_hop`` or ``72``."""
+        template, _, index = (self.family or "").rpartition("/")
+        return (template or None, int(index)) if index.isdecimal() else (self.family, None)

@@ -36,7 +36,7 @@ def make_scene(
 ) -> Scene:
     """A scene whose ``pixel_coords`` are those of the camera at rest.
 
-    An object's height is its radius, or a cube's half-edge, which is that radius over √2.
+    As in the release, an object's z is its radius, or a cube's half-edge.
     """
     if not 1 <= min_objects <= max_objects <= MAX_MADE_OBJECTS:
         raise InputError(
@@ -44,9 +44,6 @@ def make_scene(
         )
     described = [_attributes(rng, world, palette) for _ in range(rng.randint(min_objects, max_objects))]
     radii = [RADII.get(item.get("size", ""), _OTHER_RADIUS) for item in described]
-    radii = [
-        r / math.sqrt(2) if a.get("shape") == "cube" else r for r, a in zip(radii, described, strict=True)
-    ]
     directions = {name: relation.direction for name, relation in world.relations.items()}
     while (positions := _layout(rng, radii, list(directions.values()))) is None:
         pass

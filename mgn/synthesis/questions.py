@@ -1,0 +1,87 @@
+"""Making questions about scenes, with answers balanced within each family."""
+
+import random
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from executor.interpreter import run
+from executor.scene import Scene
+from mgn.synthesis.descriptions import Describer, Description, NoFitError
+from mgn.synthesis.families import Family
+from mgn.synthesis.grammar import Grammar
+from programs.program import Program
+from programs.world import World
+
+_DRAWS = 20  # for one family on one scene, before the next family has its turn
+
+
+@dataclass(frozen=True, slots=True)
+class MadeQuestion:
+    scene: Scene
+    text: str
+    program: Program
+    answer: str
+    family: str
+
+
+@dataclass
+class _Tally:
+    """How often a family has given each answer."""
+
+    family: Family
+    name: str
+    answers: dict[str, int]
+    made: int = 0
+
+    def draw(self, describer: Describer) -> tuple[list[Description], str] | None:
+        """A question whose answer is not ahead of the rarest one by more than one and a twentieth."""
+        rarest = min(self.answers.values())
+        for _ in range(_DRAWS):
+            try:
+                parts, answer = self.family.draw(describer)
+            except NoFitError:
+                continue
+            if answer in self.answers and self.answers[answer] <= rarest + 1 + rarest // 20:
+                return parts, answer
+        return None
+
+
+def ask_about(
+    scenes: Collection[Scene],
+    families: list[Family],
+    per_scene: int,
+    world: World,
+    rng: random.Random,
+    counts: range,
+) -> Iterator[MadeQuestion]:
+    """Up to ``per_scene`` different questions about each scene. Families that are behind go first.
+
+    The answers to "how many" are ``counts``, as far as half of the largest scene.
+    """
+    most_objects = max((len(scene.objects) for scene in scenes), default=0)
+    counts = counts[: most_objects // 2 + 1 - counts.start] or counts[:1]
+    tallies = [
+        _Tally(family, f"{family.template}/{index}", dict.fromkeys(family.answers(world, counts), 0))
+        for index, family in enumerate(families)
+    ]
+    grammar, functions = Grammar(world, rng), world.catalogue.by_token
+    for scene in scenes:
+        describer = Describer(scene, world, rng)
+        asked: set[tuple[str, ...]] = set()
+        waiting = sorted(tallies, key=lambda tally: tally.made + rng.random())
+        for tally in waiting:  # which grows: a family that fits the scene queues again
+            if len(asked) == per_scene:
+                break
+            if (drawn := tally.draw(describer)) is None:
+                continue
+            parts, answer = drawn
+            if (tokens := tuple(tally.family.tokens(parts))) in asked:
+                continue
+            program = Program(tuple([functions[token] for token in tokens]))
+            if run(program, scene).answer != answer:
+                raise RuntimeError(f"the interpreter does not confirm {answer!r} for {program}")
+            asked.add(tokens)
+            tally.answers[answer] += 1
+            tally.made += 1
+            waiting.append(tally)
+            yield MadeQuestion(scene, grammar.question(tally.family, parts), program, answer, tally.name)
