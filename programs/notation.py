@@ -1,11 +1,12 @@
 """Reading programs from text, prefix tokens and CLEVR's JSON. `Program` writes all three."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NoReturn
 
-from programs.catalogue import Catalogue, Function
+from programs.catalogue import Function
 from programs.errors import ProgramError, suggestion
 from programs.program import MAX_DEPTH, MAX_STEPS, Program
 from programs.world import CLEVR, World
@@ -13,16 +14,21 @@ from programs.world import CLEVR, World
 ProgramLike = Program | str | Sequence[str] | Sequence[Mapping[str, Any]]
 Node = tuple[str, Sequence[str], Sequence[int]]  # a function's name, its values, its inputs
 
-_TOKEN = re.compile(r"(\w+)(?:\s*\[\s*([^\[\]]*?)\s*\])?")
+_TOKEN = re.compile(r"(\w+)(?:\s*\[([^\[\]]*)\])?")
 _LEXEME = re.compile(rf"{_TOKEN.pattern}|\S")
 
 
 def parse_program(program: ProgramLike, world: World = CLEVR) -> Program:
-    """A program from any notation: text, a list of prefix tokens, or CLEVR's list of nodes."""
+    """A program from any notation: text, a list of prefix tokens, or CLEVR's list of nodes.
+
+    Either list may come as a string of JSON.
+    """
     if isinstance(program, Program):
         return program
     if isinstance(program, str):
-        return from_text(program, world)
+        if not program.lstrip().startswith("["):
+            return from_text(program, world)
+        program = _json_list(program)
     if not isinstance(program, Sequence):
         raise ProgramError(f"a program is text, tokens or a list of nodes, not {type(program).__name__}")
     tokens = [token for token in program if isinstance(token, str)]
@@ -48,7 +54,7 @@ def from_text(text: str, world: World = CLEVR) -> Program:
         position, token = lexemes.pop()
         if depth > MAX_DEPTH or len(steps) > MAX_STEPS:
             _fail("column", position, f"a program has at most {MAX_STEPS} steps, {MAX_DEPTH} deep")
-        function = _function(world.catalogue, token, wanted, "column", position)
+        function = _function(world, token, wanted, "column", position)
         signature = f"{function.name} takes ({', '.join(function.inputs)})"
         for index, kind in enumerate(function.inputs):
             expect("," if index else "(", signature)
@@ -75,12 +81,12 @@ def from_tokens(tokens: Iterable[str], world: World = CLEVR) -> Program:
         if steps and not open_calls:
             _fail("token", position, f"the program is complete, but found {_quoted(token)}", ["the end"])
         wanted = open_calls[-1][1].pop() if open_calls else None
-        function = _function(world.catalogue, token, wanted, "token", position)
+        function = _function(world, token, wanted, "token", position)
         open_calls.append((function, list(reversed(function.inputs))))
         while open_calls and not open_calls[-1][1]:
             steps.append(open_calls.pop()[0])
     if open_calls or not steps:
-        _function(world.catalogue, "", open_calls[-1][1][-1] if open_calls else None, "token", position + 1)
+        _function(world, "", open_calls[-1][1][-1] if open_calls else None, "token", position + 1)
     return Program(tuple(steps))
 
 
@@ -93,7 +99,7 @@ def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
     unused = set(range(len(nodes) - 1))
     for index, (name, values, inputs) in enumerate(nodes):
         token = f"{name}[{','.join(values)}]" if values else name
-        function = catalogue.by_token.get(token) or _function(catalogue, token, None, "node", index)
+        function = catalogue.by_token.get(token) or _function(world, token, None, "node", index)
         if len(inputs) != len(function.inputs):
             problem = f"{name} takes ({', '.join(function.inputs)}), but has {len(inputs)} inputs"
             _fail("node", index, problem)
@@ -102,7 +108,7 @@ def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
             if not 0 <= source < index:
                 _fail("node", index, f"input {source} is not an earlier node")
             if subtrees[source][-1].output != wanted:
-                _function(catalogue, subtrees[source][-1].token, wanted, "node", source)
+                _function(world, subtrees[source][-1].token, wanted, "node", source)
             subtree += subtrees[source]
             unused.discard(source)
         if len(subtree) >= MAX_STEPS:
@@ -113,6 +119,15 @@ def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
         if any(step.operation == "unique" for step in subtrees[index]):
             _fail("node", index, "no later node uses its result, and the last node gives the answer")
     return Program(subtrees[-1])
+
+
+def _json_list(text: str) -> Sequence[Any]:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        _fail("column", error.pos, f"broken JSON: {error.msg}")
+    except (RecursionError, ValueError):
+        _fail("column", 0, "the JSON is nested too deep, or holds too long a number")
 
 
 def _json_node(node: object, index: int) -> Node:
@@ -129,15 +144,16 @@ def _is_list_of(items: object, kind: type) -> bool:
     return isinstance(items, list | tuple) and all(type(item) is kind for item in items)
 
 
-def _function(catalogue: Catalogue, token: str, wanted: str | None, unit: str, position: int) -> Function:
+def _function(world: World, token: str, wanted: str | None, unit: str, position: int) -> Function:
     """The function that ``token`` spells, which must give the type ``wanted``."""
+    catalogue = world.catalogue
     function = catalogue.by_token.get(token)
     if function is None:
         match = _TOKEN.fullmatch(token.strip().lower())
         names = catalogue.names(wanted)
         if match is None:
             _fail(unit, position, f"a function is missing: found {_quoted(token)}", names)
-        name, value = match[1], (match[2] or "").strip("'\"")
+        name, value = match[1], (match[2] or "").strip().strip("'\"")
         function = catalogue.by_token.get(f"{name}[{value}]" if value else name)
         if function is None:
             if name not in catalogue.names():
@@ -147,11 +163,20 @@ def _function(catalogue: Catalogue, token: str, wanted: str | None, unit: str, p
                 _fail(unit, position, f"{name} takes no value in brackets", [name])
             if not value:
                 _fail(unit, position, f"{name} needs a value, as in {name}[{values[0]}]", values)
-            _fail(unit, position, f"{name} has no value {_quoted(value)}{suggestion(value, values)}", values)
+            hint = _meant_filter(world, value) or suggestion(value, values)
+            _fail(unit, position, f"{name} has no value {_quoted(value)}{hint}", values)
     if wanted not in (None, function.output):
         problem = f"{function.name} gives the type {function.output}, but {wanted} is needed"
         _fail(unit, position, problem, catalogue.names(wanted))
     return function
+
+
+def _meant_filter(world: World, word: str) -> str:
+    """A suggestion for a word that is a synonym, or the value of another attribute."""
+    for function in world.catalogue.functions:
+        if function.operation == "filter" and word in world.words(function.attribute, function.value):
+            return f" (did you mean {function.token!r}?)"
+    return ""
 
 
 def _quoted(found: str) -> str:
