@@ -13,7 +13,8 @@ import numpy as np
 
 from executor import interpreter, kernels
 from executor.kernels import FAILED
-from executor.masks import Layout
+from executor.masks import layout_of
+from executor.notebook import html_table
 from executor.scene import MAX_OBJECTS, Scene, SceneError
 from programs.catalogue import SPECIAL_TOKENS
 from programs.errors import InputError, ProgramError
@@ -23,6 +24,7 @@ from programs.world import CLEVR, World
 
 NO_ANSWER = -2  # the code of None, which no result has
 
+_NOTEBOOK_ROWS = 20
 _FIXED_ANSWERS = (*map(str, range(MAX_OBJECTS + 1)), "no", "yes")
 
 
@@ -42,28 +44,26 @@ class Results:
         """The answers as the interpreter spells them, and None for a failure."""
         return self.table.decode_answers(self.codes)
 
+    def _repr_html_(self) -> str:
+        shown = ["FAILED" if a is None else a for a in self.table.decode_answers(self.codes[:_NOTEBOOK_ROWS])]
+        caption = f"{len(self.codes):,} programs, of which {self.failed.sum():,} failed"
+        return html_table(("program", "answer"), enumerate(shown), caption)
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Programs as flat arrays, each with its scene. ``interpreted`` holds those that the loop cannot run."""
 
     table: "SceneTable"
-    steps: np.ndarray
+    instructions: np.ndarray
     starts: np.ndarray
     scene_rows: np.ndarray
     interpreted: dict[int, Program]
 
     def run(self) -> Results:
-        layout, masks = self.table.layout, self.table.masks
+        by_scene, by_object, first_object, _ = self.table.masks
         codes = kernels.evaluate(
-            self.steps,
-            self.starts,
-            self.scene_rows,
-            layout.operations,
-            layout.columns,
-            masks.by_scene,
-            masks.by_object,
-            masks.first_object,
+            self.instructions, self.starts, self.scene_rows, by_scene, by_object, first_object
         )
         for index, program in self.interpreted.items():
             answer = None
@@ -79,7 +79,7 @@ class SceneTable:
     def __init__(self, scenes: Iterable[Scene], world: World = CLEVR) -> None:
         self.scenes = list(scenes)
         self.world = world
-        self.layout = Layout(world)
+        self.layout = layout_of(world.catalogue)
         self.masks = self.layout.masks(self.scenes)
 
     def run_tokens(self, tokens: np.ndarray, scene_rows: np.ndarray) -> Results:
@@ -151,7 +151,8 @@ class SceneTable:
         for index in valid[~compiled].tolist():
             ids = steps[starts[index] : starts[index + 1]].tolist()
             interpreted[index] = Program(tuple(functions[i - len(SPECIAL_TOKENS)] for i in ids))
-        return Batch(self, steps, starts, rows, interpreted)
+        instructions, starts = kernels.fuse(steps, starts, self.layout.operations, self.layout.columns)
+        return Batch(self, instructions, starts, rows, interpreted)
 
 
 def pack(
@@ -162,6 +163,6 @@ def pack(
     row_of = {key: row for row, key in enumerate(distinct)}
     rows = np.array([row_of[id(scene)] for scene in scenes], np.int64)
     table = SceneTable(distinct.values(), world)
-    if isinstance(programs, np.ndarray):
-        return table.pack_tokens(programs, rows)
+    if hasattr(programs, "__array__"):  # a tensor too
+        return table.pack_tokens(np.asarray(programs), rows)
     return table.pack_programs(programs, rows)

@@ -1,24 +1,27 @@
 """The reference interpreter: the plain definition of what each function does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
+from executor.diagnosis import explain_failure
 from executor.scene import Scene, SceneError
-from programs.catalogue import BOOLEAN, OBJECT, SET
+from executor.trace import trace_html, trace_text
+from executor.values import Value, spell
 from programs.notation import ProgramLike, parse_program
 from programs.program import Program
 from programs.world import CLEVR, World
 
-# By type: a set is a sorted list of object numbers, an object its number, an attribute's value its name.
-Value = list[int] | int | bool | str
-
 
 @dataclass(slots=True)
 class Execution:
-    """One run. ``values[i]`` is the value of ``program.steps[i]``, up to the step that failed."""
+    """One run. ``values[i]`` is the value of ``program.steps[i]``, up to the step that failed.
+
+    ``str(execution)`` is its trace.
+    """
 
     program: Program
-    scene: Scene
+    scene: Scene = field(repr=False)
     values: list[Any]
 
     @property
@@ -34,19 +37,24 @@ class Execution:
 
     @property
     def error(self) -> str | None:
-        """Which step failed, and on what."""
+        """One line that says which step failed, on what, and why."""
         if self.failed_step is None:
             return None
-        return f"step {self.failed_step} (unique) needs exactly one object, but got {len(self.values[-1])}"
+        return explain_failure(self.program, self.scene, self.values)
 
+    def to_json(self) -> dict[str, object]:
+        """The outcome, and each step with its value, which is None from the failed step on."""
+        steps = [
+            {"function": step.token, "inputs": inputs, "value": value}
+            for step, inputs, value in zip_longest(self.program.steps, self.program.inputs, self.values)
+        ]
+        return {"answer": self.answer, "program": str(self.program), "error": self.error, "steps": steps}
 
-def spell(value: Any, kind: str) -> str:
-    """A value of the type ``kind`` as an answer."""
-    if kind == BOOLEAN:
-        return "yes" if value else "no"
-    if kind == SET:
-        return "{" + ", ".join(f"#{index}" for index in value) + "}"
-    return f"#{value}" if kind == OBJECT else str(value)
+    def __str__(self) -> str:
+        return trace_text(self)
+
+    def _repr_html_(self) -> str:
+        return trace_html(self)
 
 
 def execute(program: ProgramLike, scene: Scene, world: World = CLEVR) -> Execution:
@@ -64,7 +72,8 @@ def run(program: Program, scene: Scene) -> Execution:
         for step in program.steps:
             match step.operation:
                 case "filter":
-                    value = [i for i in stack.pop() if columns[step.attribute][i] == step.value]
+                    column, wanted = columns[step.attribute], step.value
+                    value = [i for i in stack.pop() if column[i] == wanted]
                 case "unique":
                     candidates = stack.pop()
                     if len(candidates) != 1:

@@ -20,6 +20,9 @@ NO, YES = MAX_OBJECTS + 1, MAX_OBJECTS + 2
 
 FILTER, SCENE, UNIQUE, LOOK_UP, COUNT, EXIST, UNION, INTERSECT, EQUAL, LESS_THAN, GREATER_THAN = range(11)
 
+FILTER_SLOTS = 4
+_WIDTH = 2 + FILTER_SLOTS
+
 
 @intrinsic
 def _count_bits(_: Any, mask: Any) -> Any:
@@ -89,12 +92,44 @@ def assemble(
 
 
 @njit(cache=True, nogil=True)
+def fuse(
+    steps: np.ndarray, starts: np.ndarray, operations: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fold filters into the step before them.
+
+    Mispredicted branches take most of a run's time, and the length of a chain of filters is the hardest
+    thing to predict. So every instruction ends with the same number of filters, of which the unused
+    ones read column 0 and keep everything.
+
+    Args:
+        steps, starts: the programs, as `assemble` returns them.
+        operations, columns: [token ids], what a function does and which column it reads.
+
+    Returns:
+        Rows of an operation, its column and its filters' columns [instructions, 2 + FILTER_SLOTS],
+        and where each program starts among them [programs + 1].
+    """
+    instructions = np.zeros((len(steps), _WIDTH), np.uint32)
+    fused_starts = np.zeros_like(starts)
+    used = slot = 0
+    for program in range(len(starts) - 1):
+        for position in range(starts[program], starts[program + 1]):
+            operation, column = operations[steps[position]], columns[steps[position]]
+            if operation != FILTER or slot == _WIDTH:
+                instructions[used, 0] = operation
+                used += 1
+                slot = 2 if operation == FILTER else 1
+            instructions[used - 1, slot] = column
+            slot += 1
+        fused_starts[program + 1] = used
+    return instructions[:used], fused_starts
+
+
+@njit(cache=True, nogil=True)
 def evaluate(
-    steps: np.ndarray,
+    instructions: np.ndarray,
     starts: np.ndarray,
     scene_rows: np.ndarray,
-    operations: np.ndarray,
-    columns: np.ndarray,
     by_scene: np.ndarray,
     by_object: np.ndarray,
     first_object: np.ndarray,
@@ -102,10 +137,9 @@ def evaluate(
     """Run well-typed programs, and return their answer codes [programs].
 
     Args:
-        steps, starts: the programs, as `assemble` returns them.
+        instructions, starts: the programs, as `fuse` returns them.
         scene_rows: [programs]
-        operations, columns: [token ids], what a function does and which column it reads.
-        by_scene: [scenes, columns], the masks of ``scene`` and of the filters.
+        by_scene: [scenes, columns], all bits, then each filter's mask, then the scene's.
         by_object: [objects, columns], what ``relate``, ``same`` and ``query`` give.
         first_object: [scenes], where a scene's rows of ``by_object`` start.
     """
@@ -114,26 +148,23 @@ def evaluate(
     for program in range(len(scene_rows)):
         scene = scene_rows[program]
         top, height = FAILED, 0  # the top of the stack stays in a register
-        for position in range(starts[program], starts[program + 1]):
-            step = steps[position]
-            operation = operations[step]
-            if operation == FILTER:
-                top &= by_scene[scene, columns[step]]
-            elif operation == SCENE:
+        for at in range(starts[program], starts[program + 1]):
+            operation = instructions[at, 0]
+            if operation == SCENE:
                 stack[height] = top
                 height += 1
-                top = by_scene[scene, 0]
+                top = by_scene[scene, -1]
             elif operation == UNIQUE:
                 if _count_bits(top) != 1:
                     top = FAILED
                     break
             elif operation == LOOK_UP:
-                top = by_object[first_object[scene] + _count_bits(top - 1), columns[step]]
+                top = by_object[first_object[scene] + _count_bits(top - 1), instructions[at, 1]]
             elif operation == COUNT:
                 top = _count_bits(top)
             elif operation == EXIST:
                 top = NO + (top != 0)
-            else:
+            elif operation != FILTER:
                 height -= 1
                 left = stack[height]
                 if operation == UNION:
@@ -146,5 +177,7 @@ def evaluate(
                     top = NO + (left < top)
                 else:
                     top = NO + (left > top)
+            for slot in range(2, _WIDTH):
+                top &= by_scene[scene, instructions[at, slot]]
         codes[program] = top
     return codes

@@ -1,6 +1,7 @@
 """A world's functions and scenes as the arrays that the compiled loops read."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,8 +9,7 @@ import numpy as np
 
 from executor import kernels
 from executor.scene import Scene
-from programs.catalogue import SPECIAL_TOKENS
-from programs.world import World
+from programs.catalogue import SPECIAL_TOKENS, Catalogue
 
 MASK_BITS = 63  # the sign bit stays free
 
@@ -40,13 +40,20 @@ class SceneMasks(NamedTuple):
     fit: np.ndarray
 
 
+@lru_cache(maxsize=8)
+def layout_of(catalogue: Catalogue) -> "Layout":
+    return Layout(catalogue)
+
+
 class Layout:
     """For each token id of a world: its types, its operation, and the column that it reads."""
 
-    def __init__(self, world: World) -> None:
-        self.world = world
-        catalogue = world.catalogue
-        self.values = [value for values in world.attributes.values() for value in values]
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.attributes = {
+            f.attribute: catalogue.values(f.name) for f in catalogue.functions if f.operation == "filter"
+        }
+        self.relations = set(catalogue.values("relate"))
+        self.values = [value for values in self.attributes.values() for value in values]
         self._scene_columns = {value: column for column, value in enumerate(self.values, 1)}
         look_ups = [f.token for f in catalogue.functions if _OPERATIONS[f.operation] == kernels.LOOK_UP]
         self._object_columns = {token: column for column, token in enumerate(look_ups)}
@@ -68,7 +75,7 @@ class Layout:
 
     def masks(self, scenes: Sequence[Scene]) -> SceneMasks:
         """A scene fits if it is small enough, and holds the world's relations and attribute values."""
-        relations = self.world.relations.keys()
+        relations = self.relations
         fit = np.array(
             [len(s.objects) <= MASK_BITS and relations <= s.relationships.keys() for s in scenes], bool
         )
@@ -80,16 +87,16 @@ class Layout:
         owners = np.repeat(np.arange(len(scenes)), sizes)  # [objects]
         bits = 1 << (np.arange(len(objects)) - first_object[owners])
 
-        by_scene = np.zeros((len(scenes), 1 + len(self.values)), np.int64)
+        by_scene = np.zeros((len(scenes), len(self.values) + 2), np.int64)
         by_object = np.zeros((len(objects), len(self._object_columns)), np.int64)
-        for attribute, values in self.world.attributes.items():
+        for attribute, values in self.attributes.items():
             known: dict[str | None, int] = {value: self._scene_columns[value] for value in values}
             held = np.array([known.get(item.get(attribute), 0) for item in objects], np.int64)
             fit[owners[held == 0]] = False
-            np.add.at(by_scene, (owners, held), bits)
+            np.bitwise_or.at(by_scene, (owners, held), bits)
             by_object[:, self._object_columns[f"same_{attribute}"]] = by_scene[owners, held] & ~bits
             by_object[:, self._object_columns[f"query_{attribute}"]] = kernels.YES + held
-        by_scene[:, 0] = ~(-1 << sizes)
+        by_scene[:, 0], by_scene[:, -1] = -1, ~(-1 << sizes)
         for relation in relations:
             lists = [others for scene in kept for others in scene.relationships[relation]]
             anchors = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), np.int64))

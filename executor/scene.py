@@ -1,9 +1,11 @@
 """Scenes: objects, and the spatial relations between them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from executor.notebook import html_table
 from programs.errors import InputError
 from programs.world import Vector
 
@@ -62,16 +64,25 @@ class Scene:
     @cached_property
     def columns(self) -> dict[str, tuple[str, ...]]:
         """Attribute → each object's value, for the attributes that all objects have."""
-        names = self.objects[0].attributes if self.objects else ()
+        if not self.objects:
+            return defaultdict(tuple)
         return {
             name: tuple(item.attributes[name] for item in self.objects)
-            for name in names
+            for name in self.objects[0].attributes
             if all(name in item.attributes for item in self.objects)
         }
 
     def describe(self, index: int) -> str:
         """An object by number and description: ``#1 small red metal cube``."""
         return f"#{index} {self.objects[index]}"
+
+    def listing(self) -> str:
+        """The objects, one to a line."""
+        return "\n".join(map(self.describe, range(len(self.objects)))) or "no objects"
+
+    def _repr_html_(self) -> str:
+        numbers = [f"#{index}" for index in range(len(self.objects))]
+        return html_table(("object", *self.columns), zip(numbers, *self.columns.values(), strict=True))
 
 
 def check_size(count: int) -> None:

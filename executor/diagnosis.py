@@ -1,0 +1,51 @@
+"""Why a program failed: what emptied a set, or what would tell its objects apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from executor.scene import Scene
+from executor.values import describe_set, spell
+from programs.catalogue import SET
+from programs.program import Program
+
+
+def explain_failure(program: Program, scene: Scene, values: Sequence[Any]) -> str:
+    """One line on the ``unique`` that follows the steps whose ``values`` are given."""
+    failed, got = len(values), values[-1]
+    cause = _telling_apart(got, scene) if got else _emptying(program, scene, values)
+    return f"step {failed} (unique) needs exactly one object, but got {describe_set(got, scene)}; {cause}"
+
+
+def _telling_apart(objects: Sequence[int], scene: Scene) -> str:
+    variety = {name: len({column[i] for i in objects}) for name, column in scene.columns.items()}
+    if enough := [name for name, count in variety.items() if count == len(objects)]:
+        return f"{_listed(enough, 'or')} would tell them apart"
+    if varied := [name for name, count in variety.items() if count > 1]:
+        return f"they differ in {_listed(varied, 'and')}, but no one attribute tells them all apart"
+    return "they are alike in every attribute, so only a relation can tell them apart"
+
+
+def _emptying(program: Program, scene: Scene, values: Sequence[Any]) -> str:
+    """The step at which the last of ``values`` became empty."""
+    inputs = program.inputs
+    index = len(values) - 1
+    while empty := [i for i in inputs[index] if values[i] == []]:
+        index = empty[0]
+    step, got = program.steps[index], [values[i] for i in inputs[index]]
+    match step.operation:
+        case "filter":
+            held = ", ".join(dict.fromkeys(scene.columns[step.attribute][i] for i in got[0]))
+            cause = f"emptied a set of {describe_set(got[0], scene)} ({step.attribute}: {held})"
+        case "intersect":
+            cause = f"found no object in both {spell(got[0], SET)} and {spell(got[1], SET)}"
+        case "same":
+            cause = f"found no other object with the {step.attribute} of {scene.describe(got[0])}"
+        case "relate":
+            cause = f"found no object on that side of {scene.describe(got[0])}"
+        case _:
+            return "the scene is empty"
+    return f"step {index} ({step.token}) {cause}"
+
+
+def _listed(words: Sequence[str], conjunction: str) -> str:
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
