@@ -110,4 +110,50 @@ CLEVR = World(
         "front": Relation(("in front of",), (0.7544903, -0.6563113, 0.0)),
         "behind": Relation(("behind",), (-0.7544903, 0.6563113, 0.0)),
     },
+    aliases={
+        alias: word
+        for word, aliases in {
+            "thing": ("item", "figure", "piece"),
+            "large": ("huge", "giant"),
+            "small": ("little",),
+            "gray": ("grey", "silver"),
+            "yellow": ("gold", "golden"),
+            "cyan": ("teal", "turquoise", "aqua", "light blue"),
+            "blue": ("dark blue", "navy"),
+            "purple": ("violet",),
+            "brown": ("bronze", "copper"),
+            "metal": ("reflective", "glossy", "chrome", "steel", "polished"),
+            "rubber": (
+                "dull",
+                "plastic",
+                "rubbery",
+                "non shiny",
+                "non metal",
+                "non metallic",
+                "non reflective",
+            ),
+            "cube": ("box", "square", "cubic", "cubical"),
+            "sphere": ("circle", "orb", "globe", "round", "spherical"),
+            "cylinder": ("cylindrical", "tube"),
+            "color": ("colour", "hue"),
+            "material": ("finish", "texture"),
+            "left of": (
+                "left from",
+                "to the left from",
+                "on the left of",
+                "left side of",
+                "to the left side of",
+            ),
+            "right of": (
+                "right from",
+                "to the right from",
+                "on the right of",
+                "right side of",
+                "to the right side of",
+            ),
+            "in front of": ("infront of", "front of", "ahead of"),
+            "behind": ("in back of", "to the rear of"),
+        }.items()
+        for alias in aliases
+    },
 )

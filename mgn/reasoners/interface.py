@@ -47,6 +47,7 @@ class Prediction:
     unknown_words: tuple[str, ...] = ()
     references: tuple[Reference, ...] = ()
     warning: str | None = None
+    corrections: tuple[tuple[str, str], ...] = ()  # each mended typo, as typed and as read
 
 
 class Reasoner(Protocol):

@@ -1,0 +1,105 @@
+"""What stands in front of Sinkhorn: the `Encoder` protocol, and the graph networks of equations 1 and 2."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+from torch import Tensor, nn
+from torch_geometric.nn import GCNConv, GINEConv
+from torch_geometric.utils import to_dense_batch
+
+from parsers.features import GraphTensors
+
+
+class NodeVectors(NamedTuple):
+    """The masks are true at real nodes, and the vectors are zero at padding."""
+
+    source: Tensor  # [batch, n, width]
+    source_mask: Tensor  # [batch, n]
+    target: Tensor  # [batch, m, width]
+    target_mask: Tensor  # [batch, m]
+
+
+class Encoder(Protocol):
+    """A batch of pairs in, in whatever form the encoder reads; a vector for each node out."""
+
+    def __call__(self, batch: Any, /) -> NodeVectors: ...
+
+
+class GraphPairs(NamedTuple):
+    """What the graph encoders read. Source ``i`` is paired with target ``i``, or ``target_of[i]``."""
+
+    source: GraphTensors
+    target: GraphTensors
+    target_of: Tensor | None = None  # lets many sources share a target, which is then encoded once
+
+
+class _SharedNetwork(nn.Module):
+    """Equation 1: one network Ψ encodes both graphs."""
+
+    def embed(self, graphs: GraphTensors) -> Tensor:
+        """[nodes, width]"""
+        raise NotImplementedError
+
+    def forward(self, batch: GraphPairs) -> NodeVectors:
+        source, source_mask = self._padded(batch.source)
+        target, target_mask = self._padded(batch.target)
+        if batch.target_of is not None:
+            target, target_mask = target.index_select(0, batch.target_of), target_mask[batch.target_of]
+        return NodeVectors(source, source_mask, target, target_mask)
+
+    def _padded(self, graphs: GraphTensors) -> tuple[Tensor, Tensor]:
+        largest = int(graphs.batch.bincount(minlength=1).max())
+        return to_dense_batch(
+            self.embed(graphs), graphs.batch, batch_size=graphs.num_graphs, max_num_nodes=max(largest, 1)
+        )
+
+
+class GIN(_SharedNetwork):
+    r"""A graph isomorphism network with edge features (equation 2):
+
+    .. math:: h_v \leftarrow \mathrm{MLP}\big((1 + \epsilon) h_v + \sum_u \mathrm{ReLU}(h_u + e_{uv})\big)
+
+    Args:
+        features: the width of node and edge features, and of the hidden layers.
+        width: the width of the result, which is a linear map of all layers' outputs.
+    """
+
+    def __init__(self, features: int, width: int, layers: int = 2) -> None:
+        super().__init__()
+        # Layer norm, since batch norm would let one pair's result depend on the others in training.
+        self.layers = nn.ModuleList(
+            GINEConv(
+                nn.Sequential(
+                    nn.Linear(features, 2 * features),
+                    nn.ReLU(),
+                    nn.Linear(2 * features, features),
+                    nn.LayerNorm(features),
+                ),
+                train_eps=True,
+            )
+            for _ in range(layers)
+        )
+        self.outputs = nn.ModuleList(nn.Linear(features, width, bias=False) for _ in range(layers + 1))
+
+    def embed(self, graphs: GraphTensors) -> Tensor:
+        states = [graphs.x]
+        for layer in self.layers:
+            states.append(layer(states[-1], graphs.edge_index, graphs.edge_attr))
+        return sum(output(state) for output, state in zip(self.outputs, states, strict=True)) / len(states)
+
+
+class GCN(_SharedNetwork):
+    r"""Kipf and Welling's graph convolution, :math:`H \leftarrow \hat D^{-1/2} \hat A \hat D^{-1/2} H W`.
+
+    It has no use for edge features: to it, left and right are one relation.
+    """
+
+    def __init__(self, features: int, width: int, layers: int = 2) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(GCNConv(*sizes) for sizes in pairwise([*[features] * layers, width]))
+
+    def embed(self, graphs: GraphTensors) -> Tensor:
+        state = graphs.x
+        for depth, layer in enumerate(self.layers):
+            state = layer(state.relu() if depth else state, graphs.edge_index)
+        return state

@@ -1,0 +1,19 @@
+"""Opening a model of any kind."""
+
+from mgn.formats.model_folder import SHIPPED, find_model, model_kind
+from mgn.formats.output import PathLike
+from mgn.reasoners.asking import Asking
+from programs.errors import InputError
+
+DEFAULT_MODEL = "clevr"
+
+
+def load(model: PathLike | None = None, device: str = "cpu") -> Asking:
+    """A model from its folder, or a shipped one by name. By default, the best shipped one."""
+    folder = find_model(SHIPPED / DEFAULT_MODEL if model is None else model)
+    kind = model_kind(folder)
+    if kind == "mgn":
+        from mgn.reasoners.mgn.reasoner import MGN
+
+        return MGN.load(folder, device)
+    raise InputError(f"{folder}: holds a model of kind {kind!r}, which does not answer questions")

@@ -1,0 +1,110 @@
+"""Outlines: programs in which the question's phrases stand for the functions that they say.
+
+"How many red cubes are left of the ball?" has the outline ``count, 0, 1, unique, 2, scene``, in
+prefix order. The numbers count the question's mentions and relations.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from parsers.graph import Phrase
+from programs.catalogue import SET, Function
+from programs.program import Program
+from programs.world import World
+
+Outline = tuple[Function | int, ...]
+
+_SEARCH_WIDTH = 64
+
+
+def anchors(phrases: Sequence[Phrase]) -> list[Phrase]:
+    """The phrases that an outline can refer to."""
+    return [phrase for phrase in phrases if phrase.kind != "word"]
+
+
+def tokens_of(phrase: Phrase, world: World) -> list[str]:
+    """What a mention or a relation says, in prefix order. Filters nest as CLEVR's do."""
+    if phrase.kind == "spatial":
+        return [f"relate[{phrase.label}]"]
+    if phrase.kind == "matching":
+        return [f"same_{phrase.label}"]
+    said = {attribute: value for attribute, value, _ in phrase.values}
+    return [
+        f"filter_{attribute}[{said[attribute]}]"
+        for attribute in reversed(world.attributes)
+        if attribute in said
+    ]
+
+
+def write_out(outline: Outline, phrases: Sequence[Phrase], world: World) -> tuple[list[str], dict[int, int]]:
+    """The program's prefix tokens, and for each anchor the index of the token that gives its objects."""
+    said = anchors(phrases)
+    tokens: list[str] = []
+    places = {}
+    for item in outline:
+        if isinstance(item, int):
+            places[item] = len(tokens)
+            tokens += tokens_of(said[item], world)
+        else:
+            tokens.append(item.token)
+    return tokens, places
+
+
+class _Unit(NamedTuple):
+    """What one phrase may say of a program: a relation, or a chain of filters, perhaps an empty one."""
+
+    functions: tuple[Function, ...]
+    sayable: bool = True
+    single: bool = False  # it stands under `unique`
+
+
+def align(program: Program, phrases: Sequence[Phrase], world: World) -> Outline:
+    """The outline of a known program. Functions that no phrase says stay as they are.
+
+    Where a phrase recurs ("the cube behind the cube"), the reading wins that follows the text most.
+    """
+    said = anchors(phrases)
+    sayers: dict[frozenset[str], list[int]] = {}
+    for index, phrase in enumerate(said):
+        sayers.setdefault(frozenset(tokens_of(phrase, world)), []).append(index)
+
+    readings: list[tuple[int, int, Outline]] = [(0, -2, ())]  # score, last anchor, outline so far
+    for unit in _units(program):
+        candidates = sayers.get(frozenset(f.token for f in unit.functions), []) if unit.sayable else []
+        skipped = [(score, last, outline + unit.functions) for score, last, outline in readings]
+        if not candidates:
+            readings = skipped
+            continue
+        taken = [
+            (
+                score + 10 + (index > last) + (index == last + 1) - 3 * (unit.single and said[index].plural),
+                index,
+                (*outline, index),
+            )
+            for score, last, outline in readings
+            for index in candidates
+            if index not in outline
+        ]
+        # Readings that used the same anchors and stand at the same one have the same future.
+        best: dict[object, tuple[int, int, Outline]] = {}
+        for reading in sorted(taken + skipped, key=lambda reading: -reading[0]):
+            best.setdefault((reading[1], frozenset(i for i in reading[2] if isinstance(i, int))), reading)
+        readings = list(best.values())[:_SEARCH_WIDTH]
+    return readings[0][2]
+
+
+def _units(program: Program) -> list[_Unit]:
+    units: list[_Unit] = []
+    chain: list[Function] = []
+    previous = None
+    for index in program.prefix_order():
+        function = program.steps[index]
+        if function.operation == "filter":
+            chain.append(function)
+            continue
+        if function.output == SET:
+            units.append(_Unit(tuple(chain), single=previous == "unique"))
+            chain.clear()
+        units.append(_Unit((function,), sayable=function.operation in ("relate", "same")))
+        previous = function.operation
+    return units

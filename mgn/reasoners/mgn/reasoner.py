@@ -1,0 +1,165 @@
+"""MGN behind the `Reasoner` protocol."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import torch
+
+from executor.batch import SceneTable
+from executor.interpreter import Execution, run
+from executor.scene import Scene
+from mgn.formats.model_folder import read_config, read_weights, write_model
+from mgn.formats.output import PathLike
+from mgn.matching.matcher import Matching
+from mgn.reasoners.asking import Asking
+from mgn.reasoners.devices import find_device
+from mgn.reasoners.interface import Example, Prediction, Reference
+from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
+from mgn.reasoners.mgn.outline import Outline, align, anchors, write_out
+from mgn.reasoners.mgn.search import Choice, choose_programs
+from mgn.reasoners.mgn.settings import KIND, MGNConfig
+from mgn.reasoners.seeing import Eyes
+from parsers.graph import Graph
+from parsers.lexicon import INEXPRESSIBLE, TextError
+from parsers.scene_graph import scene_graph
+from programs.errors import InputError, ProgramError
+from programs.notation import from_tokens
+
+if TYPE_CHECKING:
+    from parsers.text import TextParser
+
+_BATCH = 512
+_BATCH_COST = 200_000  # the questions of a batch times the square of its largest scene's objects
+
+# What the program's probability is multiplied by, to make the confidence.
+_PER_UNKNOWN_WORD = 0.5
+_IF_FLAGGED = 0.1
+
+
+class MGN(Asking):
+    """Parses the question and the scene, matches them, writes a program and runs it."""
+
+    def __init__(self, config: MGNConfig, device: str = "cpu") -> None:
+        self.config = config
+        self.world = config.world
+        self.device = device
+        self.network = MGNNetwork(config).to(find_device(device)).eval()
+
+    @classmethod
+    def load(cls, folder: Path, device: str = "cpu") -> Self:
+        config = read_config(folder, KIND, MGNConfig)
+        if config.vocabulary[: len(MARKERS)] != MARKERS:
+            raise InputError(f"{folder}: the vocabulary lacks its markers; copy or train the model again")
+        model = cls(config, device)
+        read_weights(folder, model.network)
+        return model
+
+    def save(self, folder: PathLike) -> None:
+        write_model(folder, KIND, self.config, self.network)
+
+    @cached_property
+    def text_parser(self) -> "TextParser":
+        from parsers.text import TextParser  # training from parsed questions runs without spaCy
+
+        return TextParser(self.world, self.config.vocabulary[len(MARKERS) :])
+
+    @cached_property
+    def _eyes(self) -> Eyes:
+        return Eyes(device=self.device)
+
+    @torch.no_grad()
+    def match(self, text: Graph, scene: Graph) -> Matching:
+        """The trained matcher on one pair of graphs, as a batch of one."""
+        if self.network.matcher is None:
+            raise InputError("this model was trained without a graph, so it has no matcher")
+        return self.network.match([text], [self.network.features.index(scene)])
+
+    def predict(self, examples: Sequence[Example]) -> list[Prediction]:
+        predictions: dict[int, Prediction] = {}
+        batches: list[dict[int, tuple[Graph, Scene]]] = [{}]
+        largest = 0
+        for index, example in enumerate(self._eyes.with_scenes(examples)):
+            if example.scene is None:
+                unreadable = example.image and self._eyes.failures.get(example.image)
+                predictions[index] = Prediction(
+                    None, error=unreadable or "the question has no scene or image"
+                )
+                continue
+            try:
+                text = self.text_parser.parse(example.question)
+            except TextError as error:
+                predictions[index] = Prediction(None, error=str(error))
+                continue
+            cost = len(example.scene.objects) ** 2
+            if len(batches[-1]) >= _BATCH or (len(batches[-1]) + 1) * max(largest, cost) > _BATCH_COST:
+                batches.append({})
+                largest = 0
+            largest = max(largest, cost)
+            batches[-1][index] = text, example.scene
+        for batch in filter(None, batches):
+            predictions |= zip(batch, self._answer(list(batch.values())), strict=True)
+        return [predictions[index] for index in range(len(examples))]
+
+    @torch.no_grad()
+    def _answer(self, pairs: list[tuple[Graph, Scene]]) -> list[Prediction]:
+        scenes = {id(scene): scene for _, scene in pairs}
+        row_of = {key: row for row, key in enumerate(scenes)}
+        rows = np.array([row_of[id(scene)] for _, scene in pairs])
+        graphs = [self.network.features.index(scene_graph(scene)) for scene in scenes.values()]
+        inputs = self.network([text for text, _ in pairs], [graphs[row] for row in rows])
+        table = SceneTable(list(scenes.values()), self.world)
+        choices = choose_programs(self.network.generator, inputs, table, rows, self.config.settings.beam)
+        return [self._prediction(choice, *pair) for choice, pair in zip(choices, pairs, strict=True)]
+
+    def _prediction(self, choice: Choice, text: Graph, scene: Scene) -> Prediction:
+        warning = _warning(text)
+        confidence = (
+            choice.probability
+            * _PER_UNKNOWN_WORD ** len(text.unknown_words)
+            * (_IF_FLAGGED if warning else 1)
+        )
+        outline = self.network.outline(choice.actions, text)
+        try:
+            program = from_tokens(write_out(outline, text.phrases, self.world)[0], self.world)
+        except ProgramError as malformed:
+            program, answer, error, references = (
+                None,
+                None,
+                f"the model wrote no valid program ({malformed})",
+                (),
+            )
+        else:
+            execution = run(program, scene)
+            answer, error = execution.answer, execution.error
+            references = self._references(outline, text, execution)
+        confidence = 0.0 if answer is None else confidence
+        return Prediction(
+            answer, program, error, confidence, text.unknown_words, references, warning, text.corrections
+        )
+
+    def _references(self, outline: Outline, text: Graph, execution: Execution) -> tuple[Reference, ...]:
+        """The objects of each mention, as far as the program ran."""
+        if not self.network.pointers:
+            outline = align(execution.program, text.phrases, self.world)
+        _, places = write_out(outline, text.phrases, self.world)
+        steps = list(execution.program.prefix_order())
+        values = {
+            anchor: execution.values[step]
+            for anchor, place in places.items()
+            if (step := steps[place]) < len(execution.values)
+        }
+        return tuple(
+            Reference(text.text[slice(*phrase.span)], phrase.span, tuple(values[anchor]))
+            for anchor, phrase in enumerate(anchors(text.phrases))
+            if phrase.kind == "mention" and isinstance(values.get(anchor), list)
+        )
+
+
+def _warning(text: Graph) -> str | None:
+    beyond = [word for word in text.unknown_words if word in INEXPRESSIBLE or word.isdigit()]
+    if beyond:
+        return f"no program can express {', '.join(map(repr, beyond))}, so the answer is to another question"
+    return None if text.nodes else "the question names no object that the model knows"

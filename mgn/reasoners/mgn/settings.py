@@ -1,0 +1,51 @@
+"""What an MGN model is made of, and what its folder records."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from programs.errors import InputError
+from programs.generator.settings import GeneratorSettings
+from programs.world import World
+
+KIND = "mgn"
+
+
+@dataclass(frozen=True)
+class MGNSettings:
+    """Args:
+    encoder: the graph network in front of Sinkhorn. With "none" there is no graph at all.
+    features: "learned", or the name of an installed spaCy pipeline to take fixed vectors from.
+    node_width: D of equation 1. The joint vector is twice as wide.
+    capacity: how many nodes of the text may share one node of the scene.
+    sinkhorn_iterations: with none, each row of the correspondence is a plain softmax.
+    nodes: give the generator each mention's matched vector, besides the joint vector.
+    beam: how many programs to try when the likeliest one is doubtful or fails on the scene.
+    """
+
+    encoder: Literal["gin", "gcn", "none"] = "gin"
+    features: str = "learned"
+    feature_width: int = 48
+    node_width: int = 50
+    capacity: float = 2.0
+    sinkhorn_iterations: int = 3
+    nodes: bool = True
+    beam: int = 10
+    generator: GeneratorSettings = field(default_factory=GeneratorSettings)
+
+    def __post_init__(self) -> None:
+        if min(self.feature_width, self.node_width, self.beam) < 1:
+            raise InputError("feature_width, node_width and beam must be at least 1")
+        if not self.capacity > 0 or self.sinkhorn_iterations < 0:
+            raise InputError("capacity must be above zero, and sinkhorn_iterations cannot be negative")
+
+
+@dataclass(frozen=True)
+class MGNConfig:
+    """``provenance`` holds the recipe, data and seed of each training that the weights went through."""
+
+    world: World
+    settings: MGNSettings
+    vocabulary: tuple[str, ...]
+    pretrained_width: int | None = None
+    zero_shot: bool = True
+    provenance: tuple[dict[str, Any], ...] = ()

@@ -1,0 +1,95 @@
+"""From a user's questions to the courses that the stages train and validate on."""
+
+import hashlib
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from tqdm import tqdm
+
+from executor.interpreter import run
+from mgn.formats.parsed_questions import Parsed
+from mgn.formats.records import Question
+from mgn.formats.scenes import Scenes
+from mgn.training.mgn.lessons import VALIDATION_SIZE
+from parsers.graph import Phrase
+from parsers.lexicon import TextError
+from programs.errors import InputError
+from programs.world import CLEVR, World
+
+
+def parse_questions(
+    questions: Iterable[Question], world: World = CLEVR, known: Parsed | None = None, progress: bool = False
+) -> Parsed:
+    """The phrases of each question that is not ``known`` already, without their spans, so that equal
+    phrases can be one object: that is what lets 700,000 questions fit in memory."""
+    parsed = dict(known or {})
+    missing = [question for question in questions if question.question not in parsed]
+    if missing:
+        from parsers.text import TextParser
+
+        parser = TextParser(world, mend_typos=False)
+        distinct: dict[Phrase, Phrase] = {}
+        for question in tqdm(missing, "parsing", disable=not progress, mininterval=1):
+            try:
+                phrases = map(_without_spans, parser.parse(question.question).phrases)
+            except TextError as error:
+                raise InputError(f"question {question.question_index}: {error}") from None
+            parsed[question.question] = tuple(distinct.setdefault(phrase, phrase) for phrase in phrases)
+    return parsed
+
+
+def _without_spans(phrase: Phrase) -> Phrase:
+    values = tuple((attribute, value, (0, 0)) for attribute, value, _ in phrase.values)
+    return Phrase(phrase.kind, phrase.words, (0, 0), phrase.label, values, phrase.plural)
+
+
+def with_answers(questions: Iterable[Question], scenes: Scenes) -> list[Question]:
+    """A question that has a program but no answer gets its program's."""
+    return [
+        replace(question, answer=run(question.program, scenes.for_question(question)).answer)
+        if question.answer is None and question.program
+        else question
+        for question in questions
+    ]
+
+
+def hold_out(questions: Sequence[Question]) -> tuple[list[Question], list[Question]]:
+    """Training and validation questions: a tenth is held out, or as many as a validation takes."""
+    if len(questions) < 2:
+        raise InputError("training needs at least two questions, or a validation set of its own")
+    shuffled = shuffle(questions)
+    count = min(max(len(questions) // 10, 1), VALIDATION_SIZE)
+    return shuffled[count:], shuffled[:count]
+
+
+def shuffle(questions: Sequence[Question], seed: int = 0) -> list[Question]:
+    return random.Random(seed).sample(questions, len(questions))
+
+
+def limit_programs(questions: Sequence[Question], limit: int, seed: int) -> list[Question]:
+    """Keep ``limit`` programs, drawn in turn from each family."""
+    families: dict[str | None, list[Question]] = defaultdict(list)
+    for question in shuffle(questions, seed):
+        if question.program:
+            families[question.family].append(question)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*families.values())))
+    kept = {id(question) for question, _ in zip(in_turn, range(limit), strict=False)}
+    return [question if id(question) in kept else replace(question, program=None) for question in questions]
+
+
+def describe(questions: Sequence[Question]) -> dict[str, object]:
+    """What a model's folder records of its data."""
+    digest = hashlib.sha256()
+    for question in questions:
+        digest.update(
+            repr((question.question, question.image_index, question.answer, question.program)).encode()
+        )
+    return {
+        "questions": len(questions),
+        "programs": sum(question.program is not None for question in questions),
+        "generated": sum(question.generated for question in questions),
+        "sha256": digest.hexdigest(),
+    }

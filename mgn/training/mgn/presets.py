@@ -1,0 +1,113 @@
+"""Recipes: a model's settings with the schedules of its three stages."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from mgn.reasoners.mgn.settings import MGNSettings
+from mgn.training.schedule import Schedule
+from programs.errors import InputError, suggestion
+from programs.generator.settings import GeneratorSettings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A stage with no steps, or with no labels of its kind, is left out.
+
+    Args:
+        matcher, programs, answers: the stages on correspondence labels, on programs, and by REINFORCE.
+        recombination: the share of program examples that are recombined.
+        noise: the rate at which words are dropped and put in.
+        samples: programs drawn for each question in REINFORCE.
+        program_limit: use only this many programs, evenly over the families. The rest give only answers.
+    """
+
+    model: MGNSettings = field(default_factory=MGNSettings)
+    matcher: Schedule = Schedule(600, learning_rate=5e-3, validate_every=200)
+    programs: Schedule = Schedule(2000, learning_rate=4e-3, weight_decay=0.01, validate_every=500)
+    answers: Schedule = Schedule(50, learning_rate=5e-5, validate_every=25)
+    recombination: float = 0.6
+    noise: float = 0.08
+    samples: int = 8
+    program_limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.recombination <= 1 and 0 <= self.noise < 1):
+            raise InputError("recombination and noise are shares, from 0 to 1")
+        if self.samples < 2:
+            raise InputError("samples must be at least 2: each sample's baseline comes from the others")
+        if self.program_limit is not None and self.program_limit < 0:
+            raise InputError("program_limit cannot be negative")
+
+
+_DEFAULT = Recipe()
+
+PRESETS = {
+    "default": _DEFAULT,
+    "quick": replace(
+        _DEFAULT,
+        matcher=replace(_DEFAULT.matcher, steps=100),
+        programs=replace(_DEFAULT.programs, steps=400),
+        answers=replace(_DEFAULT.answers, steps=10),
+    ),
+    "few-programs": replace(
+        _DEFAULT, program_limit=270, answers=Schedule(300, learning_rate=5e-4, validate_every=100)
+    ),
+    "tune": replace(
+        _DEFAULT,
+        matcher=replace(_DEFAULT.matcher, steps=0),
+        programs=Schedule(300, learning_rate=1e-3, validate_every=100),
+        answers=Schedule(200, learning_rate=5e-4, validate_every=50),
+    ),
+    # Section 4.2.1. It gives no rates for the first two stages, no length for the first, and no depth.
+    "paper": Recipe(
+        model=MGNSettings(
+            features="en_core_web_sm",
+            feature_width=96,
+            sinkhorn_iterations=10,
+            nodes=False,
+            beam=1,
+            generator=GeneratorSettings(
+                300, 256, 256, dropout=0.0, pointers=False, typed=False, coverage=False, locality=False
+            ),
+        ),
+        matcher=Schedule(2000, validate_every=500, anneal=False),
+        programs=Schedule(25_000, learning_rate=7e-4, validate_every=1000, anneal=False),
+        answers=Schedule(1_000_000, learning_rate=1e-5, validate_every=2000, anneal=False),
+        recombination=0.0,
+        noise=0.0,
+        program_limit=24_300,
+    ),
+}
+
+
+def make_recipe(preset: str = "default", settings: Mapping[str, object] | None = None) -> Recipe:
+    """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
+    if preset not in PRESETS:
+        raise InputError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+    values = flatten(msgspec.to_builtins(PRESETS[preset]))
+    for name, value in (settings or {}).items():
+        if name not in values:
+            raise InputError(f"there is no setting {name!r}{suggestion(name, values)}")
+        values[name] = value
+    nested: dict[str, Any] = {}
+    for name, value in values.items():
+        *path, last = name.split(".")
+        level = nested
+        for key in path:
+            level = level.setdefault(key, {})
+        level[last] = value
+    try:
+        return msgspec.convert(nested, Recipe, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad setting: {error}") from None
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, object]:
+    """Nested settings under dotted names."""
+    flat: dict[str, object] = {}
+    for name, value in nested.items():
+        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    return flat

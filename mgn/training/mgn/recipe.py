@@ -1,0 +1,157 @@
+"""Training an MGN model from start to end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import msgspec
+import torch
+
+from mgn.formats.model_folder import find_model
+from mgn.formats.output import PathLike
+from mgn.formats.parsed_questions import Parsed
+from mgn.formats.records import Question
+from mgn.formats.scenes import Scenes
+from mgn.reasoners.mgn.network import MARKERS, UNKNOWN, words_of
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.mgn.settings import MGNConfig, MGNSettings
+from mgn.training.loop import Run, fit, open_run
+from mgn.training.mgn import preparation
+from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
+from mgn.training.mgn.generation import Imitation, Reinforce
+from mgn.training.mgn.lessons import Course
+from mgn.training.mgn.presets import Recipe, make_recipe
+from parsers.features import FeatureTable, spacy_vectors
+from programs.errors import InputError
+from programs.world import CLEVR, World
+
+
+def train(
+    questions: Sequence[Question],
+    scenes: Scenes,
+    out: PathLike,
+    *,
+    validation: tuple[Sequence[Question], Scenes] | None = None,
+    world: World | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    init: PathLike | None = None,
+    parsed: Parsed | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: bool = True,
+    command: str | None = None,
+) -> MGN:
+    """Train a model into the folder ``out``. Called again with the same arguments, it resumes.
+
+    Args:
+        validation: questions and scenes to choose checkpoints on. By default, a part of ``questions``.
+        world: by default that of ``init``, or else CLEVR's.
+        preset, settings: see `make_recipe`. By default "default", or "tune" with ``init``.
+        init: a model to start from. It keeps its own model settings, and is then marked as not zero-shot.
+        parsed: questions from `parse_questions`. If all are there, spaCy is not needed.
+        command: the command line, to record in the model.
+    """
+    recipe = make_recipe(preset or ("default" if init is None else "tune"), settings)
+    start = None if init is None else MGN.load(find_model(init))
+    world = world or (start.world if start else CLEVR)
+    if start is not None:
+        if any(name.startswith("model.") for name in settings or ()):
+            raise InputError(
+                "a model that is tuned keeps its own settings; change only those of the training"
+            )
+        if world.catalogue.tokens != start.world.catalogue.tokens:
+            raise InputError(
+                "a model that is tuned can learn new words, but not new attributes, values or relations"
+            )
+        recipe = replace(recipe, model=start.config.settings)
+
+    if any(question.test_only for question in chain(questions, validation[0] if validation else ())):
+        raise InputError(
+            "some of these questions are from a generalisation test, on which no model may train"
+        )
+    questions = preparation.with_answers(questions, scenes)
+    if not any(question.answer is not None for question in questions):
+        raise InputError("the questions have neither answers nor programs to learn from")
+    if validation is None:
+        questions, held = preparation.hold_out(questions)
+        held_scenes = scenes
+    else:
+        held, held_scenes = preparation.shuffle(preparation.with_answers(*validation)), validation[1]
+    if not any(question.answer is not None for question in held):
+        raise InputError("the validation questions have neither answers nor programs")
+    if recipe.program_limit is not None:
+        questions = preparation.limit_programs(questions, recipe.program_limit, seed)
+        held = preparation.limit_programs(
+            held, 0, seed
+        )  # choosing checkpoints by them would be more supervision
+
+    data = {"training": preparation.describe(questions), "validation": preparation.describe(held)}
+    history = start.config.provenance if start else ()
+    with open_run(out, (recipe, data, world, history), seed, device, progress) as run:
+        parsed = preparation.parse_questions(chain(questions, held), world, parsed, progress)
+        course, held_course = (
+            Course(questions, scenes, parsed, world),
+            Course(held, held_scenes, parsed, world),
+        )
+        words = words_of(
+            {phrase for lesson in course.lessons for phrase in lesson.phrases},
+            recipe.model.generator.pointers,
+        )
+        torch.manual_seed(seed)
+        model = (
+            _fresh(world, recipe.model, words, device)
+            if start is None
+            else _grown(start, world, words, device)
+        )
+        figures = _stages(model, recipe, course, held_course, run)
+        record = {
+            "command": command,
+            "seed": seed,
+            "data": data,
+            "recipe": msgspec.to_builtins(recipe),
+            "validation": figures,
+        }
+        model.config = replace(model.config, provenance=(*history, record))
+        model.save(out)
+    return model
+
+
+def _stages(
+    model: MGN, recipe: Recipe, course: Course, validation: Course, run: Run
+) -> dict[str, dict[str, float]]:
+    network, figures = model.network, {}
+    if course.with_programs and network.matcher is not None and recipe.matcher.steps:
+        figures["matcher"] = fit(Correspondence(network, course, validation), recipe.matcher, run, "matcher")
+    if course.with_programs and recipe.programs.steps:
+        imitation = Imitation(network, course, validation, recipe.recombination, recipe.noise)
+        figures["programs"] = fit(imitation, recipe.programs, run, "programs")
+    if course.with_answers and recipe.answers.steps:
+        figures["answers"] = fit(
+            Reinforce(network, course, validation, recipe.samples), recipe.answers, run, "answers"
+        )
+    if validation.with_programs and network.matcher is not None:
+        figures["final_matching"] = matching_accuracy(network, validation, validation.with_programs)
+    return figures
+
+
+def _fresh(world: World, settings: MGNSettings, words: set[str], device: str) -> MGN:
+    config = MGNConfig(world, settings, (*MARKERS, *sorted(words)))
+    if settings.features == "learned":
+        return MGN(config, device)
+    vectors = spacy_vectors(settings.features, FeatureTable(world, 1).words)
+    model = MGN(replace(config, pretrained_width=vectors.shape[1]), device)
+    model.network.features.vectors.data.copy_(vectors)
+    return model
+
+
+def _grown(start: MGN, world: World, words: set[str], device: str) -> MGN:
+    """A copy of ``start`` that has room for new words. Each begins as the unknown word, which it was."""
+    known = start.config.vocabulary
+    new = sorted(words - set(known))
+    model = MGN(replace(start.config, world=world, vocabulary=(*known, *new), zero_shot=False), device)
+    weights = start.network.state_dict()
+    name = "generator.embed_symbol.weight"
+    weights[name] = weights[name][[*range(len(known)), *[known.index(UNKNOWN)] * len(new)]]
+    model.network.load_state_dict(weights)
+    return model

@@ -1,0 +1,176 @@
+"""New training examples from the parts of old ones, by a rule that knows no wording.
+
+A fragment is a sub-program that gives a set, together with the unbroken run of words that says it.
+
+- One that starts at a mention is a noun phrase if its surroundings also occur around a bare mention
+  (the test of Andreas, 2020, "Good-enough compositional data augmentation"). What follows the
+  mention in one noun phrase may follow the mention in any other.
+- Any other fragment is a predicate. It may replace whatever narrows down a mention, or is an input
+  of a union or an intersection.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mgn.reasoners.mgn.outline import Outline, anchors, write_out
+from mgn.training.mgn.lessons import Course, Lesson
+from parsers.graph import Phrase
+from programs.catalogue import SET
+
+_SCENES_TRIED = 128
+_MAX_ANCHORS = 15  # eight mentions: twice as many as CLEVR's longest questions have
+_AGAIN = 0.4  # the chance of one more swap in the same example
+
+
+class _Site(NamedTuple):
+    """Where a fragment stands: the ranges of its outline items, its anchors and its phrases."""
+
+    items: range
+    anchors: range
+    phrases: range
+    is_mention: bool  # it starts at a mention
+    is_argument: bool  # it narrows down a mention, or is an input of a set operator
+
+
+class _Fragment(NamedTuple):
+    phrases: tuple[Phrase, ...]
+    outline: Outline  # its anchors count from zero
+
+
+class Recombiner:
+    def __init__(self, course: Course) -> None:
+        self._course = course
+        hosts = [(lesson, list(_sites(lesson))) for lesson in course.with_programs]
+        around_bare = {
+            _surroundings(lesson, site) for lesson, sites in hosts for site in sites if _is_bare(site)
+        }
+        self._noun_phrases: list[_Fragment] = []
+        self._predicates: list[_Fragment] = []
+        for lesson, sites in hosts:
+            for site in sites:
+                if not site.is_mention:
+                    self._predicates.append(_cut(lesson, site))
+                elif not _is_bare(site) and _surroundings(lesson, site) in around_bare:
+                    self._noun_phrases.append(_cut(lesson, site))
+        self._modifiers = {(), *(_wording(fragment.phrases[1:]) for fragment in self._noun_phrases)}
+
+    def __call__(self, lessons: Sequence[Lesson], rng: random.Random) -> list[Lesson]:
+        """A new lesson from each, on a scene where its program runs if one is found."""
+        made = []
+        for lesson in lessons:
+            lesson = self._swap(lesson, rng)
+            while rng.random() < _AGAIN:
+                lesson = self._swap(lesson, rng)
+            made.append(lesson)
+        return self._place(made, rng) if made else []
+
+    def _swap(self, lesson: Lesson, rng: random.Random) -> Lesson:
+        options = []
+        for site in _sites(lesson):
+            # Words such as "cubes are left of the ball" are a fragment, but no noun phrase.
+            is_whole = not site.is_mention or _wording(_cut(lesson, site).phrases[1:]) in self._modifiers
+            if site.is_mention and is_whole and self._noun_phrases:
+                options.append((site, self._noun_phrases))
+            if site.is_argument and is_whole and self._predicates:
+                options.append((site, self._predicates))
+        if not options:
+            return lesson
+        site, pool = rng.choice(options)
+        fragment = rng.choice(pool)
+        if pool is self._noun_phrases:
+            fragment = fragment._replace(phrases=(lesson.phrases[site.phrases.start], *fragment.phrases[1:]))
+        swapped = _splice(lesson, site, fragment)
+        return swapped if len(anchors(swapped.phrases)) <= _MAX_ANCHORS else lesson
+
+    def _place(self, lessons: list[Lesson], rng: random.Random) -> list[Lesson]:
+        course, ids = self._course, self._course.world.catalogue.ids
+        programs = [write_out(lesson.outline or (), lesson.phrases, course.world)[0] for lesson in lessons]
+        tokens = np.zeros((len(lessons), max(map(len, programs))), dtype=np.int64)
+        for row, program in zip(tokens, programs, strict=True):
+            row[: len(program)] = [ids[token] for token in program]
+        scenes = np.random.default_rng(rng.getrandbits(64)).integers(
+            len(course.scenes), size=(len(lessons), _SCENES_TRIED)
+        )
+        scenes[:, 0] = [lesson.scene for lesson in lessons]
+        failed = course.table.run_tokens(tokens.repeat(_SCENES_TRIED, axis=0), scenes.ravel()).failed
+        chosen = scenes[np.arange(len(lessons)), failed.reshape(scenes.shape).argmin(axis=1)]
+        return [
+            Lesson(lesson.phrases, int(scene), None, lesson.outline)
+            for lesson, scene in zip(lessons, chosen, strict=True)
+        ]
+
+
+def _sites(lesson: Lesson) -> Iterator[_Site]:
+    outline = lesson.outline or ()
+    places = [place for place, phrase in enumerate(lesson.phrases) if phrase.kind != "word"]
+
+    def is_mention(item: object) -> bool:
+        return isinstance(item, int) and lesson.phrases[places[item]].kind == "mention"
+
+    # From the last item back, so that a sub-program's inputs are known before it is.
+    ends: list[int] = []
+    subprograms: dict[int, int] = {}
+    arguments: set[int] = set()
+    for start in reversed(range(len(outline))):
+        item, end = outline[start], start + 1
+        for _ in range(1 if isinstance(item, int) else len(item.inputs)):
+            if is_mention(item) or (not isinstance(item, int) and item.inputs == (SET, SET)):
+                arguments.add(end)
+            end = ends.pop()
+        ends.append(end)
+        if isinstance(item, int) or item.output == SET:
+            subprograms[start] = end
+
+    for start, end in subprograms.items():
+        inside = [item for item in outline[start:end] if isinstance(item, int)]
+        # Its anchors must be in order, with no other between them, and say all its filters and relations.
+        unsaid = any(not isinstance(i, int) and (i.value or i.attribute) for i in outline[start:end])
+        if inside and not unsaid and inside == list(range(inside[0], inside[0] + len(inside))):
+            phrases = range(places[inside[0]], places[inside[-1]] + 1)
+            yield _Site(
+                range(start, end),
+                range(inside[0], inside[-1] + 1),
+                phrases,
+                is_mention(outline[start]),
+                start in arguments,
+            )
+
+
+def _is_bare(site: _Site) -> bool:
+    return site.is_mention and len(site.phrases) == 1
+
+
+def _wording(phrases: Sequence[Phrase]) -> tuple[str, ...]:
+    """The words, with each mention and relation reduced to its kind."""
+    return tuple(phrase.words[0] if phrase.kind == "word" else f"<{phrase.kind}>" for phrase in phrases)
+
+
+def _surroundings(lesson: Lesson, site: _Site) -> tuple[object, ...]:
+    emptied = _splice(lesson, site, _Fragment((Phrase("mention", ()),), (0,)))
+    return _wording(emptied.phrases), site.phrases.start, emptied.outline
+
+
+def _shifted(outline: Outline, by: int, first: int = 0) -> Outline:
+    return tuple(item + by if isinstance(item, int) and item >= first else item for item in outline)
+
+
+def _cut(lesson: Lesson, site: _Site) -> _Fragment:
+    outline = (lesson.outline or ())[site.items.start : site.items.stop]
+    return _Fragment(
+        lesson.phrases[site.phrases.start : site.phrases.stop], _shifted(outline, -site.anchors.start)
+    )
+
+
+def _splice(lesson: Lesson, site: _Site, fragment: _Fragment) -> Lesson:
+    growth = len(anchors(fragment.phrases)) - len(site.anchors)
+    around = _shifted(lesson.outline or (), growth, site.anchors.stop)
+    outline = (
+        around[: site.items.start]
+        + _shifted(fragment.outline, site.anchors.start)
+        + around[site.items.stop :]
+    )
+    phrases = lesson.phrases[: site.phrases.start] + fragment.phrases + lesson.phrases[site.phrases.stop :]
+    return Lesson(phrases, lesson.scene, None, outline)

@@ -1,0 +1,59 @@
+"""The one graph type, which questions and scenes are both parsed into."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from programs.world import Vector
+
+Span = tuple[int, int]  # character offsets into the text
+OBJECT = "object"
+
+
+class Node(NamedTuple):
+    """An object, or one attribute of an object."""
+
+    kind: str  # "object", or the attribute's name
+    label: str  # "object", or the attribute's value as the world names it
+    owner: int  # which mention of the text, or which object of the scene
+    text: str = ""  # the words as they were written
+    span: Span | None = None
+    position: Vector | None = None
+    plural: bool = False
+
+
+class Edge(NamedTuple):
+    """From an object to its attribute, or from a relation's subject to its reference."""
+
+    source: int
+    target: int
+    kind: Literal["attribute", "spatial", "matching"]
+    label: str  # the attribute that is held or shared, or the spatial relation
+    span: Span | None = None
+
+
+class Phrase(NamedTuple):
+    """A stretch of text that is read as a unit: a mention, a relation, or any other single word."""
+
+    kind: Literal["word", "mention", "spatial", "matching"]
+    words: tuple[str, ...]  # in lower case, with typos mended and everyday words replaced
+    span: Span = (0, 0)
+    label: str = ""  # of a relation: its name, or the attribute that is shared
+    values: tuple[tuple[str, str, Span], ...] = ()  # of a mention: attribute, value, where it is said
+    plural: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    """Each object's node is followed by those of its attributes. Only text has the other fields."""
+
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+    text: str = ""
+    phrases: tuple[Phrase, ...] = ()
+    unknown_words: tuple[str, ...] = ()
+    corrections: tuple[tuple[str, str], ...] = ()  # as typed, as read
+
+    @property
+    def objects(self) -> list[int]:
+        """The object nodes, in the order of the text's mentions or the scene's objects."""
+        return [index for index, node in enumerate(self.nodes) if node.kind == OBJECT]

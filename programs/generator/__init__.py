@@ -1,0 +1,1 @@
+"""The seq2seq program generator: tensors in, ranked programs out."""

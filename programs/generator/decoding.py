@@ -1,0 +1,84 @@
+"""Greedy, beam and sampled decoding, in batches."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from programs.catalogue import END, PAD, START
+from programs.generator.constraints import Progress
+from programs.generator.inputs import expand
+from programs.generator.network import NEVER, Encoded, Generator
+
+
+class Decoded(NamedTuple):
+    """Several programs for each question. One that ran out of steps has no END, and a score near `NEVER`."""
+
+    actions: Tensor  # [batch, programs, steps]
+    tokens: Tensor  # [batch, programs, steps × slots]: prefix token ids, with gaps of padding
+    log_probability: Tensor  # [batch, programs]
+
+
+# From the programs' scores so far [batch, programs] and the next actions' [batch, programs, actions],
+# to the program that each new one continues, and its action, both [batch, programs].
+_Choice = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
+
+def greedy(generator: Generator, encoded: Encoded) -> Decoded:
+    return beam(generator, encoded, 1)
+
+
+def beam(generator: Generator, encoded: Encoded, width: int) -> Decoded:
+    """The ``width`` likeliest programs that the search finds, best first."""
+
+    def keep_best(scores: Tensor, next_scores: Tensor) -> tuple[Tensor, Tensor]:
+        best = (scores[:, :, None] + next_scores).flatten(1).topk(width).indices
+        return best // next_scores.shape[2], best % next_scores.shape[2]
+
+    scores = encoded.summary.new_full((len(encoded.summary), width), NEVER)
+    scores[:, 0] = 0.0
+    return _decode(generator, encoded, scores, keep_best)
+
+
+def sample(generator: Generator, encoded: Encoded, count: int) -> Decoded:
+    """``count`` independent draws from the generator's distribution."""
+
+    def draw(scores: Tensor, next_scores: Tensor) -> tuple[Tensor, Tensor]:
+        actions = next_scores.exp().flatten(0, 1).multinomial(1).view_as(scores)
+        return torch.arange(count, device=scores.device).expand_as(actions), actions
+
+    return _decode(generator, encoded, encoded.summary.new_zeros((len(encoded.summary), count)), draw)
+
+
+@torch.no_grad()
+def _decode(generator: Generator, encoded: Encoded, scores: Tensor, choose: _Choice) -> Decoded:
+    inputs = encoded.inputs
+    batch, programs = scores.shape
+    rows = torch.arange(batch, device=scores.device)[:, None]
+    # Each question has its own limit, so that its result does not depend on the longest in the batch.
+    limits = 2 * inputs.mask.sum(dim=1, keepdim=True) + 12
+    progress = generator.constraints.start(inputs, programs)
+    memory = generator.first_memory(encoded, programs)
+    written = torch.full((batch, programs, 1), START, device=scores.device)
+    finished = scores <= NEVER / 2
+    stay = scores.new_full((generator.tokens + inputs.roles.shape[1],), NEVER)
+    stay[PAD] = 0.0
+
+    while not finished.all():
+        next_scores, (hidden, cell) = generator.step(encoded, written[:, :, -1], progress, memory)
+        next_scores = torch.where(finished[:, :, None], stay, next_scores)
+        parents, actions = choose(scores, next_scores)
+        scores = scores[rows, parents] + next_scores[rows, parents, actions]
+        written = torch.cat([written[rows, parents], actions[:, :, None]], dim=2)
+        flat = (rows * programs + parents).flatten()
+        memory = hidden[:, flat], cell[:, flat]
+        progress = generator.constraints.advance(
+            Progress._make(f[rows, parents] for f in progress), actions, inputs
+        )
+        finished = (actions == END) | (actions == PAD)
+        scores = scores.masked_fill(~finished & (written.shape[2] > limits), NEVER)
+        finished |= scores <= NEVER / 2
+
+    actions = written[:, :, 1:]
+    return Decoded(actions, expand(actions, inputs.expansions, generator.tokens), scores)

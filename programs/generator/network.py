@@ -1,0 +1,163 @@
+"""The generator's encoder and attention decoder (equations 6 and 7)."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from programs.catalogue import PAD, START, Catalogue
+from programs.generator.constraints import Constraints, Progress
+from programs.generator.inputs import PLAIN, Inputs
+from programs.generator.settings import GeneratorSettings
+
+NEVER = -1e9  # a finite stand-in for the logarithm of zero
+_REACH = 4  # distances of more phrases than this look alike to the attention
+
+Memory = tuple[Tensor, Tensor]  # the decoder's h and c, each [layers, batch × programs, hidden]
+
+
+class Encoded(NamedTuple):
+    inputs: Inputs
+    states: Tensor  # e_i, [batch, length, 2 × encoder_width]
+    echoes: Tensor  # [batch, length, word_width]: what the decoder reads after pointing at a position
+    summary: Tensor  # [batch, decoder_width]
+
+    def select(self, rows: Tensor) -> "Encoded":
+        inputs = self.inputs.select(rows)
+        length = inputs.roles.shape[1]
+        return Encoded(inputs, self.states[rows, :length], self.echoes[rows, :length], self.summary[rows])
+
+
+class Generator(nn.Module):
+    r"""A bidirectional LSTM over [word; h_st], and an LSTM decoder that attends to it:
+
+    .. math:: o_t = \mathrm{LSTM}(\psi_D(y_{t-1})), \quad \alpha_{ti} \propto \exp(o_t^\top W_A e_i),
+        \quad c_t = \sum_i \alpha_{ti} e_i, \quad y_t \sim \mathrm{softmax}(W_o [o_t, c_t])
+
+    Args:
+        symbols: the size of the input vocabulary, in which 0 is padding.
+        joint_width, node_width: of `Inputs.joint` and `Inputs.nodes`, or 0 to do without.
+    """
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        symbols: int,
+        settings: GeneratorSettings,
+        joint_width: int = 0,
+        node_width: int = 0,
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        self.tokens = len(catalogue.tokens)
+        self.constraints = Constraints(catalogue, settings.typed, settings.coverage, settings.pointers)
+        word, state, hidden = settings.word_width, 2 * settings.encoder_width, settings.decoder_width
+        self.dropout = nn.Dropout(settings.dropout)
+
+        self.embed_symbol = nn.Embedding(symbols, word, padding_idx=0)
+        self.norm_joint = nn.LayerNorm(joint_width) if joint_width else None
+        self.read_node = (
+            nn.Sequential(nn.LayerNorm(node_width), nn.Linear(node_width, word)) if node_width else None
+        )
+        widths = [word + joint_width, *[state] * (settings.layers - 1)]
+        self.forwards, self.backwards = (
+            nn.ModuleList(nn.LSTM(width, settings.encoder_width, batch_first=True) for width in widths)
+            for _ in range(2)
+        )
+        self.summarize = nn.Linear(state, hidden)
+
+        self.embed_action = nn.Embedding(self.constraints.kinds, word)
+        self.embed_hole = nn.Embedding(self.constraints.hole_count, word) if settings.typed else None
+        self.decoder = nn.LSTM(word, hidden, settings.layers, batch_first=True)
+        self.attend = nn.Linear(hidden, state, bias=False)
+        self.choose_token = nn.Linear(hidden + state, self.tokens)
+        self.echo = nn.Linear(state, word) if settings.pointers else None
+        self.point = nn.Linear(hidden + state, state) if settings.pointers else None
+        # One set of weights by distance for the attention, and one for the pointer.
+        local = settings.pointers and settings.locality
+        self.weigh_distance = nn.Linear(hidden, 2 * (2 * _REACH + 1)) if local else None
+
+    def encode(self, inputs: Inputs) -> Encoded:
+        """Equation 6."""
+        states = self.embed_symbol(inputs.symbols).sum(dim=2)
+        if self.read_node is not None:
+            states = states + self.read_node(inputs.nodes)
+        if self.norm_joint is not None:
+            states = torch.cat(
+                [states, self.norm_joint(inputs.joint)[:, None].expand(-1, states.shape[1], -1)], dim=2
+            )
+
+        # Mirroring each question within its own length keeps padding out of the backward pass, and
+        # is several times faster on a CPU than a packed sequence.
+        lengths = inputs.mask.sum(dim=1, keepdim=True)
+        rows = torch.arange(len(states), device=states.device)[:, None]
+        mirror = (lengths - 1 - torch.arange(states.shape[1], device=states.device)) % states.shape[1]
+        for forward, backward in zip(self.forwards, self.backwards, strict=True):
+            states = self.dropout(states)
+            ahead, behind = forward(states)[0], backward(states[rows, mirror])[0]
+            states = torch.cat([ahead, behind[rows, mirror]], dim=2)
+        ends = torch.cat([ahead[rows, lengths - 1], behind[rows, lengths - 1]], dim=2).squeeze(1)
+        return Encoded(
+            inputs, states, states if self.echo is None else self.echo(states), self.summarize(ends).tanh()
+        )
+
+    def first_memory(self, encoded: Encoded, programs: int) -> Memory:
+        hidden = encoded.summary.repeat_interleave(programs, dim=0).repeat(self.settings.layers, 1, 1)
+        return hidden, torch.zeros_like(hidden)
+
+    def step(
+        self, encoded: Encoded, previous: Tensor, progress: Progress, memory: Memory
+    ) -> tuple[Tensor, Memory]:
+        """One step of several programs for each question.
+
+        Takes the previous actions [batch, programs]; gives log-probabilities [batch, programs, actions].
+        """
+        read = self._read(encoded, previous, progress)
+        outputs, memory = self.decoder(read.flatten(0, 1)[:, None], memory)
+        return self._choose(encoded, outputs.view(*previous.shape, -1), progress), memory
+
+    def log_likelihood(self, encoded: Encoded, actions: Tensor) -> Tensor:
+        """Of one program for each question, as padded actions [batch, steps] that end in END: [batch]."""
+        inputs = encoded.inputs
+        actions = actions[:, : int((actions != PAD).sum(dim=1).max())]
+        trail = [self.constraints.start(inputs, 1)]
+        for step in range(actions.shape[1] - 1):
+            trail.append(self.constraints.advance(trail[-1], actions[:, step : step + 1], inputs))
+        # The steps take the place of the programs, so that all are scored at once.
+        progress = Progress._make(torch.cat(field, dim=1) for field in zip(*trail, strict=True))
+        previous = torch.cat([torch.full_like(actions[:, :1], START), actions[:, :-1]], dim=1)
+        outputs, _ = self.decoder(self._read(encoded, previous, progress), self.first_memory(encoded, 1))
+        chosen = self._choose(encoded, outputs, progress).gather(2, actions[:, :, None]).squeeze(2)
+        return chosen.masked_fill(actions == PAD, 0.0).sum(dim=1)
+
+    def _read(self, encoded: Encoded, previous: Tensor, progress: Progress) -> Tensor:
+        """ψ_D(y_{t-1}): [batch, programs, word_width]."""
+        read = self.embed_action(self.constraints.kind_of(previous, encoded.inputs))
+        if self.echo is not None:
+            position = (previous - self.tokens)[:, :, None]
+            read = read + encoded.echoes.gather(1, position.clamp(min=0).expand_as(read)) * (position >= 0)
+        if self.embed_hole is not None:
+            read = read + self.embed_hole(progress.holes[:, :, 0])
+        return self.dropout(read)
+
+    def _choose(self, encoded: Encoded, outputs: Tensor, progress: Progress) -> Tensor:
+        """Equation 7, from o_t [batch, programs, hidden] to log-probabilities [batch, programs, actions]."""
+        inputs, keys = encoded.inputs, encoded.states.mT
+        attention = self.attend(outputs) @ keys  # [batch, programs, length]
+        pointing = torch.zeros_like(attention)
+        if self.weigh_distance is not None:
+            # Distance is counted in phrases, so that it is the same however wordy the question is.
+            rank = (inputs.roles != PLAIN).cumsum(dim=1)
+            here = rank.gather(1, progress.cursor.clamp(min=0)) * (progress.cursor >= 0)
+            distance = (rank[:, None] - here[:, :, None]).clamp(-_REACH, _REACH) + _REACH
+            for_attention, for_pointing = self.weigh_distance(outputs).chunk(2, dim=2)
+            attention, pointing = (
+                attention + for_attention.gather(2, distance),
+                for_pointing.gather(2, distance),
+            )
+        context = attention.masked_fill(~inputs.mask[:, None], NEVER).softmax(dim=2) @ encoded.states
+        both = torch.cat([outputs, context], dim=2)
+        if self.point is not None:
+            pointing = pointing + self.point(both) @ keys
+        logits = torch.cat([self.choose_token(both), pointing], dim=2)
+        return logits.masked_fill(~self.constraints.allowed(progress, inputs), NEVER).log_softmax(dim=2)
