@@ -1,12 +1,43 @@
-"""Writing questions: CLEVR's JSON, JSON Lines or NS-VQA's h5, as the file's name says."""
+"""Converting files, and writing questions: CLEVR's JSON, JSON Lines or NS-VQA's h5."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from mgn.formats.encoding import LINES_SUFFIXES, format_suffix, write_records
 from mgn.formats.output import PathLike
-from mgn.formats.questions import is_h5
+from mgn.formats.questions import is_h5, iter_questions
 from mgn.formats.records import Question
+from mgn.formats.scenes import read_scenes, scene_files, write_scenes
 from programs.errors import InputError
+from programs.world import CLEVR, World
+
+
+def convert_questions(
+    source: PathLike,
+    out: PathLike,
+    world: World = CLEVR,
+    vocabulary: PathLike | None = None,
+    inputs: Iterable[PathLike | None] = (),
+) -> int:
+    """Write a question file in the format that the name ``out`` says. Returns the number of questions."""
+    if is_h5(source) and not vocabulary:
+        from mgn.formats.h5 import find_vocabulary
+
+        vocabulary = find_vocabulary(source)
+    questions = iter_questions(source, world, vocabulary)
+    first = next(questions)
+    info = {"split": first.split} if first.split else {}
+    return write_questions(out, chain([first], questions), info, [source, vocabulary, *inputs], vocabulary)
+
+
+def convert_scenes(
+    source: PathLike, out: PathLike, world: World = CLEVR, inputs: Iterable[PathLike | None] = ()
+) -> int:
+    """Write a scene file, or a folder of them, as one file in CLEVR's form. Returns the number of scenes."""
+    _require_json(out, ".json or .jsonl (either with .gz if you like)")
+    scenes = read_scenes(source, world)
+    write_scenes(out, scenes, inputs=[*scene_files(source), *inputs])
+    return len(scenes)
 
 
 def write_questions(
@@ -14,15 +45,23 @@ def write_questions(
     questions: Iterable[Question],
     info: Mapping[str, object] | None = None,
     inputs: Iterable[PathLike | None] = (),
+    vocabulary: PathLike | None = None,
 ) -> int:
-    """Write the questions, and return their number. ``inputs`` are files not to replace."""
+    """Write the questions, and return their number.
+
+    ``inputs`` are files not to replace. An h5 file keeps the token ids of ``vocabulary``.
+    """
     if is_h5(path):
         from mgn.formats.h5 import write_h5
 
-        return write_h5(path, list(questions), list(inputs))
-    if format_suffix(path) not in (".json", *LINES_SUFFIXES):
-        raise InputError(f"{path}: the name must end in .json, .jsonl (either with .gz if you like) or .h5")
+        return write_h5(path, list(questions), list(inputs), vocabulary)
+    _require_json(path, ".json, .jsonl (either with .gz if you like) or .h5")
     return write_records(path, "questions", map(_record, questions), info, inputs)
+
+
+def _require_json(path: PathLike, endings: str) -> None:
+    if format_suffix(path) not in (".json", *LINES_SUFFIXES):
+        raise InputError(f"{path}: the name must end in {endings}")
 
 
 def _record(question: Question) -> dict[str, object]:

@@ -96,7 +96,7 @@ class Schema(Generic[T]):
         self._struct = struct
         self._decode = msgspec.json.Decoder(struct).decode
 
-    def decode(self, record: msgspec.Raw | str | dict[str, Any]) -> T:
+    def decode(self, record: msgspec.Raw | str | dict[str, Any], place: str) -> T:
         try:
             if not isinstance(record, dict):
                 try:
@@ -107,7 +107,7 @@ class Schema(Generic[T]):
             fields = {name: value for name, value in tidy(record).items() if name in known}
             return msgspec.convert(fields, self._struct, strict=False)
         except msgspec.DecodeError as error:
-            raise InputError(str(error)) from None
+            raise InputError(f"{place}: {error}") from None
 
 
 def tidy(record: dict[str, Any]) -> dict[str, Any]:

@@ -12,15 +12,16 @@ from mgn.formats.closure import TEST_OF_TEMPLATE, TESTS, is_closure_file
 from mgn.formats.decoding import Placed, Schema, is_table, json_records, open_text
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
-from mgn.formats.spelling import Spelling, split_and_index
+from mgn.formats.spelling import Answer, Spelling, split_and_index
 from mgn.formats.tables import table_records
-from programs.errors import InputError
+from programs.catalogue import Function
+from programs.errors import InputError, ProgramError
 from programs.notation import from_nodes, parse_program
 from programs.program import Program
 from programs.world import CLEVR, World
 
 
-class _Node(msgspec.Struct, gc=False):
+class _Node(msgspec.Struct, frozen=True, gc=False):
     """A program's node, in the release's spelling or the generator's."""
 
     function: str = ""
@@ -37,7 +38,7 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     image_filename: str | None = None
     image: str | None = None  # the generator's: the file name without its ending
     split: str | None = None
-    answer: bool | int | float | str | None = None
+    answer: Answer = None
     program: list[_Node | str] | str | None = None
     template_filename: str | None = None
     question_family_index: int | None = None
@@ -67,7 +68,7 @@ def iter_questions(
     with open_text(path) as text:
         if is_table(text, path):
             info: dict[str, Any] = {}
-            records = table_records(text, "question", ("image_filename", "question", "answer"))
+            records = table_records(text, ["question"], ("image_filename", "question", "answer"))
         else:
             info, records = json_records(text, path, "questions")
         yield from _questions(records, info, world, is_closure_file(path))
@@ -80,15 +81,15 @@ def is_h5(path: PathLike) -> bool:
 def _questions(
     records: Iterator[Placed], info: Mapping[str, Any], world: World, closure: bool
 ) -> Iterator[Question]:
-    spelling = Spelling(world)
+    spelling, programs = Spelling(world), _Programs(world)
     file_split = info["split"] if isinstance(info.get("split"), str) else None
     position = -1
     for position, (place, raw) in enumerate(records):
+        record = _SCHEMA.decode(raw, place)
         try:
-            record = _SCHEMA.decode(raw)
             if record.question is None and not record.program:
                 raise InputError("has no 'question'")
-            program = _program(record.program, world) if record.program else None
+            program = programs.read(record.program) if record.program else None
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         filename = (record.image_filename or record.image or "").strip() or None
@@ -114,18 +115,36 @@ def _questions(
         raise InputError("holds no questions")
 
 
-def _program(program: list[_Node | str] | str, world: World) -> Program:
-    nodes = [
-        (node.function or node.type, node.value_inputs or node.side_inputs, node.inputs)
-        for node in program
-        if isinstance(node, _Node)
-    ]
-    try:
-        if len(nodes) == len(program):
-            return from_nodes(nodes, world)
-        return parse_program(program, world)  # type: ignore[arg-type]  # it refuses a mixed list
-    except InputError as error:
-        raise InputError(f"program: {error}") from None
+class _Programs:
+    """Reads programs. Checking nodes one by one is most of the work of reading a large file, so
+    a program whose nodes and wiring were all seen in sound ones is put together from those.
+    """
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._functions: dict[_Node | str, Function] = {}
+        self._wirings: set[tuple[tuple[int, ...], ...]] = set()  # of node lists that are in running order
+
+    def read(self, program: list[Any] | str) -> Program:
+        try:
+            if tuple([node.inputs for node in program]) in self._wirings:  # type: ignore[union-attr]
+                return Program(tuple([self._functions[node] for node in program]))
+        except (AttributeError, KeyError, ProgramError):
+            pass  # text, tokens, a new node, or a fault that the full check explains better
+        try:
+            if not all(isinstance(node, _Node) for node in program):
+                return parse_program(program, self._world)
+            return self._check(list(program))
+        except ProgramError as error:
+            raise InputError(f"program: {error}") from None
+
+    def _check(self, nodes: list[Any]) -> Program:
+        calls = [(n.function or n.type, n.value_inputs or n.side_inputs, n.inputs) for n in nodes]
+        program = from_nodes(calls, self._world)
+        if program.inputs == (wiring := [node.inputs for node in nodes]):
+            self._wirings.add(tuple(wiring))
+            self._functions.update(zip(nodes, program.steps, strict=True))
+        return program
 
 
 @lru_cache(maxsize=1024)

@@ -21,6 +21,14 @@ class Question:
     generated: bool = False  # worded by our own grammar
 
     @property
+    def label(self) -> str:
+        """The question as messages name it: ``question 7 (CLEVR_val_000000.png)``."""
+        image = self.image_filename or (
+            "no image named" if self.image_index is None else f"image {self.image_index}"
+        )
+        return f"question {self.question_index} ({image})"
+
+    @property
     def template_and_index(self) -> tuple[str | None, int | None]:
         """The parts of a family such as ``three_hop/72``, ``three_hop`` or ``72``."""
         template, _, index = (self.family or "").rpartition("/")

@@ -12,7 +12,7 @@ from mgn.formats.decoding import Schema, json_records, open_text, tidy
 from mgn.formats.encoding import write_records
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
-from mgn.formats.spelling import Spelling, base_name, split_and_index
+from mgn.formats.spelling import Spelling, image_key, split_and_index
 from programs.errors import InputError
 from programs.world import CLEVR, Vector, World
 
@@ -23,16 +23,16 @@ class Scenes(Mapping[int, Scene]):
     def __init__(self, scenes: Iterable[Scene], source: str = "the scenes") -> None:
         self.source = source
         self._by_index: dict[int, Scene] = {}
-        self._by_name: dict[str, Scene] = {}
+        self._by_name: dict[str, list[Scene]] = {}
         for position, scene in enumerate(scenes):
             index = position if scene.image_index is None else scene.image_index
             if self._by_index.setdefault(index, scene) != scene:
                 raise InputError(
                     f"{source}: two scenes have the image index {index}; keep one split to a file"
                 )
-            name = scene.image_filename
-            if name and self._by_name.setdefault(_key(name), scene) != scene:
-                raise InputError(f"{source}: two scenes have the image name {name!r}")
+        for scene in self._by_index.values():
+            if scene.image_filename:
+                self._by_name.setdefault(image_key(scene.image_filename), []).append(scene)
 
     def __getitem__(self, image_index: int) -> Scene:
         return self._by_index[image_index]
@@ -46,29 +46,23 @@ class Scenes(Mapping[int, Scene]):
     def for_question(self, question: Question) -> Scene:
         """The scene of the question's image name or, where either has no name, of its split and index."""
         name, index = question.image_filename, question.image_index
-        if name and (scene := self._by_name.get(_key(name))):
-            return scene
-        which = f"question {question.question_index}"
-        if not name and index is None:
-            if len(self) == 1:
-                return next(iter(self.values()))
-            raise InputError(f"{which} has neither an image_filename nor an image_index")
+        if name and (named := self._by_name.get(image_key(name))):
+            exact = named if len(named) == 1 else [scene for scene in named if scene.image_filename == name]
+            if len(exact) != 1:
+                raise InputError(f"{self.source}: has {len(named)} scenes that fit {question.label}")
+            return exact[0]
+        if not name and index is None and len(self) == 1:
+            return next(iter(self.values()))
         scene = None if index is None else self._by_index.get(index)
         sample = scene or next(iter(self.values()), None)
         if sample and sample.split and question.split and sample.split.lower() != question.split.lower():
             raise InputError(
                 f"{self.source}: holds scenes of the split {sample.split!r}, "
-                f"but {which} is of the split {question.split!r}"
+                f"but {question.label} is of the split {question.split!r}"
             )
         if scene is None or scene.image_index is None or (name and scene.image_filename):
-            raise InputError(
-                f"{self.source}: has no scene for {name or f'image {index}'}, which {which} is about"
-            )
+            raise InputError(f"{self.source}: has no scene for {question.label}")
         return scene
-
-
-def _key(filename: str) -> str:
-    return base_name(filename).lower().removesuffix(".png")
 
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -96,11 +90,14 @@ _SCHEMA = Schema(_Record)
 def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
     """The scenes of a file, or of a folder that has one JSON file for each."""
     reader = _Reader(world)
-    files = sorted(Path(path).glob("*.json")) if Path(path).is_dir() else [Path(path)]
-    scenes = Scenes([scene for file in files for scene in reader.read(file)], str(path))
+    scenes = Scenes([scene for file in scene_files(path) for scene in reader.read(file)], str(path))
     if not scenes:
         raise InputError(f"{path}: holds no scenes")
     return scenes
+
+
+def scene_files(path: PathLike) -> list[Path]:
+    return sorted(Path(path).glob("*.json")) if Path(path).is_dir() else [Path(path)]
 
 
 class _Reader:
@@ -118,8 +115,9 @@ class _Reader:
             info, records = json_records(text, path, "scenes")
             split = info["split"] if isinstance(info.get("split"), str) else None
             for place, raw in records:
+                record = _SCHEMA.decode(raw, place)
                 try:
-                    yield self.scene(_SCHEMA.decode(raw), split)
+                    yield self.scene(record, split)
                 except InputError as error:
                     raise InputError(f"{place}: {error}") from None
 

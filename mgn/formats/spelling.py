@@ -5,6 +5,9 @@ import re
 from programs.errors import InputError, suggestion
 from programs.world import World
 
+Answer = bool | int | float | str | None  # as a file may have it
+
+IMAGE_NAME = re.compile(r".*\.(png|jpe?g|webp|bmp|gif|tiff?)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
@@ -23,7 +26,7 @@ class Spelling:
             self._values[attribute] = aliases | words
             self._answers |= words
 
-    def answer(self, answer: bool | int | float | str | None) -> str | None:
+    def answer(self, answer: Answer) -> str | None:
         text = "" if answer is None else " ".join(str(answer).lower().split())
         if text in self._answers:
             return self._answers[text]
@@ -41,16 +44,17 @@ class Spelling:
         return words[text]
 
 
-def base_name(filename: str) -> str:
-    """An image's name without its folders, whichever system wrote them."""
-    return filename.strip().rpartition("/")[2].rpartition("\\")[2]
-
-
-def release_name(split: str, image_index: int) -> str:
-    return f"CLEVR_{split}_{image_index:06d}.png"
+def image_key(filename: str) -> str:
+    """What names of one image share, whatever their folders, letter case and ending."""
+    name = _base_name(filename).lower()
+    return name.rpartition(".")[0] if IMAGE_NAME.fullmatch(name) else name
 
 
 def split_and_index(filename: str | None) -> tuple[str | None, int | None]:
     """What a name such as ``CLEVR_val_000012.png`` tells."""
-    match = _RELEASE_NAME.fullmatch(base_name(filename)) if filename else None
+    match = _RELEASE_NAME.fullmatch(_base_name(filename)) if filename else None
     return (match[1], int(match[2])) if match else (None, None)
+
+
+def _base_name(filename: str) -> str:
+    return filename.strip().rpartition("/")[2].rpartition("\\")[2]

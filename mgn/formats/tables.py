@@ -1,17 +1,16 @@
 """The rows of a CSV or TSV file, as people save them."""
 
 import csv
-import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import TextIO
 
 from mgn.formats.decoding import Placed, field_name
+from mgn.formats.spelling import IMAGE_NAME
 from programs.errors import InputError
 
 _SEPARATORS = "\t,;|"
 _TITLE_ROWS = 50
-_IMAGE = re.compile(r"[^\t,;|]*\.(png|jpe?g|webp|bmp|tiff?)", re.IGNORECASE)
 _OTHER_NAMES = {
     **dict.fromkeys(("image", "filename", "file_name", "image_file", "image_file_name"), "image_filename"),
     "image_id": "image_index",
@@ -20,8 +19,8 @@ _OTHER_NAMES = {
 }
 
 
-def table_records(text: TextIO, required: str, default: Sequence[str]) -> Iterator[Placed]:
-    """Each row under the header, which is the first row with the column ``required``.
+def table_records(text: TextIO, required: Sequence[str], default: Sequence[str]) -> Iterator[Placed]:
+    """Each row under the header, which is the first row with one of the columns ``required``.
 
     A table without a header starts with an image's name, and has the columns ``default``.
     """
@@ -40,20 +39,20 @@ def table_records(text: TextIO, required: str, default: Sequence[str]) -> Iterat
         yield f"line {line}", dict(zip(header, cells, strict=False))
 
 
-def _layout(text: TextIO, required: str, default: Sequence[str]) -> tuple[str, int, list[str]]:
+def _layout(text: TextIO, required: Sequence[str], default: Sequence[str]) -> tuple[str, int, list[str]]:
     """The separator, the header's line, and the columns' names without the empty ones at the end."""
     found = []
     for separator in _SEPARATORS:
         for line, cells in islice(_rows(text, separator, strict=False), _TITLE_ROWS):
-            if required in (header := _names(cells)):
+            if set(required) & set(header := _names(cells)):
                 found.append((separator, line, header))
                 break
-            if len(cells) > 1 and _IMAGE.fullmatch(cells[0]) and required in default[: len(cells)]:
+            if len(cells) > 1 and IMAGE_NAME.fullmatch(cells[0]):
                 found.append((separator, line - 1, list(default[: len(cells)])))
                 break
     if not found:
         raise InputError(
-            f"is neither JSON nor a table with the column {required!r}; "
+            f"is neither JSON nor a table with the column {required[-1]!r}; "
             f"a table's header reads {','.join(default)}"
         )
     # A title of one word is not the header if a wider row can be.

@@ -78,7 +78,7 @@ def make_closure_tests(
     for test in TESTS:
         families = [family for family in closure_families(world) if family.template == test]
         rng = random.Random(f"{test} {seed}")
-        made = ask_about(_listed(scenes), families, per_scene, world, rng, range(1, 4))
+        made = ask_about(_listed(scenes), families, per_scene, world, rng)
         tests[test] = list(_numbered(made, test_only=True))
     return tests
 
@@ -94,7 +94,7 @@ def make_data(
     min_objects: int = 3,
     max_objects: int = 10,
     images: bool = False,
-    workers: int = 1,
+    workers: int | None = None,
     seed: int = 0,
 ) -> MadeData:
     """Write ``train`` and ``val`` scenes with their questions, and the CLOSURE structures on the latter.
@@ -159,7 +159,7 @@ def _clevr_questions(
     scenes: Collection[Scene] | Mapping[int, Scene], per_scene: int, world: World, seed: int
 ) -> Iterator[Question]:
     rng = random.Random(f"questions {seed}")
-    made = ask_about(_listed(scenes), clevr_families(world), per_scene, world, rng, range(5))
+    made = ask_about(_listed(scenes), clevr_families(world), per_scene, world, rng)
     return _numbered(made, test_only=False)
 
 

@@ -100,7 +100,7 @@ class Describer:
         raise NoFitError
 
     def some(self, plan: Plan, unsaid: Collection[str] = (), bare: bool = False) -> Description:
-        """A description of any number of objects. With no links it needs a filter, unless it may be ``bare``."""
+        """A description of any number of objects. Only a ``bare`` one may lack both links and filters."""
         links = self._links(plan, ())
         unsaid = {*unsaid, *(link.name for link in links if link.kind == MATCHING)}
         for _ in range(_TRIES if self.items else 0):

@@ -1,7 +1,7 @@
 """The families of questions: what each asks, of descriptions of which plan."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from executor.interpreter import spell
 from mgn.synthesis.descriptions import MATCHING, SPATIAL, Describer, Description, Hop, NoFitError, Plan
@@ -25,11 +25,13 @@ class Family:
     plans: tuple[Plan, ...]
     attribute: str = ""
     among: bool = False  # for either: the union is filtered again, as in "how many cubes are … or …"
+    counts: range = range(5)  # the answers to "how many"
 
-    def answers(self, world: World, counts: range) -> list[str]:
-        """The answers to keep in balance."""
+    def answers(self, world: World, most_objects: int) -> list[str]:
+        """The answers to keep in balance. Counts stop at half of the largest scene: more are too rare."""
         if self.asks == "query":
             return list(world.attributes[self.attribute])
+        counts = [count for count in self.counts if count <= max(1, most_objects // 2)]
         return [str(count) for count in counts] if self.asks in ("count", "either") else ["yes", "no"]
 
     def draw(self, describer: Describer) -> tuple[list[Description], str]:
@@ -50,19 +52,16 @@ class Family:
             return parts, str(counts[0])
         if self.asks == "exist":
             return parts, spell(counts[0], BOOLEAN)
-        if parts[0].filters == parts[1].filters and self.plans != (_SPATIAL, _SPATIAL):
-            raise NoFitError  # one set would be part of the other, whatever the scene
+        _keep_apart(*parts)
         return parts, spell(COUNT_COMPARISONS[self.asks](*counts), BOOLEAN)
 
     def _draw_either(self, describer: Describer) -> tuple[list[Description], str]:
         among = describer.some(_PLAIN) if self.among else Description({}, (), describer.everything)
         first, second = (describer.some(plan, among.filters) for plan in self.plans)
+        _keep_apart(first, second)
         objects = (first.objects | second.objects) & among.objects
         for part, other in ((first, second), (second, first)):
-            contained = not other.links and other.filters.items() <= part.filters.items()
-            if contained or any(
-                (wider | other.objects) & among.objects == objects for wider in part.without_each_link
-            ):
+            if any((wider | other.objects) & among.objects == objects for wider in part.without_each_link):
                 raise NoFitError
         return [first, second, among], str(objects.bit_count())
 
@@ -79,6 +78,13 @@ class Family:
         return queries if self.asks == "query" else [*queries, f"equal_{self.attribute}"]
 
 
+def _keep_apart(first: Description, second: Description) -> None:
+    """Refuse two sets of which one holds the other in every scene."""
+    for part, whole in ((first, second), (second, first)):
+        if whole.filters.items() <= part.filters.items() and all(link in part.links for link in whole.links):
+            raise NoFitError
+
+
 def clevr_families(world: World) -> list[Family]:
     """CLEVR's kinds of question. In none does a matching relation meet another relation or a comparison."""
     families: list[Family] = []
@@ -88,7 +94,7 @@ def clevr_families(world: World) -> list[Family]:
         plan = (Hop(SPATIAL, plan),)
     for attribute in world.attributes:
         same = _about_one(world, "same_relate", (Hop(MATCHING, attribute=attribute),))
-        families += [family for family in same if family.attribute != attribute]
+        families += [replace(family, counts=range(4)) for family in same if family.attribute != attribute]
     families += _about_one(world, "single_and", _SPATIAL * 2)
     for pair in _PAIRS:
         families += [Family("single_or", "either", pair, among=among) for among in (False, True)]
@@ -102,8 +108,8 @@ def closure_families(world: World) -> list[Family]:
     families = [
         Family("embed_spa_mat", "exist", ((Hop(MATCHING, _SPATIAL),),)),
         Family("embed_mat_spa", "exist", ((Hop(SPATIAL, _MATCHING),),)),
-        Family("or_mat", "either", (_PLAIN, _MATCHING)),
-        Family("or_mat_spa", "either", (_SPATIAL, _MATCHING)),
+        Family("or_mat", "either", (_PLAIN, _MATCHING), counts=range(1, 4)),
+        Family("or_mat_spa", "either", (_SPATIAL, _MATCHING), counts=range(1, 4)),
     ]
     for attribute in world.attributes:
         families += [

@@ -34,14 +34,15 @@ class _Tally:
     made: int = 0
 
     def draw(self, describer: Describer) -> tuple[list[Description], str] | None:
-        """A question whose answer is not ahead of the rarest one by more than one and a twentieth."""
+        """A question whose answer is about as rare as any: waiting for the very rarest would be slow."""
         rarest = min(self.answers.values())
+        most = rarest + rarest // 20 + (len(self.answers) > 2)
         for _ in range(_DRAWS):
             try:
                 parts, answer = self.family.draw(describer)
             except NoFitError:
                 continue
-            if answer in self.answers and self.answers[answer] <= rarest + 1 + rarest // 20:
+            if answer in self.answers and self.answers[answer] <= most:
                 return parts, answer
         return None
 
@@ -52,16 +53,11 @@ def ask_about(
     per_scene: int,
     world: World,
     rng: random.Random,
-    counts: range,
 ) -> Iterator[MadeQuestion]:
-    """Up to ``per_scene`` different questions about each scene. Families that are behind go first.
-
-    The answers to "how many" are ``counts``, as far as half of the largest scene.
-    """
+    """Up to ``per_scene`` different questions about each scene. Families that are behind go first."""
     most_objects = max((len(scene.objects) for scene in scenes), default=0)
-    counts = counts[: most_objects // 2 + 1 - counts.start] or counts[:1]
     tallies = [
-        _Tally(family, f"{family.template}/{index}", dict.fromkeys(family.answers(world, counts), 0))
+        _Tally(family, f"{family.template}/{index}", dict.fromkeys(family.answers(world, most_objects), 0))
         for index, family in enumerate(families)
     ]
     grammar, functions = Grammar(world, rng), world.catalogue.by_token

@@ -1,0 +1,106 @@
+"""``mgn data``"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import mgn
+from mgn.cli import options, question_options
+from mgn.cli.question_options import Files
+
+
+@click.group()
+def command() -> None:
+    """Make, check and convert data."""
+
+
+@command.command()
+@click.option("--out", type=options.PATH, required=True, help="The folder to make, laid out like CLEVR's.")
+@click.option("--train", type=click.IntRange(0), default=1000, help="Scenes in the train split.")
+@click.option("--val", type=click.IntRange(0), default=200, help="Scenes in the val split.")
+@click.option("--per-scene", type=click.IntRange(1, 1000), default=10, help="Questions about each scene.")
+@click.option(
+    "--palette",
+    type=click.Choice(["all", "A", "B"], case_sensitive=False),
+    default="all",
+    help="Which colours each shape may have: any, or those of CoGenT's A or B.",
+)
+@click.option("--min-objects", type=click.IntRange(1), default=3, help="Fewest objects in a scene.")
+@click.option("--max-objects", type=click.IntRange(1), default=10, help="Most objects in a scene.")
+@click.option("--images", is_flag=True, help="Render the scenes too.")
+@click.option(
+    "--workers", type=click.IntRange(1), help="Images rendered at once.  [default: one for each core]"
+)
+@options.world
+@options.seed
+@options.as_json
+def make(out: Path, world: Path | None, as_json: bool, **settings: Any) -> None:
+    """Make scenes, and questions with programs and answers."""
+    made = mgn.make_data(out, world=mgn.read_world(world), **settings)
+    if as_json:
+        options.print_json({str(path): count for path, count in made.records.items()})
+    else:
+        from mgn.reports.table import format_table
+
+        click.echo(format_table(("file", "records"), made.records.items()))
+
+
+@command.command()
+@question_options.files
+@options.world
+@options.as_json
+def check(files: Files, world: Path | None, as_json: bool) -> None:
+    """Report counts, answer balance, unknown words and faults. Exits 1 if there are faults."""
+    files.require_questions()
+    from mgn.evaluation.checking import check_data
+    from mgn.reports.data_check import check_json, format_check
+
+    known = mgn.read_world(world)
+    result = check_data(files.iter_questions(known), files.read_scenes(known), files.images, known)
+    if as_json:
+        options.print_json(check_json(result))
+    else:
+        click.echo(format_check(result))
+    if result.faults:
+        found = "; ".join(f"{kind}: {fault.count:,}" for kind, fault in result.faults.items())
+        raise click.ClickException(f"{files.questions}: {found}")
+
+
+@command.command()
+@click.option("--questions", type=options.PATH, help="The question file to convert.")
+@click.option("--scenes", type=options.PATH, help="Or the scene file, or a folder of them.")
+@click.option(
+    "--out", type=options.PATH, required=True, help="Ends in .json, .jsonl (with .gz or not) or .h5."
+)
+@click.option(
+    "--vocabulary",
+    type=options.PATH,
+    help="That of an h5 file to read; or the token ids to keep in one to write.",
+)
+@options.world
+@options.as_json
+def convert(
+    questions: Path | None,
+    scenes: Path | None,
+    out: Path,
+    vocabulary: Path | None,
+    world: Path | None,
+    as_json: bool,
+) -> None:
+    """Write questions or scenes as CLEVR's JSON or JSON Lines, or questions as NS-VQA's h5."""
+    from mgn.formats.conversion import convert_questions, convert_scenes
+
+    if questions and not scenes:
+        kind, count = (
+            "questions",
+            convert_questions(questions, out, mgn.read_world(world), vocabulary, [world]),
+        )
+    elif scenes and not questions:
+        kind, count = "scenes", convert_scenes(scenes, out, mgn.read_world(world), [world])
+    else:
+        raise click.UsageError("give --questions or --scenes, one at a time")
+    if as_json:
+        options.print_json({kind: count, "out": out})
+    else:
+        click.echo(f"{count:,} {kind}; wrote {out}")

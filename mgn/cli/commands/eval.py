@@ -1,0 +1,80 @@
+"""``mgn eval``"""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+import mgn
+from mgn.cli import options, question_options
+from mgn.cli.question_options import Files
+
+
+@click.command()
+@question_options.files
+@options.model
+@question_options.parser
+@click.option("--predictions", type=options.PATH, help="Score this file of answers instead of a model.")
+@click.option("--world", type=options.PATH, help="The world file of --predictions.  [default: CLEVR's]")
+@click.option("--mistakes", type=options.PATH, help="Write the wrong cases, with causes, as JSON Lines.")
+@options.device
+@options.as_json
+def command(
+    files: Files,
+    model: str | None,
+    parser: str | None,
+    predictions: Path | None,
+    world: Path | None,
+    mistakes: Path | None,
+    device: str,
+    as_json: bool,
+) -> None:
+    """Measure accuracy, by question type, family and program length.
+
+    With both --images and --scenes, answers come from the images and the image parser is scored
+    too. Without questions, it alone is scored.
+    """
+    from mgn.evaluation.mistakes import write_mistakes
+    from mgn.evaluation.predictions import read_predictions
+    from mgn.evaluation.scoring import evaluate
+    from mgn.reports.accuracy import evaluation_json, format_evaluation
+
+    if files.images and files.scenes and not (files.questions or predictions or model or mistakes):
+        _score_parser(files, parser, device, as_json)
+        return
+    files.require_questions()
+    if predictions:
+        if model or parser:
+            raise click.UsageError("--predictions takes the place of --model and --parser")
+        known = mgn.read_world(world)
+        questions = list(files.iter_questions(known))
+        answers = read_predictions(predictions, questions, known)
+        result = evaluate(answers, questions, files.read_scenes(known), world=known)
+    else:
+        if world:
+            raise click.UsageError("--world goes with --predictions; a model has its own")
+        files.require_scenes_or_images()
+        eyes, reasoner = files.eyes(parser, device), mgn.load(model, device)
+        questions, scenes = list(files.iter_questions(reasoner.world)), files.read_scenes(reasoner.world)
+        result = evaluate(reasoner, questions, scenes, files.images, eyes=eyes, progress=True)
+    if as_json:
+        options.print_json(evaluation_json(result))
+    else:
+        click.echo(format_evaluation(result))
+    if mistakes:
+        write_mistakes(mistakes, result.mistakes, [*files.paths, predictions, world])
+
+
+def _score_parser(files: Files, parser: str | None, device: str, as_json: bool) -> None:
+    from mgn.evaluation.scoring import evaluate_parser
+    from mgn.reasoners.seeing import Eyes
+    from mgn.reports.accuracy import format_parser_score
+
+    assert files.images
+    scenes = mgn.read_scenes(files.scenes)
+    score = evaluate_parser(Eyes(parser, device), scenes, files.images)
+    if as_json:
+        options.print_json({"parser": asdict(score)})
+    else:
+        click.echo(f"{score.images:,} of the {len(scenes):,} scenes have their image here.")
+        click.echo(format_parser_score(score))

@@ -1,0 +1,100 @@
+"""The options that name questions and what they are about, shared by ``predict``, ``eval`` and ``data``."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mgn.cli import options
+
+if TYPE_CHECKING:
+    from mgn.formats.records import Question
+    from mgn.formats.scenes import Scenes
+    from mgn.reasoners.seeing import Eyes
+    from programs.world import World
+
+vocabulary = click.option(
+    "--vocabulary", type=options.PATH, help="The vocabulary of an h5 file.  [default: the one beside it]"
+)
+parser = click.option("--parser", help="The image parser's folder or name.  [default: the shipped one]")
+_OPTIONS = [
+    click.option("--questions", type=options.PATH, help="JSON, JSON Lines, CSV, TSV or NS-VQA's h5."),
+    click.option("--scenes", type=options.PATH, help="The questions' scenes."),
+    click.option("--images", type=options.PATH, help="The folder of the questions' images."),
+    click.option("--data", type=options.PATH, help="A release's folder, in which to find those three."),
+    click.option("--split", help="Which split of --data.  [default: val]"),
+    click.option("--pixels", is_flag=True, help="Use the split's images even if it has scenes."),
+    vocabulary,
+]
+
+
+@dataclass(frozen=True)
+class Files:
+    questions: Path | None
+    scenes: Path | None
+    images: Path | None
+    vocabulary: Path | None
+
+    @property
+    def paths(self) -> list[Path | None]:
+        """Those that an output must not replace."""
+        from mgn.formats.questions import is_h5
+
+        if self.questions and is_h5(self.questions) and not self.vocabulary:
+            from mgn.formats.h5 import find_vocabulary
+
+            return [self.questions, self.scenes, find_vocabulary(self.questions)]
+        return [self.questions, self.scenes, self.vocabulary]
+
+    def require_questions(self) -> Path:
+        if self.questions is None:
+            raise click.UsageError("give --questions, or --data")
+        return self.questions
+
+    def require_scenes_or_images(self) -> None:
+        if not (self.scenes or self.images):
+            raise click.UsageError("give --scenes or --images")
+
+    def iter_questions(self, world: "World") -> "Iterator[Question]":
+        from mgn.formats.questions import iter_questions
+
+        return iter_questions(self.require_questions(), world, self.vocabulary)
+
+    def read_scenes(self, world: "World") -> "Scenes | None":
+        from mgn.formats.scenes import read_scenes
+
+        return read_scenes(self.scenes, world) if self.scenes else None
+
+    def eyes(self, parser: str | None, device: str) -> "Eyes | None":
+        if self.images:
+            from mgn.reasoners.seeing import Eyes
+
+            return Eyes(parser, device)
+        if parser:
+            raise click.UsageError("--parser needs --images or --pixels")
+        return None
+
+
+def files(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options, and pass them to the command as one argument, ``files``."""
+
+    @functools.wraps(command)
+    def with_files(data: Path | None, split: str | None, pixels: bool, **given: Any) -> None:
+        questions, scenes, images, words = map(given.pop, ("questions", "scenes", "images", "vocabulary"))
+        if data:
+            from mgn.formats.release import find_split
+
+            found = find_split(data, split or "val")
+            questions = questions or found.questions
+            scenes = scenes or (found.scenes if found.scenes.exists() else None)
+            images = images or (found.images if pixels or not scenes else None)
+        elif split or pixels:
+            raise click.UsageError(f"{'--split' if split else '--pixels'} needs --data")
+        command(files=Files(questions, scenes, images, words), **given)
+
+    for option in reversed(_OPTIONS):
+        option(with_files)
+    return with_files

@@ -1,0 +1,103 @@
+"""Putting a file's questions to a reasoner, a few thousand at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from executor.interpreter import run
+from executor.scene import Scene
+from mgn.formats.image_folder import ImageFolder
+from mgn.formats.output import PathLike
+from mgn.formats.records import Question
+from mgn.formats.scenes import Scenes
+from mgn.reasoners.interface import Example, Prediction, Reasoner
+from programs.errors import InputError
+
+if TYPE_CHECKING:
+    from mgn.reasoners.seeing import Eyes
+
+CHUNK = 2048
+_PAIRING_SAMPLE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """``example`` is what the reasoner was shown; another system's predictions have none."""
+
+    question: Question
+    prediction: Prediction
+    example: Example | None = None
+
+    @property
+    def right(self) -> bool:
+        return self.prediction.answer == self.question.answer
+
+
+def predict(
+    reasoner: Reasoner,
+    questions: Iterable[Question],
+    scenes: Scenes | None = None,
+    images: PathLike | None = None,
+    eyes: "Eyes | None" = None,
+) -> Iterator[Answered]:
+    """An answer or an error for each question, in order: from ``images`` if given, or else from ``scenes``.
+
+    ``eyes`` parse the images, by default with the shipped parser.
+    """
+    folder = None if images is None else ImageFolder(images)
+    if folder and eyes is None:
+        from mgn.reasoners.seeing import Eyes
+
+        eyes = Eyes()
+    remaining = iter(questions)
+    while chunk := list(islice(remaining, CHUNK)):
+        failed = {}
+        if folder and eyes:
+            examples = eyes.with_scenes([Example(q.question, image=folder.for_question(q)) for q in chunk])
+            failed = {e.image: eyes.failures[e.image] for e in examples if e.image and e.scene is None}
+        elif scenes is not None:
+            examples = [Example(q.question, scenes.for_question(q)) for q in chunk]
+        else:
+            raise InputError("answering needs scenes or images")
+        readable = [example for example in examples if example.image not in failed]
+        predictions = reasoner.predict(readable) if readable else []
+        if len(predictions) != len(readable):
+            raise ValueError(f"the reasoner gave {len(predictions)} predictions for {len(readable)} examples")
+        given = iter(predictions)
+        for question, example in zip(chunk, examples, strict=True):
+            unseen = failed.get(example.image) if example.image else None
+            yield Answered(question, Prediction(None, error=unseen) if unseen else next(given), example)
+
+
+def check_pairing(
+    questions: Iterable[Question], scenes: Scenes | None, images: PathLike | None = None
+) -> int:
+    """Refuse questions that lack their scene or image, before the long run. Returns their number.
+
+    Names and indices can agree by chance: h5 files have no split, and made data is named like
+    CLEVR's. So stored programs that have an answer must also, for the most part, run on their scenes.
+    """
+    folder = None if images is None else ImageFolder(images)
+    count = tried = failed = 0
+    for question in questions:
+        count += 1
+        if folder:
+            folder.for_question(question)
+        if scenes is None:
+            continue
+        scene = scenes.for_question(question)
+        if question.program and question.answer and tried < _PAIRING_SAMPLE and not _may_be_misread(scene):
+            tried += 1
+            failed += run(question.program, scene).answer is None
+    if scenes is not None and failed > max(4, tried // 2):
+        raise InputError(
+            f"{scenes.source}: these are not the questions' scenes: {failed} of {tried} stored programs "
+            "ask about objects that they lack; is it another split's file?"
+        )
+    return count
+
+
+def _may_be_misread(scene: Scene) -> bool:
+    """A weak parser's scenes are to be scored, not refused. NS-VQA's have no name to be told apart by."""
+    return scene.parsed and scene.image_filename is not None

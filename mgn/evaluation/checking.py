@@ -1,0 +1,118 @@
+"""What to know about a data set before a long run."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from executor.interpreter import run
+from mgn.evaluation.scoring import question_type
+from mgn.formats.image_folder import ImageFolder
+from mgn.formats.output import PathLike
+from mgn.formats.records import Question
+from mgn.formats.scenes import Scenes
+from parsers.lexicon import MAX_QUESTION_LENGTH
+from parsers.text import TextParser
+from programs.errors import InputError
+from programs.world import CLEVR, World
+
+_EXAMPLES = 3
+
+
+@dataclass
+class Fault:
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass
+class DataCheck:
+    """``answers`` counts each answer by question type, and ``unknown_words`` the questions with each."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    answers: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    unknown_words: Counter[str] = field(default_factory=Counter)
+    faults: dict[str, Fault] = field(default_factory=dict)
+
+    def add_fault(self, kind: str, example: str) -> None:
+        fault = self.faults.setdefault(kind, Fault())
+        fault.count += 1
+        if len(fault.examples) < _EXAMPLES:
+            fault.examples.append(example)
+
+
+def check_data(
+    questions: Iterable[Question],
+    scenes: Scenes | None = None,
+    images: PathLike | None = None,
+    world: World = CLEVR,
+) -> DataCheck:
+    """Count the questions and their answers, and find the faults, in one pass."""
+    check, words = DataCheck(), _Words(world)
+    folder = None if images is None else ImageFolder(images)
+    indices, pictures, families = set(), set(), set()
+    for question in questions:
+        check.counts.update(
+            {
+                "questions": 1,
+                "with an answer": int(question.answer is not None),
+                "with a program": int(question.program is not None),
+                "test-only": int(question.test_only),
+                "generated": int(question.generated),
+                "with a repeated question_index": int(question.question_index in indices),
+            }
+        )
+        indices.add(question.question_index)
+        pictures.add(question.image_filename or question.image_index)
+        families.add(question.family)
+        if question.answer is not None:
+            check.answers[question_type(question, world)][question.answer] += 1
+        try:
+            check.unknown_words.update(words.unknown(question.question))
+        except InputError as error:
+            check.add_fault("questions that cannot be read", f"{question.label}: {error}")
+        if folder and not folder.find(question):
+            check.add_fault("questions without an image", question.label)
+        if scenes is not None:
+            _check_answer(check, question, scenes)
+    check.counts.update({"families": len(families - {None}), "images asked about": len(pictures - {None})})
+    if scenes is not None:
+        check.counts["scenes"] = len(scenes)
+    return check
+
+
+def _check_answer(check: DataCheck, question: Question, scenes: Scenes) -> None:
+    try:
+        scene = scenes.for_question(question)
+    except InputError as error:
+        check.add_fault("questions without a scene", str(error))
+        return
+    if question.program is None or question.answer is None:
+        return
+    try:
+        execution = run(question.program, scene)
+        found = execution.answer or execution.error
+    except InputError as error:
+        found = str(error)
+    if found != question.answer:
+        check.add_fault(
+            "stored answers that their programs do not give",
+            f"{question.label}: stored {question.answer!r}, but: {found}",
+        )
+
+
+class _Words:
+    """Finds unknown words. A question made only of words from understood ones is not parsed again."""
+
+    def __init__(self, world: World) -> None:
+        self._parser = TextParser(world)
+        self._understood: set[str] = set()
+
+    def unknown(self, text: str) -> set[str]:
+        words = set(re.findall(r"\w+", text.lower()))
+        if words and words <= self._understood and len(text) <= MAX_QUESTION_LENGTH:
+            return set()
+        unknown = {word.lower() for word in self._parser.parse(text).unknown_words}
+        if not unknown:
+            self._understood |= words
+        return unknown

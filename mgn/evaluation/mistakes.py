@@ -1,0 +1,77 @@
+"""Why an answer is wrong."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from executor.interpreter import run
+from executor.scene import Scene, SceneError
+from mgn.evaluation.answering import Answered
+from mgn.evaluation.predictions import prediction_record
+from mgn.formats.encoding import json_line, open_output
+from mgn.formats.output import PathLike
+from programs.program import Program
+
+
+class Cause(StrEnum):
+    WRONG_LABEL = "wrong label"  # the stored program does not give the stored answer on the gold scene
+    WRONG_SCENE = "wrong scene"
+    WORDS = "words not understood"
+    PROGRAM_FAILED = "program failed"
+    WRONG_PROGRAM = "wrong program"
+    NO_ANSWER = "no answer"  # these two are all that can be said of a system that shows no program
+    WRONG_ANSWER = "wrong answer"
+
+
+@dataclass(frozen=True, slots=True)
+class Mistake:
+    answered: Answered
+    cause: Cause
+
+
+def find_cause(item: Answered, gold: Scene | None) -> Cause:
+    """The first cause that applies. ``gold`` is the true scene, where it is known."""
+    question, prediction = item.question, item.prediction
+
+    def right(program: Program, scene: Scene) -> bool:
+        try:
+            return run(program, scene).answer == question.answer
+        except SceneError:
+            return False
+
+    if gold and question.program and not right(question.program, gold):
+        return Cause.WRONG_LABEL
+    seen = item.example and item.example.scene
+    if item.example and not seen:
+        return Cause.WRONG_SCENE  # the image could not be read
+    if gold:
+        if prediction.program and right(prediction.program, gold):
+            return Cause.WRONG_SCENE
+    elif question.program and (
+        prediction.program == question.program or (seen and not right(question.program, seen))
+    ):
+        return Cause.WRONG_SCENE
+    if prediction.unknown_words:
+        return Cause.WORDS
+    if prediction.answer is None:
+        return Cause.PROGRAM_FAILED if prediction.program else Cause.NO_ANSWER
+    return Cause.WRONG_PROGRAM if prediction.program else Cause.WRONG_ANSWER
+
+
+def write_mistakes(
+    path: PathLike, mistakes: Iterable[Mistake], inputs: Iterable[PathLike | None] = ()
+) -> None:
+    """JSON Lines: each wrong case's prediction, with its cause, its question and what was expected."""
+    with open_output(path, inputs) as file:
+        for mistake in mistakes:
+            question = mistake.answered.question
+            record = {
+                "cause": mistake.cause,
+                "question": question.question,
+                "image_index": question.image_index,
+                "image_filename": question.image_filename,
+                "family": question.family,
+                "expected_answer": question.answer,
+                "expected_program": question.program and str(question.program),
+            }
+            file.write(json_line(record | prediction_record(mistake.answered)))

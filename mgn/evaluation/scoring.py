@@ -1,0 +1,174 @@
+"""Scoring a reasoner, or another system's predictions, against stored answers."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from executor.scene import Scene
+from mgn.evaluation.accuracy import Accuracy
+from mgn.evaluation.answering import Answered, check_pairing, predict
+from mgn.evaluation.mistakes import Cause, Mistake, find_cause
+from mgn.formats.image_folder import ImageFolder
+from mgn.formats.output import PathLike
+from mgn.formats.records import Question
+from mgn.formats.scenes import Scenes
+from mgn.reasoners.interface import Example, Prediction, Reasoner
+from programs.catalogue import INTEGER
+from programs.errors import InputError
+from programs.world import CLEVR, World
+
+if TYPE_CHECKING:
+    from mgn.evaluation.parsing import ParserScore
+    from mgn.reasoners.seeing import Eyes
+
+_KEPT_SHARES = (1.0, 0.99, 0.95, 0.9, 0.8, 0.5)
+_LENGTH_STEP = 5
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A question without an answer counts as wrong everywhere.
+
+    Args:
+        source: what was answered from: gold scenes, parsed scenes, pixels, or predictions.
+        generated: how many of the questions are from our own grammar.
+        programs: predicted programs that equal the stored ones, step for step.
+        by_confidence: least confidence → the accuracy of the answers that have at least that much.
+        parser: the image parser's score, given both images and gold scenes.
+    """
+
+    accuracy: Accuracy
+    source: str
+    generated: int
+    unanswered: int
+    by_type: dict[str, Accuracy]
+    by_family: dict[str, Accuracy]
+    by_length: dict[str, Accuracy]
+    programs: Accuracy | None
+    by_confidence: dict[float, Accuracy]
+    mistakes: list[Mistake]
+    parser: "ParserScore | None" = None
+
+    @property
+    def causes(self) -> dict[Cause, int]:
+        return dict(Counter(mistake.cause for mistake in self.mistakes).most_common())
+
+
+def evaluate(
+    system: Reasoner | Sequence[Prediction],
+    questions: Sequence[Question],
+    scenes: Scenes | None = None,
+    images: PathLike | None = None,
+    *,
+    eyes: "Eyes | None" = None,
+    world: World = CLEVR,
+    progress: bool = False,
+) -> Evaluation:
+    """Score a reasoner, or one prediction for each question (of ``world``).
+
+    With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
+    to tell a wrong scene from a wrong program.
+    """
+    if not questions:
+        raise InputError("there are no questions to score")
+    if unlabelled := [question for question in questions if question.answer is None]:
+        raise InputError(
+            f"{len(unlabelled)} of {len(questions)} questions have no answer to score against, "
+            f"the first being {unlabelled[0].label}; `mgn predict` needs none"
+        )
+    check_pairing(questions, scenes, images)
+    given = [None if scenes is None else scenes.for_question(question) for question in questions]
+    gold = [scene if scene and not scene.parsed else None for scene in given]
+    if isinstance(system, Sequence):
+        if len(system) != len(questions):
+            raise InputError(f"there are {len(system)} predictions for {len(questions)} questions")
+        items, source = list(map(Answered, questions, system)), "predictions"
+    else:
+        answers = predict(system, questions, scenes, images, eyes)
+        items = list(
+            tqdm(answers, total=len(questions), unit="question", leave=False, disable=not progress or None)
+        )
+        source = "pixels" if images is not None else "gold scenes" if all(gold) else "parsed scenes"
+        world = system.world
+
+    exact = [item.prediction.program == item.question.program for item in items if item.question.program]
+    seen = [(item.example, scene) for item, scene in zip(items, gold, strict=True) if item.example and scene]
+    return Evaluation(
+        accuracy=Accuracy.of(item.right for item in items),
+        source=source,
+        generated=sum(question.generated for question in questions),
+        unanswered=sum(item.prediction.answer is None for item in items),
+        by_type=_grouped(items, lambda question: question_type(question, world)),
+        by_family=_grouped(items, lambda question: question.family),
+        by_length=_grouped(items, _length),
+        programs=Accuracy.of(exact) if exact and any(item.prediction.program for item in items) else None,
+        by_confidence=_by_confidence(items),
+        mistakes=[
+            Mistake(i, find_cause(i, scene)) for i, scene in zip(items, gold, strict=True) if not i.right
+        ],
+        parser=_parser_score(seen) if source == "pixels" and seen else None,
+    )
+
+
+def evaluate_parser(eyes: "Eyes", scenes: Mapping[int, Scene], images: PathLike) -> "ParserScore":
+    """Score the image parser on those of the gold ``scenes`` whose image is in the folder."""
+    folder = ImageFolder(images)
+    found = {path: scene for scene in scenes.values() if (path := folder.find(scene))}
+    if not found:
+        raise InputError(f"{images}: has the image of none of the scenes")
+    examples = eyes.with_scenes([Example("", image=path) for path in found])
+    return _parser_score(zip(examples, found.values(), strict=True))
+
+
+def _parser_score(seen: Iterable[tuple[Example, Scene]]) -> "ParserScore":
+    """Each image counts once. In one that cannot be read, nothing was found."""
+    from mgn.evaluation.parsing import score_parser
+
+    pairs = {example.image: (example.scene or Scene((), {}), gold) for example, gold in seen}.values()
+    return score_parser([parsed for parsed, _ in pairs], [gold for _, gold in pairs])
+
+
+def question_type(question: Question, world: World = CLEVR) -> str:
+    """One of CLEVR's five types by the program's last step; without a program, the kind of answer."""
+    if question.program:
+        last = question.program.steps[-1]
+        if last.attribute and last.operation in ("query", "equal"):
+            return "query attribute" if last.operation == "query" else "compare attribute"
+        return "compare numbers" if INTEGER in last.inputs else last.name
+    if question.answer in ("yes", "no"):
+        return "yes or no"
+    if question.answer and question.answer.isdecimal():
+        return "number"
+    return next((name for name, values in world.attributes.items() if question.answer in values), "other")
+
+
+def _length(question: Question) -> str | None:
+    if not question.program:
+        return None
+    most = math.ceil(len(question.program) / _LENGTH_STEP) * _LENGTH_STEP
+    return f"{most - _LENGTH_STEP + 1}-{most}"
+
+
+def _grouped(items: list[Answered], group: Callable[[Question], str | None]) -> dict[str, Accuracy]:
+    outcomes = defaultdict(list)
+    for item in items:
+        if (name := group(item.question)) is not None:
+            outcomes[name].append(item.right)
+    names = sorted(outcomes, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name))
+    return {name: Accuracy.of(outcomes[name]) for name in names}
+
+
+def _by_confidence(items: list[Answered]) -> dict[float, Accuracy]:
+    """Answers of equal confidence are kept or set aside together, so that order does not matter."""
+    predictions = ((item.prediction, item.right) for item in items)
+    rated = [(p.confidence, right) for p, right in predictions if p.answer and p.confidence is not None]
+    ranked = sorted((confidence for confidence, _ in rated), reverse=True)
+    floors = [ranked[min(math.ceil(share * len(items)), len(ranked)) - 1] for share in _KEPT_SHARES if ranked]
+    return {
+        floor: Accuracy.of(right for confidence, right in rated if confidence >= floor) for floor in floors
+    }

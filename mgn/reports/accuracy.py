@@ -1,0 +1,72 @@
+"""An evaluation as text and as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from mgn.evaluation.accuracy import Accuracy
+from mgn.evaluation.scoring import Evaluation
+from mgn.reports.table import format_table
+
+if TYPE_CHECKING:
+    from mgn.evaluation.parsing import ParserScore
+
+_COLUMNS = ("right", "of", "accuracy %", "95% interval")
+
+
+def format_evaluation(result: Evaluation) -> str:
+    """The details first and the summary last, where a terminal leaves it in view."""
+    groups = {"family": result.by_family, "program steps": result.by_length, "question type": result.by_type}
+    parts = [accuracy_table(title, rows) for title, rows in groups.items() if rows]
+    total = result.accuracy.total
+    if len(result.by_confidence) > 1:
+        rows = [
+            (f"{floor:.6g}", f"{100 * kept.total / total:.1f}", *_cells(kept))
+            for floor, kept in result.by_confidence.items()
+        ]
+        parts.append(format_table(("confidence at least", "kept %", *_COLUMNS), rows))
+    if result.mistakes:
+        parts.append(format_table(("cause", "wrong cases"), result.causes.items()))
+    generated = {0: "", total: " generated"}.get(result.generated, f" ({result.generated:,} generated)")
+    summary = [f"{total:,}{generated} questions, from {result.source}; {result.unanswered:,} got no answer."]
+    if result.parser:
+        summary.append(format_parser_score(result.parser))
+    if result.programs:
+        summary.append(f"Exact programs: {result.programs}")
+    return "\n\n".join([*parts, "\n".join([*summary, f"Accuracy: {result.accuracy}"])])
+
+
+def accuracy_table(title: str, rows: Mapping[str, Accuracy]) -> str:
+    return format_table((title, *_COLUMNS), [(printable(name), *_cells(row)) for name, row in rows.items()])
+
+
+def format_parser_score(score: "ParserScore") -> str:
+    shares = f"precision {score.precision:.2%}, recall {score.recall:.2%}, F1 {score.f1:.2%}"
+    return f"Objects in {score.images:,} images: {shares}"
+
+
+def printable(text: str) -> str:
+    """A file's text without the control characters that a terminal would act on."""
+    return text if text.isprintable() else repr(text)
+
+
+def _cells(accuracy: Accuracy) -> tuple[object, ...]:
+    low, high = accuracy.interval
+    return accuracy.right, accuracy.total, f"{100 * accuracy.value:.2f}", f"{100 * low:.1f}-{100 * high:.1f}"
+
+
+def evaluation_json(result: Evaluation) -> dict[str, object]:
+    groups = {"by_type": result.by_type, "by_family": result.by_family, "by_length": result.by_length}
+    return {
+        **result.accuracy.to_json(),
+        "source": result.source,
+        "generated": result.generated,
+        "unanswered": result.unanswered,
+        "exact_programs": result.programs and result.programs.to_json(),
+        **{title: {name: row.to_json() for name, row in rows.items()} for title, rows in groups.items()},
+        "by_confidence": [
+            {"at_least": floor, **kept.to_json()} for floor, kept in result.by_confidence.items()
+        ],
+        "causes": result.causes,
+        "parser": result.parser and asdict(result.parser),
+    }
