@@ -1,0 +1,178 @@
+"""``mgn exec``"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from mgn.cli import options
+from programs.errors import InputError
+
+if TYPE_CHECKING:
+    from executor.scene import Scene
+    from programs.world import World
+
+_SEEING = {"parser", "device"}
+_TWO_SCENES = {"against_scene", "against_index"}
+# For each form of the call: how many arguments it takes, the options it needs, and the others it allows.
+_FORMS: dict[str, tuple[int, set[str], set[str]]] = {
+    "--interactive SOURCE": (1, {"interactive"}, {"image_index", *_SEEING}),
+    "--questions Q --scenes S --index N": (
+        0,
+        {"questions", "scenes", "index"},
+        {"model", "no_model", "trace", "as_json", *_TWO_SCENES, *_SEEING},
+    ),
+    "--questions Q --scenes S --out P": (0, {"questions", "scenes", "out"}, {"as_json"}),
+    "PROGRAM SOURCE": (
+        2,
+        set(),
+        {"image_index", "trace", "against_program", "as_json", *_TWO_SCENES, *_SEEING},
+    ),
+}
+_INTERACTIVE, _RECORD, _FILE, _PROGRAM = _FORMS
+
+
+@dataclass(frozen=True)
+class _Sources:
+    """How this call reads a SOURCE."""
+
+    world: "World"
+    parser: str | None
+    device: str
+
+    def load(self, source: str | Path, *indices: int | None) -> "Scene":
+        """The scene of the first of ``indices`` that is given."""
+        from mgn.reasoners.sources import load_scene
+
+        index = next((index for index in indices if index is not None), None)
+        return load_scene(source, index, self.world, self.parser, self.device)
+
+
+@click.command()
+@click.argument("arguments", nargs=-1, metavar="[PROGRAM] [SOURCE]")
+@options.image_index
+@click.option("--trace", is_flag=True, help="Show the program as a tree, with each step's value.")
+@click.option("--against-program", metavar="PROGRAM", help="Compare with this program on the same scene.")
+@click.option("--against-scene", type=options.PATH, help="Compare with the same program on this SOURCE.")
+@click.option("--against-index", type=int, help="Which scene of --against-scene.  [default: the same index]")
+@click.option("-i", "--interactive", is_flag=True, help="Keep SOURCE loaded, and type programs.")
+@click.option("--questions", type=options.PATH, help="A question file.")
+@click.option("--scenes", type=options.PATH, help="The questions' scenes.")
+@click.option("--out", type=options.PATH, help="Run the questions' programs, and write the answers here.")
+@click.option("--index", type=int, help="Open the question with this question_index.")
+@options.model
+@click.option("--no-model", is_flag=True, help="Show the question's own program alone.")
+@click.option("--parser", help="The image parser's folder or name.  [default: the shipped one]")
+@options.world
+@options.device
+@options.as_json
+@click.pass_context
+def command(context: click.Context, /, arguments: tuple[str, ...], **given: Any) -> None:
+    """Run or debug programs.
+
+    A SOURCE is a scene file or an image. A PROGRAM is text, or either list notation as JSON.
+
+    \b
+      mgn exec "count(filter_color[red](scene))" SOURCE [--trace]
+      mgn exec PROGRAM SOURCE --against-program PROGRAM
+      mgn exec PROGRAM SOURCE --against-scene SOURCE
+      mgn exec --interactive SOURCE
+      mgn exec --questions Q --scenes S --index N
+      mgn exec --questions Q --scenes S --out P.jsonl
+    """
+    from mgn.formats.worlds import read_world
+
+    form = _form(context, len(arguments))
+    sources = _Sources(read_world(given["world"]), given["parser"], given["device"])
+    if form == _INTERACTIVE:
+        from mgn.cli.shell import interact
+
+        interact(sources.load(arguments[0], given["image_index"]), sources.world)
+    elif form == _RECORD:
+        _open_record(sources, given)
+    elif form == _FILE:
+        _run_file(sources.world, given)
+    else:
+        _run_program(arguments[0], arguments[1], sources, given)
+
+
+def _form(context: click.Context, arguments: int) -> str:
+    """Which form the call has. An option that this form would ignore is a wrong call."""
+    flags = {p.name: p.opts[-1] for p in context.command.params if isinstance(p, click.Option) and p.name}
+    used = {name for name in flags if context.get_parameter_source(name) == ParameterSource.COMMANDLINE}
+    form = next(form for form, (_, needed, _) in _FORMS.items() if needed <= used)
+    count, needed, allowed = _FORMS[form]
+    if arguments != count:
+        quotes = " (put the program in quotes)" * (arguments > 2)
+        raise click.UsageError(f"give {' or '.join(reversed(_FORMS))}{quotes}")
+    if ignored := sorted(used - needed - allowed - {"world"}):
+        raise click.UsageError(f"{flags[ignored[0]]} does not go with {form}")
+    for first, second in (("against_program", "against_scene"), ("model", "no_model")):
+        if {first, second} <= used:
+            raise click.UsageError(f"give {flags[first]} or {flags[second]}, not both")
+    if "against_index" in used and "against_scene" not in used:
+        raise click.UsageError("--against-index needs --against-scene")
+    return form
+
+
+def _run_program(program: str, source: str, sources: _Sources, given: dict[str, Any]) -> None:
+    from executor.comparison import compare
+    from executor.interpreter import execute, run
+    from mgn.reports.debugging import compare_scenes, with_scenes
+    from programs.notation import parse_program
+
+    parsed = parse_program(program, sources.world)  # before an image is read, which takes seconds
+    scene = sources.load(source, given["image_index"])
+    execution = run(parsed, scene)
+    comparison = None
+    if given["against_program"] is not None:
+        try:
+            comparison = compare(execution, execute(given["against_program"], scene, sources.world))
+        except InputError as error:
+            raise InputError(f"--against-program: {error}") from None
+    elif given["against_scene"]:
+        other = sources.load(given["against_scene"], given["against_index"], given["image_index"])
+        comparison = compare_scenes(execution, other)
+
+    if given["as_json"]:
+        options.print_json((comparison or execution).to_json())
+    elif comparison or given["trace"]:
+        click.echo(with_scenes(comparison or execution))
+    elif execution.answer is None:
+        raise click.ClickException(str(execution.error))
+    else:
+        click.echo(execution.answer)
+    if comparison is None and execution.answer is None:
+        raise click.exceptions.Exit(1)
+
+
+def _open_record(sources: _Sources, given: dict[str, Any]) -> None:
+    import mgn
+    from mgn.reports.debugging import find_questions, review
+
+    questions = find_questions(given["questions"], given["index"], sources.world)
+    scenes = mgn.read_scenes(given["scenes"], sources.world)
+    against = given["against_scene"]
+    reviews, model = [], None
+    if given["model"] or not (given["no_model"] or (against and all(q.program for q in questions))):
+        model = mgn.load(given["model"], given["device"])
+    for question in questions:
+        scene = scenes.for_question(question)
+        other = against and sources.load(against, given["against_index"], scene.image_index)
+        reviews.append(review(question, scene, model, other))
+    if given["as_json"]:
+        options.print_json([item.to_json() for item in reviews])
+    else:
+        click.echo("\n\n".join(map(str, reviews)))
+
+
+def _run_file(world: "World", given: dict[str, Any]) -> None:
+    from mgn.evaluation.stored_programs import execute_file
+
+    count, unanswered = execute_file(given["questions"], given["scenes"], given["out"], world)
+    if given["as_json"]:
+        options.print_json({"questions": count, "unanswered": unanswered, "out": given["out"]})
+    else:
+        click.echo(f"{count:,} questions, {unanswered:,} without an answer; wrote {given['out']}")

@@ -1,0 +1,52 @@
+"""Finding and running the benchmarks."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from mgn.experiments import benchmarks
+from mgn.experiments.timing import Row
+from mgn.formats.output import PathLike
+from mgn.reports.table import format_table
+from programs.errors import InputError
+
+
+def benchmark_names() -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(benchmarks.__path__))
+
+
+def bench(names: Sequence[str] = (), data: PathLike | None = None, quick: bool = False) -> Iterator[Row]:
+    """The rows of the named benchmarks, or of all, on the folder ``data`` or else on made data."""
+    known = benchmark_names()
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"there is no benchmark {unknown[0]!r}; choose from {', '.join(known)}")
+    if data is not None and not Path(data).is_dir():
+        raise InputError(f"{data}: is no folder")
+    for name in names or known:
+        module = importlib.import_module(f"{benchmarks.__name__}.{name}")
+        yield from module.rows(None if data is None else Path(data), quick)
+
+
+def format_rows(rows: Iterable[Row]) -> str:
+    return format_table(
+        ("work", "rate", "unit", "baseline", "its rate", "ratio"),
+        (
+            (
+                row.name,
+                _number(row.rate),
+                row.unit,
+                row.baseline,
+                _number(row.baseline_rate),
+                _number(row.speedup),
+            )
+            for row in rows
+        ),
+    )
+
+
+def _number(value: float | None) -> str | None:
+    """Three significant digits: more would be noise."""
+    if value is None:
+        return None
+    return f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"

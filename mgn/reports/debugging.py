@@ -1,0 +1,116 @@
+"""What the debugger shows: runs under their scenes, and a question's gold program beside a model's."""
+
+import json
+from dataclasses import dataclass
+
+from executor.comparison import Comparison, compare
+from executor.interpreter import Execution, run
+from executor.notebook import html_paragraph
+from executor.pairing import pair_objects
+from executor.scene import Scene
+from mgn.formats.output import PathLike
+from mgn.formats.questions import iter_questions
+from mgn.formats.records import Question
+from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reports.table import format_table
+from programs.errors import InputError
+from programs.world import CLEVR, World
+
+
+def with_scenes(shown: Execution | Comparison) -> str:
+    """A trace or a comparison, under the objects that its numbers stand for."""
+    if isinstance(shown, Execution):
+        return f"{shown.scene.listing()}\n\n{shown}"
+    first, second = (execution.scene for execution in shown.runs)
+    objects = first.listing() if first is second else _paired_objects(first, second, shown.names)
+    return f"{objects}\n\n{shown}"
+
+
+def _paired_objects(first: Scene, second: Scene, names: tuple[str, str]) -> str:
+    partners = pair_objects(first, second)
+    rows = []
+    for index, item in enumerate(first.objects):
+        if index in partners:
+            other = second.objects[partners[index]].attributes
+            differing = [name for name, value in item.attributes.items() if other.get(name) != value]
+            rows.append((first.describe(index), second.describe(partners[index]), ", ".join(differing)))
+        else:
+            rows.append((first.describe(index), "", "missing"))
+    extra = sorted(set(range(len(second.objects))) - set(partners.values()))
+    return format_table((*names, "difference"), [*rows, *(("", second.describe(i), "extra") for i in extra)])
+
+
+def compare_scenes(execution: Execution, other: Scene) -> Comparison:
+    """A run beside that of the same program on another scene."""
+    kinds = ["parsed" if scene.parsed else "gold" for scene in (execution.scene, other)]
+    names = (kinds[0], kinds[1]) if kinds[0] != kinds[1] else ("first", "second")
+    return compare(execution, run(execution.program, other), names)
+
+
+@dataclass(frozen=True)
+class Review:
+    """One question. ``runs`` is None if neither the file nor the model gave a program."""
+
+    question: Question
+    prediction: Prediction | None
+    runs: Execution | Comparison | None
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "question_index": self.question.question_index,
+            "question": self.question.question,
+            "gold_answer": self.question.answer,
+            "model_answer": self.prediction and self.prediction.answer,
+            "model_error": self.prediction and self.prediction.error,
+            **(self.runs.to_json() if self.runs else {}),
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(self._heading()) + (f"\n\n{with_scenes(self.runs)}" if self.runs else "")
+
+    def _repr_html_(self) -> str:
+        return "".join(map(html_paragraph, self._heading())) + (self.runs._repr_html_() if self.runs else "")
+
+    def _heading(self) -> list[str]:
+        question, prediction = self.question, self.prediction
+        lines = [f"Question {question.question_index}: {_quoted(question.question)}"]
+        if question.answer is not None:
+            lines.append(f"Gold answer: {_quoted(question.answer)}")
+        if prediction is not None:
+            answer = f"none ({prediction.error})" if prediction.answer is None else _quoted(prediction.answer)
+            lines.append(f"Model's answer: {answer}")
+        if question.program is None:
+            lines.append("The record has no gold program.")
+        return lines
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)  # so that a file's control characters reach no terminal
+
+
+def review(
+    question: Question, scene: Scene, model: Reasoner | None = None, other_scene: Scene | None = None
+) -> Review:
+    """A question's gold program beside the ``model``'s, or its one program on two scenes."""
+    prediction = None if model is None else model.predict([Example(question.question, scene)])[0]
+    programs = (question.program, prediction.program if prediction else None)
+    runs = [run(program, scene) for program in programs if program is not None]
+    if not runs:
+        return Review(question, prediction, None)
+    if other_scene is not None:
+        return Review(question, prediction, compare_scenes(runs[0], other_scene))
+    return Review(question, prediction, compare(runs[0], runs[1], ("gold", "model")) if runs[1:] else runs[0])
+
+
+def find_questions(path: PathLike, index: int, world: World = CLEVR) -> list[Question]:
+    """The records whose ``question_index`` is ``index``. Files that join several sets repeat indices."""
+    found, lowest, highest = [], float("inf"), float("-inf")
+    for question in iter_questions(path, world):
+        lowest, highest = min(lowest, question.question_index), max(highest, question.question_index)
+        if question.question_index == index:
+            found.append(question)
+    if not found:
+        raise InputError(
+            f"{path}: no question has the index {index}; its indices run from {lowest} to {highest}"
+        )
+    return found
