@@ -7,19 +7,18 @@ from typing import TYPE_CHECKING
 from executor.scene import Scene
 from mgn.formats.output import PathLike
 from mgn.formats.scenes import read_scenes
+from mgn.formats.spelling import IMAGE_NAME
 from programs.errors import InputError
 from programs.world import CLEVR, World
 
 if TYPE_CHECKING:
     from mgn.formats.images import ImageSource
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff")
-
 
 def is_image(source: "Scene | ImageSource") -> bool:
     """Whether ``source`` is pixels, or names an image file."""
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in IMAGE_SUFFIXES
+        return bool(IMAGE_NAME.fullmatch(Path(source).name))
     return not isinstance(source, Scene)
 
 

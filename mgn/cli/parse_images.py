@@ -1,0 +1,43 @@
+"""``mgn parse images``"""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import click
+
+from mgn.cli import options, question_options
+
+
+@click.command("images")
+@click.argument("source", type=options.PATH, metavar="DIR")
+@click.option(
+    "--out", type=options.PATH, required=True, help="The scene file: .json or .jsonl, or either .gz."
+)
+@click.option("--draw", type=options.PATH, help="Also draw what was found, into this folder.")
+@question_options.parser
+@options.device
+@options.as_json
+def command(
+    source: Path, out: Path, draw: Path | None, parser: str | None, device: str, as_json: bool
+) -> None:
+    """Write the scenes of a folder's images, or of one image, in CLEVR's format.
+
+    A file that cannot be read is named, and the rest go on. A stopped run resumes.
+    """
+    from mgn.reasoners.parsed_folder import parse_images
+    from mgn.reasoners.seeing import Eyes
+    from mgn.reports.detections import write_drawing
+
+    if draw and draw.resolve() == (source if source.is_dir() else source.parent).resolve():
+        raise click.UsageError("--draw needs a folder other than that of the images")
+    each = partial(write_drawing, folder=draw) if draw else None
+    result = parse_images(source, out, Eyes(parser, device), each, progress=True)
+    for failure in result.failures:
+        click.echo(f"Left out {failure}", err=True)
+    if as_json:
+        options.print_json(asdict(result))
+    else:
+        left_out = f"; {len(result.failures):,} left out" if result.failures else ""
+        images = "1 image" if result.images == 1 else f"{result.images:,} images"
+        click.echo(f"Wrote {out}: {result.objects:,} objects in {images}{left_out}.")

@@ -1,0 +1,71 @@
+"""Scoring an image parser against gold scenes."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from executor.scene import Scene, SceneObject
+from mgn.synthesis.camera import Camera
+from programs.errors import InputError
+
+TOLERANCE = 20  # pixels of a 480×320 image
+
+
+@dataclass(frozen=True)
+class ParserScore:
+    """An object is right if all its attributes are, and its centre is within 20 pixels."""
+
+    precision: float
+    recall: float
+    f1: float
+    images: int
+    exact_images: int  # with every object right and none too many
+    gold_objects: int
+    found_objects: int
+    right_objects: int
+
+
+def score_parser(parsed: Iterable[Scene], gold: Iterable[Scene]) -> ParserScore:
+    """Compare each parsed scene with the gold scene at the same place. Shares run from 0 to 1."""
+    images = exact = wanted = found = right = 0
+    for seen, truth in zip(parsed, gold, strict=True):
+        matches = len(matched_objects(seen, truth))
+        images += 1
+        exact += matches == len(seen.objects) == len(truth.objects)
+        wanted, found, right = wanted + len(truth.objects), found + len(seen.objects), right + matches
+    precision, recall = right / max(found, 1), right / max(wanted, 1)
+    f1 = 2 * right / max(found + wanted, 1)
+    return ParserScore(precision, recall, f1, images, exact, wanted, found, right)
+
+
+def matched_objects(parsed: Scene, gold: Scene) -> list[tuple[int, int]]:
+    """The largest set of pairs (parsed object, the gold object that it gets right) that repeats neither."""
+    agree = np.zeros((len(parsed.objects), len(gold.objects)), bool)
+    for row, seen in enumerate(parsed.objects):
+        centre = _centre(seen)
+        for column, truth in enumerate(gold.objects):
+            if truth.pixel_coords is None:
+                raise InputError(
+                    f"the gold scene of image {gold.image_index} has no pixel_coords to score by"
+                )
+            near = math.dist(centre, truth.pixel_coords[:2]) <= TOLERANCE
+            agree[row, column] = near and seen.attributes == truth.attributes
+    pairs = zip(*linear_sum_assignment(agree, maximize=True), strict=True)
+    return [(int(row), int(column)) for row, column in pairs if agree[row, column]]
+
+
+def _centre(item: SceneObject) -> tuple[float, ...]:
+    """A parsed object's centre in 480×320 pixels, whatever the size of the copy that was parsed.
+
+    Our parser finds a position by casting that centre through the camera at rest, as the equal depths
+    show. Projecting the position undoes this.
+    """
+    at_rest = item.position and Camera().project(item.position)
+    if at_rest and (item.pixel_coords is None or abs(at_rest[2] - item.pixel_coords[2]) < 0.002):
+        return at_rest[:2]
+    if item.pixel_coords is None:
+        raise InputError(f"the parsed {item} has neither pixel_coords nor a position to score")
+    return item.pixel_coords[:2]

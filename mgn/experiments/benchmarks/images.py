@@ -1,0 +1,29 @@
+"""The renderer and the image parser, from and to PNG files."""
+
+import tempfile
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from mgn.experiments.timing import Row, rate
+from mgn.reasoners.seeing import Eyes
+from mgn.synthesis.dataset import make_scenes
+from mgn.synthesis.render.folder import render_images
+from mgn.synthesis.render.picture import render
+
+UNIT = "images/s"
+
+
+def rows(data: Path | None, quick: bool) -> Iterator[Row]:
+    scenes = list(make_scenes(4 if quick else 40, visible=True).values())
+    yield Row(
+        "render in memory", rate(lambda: [render(scene).image.shape for scene in scenes], len(scenes)), UNIT
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = (Path(scratch, str(number)) for number in count())  # a used one would be resumed
+        to_files = rate(lambda: render_images(scenes, next(folders), workers=1), len(scenes))
+        yield Row("render to PNG files", to_files, UNIT)
+
+        folder = Path(scratch, "0") if data is None else data / "clevr/images/train"
+        paths, eyes = sorted(folder.glob("*.png"))[: len(scenes)], Eyes()
+        yield Row("parse PNG files", rate(lambda: list(eyes.see_all(paths)), len(paths)), UNIT)

@@ -1,0 +1,1 @@
+"""A ray tracer for CLEVR scenes that needs no Blender."""

@@ -1,0 +1,79 @@
+"""One scene to one picture."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from executor.scene import Scene
+from mgn.synthesis.camera import HEIGHT, WIDTH, Camera
+from mgn.synthesis.render.shading import light_ground
+from mgn.synthesis.render.stage import make_finish, make_lamps, make_solids, make_view, scene_rng, vary
+from mgn.synthesis.render.tracer import paint
+from mgn.synthesis.render.visibility import Box, Silhouettes, silhouettes
+from programs.errors import InputError
+
+GROUND_CELLS = 176  # along a side of the ground's grid, at full size
+PIXEL_FILTER = 0.4  # the softness of Blender's pictures, in pixels
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A render. Its ``scene`` has the ``pixel_coords`` and boxes that the objects have in it."""
+
+    image: np.ndarray  # [height, width, 3], uint8 sRGB
+    scene: Scene
+    silhouettes: Silhouettes
+
+    @property
+    def masks(self) -> np.ndarray:
+        """[objects, height, width], boolean."""
+        return self.silhouettes.masks
+
+    @property
+    def boxes(self) -> list[Box | None]:
+        return [item.box for item in self.scene.objects]
+
+
+def render(
+    scene: Scene, seed: int = 0, size: tuple[int, int] = (WIDTH, HEIGHT), variety: float = 0.0
+) -> Picture:
+    """Render a scene of CLEVR's world, with the camera and the lamps moved at random as in CLEVR.
+
+    Args:
+        size: width and height. Every size shows the same view.
+        variety: from 0 to 1, how far lamps, materials and bevels may stray from CLEVR's. A model that
+            trains on varied renders cannot lean on this renderer's quirks.
+    """
+    if min(size) < 1 or not 0 <= variety <= 1:
+        raise InputError(
+            f"a render needs a size above zero and a variety from 0 to 1, not {size} and {variety}"
+        )
+    rng = scene_rng(scene, seed)
+    camera = Camera().jittered(rng)
+    solids = make_solids(scene, bevel=vary(rng, 1.0, 1.5, variety))
+    lamps, finish = make_lamps(rng, variety), make_finish(rng, variety)
+    outlines = silhouettes(solids, camera, size)
+
+    cells = max(16, GROUND_CELLS * size[0] // WIDTH)
+    ground = np.empty((cells, cells, 3), np.float32)
+    light_ground(solids, lamps, finish, ground)
+    pixels = np.empty((size[1], size[0], 3), np.uint8)
+    linear = np.empty((size[1], size[0], 4), np.float32)
+    paint(solids, lamps, finish, ground, make_view(camera, size), outlines.owners, linear, pixels)
+    side = vary(rng, PIXEL_FILTER, 1.4, variety) ** 2 / 2
+    taps = np.outer(*[(side, 1 - 2 * side, side)] * 2).ravel()
+    image = Image.fromarray(pixels).filter(ImageFilter.Kernel((3, 3), taps.tolist()))
+    return Picture(np.array(image), as_seen(scene, camera, outlines), outlines)
+
+
+def as_seen(scene: Scene, camera: Camera, outlines: Silhouettes) -> Scene:
+    """The scene with the ``pixel_coords`` and boxes that it has through ``camera``."""
+    height, width = outlines.owners.shape
+    objects = []
+    for item, box in zip(scene.objects, outlines.boxes, strict=True):
+        assert item.position is not None
+        x, y, depth = camera.project(item.position)
+        centre = (round(x * width / WIDTH), round(y * height / HEIGHT), depth)
+        objects.append(replace(item, pixel_coords=centre, box=box))
+    return replace(scene, objects=tuple(objects))

@@ -1,0 +1,1 @@
+"""The image parser: pixels in, scenes out."""

@@ -1,0 +1,32 @@
+"""What both stages of the parser are made of."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+def as_input(pixels: np.ndarray, device: torch.device) -> Tensor:
+    """uint8 [batch, height, width, 3] → floats from 0 to 1, [batch, 3, height, width], channels last."""
+    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2) / 255
+
+
+def centred(images: Tensor) -> Tensor:
+    """Puts the ground's grey near zero, which is what convolutions pad with."""
+    return (images - 0.45) * 5
+
+
+def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.change = convolution(width, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.change(features)

@@ -1,0 +1,137 @@
+"""Images to scenes: propose centres, look closely at each, and keep the objects that have room to stand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from scipy.special import expit, logit, softmax
+from torch import nn
+
+from executor.scene import Scene, SceneObject, spatial_relationships
+from parsers.image.describer import Describer, crops
+from parsers.image.heatmap import HeatmapFinder
+from parsers.image.layers import as_input
+from parsers.image.maskrcnn import MaskRCNNFinder
+from parsers.image.settings import SIZE, ParserSettings, Viewpoint
+
+SURE = 0.995  # below this confidence, a proposal gets more looks
+HOPELESS = 0.01  # and below this chance of being an object, none
+MORE_LOOKS = ((1.0, True), (0.92, False), (1.08, True))  # zoom, and whether mirrored
+FINDER_WEIGHT = 0.5  # of the first stage's log-odds, beside the second's
+MIN_SPACING = 0.85  # between two centres, as a share of the two radii together
+
+# What the describer says of n proposals, in pixels: each entry is [n, ...].
+Findings = dict[str, np.ndarray]
+
+
+class ImageParser(nn.Module):
+    """Two stages: a ``finder`` that proposes centres and sizes, and a ``describer``."""
+
+    def __init__(self, settings: ParserSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        sizes = len(settings.radii)
+        self.finder: HeatmapFinder | MaskRCNNFinder = (
+            HeatmapFinder(sizes)
+            if settings.finder == "heatmap"
+            else MaskRCNNFinder(sizes, settings.viewpoint.size)
+        )
+        self.describer = Describer(settings.attributes, len(settings.heights))
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.no_grad()
+    def parse(self, images: Sequence[Image.Image]) -> list[Scene]:
+        """A scene for each RGB image, with ``pixel_coords`` and boxes in that image's own pixels."""
+        if not images:
+            return []
+        frames = [framed(image, self.settings.viewpoint) for image in images]
+        proposals = self.finder.propose(frames)
+        owners = np.repeat(np.arange(len(images)), [len(found.sizes) for found in proposals])
+        centres = np.concatenate([found.centres for found in proposals])
+        sizes = np.concatenate([found.sizes for found in proposals])
+        prior = FINDER_WEIGHT * logit(np.concatenate([found.scores for found in proposals]).clip(0.01, 0.99))
+
+        findings = self._look([frames[owner] for owner in owners], centres, sizes)
+        moved = np.linalg.norm(findings["centre"] - centres, axis=1) / self.settings.pixel_radii(
+            centres, sizes
+        )
+        again = (self._confidence(findings) < SURE) | (moved > 0.3)
+        again &= expit(findings["object"][:, 0]) > HOPELESS
+        doubtful = [frames[owner] for owner in owners[again]]
+        looks = [self._look(doubtful, findings["centre"][again], sizes[again], *how) for how in MORE_LOOKS]
+        for name, values in findings.items():
+            values[again] = np.mean([values[again], *(look[name] for look in looks)], 0)
+        findings["object"] += prior[:, None]
+        findings[SIZE] = sizes
+        return [
+            self._scene({name: values[owners == index] for name, values in findings.items()}, image.size)
+            for index, image in enumerate(images)
+        ]
+
+    def _look(
+        self,
+        frames: list[Image.Image],
+        centres: np.ndarray,
+        sizes: np.ndarray,
+        zoom: float = 1.0,
+        mirrored: bool = False,
+    ) -> Findings:
+        device = self.describer.heads.weight.device
+        radii = zoom * self.settings.pixel_radii(centres, sizes)[:, None]
+        pixels = as_input(crops(frames, centres, radii.repeat(2, 1), np.full(len(frames), mirrored)), device)
+        outputs = self.describer(pixels, pixels, torch.from_numpy(sizes).to(device))
+        findings = {name: values.cpu().numpy() for name, values in outputs.items()}
+        offset, box = findings.pop("offset"), findings["box"]
+        if mirrored:
+            offset, box = offset * (-1, 1), mirrored_boxes(box)
+        return findings | {"centre": centres + radii * offset, "box": np.tile(centres, 2) + radii * box}
+
+    def _confidence(self, findings: Findings) -> np.ndarray:
+        """The chance that there is an object and that all its attributes are right."""
+        chances = [softmax(findings[name], 1).max(1) for name in self.settings.attributes if name != SIZE]
+        return expit(findings["object"][:, 0]) * np.prod(chances, 0)
+
+    def _scene(self, findings: Findings, size: tuple[int, int]) -> Scene:
+        settings = self.settings
+        heights = np.array(settings.heights)[findings["height"].argmax(1)]
+        positions, depths = settings.viewpoint.locate(findings["centre"], heights)
+        odds, confidences = findings["object"][:, 0], self._confidence(findings)
+        kept: list[int] = []
+        for index in np.argsort(-odds)[: (odds > 0).sum()]:
+            gaps = np.linalg.norm(positions[kept, :2] - positions[index, :2], axis=1)
+            if (gaps > MIN_SPACING * (heights[kept] + heights[index])).all():
+                kept.append(index)
+        kept.sort(key=lambda index: findings["centre"][index, 0])
+
+        scale = np.divide(size, settings.viewpoint.size)
+        values = {name: findings[name].argmax(1) for name in settings.attributes if name != SIZE}
+        values[SIZE] = findings[SIZE]
+        objects = []
+        for index in kept:
+            x, y = (findings["centre"][index] * scale).round().tolist()
+            box = (findings["box"][index] * np.tile(scale, 2)).clip(0, size * 2)
+            objects.append(
+                SceneObject(
+                    {name: known[values[name][index]] for name, known in settings.attributes.items()},
+                    position=tuple(positions[index].round(4).tolist()),
+                    pixel_coords=(int(x), int(y), round(float(depths[index]), 4)),
+                    box=tuple(box.round(1).tolist()),
+                    confidence=round(float(confidences[index]), 4),
+                )
+            )
+        # CLEVR keeps centres 0.4 apart along each direction, so no margin leaves the most room for error.
+        relationships = spatial_relationships(positions[kept].tolist(), settings.directions, margin=0.0)
+        return Scene(tuple(objects), relationships, directions=settings.directions, parsed=True)
+
+
+def framed(image: Image.Image, viewpoint: Viewpoint) -> Image.Image:
+    """The image at the camera's size: any other size is taken for a resized copy."""
+    if image.size == viewpoint.size:
+        return image
+    return image.resize(viewpoint.size, Image.Resampling.BICUBIC, reducing_gap=3)
+
+
+def mirrored_boxes(boxes: np.ndarray) -> np.ndarray:
+    """Boxes [..., 4], mirrored about x = 0."""
+    return boxes[..., [2, 1, 0, 3]] * (-1, 1, -1, 1)
