@@ -62,8 +62,12 @@ class Matcher(nn.Module):
 
     def forward(self, batch: Any) -> Matching:
         vectors = self.encoder(batch)
+        return self.correspond(vectors, vectors.source @ vectors.target.mT)
+
+    def correspond(self, vectors: NodeVectors, scores: Tensor) -> Matching:
+        """Equation 4 on ``scores`` [batch, n, m], for callers who refine H_s H_tᵀ first."""
         transport = sinkhorn(
-            vectors.source @ vectors.target.mT,
+            scores,
             vectors.source_mask,
             vectors.target_mask,
             max_iter=self.iterations,
