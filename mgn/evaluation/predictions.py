@@ -1,5 +1,6 @@
 """Files of predictions: ours, CLEVR's hand-in format, and other systems'."""
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -138,4 +139,5 @@ def _prediction(record: _Record, field: str, spelling: Spelling, world: World) -
         error = error or f"program: {problem}"
     answer = spelling.answer(getattr(record, field))
     answer = None if answer == NO_ANSWER.lower() else answer
-    return Prediction(answer, program, error, record.confidence, record.unknown_words, warning=record.warning)
+    confidence = None if record.confidence is None or math.isnan(record.confidence) else record.confidence
+    return Prediction(answer, program, error, confidence, record.unknown_words, warning=record.warning)

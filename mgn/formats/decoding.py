@@ -1,5 +1,6 @@
 """From a file to its records: a JSON document, JSON Lines or a table, plain or gzipped."""
 
+import gc
 import gzip
 import io
 import json
@@ -20,6 +21,8 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 # A record's place in its file ("line 3"), and the record: JSON that is still to be decoded, or a table's row.
 Placed = tuple[str, msgspec.Raw | str | dict[str, Any]]
+
+_Part = list[msgspec.Raw] | dict[str, Any] | str | int | float | bool | None  # of a document
 
 _FIRST_LINE = 2**24  # characters; a longer first line is a whole document
 
@@ -45,6 +48,18 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
             raise InputError(f"{path}: {error}") from None
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pause the cycle collector, which would walk millions of new records again and again for nothing."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def is_table(text: TextIO, path: PathLike) -> bool:
     """Whether the file is neither named like JSON nor starts like it."""
     start = text.read(4096).lstrip()
@@ -52,10 +67,10 @@ def is_table(text: TextIO, path: PathLike) -> bool:
     return format_suffix(path) not in (".json", *LINES_SUFFIXES) and not start.startswith(("{", "["))
 
 
-def json_records(text: TextIO, path: PathLike, key: str) -> tuple[dict[str, Any], Iterator[Placed]]:
-    """The ``info`` and the records of ``{key: [...]}``, a bare list, a lone record, or JSON Lines.
+def json_records(text: TextIO, path: PathLike, key: str) -> tuple[str | None, Iterator[Placed]]:
+    """The split that the file's ``info`` names, and its records.
 
-    JSON Lines is read as the records are asked for.
+    It holds ``{key: [...]}``, a bare list, a lone record, or JSON Lines, which is read as it is asked for.
     """
     while (first := text.readline(_FIRST_LINE)).isspace():
         pass
@@ -65,24 +80,21 @@ def json_records(text: TextIO, path: PathLike, key: str) -> tuple[dict[str, Any]
     try:
         in_lines = key not in map(field_name, msgspec.json.decode(first, type=dict[str, msgspec.Raw]))
     except msgspec.DecodeError:
-        in_lines = format_suffix(path) in LINES_SUFFIXES and len(first) < _FIRST_LINE
+        named = format_suffix(path) in LINES_SUFFIXES
+        in_lines = named and len(first) < _FIRST_LINE and not first.lstrip().startswith("[")
     if in_lines:
-        return {}, ((f"line {number}", line) for number, line in enumerate(text, 1) if not line.isspace())
+        return None, ((f"line {number}", line) for number, line in enumerate(text, 1) if not line.isspace())
 
     # UTF-8 goes to the decoder as it is: a decoded copy of CLEVR's train file would cost 700 MB more.
     data = text.buffer.read() if text.encoding == "utf-8" else text.read().encode()
-    document = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
-    info = None
-    if isinstance(document, dict):
-        parts = {field_name(name): part for name, part in document.items()}
-        info = msgspec.json.decode(parts.get("info", b"null"))
-        if key in parts and memoryview(parts[key])[:1] != b"[":
-            raise InputError(f"{key!r} must be a list")
-        document = (
-            msgspec.json.decode(parts[key], type=list[msgspec.Raw]) if key in parts else [msgspec.Raw(data)]
-        )
-    records = ((f"record {number}", record) for number, record in enumerate(document))
-    return info if isinstance(info, dict) else {}, records
+    document = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, _Part])
+    parts = {key: document} if isinstance(document, list) else {field_name(n): p for n, p in document.items()}
+    info, listed = parts.get("info"), parts.get(key, [msgspec.Raw(data)])
+    if not isinstance(listed, list):
+        raise InputError(f"{key!r} must be a list")
+    split = tidy(info).get("split") if isinstance(info, dict) else None
+    records = ((f"record {number}", record) for number, record in enumerate(listed))
+    return split if isinstance(split, str) else None, records
 
 
 class Schema(Generic[T]):

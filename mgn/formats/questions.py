@@ -1,18 +1,20 @@
 """Reading question files: CLEVR's release and its relatives, JSON Lines, tables and NS-VQA's h5."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
 
 from mgn.formats.closure import TEST_OF_TEMPLATE, TESTS, is_closure_file
-from mgn.formats.decoding import Placed, Schema, is_table, json_records, open_text
+from mgn.formats.decoding import Placed, Schema, is_table, json_records, open_text, without_collection
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
-from mgn.formats.spelling import Answer, Spelling, split_and_index
+from mgn.formats.spelling import Answer, Spelling, plain, split_and_index
 from mgn.formats.tables import table_records
 from programs.catalogue import Function
 from programs.errors import InputError, ProgramError
@@ -47,13 +49,15 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 _SCHEMA = Schema(_Record)
+_INPUTS = attrgetter("inputs")
 
 
 def read_questions(
     path: PathLike, world: World = CLEVR, vocabulary: PathLike | None = None
 ) -> list[Question]:
     """All questions of a file, in its order. ``vocabulary`` is that of an h5 file, if it is not beside it."""
-    return list(iter_questions(path, world, vocabulary))
+    with without_collection():
+        return list(iter_questions(path, world, vocabulary))
 
 
 def iter_questions(
@@ -67,11 +71,11 @@ def iter_questions(
         return
     with open_text(path) as text:
         if is_table(text, path):
-            info: dict[str, Any] = {}
+            split = None
             records = table_records(text, ["question"], ("image_filename", "question", "answer"))
         else:
-            info, records = json_records(text, path, "questions")
-        yield from _questions(records, info, world, is_closure_file(path))
+            split, records = json_records(text, path, "questions")
+        yield from _questions(records, split, world, is_closure_file(path))
 
 
 def is_h5(path: PathLike) -> bool:
@@ -79,10 +83,10 @@ def is_h5(path: PathLike) -> bool:
 
 
 def _questions(
-    records: Iterator[Placed], info: Mapping[str, Any], world: World, closure: bool
+    records: Iterator[Placed], file_split: str | None, world: World, closure: bool
 ) -> Iterator[Question]:
-    spelling, programs = Spelling(world), _Programs(world)
-    file_split = info["split"] if isinstance(info.get("split"), str) else None
+    programs = _Programs(world)
+    answer = lru_cache(maxsize=1024, typed=True)(Spelling(world).answer)  # typed, because True == 1
     position = -1
     for position, (place, raw) in enumerate(records):
         record = _SCHEMA.decode(raw, place)
@@ -100,12 +104,12 @@ def _questions(
             image_index = named_index if image_index is None else image_index
         family, in_closure = _family(record.template_filename, record.question_family_index)
         yield Question(
-            (record.question or "").strip(),
+            plain(record.question or ""),
             position if record.question_index is None else record.question_index,
             image_index,
             filename and sys.intern(filename),
             split and sys.intern(split.strip()),
-            spelling.answer(record.answer),
+            answer(record.answer),
             program,
             family,
             record.test_only or closure or in_closure,
@@ -123,14 +127,14 @@ class _Programs:
     def __init__(self, world: World) -> None:
         self._world = world
         self._functions: dict[_Node | str, Function] = {}
-        self._wirings: set[tuple[tuple[int, ...], ...]] = set()  # of node lists that are in running order
+        self._orders: dict[tuple[tuple[int, ...], ...], list[int]] = {}  # wiring → the nodes as they run
 
     def read(self, program: list[Any] | str) -> Program:
         try:
-            if tuple([node.inputs for node in program]) in self._wirings:  # type: ignore[union-attr]
-                return Program(tuple([self._functions[node] for node in program]))
+            order = self._orders[tuple(map(_INPUTS, program))]
+            return Program(tuple([self._functions[program[index]] for index in order]))
         except (AttributeError, KeyError, ProgramError):
-            pass  # text, tokens, a new node, or a fault that the full check explains better
+            pass  # text, tokens, something new, or a fault that the full check explains better
         try:
             if not all(isinstance(node, _Node) for node in program):
                 return parse_program(program, self._world)
@@ -141,9 +145,12 @@ class _Programs:
     def _check(self, nodes: list[Any]) -> Program:
         calls = [(n.function or n.type, n.value_inputs or n.side_inputs, n.inputs) for n in nodes]
         program = from_nodes(calls, self._world)
-        if program.inputs == (wiring := [node.inputs for node in nodes]):
-            self._wirings.add(tuple(wiring))
-            self._functions.update(zip(nodes, program.steps, strict=True))
+        orders: list[list[int]] = []
+        for index, node in enumerate(nodes):
+            orders.append([*chain.from_iterable(orders[source] for source in node.inputs), index])
+        if len(set(orders[-1])) == len(nodes):  # an unused node would escape checking
+            self._orders[tuple(map(_INPUTS, nodes))] = orders[-1]
+            self._functions.update(zip([nodes[index] for index in orders[-1]], program.steps, strict=True))
         return program
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from executor.scene import Scene, SceneObject, check_size, spatial_relationships
-from mgn.formats.decoding import Schema, json_records, open_text, tidy
+from mgn.formats.decoding import Schema, json_records, open_text, tidy, without_collection
 from mgn.formats.encoding import write_records
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
@@ -90,7 +90,8 @@ _SCHEMA = Schema(_Record)
 def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
     """The scenes of a file, or of a folder that has one JSON file for each."""
     reader = _Reader(world)
-    scenes = Scenes([scene for file in scene_files(path) for scene in reader.read(file)], str(path))
+    with without_collection():
+        scenes = Scenes([scene for file in scene_files(path) for scene in reader.read(file)], str(path))
     if not scenes:
         raise InputError(f"{path}: holds no scenes")
     return scenes
@@ -112,8 +113,7 @@ class _Reader:
 
     def read(self, path: Path) -> Iterator[Scene]:
         with open_text(path) as text:
-            info, records = json_records(text, path, "scenes")
-            split = info["split"] if isinstance(info.get("split"), str) else None
+            split, records = json_records(text, path, "scenes")
             for place, raw in records:
                 record = _SCHEMA.decode(raw, place)
                 try:

@@ -1,6 +1,7 @@
 """One spelling for answers, attribute values and images' names, however a file has them."""
 
 import re
+import unicodedata
 
 from programs.errors import InputError, suggestion
 from programs.world import World
@@ -27,7 +28,7 @@ class Spelling:
             self._answers |= words
 
     def answer(self, answer: Answer) -> str | None:
-        text = "" if answer is None else " ".join(str(answer).lower().split())
+        text = "" if answer is None else _word(answer)
         if text in self._answers:
             return self._answers[text]
         number = _WHOLE_NUMBER.fullmatch(text)
@@ -35,13 +36,22 @@ class Spelling:
 
     def value(self, attribute: str, word: object) -> str:
         words = self._values[attribute]
-        text = " ".join(str(word).lower().split())
+        text = _word(word)
         if text not in words:
             raise InputError(
                 f"{text[:60]!r} is no {attribute} of this world{suggestion(text, words)}; "
                 f"it has {', '.join(dict.fromkeys(words.values()))}"
             )
         return words[text]
+
+
+def plain(text: str) -> str:
+    """Text with ordinary letters and spaces in place of full-width and no-break ones, and none around it."""
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def _word(word: object) -> str:
+    return " ".join(plain(str(word)).lower().removesuffix(".").split())
 
 
 def image_key(filename: str) -> str:

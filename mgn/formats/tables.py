@@ -1,6 +1,7 @@
 """The rows of a CSV or TSV file, as people save them."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import TextIO
@@ -11,6 +12,7 @@ from programs.errors import InputError
 
 _SEPARATORS = "\t,;|"
 _TITLE_ROWS = 50
+_THOUSANDS = re.compile(r"\d{1,3}\.000")
 _OTHER_NAMES = {
     **dict.fromkeys(("image", "filename", "file_name", "image_file", "image_file_name"), "image_filename"),
     "image_id": "image_index",
@@ -36,7 +38,13 @@ def table_records(text: TextIO, required: Sequence[str], default: Sequence[str])
                 f"line {line}: has {len(cells)} cells for the columns {', '.join(names)}; "
                 f"put text that holds {separator!r} in double quotes"
             )
-        yield f"line {line}", dict(zip(header, cells, strict=False))
+        row = dict(zip(header, cells, strict=False))
+        for name in ("image_index", "question_index"):
+            if _THOUSANDS.fullmatch(row.get(name, "")):
+                raise InputError(f"line {line}: the {name} {row[name]} may mean thousands; write digits only")
+        if "confidence" in row:
+            row["confidence"] = row["confidence"].replace(",", ".")
+        yield f"line {line}", row
 
 
 def _layout(text: TextIO, required: Sequence[str], default: Sequence[str]) -> tuple[str, int, list[str]]:
@@ -46,8 +54,7 @@ def _layout(text: TextIO, required: Sequence[str], default: Sequence[str]) -> tu
         for line, cells in islice(_rows(text, separator, strict=False), _TITLE_ROWS):
             if set(required) & set(header := _names(cells)):
                 found.append((separator, line, header))
-                break
-            if len(cells) > 1 and IMAGE_NAME.fullmatch(cells[0]):
+            elif len(cells) > 1 and IMAGE_NAME.fullmatch(cells[0]):
                 found.append((separator, line - 1, list(default[: len(cells)])))
                 break
     if not found:

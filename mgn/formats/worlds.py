@@ -4,6 +4,7 @@ import msgspec
 
 from mgn.formats.decoding import open_text
 from mgn.formats.output import PathLike
+from mgn.formats.spelling import plain
 from programs.world import CLEVR, Relation, World
 
 
@@ -22,7 +23,7 @@ def read_world(path: PathLike | None) -> World:
     if path is None:
         return CLEVR
     with open_text(path) as text:
-        file = msgspec.json.decode(text.read(), type=_WorldFile)
+        file = msgspec.json.decode(plain(text.read()).lower(), type=_WorldFile, strict=False)
         attributes = {
             name: values if isinstance(values, dict) else dict.fromkeys(values, ())
             for name, values in file.attributes.items()

@@ -45,8 +45,7 @@ def make_scene(
     described = [_attributes(rng, world, palette) for _ in range(rng.randint(min_objects, max_objects))]
     radii = [RADII.get(item.get("size", ""), _OTHER_RADIUS) for item in described]
     directions = {name: relation.direction for name, relation in world.relations.items()}
-    while (positions := _layout(rng, radii, list(directions.values()))) is None:
-        pass
+    positions = _layout(rng, radii, list(directions.values()))
     objects = []
     for attributes, position in zip(described, positions, strict=True):
         column, row, depth = _CAMERA.project(position)
@@ -72,11 +71,20 @@ def _attributes(rng: random.Random, world: World, palette: str) -> dict[str, str
     return attributes
 
 
-def _layout(rng: random.Random, radii: list[float], directions: list[Vector]) -> list[Vector] | None:
-    """A place for each object, or None if those placed first left no room."""
-    # CLEVR's ground holds ten objects. More objects, or more directions to keep clear, get more ground.
+def _layout(rng: random.Random, radii: list[float], directions: list[Vector]) -> list[Vector]:
+    """CLEVR's ground holds ten objects, kept apart along two axes. For more, it grows until they fit."""
     axes = {(x / n, y / n) for x, y, _ in directions if (n := math.copysign(math.hypot(x, y), x or y))}
-    extent = 3 * max(1, len(radii) / 10) * max(1, len(directions) / 4)
+    patience = 1000 if len(radii) <= 10 and len(axes) <= 2 else 3
+    failures = 0
+    while (positions := _place(rng, radii, axes, 3 * 1.2 ** (failures // patience))) is None:
+        failures += 1
+    return positions
+
+
+def _place(
+    rng: random.Random, radii: list[float], axes: set[tuple[float, float]], extent: float
+) -> list[Vector] | None:
+    """A place for each object, or None if those placed first left no room."""
     placed: list[Vector] = []
     for radius in radii:
         for _ in range(50):
