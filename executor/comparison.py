@@ -87,6 +87,16 @@ class _Run:
             start -= 1
         return range(start, index + 1)
 
+    def first_set(self, index: int) -> int:
+        """The step that gives the objects which a step asks about."""
+        while self.steps[index].output != SET:
+            index = self.inputs[index][0]
+        return index
+
+    def outcome(self, index: int) -> str:
+        failed = index == self.execution.failed_step
+        return f"{self.name} fails" if failed else f"{self.name} gives {step_value(self.execution, index)}"
+
     def objects(self, index: int) -> list[int] | None:
         """The step's value, if it is a set."""
         values = self.execution.values
@@ -100,6 +110,8 @@ def _differences(a: _Run, i: int, b: _Run, j: int) -> Iterator[StepPair]:
     if a.steps[base_a].inputs == b.steps[base_b].inputs:
         for source_a, source_b in _paired_inputs(a, base_a, b, base_b):
             yield from _differences(a, source_a, b, source_b)
+    elif SET not in (a.steps[base_a].output, b.steps[base_b].output):
+        yield from _differences(a, a.first_set(base_a), b, b.first_set(base_b))
 
     pairs = [(base_a, base_b)]
     tokens_a, tokens_b = [a.steps[k].token for k in chain_a], [b.steps[k].token for k in chain_b]
@@ -129,13 +141,17 @@ def _paired_inputs(a: _Run, i: int, b: _Run, j: int) -> list[StepPair]:
 
 
 def _parting(a: _Run, b: _Run, i: int, j: int, partners: dict[int, int]) -> str:
+    for short, long, end in ((a, b, i), (b, a, j)):
+        if short.steps == long.steps[: end + 1] != long.steps and short.values == long.values[: end + 1]:
+            ending = f"{short.name} ends with {step_value(short.execution, end)}, but {long.name} goes on"
+            return f"The runs part after step {end} ({short.steps[end].token}): {ending}."
     if (i, a.steps[i]) == (j, b.steps[j]):
         place = f"step {i} ({a.steps[i].token})"
     else:
         place = f"step {i} ({a.steps[i].token}) of {a.name} and step {j} ({b.steps[j].token}) of {b.name}"
     set_a, set_b = a.objects(i), b.objects(j)
     if set_a is None or set_b is None:
-        gives = [f"{run.name} gives {step_value(run.execution, k)}" for run, k in ((a, i), (b, j))]
+        gives = [a.outcome(i), b.outcome(j)]
     else:
         reverse = {there: here for here, there in partners.items()}
         gives = [*_surplus(a, set_a, b, set_b, partners), *_surplus(b, set_b, a, set_a, reverse)]

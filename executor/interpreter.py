@@ -72,8 +72,10 @@ def run(program: Program, scene: Scene) -> Execution:
         for step in program.steps:
             match step.operation:
                 case "filter":
-                    column, wanted = columns[step.attribute], step.value
-                    value = [i for i in stack.pop() if column[i] == wanted]
+                    column, value = columns[step.attribute], []
+                    for i in stack.pop():  # on so few objects, a loop is quicker than a comprehension
+                        if column[i] == step.value:
+                            value.append(i)
                 case "unique":
                     candidates = stack.pop()
                     if len(candidates) != 1:

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 def trace_text(execution: "Execution", marked: Container[int] = ()) -> str:
     """The tree and the outcome. The ``marked`` steps get a star."""
     rows = _rows(execution, marked)
-    numbers, trees = (max(len(row[column]) for row in rows) for column in (0, 1))
-    lines = [f"{number:>{max(numbers, 4)}}  {tree:<{trees}}  {value}" for number, tree, value in rows]
+    width = max(len(tree) for _, tree, _ in rows)
+    lines = [f"{number}  {tree:<{width}}  {value}" for number, tree, value in rows]
     return "\n".join([*lines, _outcome(execution)])
 
 
@@ -36,7 +36,7 @@ def _outcome(execution: "Execution") -> str:
 def _rows(execution: "Execution", marked: Container[int]) -> list[tuple[str, str, str]]:
     steps = zip(execution.program.steps, _branches(execution.program), strict=True)
     return [
-        (f"{'* ' * (index in marked)}{index}", branch + step.token, step_value(execution, index))
+        (f"{'*' if index in marked else ' '}{index:>3}", branch + step.token, step_value(execution, index))
         for index, (step, branch) in enumerate(steps)
     ]
 

@@ -36,6 +36,7 @@ def as_parsed(scene, order, misread=None):
         (f"unique(filter_color[red]({LARGE}))", f"unique({RED})", (1, 1)),
         (f"less_than(count({RED}), count(scene))", f"less_than(count(scene), count({RED}))", (1, 0)),
         ("query_color(unique(scene))", "count(scene)", (1, 1)),
+        (f"count({RED})", f"query_size({GREEN})", (1, 1)),
     ],
 )
 def test_where_two_programs_part(first, second, parting):
@@ -48,6 +49,9 @@ def test_the_summary_names_both_steps_and_the_objects():
         "only second has #1 small red rubber cube."
     )
     assert programs("unique(scene)", f"unique({RED})").summary.startswith("The runs part at step 0")
+    assert programs("count(scene)", f"less_than(count(scene), count({RED}))").summary == (
+        "The runs part after step 1 (count): first ends with 5, but second goes on."
+    )
     assert programs("unique(scene)", "unique(scene)").summary == "Both runs fail."
 
 
