@@ -49,6 +49,9 @@ class FeatureTable(nn.Module):
         self.words = [words.replace("_", " ") for words in said.values()]
         self.rows = {label: row for row, label in enumerate(said)}
         vectors = torch.randn(len(said), pretrained_width or width)
+        # An object has a few attributes but dozens of relations. Starting those quiet, below the
+        # GIN's ReLU, keeps their sum from drowning the attributes.
+        vectors[[row for (kind, _), row in self.rows.items() if kind in ("spatial", "matching")]] -= 2
         self.vectors = nn.Buffer(vectors) if pretrained_width else nn.Parameter(vectors)
         self.project = nn.Linear(pretrained_width, width) if pretrained_width else nn.Identity()
         self.place = nn.Linear(3, width, bias=False)

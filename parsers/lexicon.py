@@ -24,17 +24,21 @@ def _words(text: str) -> frozenset[str]:
 
 # What questions are built from, whatever the world.
 GRAMMAR = _words("""
-    ; a and another any anything as both does either else equal fewer greater has how in is it its
+    ; a and another any anything as big both does either else equal fewer greater has how in is it its
     less made many more number of on or other same than that the there to visible what
 """)
 
 # Inflections and near-synonyms, read as the word on the right.
 EQUIVALENTS = {
     **dict.fromkeys(_words("are s re be was were"), "is"),
-    **dict.fromkeys(_words("have having share shares sharing with"), "has"),
-    **dict.fromkeys(_words("amount quantity count"), "number"),
+    **dict.fromkeys(_words("contain contains have having share shares sharing with"), "has"),
+    **dict.fromkeys(_words("amount quantity"), "number"),
     **dict.fromkeys(_words("identical similar matching"), "same"),
     **dict.fromkeys(_words("this these those"), "the"),
+    "but": "and",
+    "count": "how many",
+    "tell": "what",
+    "me": "is",
     "do": "does",
     "an": "a",
     "some": "any",
@@ -46,10 +50,10 @@ EQUIVALENTS = {
 
 # Words that never change a program.
 FILLERS = _words("""
-    actually also altogether appear appears can colored coloured could depicted directly displayed
-    exactly found here image just kind located me photo photograph picture pictured placed please
+    actually also altogether appear appears can colored coloured could depicted directly displayed exactly
+    found here image immediately just kind located photo photograph picture pictured placed please
     positioned present scene see seem seems seen shaped showing shown sit sits sitting situated sized
-    tell total type you
+    total type you
 """)
 
 # Stand for a noun after an adjective: "the red one".
@@ -59,21 +63,21 @@ PRO_NOUNS = _words("one ones")
 # A world's own words, and those that a model was trained on, are never looked up here.
 INEXPRESSIBLE = _words("""
     above across adjacent all apart aren around average back background below beneath beside besides
-    between bigger biggest bottom brightest center centre close closer closest common corner darkest
-    differ different distance doesn don each edge eight every except far farther farthest first five foreground
-    four fourth frontmost further furthest half hidden highest if inside isn larger largest last least leftmost
-    lightest lowest majority middle minus most near nearer nearest neither next nine no none nor not
-    obscured only opposite outside over pair pairs plus rear reflected reflecting reflection reflections
-    removed rightmost roll row second seven shadow shadows shorter shortest six smaller smallest
-    stacked taller tallest ten third three top touch touches touching twice two under underneath unique
-    where why without
+    between bigger bottom brightest center centre close closer closest common corner darkest differ
+    different distance distant doesn don each edge eight every except far farther farthest first five
+    foreground four fourth frontmost further furthest half hidden highest if inside isn larger last least
+    leftmost lightest lowest majority middle minus most near nearer nearest neither next nine no none nor
+    not obscured obscuring often only opposite outside over pair pairs plus rear reflected reflecting
+    reflection reflections removed rightmost roll row second seven shadow shadows shorter shortest six
+    smaller stacked taller tallest ten third three top touch touches touching twice two under underneath
+    unique where why without
 """)
 
 # Real words that are one slip away from a word that we know, and must not be "mended" into it.
 LOOKALIKES = _words("""
-    back bail bald bale bell bill black blank blur bowl brick brow bull bog bag bug cone cub cure cute
-    flat font form from grain greed greet large lift like loft made make male mate match matter medal
-    mental mere mode move much must orange pink purse read rest rid ring robber rod sale shade shame
-    share sharp shine side site slide smell smile spare than thank then thick thin think tidy time tin
-    white wood
+    back bag bail bald bale bell bill black blank blur bog bowl brick brow bug bull cone cub cure cute
+    flat font form from grain greed greet large lift like loft made make male match mate matter medal
+    mental mere mode move much must orange pink purse read rest rid ring robber rod sale shade shame share
+    sharp shine side site slide smell smile spare than thank then thick thin think tidy time tin white
+    wood
 """)

@@ -106,6 +106,8 @@ class EntityRecognizer(_Finder):
 
         for start, end, phrase in self._find(doc):
             term = self._terms[phrase]
+            if words[start - 1 : start] == ["how"]:  # "how big" asks for a value, and names no object
+                continue
             if run and not (words[last:start] in ([], [","]) and self._continues(run, term)):
                 close()
             first, last = first if run else start, end
@@ -189,6 +191,8 @@ class TextParser:
                 phrases.append(phrase)
                 continue
             word = words[index]
+            if word == "which":
+                word = "that" if phrases and phrases[-1].kind == "mention" else "what"
             for meant in (";",) if word in _PAUSES else self._equivalents.get(word, (word,)):
                 phrases.append(Phrase("word", (meant,), spans[index]))
                 if meant not in self._known and meant != ";":

@@ -114,14 +114,14 @@ CLEVR = World(
         alias: word
         for word, aliases in {
             "thing": ("item", "figure", "piece"),
-            "large": ("huge", "giant"),
-            "small": ("little",),
+            "large": ("huge", "giant", "largest", "biggest"),
+            "small": ("little", "smallest", "tiniest"),
             "gray": ("grey", "silver"),
             "yellow": ("gold", "golden"),
-            "cyan": ("teal", "turquoise", "aqua", "light blue"),
+            "cyan": ("teal", "turquoise", "aqua", "light blue", "blue green"),
             "blue": ("dark blue", "navy"),
             "purple": ("violet",),
-            "brown": ("bronze", "copper"),
+            "brown": ("bronze", "copper", "tan"),
             "metal": ("reflective", "glossy", "chrome", "steel", "polished"),
             "rubber": (
                 "dull",
@@ -135,7 +135,7 @@ CLEVR = World(
             "cube": ("box", "square", "cubic", "cubical"),
             "sphere": ("circle", "orb", "globe", "round", "spherical"),
             "cylinder": ("cylindrical", "tube"),
-            "color": ("colour", "hue"),
+            "color": ("colour", "hue", "colors", "colours"),
             "material": ("finish", "texture"),
             "left of": (
                 "left from",

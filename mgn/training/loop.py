@@ -90,7 +90,9 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
     device = find_device(run.device)
     fabric = Fabric(accelerator=device.type, devices=1 if device.index is None else [device.index])
     parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(parameters, schedule.learning_rate, weight_decay=schedule.weight_decay)
+    optimizer = torch.optim.AdamW(
+        parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
     module, stepper = fabric.setup(objective, optimizer)
 
     checkpoint = run.folder / "checkpoints" / f"{stage}.pt"

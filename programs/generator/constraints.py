@@ -32,6 +32,7 @@ class Constraints(nn.Module):
 
     opens: Tensor
     fits: Tensor
+    outputs: Tensor
     permitted: Tensor
 
     def __init__(self, catalogue: Catalogue, typed: bool, coverage: bool, pointers: bool) -> None:
@@ -56,6 +57,8 @@ class Constraints(nn.Module):
         self.kinds, self.hole_count = len(signatures), len(wanted)
         self.register_buffer("opens", opens, persistent=False)  # [kinds, 2]
         self.register_buffer("fits", fits, persistent=False)  # [holes, kinds]
+        outputs = [catalogue.types.index(output) if output else -1 for _, output in signatures]
+        self.register_buffer("outputs", torch.tensor(outputs), persistent=False)
 
         said = ("filter", "relate", "same") if pointers else ()
         permitted = [token == END for token in range(len(SPECIAL_TOKENS))]
@@ -77,6 +80,10 @@ class Constraints(nn.Module):
         """A token is its own kind, and a pointer's kind is its role: [batch, programs]."""
         roles = inputs.roles.gather(1, (actions - self.tokens).clamp(min=0))
         return torch.where(actions < self.tokens, actions, self.tokens + roles)
+
+    def output_of(self, actions: Tensor) -> Tensor:
+        """The type that each action gives, as an index into the catalogue's types."""
+        return self.outputs[actions.where(actions < self.tokens, self.scene)]  # every pointer gives a set
 
     def advance(self, progress: Progress, actions: Tensor, inputs: Inputs) -> Progress:
         """Take one action [batch, programs] in each program."""

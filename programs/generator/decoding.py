@@ -13,7 +13,7 @@ from programs.generator.network import NEVER, Encoded, Generator
 
 
 class Decoded(NamedTuple):
-    """Several programs for each question. One that ran out of steps has no END, and a score near `NEVER`."""
+    """Several programs for each question. One that was given up, or ran out of steps, scores about `NEVER`."""
 
     actions: Tensor  # [batch, programs, steps]
     tokens: Tensor  # [batch, programs, steps × slots]: prefix token ids, with gaps of padding
@@ -29,8 +29,11 @@ def greedy(generator: Generator, encoded: Encoded) -> Decoded:
     return beam(generator, encoded, 1)
 
 
-def beam(generator: Generator, encoded: Encoded, width: int) -> Decoded:
-    """The ``width`` likeliest programs that the search finds, best first."""
+def beam(generator: Generator, encoded: Encoded, width: int, floor: float = NEVER) -> Decoded:
+    """The ``width`` likeliest programs that the search finds, best first.
+
+    One whose log-probability falls below the best finished one's plus ``floor`` is given up.
+    """
 
     def keep_best(scores: Tensor, next_scores: Tensor) -> tuple[Tensor, Tensor]:
         best = (scores[:, :, None] + next_scores).flatten(1).topk(width).indices
@@ -38,7 +41,7 @@ def beam(generator: Generator, encoded: Encoded, width: int) -> Decoded:
 
     scores = encoded.summary.new_full((len(encoded.summary), width), NEVER)
     scores[:, 0] = 0.0
-    return _decode(generator, encoded, scores, keep_best)
+    return _decode(generator, encoded, scores, keep_best, floor)
 
 
 def sample(generator: Generator, encoded: Encoded, count: int) -> Decoded:
@@ -52,7 +55,9 @@ def sample(generator: Generator, encoded: Encoded, count: int) -> Decoded:
 
 
 @torch.no_grad()
-def _decode(generator: Generator, encoded: Encoded, scores: Tensor, choose: _Choice) -> Decoded:
+def _decode(
+    generator: Generator, encoded: Encoded, scores: Tensor, choose: _Choice, floor: float = NEVER
+) -> Decoded:
     inputs = encoded.inputs
     batch, programs = scores.shape
     rows = torch.arange(batch, device=scores.device)[:, None]
@@ -78,6 +83,8 @@ def _decode(generator: Generator, encoded: Encoded, scores: Tensor, choose: _Cho
         )
         finished = (actions == END) | (actions == PAD)
         scores = scores.masked_fill(~finished & (written.shape[2] > limits), NEVER)
+        best = scores.masked_fill(~finished, NEVER).amax(dim=1, keepdim=True)
+        scores = scores.masked_fill(scores < best + floor, NEVER)
         finished |= scores <= NEVER / 2
 
     actions = written[:, :, 1:]

@@ -55,11 +55,11 @@ class Generator(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
         self.embed_symbol = nn.Embedding(symbols, word, padding_idx=0)
-        self.norm_joint = nn.LayerNorm(joint_width) if joint_width else None
-        self.read_node = (
-            nn.Sequential(nn.LayerNorm(node_width), nn.Linear(node_width, word)) if node_width else None
+        self.read_joint, self.read_node = (
+            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, word)) if width else None
+            for width in (joint_width, node_width)
         )
-        widths = [word + joint_width, *[state] * (settings.layers - 1)]
+        widths = [word, *[state] * (settings.layers - 1)]
         self.forwards, self.backwards = (
             nn.ModuleList(nn.LSTM(width, settings.encoder_width, batch_first=True) for width in widths)
             for _ in range(2)
@@ -78,14 +78,12 @@ class Generator(nn.Module):
         self.weigh_distance = nn.Linear(hidden, 2 * (2 * _REACH + 1)) if local else None
 
     def encode(self, inputs: Inputs) -> Encoded:
-        """Equation 6."""
+        """Equation 6. ψ_E is linear, so its value on [q_i; h_st] is a sum of two embeddings."""
         states = self.embed_symbol(inputs.symbols).sum(dim=2)
+        if self.read_joint is not None:
+            states = states + self.read_joint(inputs.joint)[:, None]
         if self.read_node is not None:
             states = states + self.read_node(inputs.nodes)
-        if self.norm_joint is not None:
-            states = torch.cat(
-                [states, self.norm_joint(inputs.joint)[:, None].expand(-1, states.shape[1], -1)], dim=2
-            )
 
         # Mirroring each question within its own length keeps padding out of the backward pass, and
         # is several times faster on a CPU than a packed sequence.
@@ -112,9 +110,14 @@ class Generator(nn.Module):
 
         Takes the previous actions [batch, programs]; gives log-probabilities [batch, programs, actions].
         """
-        read = self._read(encoded, previous, progress)
-        outputs, memory = self.decoder(read.flatten(0, 1)[:, None], memory)
-        return self._choose(encoded, outputs.view(*previous.shape, -1), progress), memory
+        output = self._read(encoded, previous, progress).flatten(0, 1)
+        # For a single step, calling the cells is much faster on a CPU than calling the LSTM.
+        states = []
+        for hidden, cell, weights in zip(*memory, self.decoder.all_weights, strict=True):
+            output, cell = torch.lstm_cell(output, (hidden, cell), *weights)
+            states.append((output, cell))
+        hiddens, cells = map(torch.stack, zip(*states, strict=True))
+        return self._choose(encoded, output.view(*previous.shape, -1), progress), (hiddens, cells)
 
     def log_likelihood(self, encoded: Encoded, actions: Tensor) -> Tensor:
         """Of one program for each question, as padded actions [batch, steps] that end in END: [batch]."""

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mgn.matching.encoders import GCN, GIN, GraphPairs
-from mgn.matching.matcher import Matcher, Matching
+from executor.scene import Scene
+from mgn.reasoners.mgn.grounding import Grounding
 from mgn.reasoners.mgn.outline import Outline, tokens_of, write_out
 from mgn.reasoners.mgn.settings import MGNConfig
-from parsers.features import FeatureTable, IndexedGraph
+from parsers.features import IndexedGraph
 from parsers.graph import Graph, Phrase
+from parsers.scene_graph import scene_graph
 from programs.catalogue import END
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.generator.network import Generator
@@ -33,13 +34,8 @@ class MGNNetwork(nn.Module):
         self.world = config.world
         self.pointers = settings.generator.pointers
         self.symbols = {symbol: index for index, symbol in enumerate(config.vocabulary)}
-        self.features = FeatureTable(config.world, settings.feature_width, config.pretrained_width)
-        self.matcher: Matcher | None = None
-        joint_width = 0
-        if settings.encoder != "none":
-            encoder = {"gin": GIN, "gcn": GCN}[settings.encoder](settings.feature_width, settings.node_width)
-            self.matcher = Matcher(encoder, settings.capacity, settings.sinkhorn_iterations)
-            joint_width = 2 * settings.node_width
+        self.grounding = None if settings.encoder == "none" else Grounding(config)
+        joint_width = 0 if self.grounding is None else 2 * settings.node_width
         self.generator = Generator(
             config.world.catalogue,
             len(config.vocabulary),
@@ -48,33 +44,19 @@ class MGNNetwork(nn.Module):
             joint_width if settings.nodes else 0,
         )
 
-    def tune(self, matcher: bool, generator: bool) -> None:
-        """Choose the parts that training changes. The feature table goes with the matcher."""
-        self.requires_grad_(matcher)
-        self.generator.requires_grad_(generator)
+    def index_scene(self, scene: Scene) -> IndexedGraph | None:
+        """A scene as `forward` takes it. A model without a graph has no use for it."""
+        return None if self.grounding is None else self.grounding.features.index(scene_graph(scene))
 
-    def match(self, texts: Sequence[Graph], scenes: Sequence[IndexedGraph]) -> Matching:
-        """Equations 1 to 5 for pairs of a text and a scene."""
-        assert self.matcher is not None
-        distinct = {id(scene): scene for scene in scenes}
-        rows = {key: row for row, key in enumerate(distinct)}
-        return self.matcher(
-            GraphPairs(
-                self.features([self.features.index(text) for text in texts]),
-                self.features(list(distinct.values())),
-                self._tensor([rows[id(scene)] for scene in scenes]),
-            )
-        )
-
-    def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedGraph]) -> Inputs:
+    def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedGraph | None]) -> Inputs:
         """What the generator reads for each pair."""
         slots = len(self.world.attributes)
         readings = [self._positions(text, slots) for text in texts]
         table = self._padded(readings, 5 + slots)  # [batch, length, fields]
         inputs = Inputs(table[:, :, :2], table[:, :, 2], table[:, :, 3] > 0, table[:, :, 5:])
-        if self.matcher is None:
+        if self.grounding is None:
             return inputs
-        matching = self.match(texts, scenes)
+        matching = self.grounding(texts, scenes)
         nodes = nn.functional.pad(matching.nodes, (0, 0, 1, 0))  # row 0 is for positions with no node
         return inputs._replace(
             joint=matching.joint, nodes=nodes.gather(1, table[:, :, 4:5].expand(-1, -1, nodes.shape[2]))
@@ -134,7 +116,4 @@ class MGNNetwork(nn.Module):
         array = np.zeros((len(rows), max(map(len, rows)), fields), dtype=np.int64)
         for index, row in enumerate(rows):
             array[index, : len(row)] = row
-        return self._tensor(array)
-
-    def _tensor(self, values: Sequence[int] | np.ndarray) -> Tensor:
-        return torch.as_tensor(values, device=self.features.vectors.device)
+        return torch.as_tensor(array, device=self.generator.embed_symbol.weight.device)

@@ -5,6 +5,7 @@ prefix order. The numbers count the question's mentions and relations.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from parsers.graph import Phrase
@@ -15,6 +16,10 @@ from programs.world import World
 Outline = tuple[Function | int, ...]
 
 _SEARCH_WIDTH = 64
+
+
+def arity(item: Function | int) -> int:
+    return 1 if isinstance(item, int) else len(item.inputs)
 
 
 def anchors(phrases: Sequence[Phrase]) -> list[Phrase]:
@@ -75,12 +80,9 @@ def align(program: Program, phrases: Sequence[Phrase], world: World) -> Outline:
         if not candidates:
             readings = skipped
             continue
+        fit = {index: 10 + unit.single * (-3 if said[index].plural else 2) for index in candidates}
         taken = [
-            (
-                score + 10 + (index > last) + (index == last + 1) - 3 * (unit.single and said[index].plural),
-                index,
-                (*outline, index),
-            )
+            (score + fit[index] + (index > last) + (index == last + 1), index, (*outline, index))
             for score, last, outline in readings
             for index in candidates
             if index not in outline
@@ -90,7 +92,18 @@ def align(program: Program, phrases: Sequence[Phrase], world: World) -> Outline:
         for reading in sorted(taken + skipped, key=lambda reading: -reading[0]):
             best.setdefault((reading[1], frozenset(i for i in reading[2] if isinstance(i, int))), reading)
         readings = list(best.values())[:_SEARCH_WIDTH]
-    return readings[0][2]
+    return _in_text_order(readings[0][2])
+
+
+def _in_text_order(outline: Outline) -> Outline:
+    """CLEVR lists the inputs of some intersections against the order of the text, which means nothing."""
+    parts: list[Outline] = []
+    for item in reversed(outline):
+        inputs = [parts.pop() for _ in range(arity(item))]
+        if not isinstance(item, int) and item.operation in ("union", "intersect", "equal"):
+            inputs.sort(key=lambda part: min((i for i in part if isinstance(i, int)), default=0))
+        parts.append((item, *chain.from_iterable(inputs)))
+    return parts[0]
 
 
 def _units(program: Program) -> list[_Unit]:

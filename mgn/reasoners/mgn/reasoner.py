@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -18,20 +18,19 @@ from mgn.reasoners.asking import Asking
 from mgn.reasoners.devices import find_device
 from mgn.reasoners.interface import Example, Prediction, Reference
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
-from mgn.reasoners.mgn.outline import Outline, align, anchors, write_out
+from mgn.reasoners.mgn.outline import align, anchors, write_out
 from mgn.reasoners.mgn.search import Choice, choose_programs
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
 from mgn.reasoners.seeing import Eyes
 from parsers.graph import Graph
 from parsers.lexicon import INEXPRESSIBLE, TextError
-from parsers.scene_graph import scene_graph
 from programs.errors import InputError, ProgramError
 from programs.notation import from_tokens
 
 if TYPE_CHECKING:
     from parsers.text import TextParser
 
-_BATCH = 512
+_BATCH = 1024
 _BATCH_COST = 200_000  # the questions of a batch times the square of its largest scene's objects
 
 # What the program's probability is multiplied by, to make the confidence.
@@ -60,6 +59,10 @@ class MGN(Asking):
     def save(self, folder: PathLike) -> None:
         write_model(folder, KIND, self.config, self.network)
 
+    @property
+    def zero_shot(self) -> bool:
+        return self.config.zero_shot
+
     @cached_property
     def text_parser(self) -> "TextParser":
         from parsers.text import TextParser  # training from parsed questions runs without spaCy
@@ -73,9 +76,10 @@ class MGN(Asking):
     @torch.no_grad()
     def match(self, text: Graph, scene: Graph) -> Matching:
         """The trained matcher on one pair of graphs, as a batch of one."""
-        if self.network.matcher is None:
+        grounding = self.network.grounding
+        if grounding is None:
             raise InputError("this model was trained without a graph, so it has no matcher")
-        return self.network.match([text], [self.network.features.index(scene)])
+        return grounding([text], [grounding.features.index(scene)])
 
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions: dict[int, Prediction] = {}
@@ -108,7 +112,7 @@ class MGN(Asking):
         scenes = {id(scene): scene for _, scene in pairs}
         row_of = {key: row for row, key in enumerate(scenes)}
         rows = np.array([row_of[id(scene)] for _, scene in pairs])
-        graphs = [self.network.features.index(scene_graph(scene)) for scene in scenes.values()]
+        graphs = [self.network.index_scene(scene) for scene in scenes.values()]
         inputs = self.network([text for text, _ in pairs], [graphs[row] for row in rows])
         table = SceneTable(list(scenes.values()), self.world)
         choices = choose_programs(self.network.generator, inputs, table, rows, self.config.settings.beam)
@@ -116,46 +120,35 @@ class MGN(Asking):
 
     def _prediction(self, choice: Choice, text: Graph, scene: Scene) -> Prediction:
         warning = _warning(text)
-        confidence = (
-            choice.probability
-            * _PER_UNKNOWN_WORD ** len(text.unknown_words)
-            * (_IF_FLAGGED if warning else 1)
-        )
-        outline = self.network.outline(choice.actions, text)
-        try:
-            program = from_tokens(write_out(outline, text.phrases, self.world)[0], self.world)
-        except ProgramError as malformed:
-            program, answer, error, references = (
-                None,
-                None,
-                f"the model wrote no valid program ({malformed})",
-                (),
-            )
-        else:
-            execution = run(program, scene)
-            answer, error = execution.answer, execution.error
-            references = self._references(outline, text, execution)
-        confidence = 0.0 if answer is None else confidence
-        return Prediction(
-            answer, program, error, confidence, text.unknown_words, references, warning, text.corrections
-        )
-
-    def _references(self, outline: Outline, text: Graph, execution: Execution) -> tuple[Reference, ...]:
-        """The objects of each mention, as far as the program ran."""
-        if not self.network.pointers:
-            outline = align(execution.program, text.phrases, self.world)
-        _, places = write_out(outline, text.phrases, self.world)
-        steps = list(execution.program.prefix_order())
-        values = {
-            anchor: execution.values[step]
-            for anchor, place in places.items()
-            if (step := steps[place]) < len(execution.values)
+        notes: dict[str, Any] = {
+            "unknown_words": text.unknown_words,
+            "corrections": text.corrections,
+            "warning": warning,
         }
-        return tuple(
-            Reference(text.text[slice(*phrase.span)], phrase.span, tuple(values[anchor]))
-            for anchor, phrase in enumerate(anchors(text.phrases))
-            if phrase.kind == "mention" and isinstance(values.get(anchor), list)
-        )
+        tokens, places = write_out(self.network.outline(choice.actions, text), text.phrases, self.world)
+        try:
+            program = from_tokens(tokens, self.world)
+        except ProgramError:
+            return Prediction(None, None, "the model wrote no whole, well-typed program", 0.0, **notes)
+        if not self.network.pointers:
+            _, places = write_out(align(program, text.phrases, self.world), text.phrases, self.world)
+        execution = run(program, scene)
+        answer = execution.answer
+        doubt = _PER_UNKNOWN_WORD ** len(text.unknown_words) * (_IF_FLAGGED if warning else 1)
+        confidence = 0.0 if answer is None else choice.probability * doubt
+        references = _references(text, places, execution)
+        return Prediction(answer, program, execution.error, confidence, references=references, **notes)
+
+
+def _references(text: Graph, places: dict[int, int], execution: Execution) -> tuple[Reference, ...]:
+    """The objects of each mention, as far as the program ran."""
+    steps, values = list(execution.program.prefix_order()), execution.values
+    return tuple(
+        Reference(text.text[slice(*phrase.span)], phrase.span, tuple(values[step]))
+        for anchor, phrase in enumerate(anchors(text.phrases))
+        if phrase.kind == "mention" and anchor in places and (step := steps[places[anchor]]) < len(values)
+        if isinstance(values[step], list)
+    )
 
 
 def _warning(text: Graph) -> str | None:

@@ -7,12 +7,11 @@ import numpy as np
 import torch
 
 from executor.batch import SceneTable
-from programs.catalogue import END
-from programs.generator.decoding import beam, greedy
+from programs.generator.decoding import beam
 from programs.generator.inputs import Inputs
-from programs.generator.network import Generator
+from programs.generator.network import NEVER, Generator
 
-_GROUP = 128
+_GROUP = 256
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
 # a question that has no answer on its scene would get the answer of some other question.
 _FLOOR = math.log(1e-4)
@@ -34,37 +33,31 @@ def choose_programs(
         scenes: each question's row in ``table``.
         width: of the beam, which is searched only where the greedy program fails or may not be the best.
     """
-    choices: dict[int, Choice] = {}
-    for rows in inputs.by_length(_GROUP):
-        encoded = generator.encode(inputs.select(rows))
-        indices = rows.cpu().numpy()
-        first = greedy(generator, encoded)
-        answers = table.run_tokens(first.tokens[:, 0].cpu().numpy(), scenes[indices]).answers
-        found = list(
-            map(Choice, first.actions[:, 0].tolist(), first.log_probability[:, 0].exp().tolist(), answers)
+    choices = _search(generator, inputs, table, scenes, 1)
+    doubtful = [row for row, choice in choices.items() if choice.answer is None or choice.probability < 0.5]
+    if doubtful and width > 1:
+        again = _search(
+            generator, inputs.select(inputs.roles.new_tensor(doubtful)), table, scenes[doubtful], width
         )
-        doubtful = [
-            row for row, choice in enumerate(found) if choice.answer is None or choice.probability < 0.5
-        ]
-        if doubtful and width > 1:
-            ranked = beam(generator, encoded.select(rows.new_tensor(doubtful)), width)
-            results = table.run_tokens(
-                ranked.tokens.flatten(0, 1).cpu().numpy(), scenes[indices[doubtful]].repeat(width)
-            )
-            scores, roots = ranked.log_probability.cpu(), ranked.actions[:, :, 0].cpu()
-            # The scene may settle how the phrases nest, but not what is being asked.
-            eligible = (
-                (scores >= scores[:, :1] + _FLOOR)
-                & (roots == roots[:, :1])
-                & (ranked.actions == END).any(dim=2).cpu()
-            )
-            eligible &= ~torch.from_numpy(results.failed).view_as(eligible)
-            for place, (row, best) in enumerate(
-                zip(doubtful, eligible.int().argmax(dim=1).tolist(), strict=True)
-            ):
-                answer = results.answers[place * width + best]
-                found[row] = Choice(
-                    ranked.actions[place, best].tolist(), float(scores[place, best].exp()), answer
-                )
-        choices |= zip(indices.tolist(), found, strict=True)
+        choices |= {doubtful[row]: choice for row, choice in again.items()}
     return [choices[row] for row in range(len(choices))]
+
+
+def _search(
+    generator: Generator, inputs: Inputs, table: SceneTable, scenes: np.ndarray, width: int
+) -> dict[int, Choice]:
+    choices: dict[int, Choice] = {}
+    for group in inputs.by_length(max(_GROUP // width, _GROUP // 4)):
+        ranked = beam(generator, generator.encode(inputs.select(group)), width, _FLOOR)
+        rows, scores = group.cpu().numpy(), ranked.log_probability.cpu().numpy()
+        codes = table.run_tokens(ranked.tokens.flatten(0, 1).cpu().numpy(), scenes[rows].repeat(width)).codes
+        codes = codes.reshape(-1, width)
+        # The scene may settle how the phrases nest, but not what kind of answer is wanted.
+        gives = generator.constraints.output_of(ranked.actions[:, :, 0]).cpu().numpy()
+        eligible = (codes >= 0) & (scores > NEVER / 2) & (gives == gives[:, :1])
+        best = np.arange(len(rows)), eligible.argmax(axis=1)
+        actions, probabilities = ranked.actions.cpu().numpy()[best].tolist(), np.exp(scores[best]).tolist()
+        choices |= zip(
+            rows.tolist(), map(Choice, actions, probabilities, table.decode_answers(codes[best])), strict=True
+        )
+    return choices

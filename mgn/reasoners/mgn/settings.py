@@ -41,7 +41,10 @@ class MGNSettings:
 
 @dataclass(frozen=True)
 class MGNConfig:
-    """``provenance`` holds the recipe, data and seed of each training that the weights went through."""
+    """Args:
+    zero_shot: false once the model was tuned, or trained on our grammar, which also words a test.
+    provenance: the command, recipe, data and seed of each training that the weights went through.
+    """
 
     world: World
     settings: MGNSettings

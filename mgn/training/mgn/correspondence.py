@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,12 +43,13 @@ def referents(lesson: Lesson, course: Course) -> Iterator[Referent]:
 @torch.no_grad()
 def matching_accuracy(network: MGNNetwork, course: Course, lessons: Sequence[Lesson]) -> dict[str, float]:
     """How often the largest entry in a mention's row is its object, over the mentions that name one."""
+    assert network.grounding is not None
     hits: dict[str, list[bool]] = defaultdict(list)
     nodes_per_object = 1 + len(course.world.attributes)
     for start in range(0, len(lessons), _BATCH):
         batch = lessons[start : start + _BATCH]
         texts, scenes = course.graphs(batch, network)
-        matching = network.match(texts, scenes)
+        matching = network.grounding(texts, scenes)
         chosen = torch.cat([matching.plan, matching.unmatched[:, :, None]], dim=2).argmax(dim=2).tolist()
         for lesson, text, row in zip(batch, texts, chosen, strict=True):
             for referent in referents(lesson, course):
@@ -66,17 +68,20 @@ class Correspondence(Objective):
 
     def __init__(self, network: MGNNetwork, course: Course, validation: Course) -> None:
         super().__init__()
-        self.network = network
+        assert network.grounding is not None
+        # The generator is no part of this stage, so its checkpoint serves any generator.
+        self.grounding = network.grounding
+        self.graphs = partial(course.graphs, network=network)
         self.course = course
         # Validation questions without programs give no labels.
-        self.validation = validation if validation.with_programs else course
+        judge = validation if validation.with_programs else course
+        self.measure = partial(matching_accuracy, network, judge, judge.with_programs[:VALIDATION_SIZE])
         self.size = len(course.with_programs)
-        network.tune(matcher=True, generator=False)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         lessons = [self.course.with_programs[index] for index in indices]
-        texts, scenes = self.course.graphs(lessons, self.network)
-        matching = self.network.match(texts, scenes)
+        texts, scenes = self.graphs(lessons)
+        matching = self.grounding(texts, scenes)
         # In a scene's graph, each object is followed by its attributes in the world's order.
         offsets = {kind: offset for offset, kind in enumerate((OBJECT, *self.course.world.attributes))}
         gold = np.zeros(matching.plan.shape, dtype=bool)
@@ -95,6 +100,4 @@ class Correspondence(Objective):
         }
 
     def validate(self) -> Mapping[str, float]:
-        return matching_accuracy(
-            self.network, self.validation, self.validation.with_programs[:VALIDATION_SIZE]
-        )
+        return self.measure()

@@ -58,7 +58,7 @@ class Imitation(_Answering):
         self.recombination = recombination
         self.recombine = Recombiner(course) if recombination else None
         self.add_noise = WordNoise(course.with_programs, noise)
-        network.tune(matcher=False, generator=True)
+        network.requires_grad_(False).generator.requires_grad_(True)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         rng = random.Random(int(torch.randint(2**62, ())))
@@ -93,7 +93,7 @@ class Reinforce(_Answering):
         self.samples = samples
         self.scenes = scene_rows(course.with_answers)
         self.answers = course.table.encode_answers([lesson.answer for lesson in course.with_answers])
-        network.tune(matcher=True, generator=True)
+        network.requires_grad_(True)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         generator = self.network.generator

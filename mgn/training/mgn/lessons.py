@@ -13,7 +13,6 @@ from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.outline import Outline, align
 from parsers.features import IndexedGraph
 from parsers.graph import Graph, Phrase
-from parsers.scene_graph import scene_graph
 from parsers.text_graph import text_graph
 from programs.world import World
 
@@ -52,14 +51,14 @@ class Course:
         self.with_programs = [lesson for lesson in self.lessons if lesson.outline]
         self.with_answers = [lesson for lesson in self.lessons if lesson.answer is not None]
         self.table = SceneTable(self.scenes, world)
-        self._indexed: dict[int, IndexedGraph] = {}
+        self._indexed: dict[int, IndexedGraph | None] = {}
 
     def graphs(
         self, lessons: Sequence[Lesson], network: MGNNetwork
-    ) -> tuple[list[Graph], list[IndexedGraph]]:
+    ) -> tuple[list[Graph], list[IndexedGraph | None]]:
         """Each lesson's text graph and scene graph."""
         for row in {lesson.scene for lesson in lessons} - self._indexed.keys():
-            self._indexed[row] = network.features.index(scene_graph(self.scenes[row]))
+            self._indexed[row] = network.index_scene(self.scenes[row])
         return [text_graph(lesson.phrases) for lesson in lessons], [
             self._indexed[lesson.scene] for lesson in lessons
         ]

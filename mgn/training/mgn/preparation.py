@@ -36,7 +36,7 @@ def parse_questions(
             try:
                 phrases = map(_without_spans, parser.parse(question.question).phrases)
             except TextError as error:
-                raise InputError(f"question {question.question_index}: {error}") from None
+                raise InputError(f"{question.label}: {error}") from None
             parsed[question.question] = tuple(distinct.setdefault(phrase, phrase) for phrase in phrases)
     return parsed
 

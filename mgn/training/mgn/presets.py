@@ -1,7 +1,7 @@
 """Recipes: a model's settings with the schedules of its three stages."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any
 
 import msgspec
@@ -25,8 +25,8 @@ class Recipe:
     """
 
     model: MGNSettings = field(default_factory=MGNSettings)
-    matcher: Schedule = Schedule(600, learning_rate=5e-3, validate_every=200)
-    programs: Schedule = Schedule(2000, learning_rate=4e-3, weight_decay=0.01, validate_every=500)
+    matcher: Schedule = Schedule(800, batch_size=32, learning_rate=1e-2, validate_every=400)
+    programs: Schedule = Schedule(1500, learning_rate=4e-3, weight_decay=0.01, validate_every=500)
     answers: Schedule = Schedule(50, learning_rate=5e-5, validate_every=25)
     recombination: float = 0.6
     noise: float = 0.08
@@ -53,7 +53,11 @@ PRESETS = {
         answers=replace(_DEFAULT.answers, steps=10),
     ),
     "few-programs": replace(
-        _DEFAULT, program_limit=270, answers=Schedule(300, learning_rate=5e-4, validate_every=100)
+        _DEFAULT,
+        program_limit=270,
+        matcher=replace(_DEFAULT.matcher, steps=300),
+        programs=replace(_DEFAULT.programs, steps=600, validate_every=300),
+        answers=Schedule(200, learning_rate=5e-4, validate_every=50),
     ),
     "tune": replace(
         _DEFAULT,
@@ -87,7 +91,7 @@ def make_recipe(preset: str = "default", settings: Mapping[str, object] | None =
     """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
     if preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    values = flatten(msgspec.to_builtins(PRESETS[preset]))
+    values = flatten(PRESETS[preset])
     for name, value in (settings or {}).items():
         if name not in values:
             raise InputError(f"there is no setting {name!r}{suggestion(name, values)}")
@@ -105,9 +109,9 @@ def make_recipe(preset: str = "default", settings: Mapping[str, object] | None =
         raise InputError(f"bad setting: {error}") from None
 
 
-def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, object]:
+def flatten(settings: Any, prefix: str = "") -> dict[str, object]:
     """Nested settings under dotted names."""
     flat: dict[str, object] = {}
-    for name, value in nested.items():
-        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    for name, value in vars(settings).items():
+        flat |= flatten(value, f"{prefix}{name}.") if is_dataclass(value) else {prefix + name: value}
     return flat

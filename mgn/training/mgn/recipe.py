@@ -66,10 +66,10 @@ def train(
             )
         recipe = replace(recipe, model=start.config.settings)
 
-    if any(question.test_only for question in chain(questions, validation[0] if validation else ())):
-        raise InputError(
-            "some of these questions are from a generalisation test, on which no model may train"
-        )
+    for question in chain(questions, validation[0] if validation else ()):
+        # CLOSURE's few-shot file, the only one on train scenes, is there to tune on.
+        if question.test_only and not (start and question.split == "train" and not question.generated):
+            raise InputError(f"{question.label} is from a generalisation test, on which no model may train")
     questions = preparation.with_answers(questions, scenes)
     if not any(question.answer is not None for question in questions):
         raise InputError("the questions have neither answers nor programs to learn from")
@@ -112,7 +112,8 @@ def train(
             "recipe": msgspec.to_builtins(recipe),
             "validation": figures,
         }
-        model.config = replace(model.config, provenance=(*history, record))
+        zero_shot = start is None and not any(question.generated for question in questions)
+        model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
         model.save(out)
     return model
 
@@ -121,7 +122,7 @@ def _stages(
     model: MGN, recipe: Recipe, course: Course, validation: Course, run: Run
 ) -> dict[str, dict[str, float]]:
     network, figures = model.network, {}
-    if course.with_programs and network.matcher is not None and recipe.matcher.steps:
+    if course.with_programs and network.grounding is not None and recipe.matcher.steps:
         figures["matcher"] = fit(Correspondence(network, course, validation), recipe.matcher, run, "matcher")
     if course.with_programs and recipe.programs.steps:
         imitation = Imitation(network, course, validation, recipe.recombination, recipe.noise)
@@ -130,18 +131,19 @@ def _stages(
         figures["answers"] = fit(
             Reinforce(network, course, validation, recipe.samples), recipe.answers, run, "answers"
         )
-    if validation.with_programs and network.matcher is not None:
+    if validation.with_programs and network.grounding is not None:
         figures["final_matching"] = matching_accuracy(network, validation, validation.with_programs)
     return figures
 
 
 def _fresh(world: World, settings: MGNSettings, words: set[str], device: str) -> MGN:
     config = MGNConfig(world, settings, (*MARKERS, *sorted(words)))
-    if settings.features == "learned":
+    if settings.features == "learned" or settings.encoder == "none":
         return MGN(config, device)
     vectors = spacy_vectors(settings.features, FeatureTable(world, 1).words)
     model = MGN(replace(config, pretrained_width=vectors.shape[1]), device)
-    model.network.features.vectors.data.copy_(vectors)
+    assert model.network.grounding is not None
+    model.network.grounding.features.vectors.copy_(vectors)
     return model
 
 
@@ -149,7 +151,7 @@ def _grown(start: MGN, world: World, words: set[str], device: str) -> MGN:
     """A copy of ``start`` that has room for new words. Each begins as the unknown word, which it was."""
     known = start.config.vocabulary
     new = sorted(words - set(known))
-    model = MGN(replace(start.config, world=world, vocabulary=(*known, *new), zero_shot=False), device)
+    model = MGN(replace(start.config, world=world, vocabulary=(*known, *new)), device)
     weights = start.network.state_dict()
     name = "generator.embed_symbol.weight"
     weights[name] = weights[name][[*range(len(known)), *[known.index(UNKNOWN)] * len(new)]]

@@ -5,17 +5,18 @@ A fragment is a sub-program that gives a set, together with the unbroken run of 
 - One that starts at a mention is a noun phrase if its surroundings also occur around a bare mention
   (the test of Andreas, 2020, "Good-enough compositional data augmentation"). What follows the
   mention in one noun phrase may follow the mention in any other.
-- Any other fragment is a predicate. It may replace whatever narrows down a mention, or is an input
-  of a union or an intersection.
+- A bare mention, and any fragment that starts otherwise, is a predicate. It may replace any other
+  predicate or noun phrase, except the input of `unique`, which has to name one object.
 """
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mgn.reasoners.mgn.outline import Outline, anchors, write_out
+from mgn.reasoners.mgn.outline import Outline, anchors, arity, write_out
 from mgn.training.mgn.lessons import Course, Lesson
 from parsers.graph import Phrase
 from programs.catalogue import SET
@@ -32,7 +33,7 @@ class _Site(NamedTuple):
     anchors: range
     phrases: range
     is_mention: bool  # it starts at a mention
-    is_argument: bool  # it narrows down a mention, or is an input of a set operator
+    is_single: bool  # it is the input of `unique`
 
 
 class _Fragment(NamedTuple):
@@ -47,15 +48,15 @@ class Recombiner:
         around_bare = {
             _surroundings(lesson, site) for lesson, sites in hosts for site in sites if _is_bare(site)
         }
-        self._noun_phrases: list[_Fragment] = []
-        self._predicates: list[_Fragment] = []
+        noun_phrases, predicates = [], []
         for lesson, sites in hosts:
             for site in sites:
-                if not site.is_mention:
-                    self._predicates.append(_cut(lesson, site))
-                elif not _is_bare(site) and _surroundings(lesson, site) in around_bare:
-                    self._noun_phrases.append(_cut(lesson, site))
-        self._modifiers = {(), *(_wording(fragment.phrases[1:]) for fragment in self._noun_phrases)}
+                if not site.is_mention or _is_bare(site):
+                    predicates.append(_cut(lesson, site))
+                elif _surroundings(lesson, site) in around_bare:
+                    noun_phrases.append(_cut(lesson, site))
+        self._modifiers = {(), *(_wording(fragment.phrases[1:]) for fragment in noun_phrases)}
+        self._noun_phrases, self._predicates = _by_shape(noun_phrases), _by_shape(predicates)
 
     def __call__(self, lessons: Sequence[Lesson], rng: random.Random) -> list[Lesson]:
         """A new lesson from each, on a scene where its program runs if one is found."""
@@ -71,15 +72,16 @@ class Recombiner:
         options = []
         for site in _sites(lesson):
             # Words such as "cubes are left of the ball" are a fragment, but no noun phrase.
-            is_whole = not site.is_mention or _wording(_cut(lesson, site).phrases[1:]) in self._modifiers
+            modifier = lesson.phrases[site.phrases.start + 1 : site.phrases.stop]
+            is_whole = not site.is_mention or _wording(modifier) in self._modifiers
             if site.is_mention and is_whole and self._noun_phrases:
                 options.append((site, self._noun_phrases))
-            if site.is_argument and is_whole and self._predicates:
+            if not site.is_single and is_whole and self._predicates:
                 options.append((site, self._predicates))
         if not options:
             return lesson
         site, pool = rng.choice(options)
-        fragment = rng.choice(pool)
+        fragment = rng.choice(rng.choice(pool))
         if pool is self._noun_phrases:
             fragment = fragment._replace(phrases=(lesson.phrases[site.phrases.start], *fragment.phrases[1:]))
         swapped = _splice(lesson, site, fragment)
@@ -113,12 +115,9 @@ def _sites(lesson: Lesson) -> Iterator[_Site]:
     # From the last item back, so that a sub-program's inputs are known before it is.
     ends: list[int] = []
     subprograms: dict[int, int] = {}
-    arguments: set[int] = set()
     for start in reversed(range(len(outline))):
         item, end = outline[start], start + 1
-        for _ in range(1 if isinstance(item, int) else len(item.inputs)):
-            if is_mention(item) or (not isinstance(item, int) and item.inputs == (SET, SET)):
-                arguments.add(end)
+        for _ in range(arity(item)):
             end = ends.pop()
         ends.append(end)
         if isinstance(item, int) or item.output == SET:
@@ -135,8 +134,18 @@ def _sites(lesson: Lesson) -> Iterator[_Site]:
                 range(inside[0], inside[-1] + 1),
                 phrases,
                 is_mention(outline[start]),
-                start in arguments,
+                str(outline[start - 1]) == "unique",
             )
+
+
+def _by_shape(fragments: list[_Fragment]) -> list[list[_Fragment]]:
+    """Grouped by their outermost construct, so that a rare one is drawn as often as a common one."""
+    groups: dict[object, list[_Fragment]] = defaultdict(list)
+    for fragment in fragments:
+        kinds = [phrase.kind for phrase in anchors(fragment.phrases)]
+        constructs = (kinds[item] if isinstance(item, int) else item for item in fragment.outline)
+        groups[next(construct for construct in constructs if construct != "mention")].append(fragment)
+    return list(groups.values())
 
 
 def _is_bare(site: _Site) -> bool:

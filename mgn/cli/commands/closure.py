@@ -1,0 +1,154 @@
+"""``mgn closure``"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import mgn
+from mgn.cli import options, question_options, training_options
+
+if TYPE_CHECKING:
+    from mgn.experiments.closure import Tests
+
+_SHARED = [
+    click.option("--data", type=options.PATH, help="CLOSURE's folder.  [default: generated questions]"),
+    click.option("--scenes", type=options.PATH, help="CLEVR's val scenes."),
+    click.option(
+        "--split", type=click.Choice(["val", "test"]), default="val", help="Which of CLOSURE's files."
+    ),
+    click.option("--train-questions", type=options.PATH, help="CLEVR's questions to train on."),
+    click.option("--train-scenes", type=options.PATH, help="Their scenes."),
+    click.option(
+        "--val-questions", type=options.PATH, help="CLEVR's questions on --scenes, to choose checkpoints on."
+    ),
+    click.option(
+        "--out", type=options.PATH, default="runs/closure", help="Where models are trained, and resumed."
+    ),
+    training_options.settings,
+    options.seed,
+    options.device,
+    options.as_json,
+]
+
+
+def _shared(function: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SHARED):
+        option(function)
+    return function
+
+
+@click.group()
+def command() -> None:
+    """The CLOSURE test of systematic generalisation."""
+
+
+@command.command()
+@click.option("--images", type=options.PATH, help="Answer from CLEVR's val images.")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    help="A model to test; repeat it for several seeds.  [default: the best shipped]",
+)
+@question_options.parser
+@click.option("--train", is_flag=True, help="Train the models first.")
+@training_options.preset
+@click.option(
+    "--seeds", type=click.IntRange(1), default=3, help="How many models --train makes, counting from --seed."
+)
+@click.option("--chart", type=options.PATH, help="Draw the result, as .png, .svg or .pdf.")
+@_shared
+def run(
+    images: Path | None,
+    models: tuple[str, ...],
+    parser: str | None,
+    train: bool,
+    seeds: int,
+    chart: Path | None,
+    **given: Any,
+) -> None:
+    """Run the seven tests, and print them beside the published figures."""
+    from mgn.experiments.closure import run_closure, train_seeds
+    from mgn.reports.closure import check_chart_path, closure_json, draw_closure, format_closure
+
+    for_training = [
+        given[name] for name in ("train_questions", "train_scenes", "val_questions", "preset", "settings")
+    ]
+    if train and (models or not all(for_training[:2])):
+        raise click.UsageError("--train needs --train-questions and --train-scenes, and takes no --model")
+    if any(for_training) and not train:
+        raise click.UsageError("the options for training need --train")
+    if chart:
+        check_chart_path(chart)
+    eyes = question_options.Files(None, None, images, None).eyes(parser, given["device"])
+    tests = _tests(given["data"], given["scenes"], images, given["split"])
+    if train:
+        if given["val_questions"] and not given["scenes"]:
+            raise click.UsageError("--val-questions needs --scenes")
+        reasoners = train_seeds(
+            mgn.read_questions(given["train_questions"]),
+            mgn.read_scenes(given["train_scenes"]),
+            given["out"],
+            range(given["seed"], given["seed"] + seeds),
+            validation=given["val_questions"] and (mgn.read_questions(given["val_questions"]), tests.scenes),
+            command=training_options.command_line(),
+            **{name: given[name] for name in ("preset", "settings", "device")},
+        )
+    else:
+        reasoners = [mgn.load(model, given["device"]) for model in models or [None]]
+    result = run_closure(reasoners, tests, eyes)
+    if given["as_json"]:
+        options.print_json(closure_json(result))
+    else:
+        click.echo(format_closure(result))
+    if chart:
+        draw_closure(result, chart)
+
+
+@command.command()
+@click.argument("variants", nargs=-1)
+@click.option(
+    "--held-out", is_flag=True, help="Measure on structures held out of CLEVR's families, not on CLOSURE."
+)
+@click.option(
+    "--seeds", type=click.IntRange(1), default=1, help="Models for each variant, counting from --seed."
+)
+@_shared
+def ablate(variants: tuple[str, ...], held_out: bool, seeds: int, **given: Any) -> None:
+    """Train and test the model without each of its parts, or only the named VARIANTS."""
+    from mgn.experiments import ablations
+    from mgn.reports.ablations import ablation_json, format_ablations
+
+    if not all(given[name] for name in ("train_questions", "train_scenes", "val_questions", "scenes")):
+        raise click.UsageError("give --train-questions, --train-scenes, --val-questions and --scenes")
+    if held_out and given["data"]:
+        raise click.UsageError("--held-out takes the place of --data")
+    tests = (
+        None if held_out else _tests(given["data"], given["data"] and given["scenes"], None, given["split"])
+    )
+    results = ablations.ablate(
+        (mgn.read_questions(given["train_questions"]), mgn.read_scenes(given["train_scenes"])),
+        (mgn.read_questions(given["val_questions"]), mgn.read_scenes(given["scenes"])),
+        tests,
+        given["out"] / ("held-out" if held_out else "ablations"),
+        variants,
+        range(given["seed"], given["seed"] + seeds),
+        given["settings"],
+        given["device"],
+    )
+    if given["as_json"]:
+        options.print_json(list(map(ablation_json, results)))
+    else:
+        click.echo(format_ablations(results))
+
+
+def _tests(data: Path | None, scenes: Path | None, images: Path | None, split: str) -> "Tests":
+    from mgn.experiments.closure import Tests, generated_tests, read_tests
+
+    if bool(data) != bool(scenes or images):
+        raise click.UsageError("--data goes with --scenes or --images")
+    if data is None:
+        return generated_tests(split)
+    return Tests(read_tests(data, split), scenes and mgn.read_scenes(scenes), images)

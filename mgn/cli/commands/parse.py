@@ -1,0 +1,33 @@
+"""``mgn parse``"""
+
+from pathlib import Path
+
+import click
+
+import mgn
+from mgn.cli import options, parse_images
+
+
+@click.group()
+def command() -> None:
+    """Text to graphs, and images to scenes."""
+
+
+@command.command()
+@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@click.option("--out", type=options.PATH, required=True, help="The file to give to `mgn train --parsed`.")
+@options.world
+def questions(files: tuple[Path, ...], out: Path, world: Path | None) -> None:
+    """Parse question files ahead of training, for a machine without spaCy."""
+    from mgn.formats.parsed_questions import write_parsed
+    from mgn.training.mgn.preparation import parse_questions
+
+    known = mgn.read_world(world)
+    parsed = parse_questions(
+        (q for file in files for q in mgn.read_questions(file, known)), known, progress=True
+    )
+    write_parsed(out, parsed, known, files)
+    click.echo(f"Wrote {len(parsed):,} distinct questions to {out}.")
+
+
+command.add_command(parse_images.command)

@@ -1,0 +1,145 @@
+"""What each part of the model adds: train it again without that part, and measure."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+
+from mgn.evaluation.scoring import evaluate
+from mgn.experiments.attachments import attachment_questions
+from mgn.experiments.closure import Tests, run_closure
+from mgn.experiments.held_out import split_by_structure
+from mgn.formats.output import PathLike, atomic_path
+from mgn.formats.records import Question
+from mgn.formats.scenes import Scenes
+from mgn.reports.ablations import Ablation
+from programs.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Variant:
+    """``shares`` names the stages that are the same as the full model's, and are not trained twice."""
+
+    settings: Mapping[str, object] = field(default_factory=dict)
+    shares: tuple[str, ...] = ()
+    preset: str = "default"
+
+
+_MATCHER = ("matcher",)
+# The paper's own schedule takes days on a laptop.
+_PAPER_BUDGET = {
+    "matcher.steps": 300,
+    "programs.steps": 1000,
+    "answers.steps": 25,
+    "answers.validate_every": 25,
+}
+
+VARIANTS = {
+    "full": Variant(),
+    "no-reinforce": Variant({"answers.steps": 0}, ("matcher", "programs")),
+    "no-pretraining": Variant(
+        {
+            "matcher.steps": 0,
+            "programs.steps": 0,
+            "answers.steps": 300,
+            "answers.learning_rate": 2e-3,
+            "answers.validate_every": 100,
+        }
+    ),
+    "no-graph": Variant({"model.encoder": "none"}),
+    "no-nodes": Variant({"model.nodes": False}, _MATCHER),
+    "no-sinkhorn": Variant({"model.sinkhorn_iterations": 0}),
+    "gcn": Variant({"model.encoder": "gcn"}),
+    "no-pointers": Variant({"model.generator.pointers": False}, _MATCHER),
+    "no-types": Variant({"model.generator.typed": False}, _MATCHER),
+    "no-coverage": Variant({"model.generator.coverage": False}, _MATCHER),
+    "no-locality": Variant({"model.generator.locality": False}, _MATCHER),
+    "no-recombination": Variant({"recombination": 0.0}, _MATCHER),
+    "no-noise": Variant({"noise": 0.0}, _MATCHER),
+    "no-beam": Variant({"model.beam": 1}, ("matcher", "programs", "answers")),
+    "few-programs": Variant(preset="few-programs"),
+    "few-programs-no-nodes": Variant({"model.nodes": False}, preset="few-programs"),
+    "few-programs-no-graph": Variant({"model.encoder": "none"}, preset="few-programs"),
+    "paper": Variant(_PAPER_BUDGET, preset="paper"),
+    "paper-no-graph": Variant(_PAPER_BUDGET | {"model.encoder": "none"}, preset="paper"),
+}
+
+
+def ablate(
+    training: tuple[Sequence[Question], Scenes],
+    validation: tuple[Sequence[Question], Scenes],
+    tests: Tests | None,
+    out: PathLike,
+    names: Sequence[str] = (),
+    seeds: Sequence[int] = (0,),
+    settings: Mapping[str, object] | None = None,
+    device: str = "cpu",
+    progress: bool = True,
+) -> Iterator[Ablation]:
+    """Train and measure the named variants, or all, in ``out/<variant>/seed-N``. Stopped runs resume.
+
+    Args:
+        tests: CLOSURE's. With None, whole structures are held out of the training and validation
+            questions and measured instead, which is how settings are to be chosen.
+        settings: changes to every variant, such as fewer steps.
+    """
+    from mgn.reasoners.mgn.reasoner import MGN
+    from mgn.training.mgn.preparation import parse_questions
+    from mgn.training.mgn.recipe import train
+
+    for name in names:
+        if name not in VARIANTS:
+            raise InputError(
+                f"there is no variant {name!r}{suggestion(name, VARIANTS)}; choose from {', '.join(VARIANTS)}"
+            )
+    (questions, scenes), (held, held_scenes) = training, validation
+    if tests is None:
+        questions, (held, structures) = split_by_structure(questions)[0], split_by_structure(held)
+        if not structures:
+            raise InputError("holding structures out needs validation questions with programs")
+        tests = Tests(structures, held_scenes)
+    parsed = parse_questions(chain(questions, held), progress=progress)
+    ambiguous = attachment_questions(list(held_scenes.values()))
+
+    for name in names or VARIANTS:
+        variant, models = VARIANTS[name], []
+        for seed in seeds:
+            folder = Path(out, name, f"seed-{seed}")
+            _borrow(Path(out, "full", folder.name), folder, variant.shares)
+            # A stage that a variant leaves out stays out.
+            changes = {**variant.settings, **(settings or {})} | {
+                k: v for k, v in variant.settings.items() if not v
+            }
+            options = {
+                "preset": variant.preset,
+                "settings": changes,
+                "parsed": parsed,
+                "seed": seed,
+                "device": device,
+            }
+            models.append(
+                train(questions, scenes, folder, validation=(held, held_scenes), progress=progress, **options)
+            )
+        # Without the beam, only the network can tell two readings apart.
+        unaided = []
+        for model in models:
+            greedy = MGN(replace(model.config, settings=replace(model.config.settings, beam=1)), device)
+            greedy.network = model.network
+            unaided.append(greedy)
+        yield Ablation(
+            name,
+            run_closure(models, tests),
+            [evaluate(model, held, held_scenes).accuracy for model in models],
+            [evaluate(model, ambiguous, held_scenes).accuracy for model in models],
+            [evaluate(model, ambiguous, held_scenes).accuracy for model in unaided],
+            [model.config.provenance[-1]["validation"] for model in models],
+        )
+
+
+def _borrow(source: Path, target: Path, stages: Sequence[str]) -> None:
+    """Take checkpoints from a finished run."""
+    for name in (f"checkpoints/{stage}.pt" for stage in stages):
+        if (source / "config.json").exists() and (source / name).exists() and not (target / name).exists():
+            with atomic_path(target / name) as draft:
+                shutil.copyfile(source / name, draft)

@@ -1,0 +1,80 @@
+"""The seven CLOSURE tests (Bahdanau et al., 2019)."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mgn.evaluation.scoring import evaluate
+from mgn.formats.closure import TESTS
+from mgn.formats.output import PathLike
+from mgn.formats.questions import read_questions
+from mgn.formats.records import Question
+from mgn.formats.scenes import Scenes
+from mgn.reasoners.interface import Reasoner
+from mgn.reports.closure import ClosureResult
+from programs.errors import InputError
+from programs.world import CLEVR, World
+
+if TYPE_CHECKING:
+    from mgn.reasoners.seeing import Eyes
+
+_MADE_SCENES = 500
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Named sets of questions, with the scenes or the folder of images that they are about."""
+
+    questions: Mapping[str, Sequence[Question]]
+    scenes: Scenes | None = None
+    images: PathLike | None = None
+
+
+def read_tests(folder: PathLike, split: str = "val", world: World = CLEVR) -> dict[str, list[Question]]:
+    """The files ``<test>_<split>.json`` of CLOSURE's release, plain or gzipped."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder}: is no folder")
+    found = {test: next(Path(folder).glob(f"{test}_{split}.json*"), None) for test in TESTS}
+    if missing := [f"{test}_{split}.json" for test, path in found.items() if path is None]:
+        raise InputError(f"{folder}: lacks CLOSURE's {', '.join(missing)}")
+    return {test: read_questions(path, world) for test, path in found.items() if path}
+
+
+def generated_tests(split: str = "val", world: World = CLEVR) -> Tests:
+    """The seven structures in our own wording, on made scenes. Each split is always the same."""
+    from mgn.synthesis.dataset import make_closure_tests, make_scenes
+
+    scenes = make_scenes(_MADE_SCENES, world, split=split)
+    return Tests(make_closure_tests(scenes, world=world), scenes)
+
+
+def run_closure(
+    reasoners: Iterable[Reasoner], tests: Tests | None = None, eyes: "Eyes | None" = None
+) -> ClosureResult:
+    """Score each reasoner, typically one for each seed, on ``tests`` or else on the generated ones."""
+    tests = tests or generated_tests()
+    if tests.images is not None and eyes is None:
+        from mgn.reasoners.seeing import Eyes
+
+        eyes = Eyes()  # one for all tests, so that each image is parsed once
+    runs, source, zero_shot = [], "", True
+    for reasoner in reasoners:
+        results = {
+            name: evaluate(reasoner, questions, tests.scenes, tests.images, eyes=eyes)
+            for name, questions in tests.questions.items()
+        }
+        runs.append({name: result.accuracy for name, result in results.items()})
+        source = next(iter(results.values())).source
+        zero_shot &= getattr(reasoner, "zero_shot", True)
+    generated = any(question.generated for questions in tests.questions.values() for question in questions)
+    return ClosureResult(runs, source, generated, zero_shot)
+
+
+def train_seeds(
+    questions: Sequence[Question], scenes: Scenes, out: PathLike, seeds: Iterable[int], **options: Any
+) -> list[Reasoner]:
+    """One model for each seed, in ``out/seed-N``. The options are `mgn.train`'s. Stopped runs resume."""
+    from mgn.training.mgn.recipe import train
+
+    return [train(questions, scenes, Path(out, f"seed-{seed}"), seed=seed, **options) for seed in seeds]

@@ -1,0 +1,32 @@
+"""Matching the words of a question to the objects of a scene."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from mgn.matching.encoders import GCN, GIN, GraphPairs
+from mgn.matching.matcher import Matcher, Matching
+from mgn.reasoners.mgn.settings import MGNConfig
+from parsers.features import FeatureTable, IndexedGraph
+from parsers.graph import Graph
+
+
+class Grounding(nn.Module):
+    """Equations 1 to 5, from the labels of both graphs to their correspondence."""
+
+    def __init__(self, config: MGNConfig) -> None:
+        super().__init__()
+        settings = config.settings
+        self.features = FeatureTable(config.world, settings.feature_width, config.pretrained_width)
+        encoder = {"gin": GIN, "gcn": GCN}[settings.encoder](settings.feature_width, settings.node_width)
+        self.matcher = Matcher(encoder, settings.capacity, settings.sinkhorn_iterations)
+
+    def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedGraph]) -> Matching:
+        """One matching for each pair. A scene that several texts share is encoded once."""
+        distinct = {id(scene): scene for scene in scenes}
+        rows = {key: row for row, key in enumerate(distinct)}
+        source = self.features([self.features.index(text) for text in texts])
+        target = self.features(list(distinct.values()))
+        target_of = torch.tensor([rows[id(scene)] for scene in scenes], device=source.x.device)
+        return self.matcher(GraphPairs(source, target, target_of))
