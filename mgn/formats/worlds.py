@@ -24,7 +24,7 @@ def read_world(path: PathLike | None) -> World:
         return CLEVR
     with open_text(path) as text:
         file = msgspec.json.decode(plain(text.read()).lower(), type=_WorldFile, strict=False)
-        attributes = {
+        attributes: dict[str, dict[str, tuple[str, ...]]] = {
             name: values if isinstance(values, dict) else dict.fromkeys(values, ())
             for name, values in file.attributes.items()
         }
