@@ -8,6 +8,7 @@ from torch_geometric.nn import GCNConv, GINEConv
 from torch_geometric.utils import to_dense_batch
 
 from parsers.features import GraphTensors
+from programs.errors import InputError
 
 
 class NodeVectors(NamedTuple):
@@ -32,9 +33,18 @@ class GraphPairs(NamedTuple):
     target: GraphTensors
     target_of: Tensor | None = None  # lets many sources share a target, which is then encoded once
 
+    @property
+    def width(self) -> int:
+        """Of the node and edge features."""
+        return self.source.x.shape[1]
+
 
 class _SharedNetwork(nn.Module):
     """Equation 1: one network Ψ encodes both graphs."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.features = features
 
     def embed(self, graphs: GraphTensors) -> Tensor:
         """[nodes, width]"""
@@ -48,6 +58,10 @@ class _SharedNetwork(nn.Module):
         return NodeVectors(source, source_mask, target, target_mask)
 
     def _padded(self, graphs: GraphTensors) -> tuple[Tensor, Tensor]:
+        if graphs.x.shape[1] != self.features:
+            raise InputError(
+                f"mismatched features: the encoder takes {self.features}, but the graphs have {graphs.x.shape[1]}"
+            )
         largest = int(graphs.batch.bincount(minlength=1).max())
         return to_dense_batch(
             self.embed(graphs), graphs.batch, batch_size=graphs.num_graphs, max_num_nodes=max(largest, 1)
@@ -65,7 +79,7 @@ class GIN(_SharedNetwork):
     """
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
-        super().__init__()
+        super().__init__(features)
         # Layer norm, since batch norm would let one pair's result depend on the others in training.
         self.layers = nn.ModuleList(
             GINEConv(
@@ -95,7 +109,7 @@ class GCN(_SharedNetwork):
     """
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
-        super().__init__()
+        super().__init__(features)
         self.layers = nn.ModuleList(GCNConv(*sizes) for sizes in pairwise([*[features] * layers, width]))
 
     def embed(self, graphs: GraphTensors) -> Tensor:

@@ -15,9 +15,9 @@ from torch.nn.functional import threshold
 
 from programs.errors import InputError
 
-_DRIFT = 1e7  # how far a scale may stray from 1
+_DRIFT = 1e6  # how far a scale may stray from 1
 _NEGLIGIBLE = -50.0  # the log of a kernel entry that no such scale makes count; exp is slow far below it
-_TINY = 1e-18  # its inverse square is finite, and so are the gradients of a division by it
+_LOG_TINY = -40.0  # of the least divisor: its inverse square is finite, and so are the gradients
 
 
 class ConvergenceWarning(UserWarning):
@@ -28,7 +28,7 @@ class ConvergenceWarning(UserWarning):
 class Transport:
     plan: Tensor  # [batch, n, m]; zero at padding
     unmatched: Tensor  # [batch, n]: what a real row of the plan lacks of 1
-    residual: float  # the largest relative error of a row's or a column's sum, over the batch
+    residual: float  # the most that a further pass would change a column's sum, relatively, in the batch
     iterations: int  # the sweeps that the slowest problem took
 
 
@@ -69,20 +69,16 @@ def sinkhorn(
     scores = scores if scores.dim() == 3 else scores[None]
     rows = _mask("row_mask", row_mask, shape[:-1], scores)
     cols = _mask("col_mask", col_mask, (*shape[:-2], shape[-1]), scores)
-    supply = rows.to(scores.dtype)
     room = torch.where(cols, _spread("capacity", capacity, cols, scores), 0)
     if not (room >= 0).all():
         raise InputError("a capacity must be a number of at least zero")
     slot = None if unmatched is None else _spread("unmatched", unmatched, rows, scores) / temperature
     logits = scores if temperature == 1 else scores / temperature
 
+    if not scores.numel():
+        return Transport(logits.reshape(shape), rows.to(scores.dtype).reshape(shape[:-1]), 0.0, 0)
     with torch.autocast(scores.device.type, enabled=False):
-        if not scores.numel():
-            result = Transport(logits, supply, 0.0, 0)
-        elif slot is not None:
-            result = _solve(logits, supply, room, slot, max_iter, tol)
-        else:
-            result = _solve_either_way(logits, supply, room, max_iter, tol)
+        result = _solve(logits, rows, room, slot, max_iter, tol)
     if 0 < tol < result.residual:
         warnings.warn(
             "Sinkhorn has not converged (see its residual); raise max_iter or temperature, or set tol=0",
@@ -114,65 +110,65 @@ def _spread(name: str, value: Tensor | float, mask: Tensor, scores: Tensor) -> T
         ) from None
 
 
-def _solve_either_way(logits: Tensor, supply: Tensor, room: Tensor, max_iter: int, tol: float) -> Transport:
-    """Problems with more supply than room are solved transposed."""
-    tall = (supply.sum(1) > room.sum(1)).nonzero()[:, 0]
-    upright = _solve(logits, supply.index_fill(0, tall, 0), room, None, max_iter, tol)
-    if not len(tall):
-        return upright
-    turned = _solve(logits.index_select(0, tall).mT, room[tall], supply[tall], None, max_iter, tol)
-    return Transport(
-        upright.plan.index_copy_(0, tall, turned.plan.mT),
-        upright.unmatched.index_copy(0, tall, (supply[tall] - turned.plan.sum(1)).clamp(min=0)),
-        max(upright.residual, turned.residual),
-        max(upright.iterations, turned.iterations),
-    )
-
-
 def _solve(
-    logits: Tensor, supply: Tensor, room: Tensor, slot: Tensor | None, max_iter: int, tol: float
+    logits: Tensor, rows: Tensor, room: Tensor, slot: Tensor | None, max_iter: int, tol: float
 ) -> Transport:
-    """Rows sum to ``supply`` and columns to at most ``room``. Both are zero at padding."""
-    # Vectors lie flat, [batch, 1, n] and [batch, 1, m]: that is the faster side of a matrix product.
-    supply, room = supply[:, None], room[:, None]
-    rows, cols = supply > 0, room > 0
+    """The plan is ``exp(logits + row_shift + col_shift)``, the kernel, times a scale for each row and column.
+
+    Vectors lie flat, [batch, 1, n] and [batch, 1, m], which is the faster side of a matrix product.
+    """
+    rows, room = rows[:, None], room[:, None].clamp(max=rows.shape[1] + 1)
+    cols = room > 0
     logits = _masked(logits, rows, cols)
-    # Where every column must fill, saying so converges much faster than finding it out.
-    full = (supply.sum(2, keepdim=True) == room.sum(2, keepdim=True)) & cols & (slot is None)
-    slot = torch.full_like(supply, -math.inf) if slot is None else slot[:, None].masked_fill(~rows, 0)
-    per_room = 1 / room.masked_fill(~cols, 1)
+    excess = rows.sum(2, keepdim=True) - room.sum(2, keepdim=True)
+    # Rows of a tall problem only have a limit. Columns that must fill converge much faster if told so.
+    tall, full = (excess > 0) & (slot is None), (excess >= 0) & (slot is None)
+    slot = logits.new_full(rows.shape, -math.inf) if slot is None else slot[:, None].masked_fill(~rows, 0)
+    room = room.masked_fill(~cols, 1)
 
-    # A column's whole scale is exp(shift) × scale. One that must fill starts with an entry of 1.
-    shift = torch.zeros_like(per_room)
-    square = full.any(2).nonzero()[:, 0]
-    if len(square):
-        part = logits.detach().index_select(0, square)
-        shift[square] = -(part - part.amax(2, keepdim=True).nan_to_num(neginf=0)).amax(1, keepdim=True)
-        full = full & shift.isfinite()
-        shift = shift.masked_fill(~full, 0)
-    kernel, spare = _kernel(logits + shift if len(square) else logits, slot)
-    scale = (-shift).exp()
-    least = torch.ones_like(scale).masked_fill(full, _TINY)
+    # Shift so that each row or column with an exact sum has 1 as its largest entry.
+    best = torch.maximum(logits.detach().amax(2)[:, None], slot.detach())
+    if not best.amax() < math.inf:
+        raise InputError(
+            "the scores hold NaN or +inf; if a model in training gave them, lower its learning rate"
+        )
+    stuck = best == -math.inf  # a row with no choice stays unmatched
+    row_shift, col_shift = -best.masked_fill(stuck | tall, 0), torch.zeros_like(room)
+    slot = slot.masked_fill(stuck, 0)
+    shifted = logits + row_shift.mT
+    if full.any():
+        best = shifted.detach().amax(1, keepdim=True)
+        full = full & (best > -math.inf)
+        col_shift = -best.masked_fill(~full, 0)
+        shifted += col_shift
+    # Scales of zero make the first row pass of a tall problem idle, so that it begins with its columns.
+    col_scale = (-col_shift).clamp(min=_NEGLIGIBLE).exp().masked_fill(tall & cols, 0)
 
-    iterations = 0
+    iterations, drifted = 0, True
     while True:
-        row_scale = supply / torch.baddbmm(spare, scale, kernel.mT)
-        # The inverse of the scale that would fill each column, or of the most that it may have.
-        load = torch.bmm(row_scale, kernel).mul_(per_room).clamp(min=least)
+        if drifted:
+            kernel, spare = _exp(shifted), _exp(slot + row_shift)
+            # Where a sum only has a limit, shift and scale together may shrink it, but never grow it.
+            row_floor = row_shift.masked_fill(~tall, _LOG_TINY).clamp(min=_LOG_TINY).exp()
+            col_floor = col_shift.masked_fill(full, _LOG_TINY).clamp(min=_LOG_TINY).exp() * room
+        row_scale = torch.baddbmm(spare, col_scale, kernel.mT).clamp(min=row_floor).reciprocal()
+        next_scale = room / torch.bmm(row_scale, kernel).clamp(min=col_floor)
         if tol or iterations == max_iter:
-            residuals = (load.detach() * scale.detach() - 1).abs().amax(2, keepdim=True)
+            residuals = (col_scale.detach() / next_scale.detach() - 1).abs().amax(2, keepdim=True)
             if iterations == max_iter or (residuals <= tol).all():
                 break
-        scale = torch.where(residuals <= tol, scale, load.reciprocal()) if tol else load.reciprocal()
-        iterations += 1
-        lowest, highest = torch.aminmax(scale.detach())
-        if lowest.item() < 1 / _DRIFT or highest.item() > _DRIFT:
-            moved = scale.detach().clamp(min=_TINY)
-            shift, scale = shift + moved.log(), scale / moved
-            kernel, spare = _kernel(logits + shift, slot)
-            least = shift.exp().masked_fill(full, 0).clamp(min=_TINY)
-    plan = (kernel * scale).mul_(row_scale.mT)
-    return Transport(plan, (spare * row_scale)[:, 0], residuals.max().item(), iterations)
+            next_scale = torch.where(residuals <= tol, col_scale, next_scale)
+        col_scale, iterations = next_scale, iterations + 1
+        lowest, highest = torch.aminmax(col_scale.detach())
+        if drifted := lowest.item() < 1 / _DRIFT or highest.item() > _DRIFT:
+            row_shift, col_shift = row_shift + row_scale.detach().log(), col_shift + col_scale.detach().log()
+            shifted, col_scale = logits + row_shift.mT + col_shift, col_scale / col_scale.detach()
+
+    plan = (kernel * torch.where(tall, next_scale, col_scale)).mul_(row_scale.mT)
+    left = spare * row_scale
+    if tall.any():
+        left = torch.where(tall, (1 - plan.sum(2)[:, None]).clamp(min=0), left)
+    return Transport(plan, (left * rows)[:, 0], residuals.max().item(), iterations)
 
 
 def _masked(logits: Tensor, rows: Tensor, cols: Tensor) -> Tensor:
@@ -183,15 +179,7 @@ def _masked(logits: Tensor, rows: Tensor, cols: Tensor) -> Tensor:
     return (logits + zero.where(cols, -math.inf)).add_(zero.where(rows, -math.inf).mT)
 
 
-def _kernel(logits: Tensor, slot: Tensor) -> tuple[Tensor, Tensor]:
-    """The exponentials of [batch, n, m] and [batch, 1, n], with 1 as the largest of each row."""
-    best = torch.maximum(logits.detach().amax(2)[:, None], slot.detach())
-    if not best.amax() < math.inf:
-        raise InputError(
-            "the scores hold NaN or +inf; if a model in training gave them, lower its learning rate"
-        )
-    stuck = best == -math.inf  # a row with no choice stays unmatched
-    best, slot = best.masked_fill(stuck, 0), slot.masked_fill(stuck, 0)
-    kernel = (logits - best.mT).clamp_(min=_NEGLIGIBLE - 1).exp_()
-    kernel = threshold(kernel, math.exp(_NEGLIGIBLE), 0, inplace=not kernel.requires_grad)
-    return kernel, (slot - best).exp()
+def _exp(logits: Tensor) -> Tensor:
+    """Zero where it is negligible. Overwrites ``logits``."""
+    kernel = logits.clamp_(min=_NEGLIGIBLE - 1).exp_()
+    return threshold(kernel, math.exp(_NEGLIGIBLE), 0, inplace=not kernel.requires_grad)

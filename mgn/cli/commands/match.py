@@ -1,0 +1,53 @@
+"""``mgn match``"""
+
+from pathlib import Path
+
+import click
+
+import mgn
+from mgn.cli import options, question_options
+
+
+@click.command()
+@click.argument("source", type=options.PATH)
+@click.argument("text")
+@click.option("--draw", type=options.PATH, help="Write the correspondence as a heat map, in SVG.")
+@click.option("--untrained", is_flag=True, help="Match by labels and structure alone, with no model.")
+@options.image_index
+@options.model
+@options.world
+@question_options.parser
+@options.device
+@options.as_json
+def command(
+    source: Path,
+    text: str,
+    draw: Path | None,
+    untrained: bool,
+    image_index: int | None,
+    model: str | None,
+    world: Path | None,
+    parser: str | None,
+    device: str,
+    as_json: bool,
+) -> None:
+    """Match the graph of TEXT to that of SOURCE, an image or a scene file."""
+    if model if untrained else world:
+        raise click.UsageError(
+            "give --untrained, perhaps with a --world, or else a --model, which has its own"
+        )
+    source.stat()  # a mistyped name should not wait for the model to load
+    from mgn.reasoners.grounding import ground
+    from mgn.reports.graphs import draw_correspondence, format_match, match_json
+    from mgn.reports.pages import write_drawing
+
+    reasoner = None if untrained else mgn.load(model, device)
+    known = reasoner.world if reasoner else mgn.read_world(world)
+    scene = mgn.load_scene(source, image_index, known, parser, device)
+    said, seen, result = ground(scene, text, reasoner, known)
+    if draw:
+        write_drawing(draw, draw_correspondence(result.plan.tolist(), said, seen), [source])
+    if as_json:
+        options.print_json(match_json(result, said, seen))
+    else:
+        click.echo(f"{scene.listing()}\n\n{format_match(result, said, seen)}")

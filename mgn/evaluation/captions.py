@@ -1,0 +1,36 @@
+"""Scoring a model that judges captions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mgn.evaluation.accuracy import Accuracy
+from mgn.synthesis.captions import Caption
+
+_BATCH = 512
+
+
+def log_odds(network: nn.Module, captions: Sequence[Caption], views: Sequence[Any]) -> Tensor:
+    """``views`` holds each scene in the form that the network reads."""
+    return network([caption.text for caption in captions], [views[caption.scene] for caption in captions])
+
+
+@torch.no_grad()
+def margins(network: nn.Module, captions: Sequence[Caption], views: Sequence[Any]) -> Tensor:
+    """The log-odds of the right verdict on each caption."""
+    batches = (captions[start : start + _BATCH] for start in range(0, len(captions), _BATCH))
+    logits = torch.cat([log_odds(network, batch, views).cpu() for batch in batches])
+    return torch.where(torch.tensor([caption.truth for caption in captions]), logits, -logits)
+
+
+def accuracy_by_relations(
+    network: nn.Module, captions: Sequence[Caption], views: Sequence[Any]
+) -> dict[str, Accuracy]:
+    groups = {"all": Accuracy()}
+    right = (margins(network, captions, views) > 0).tolist()
+    for relations, hit in sorted(zip((len(c.referents) - 1 for c in captions), right, strict=True)):
+        for name in ("all", f"{relations} relation{'s' * (relations != 1)}"):
+            groups[name] = groups.get(name, Accuracy()) + Accuracy(hit, 1)
+    return groups

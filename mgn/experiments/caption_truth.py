@@ -1,0 +1,179 @@
+"""Section 4.1: train on palette A, and judge captions of palettes A and B."""
+
+import random
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from executor.scene import Scene
+from mgn.evaluation.accuracy import Accuracy
+from mgn.evaluation.captions import accuracy_by_relations, margins
+from mgn.formats.output import PathLike
+from mgn.reasoners.captions.baselines import WINDOW, Backbone, Baseline
+from mgn.reasoners.captions.checker import CaptionChecker
+from mgn.reasoners.captions.classifier import CaptionClassifier
+from mgn.reasoners.captions.settings import ClassifierSettings
+from mgn.reasoners.devices import find_device
+from mgn.reasoners.seeing import load_parser
+from mgn.reports.caption_truth import Row, Table
+from mgn.synthesis.camera import HEIGHT, WIDTH
+from mgn.synthesis.captions import Caption, attribute_captions, scene_captions
+from mgn.synthesis.render.picture import render
+from mgn.synthesis.scenes import PALETTES, make_scene
+from mgn.training.captions.objectives import Truth
+from mgn.training.captions.presets import PRESETS, Preset
+from mgn.training.loop import fit, open_run
+from mgn.training.schedule import Schedule
+from programs.errors import InputError
+from programs.world import CLEVR
+
+PARSER = "parser-a"
+
+
+@dataclass(frozen=True)
+class _Images:
+    """One-object pictures: their scenes, what the baselines see, and what the image parser saw."""
+
+    gold: list[Scene]
+    views: list[Tensor]
+    parsed: list[Scene]
+
+
+def run_caption_truth(
+    preset: str = "default",
+    out: PathLike | None = None,
+    *,
+    seeds: int | None = None,
+    images: int | None = None,
+    test_images: int | None = None,
+    steps: int | None = None,
+    backbone: str | None = None,
+    parser: PathLike = PARSER,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: bool = True,
+) -> Table:
+    """Table 1. The images are the same for all seeds; each seed has its own split, captions and weights.
+
+    Args:
+        out: a folder for checkpoints and logs, from which the same call resumes.
+        seeds, images, test_images, steps, backbone: replace the preset's.
+        parser: the image parser for MGN's rows from pixels. It should have seen only palette A.
+    """
+    if preset not in PRESETS:
+        raise InputError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+    changes = {"seeds": seeds, "images": images, "test_images": test_images}
+    sizes = replace(PRESETS[preset], **{name: value for name, value in changes.items() if value is not None})  # type: ignore[arg-type]
+    sizes = sizes if steps is None else sizes.with_steps(steps)
+    if backbone:
+        sizes = replace(sizes, baseline_settings=replace(sizes.baseline_settings, backbone=backbone))
+    if min(sizes.images, sizes.test_images) < 10 or sizes.seeds < 1:
+        raise InputError("the experiment needs a seed, and at least 10 images to train on and to test on")
+
+    eyes, look = load_parser(parser, device), _looking(sizes, device)
+
+    def pictures(split: str, count: int) -> _Images:
+        rng, made = random.Random(f"caption truth {split}"), _Images([], [], [])
+        for index in tqdm(range(count), split, disable=not progress, mininterval=1):
+            scene = make_scene(rng, CLEVR, split[-1], 1, 1, index, split)
+            made.gold.append(scene)
+            made.views.append(look(scene))
+            if split.startswith("test"):
+                made.parsed.extend(eyes.parse([Image.fromarray(render(scene).image)]))
+        return made
+
+    with ExitStack() as stack:
+        folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
+        recipe, numbers = replace(sizes, seeds=0, test_images=0), range(seed, seed + sizes.seeds)
+        runs = [
+            stack.enter_context(open_run(folder / f"seed-{n}", recipe, n, device, progress)) for n in numbers
+        ]
+        training = pictures("trainA", sizes.images)
+        tests = {palette: pictures(f"test{palette}", sizes.test_images) for palette in "AB"}
+        results: dict[tuple[str, str], list[dict[str, Accuracy]]] = {}
+        for run in runs:
+            rng = random.Random(f"caption truth {run.seed}")
+            order, cut = rng.sample(range(sizes.images), sizes.images), sizes.images // 10 + 4
+            split = [_captions(rng, training, part, sizes) for part in (order[cut:], order[:cut])]
+            asked = {name: _captions(rng, tests[name], range(sizes.test_images), sizes) for name in tests}
+            for name, network, schedule in _models(sizes, training.views[0].shape, run.seed):
+                views = _views(network, training)
+                fit(Truth(network, next(iter(views.values())), *split), schedule, run, name)
+                seen = {palette: _views(network, test) for palette, test in tests.items()}
+                for source in views:
+                    right = {p: (margins(network, asked[p], seen[p][source]) > 0).tolist() for p in tests}
+                    right["new"] = [
+                        hit for hit, said in zip(right["B"], asked["B"], strict=True) if is_new(said)
+                    ]
+                    results.setdefault((name, source), []).append(
+                        {k: Accuracy.of(v) for k, v in right.items()}
+                    )
+    return Table([Row(*key, figures) for key, figures in results.items()], list(numbers), preset, sizes)
+
+
+def is_new(caption: Caption) -> bool:
+    """Whether it names a colour and a shape that palette A never pairs."""
+    said = dict(caption.values)
+    return said.get("color") in PALETTES["B"].get(said.get("shape", ""), ())
+
+
+def evaluate_checker(
+    checker: CaptionChecker, scenes: Sequence[Scene], per_scene: int = 8, seed: int = 0
+) -> dict[str, Accuracy]:
+    """Accuracy on as many false captions as true ones, made for these scenes."""
+    views = [checker.network.view(scene) for scene in scenes]
+    captions = scene_captions(random.Random(f"checking {seed}"), scenes, per_scene, checker.world)
+    return accuracy_by_relations(checker.network, captions, views)
+
+
+def _looking(sizes: Preset, device: str) -> Callable[[Scene], Tensor]:
+    """What the baselines see: a ResNet's features of the whole picture, or a window on the object."""
+    if sizes.baseline_settings.backbone:
+        backbone = Backbone(sizes.baseline_settings.backbone, find_device(device))
+        return lambda scene: backbone(render(scene).image)
+
+    def window(scene: Scene) -> Tensor:
+        picture = render(scene, size=(WIDTH // 2, HEIGHT // 2))
+        centre = picture.scene.objects[0].pixel_coords
+        assert centre is not None
+        image = torch.from_numpy(picture.image).permute(2, 0, 1)
+        left, top = (
+            int(min(max(at - WINDOW // 2, 0), side - WINDOW))
+            for at, side in zip(centre[:2], (image.shape[2], image.shape[1]), strict=True)
+        )
+        return image[:, top : top + WINDOW, left : left + WINDOW].clone()
+
+    return window
+
+
+def _captions(rng: random.Random, images: _Images, part: Sequence[int], sizes: Preset) -> list[Caption]:
+    made = attribute_captions(rng, [images.gold[index] for index in part], sizes.captions)
+    return [caption._replace(scene=part[caption.scene]) for caption in made]
+
+
+def _models(sizes: Preset, shape: Sequence[int], seed: int) -> Iterator[tuple[str, nn.Module, Schedule]]:
+    for name, attention in (("CNN+LSTM", False), ("CNN+LSTM+SA", True)):
+        torch.manual_seed(seed)
+        yield name, Baseline(CLEVR, sizes.baseline_settings, shape, attention), sizes.baseline
+    torch.manual_seed(seed)
+    yield "MGN-GCN", CaptionClassifier(CLEVR, ClassifierSettings("gcn")), sizes.gcn
+    torch.manual_seed(seed)
+    yield "MGN-GIN", CaptionClassifier(CLEVR, ClassifierSettings("gin")), sizes.gin
+
+
+def _views(network: nn.Module, images: _Images) -> dict[str, Sequence[Any]]:
+    """The images in each form that the network is tested on. It trains on the first."""
+    if not isinstance(network, CaptionClassifier):
+        return {"pixels": images.views}
+    return {
+        "gold scenes": list(map(network.view, images.gold)),
+        "pixels": list(map(network.view, images.parsed)),
+    }

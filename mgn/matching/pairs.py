@@ -1,0 +1,95 @@
+"""Callers' graphs as the tensors that the graph encoders read."""
+
+import zlib
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.data import Batch
+
+from mgn.matching.attributed import AnyGraph, Attributed, Marks, attributed, comparable
+from mgn.matching.encoders import GraphPairs
+from parsers.exchange import GraphError
+from parsers.features import GraphTensors
+
+LABEL_WIDTH = 32
+
+Graphs = AnyGraph | Sequence[AnyGraph]
+
+
+def is_many(graphs: Graphs) -> bool:
+    return isinstance(graphs, Batch) or (
+        isinstance(graphs, Iterable) and not isinstance(graphs, AnyGraph | str)
+    )
+
+
+def paired(sources: Graphs, targets: Graphs) -> list[tuple[Attributed, Attributed]]:
+    """Two lists side by side, or one graph with each of a list."""
+
+    def listed(graphs: Any) -> list[Attributed]:
+        if isinstance(graphs, Batch):
+            graphs = graphs.to_data_list()
+        return list(map(attributed, graphs if is_many(graphs) else [graphs]))
+
+    left, right = listed(sources), listed(targets)
+    if not is_many(sources):
+        left *= len(right)
+    elif not is_many(targets):
+        right *= len(left)
+    if len(left) != len(right):
+        raise GraphError(f"there are {len(left)} source graphs, but {len(right)} target graphs")
+    return list(zip(left, right, strict=True))
+
+
+def graph_pairs(sources: Graphs, targets: Graphs, device: torch.device | str = "cpu") -> GraphPairs:
+    """A batch for `GIN`, `GCN` or an encoder of your own.
+
+    A node's or an edge's vector is its features, then a fixed code of its label. Zeros bring both to
+    one width, the batch's ``width``. Messages flow along the edges.
+    """
+    return as_tensors(paired(sources, targets), device)
+
+
+def as_tensors(
+    pairs: Sequence[tuple[Attributed, Attributed]], device: torch.device | str = "cpu"
+) -> GraphPairs:
+    if not pairs:
+        raise GraphError("there are no graphs")
+    graphs = comparable([graph for pair in pairs for graph in pair])
+    nodes, edges = [vectors(graph.nodes) for graph in graphs], [vectors(graph.edges) for graph in graphs]
+    width = max(nodes[0].shape[1], edges[0].shape[1])
+
+    def stacked(parts: list[np.ndarray]) -> torch.Tensor:
+        whole = torch.as_tensor(np.vstack(parts), dtype=torch.float32, device=device)
+        return torch.nn.functional.pad(whole, (0, width - whole.shape[1]))
+
+    def side(first: int) -> GraphTensors:
+        sizes = np.array([graph.nodes.count for graph in graphs[first::2]])
+        arcs = [
+            graph.arcs + start for graph, start in zip(graphs[first::2], sizes.cumsum() - sizes, strict=True)
+        ]
+        return GraphTensors(
+            stacked(nodes[first::2]),
+            torch.as_tensor(np.vstack(arcs).T.copy(), device=device),
+            stacked(edges[first::2]),
+            torch.as_tensor(np.repeat(np.arange(len(sizes)), sizes), device=device),
+            len(sizes),
+        )
+
+    return GraphPairs(side(0), side(1))
+
+
+def vectors(marks: Marks) -> np.ndarray:
+    """[count, width]: the features, then the label's code. Without either, a 1."""
+    parts = [] if marks.features is None else [marks.features]
+    if marks.labels is not None:
+        parts.append(np.array([_code(label) for label in marks.labels]).reshape(-1, LABEL_WIDTH))
+    return np.hstack(parts or [np.ones((marks.count, 1))])
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _code(label: Hashable) -> np.ndarray:
+    """A random vector that depends on the label alone, so that labels need no vocabulary."""
+    return np.random.default_rng(zlib.crc32(repr(label).encode())).standard_normal(LABEL_WIDTH)

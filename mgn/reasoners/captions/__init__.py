@@ -1,0 +1,1 @@
+"""Models that say whether a caption is true (section 4.1)."""

@@ -1,0 +1,53 @@
+"""What the models that judge captions are made of."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from programs.errors import InputError
+from programs.world import World
+
+KIND = "caption-truth"
+
+
+@dataclass(frozen=True)
+class ClassifierSettings:
+    """Args:
+    node_width: D of equation 1. The joint vector is twice as wide.
+    capacity: how many nodes of a claim may share one node of the scene.
+    """
+
+    encoder: Literal["gin", "gcn"] = "gin"
+    feature_width: int = 48
+    node_width: int = 50
+    capacity: float = 4.0
+    sinkhorn_iterations: int = 2
+
+    def __post_init__(self) -> None:
+        if (
+            min(self.feature_width, self.node_width) < 2
+            or not self.capacity > 0
+            or self.sinkhorn_iterations < 0
+        ):
+            raise InputError(
+                "widths must be at least 2, capacity above 0, and sinkhorn_iterations at least 0"
+            )
+
+
+@dataclass(frozen=True)
+class ClassifierConfig:
+    world: World
+    settings: ClassifierSettings
+    training: dict[str, Any] = field(default_factory=dict)  # the command, data and seed that made it
+
+
+@dataclass(frozen=True)
+class BaselineSettings:
+    """Args:
+    backbone: a ResNet on the model hub, which stays frozen. Without one, a small CNN is trained.
+    width: of the LSTM, and of the attention layers.
+    """
+
+    backbone: str | None = None
+    word_width: int = 32
+    width: int = 64
+    hidden_width: int = 256

@@ -1,0 +1,138 @@
+"""One page that shows each stage of an answer."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+from executor.interpreter import run
+from executor.scene import Scene
+from executor.trace import step_value
+from mgn.formats.images import ImageSource, read_image
+from mgn.formats.output import PathLike, atomic_path
+from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reasoners.loading import load
+from mgn.reasoners.sources import is_image, load_scene
+from mgn.reports.graphs import draw_correspondence, draw_graph
+from mgn.reports.pages import fill
+from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
+from parsers.lexicon import check_question
+from parsers.scene_graph import scene_graph
+from programs.catalogue import OBJECT, SET
+from programs.errors import InputError
+
+_MOST_ARROWS = 8
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """``html`` is a whole page, which loads nothing from elsewhere. A notebook shows it in a frame."""
+
+    prediction: Prediction
+    html: str = field(repr=False)
+
+    def save(self, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+        with atomic_path(path, inputs) as draft:
+            draft.write_text(self.html, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe title="Explanation" sandbox="allow-scripts" srcdoc="{escape(self.html)}" '
+            'style="width:100%;height:760px;border:0"></iframe>'
+        )
+
+
+def explain(
+    source: Scene | ImageSource,
+    question: str,
+    model: Reasoner | None = None,
+    image_index: int | None = None,
+    parser: PathLike | None = None,
+    device: str = "cpu",
+) -> Explanation:
+    """Answer a question about a scene, a scene file or an image, and show how.
+
+    Args:
+        model: any reasoner; by default the shipped one. Stages that it lacks get no panel.
+    """
+    check_question(question)
+    model = load(device=device) if model is None else model
+    scene = load_scene(source, image_index, model.world, parser, device)
+    prediction = model.predict([Example(question, scene)])[0]
+    image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
+    page = fill(
+        "explain.html",
+        question=question,
+        words=_words(question, prediction),
+        prediction=prediction,
+        picture=draw_map(scene) if image is None else draw_on_image(scene, image),
+        picture_kind="image" if image else "map" if is_placed(scene) else "rows",
+        steps=_steps(prediction, scene),
+        **_graph_panels(model, question, scene, prediction),
+    )
+    return Explanation(prediction, str(page))
+
+
+def _words(question: str, prediction: Prediction) -> list[tuple[str, tuple[int, ...] | None]]:
+    """The question in stretches, each with the objects that it refers to, if it does."""
+    stretches: list[tuple[str, tuple[int, ...] | None]] = []
+    done = 0
+    for reference in sorted(prediction.references, key=lambda reference: reference.span):
+        start, end = reference.span
+        if start >= done:
+            stretches += [(question[done:start], None), (question[start:end], reference.objects)]
+            done = end
+    return [*stretches, (question[done:], None)]
+
+
+def _steps(prediction: Prediction, scene: Scene) -> list[dict[str, Any]]:
+    """A step whose value is no set or object lights up the objects that it was worked out from."""
+    if prediction.program is None:
+        return []
+    execution = run(prediction.program, scene)
+    steps: list[dict[str, Any]] = []
+    for index, (step, inputs) in enumerate(
+        zip(prediction.program.steps, prediction.program.inputs, strict=True)
+    ):
+        if index < len(execution.values) and step.output in (SET, OBJECT):
+            objects = execution.values[index] if step.output == SET else [execution.values[index]]
+        elif index <= len(execution.values):
+            objects = sorted({item for source in inputs for item in steps[source]["objects"]})
+        else:
+            objects = []
+        value, failed = step_value(execution, index), index == execution.failed_step
+        steps.append(
+            {"token": step.token, "inputs": inputs, "value": value, "objects": objects, "failed": failed}
+        )
+    return steps
+
+
+def _graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Prediction) -> dict[str, Any]:
+    graph = scene_graph(scene)
+    text = model.text_parser.parse(question) if hasattr(model, "text_parser") else None
+    panels: dict[str, Any] = {"text_graph": None, "correspondence": None}
+    relations = []
+    if text is not None and text.nodes:
+        by_span = {reference.span: reference.objects for reference in prediction.references}
+        mentions = (text.nodes[index] for index in text.objects)
+        meanings = {node.owner: by_span[node.span] for node in mentions if node.span in by_span}
+        panels["text_graph"] = draw_graph(text, meanings)
+        asked = {
+            (edge.kind, edge.label, graph.objects[subject], graph.objects[reference])
+            for edge in text.edges
+            if edge.kind != "attribute"
+            for subject in meanings.get(text.nodes[edge.source].owner, ())
+            for reference in meanings.get(text.nodes[edge.target].owner, ())
+        }
+        relations = [edge for edge in graph.edges if (edge.kind, edge.label, *edge[:2]) in asked][
+            :_MOST_ARROWS
+        ]
+        if hasattr(model, "match"):
+            with suppress(InputError):  # how a model that was trained without a matcher says so
+                plan = model.match(text, graph).plan[0, :, : len(graph.nodes)].tolist()
+                panels["correspondence"] = draw_correspondence(plan, text, graph)
+    return panels | {
+        "scene_graph": draw_graph(graph, {index: (index,) for index in range(len(scene.objects))}, relations),
+        "arrows": (len(relations), sum(edge.kind != "attribute" for edge in graph.edges)),
+    }

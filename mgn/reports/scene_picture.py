@@ -1,0 +1,66 @@
+"""A scene's objects, marked on its image or drawn on a map."""
+
+import base64
+import io
+import math
+
+import numpy as np
+from markupsafe import Markup
+from PIL import Image, ImageColor
+
+from executor.scene import Scene
+from mgn.reports.pages import fill
+
+WIDTH, HEIGHT = 480, 320
+_MARGIN = 36
+_PAINTS = {"brown": "saddlebrown"}  # the brown of CSS looks red
+
+
+def draw_on_image(scene: Scene, image: Image.Image) -> Markup:
+    """``scene`` is what a parser saw in ``image``, so its objects have boxes."""
+    scale = WIDTH / image.width
+    shown, stream = image.copy(), io.BytesIO()
+    shown.thumbnail((2 * WIDTH, 2 * WIDTH))
+    shown.save(stream, "JPEG", quality=92)
+    marks = [
+        {"index": index, "name": scene.describe(index), "box": [round(scale * side, 1) for side in item.box]}
+        for index, item in enumerate(scene.objects)
+        if item.box
+    ]
+    jpeg = base64.b64encode(stream.getvalue()).decode()
+    return fill("scene.html", width=WIDTH, height=round(image.height * scale), jpeg=jpeg, marks=marks)
+
+
+def is_placed(scene: Scene) -> bool:
+    return {"right", "front"} <= scene.directions.keys() and all(item.position for item in scene.objects)
+
+
+def draw_map(scene: Scene) -> Markup:
+    """From above, with the front at the bottom. Objects without positions stand in rows."""
+    count = len(scene.objects)
+    if is_placed(scene):
+        axes = np.array([scene.directions["right"], scene.directions["front"]])
+        points = np.array([item.position for item in scene.objects]).reshape(-1, 3) @ axes.T
+    else:
+        across = math.ceil(math.sqrt(1.5 * count))
+        points = np.array([divmod(index, across)[::-1] for index in range(count)], float).reshape(-1, 2)
+    if count:
+        points -= (points.min(0) + points.max(0)) / 2
+        room = np.array([WIDTH / 2, HEIGHT / 2]) - _MARGIN
+        points *= min(80, *(room / np.abs(points).max(0).clip(min=1e-9)))
+    marks = []
+    for index, (item, (x, y)) in enumerate(
+        zip(scene.objects, points + np.array([WIDTH, HEIGHT]) / 2, strict=True)
+    ):
+        radius, color = 11 if item.attributes.get("size") == "small" else 19, item.attributes.get("color", "")
+        marks.append(
+            {
+                "index": index,
+                "name": scene.describe(index),
+                "box": [round(side, 1) for side in (x - radius, y - radius, x + radius, y + radius)],
+                "color": _PAINTS.get(color, color if color in ImageColor.colormap else "silver"),
+                "shape": item.attributes.get("shape"),
+                "shiny": item.attributes.get("material") == "metal",
+            }
+        )
+    return fill("scene.html", width=WIDTH, height=HEIGHT, jpeg=None, marks=marks)

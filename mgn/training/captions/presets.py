@@ -1,0 +1,50 @@
+"""The sizes and schedules of the caption-truth experiment."""
+
+from dataclasses import dataclass, replace
+
+from mgn.reasoners.captions.settings import BaselineSettings
+from mgn.training.schedule import Schedule
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A schedule's batch counts images, each of which brings about 2 × ``captions`` captions."""
+
+    images: int  # of palette A; a tenth of them chooses the checkpoints
+    test_images: int  # of each palette
+    seeds: int
+    gcn: Schedule
+    gin: Schedule
+    baseline: Schedule
+    baseline_settings: BaselineSettings
+    captions: int = 8  # true ones for each image
+
+    def with_steps(self, steps: int) -> "Preset":
+        gcn, gin, baseline = (replace(item, steps=steps) for item in (self.gcn, self.gin, self.baseline))
+        return replace(self, gcn=gcn, gin=gin, baseline=baseline)
+
+
+_DEFAULT = Preset(
+    images=2400,
+    test_images=500,
+    seeds=3,
+    gcn=Schedule(1200, 8, 1e-2, 5e-4, validate_every=300),
+    gin=Schedule(400, 8, 3e-3, 5e-4, validate_every=200),
+    baseline=Schedule(2000, 16, 3e-3, 1e-2, validate_every=500),
+    baseline_settings=BaselineSettings(),
+)
+_PAPER_GRAPH = Schedule(360_000, 4, 1e-2, 5e-4, validate_every=1000, anneal=False)
+
+PRESETS = {
+    "default": _DEFAULT,
+    "quick": replace(_DEFAULT.with_steps(250), images=400, test_images=80, seeds=1),
+    "paper": replace(
+        _DEFAULT,
+        gcn=_PAPER_GRAPH,
+        gin=_PAPER_GRAPH,
+        baseline=Schedule(360_000, 4, 5e-4, validate_every=1000, anneal=False),
+        baseline_settings=BaselineSettings(
+            "microsoft/resnet-101", word_width=300, width=512, hidden_width=1024
+        ),
+    ),
+}

@@ -1,0 +1,75 @@
+"""Fitting a matcher to a caller's own pairs of graphs."""
+
+import tempfile
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mgn.matching.attributed import Attributed, comparable
+from mgn.matching.matcher import Matcher
+from mgn.matching.pairs import Graphs, as_tensors, paired
+from mgn.training.loop import Objective, fit, open_run
+from mgn.training.schedule import Schedule
+from parsers.exchange import GraphError
+
+_CHECKED = 64  # pairs whose loss chooses the weights that are kept
+
+
+def fit_matcher(
+    matcher: Matcher,
+    sources: Graphs,
+    targets: Graphs,
+    assignments: Sequence[Mapping[Hashable, Hashable]],
+    *,
+    steps: int = 300,
+    batch_size: int = 16,
+    learning_rate: float = 3e-3,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: bool = True,
+) -> float:
+    """Train ``matcher`` in place, on the likelihood of section 4.2.1. Returns its loss on the first pairs.
+
+    Args:
+        assignments: for each pair, source node → target node. Other source nodes should stay unmatched.
+    """
+    schedule = Schedule(steps, batch_size, learning_rate, validate_every=max(1, steps // 5))
+    objective = _Assignments(matcher, paired(sources, targets), assignments)
+    with tempfile.TemporaryDirectory() as folder, open_run(folder, schedule, seed, device, progress) as run:
+        return -fit(objective, schedule, run, "matcher")["score"]
+
+
+class _Assignments(Objective):
+    def __init__(
+        self,
+        matcher: Matcher,
+        pairs: list[tuple[Attributed, Attributed]],
+        assignments: Sequence[Mapping[Hashable, Hashable]],
+    ) -> None:
+        super().__init__()
+        if not pairs or len(pairs) != len(assignments):
+            raise GraphError(f"there are {len(pairs)} pairs of graphs, and {len(assignments)} assignments")
+        graphs = comparable([graph for pair in pairs for graph in pair])
+        self.matcher, self.size = matcher, len(pairs)
+        self.pairs = list(zip(graphs[::2], graphs[1::2], strict=True))
+        self.gold = []
+        for number, (pair, assignment) in enumerate(zip(pairs, assignments, strict=True)):
+            rows, cols = ({name: index for index, name in enumerate(graph.names)} for graph in pair)
+            try:
+                self.gold.append([(rows[source], cols[target]) for source, target in assignment.items()])
+            except KeyError as name:
+                raise GraphError(f"assignment {number} names {name}, which is no node of its graph") from None
+
+    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+        device = self.matcher.unmatched_score.device
+        matching = self.matcher(as_tensors([self.pairs[index] for index in indices], device))
+        gold = np.zeros(matching.plan.shape, dtype=bool)
+        for row, index in enumerate(indices):
+            for source, target in self.gold[index]:
+                gold[row, source, target] = True
+        return {"loss": matching.loss(torch.as_tensor(gold, device=device), matching.vectors.source_mask)}
+
+    def validate(self) -> Mapping[str, float]:
+        return {"score": -self(np.arange(min(self.size, _CHECKED)))["loss"].item()}
