@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from mgn.cli import options, question_options
+from mgn.cli.warning_lines import warnings_as_lines
 
 
 @click.command("images")
@@ -18,6 +19,7 @@ from mgn.cli import options, question_options
 @question_options.parser
 @options.device
 @options.as_json
+@warnings_as_lines()
 def command(
     source: Path, out: Path, draw: Path | None, parser: str | None, device: str, as_json: bool
 ) -> None:

@@ -1,7 +1,9 @@
 """Parsing a folder of images into a scene file, in flat memory, and going on after a stop."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -49,21 +51,17 @@ def parse_images(
     if IMAGE_NAME.fullmatch(Path(out).name) or Path(out).is_dir():
         raise InputError(f"{out}: the scenes go into a file such as scenes.json")
     parser = _stamp(find_model(eyes.name) / WEIGHTS)
-    indices = {split_and_index(name)[1] for name in names} - {None}
     journal = Path(f"{out}.partial")
     journal.parent.mkdir(parents=True, exist_ok=True)
 
     def scenes() -> Iterator[Scene]:
         with journal.open("rb") as lines:
-            for position, (name, line) in enumerate(zip(names, lines, strict=True)):
+            for name, index, line in zip(names, _indices(names), lines, strict=True):
                 entry = msgspec.json.decode(line, type=_Entry)
                 if entry.scene is None:
                     result.failures.append(str(entry.failure))
                     continue
-                # Names such as CLEVR's give the index, unless some do not, or two splits are mixed.
-                scene = (
-                    entry.scene if len(indices) == len(names) else replace(entry.scene, image_index=position)
-                )
+                scene = replace(entry.scene, image_index=index)
                 result.images, result.objects = result.images + 1, result.objects + len(scene.objects)
                 if each:
                     each(folder / name, scene)
@@ -74,24 +72,33 @@ def parse_images(
                 result.failures[0] + ("; nor could any other image be read" if names[1:] else "")
             )
 
-    lock = FileLock(f"{journal}.lock", timeout=0)
+    with _alone(out):
+        result.resumed = _keep_valid(journal, (parser + _stamp(folder / name) for name in names))
+        rest = names[result.resumed :]
+        found = zip(rest, eyes.see_all(folder / name for name in rest), strict=True)
+        bar = tqdm(found, "images", len(names), False, initial=result.resumed, disable=not progress or None)
+        with journal.open("ab") as file:
+            for name, scene in bar:
+                entry = _Entry(parser + _stamp(folder / name), scene, eyes.failures.get(folder / name))
+                file.write(msgspec.json.encode(entry) + b"\n")
+        write_scenes(out, scenes(), {"parser": Path(eyes.name).name}, [source])
+        journal.unlink()
+    return result
+
+
+@contextmanager
+def _alone(out: PathLike) -> Iterator[None]:
+    lock = FileLock(f"{out}.lock")
     try:
-        with lock:
-            result.resumed = _keep_valid(journal, (parser + _stamp(folder / name) for name in names))
-            rest = names[result.resumed :]
-            found = zip(rest, eyes.see_all(folder / name for name in rest), strict=True)
-            with journal.open("ab", buffering=0) as file:
-                bar = tqdm(
-                    found, "images", len(names), False, initial=result.resumed, disable=not progress or None
-                )
-                for name, scene in bar:
-                    entry = _Entry(parser + _stamp(folder / name), scene, eyes.failures.get(folder / name))
-                    file.write(msgspec.json.encode(entry) + b"\n")
-            write_scenes(out, scenes(), {"parser": Path(eyes.name).name}, [source])
-            journal.unlink()
+        lock.acquire(timeout=0)
     except Timeout:
         raise InputError(f"{out}: another run is writing it; wait for that, or name another file") from None
-    return result
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows deletes it on release, and not before
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 def _listed(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
@@ -111,6 +118,16 @@ def _listed(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
     return source, list(names.values())
 
 
+def _indices(names: list[str]) -> Iterator[int]:
+    """The index in each name such as CLEVR's. Other names, and a second split's, get the next free ones."""
+    given = [split_and_index(name)[1] for name in names]
+    unused = {index for index in given if index is not None}
+    free = count(max(unused, default=-1) + 1)
+    for index in given:
+        yield index if index is not None and index in unused else next(free)
+        unused.discard(index)
+
+
 def _stamp(path: Path) -> str:
     """Changes when the file does."""
     status = path.stat() if path.exists() else path.lstat()
@@ -119,7 +136,7 @@ def _stamp(path: Path) -> str:
 
 def _keep_valid(journal: Path, stamps: Iterator[str]) -> int:
     """Cut the journal at the first line that is broken or has another stamp. Returns how many remain."""
-    count = length = 0
+    kept = length = 0
     with journal.open("a+b") as file:
         file.seek(0)
         for stamp, line in zip(stamps, file, strict=False):
@@ -128,6 +145,6 @@ def _keep_valid(journal: Path, stamps: Iterator[str]) -> int:
                     break
             except ValueError:
                 break
-            count, length = count + 1, length + len(line)
+            kept, length = kept + 1, length + len(line)
         file.truncate(length)
-    return count
+    return kept

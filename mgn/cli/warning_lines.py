@@ -1,0 +1,15 @@
+"""Showing Python's warnings as a command should."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """Each warning is one line on standard error, without the place in the code that raised it."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: click.echo(f"Warning: {message}", err=True)
+        yield

@@ -1,0 +1,124 @@
+import io
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from mgn.evaluation.parsing import matched_objects, score_parser
+from mgn.formats.scenes import read_scenes, write_scenes
+from mgn.reasoners.interface import Example
+from mgn.reasoners.seeing import Eyes, NotClevrWarning
+from mgn.reasoners.sources import load_scene
+from mgn.synthesis.dataset import make_scenes
+from mgn.synthesis.render.picture import render
+from programs.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def eyes():
+    return Eyes()
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    return [render(scene) for scene in make_scenes(8, palette="B", visible=True).values()]
+
+
+def test_objects_boxes_positions_and_relations(eyes, pictures):
+    parsed = list(eyes.see_all(picture.image for picture in pictures))
+    assert score_parser(parsed, [picture.scene for picture in pictures]).f1 > 0.97
+    box_errors, position_errors, relations = [], [], []
+    for seen, picture in zip(parsed, pictures, strict=True):
+        gold, pairs = picture.scene, matched_objects(seen, picture.scene)
+        assert seen.parsed
+        for i, j in pairs:
+            box_errors.append(np.subtract(seen.objects[i].box, gold.objects[j].box))
+            position_errors.append(np.subtract(seen.objects[i].position, gold.objects[j].position))
+            relations += [
+                (k in seen.relationships[name][i]) == (m in gold.relationships[name][j])
+                for name in gold.relationships
+                for k, m in pairs
+            ]
+    assert np.abs(box_errors).mean() < 2.5
+    assert np.abs(position_errors).mean() < 0.2
+    assert np.mean(relations) > 0.99
+
+
+def test_the_palette_a_parser_knows_palette_b(pictures):
+    parsed = Eyes("parser-a").see_all(picture.image for picture in pictures)
+    assert score_parser(parsed, [picture.scene for picture in pictures]).f1 > 0.96
+
+
+def test_a_scene_does_not_depend_on_its_batch(eyes, pictures):
+    alone, together = eyes.see(pictures[1].image), list(eyes.see_all(p.image for p in pictures[:3]))[1]
+    assert list(map(str, alone.objects)) == list(map(str, together.objects))
+    assert alone.relationships == together.relationships
+
+
+@pytest.mark.parametrize("size", [(320, 240), (960, 640)])
+def test_a_resized_jpeg_gives_its_own_pixels_and_the_same_score(eyes, pictures, size):
+    file = io.BytesIO()
+    Image.fromarray(pictures[0].image).resize(size).save(file, "JPEG", quality=75)
+    seen, gold = eyes.see(Image.open(file)), pictures[0].scene
+    assert score_parser([seen], [gold]).f1 == 1
+    for i, j in matched_objects(seen, gold):
+        expected = np.multiply(gold.objects[j].pixel_coords[:2], size) / (480, 320)
+        assert seen.objects[i].pixel_coords[:2] == pytest.approx(expected, abs=size[0] / 60)
+
+
+def test_official_images(eyes, data):
+    scenes = read_scenes(data / "clevr/CLEVR_val_scenes.json")
+    parsed = list(eyes.see_all(sorted((data / "clevr/images/val").iterdir())))
+    assert score_parser(parsed, [scenes[scene.image_index] for scene in parsed]).f1 >= 0.98
+
+
+@pytest.mark.parametrize(
+    ("pixels", "reason"),
+    [
+        (np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8), "plain grey ground"),
+        (np.full((320, 480, 3), 255, np.uint8), "plain grey ground"),
+        (np.full((320, 480, 3), 120, np.uint8), "no object"),
+        (np.full((480, 320, 3), 120, np.uint8), "far from CLEVR's 3:2"),
+    ],
+)
+def test_other_pictures_get_a_warning(eyes, pixels, reason):
+    with pytest.warns(NotClevrWarning, match=reason):
+        eyes.see(pixels)
+
+
+def test_each_image_is_parsed_once_and_a_bad_one_stops_nothing(tmp_path, pictures):
+    good, bad, eyes = tmp_path / "CLEVR_val_000007.png", tmp_path / "bad.png", Eyes()
+    Image.fromarray(pictures[0].image).save(good)
+    bad.write_bytes(good.read_bytes()[:999])
+    given = Example("?", pictures[1].scene, good)
+    first, broken, kept = eyes.with_scenes([Example("?", image=good), Example("?", image=bad), given])
+    assert (first.scene.image_index, first.scene.split, broken.scene, kept) == (7, "val", None, given)
+    assert "truncated" in eyes.failures[bad]
+    good.unlink()
+    assert eyes.with_scenes([replace(first, scene=None)]) == [first]
+
+
+def test_the_parser_loads_only_when_an_image_needs_it(pictures):
+    eyes, examples = Eyes("no-such-parser"), [Example("?", pictures[0].scene)]
+    assert eyes.with_scenes(examples) == examples
+    with pytest.raises(InputError, match="no-such-parser"):
+        eyes.see(pictures[0].image)
+
+
+def test_a_source_may_be_a_scene_file_or_pixels(tmp_path, pictures):
+    path = tmp_path / "scenes.json"
+    write_scenes(path, [picture.scene for picture in pictures[2:4]])
+    assert load_scene(path, 3).objects == pictures[3].scene.objects
+    assert load_scene(pictures[0].image).parsed
+    for index, message in ((None, "choose one with --image-index, from 2 to 3"), (0, "no scene with")):
+        with pytest.raises(InputError, match=message):
+            load_scene(path, index)
+    with pytest.raises(InputError, match=r"absent\.png: No such file"):
+        load_scene(tmp_path / "absent.png")
+
+    script = f"import mgn, sys; mgn.load_scene({str(path)!r}, 2); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"torch", "numpy", "PIL", "numba"} & set(loaded)
