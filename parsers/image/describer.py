@@ -29,7 +29,7 @@ def crops(
         region = Image.new("RGB", (math.ceil(box[2]), math.ceil(box[3])), GROUND)
         region.paste(image, (-corner[0], -corner[1]))
         region = region.resize((CROP, CROP), Image.Resampling.BILINEAR, box)
-        pixels[index] = ImageOps.mirror(region) if mirrored[index] else region
+        pixels[index] = np.asarray(ImageOps.mirror(region) if mirrored[index] else region)
     return pixels
 
 

@@ -1,6 +1,7 @@
 """Rendering many scenes into a folder."""
 
 import hashlib
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -49,5 +50,6 @@ def _render_file(scene: Scene, folder: Path, seed: int) -> Scene:
     picture, fields = render(scene, seed), PngInfo()
     fields.add_text(STAMP, stamp)
     with atomic_path(path) as draft:
-        Image.fromarray(picture.image).save(draft, "PNG", compress_level=1, pnginfo=fields)
+        # On these smooth pictures, run lengths are both quicker and smaller than deflate's search.
+        Image.fromarray(picture.image).save(draft, "PNG", compress_type=zlib.Z_RLE, pnginfo=fields)
     return picture.scene

@@ -62,8 +62,8 @@ def render(
     linear = np.empty((size[1], size[0], 4), np.float32)
     paint(solids, lamps, finish, ground, make_view(camera, size), outlines.owners, linear, pixels)
     side = vary(rng, PIXEL_FILTER, 1.4, variety) ** 2 / 2
-    taps = np.outer(*[(side, 1 - 2 * side, side)] * 2).ravel()
-    image = Image.fromarray(pixels).filter(ImageFilter.Kernel((3, 3), taps.tolist()))
+    taps = (side, 1 - 2 * side, side)
+    image = Image.fromarray(pixels).filter(ImageFilter.Kernel((3, 3), [a * b for a in taps for b in taps]))
     return Picture(np.array(image), as_seen(scene, camera, outlines), outlines)
 
 

@@ -94,9 +94,9 @@ def ground_at(ground: np.ndarray, x: float, y: float) -> Vector:
     u, v, light = u - column, v - row, BLACK
     for j in range(2):
         for i in range(2):
-            y, x = np.uint64(row + j), np.uint64(column + i)  # unsigned: no test for a negative index
+            r, c = np.uint64(row + j), np.uint64(column + i)  # unsigned: no test for a negative index
             weight = (u if i else 1 - u) * (v if j else 1 - v)
-            light = along(light, (ground[y, x, 0], ground[y, x, 1], ground[y, x, 2]), weight)
+            light = along(light, (ground[r, c, 0], ground[r, c, 1], ground[r, c, 2]), weight)
     return light
 
 

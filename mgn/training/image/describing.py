@@ -42,7 +42,9 @@ class Describing(Objective):
         rows = []
         for image, found in enumerate(propose(self.parser.finder.eval(), self.training_set[:MINED_IMAGES])):
             false = (self.labels.distances(image, found.centres, found.sizes) > MISSED).all(1)
-            rows.append(np.column_stack([np.full(len(false), image), found.centres, found.sizes])[false])
+            rows.append(
+                np.column_stack([np.full(len(found.sizes), image), found.centres, found.sizes])[false]
+            )
         return np.concatenate(rows)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
