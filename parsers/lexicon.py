@@ -59,18 +59,18 @@ FILLERS = _words("""
 # Stand for a noun after an adjective: "the red one".
 PRO_NOUNS = _words("one ones")
 
-# What no function of the catalogue computes: order, distance, negation, quantifiers, numbers, physics.
+# What no function of the catalogue computes: order, distance, place, negation, quantifiers, numbers.
 # A world's own words, and those that a model was trained on, are never looked up here.
 INEXPRESSIBLE = _words("""
     above across adjacent all apart aren around average back background below beneath beside besides
     between bigger bottom brightest center centre close closer closest common corner darkest differ
     different distance distant doesn don each edge eight every except far farther farthest first five
-    foreground four fourth frontmost further furthest half hidden highest if inside isn larger last least
-    leftmost lightest lowest majority middle minus most near nearer nearest neither next nine no none nor
-    not obscured obscuring often only opposite outside over pair pairs plus rear reflected reflecting
-    reflection reflections removed rightmost roll row second seven shadow shadows shorter shortest six
-    smaller stacked taller tallest ten third three top touch touches touching twice two under underneath
-    unique where why without
+    foreground four fourth front frontmost further furthest half hidden highest if inside isn larger last
+    least left leftmost lightest lowest majority middle minus most near nearer nearest neither next nine
+    no none nor not obscured obscuring often only opposite outside over pair pairs plus rear reflected
+    reflecting reflection reflections removed right rightmost roll row second seven shadow shadows shorter
+    shortest six smaller stacked taller tallest ten third three top touch touches touching twice two under
+    underneath unique where why without
 """)
 
 # Real words that are one slip away from a word that we know, and must not be "mended" into it.

@@ -114,8 +114,8 @@ CLEVR = World(
         alias: word
         for word, aliases in {
             "thing": ("item", "figure", "piece"),
-            "large": ("huge", "giant", "largest", "biggest"),
-            "small": ("little", "smallest", "tiniest"),
+            "large": ("huge", "giant", "largest", "biggest", "the larger", "the bigger"),
+            "small": ("little", "smallest", "tiniest", "the smaller"),
             "gray": ("grey", "silver"),
             "yellow": ("gold", "golden"),
             "cyan": ("teal", "turquoise", "aqua", "light blue", "blue green"),

@@ -40,6 +40,7 @@ class Evaluation:
         programs: predicted programs that equal the stored ones, step for step.
         by_confidence: least confidence → the accuracy of the answers that have at least that much.
         parser: the image parser's score, given both images and gold scenes.
+        zero_shot: false if the reasoner says so of itself, as a tuned model does.
     """
 
     accuracy: Accuracy
@@ -53,6 +54,7 @@ class Evaluation:
     by_confidence: dict[float, Accuracy]
     mistakes: list[Mistake]
     parser: "ParserScore | None" = None
+    zero_shot: bool = True
 
     @property
     def causes(self) -> dict[Cause, int]:
@@ -112,6 +114,7 @@ def evaluate(
             Mistake(i, find_cause(i, scene)) for i, scene in zip(items, gold, strict=True) if not i.right
         ],
         parser=_parser_score(seen) if source == "pixels" and seen else None,
+        zero_shot=getattr(system, "zero_shot", True),
     )
 
 

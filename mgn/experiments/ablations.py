@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -27,13 +28,9 @@ class Variant:
 
 
 _MATCHER = ("matcher",)
-# The paper's own schedule takes days on a laptop.
-_PAPER_BUDGET = {
-    "matcher.steps": 300,
-    "programs.steps": 1000,
-    "answers.steps": 25,
-    "answers.validate_every": 25,
-}
+# Shorter than the presets' schedules, so that the whole table takes under an hour.
+BUDGET = {"matcher.steps": 600, "programs.steps": 500, "answers.steps": 20}
+_FEW = {"matcher.steps": 300}
 
 VARIANTS = {
     "full": Variant(),
@@ -58,11 +55,10 @@ VARIANTS = {
     "no-recombination": Variant({"recombination": 0.0}, _MATCHER),
     "no-noise": Variant({"noise": 0.0}, _MATCHER),
     "no-beam": Variant({"model.beam": 1}, ("matcher", "programs", "answers")),
-    "few-programs": Variant(preset="few-programs"),
-    "few-programs-no-nodes": Variant({"model.nodes": False}, preset="few-programs"),
-    "few-programs-no-graph": Variant({"model.encoder": "none"}, preset="few-programs"),
-    "paper": Variant(_PAPER_BUDGET, preset="paper"),
-    "paper-no-graph": Variant(_PAPER_BUDGET | {"model.encoder": "none"}, preset="paper"),
+    "few-programs": Variant(_FEW, preset="few-programs"),
+    "few-programs-no-nodes": Variant(_FEW | {"model.nodes": False}, preset="few-programs"),
+    "few-programs-no-graph": Variant(_FEW | {"model.encoder": "none"}, preset="few-programs"),
+    "paper": Variant({"programs.steps": 1500}, preset="paper"),
 }
 
 
@@ -82,7 +78,7 @@ def ablate(
     Args:
         tests: CLOSURE's. With None, whole structures are held out of the training and validation
             questions and measured instead, which is how settings are to be chosen.
-        settings: changes to every variant, such as fewer steps.
+        settings: changes to every variant, such as other numbers of steps than `BUDGET`'s.
     """
     from mgn.reasoners.mgn.reasoner import MGN
     from mgn.training.mgn.preparation import parse_questions
@@ -102,25 +98,29 @@ def ablate(
     parsed = parse_questions(chain(questions, held), progress=progress)
     ambiguous = attachment_questions(list(held_scenes.values()))
 
-    for name in names or VARIANTS:
-        variant, models = VARIANTS[name], []
-        for seed in seeds:
-            folder = Path(out, name, f"seed-{seed}")
+    @cache
+    def trained(name: str, seed: int) -> MGN:
+        variant, folder = VARIANTS[name], Path(out, name, f"seed-{seed}")
+        if variant.shares:
+            trained("full", seed)
             _borrow(Path(out, "full", folder.name), folder, variant.shares)
-            # A stage that a variant leaves out stays out.
-            changes = {**variant.settings, **(settings or {})} | {
-                k: v for k, v in variant.settings.items() if not v
-            }
-            options = {
-                "preset": variant.preset,
-                "settings": changes,
-                "parsed": parsed,
-                "seed": seed,
-                "device": device,
-            }
-            models.append(
-                train(questions, scenes, folder, validation=(held, held_scenes), progress=progress, **options)
-            )
+        # What a variant switches off stays off.
+        off = {setting: value for setting, value in variant.settings.items() if not value}
+        return train(
+            questions,
+            scenes,
+            folder,
+            validation=(held, held_scenes),
+            preset=variant.preset,
+            settings={**BUDGET, **variant.settings, **(settings or {}), **off},
+            parsed=parsed,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+
+    for name in names or VARIANTS:
+        models = [trained(name, seed) for seed in seeds]
         # Without the beam, only the network can tell two readings apart.
         unaided = []
         for model in models:
@@ -140,6 +140,6 @@ def ablate(
 def _borrow(source: Path, target: Path, stages: Sequence[str]) -> None:
     """Take checkpoints from a finished run."""
     for name in (f"checkpoints/{stage}.pt" for stage in stages):
-        if (source / "config.json").exists() and (source / name).exists() and not (target / name).exists():
+        if (source / name).exists() and not (target / name).exists():
             with atomic_path(target / name) as draft:
                 shutil.copyfile(source / name, draft)

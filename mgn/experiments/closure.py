@@ -66,7 +66,7 @@ def run_closure(
         }
         runs.append({name: result.accuracy for name, result in results.items()})
         source = next(iter(results.values())).source
-        zero_shot &= getattr(reasoner, "zero_shot", True)
+        zero_shot &= all(result.zero_shot for result in results.values())
     generated = any(question.generated for questions in tests.questions.values() for question in questions)
     return ClosureResult(runs, source, generated, zero_shot)
 

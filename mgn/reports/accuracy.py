@@ -29,6 +29,8 @@ def format_evaluation(result: Evaluation) -> str:
         parts.append(format_table(("cause", "wrong cases"), result.causes.items()))
     generated = {0: "", total: " generated"}.get(result.generated, f" ({result.generated:,} generated)")
     summary = [f"{total:,}{generated} questions, from {result.source}; {result.unanswered:,} got no answer."]
+    if not result.zero_shot:
+        summary.append("Not zero-shot: the model was tuned, or trained on generated questions.")
     if result.parser:
         summary.append(format_parser_score(result.parser))
     if result.programs:
@@ -61,6 +63,7 @@ def evaluation_json(result: Evaluation) -> dict[str, object]:
         **result.accuracy.to_json(),
         "source": result.source,
         "generated": result.generated,
+        "zero_shot": result.zero_shot,
         "unanswered": result.unanswered,
         "exact_programs": result.programs and result.programs.to_json(),
         **{title: {name: row.to_json() for name, row in rows.items()} for title, rows in groups.items()},

@@ -79,7 +79,9 @@ class ClosureResult:
             "generated questions (CLOSURE's structures in our wording)" if self.generated else "questions"
         )
         seeds = f"{len(self.runs)} seeds" if len(self.runs) > 1 else "one model"
-        setting = "zero-shot" if self.zero_shot else "not zero-shot"
+        # The word lists know our grammar's wording, so only its structures are new to a model.
+        unseen = "zero-shot in structure" if self.generated else "zero-shot"
+        setting = unseen if self.zero_shot else "not zero-shot"
         return f"{self.mean.questions:,} {questions}, from {self.source}; {seeds}; {setting}"
 
 

@@ -13,7 +13,7 @@ from programs.generator.network import NEVER, Encoded, Generator
 
 
 class Decoded(NamedTuple):
-    """Several programs for each question. One that was given up, or ran out of steps, scores about `NEVER`."""
+    """Several programs for each question. One that was given up or ran out of steps scores about `NEVER`."""
 
     actions: Tensor  # [batch, programs, steps]
     tokens: Tensor  # [batch, programs, steps × slots]: prefix token ids, with gaps of padding
@@ -41,7 +41,10 @@ def beam(generator: Generator, encoded: Encoded, width: int, floor: float = NEVE
 
     scores = encoded.summary.new_full((len(encoded.summary), width), NEVER)
     scores[:, 0] = 0.0
-    return _decode(generator, encoded, scores, keep_best, floor)
+    actions, tokens, scores = _decode(generator, encoded, scores, keep_best, floor)
+    # What is left of an abandoned program is an accident of the batch.
+    abandoned = (scores <= NEVER / 2)[:, :, None]
+    return Decoded(actions.masked_fill(abandoned, PAD), tokens.masked_fill(abandoned, PAD), scores)
 
 
 def sample(generator: Generator, encoded: Encoded, count: int) -> Decoded:

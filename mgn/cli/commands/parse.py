@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import mgn
-from mgn.cli import options, parse_images
+from mgn.cli import options, parse_images, parse_text
 
 
 @click.group()
@@ -31,3 +31,4 @@ def questions(files: tuple[Path, ...], out: Path, world: Path | None) -> None:
 
 
 command.add_command(parse_images.command)
+command.add_command(parse_text.command)

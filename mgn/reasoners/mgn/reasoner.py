@@ -1,6 +1,7 @@
 """MGN behind the `Reasoner` protocol."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -23,7 +24,8 @@ from mgn.reasoners.mgn.search import Choice, choose_programs
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
 from mgn.reasoners.seeing import Eyes
 from parsers.graph import Graph
-from parsers.lexicon import INEXPRESSIBLE, TextError
+from parsers.lexicon import GRAMMAR, INEXPRESSIBLE, TextError
+from parsers.text_graph import text_graph
 from programs.errors import InputError, ProgramError
 from programs.notation import from_tokens
 
@@ -67,7 +69,7 @@ class MGN(Asking):
     def text_parser(self) -> "TextParser":
         from parsers.text import TextParser  # training from parsed questions runs without spaCy
 
-        return TextParser(self.world, self.config.vocabulary[len(MARKERS) :])
+        return TextParser(self.world, GRAMMAR.union(self.config.vocabulary[len(MARKERS) :]))
 
     @cached_property
     def _eyes(self) -> Eyes:
@@ -105,6 +107,16 @@ class MGN(Asking):
             batches[-1][index] = text, example.scene
         for batch in filter(None, batches):
             predictions |= zip(batch, self._answer(list(batch.values())), strict=True)
+            # In "the small ball near the cube", the words before the unknown one may be enough.
+            retried = {
+                index: (start, scene)
+                for index, (text, scene) in batch.items()
+                if predictions[index].answer is None or predictions[index].warning
+                if (start := _understood_start(text))
+            }
+            if retried:
+                again = zip(retried, self._answer(list(retried.values())), strict=True)
+                predictions |= {index: prediction for index, prediction in again if prediction.answer}
         return [predictions[index] for index in range(len(examples))]
 
     @torch.no_grad()
@@ -151,8 +163,21 @@ def _references(text: Graph, places: dict[int, int], execution: Execution) -> tu
     )
 
 
+def _understood_start(text: Graph) -> Graph | None:
+    """The question up to its first unknown word, if it names objects both before that word and after."""
+    words = [phrase.words[0] if phrase.kind == "word" else None for phrase in text.phrases]
+    stop = next((index for index, word in enumerate(words) if word in text.unknown_words), 0)
+    start = text_graph(text.phrases[:stop], text.text)
+    if not 0 < len(start.nodes) < len(text.nodes):
+        return None
+    left_out = text.text[text.phrases[stop].span[0] : text.phrases[-1].span[1]].lower().split()
+    return replace(start, unknown_words=tuple(dict.fromkeys(left_out)), corrections=text.corrections)
+
+
 def _warning(text: Graph) -> str | None:
     beyond = [word for word in text.unknown_words if word in INEXPRESSIBLE or word.isdigit()]
     if beyond:
-        return f"no program can express {', '.join(map(repr, beyond))}, so the answer is to another question"
+        return (
+            f"no program can express {', '.join(map(repr, beyond))}, so the answer may be to another question"
+        )
     return None if text.nodes else "the question names no object that the model knows"

@@ -9,7 +9,7 @@ import torch
 from executor.batch import SceneTable
 from programs.generator.decoding import beam
 from programs.generator.inputs import Inputs
-from programs.generator.network import NEVER, Generator
+from programs.generator.network import Generator
 
 _GROUP = 256
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
@@ -54,7 +54,7 @@ def _search(
         codes = codes.reshape(-1, width)
         # The scene may settle how the phrases nest, but not what kind of answer is wanted.
         gives = generator.constraints.output_of(ranked.actions[:, :, 0]).cpu().numpy()
-        eligible = (codes >= 0) & (scores > NEVER / 2) & (gives == gives[:, :1])
+        eligible = (codes >= 0) & (gives == gives[:, :1])
         best = np.arange(len(rows)), eligible.argmax(axis=1)
         actions, probabilities = ranked.actions.cpu().numpy()[best].tolist(), np.exp(scores[best]).tolist()
         choices |= zip(

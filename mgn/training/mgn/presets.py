@@ -25,7 +25,7 @@ class Recipe:
     """
 
     model: MGNSettings = field(default_factory=MGNSettings)
-    matcher: Schedule = Schedule(800, batch_size=32, learning_rate=1e-2, validate_every=400)
+    matcher: Schedule = Schedule(2400, batch_size=32, learning_rate=1e-2, validate_every=400)
     programs: Schedule = Schedule(1500, learning_rate=4e-3, weight_decay=0.01, validate_every=500)
     answers: Schedule = Schedule(50, learning_rate=5e-5, validate_every=25)
     recombination: float = 0.6
@@ -57,7 +57,7 @@ PRESETS = {
         program_limit=270,
         matcher=replace(_DEFAULT.matcher, steps=300),
         programs=replace(_DEFAULT.programs, steps=600, validate_every=300),
-        answers=Schedule(200, learning_rate=5e-4, validate_every=50),
+        answers=Schedule(300, learning_rate=1.5e-3, validate_every=100),
     ),
     "tune": replace(
         _DEFAULT,

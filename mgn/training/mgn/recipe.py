@@ -7,6 +7,7 @@ from itertools import chain
 import msgspec
 import torch
 
+from mgn.evaluation.answering import check_pairing
 from mgn.formats.model_folder import find_model
 from mgn.formats.output import PathLike
 from mgn.formats.parsed_questions import Parsed
@@ -70,6 +71,9 @@ def train(
         # CLOSURE's few-shot file, the only one on train scenes, is there to tune on.
         if question.test_only and not (start and question.split == "train" and not question.generated):
             raise InputError(f"{question.label} is from a generalisation test, on which no model may train")
+    check_pairing(questions, scenes)
+    if validation is not None:
+        check_pairing(*validation)
     questions = preparation.with_answers(questions, scenes)
     if not any(question.answer is not None for question in questions):
         raise InputError("the questions have neither answers nor programs to learn from")

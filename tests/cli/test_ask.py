@@ -1,0 +1,70 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import mgn
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    path = tmp_path_factory.mktemp("ask") / "scenes.json"
+    mgn.write_scenes(path, mgn.make_scenes(3).values())
+    return path
+
+
+def test_the_demo_answers_from_pixels(cli):
+    result = json.loads(cli("demo", "--json").stdout)
+    assert len(result["objects"]) == 7
+    assert [line["answer"] for line in result["answers"]] == ["2", "blue", "cube", "no"]
+    assert "count(filter_shape[cube](relate[right](" in cli("demo").stdout
+
+
+def test_ask_prints_the_answer_the_program_and_the_objects(cli, scenes):
+    scene = mgn.read_scenes(scenes)[1]
+    large = [index for index, item in enumerate(scene.objects) if item.attributes["size"] == "large"]
+    arguments = "ask", scenes, "How many big thnigs are there?", "--image-index", 1
+    result = json.loads(cli(*arguments, "--json").stdout)
+    assert (result["answer"], result["program"]) == (str(len(large)), "count(filter_size[large](scene))")
+    assert result["references"] == [{"text": "big thnigs", "span": [9, 19], "objects": large}]
+    printed = cli(*arguments).stdout
+    assert scene.describe(large[0]) in printed and "'thnigs' as 'things'" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["ask", "missing.json", "Is there a cube?"], "missing.json: No such file"),
+        (["ask", "{broken}", "Is there a cube?"], "broken.json"),
+        (["ask", "{scenes}", " ", "--image-index", "0"], "the question is empty"),
+        (["ask", "{scenes}", "Is there a cube?", "--image-index", "9"], "no scene with the image index 9"),
+        (["ask", "{scenes}", "Is there a cube?", "--model", "nothing"], "nor a shipped model"),
+        (["ask", "{scenes}", "Is there a cube?", "--device", "abacus"], "no device 'abacus'"),
+        (["exec", "cuont(scene)", "{scenes}", "--image-index", "0"], "unknown function 'cuont'"),
+        (["train", "--questions", "missing.json", "--scenes", "{scenes}", "--out", "m"], "missing.json"),
+        (["train", "--show-settings", "--set", "noize=0"], "did you mean 'noise'"),
+    ],
+)
+def test_bad_input_gives_one_line_that_names_the_cause(cli, scenes, tmp_path, arguments, cause):
+    (tmp_path / "broken.json").write_text('{"scenes": [{')
+    result = cli(*(argument.format(scenes=scenes, broken=tmp_path / "broken.json") for argument in arguments))
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert cause in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_a_wrong_call_exits_2(cli):
+    assert [cli(*call).exit_code for call in (["ask"], ["train", "--seed", 1], ["nothing"])] == [2, 2, 2]
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys; from mgn.cli.main import main; main(['--help'], standalone_mode=False);"
+        "assert not {'torch', 'spacy', 'numba', 'numpy'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("name", mgn.__all__)
+def test_public_names_load(name):
+    assert getattr(getattr(mgn, name), "__name__", name) == name

@@ -1,0 +1,143 @@
+import json
+import random
+import shutil
+from dataclasses import replace
+
+import pytest
+
+import mgn
+from mgn.formats.model_folder import find_model
+from mgn.synthesis.dataset import make_questions, make_scenes
+
+
+@pytest.fixture(scope="module")
+def model():
+    return mgn.load()
+
+
+def scene_of(*descriptions):
+    """Objects in a row, from left to right."""
+    objects = tuple(
+        mgn.SceneObject(dict(zip(mgn.CLEVR.attributes, d.split(), strict=True))) for d in descriptions
+    )
+    count = len(objects)
+    nothing = [[] for _ in objects]
+    left, right = [list(range(i)) for i in range(count)], [list(range(i + 1, count)) for i in range(count)]
+    return mgn.Scene(objects, {"left": left, "right": right, "front": nothing, "behind": nothing})
+
+
+ROW = scene_of(
+    "small gray metal cube", "large blue rubber cube", "large red metal sphere", "small red rubber cylinder"
+)
+
+
+def test_an_answer_with_its_program_and_objects(model):
+    prediction = model.ask(ROW, "How many cubes are left of the red ball?")
+    assert prediction.answer == "2" and prediction.confidence > 0.9
+    assert (
+        str(prediction.program)
+        == "count(filter_shape[cube](relate[left](unique(filter_shape[sphere](filter_color[red](scene))))))"
+    )
+    assert [(r.text, r.span, r.objects) for r in prediction.references] == [
+        ("cubes", (9, 14), (0, 1)),
+        ("red ball", (31, 39), (2,)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("what colour is the little box", "gray"),
+        ("HOW MANY RED ITEMS ARE THERE IN THE PICTURE?", "2"),
+        ("Is there a blue cbue?", "yes"),
+        ("How many objects are shiny?", "2"),
+    ],
+)
+def test_questions_as_people_type_them(model, question, answer):
+    assert model.ask(ROW, question).answer == answer
+
+
+def test_words_not_understood_are_named_and_lower_the_confidence(model):
+    prediction = model.ask(ROW, "How many splendid cubes are there?")
+    assert (prediction.answer, prediction.unknown_words) == ("2", ("splendid",))
+    assert prediction.confidence <= 0.5
+
+
+def test_the_understood_start_of_a_question_can_answer_it(model):
+    prediction = model.ask(ROW, "What color is the large cube near the cylinder?")
+    assert (prediction.answer, prediction.unknown_words) == ("blue", ("near", "the", "cylinder"))
+    assert "'near'" in prediction.warning
+
+
+@pytest.mark.parametrize(
+    "question", ["Which is nearest?", "How many things are not red?", "Are there 3 cubes?", "What is it?"]
+)
+def test_what_no_program_can_say_is_flagged(model, question):
+    prediction = model.ask(ROW, question)
+    assert prediction.warning and prediction.confidence <= 0.1
+
+
+def test_an_ambiguous_reference_gets_a_reason_and_no_other_questions_answer(model):
+    prediction = model.ask(ROW, "What color is the cube?")
+    assert prediction.answer is None and "2 objects" in prediction.error
+
+
+def test_one_bad_question_does_not_stop_the_others(model):
+    examples = [
+        mgn.Example(" ", ROW),
+        mgn.Example("Is there a ball?"),
+        mgn.Example("Is there a ball?", scene_of()),
+    ]
+    assert [(p.answer, bool(p.error)) for p in model.predict(examples)] == [
+        (None, True),
+        (None, True),
+        ("no", False),
+    ]
+    assert model.predict([]) == []
+
+
+def shuffled(scene, rng):
+    order = rng.sample(range(len(scene.objects)), len(scene.objects))
+    relationships = {
+        name: [sorted(map(order.index, related[old])) for old in order]
+        for name, related in scene.relationships.items()
+    }
+    return replace(scene, objects=tuple(scene.objects[old] for old in order), relationships=relationships)
+
+
+def test_answers_depend_on_neither_batch_nor_padding_nor_the_order_of_objects(model):
+    scenes, rng = make_scenes(12), random.Random(0)
+    examples = [mgn.Example(q.question, scenes[q.image_index]) for q in make_questions(scenes, 4)]
+    together = model.predict(examples)
+    alone = [model.predict([example])[0] for example in examples]
+    reordered = model.predict([replace(example, scene=shuffled(example.scene, rng)) for example in examples])
+    for other in (alone, reordered):
+        assert [(p.answer, p.program) for p in other] == [(p.answer, p.program) for p in together]
+        assert [p.confidence for p in other] == pytest.approx([p.confidence for p in together], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("weights.safetensors", lambda data: data[:1000], "weights.safetensors: damaged"),
+        ("config.json", lambda data: data[:100], "config.json: .*train the model again"),
+        (
+            "config.json",
+            lambda data: json.dumps(json.loads(data) | {"format_version": 99}).encode(),
+            "upgrade mgn",
+        ),
+    ],
+)
+def test_a_damaged_folder_says_what_to_do(tmp_path, file, damage, message):
+    folder = shutil.copytree(find_model("clevr"), tmp_path / "model")
+    (folder / file).write_bytes(damage((folder / file).read_bytes()))
+    with pytest.raises(mgn.InputError, match=message):
+        mgn.load(folder)
+
+
+def test_official_questions(model, data):
+    scenes = mgn.read_scenes(data / "clevr/CLEVR_val_scenes.json")
+    assert (
+        mgn.evaluate(model, mgn.read_questions(data / "clevr/val_official.json"), scenes).accuracy.value
+        >= 0.995
+    )

@@ -1,0 +1,78 @@
+import json
+
+import pytest
+import torch
+
+from mgn import InputError
+from mgn.training.loop import Objective, fit, open_run
+from mgn.training.schedule import Schedule
+
+SCHEDULE = Schedule(40, batch_size=4, learning_rate=0.2, validate_every=10)
+
+
+class Line(Objective):
+    """Learns y = 3x from noisy samples."""
+
+    size = 10
+
+    def __init__(self, die_after=None, target=3.0, noise=0.1):
+        super().__init__()
+        self.slope = torch.nn.Parameter(torch.zeros(()))
+        self.calls, self.die_after, self.target, self.noise = 0, die_after, target, noise
+
+    def forward(self, indices):
+        if self.calls == self.die_after:
+            raise KeyboardInterrupt
+        self.calls += 1
+        x = torch.as_tensor(indices) / 10
+        return {"loss": (self.slope * x - 3 * x + self.noise * torch.randn(len(x))).square().mean()}
+
+    def validate(self):
+        return {"score": -abs(self.slope.item() - self.target)}
+
+
+def trained(objective, folder, schedule=SCHEDULE):
+    with open_run(folder, schedule, progress=False) as run:
+        fit(objective, schedule, run, "line")
+    return objective
+
+
+def test_it_learns_and_logs(tmp_path):
+    assert trained(Line(), tmp_path).slope.item() == pytest.approx(3, abs=0.2)
+    log = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert [line["step"] for line in log] == [0, 10, 20, 30, 40]
+    assert log[-1]["train"]["loss"] < log[1]["train"]["loss"]
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        trained(Line(die_after=25), tmp_path / "broken")
+    resumed = trained(Line(), tmp_path / "broken")
+    assert resumed.calls == 20
+    assert resumed.slope.item() == trained(Line(), tmp_path / "whole").slope.item()
+
+
+def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
+    line = trained(Line(target=0.0), tmp_path, Schedule(1000, 4, 0.3, validate_every=5, patience=2))
+    assert (line.calls, line.slope.item()) == (10, 0)
+
+
+def test_a_diverging_loss_says_what_to_do(tmp_path):
+    with pytest.raises(InputError, match="lower the learning rate"):
+        trained(Line(noise=float("inf")), tmp_path)
+
+
+def test_a_folder_serves_one_run(tmp_path):
+    with open_run(tmp_path, SCHEDULE), pytest.raises(InputError, match="another run"):
+        trained(Line(), tmp_path)
+    trained(Line(), tmp_path)
+    with pytest.raises(InputError, match="other settings"):
+        trained(Line(), tmp_path, Schedule(41))
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    trained(Line(), tmp_path)
+    checkpoint = tmp_path / "checkpoints" / "line.pt"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:200])
+    with pytest.raises(InputError, match=r"line\.pt: the checkpoint is damaged"):
+        trained(Line(), tmp_path)
