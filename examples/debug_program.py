@@ -1,10 +1,8 @@
 """Find out why a program fails, mend it, and run it on many scenes."""
 
 import mgn
-from executor.comparison import compare
-from mgn.synthesis.dataset import make_scenes
 
-scenes = list(make_scenes(200).values())
+scenes = list(mgn.make_scenes(200).values())
 
 vague = "query_color(unique(filter_shape[cube](scene)))"
 precise = "query_color(unique(filter_size[large](filter_shape[cube](scene))))"
@@ -17,4 +15,4 @@ print(f"{before.failed.sum()} of {len(scenes)} scenes have no single cube")
 # The interpreter shows why, on the first scene where the added filter helps.
 scene = scenes[(before.failed & ~after.failed).argmax()]
 print(scene.listing(), end="\n\n")
-print(compare(mgn.execute(vague, scene), mgn.execute(precise, scene), ("vague", "precise")))
+print(mgn.compare(mgn.execute(vague, scene), mgn.execute(precise, scene), ("vague", "precise")))

@@ -8,7 +8,7 @@ from executor.notebook import html_paragraph
 from executor.pairing import pair_objects
 from executor.trace import step_value, trace_html, trace_text
 from executor.values import describe_set
-from programs.catalogue import OBJECT, SET
+from programs.catalogue import OBJECT, SET, SYMMETRIC
 
 StepPair = tuple[int, int]
 
@@ -132,7 +132,7 @@ def _paired_inputs(a: _Run, i: int, b: _Run, j: int) -> list[StepPair]:
     straight = list(zip(a.inputs[i], b.inputs[j], strict=True))
     crossed = list(zip(a.inputs[i], reversed(b.inputs[j]), strict=True))
     operations = {a.steps[i].operation, b.steps[j].operation}
-    may_cross = operations <= {"union", "intersect", "equal"} or operations == {"less_than", "greater_than"}
+    may_cross = operations <= SYMMETRIC or operations == {"less_than", "greater_than"}
     if not may_cross or a.execution.program == b.execution.program:
         return straight
     return max(

@@ -7,7 +7,7 @@ from typing import Any
 from executor.diagnosis import explain_failure
 from executor.scene import Scene, SceneError
 from executor.trace import trace_html, trace_text
-from executor.values import Value, spell
+from executor.values import spell
 from programs.notation import ProgramLike, parse_program
 from programs.program import Program
 from programs.world import CLEVR, World
@@ -31,9 +31,8 @@ class Execution:
     @property
     def answer(self) -> str | None:
         """The result as CLEVR spells it, or None if a step failed."""
-        if self.failed_step is not None:
-            return None
-        return spell(self.values[-1], self.program.steps[-1].output)
+        steps = self.program.steps
+        return spell(self.values[-1], steps[-1].output) if len(self.values) == len(steps) else None
 
     @property
     def error(self) -> str | None:
@@ -65,48 +64,46 @@ def execute(program: ProgramLike, scene: Scene, world: World = CLEVR) -> Executi
 def run(program: Program, scene: Scene) -> Execution:
     """Run a program on a scene. The one step that can fail is ``unique``."""
     values: list[Any] = []
-    stack: list[Any] = []
-    value: Value
+    value: Any = None  # of the step before, which is this step's last input
+    waiting: list[Any] = []  # the first inputs of the functions that take two
     columns = scene.columns
     try:
         for step in program.steps:
             match step.operation:
                 case "filter":
-                    column, value = columns[step.attribute], []
-                    for i in stack.pop():  # on so few objects, a loop is quicker than a comprehension
-                        if column[i] == step.value:
-                            value.append(i)
+                    column, wanted, kept = columns[step.attribute], step.value, []
+                    for i in value:  # on so few objects, a loop is quicker than a comprehension
+                        if column[i] == wanted:
+                            kept.append(i)
+                    value = kept
                 case "unique":
-                    candidates = stack.pop()
-                    if len(candidates) != 1:
+                    if len(value) != 1:
                         break
-                    value = candidates[0]
-                case "scene":
+                    value = value[0]
+                case "scene":  # a new branch starts, and the one before it waits
+                    waiting.append(value)
                     value = list(range(len(scene.objects)))
                 case "relate":
-                    value = sorted(set(scene.relationships[step.value][stack.pop()]))
+                    value = sorted(set(scene.relationships[step.value][value]))
                 case "query":
-                    value = columns[step.attribute][stack.pop()]
+                    value = columns[step.attribute][value]
                 case "count":
-                    value = len(stack.pop())
+                    value = len(value)
                 case "same":
-                    anchor, column = stack.pop(), columns[step.attribute]
+                    anchor, column = value, columns[step.attribute]
                     value = [i for i, held in enumerate(column) if held == column[anchor] and i != anchor]
                 case "equal":
-                    value = stack.pop() == stack.pop()
+                    value = waiting.pop() == value
                 case "exist":
-                    value = len(stack.pop()) > 0
+                    value = len(value) > 0
                 case "union":
-                    value = sorted(set(stack.pop()) | set(stack.pop()))
+                    value = sorted(set(waiting.pop()) | set(value))
                 case "intersect":
-                    value = sorted(set(stack.pop()) & set(stack.pop()))
+                    value = sorted(set(waiting.pop()) & set(value))
                 case "less_than":
-                    right, left = stack.pop(), stack.pop()
-                    value = left < right
+                    value = waiting.pop() < value
                 case "greater_than":
-                    right, left = stack.pop(), stack.pop()
-                    value = left > right
-            stack.append(value)
+                    value = waiting.pop() > value
             values.append(value)
     except KeyError as missing:
         raise SceneError(f"the program asks about {missing}, which the scene does not have") from None

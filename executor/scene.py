@@ -51,11 +51,12 @@ class Scene:
     def __post_init__(self) -> None:
         count = len(self.objects)
         check_size(count)
+        numbers = set(range(count))
         for relation, related in self.relationships.items():
             if len(related) != count:
                 raise SceneError(f"the relation {relation!r} has {len(related)} lists for {count} objects")
             for index, others in enumerate(related):
-                if others and (min(others) < 0 or max(others) >= count or index in others):
+                if index in others or not numbers.issuperset(others):
                     raise SceneError(
                         f"the relation {relation!r} of object {index} must list other objects "
                         f"from 0 to {count - 1}, but lists {list(others)}"

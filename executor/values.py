@@ -1,13 +1,13 @@
-"""The values of steps, spelt as answers and described for people."""
+"""The values of steps, spelt as answers and described for people.
+
+A set is a sorted list of object numbers, an object its number, and an attribute's value its name.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 from executor.scene import Scene
 from programs.catalogue import BOOLEAN, OBJECT, SET
-
-# By type: a set is a sorted list of object numbers, an object its number, an attribute's value its name.
-Value = list[int] | int | bool | str
 
 _MOST_NUMBERS = 12
 

@@ -10,6 +10,8 @@ SET, OBJECT, INTEGER, BOOLEAN = BASIC_TYPES = ("set", "object", "integer", "bool
 PAD, START, END = range(3)
 SPECIAL_TOKENS = ("<NULL>", "<START>", "<END>")
 
+SYMMETRIC = frozenset({"union", "intersect", "equal"})  # the operations whose two inputs may be swapped
+
 
 @dataclass(frozen=True, slots=True)
 class Function:

@@ -1,9 +1,9 @@
 """An immutable, well-typed program."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from programs.catalogue import Function
+from programs.catalogue import SYMMETRIC, Function
 from programs.errors import ProgramError
 
 # CLEVR's longest program has 25 steps.
@@ -26,6 +26,9 @@ class Program:
             raise ProgramError(f"the program has more than {MAX_STEPS} steps")
         types: list[str] = []
         for index, step in enumerate(self.steps):
+            if types and step.inputs == (types[-1],):  # most steps: this shortens the reading of a large file
+                types[-1] = step.output
+                continue
             for wanted in reversed(step.inputs):
                 if not types or types.pop() != wanted:
                     raise ProgramError(f"step {index}: {step.token} takes ({', '.join(step.inputs)})", index)
@@ -39,13 +42,23 @@ class Program:
         return len(self.steps)
 
     def __str__(self) -> str:
-        texts: list[str] = []
-        for step, inputs in zip(self.steps, self.inputs, strict=True):
-            texts.append(f"{step.token}({', '.join(texts[i] for i in inputs)})" if inputs else step.token)
-        return texts[-1]
+        return self._text(unordered=())
 
     def __repr__(self) -> str:
         return f"Program({self})"
+
+    def equals_in_any_order(self, other: "Program") -> bool:
+        """Whether the two differ at most in the order of the inputs of symmetric functions."""
+        return self == other or self._text(SYMMETRIC) == other._text(SYMMETRIC)
+
+    def _text(self, unordered: Container[str]) -> str:
+        texts: list[str] = []
+        for step, inputs in zip(self.steps, self.inputs, strict=True):
+            arguments = [texts[i] for i in inputs]
+            if step.operation in unordered:
+                arguments.sort()
+            texts.append(f"{step.token}({', '.join(arguments)})" if inputs else step.token)
+        return texts[-1]
 
     @property
     def inputs(self) -> list[tuple[int, ...]]:

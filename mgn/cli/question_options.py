@@ -11,6 +11,7 @@ import click
 from mgn.cli import options
 
 if TYPE_CHECKING:
+    from mgn.formats.output import PathLike
     from mgn.formats.records import Question
     from mgn.formats.scenes import Scenes
     from mgn.reasoners.seeing import Eyes
@@ -39,15 +40,13 @@ class Files:
     vocabulary: Path | None
 
     @property
-    def paths(self) -> list[Path | None]:
+    def paths(self) -> "list[PathLike]":
         """Those that an output must not replace."""
-        from mgn.formats.questions import is_h5
+        from mgn.formats.questions import question_files
+        from mgn.formats.scenes import scene_files
 
-        if self.questions and is_h5(self.questions) and not self.vocabulary:
-            from mgn.formats.h5 import find_vocabulary
-
-            return [self.questions, self.scenes, find_vocabulary(self.questions)]
-        return [self.questions, self.scenes, self.vocabulary]
+        scenes = scene_files(self.scenes) if self.scenes else []
+        return [*question_files(self.require_questions(), self.vocabulary), *scenes]
 
     def require_questions(self) -> Path:
         if self.questions is None:
@@ -90,7 +89,7 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
             found = find_split(data, split or "val")
             questions = questions or found.questions
             scenes = scenes or (found.scenes if found.scenes.exists() else None)
-            images = images or (found.images if pixels or not scenes else None)
+            images = images or (found.images if pixels or (not scenes and found.images.is_dir()) else None)
         elif split or pixels:
             raise click.UsageError(f"{'--split' if split else '--pixels'} needs --data")
         command(files=Files(questions, scenes, images, words), **given)
@@ -98,3 +97,11 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_OPTIONS):
         option(with_files)
     return with_files
+
+
+def print_written(count: int, unanswered: int, out: Path, as_json: bool) -> None:
+    """Say what a file of predictions holds."""
+    if as_json:
+        options.print_json({"questions": count, "unanswered": unanswered, "out": out})
+    else:
+        click.echo(f"{count:,} questions, {unanswered:,} without an answer; wrote {out}")

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from executor.interpreter import run
-from executor.scene import Scene
+from executor.scene import Scene, SceneError
 from mgn.formats.image_folder import ImageFolder
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
@@ -89,13 +89,22 @@ def check_pairing(
         scene = scenes.for_question(question)
         if question.program and question.answer and tried < _PAIRING_SAMPLE and not _may_be_misread(scene):
             tried += 1
-            failed += run(question.program, scene).answer is None
-    if scenes is not None and failed > max(4, tried // 2):
+            try:
+                failed += run(question.program, scene).answer is None
+            except SceneError as error:
+                raise SceneError(f"{scenes.source}: {question.label}: {error}") from None
+    if scenes is not None:
+        refuse_if_most_fail(scenes, failed, tried)
+    return count
+
+
+def refuse_if_most_fail(scenes: Scenes, failed: int, tried: int) -> None:
+    """``tried`` counts programs that are stored with an answer, and so ran on their own scenes."""
+    if failed > max(4, tried // 2):
         raise InputError(
             f"{scenes.source}: these are not the questions' scenes: {failed} of {tried} stored programs "
             "ask about objects that they lack; is it another split's file?"
         )
-    return count
 
 
 def _may_be_misread(scene: Scene) -> bool:

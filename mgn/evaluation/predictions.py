@@ -1,14 +1,15 @@
 """Files of predictions: ours, CLEVR's hand-in format, and other systems'."""
 
 import math
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 import msgspec
 
 from mgn.evaluation.answering import Answered
-from mgn.formats.decoding import Placed, Schema, is_table, json_records, open_text
+from mgn.formats.decoding import Placed, Schema, is_table, json_records, named_fields, open_text
 from mgn.formats.encoding import format_suffix, json_line, open_output
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
@@ -42,6 +43,7 @@ def prediction_record(item: Answered) -> dict[str, object]:
     optional = {
         "confidence": prediction.confidence,
         "unknown_words": prediction.unknown_words or None,
+        "corrections": prediction.corrections or None,
         "warning": prediction.warning,
     }
     return {
@@ -55,50 +57,60 @@ def prediction_record(item: Answered) -> dict[str, object]:
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
     question_index: int | None = None
-    question_id: int | None = None
     question: str | None = None
     answer: Answer = None
-    prediction: Answer = None
-    predicted_answer: Answer = None
     program: Any = None
     error: str | None = None
     confidence: float | None = None
     unknown_words: tuple[str, ...] = ()
+    corrections: tuple[tuple[str, str], ...] = ()
     warning: str | None = None
-
-    @property
-    def index(self) -> int | None:
-        return self.question_id if self.question_index is None else self.question_index
 
 
 _SCHEMA = Schema(_Record)
-# Beside either of the first two, "answer" is the true one.
-_ANSWER_FIELDS = ("prediction", "predicted_answer", "answer")
+# What files call a field. The first name that a file uses counts: beside a prediction, "answer" is the truth.
+_NAMES = {
+    "question_index": ("question_index", "question_id"),
+    "answer": (
+        *("prediction", "predicted_answer", "pred_answer", "answer_pred", "model_answer"),
+        *("predicted", "pred", "answer"),
+    ),
+    "program": ("predicted_program", "pred_program", "program_pred", "model_program", "program"),
+}
+_SEVERAL_CELLS = re.compile(r"[\t,;|]|\d:? +\w")
 
 
 def read_predictions(path: PathLike, questions: Sequence[Question], world: World = CLEVR) -> list[Prediction]:
     """One prediction for each question, joined on ``question_index``, or in order if the file has none."""
     with open_text(path) as text:
-        placed: Iterable[Placed]
-        if not is_table(text, path):
-            _, placed = json_records(text, path, "predictions")
-        elif format_suffix(path) == ".txt":
-            placed = (("", {"answer": line}) for line in text if line.strip())
-        else:
-            placed = table_records(text, _ANSWER_FIELDS, ("question_index", "answer"))
-        records = [_SCHEMA.decode(raw, place) for place, raw in placed]
-        given = [name for name in _ANSWER_FIELDS if any(getattr(r, name) is not None for r in records)]
-        if not given and not any(record.error for record in records):
-            raise InputError("holds no 'answer'")
+        rows = [(place, named_fields(raw, place)) for place, raw in _placed(text, path)]
+        used = {name for _, row in rows for name in row}
+        chosen = {field: name for field, names in _NAMES.items() for name in reversed(names) if name in used}
+        records = [
+            _SCHEMA.decode(row | {field: row.get(name) for field, name in chosen.items()}, place)
+            for place, row in rows
+        ]
+        if not any(record.answer is not None or record.error for record in records):
+            raise InputError(f"holds no {chosen.get('answer', 'answer')!r}")
         joined = _join(records, questions)
-    spelling, field = Spelling(world), (*given, "answer")[0]
+    spelling = Spelling(world)
     missing = Prediction(None, error="the file has no prediction for this question")
-    return [_prediction(record, field, spelling, world) if record else missing for record in joined]
+    return [_prediction(record, spelling, world) if record else missing for record in joined]
+
+
+def _placed(text: TextIO, path: PathLike) -> Iterable[Placed]:
+    if not is_table(text, path):
+        return json_records(text, path, "predictions")[1]
+    if format_suffix(path) == ".txt":
+        lines = list(filter(None, map(str.strip, text)))
+        if not any(map(_SEVERAL_CELLS.search, lines[:1])):  # spreadsheets save tables as .txt too
+            return (("", {"answer": line}) for line in lines)
+    return table_records(text, _NAMES["answer"], ("question_index", "answer"))
 
 
 def _join(records: list[_Record], questions: Sequence[Question]) -> Sequence[_Record | None]:
     joined: Sequence[_Record | None] = records
-    if all(record.index is None for record in records):
+    if all(record.question_index is None for record in records):
         if len(records) != len(questions):
             raise InputError(
                 f"has {len(records)} answers for {len(questions)} questions, and no question_index"
@@ -106,11 +118,15 @@ def _join(records: list[_Record], questions: Sequence[Question]) -> Sequence[_Re
     else:
         by_index: dict[int | None, deque[_Record]] = defaultdict(deque)
         for record in records:
-            by_index[record.index].append(record)
+            by_index[record.question_index].append(record)
         if None in by_index:
             raise InputError(f"{len(by_index[None])} of its predictions have no question_index")
-        # An index that repeats among the questions is joined in order.
-        for index, wanted in Counter(question.question_index for question in questions).items():
+        asked = Counter(question.question_index for question in questions)
+        if by_index.keys() == {index + 1 for index in asked}:
+            raise InputError(
+                f"its question_index counts from {min(asked) + 1}, but the questions' from {min(asked)}"
+            )
+        for index, wanted in asked.items():  # an index that repeats among the questions is joined in order
             if len(by_index[index]) not in (0, wanted):
                 raise InputError(
                     f"the question_index {index} has {len(by_index[index])} prediction(s) "
@@ -131,13 +147,21 @@ def _letters(text: str) -> list[str]:
     return [character for character in text.lower() if character.isalnum()]
 
 
-def _prediction(record: _Record, field: str, spelling: Spelling, world: World) -> Prediction:
+def _prediction(record: _Record, spelling: Spelling, world: World) -> Prediction:
     program, error = None, record.error
     try:
         program = parse_program(record.program, world) if record.program else None
     except ProgramError as problem:  # a system's own mistake, and no fault of its file
         error = error or f"program: {problem}"
-    answer = spelling.answer(getattr(record, field))
+    answer = spelling.answer(record.answer)
     answer = None if answer == NO_ANSWER.lower() else answer
-    confidence = None if record.confidence is None or math.isnan(record.confidence) else record.confidence
-    return Prediction(answer, program, error, confidence, record.unknown_words, warning=record.warning)
+    confidence = record.confidence if math.isfinite(record.confidence or 0) else None
+    return Prediction(
+        answer,
+        program,
+        error,
+        confidence,
+        record.unknown_words,
+        warning=record.warning,
+        corrections=record.corrections,
+    )

@@ -20,6 +20,7 @@ from mgn.formats.scenes import Scenes
 from mgn.reasoners.interface import Example, Prediction, Reasoner
 from programs.catalogue import INTEGER
 from programs.errors import InputError
+from programs.program import Program
 from programs.world import CLEVR, World
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Evaluation:
         source: what was answered from: gold scenes, parsed scenes, pixels, or predictions.
         generated: how many of the questions are from our own grammar.
         programs: predicted programs that equal the stored ones, step for step.
+        programs_in_any_order: the same, whatever the order of the inputs of union, intersect and equal.
         by_confidence: least confidence → the accuracy of the answers that have at least that much.
         parser: the image parser's score, given both images and gold scenes.
         zero_shot: false if the reasoner says so of itself, as a tuned model does.
@@ -51,6 +53,7 @@ class Evaluation:
     by_family: dict[str, Accuracy]
     by_length: dict[str, Accuracy]
     programs: Accuracy | None
+    programs_in_any_order: Accuracy | None
     by_confidence: dict[float, Accuracy]
     mistakes: list[Mistake]
     parser: "ParserScore | None" = None
@@ -98,7 +101,6 @@ def evaluate(
         source = "pixels" if images is not None else "gold scenes" if all(gold) else "parsed scenes"
         world = system.world
 
-    exact = [item.prediction.program == item.question.program for item in items if item.question.program]
     seen = [(item.example, scene) for item, scene in zip(items, gold, strict=True) if item.example and scene]
     return Evaluation(
         accuracy=Accuracy.of(item.right for item in items),
@@ -108,7 +110,8 @@ def evaluate(
         by_type=_grouped(items, lambda question: question_type(question, world)),
         by_family=_grouped(items, lambda question: question.family),
         by_length=_grouped(items, _length),
-        programs=Accuracy.of(exact) if exact and any(item.prediction.program for item in items) else None,
+        programs=_program_accuracy(items, Program.__eq__),
+        programs_in_any_order=_program_accuracy(items, Program.equals_in_any_order),
         by_confidence=_by_confidence(items),
         mistakes=[
             Mistake(i, find_cause(i, scene)) for i, scene in zip(items, gold, strict=True) if not i.right
@@ -148,6 +151,14 @@ def question_type(question: Question, world: World = CLEVR) -> str:
     if question.answer and question.answer.isdecimal():
         return "number"
     return next((name for name, values in world.attributes.items() if question.answer in values), "other")
+
+
+def _program_accuracy(items: list[Answered], same: Callable[[Program, Program], bool]) -> Accuracy | None:
+    """None unless the questions store programs and the system shows some."""
+    pairs = [(item.question.program, item.prediction.program) for item in items if item.question.program]
+    if not pairs or not any(item.prediction.program for item in items):
+        return None
+    return Accuracy.of(predicted is not None and same(stored, predicted) for stored, predicted in pairs)
 
 
 def _length(question: Question) -> str | None:

@@ -6,12 +6,12 @@ from itertools import islice
 from executor.batch import pack
 from executor.interpreter import run
 from executor.scene import Scene, SceneError
-from mgn.evaluation.answering import CHUNK, Answered
+from mgn.evaluation.answering import CHUNK, Answered, refuse_if_most_fail
 from mgn.evaluation.predictions import write_predictions
 from mgn.formats.output import PathLike
-from mgn.formats.questions import iter_questions
+from mgn.formats.questions import iter_questions, question_files
 from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes, read_scenes
+from mgn.formats.scenes import Scenes, read_scenes, scene_files
 from mgn.reasoners.interface import Prediction
 from programs.errors import InputError
 from programs.program import Program
@@ -19,24 +19,48 @@ from programs.world import CLEVR, World
 
 
 def execute_file(
-    questions: PathLike, scenes: PathLike, out: PathLike, world: World = CLEVR
+    questions: PathLike,
+    scenes: PathLike,
+    out: PathLike,
+    world: World = CLEVR,
+    vocabulary: PathLike | None = None,
+    inputs: Iterable[PathLike | None] = (),
 ) -> tuple[int, int]:
-    """Write a prediction for each question. Returns their number, and how many have no answer."""
-    answers = execute_questions(iter_questions(questions, world), read_scenes(scenes, world), world)
-    return write_predictions(out, _with_some_program(answers, questions), (questions, scenes))
+    """Write a prediction for each question. Returns their number, and how many have no answer.
+
+    ``vocabulary`` is that of an h5 file, and ``inputs`` are further files not to replace.
+    """
+    answers = execute_questions(
+        iter_questions(questions, world, vocabulary), read_scenes(scenes, world), world
+    )
+    kept = [*question_files(questions, vocabulary), *scene_files(scenes), *inputs]
+    return write_predictions(out, _with_some_program(answers, questions), kept)
 
 
 def execute_questions(
     questions: Iterable[Question], scenes: Scenes, world: World = CLEVR
 ) -> Iterator[Answered]:
-    """What each question's own program gives on its scene, in order."""
+    """What each question's own program gives on its scene, in order.
+
+    Programs may fail freely, except where only an index ties a question to its scene, as in an h5 file:
+    if most of those that are stored with an answer fail, the scenes are another split's.
+    """
+    tried = failed = 0
     remaining = iter(questions)
     while chunk := list(islice(remaining, CHUNK)):
         chosen = [scenes.for_question(question) for question in chunk]
         answers = pack([question.program for question in chunk], chosen, world).run().answers
-        for question, scene, answer in zip(chunk, chosen, answers, strict=True):
+        results = list(zip(chunk, chosen, answers, strict=True))
+        unsure = [answer for q, scene, answer in results if q.program and q.answer and _by_index(q, scene)]
+        tried, failed = tried + len(unsure), failed + unsure.count(None)
+        refuse_if_most_fail(scenes, failed, tried)
+        for question, scene, answer in results:
             error = _cause(question.program, scene) if answer is None else None
             yield Answered(question, Prediction(answer, question.program, error))
+
+
+def _by_index(question: Question, scene: Scene) -> bool:
+    return not ((question.split and scene.split) or (question.image_filename and scene.image_filename))
 
 
 def _cause(program: Program | None, scene: Scene) -> str | None:

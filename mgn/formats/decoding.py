@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, TextIO, TypeVar
 
@@ -109,17 +110,26 @@ class Schema(Generic[T]):
         self._decode = msgspec.json.Decoder(struct).decode
 
     def decode(self, record: msgspec.Raw | str | dict[str, Any], place: str) -> T:
+        if not isinstance(record, dict):
+            try:
+                return self._decode(record)
+            except msgspec.DecodeError:
+                record = named_fields(record, place)
+        known = self._struct.__struct_fields__
+        fields = {name: value for name, value in tidy(record).items() if name in known}
         try:
-            if not isinstance(record, dict):
-                try:
-                    return self._decode(record)
-                except msgspec.ValidationError:
-                    record = msgspec.json.decode(record, type=dict[str, Any])
-            known = self._struct.__struct_fields__
-            fields = {name: value for name, value in tidy(record).items() if name in known}
             return msgspec.convert(fields, self._struct, strict=False)
-        except msgspec.DecodeError as error:
+        except msgspec.ValidationError as error:
             raise InputError(f"{place}: {error}") from None
+
+
+def named_fields(record: msgspec.Raw | str | dict[str, Any], place: str) -> dict[str, Any]:
+    """All of a record's fields, blank ones too, under their names as programs spell them."""
+    try:
+        fields = record if isinstance(record, dict) else msgspec.json.decode(record, type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise InputError(f"{place}: {error}") from None
+    return {field_name(name): value for name, value in fields.items()}
 
 
 def tidy(record: dict[str, Any]) -> dict[str, Any]:
@@ -127,6 +137,7 @@ def tidy(record: dict[str, Any]) -> dict[str, Any]:
     return {field_name(name): value for name, value in record.items() if value not in (None, "")}
 
 
+@lru_cache(maxsize=1024)
 def field_name(name: str) -> str:
     """``Image Filename`` and ``imageFilename`` as ``image_filename``."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()

@@ -50,15 +50,18 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
                     try:
                         text = _sentence(_tokens(row["questions"], words))
                         program = _program(_tokens(row.get("programs", ()), functions), world)
-                        answer = "".join(_tokens([row.get("answers", PAD)], answers))
-                    except InputError as error:
-                        raise InputError(f"row {position}: {error} (vocabulary: {vocabulary})") from None
+                        answer = answers[row["answers"]] if "answers" in row else UNKNOWN
+                    except (InputError, KeyError) as error:
+                        cause = (
+                            f"the vocabulary has no token {error}" if isinstance(error, KeyError) else error
+                        )
+                        raise InputError(f"row {position}: {cause} (vocabulary: {vocabulary})") from None
                     yield Question(
                         text,
                         row.get("orig_idxs", position),
                         row.get("image_idxs"),
                         split=split if isinstance(split, str) else None,
-                        answer=None if answer == UNKNOWN else spelling.answer(answer),
+                        answer=None if answer in (*SPECIAL_TOKENS, UNKNOWN) else spelling.answer(answer),
                         program=program,
                         family=str(row["question_families"]) if "question_families" in row else None,
                         test_only=closure or bool(row.get("test_only")),
@@ -108,11 +111,8 @@ def _rows(file: h5py.File) -> Iterator[dict]:
 
 
 def _tokens(ids: Sequence[int], names: dict[int, str]) -> list[str]:
-    try:
-        ids = ids[: ids.index(END)] if END in ids else ids
-        return [names[index] for index in ids if index not in (PAD, START) and names[index]]
-    except KeyError as index:
-        raise InputError(f"the vocabulary has no token {index}") from None
+    ids = ids[: ids.index(END)] if END in ids else ids
+    return [token for index in ids if index not in (PAD, START) and (token := names[index])]
 
 
 def _sentence(words: list[str]) -> str:

@@ -78,6 +78,15 @@ def iter_questions(
         yield from _questions(records, split, world, is_closure_file(path))
 
 
+def question_files(path: PathLike, vocabulary: PathLike | None = None) -> list[PathLike]:
+    """The files that reading the questions opens, which no output may replace."""
+    if not is_h5(path):
+        return [path]
+    from mgn.formats.h5 import find_vocabulary
+
+    return [path, vocabulary or find_vocabulary(path)]
+
+
 def is_h5(path: PathLike) -> bool:
     return Path(path).suffix.lower() in (".h5", ".hdf5")
 

@@ -110,6 +110,7 @@ class _Reader:
         self.attributes: dict[tuple[str, ...], dict[str, str]] = {}
         self.directions = {name: relation.direction for name, relation in world.relations.items()}
         self.last_directions = self.directions
+        self.clevr_axes = self.directions == {name: r.direction for name, r in CLEVR.relations.items()}
 
     def read(self, path: Path) -> Iterator[Scene]:
         with open_text(path) as text:
@@ -136,7 +137,8 @@ class _Reader:
         named_split, named_index = split_and_index(filename)
         split = record.split or named_split or file_split
         from_nsvqa = (
-            not (record.split or record.relationships or record.directions)
+            self.clevr_axes
+            and not (record.split or record.relationships or record.directions)
             and (named_split == "val" or bool(objects))
             and all("position" in fields for fields in record.objects)
         )
@@ -170,7 +172,7 @@ class _Reader:
         if words not in self.attributes:
             self.attributes[words] = {name: self.spelling.value(name, fields[name]) for name in names}
         at = msgspec.convert(fields, _Geometry, strict=False)
-        position = at.coords or (at.position and _from_nsvqa(at.position))
+        position = at.coords or (_from_nsvqa(at.position) if at.position and self.clevr_axes else at.position)
         if position and not math.isfinite(sum(position)):
             raise InputError(f"its position {list(position)} is not finite")
         return SceneObject(

@@ -10,25 +10,27 @@ Answer = bool | int | float | str | None  # as a file may have it
 
 IMAGE_NAME = re.compile(r".*\.(png|jpe?g|webp|bmp|gif|tiff?)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
 
 class Spelling:
-    """Turns a world's synonyms, other letter case, ``True`` and ``3.0`` into what programs give."""
+    """Turns synonyms, other letter case, ``True``, ``3.0`` and ``three`` into what programs give."""
 
     def __init__(self, world: World) -> None:
         self._values: dict[str, dict[str, str]] = {}
         self._answers = {"true": "yes", "false": "no", "yes": "yes", "no": "no"}
+        self._answers |= {word: str(number) for number, word in enumerate(_NUMBER_WORDS)}
         for attribute, values in world.attributes.items():
             words = {
                 word.lower(): value for value in values for word in (value, *world.words(attribute, value))
             }
             aliases = {alias: words[word] for alias, word in world.aliases.items() if word in words}
             self._values[attribute] = aliases | words
-            self._answers |= words
+            self._answers = aliases | self._answers | words
 
     def answer(self, answer: Answer) -> str | None:
-        text = "" if answer is None else _word(answer)
+        text = "" if answer is None else plain_word(answer)
         if text in self._answers:
             return self._answers[text]
         number = _WHOLE_NUMBER.fullmatch(text)
@@ -36,7 +38,7 @@ class Spelling:
 
     def value(self, attribute: str, word: object) -> str:
         words = self._values[attribute]
-        text = _word(word)
+        text = plain_word(word)
         if text not in words:
             raise InputError(
                 f"{text[:60]!r} is no {attribute} of this world{suggestion(text, words)}; "
@@ -50,7 +52,8 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip()
 
 
-def _word(word: object) -> str:
+def plain_word(word: object) -> str:
+    """Plain text in lower case, with single spaces and no full stop."""
     return " ".join(plain(str(word)).lower().removesuffix(".").split())
 
 

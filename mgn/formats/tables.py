@@ -51,12 +51,15 @@ def _layout(text: TextIO, required: Sequence[str], default: Sequence[str]) -> tu
     """The separator, the header's line, and the columns' names without the empty ones at the end."""
     found = []
     for separator in _SEPARATORS:
+        filled = 0  # cells of the row before: several are a header that lacks the column, and no title
         for line, cells in islice(_rows(text, separator, strict=False), _TITLE_ROWS):
             if set(required) & set(header := _names(cells)):
                 found.append((separator, line, header))
             elif len(cells) > 1 and IMAGE_NAME.fullmatch(cells[0]):
-                found.append((separator, line - 1, list(default[: len(cells)])))
+                if filled < 2:
+                    found.append((separator, line - 1, list(default[: len(cells)])))
                 break
+            filled = sum(map(bool, cells))
     if not found:
         raise InputError(
             f"is neither JSON nor a table with the column {required[-1]!r}; "

@@ -1,10 +1,12 @@
 """A user's world, from a JSON file."""
 
+from typing import Any
+
 import msgspec
 
 from mgn.formats.decoding import open_text
 from mgn.formats.output import PathLike
-from mgn.formats.spelling import plain
+from mgn.formats.spelling import plain_word
 from programs.world import CLEVR, Relation, World
 
 
@@ -23,10 +25,19 @@ def read_world(path: PathLike | None) -> World:
     if path is None:
         return CLEVR
     with open_text(path) as text:
-        file = msgspec.json.decode(plain(text.read()).lower(), type=_WorldFile, strict=False)
+        file = msgspec.convert(_tidied(msgspec.json.decode(text.read())), _WorldFile, strict=False)
         attributes: dict[str, dict[str, tuple[str, ...]]] = {
             name: values if isinstance(values, dict) else dict.fromkeys(values, ())
             for name, values in file.attributes.items()
         }
         relations = CLEVR.relations if file.relations is None else file.relations
         return World(attributes, relations, file.nouns, file.aliases, file.plurals, file.margin)
+
+
+def _tidied(part: Any) -> Any:
+    """JSON with each name and word spelt as questions and answers are when they are read."""
+    if isinstance(part, dict):
+        return {plain_word(name): _tidied(value) for name, value in part.items()}
+    if isinstance(part, list):
+        return [_tidied(item) for item in part]
+    return plain_word(part) if isinstance(part, str) else part

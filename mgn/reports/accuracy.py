@@ -35,6 +35,7 @@ def format_evaluation(result: Evaluation) -> str:
         summary.append(format_parser_score(result.parser))
     if result.programs:
         summary.append(f"Exact programs: {result.programs}")
+        summary.append(f"Exact but for the order of two inputs: {result.programs_in_any_order}")
     return "\n\n".join([*parts, "\n".join([*summary, f"Accuracy: {result.accuracy}"])])
 
 
@@ -66,6 +67,7 @@ def evaluation_json(result: Evaluation) -> dict[str, object]:
         "zero_shot": result.zero_shot,
         "unanswered": result.unanswered,
         "exact_programs": result.programs and result.programs.to_json(),
+        "programs_in_any_order": result.programs_in_any_order and result.programs_in_any_order.to_json(),
         **{title: {name: row.to_json() for name, row in rows.items()} for title, rows in groups.items()},
         "by_confidence": [
             {"at_least": floor, **kept.to_json()} for floor, kept in result.by_confidence.items()

@@ -102,10 +102,12 @@ def review(
     return Review(question, prediction, compare(runs[0], runs[1], ("gold", "model")) if runs[1:] else runs[0])
 
 
-def find_questions(path: PathLike, index: int, world: World = CLEVR) -> list[Question]:
+def find_questions(
+    path: PathLike, index: int, world: World = CLEVR, vocabulary: PathLike | None = None
+) -> list[Question]:
     """The records whose ``question_index`` is ``index``. Files that join several sets repeat indices."""
     found, lowest, highest = [], float("inf"), float("-inf")
-    for question in iter_questions(path, world):
+    for question in iter_questions(path, world, vocabulary):
         lowest, highest = min(lowest, question.question_index), max(highest, question.question_index)
         if question.question_index == index:
             found.append(question)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from executor.interpreter import spell
+from executor.values import spell
 from mgn.synthesis.descriptions import MATCHING, SPATIAL, Describer, Description, Hop, NoFitError, Plan
 from programs.catalogue import BOOLEAN
 from programs.world import World

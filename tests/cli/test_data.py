@@ -107,6 +107,17 @@ def test_convert_to_h5_and_back(cli, release, questions, tmp_path):
     assert cli("data", "convert", "--scenes", release / "scenes", "--out", tmp_path / "s.h5").exit_code == 1
 
 
+def test_the_output_replaces_no_file_of_a_scene_folder(cli, release, questions, tmp_path):
+    mgn.write_scenes(tmp_path / "s.json", mgn.read_scenes(release / "scenes/CLEVR_val_scenes.json"))
+    result = cli("predict", "--data", release, "--scenes", tmp_path, "--out", tmp_path / "s.json")
+    assert "would replace an input" in result.stderr
+
+
+def test_a_test_split_without_its_images_can_be_checked(cli, questions, tmp_path):
+    write_questions(tmp_path / "questions/CLEVR_test_questions.json", questions)
+    assert cli("data", "check", "--data", tmp_path, "--split", "test").exit_code == 0
+
+
 def test_check_finds_each_planted_fault(cli, release, questions, tmp_path):
     assert cli("data", "check", "--data", release).stdout.endswith("No faults.\n")
     first = questions[0]

@@ -89,6 +89,38 @@ def test_a_files_programs(cli, files):
     ]
 
 
+def test_most_programs_may_fail_unless_only_an_index_names_their_scenes(cli, files):
+    own, other = (mgn.make_scenes(8, split=split) for split in ("train", "val"))
+    named = mgn.make_questions(own)
+    mgn.write_scenes("own.json", own)
+    mgn.write_scenes("other.json", other)
+    mgn.write_scenes("edited.json", mgn.make_scenes(8, seed=1))
+    mgn.write_questions("named.json", named)
+    mgn.write_questions("q.h5", [replace(question, split=None) for question in named])
+    (files / "q_vocab.json").rename("words")
+
+    def run(questions, scenes, out="out.jsonl"):
+        return cli(
+            "exec", "--questions", questions, "--scenes", scenes, "--out", out, "--vocabulary", "words"
+        )
+
+    assert "is it another split's file?" in run("q.h5", "other.json").stderr
+    assert not (files / "out.jsonl").exists()
+    assert run("q.h5", "own.json").stdout.startswith("80 questions, 0 without")
+    assert int(run("named.json", "edited.json").stdout.split()[2]) > 40
+    assert "would replace an input" in run("q.h5", "own.json", out="words").stderr
+
+
+def test_the_output_replaces_no_file_of_a_scene_folder_and_no_world(cli, files):
+    mgn.write_scenes("folder/all.json", mgn.read_scenes("scenes.json"))
+    (files / "world.json").write_text(json.dumps({"attributes": mgn.CLEVR.attributes}))
+    for out in ("folder/all.json", "world.json"):
+        assert (
+            "would replace an input"
+            in cli(*FILE[:-1], "folder", "--world", "world.json", "--out", out).stderr
+        )
+
+
 def test_a_record_beside_a_models_program(cli, files, monkeypatch):
     class CountsEverything:
         def predict(self, examples):

@@ -13,6 +13,7 @@ from mgn.evaluation.predictions import read_predictions, write_predictions
 from mgn.evaluation.scoring import evaluate, evaluate_parser, question_type
 from mgn.formats.records import Question
 from mgn.reasoners.interface import Prediction
+from mgn.reports.accuracy import format_evaluation
 from mgn.synthesis.dataset import make_questions, make_scenes
 from programs.errors import InputError
 from tests.evaluation.oracle import KnownEyes, Oracle
@@ -101,7 +102,12 @@ def test_from_pixels_a_misread_or_unreadable_image_is_a_wrong_scene(tmp_path):
 @pytest.mark.parametrize("name", ["p.jsonl", "p.txt"])
 def test_written_predictions_read_back(tmp_path, name):
     oracle = Oracle(
-        QUESTIONS, {QUESTIONS[3].question: Prediction(None, error="no", unknown_words=("x",), warning="!")}
+        QUESTIONS,
+        {
+            QUESTIONS[3].question: Prediction(
+                None, error="no", unknown_words=("x",), warning="!", corrections=(("rde", "red"),)
+            )
+        },
     )
     answers = list(predict(oracle, QUESTIONS, SCENES))
     assert write_predictions(tmp_path / name, answers) == (80, 1)
@@ -116,6 +122,8 @@ def test_written_predictions_read_back(tmp_path, name):
     [
         ("p.csv", "Question Index;Answer;Confidence\n2;3,0;0,5\n9;Ball;NaN\n5;TRUE;1\n77;red;1\n"),
         ("p.csv", "answer,prediction\nno,yes\n4,3\ncube,sphere\n"),
+        ("p.csv", "answer,Pred\nno,yes\n4,3\ncube,sphere\n"),
+        ("p.txt", "question_index\tanswer\n9\tsphere\n2\t3\n5\tyes\n"),
         ("p.txt", "yes\r\n3\r\nsphere\r\n\r\n"),
         (
             "p.json",
@@ -137,6 +145,35 @@ def test_other_systems_files(tmp_path, name, content):
     ]
 
 
+@pytest.mark.parametrize("separator", ["\t", ",", " ", ": "])
+def test_numbered_lines_are_not_taken_for_answers(tmp_path, separator):
+    (tmp_path / "p.txt").write_text("5,yes\n2,3\n9,sphere\n".replace(",", separator))
+    with pytest.raises(InputError, match="header reads question_index,answer"):
+        read_predictions(tmp_path / "p.txt", THREE)
+
+
+def test_swapped_inputs_count_in_the_second_figure_alone(tmp_path):
+    stored, swapped = (
+        "count(union(scene, filter_color[red](scene)))",
+        "count(union(filter_color[red](scene), scene))",
+    )
+    records = [
+        {"answer": "1", "program": stored, "predicted_program": program}
+        for program in (stored, swapped, "count(scene)", None)
+    ]
+    (tmp_path / "p.json").write_text(json.dumps(records))
+    questions = [Question("?", answer="1", program=mgn.parse_program(stored))] * 4
+    result = evaluate(read_predictions(tmp_path / "p.json", questions), questions)
+    assert (result.programs, result.programs_in_any_order) == (Accuracy(1, 4), Accuracy(2, 4))
+    assert "Exact but for the order of two inputs: 50.00%" in format_evaluation(result)
+
+
+def test_scenes_without_relations_are_named():
+    bare = mgn.Scenes([replace(scene, relationships={}) for scene in SCENES.values()], "bare.json")
+    with pytest.raises(InputError, match=r"bare.json: question \d+ .*the scene does not have"):
+        evaluate(Oracle(QUESTIONS), QUESTIONS, bare)
+
+
 def test_a_missing_prediction_counts_as_wrong(tmp_path):
     (tmp_path / "p.jsonl").write_text(json.dumps({"question_index": 4, "answer": QUESTIONS[4].answer}))
     result = evaluate(read_predictions(tmp_path / "p.jsonl", QUESTIONS), QUESTIONS)
@@ -150,6 +187,8 @@ def test_a_missing_prediction_counts_as_wrong(tmp_path):
         ("question_index,answer\n5,yes\n5,no\n", "question_index 5 has 2 prediction"),
         ("question_index,answer\n0,yes\n", "none of its question_index"),
         ("question_index,question,answer\n5,Two?,yes\n", "about another question"),
+        ("question_index,answer\n6,yes\n3,no\n10,no\n", "counts from 3, but the questions' from 2"),
+        ("answer,prediction\nyes,\n3,\nsphere,\n", "no 'prediction'"),
         ('{"question_index": 5, "guess": "yes"}', "no 'answer'"),
     ],
 )

@@ -78,6 +78,7 @@ FORMS = {
     "title.csv": "Questions\n,,\n\n"
     + table().replace("image_filename,question", "Image Filename,QUESTION")
     + ",,\n",
+    "titled_headless.csv": "Our set,,\n" + table(first="One").partition("\n")[2],
     "headless.csv": table().partition("\n")[2],
 }
 
@@ -103,6 +104,7 @@ FAULTS = {
     "quote.csv": (table() + 'a.png,"Is it open?,yes\nb.png,And this?,no\n', "line 4.*quotes"),
     "twice.csv": ("question,answer,Answer\nWhat?,1,2\n", "'answer' occurs twice"),
     "columns.csv": ("picture,text\n1,What?\n", "column 'question'"),
+    "unknown.csv": ("image_filename,answer,text\na.png,yes,Is it red?\n", "column 'question'"),
     "thousands.csv": ("image_index;question\n1.000;What?\n", "line 2.*thousands"),
     "text.h5": ("not HDF", "vocabulary"),
 }
@@ -116,9 +118,9 @@ def test_a_fault_names_the_file_and_the_cause(read, name):
 
 
 def test_true_and_one_stay_apart(read):
-    answers = [True, 1, 1.0, False, 0, "Ball", "METALLIC", None, 1.5]
+    answers = [True, 1, 1.0, False, 0, "Ball", "METALLIC", None, 1.5, "Grey"]
     found = read("q.json", [{"question": "?", "answer": answer} for answer in answers])
-    assert [q.answer for q in found] == ["yes", "1", "1", "no", "0", "sphere", "metal", None, "1.5"]
+    assert [q.answer for q in found] == ["yes", "1", "1", "no", "0", "sphere", "metal", None, "1.5", "gray"]
 
 
 def test_each_notation_of_a_program(read):
@@ -200,6 +202,17 @@ def test_h5_in_postfix_order_with_only_some_datasets(tmp_path, made):
     assert [(q.question_index, q.program, q.answer) for q in found] == [
         (q.question_index, q.program, None) for q in made
     ]
+
+
+def test_h5_answers_may_be_numbered_from_zero(tmp_path):
+    write_questions(tmp_path / "q.h5", CLEAN)
+    vocabulary = json.loads((tmp_path / "q_vocab.json").read_text())
+    (tmp_path / "q_vocab.json").write_text(
+        json.dumps(vocabulary | {"answer_token_to_idx": {"1": 0, "yes": 2}})
+    )
+    with h5py.File(tmp_path / "q.h5", "r+") as file:
+        file["answers"][:] = [0, 2]
+    assert [q.answer for q in read_questions(tmp_path / "q.h5")] == ["1", "yes"]
 
 
 def test_h5_keeps_the_ids_of_a_given_vocabulary_and_refuses_a_wrong_one(tmp_path, made):

@@ -125,13 +125,23 @@ def test_a_release_is_found_from_its_parent_and_images_by_name_or_index(tmp_path
 
 
 def test_a_world_file(saved):
-    world = read_world(saved({"attributes": {"Color": ["pink"], "animal": {"cat": ["Kitten"], "dog": []}}}))
+    world = read_world(
+        saved({"attributes": {"Color": ["pink"], "animal": {"cat": [" Kitten. "], "dog": []}}})
+    )
     assert world.attributes == {"color": {"pink": ()}, "animal": {"cat": ("kitten",), "dog": ()}}
     assert world.relations == CLEVR.relations
     with pytest.raises(InputError, match=r"file.json: .*unknown field `relation`"):
         read_world(saved({"attributes": {"animal": ["cat"]}, "relation": {}}))
     with pytest.raises(InputError, match=r"file.json: 'orange' means both"):
         read_world(saved({"attributes": {"color": ["orange"], "fruit": ["orange"]}}))
+
+
+def test_positions_in_a_world_with_its_own_axes_are_not_turned(saved):
+    east = {"phrases": ["east of"], "direction": [1, 0, 0]}
+    world = read_world(saved({"attributes": {"animal": ["cat"]}, "relations": {"east": east}}))
+    objects = [{"animal": "cat", "position": at} for at in ([0, 0, 0], [1, -3, 0])]
+    scene = read_scenes(saved({"objects": objects}), world)[0]
+    assert (scene.relationships["east"], scene.parsed) == (((1,), ()), False)
 
 
 def test_computed_relationships_are_the_official_ones(data, saved):

@@ -18,6 +18,23 @@ def test_the_tree_of_steps_in_running_order():
     assert (len(program), program.depth) == (5, 4)
 
 
+@pytest.mark.parametrize(
+    ("template", "same"),
+    [
+        ("count(intersect({}, {}))", True),
+        ("count(union(intersect(scene, {}), intersect({}, scene)))", True),
+        ("equal_integer(count({}), count({}))", True),
+        ("less_than(count({}), count({}))", False),
+        ("count(union(filter_size[small]({}), {}))", False),
+    ],
+)
+def test_only_the_inputs_of_symmetric_functions_may_be_swapped(template, same):
+    sets = ("filter_color[red](scene)", "filter_shape[cube](scene)")
+    first, second = (parse_program(template.format(*order)) for order in (sets, sets[::-1]))
+    assert first != second
+    assert first.equals_in_any_order(second) == same
+
+
 def test_programs_are_immutable_values():
     program = program_of("scene", "count")
     assert {program: 1}[parse_program("count(scene)")] == 1

@@ -92,14 +92,12 @@ def convert(
     from mgn.formats.conversion import convert_questions, convert_scenes
 
     if questions and not scenes:
-        kind, count = (
-            "questions",
-            convert_questions(questions, out, mgn.read_world(world), vocabulary, [world]),
-        )
+        count = convert_questions(questions, out, mgn.read_world(world), vocabulary, [world])
     elif scenes and not questions:
-        kind, count = "scenes", convert_scenes(scenes, out, mgn.read_world(world), [world])
+        count = convert_scenes(scenes, out, mgn.read_world(world), [world])
     else:
         raise click.UsageError("give --questions or --scenes, one at a time")
+    kind = "questions" if questions else "scenes"
     if as_json:
         options.print_json({kind: count, "out": out})
     else:

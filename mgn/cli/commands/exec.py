@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from mgn.cli import options
+from mgn.cli import options, question_options
 from programs.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,9 +22,9 @@ _FORMS: dict[str, tuple[int, set[str], set[str]]] = {
     "--questions Q --scenes S --index N": (
         0,
         {"questions", "scenes", "index"},
-        {"model", "no_model", "trace", "as_json", *_TWO_SCENES, *_SEEING},
+        {"vocabulary", "model", "no_model", "trace", "as_json", *_TWO_SCENES, *_SEEING},
     ),
-    "--questions Q --scenes S --out P": (0, {"questions", "scenes", "out"}, {"as_json"}),
+    "--questions Q --scenes S --out P": (0, {"questions", "scenes", "out"}, {"vocabulary", "as_json"}),
     "PROGRAM SOURCE": (
         2,
         set(),
@@ -60,11 +60,12 @@ class _Sources:
 @click.option("-i", "--interactive", is_flag=True, help="Keep SOURCE loaded, and type programs.")
 @click.option("--questions", type=options.PATH, help="A question file.")
 @click.option("--scenes", type=options.PATH, help="The questions' scenes.")
+@question_options.vocabulary
 @click.option("--out", type=options.PATH, help="Run the questions' programs, and write the answers here.")
 @click.option("--index", type=int, help="Open the question with this question_index.")
 @options.model
 @click.option("--no-model", is_flag=True, help="Show the question's own program alone.")
-@click.option("--parser", help="The image parser's folder or name.  [default: the shipped one]")
+@question_options.parser
 @options.world
 @options.device
 @options.as_json
@@ -152,7 +153,7 @@ def _open_record(sources: _Sources, given: dict[str, Any]) -> None:
     import mgn
     from mgn.reports.debugging import find_questions, review
 
-    questions = find_questions(given["questions"], given["index"], sources.world)
+    questions = find_questions(given["questions"], given["index"], sources.world, given["vocabulary"])
     scenes = mgn.read_scenes(given["scenes"], sources.world)
     against = given["against_scene"]
     reviews, model = [], None
@@ -171,8 +172,8 @@ def _open_record(sources: _Sources, given: dict[str, Any]) -> None:
 def _run_file(world: "World", given: dict[str, Any]) -> None:
     from mgn.evaluation.stored_programs import execute_file
 
-    count, unanswered = execute_file(given["questions"], given["scenes"], given["out"], world)
-    if given["as_json"]:
-        options.print_json({"questions": count, "unanswered": unanswered, "out": given["out"]})
-    else:
-        click.echo(f"{count:,} questions, {unanswered:,} without an answer; wrote {given['out']}")
+    out = given["out"]
+    counts = execute_file(
+        given["questions"], given["scenes"], out, world, given["vocabulary"], [given["world"]]
+    )
+    question_options.print_written(*counts, out, given["as_json"])

@@ -42,7 +42,4 @@ def command(
     answers = predict(reasoner, files.iter_questions(reasoner.world), scenes, files.images, eyes)
     with tqdm(answers, total=total, unit="question", leave=False, disable=None) as progress:
         count, unanswered = write_predictions(out, progress, files.paths)
-    if as_json:
-        options.print_json({"questions": count, "unanswered": unanswered, "out": out})
-    else:
-        click.echo(f"{count:,} questions, {unanswered:,} without an answer; wrote {out}")
+    question_options.print_written(count, unanswered, out, as_json)
