@@ -13,7 +13,7 @@ from mgn.formats.decoding import Placed, Schema, is_table, json_records, named_f
 from mgn.formats.encoding import format_suffix, json_line, open_output
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
-from mgn.formats.spelling import Answer, Spelling
+from mgn.formats.spelling import Answer, Spelling, image_key
 from mgn.formats.tables import table_records
 from mgn.reasoners.interface import Prediction
 from programs.errors import InputError, ProgramError
@@ -58,6 +58,8 @@ def prediction_record(item: Answered) -> dict[str, object]:
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
     question_index: int | None = None
     question: str | None = None
+    image_index: int | None = None
+    image_filename: str | None = None
     answer: Answer = None
     program: Any = None
     error: str | None = None
@@ -136,11 +138,21 @@ def _join(records: list[_Record], questions: Sequence[Question]) -> Sequence[_Re
         if not any(joined):
             raise InputError("none of its question_index values is that of a question")
     for question, match in zip(questions, joined, strict=True):
-        if match and match.question and _letters(match.question) != _letters(question.question):
-            raise InputError(
-                f"its prediction for {question.label} is about another question: {match.question[:80]!r}"
-            )
+        if match and (other := _other_subject(match, question)):
+            raise InputError(f"its prediction for {question.label} is about {other}")
     return joined
+
+
+def _other_subject(record: _Record, question: Question) -> str | None:
+    """What shows that a prediction was made for another question than the one that it joins."""
+    if record.question and _letters(record.question) != _letters(question.question):
+        return f"another question: {record.question[:80]!r}"
+    if record.image_filename and question.image_filename:
+        if image_key(record.image_filename) != image_key(question.image_filename):
+            return f"another image: {record.image_filename[:80]!r}"
+    elif len({record.image_index, question.image_index} - {None}) > 1:
+        return f"another image: {record.image_index}"
+    return None
 
 
 def _letters(text: str) -> list[str]:

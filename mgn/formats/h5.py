@@ -143,6 +143,8 @@ def write_h5(
             raise InputError(
                 f"{path}: h5 has no place for the image name {question.image_filename!r}; add an image_index"
             )
+        if max(abs(question.question_index), abs(question.image_index or 0)) >= 2**63:
+            raise InputError(f"{path}: an index of {question.label} is too large for h5")
     splits = {question.split for question in questions}
     if len(splits) > 1:
         raise InputError(

@@ -140,7 +140,7 @@ class _Reader:
             self.clevr_axes
             and not (record.split or record.relationships or record.directions)
             and (named_split == "val" or bool(objects))
-            and all("position" in fields for fields in record.objects)
+            and all(isinstance(fields.get("position"), list) for fields in record.objects)
         )
         if from_nsvqa and named_split == "val":  # which it calls every image
             filename = split = None
@@ -171,6 +171,8 @@ class _Reader:
         words = tuple([str(fields[name]) for name in names])
         if words not in self.attributes:
             self.attributes[words] = {name: self.spelling.value(name, fields[name]) for name in names}
+        if not names.keys().isdisjoint(_Geometry.__struct_fields__):  # an attribute may be called "position"
+            fields = {name: value for name, value in fields.items() if name not in names}
         at = msgspec.convert(fields, _Geometry, strict=False)
         position = at.coords or (_from_nsvqa(at.position) if at.position and self.clevr_axes else at.position)
         if position and not math.isfinite(sum(position)):
@@ -213,7 +215,6 @@ def _scene_record(scene: Scene) -> dict[str, object]:
 def _object_record(item: SceneObject) -> dict[str, object]:
     pixel = item.pixel_coords
     fields = {
-        **item.attributes,
         "3d_coords": item.position,
         # The release has whole pixels, and tools index images with them.
         "pixel_coords": pixel and [int(x) if float(x).is_integer() else x for x in pixel],
@@ -221,4 +222,5 @@ def _object_record(item: SceneObject) -> dict[str, object]:
         "box": item.box,
         "confidence": item.confidence,
     }
-    return {name: value for name, value in fields.items() if value is not None}
+    geometry = {name: at for name, at in fields.items() if at is not None and name not in item.attributes}
+    return {**item.attributes, **geometry}

@@ -13,6 +13,7 @@ from programs.errors import InputError
 _SEPARATORS = "\t,;|"
 _TITLE_ROWS = 50
 _THOUSANDS = re.compile(r"\d{1,3}\.000")
+_END_OF_QUESTION = re.compile(r"\w.*\?")
 _OTHER_NAMES = {
     **dict.fromkeys(("image", "filename", "file_name", "image_file", "image_file_name"), "image_filename"),
     "image_id": "image_index",
@@ -33,12 +34,14 @@ def table_records(text: TextIO, required: Sequence[str], default: Sequence[str])
     for line, cells in _rows(text, separator, strict=True):
         if line <= header_line or _names(cells) == header:
             continue
+        remedy = f"put text that holds {separator!r} in double quotes"
         if any(cells[len(header) :]):
             raise InputError(
-                f"line {line}: has {len(cells)} cells for the columns {', '.join(names)}; "
-                f"put text that holds {separator!r} in double quotes"
+                f"line {line}: has {len(cells)} cells for the columns {', '.join(names)}; {remedy}"
             )
         row = dict(zip(header, cells, strict=False))
+        if row.get("question", "?")[-1:].isalnum() and _END_OF_QUESTION.fullmatch(row.get("answer", "")):
+            raise InputError(f"line {line}: the question runs on into the answer's column; {remedy}")
         for name in ("image_index", "question_index"):
             if _THOUSANDS.fullmatch(row.get(name, "")):
                 raise InputError(f"line {line}: the {name} {row[name]} may mean thousands; write digits only")

@@ -1,6 +1,6 @@
 """A user's world, from a JSON file."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -17,7 +17,7 @@ class _WorldFile(msgspec.Struct, forbid_unknown_fields=True):
     nouns: tuple[str, ...] = CLEVR.nouns
     aliases: dict[str, str] = {}
     plurals: dict[str, str] = {}
-    margin: float = CLEVR.margin
+    margin: Annotated[float, msgspec.Meta(ge=0)] = CLEVR.margin
 
 
 def read_world(path: PathLike | None) -> World:

@@ -20,7 +20,9 @@ from tests.evaluation.oracle import KnownEyes, Oracle
 
 SCENES = make_scenes(8, split="val")
 QUESTIONS = make_questions(SCENES)
-THREE = [Question(text, index) for text, index in (("One?", 5), ("Two?", 2), ("Three?", 9))]
+THREE = [
+    Question(text, index, index, f"{index}.png") for text, index in (("One?", 5), ("Two?", 2), ("Three?", 9))
+]
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 7), (3, 10), (1194, 1206), (50, 50)])
@@ -189,6 +191,8 @@ def test_a_missing_prediction_counts_as_wrong(tmp_path):
         ("question_index,question,answer\n5,Two?,yes\n", "about another question"),
         ("question_index,answer\n6,yes\n3,no\n10,no\n", "counts from 3, but the questions' from 2"),
         ("answer,prediction\nyes,\n3,\nsphere,\n", "no 'prediction'"),
+        ("image_filename,answer\n5.png,yes\n9.png,3\n2.png,red\n", "another image: '9.png'"),
+        ("image_index,answer\n5,yes\n9,3\n2,red\n", "another image: 9"),
         ('{"question_index": 5, "guess": "yes"}', "no 'answer'"),
     ],
 )

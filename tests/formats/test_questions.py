@@ -101,6 +101,7 @@ FAULTS = {
     "function.json": ([{"program": [{"function": "scenery"}]}], "record 0: program: .*scenery"),
     "long.json": ([{"program": NODES * 400}], "1 to 1000 steps"),
     "comma.csv": (table().replace('"', ""), "line 2: has 4 cells"),
+    "run_on.csv": (table() + "a.png,There is a cube, is it red?\n", "line 4: the question runs on"),
     "quote.csv": (table() + 'a.png,"Is it open?,yes\nb.png,And this?,no\n', "line 4.*quotes"),
     "twice.csv": ("question,answer,Answer\nWhat?,1,2\n", "'answer' occurs twice"),
     "columns.csv": ("picture,text\n1,What?\n", "column 'question'"),
@@ -213,6 +214,11 @@ def test_h5_answers_may_be_numbered_from_zero(tmp_path):
     with h5py.File(tmp_path / "q.h5", "r+") as file:
         file["answers"][:] = [0, 2]
     assert [q.answer for q in read_questions(tmp_path / "q.h5")] == ["1", "yes"]
+
+
+def test_an_index_too_large_for_h5(tmp_path):
+    with pytest.raises(InputError, match="too large for h5"):
+        write_questions(tmp_path / "q.h5", [Question("Why?", 2**70)])
 
 
 def test_h5_keeps_the_ids_of_a_given_vocabulary_and_refuses_a_wrong_one(tmp_path, made):

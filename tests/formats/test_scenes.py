@@ -132,6 +132,8 @@ def test_a_world_file(saved):
     assert world.relations == CLEVR.relations
     with pytest.raises(InputError, match=r"file.json: .*unknown field `relation`"):
         read_world(saved({"attributes": {"animal": ["cat"]}, "relation": {}}))
+    with pytest.raises(InputError, match="margin"):
+        read_world(saved({"attributes": {"animal": ["cat"]}, "margin": "nan"}))
     with pytest.raises(InputError, match=r"file.json: 'orange' means both"):
         read_world(saved({"attributes": {"color": ["orange"], "fruit": ["orange"]}}))
 
@@ -142,6 +144,13 @@ def test_positions_in_a_world_with_its_own_axes_are_not_turned(saved):
     objects = [{"animal": "cat", "position": at} for at in ([0, 0, 0], [1, -3, 0])]
     scene = read_scenes(saved({"objects": objects}), world)[0]
     assert (scene.relationships["east"], scene.parsed) == (((1,), ()), False)
+
+
+def test_an_attribute_may_be_named_like_a_field_of_geometry(saved, tmp_path):
+    world = read_world(saved({"attributes": {"position": ["upright", "fallen"], "box": ["crate", "tin"]}}))
+    scenes = make_scenes(2, world)
+    write_scenes(tmp_path / "s.json", scenes)
+    assert read_scenes(tmp_path / "s.json", world) == scenes
 
 
 def test_computed_relationships_are_the_official_ones(data, saved):
