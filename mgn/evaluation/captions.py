@@ -21,8 +21,10 @@ def log_odds(network: nn.Module, captions: Sequence[Caption], views: Sequence[An
 def margins(network: nn.Module, captions: Sequence[Caption], views: Sequence[Any]) -> Tensor:
     """The log-odds of the right verdict on each caption."""
     batches = (captions[start : start + _BATCH] for start in range(0, len(captions), _BATCH))
-    logits = torch.cat([log_odds(network, batch, views).cpu() for batch in batches])
-    return torch.where(torch.tensor([caption.truth for caption in captions]), logits, -logits)
+    logits = torch.cat([torch.zeros(0), *(log_odds(network, batch, views).cpu() for batch in batches)])
+    return torch.where(
+        torch.tensor([caption.truth for caption in captions], dtype=torch.bool), logits, -logits
+    )
 
 
 def accuracy_by_relations(

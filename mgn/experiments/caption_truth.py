@@ -109,13 +109,8 @@ def run_caption_truth(
                 fit(Truth(network, next(iter(views.values())), *split), schedule, run, name)
                 seen = {palette: _views(network, test) for palette, test in tests.items()}
                 for source in views:
-                    right = {p: (margins(network, asked[p], seen[p][source]) > 0).tolist() for p in tests}
-                    right["new"] = [
-                        hit for hit, said in zip(right["B"], asked["B"], strict=True) if is_new(said)
-                    ]
-                    results.setdefault((name, source), []).append(
-                        {k: Accuracy.of(v) for k, v in right.items()}
-                    )
+                    figures = _score(network, asked, {palette: seen[palette][source] for palette in seen})
+                    results.setdefault((name, source), []).append(figures)
     return Table([Row(*key, figures) for key, figures in results.items()], list(numbers), preset, sizes)
 
 
@@ -123,6 +118,33 @@ def is_new(caption: Caption) -> bool:
     """Whether it names a colour and a shape that palette A never pairs."""
     said = dict(caption.values)
     return said.get("color") in PALETTES["B"].get(said.get("shape", ""), ())
+
+
+def swapped(captions: Sequence[Caption]) -> list[Caption]:
+    """Each true caption of a new pair, and beside it the shape that its colour has in A.
+
+    Within one palette a colour tells cubes from cylinders. Here only the shape itself does.
+    """
+    pairs = []
+    for caption in captions:
+        if caption.truth and is_new(caption):
+            color = dict(caption.values)["color"]
+            usual = next(shape for shape, colors in PALETTES["A"].items() if color in colors)
+            values = tuple((name, usual if name == "shape" else value) for name, value in caption.values)
+            pairs += [caption, Caption(" ".join(value for _, value in values), caption.scene, False, values)]
+    return pairs
+
+
+def _score(
+    network: nn.Module, asked: dict[str, list[Caption]], views: dict[str, Sequence[Any]]
+) -> dict[str, Accuracy]:
+    tests = {
+        "A": (asked["A"], views["A"]),
+        "B": (asked["B"], views["B"]),
+        "new": (list(filter(is_new, asked["B"])), views["B"]),
+        "swapped": (swapped(asked["B"]), views["B"]),
+    }
+    return {name: Accuracy.of((margins(network, *test) > 0).tolist()) for name, test in tests.items()}
 
 
 def evaluate_checker(

@@ -60,7 +60,7 @@ class _SharedNetwork(nn.Module):
     def _padded(self, graphs: GraphTensors) -> tuple[Tensor, Tensor]:
         if graphs.x.shape[1] != self.features:
             raise InputError(
-                f"mismatched features: the encoder takes {self.features}, but the graphs have {graphs.x.shape[1]}"
+                f"mismatched features: the encoder takes {self.features}, and got {graphs.x.shape[1]}"
             )
         largest = int(graphs.batch.bincount(minlength=1).max())
         return to_dense_batch(

@@ -11,7 +11,7 @@ from mgn.training.captions.presets import Preset
 
 # Saqur and Narasimhan 2020, table 1: per cent on A and on B, from pixels.
 PUBLISHED = {"CNN+LSTM": (99.3, 77.5), "CNN+LSTM+SA": (99.4, 79.7), "MGN-GCN": (99.6, 98.2)}
-_TESTS = {"A": "A", "B": "B", "new": "B, new pairs"}
+_TESTS = {"A": "A", "B": "B", "new": "new pairs", "swapped": "swapped"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ class Table:
             f"{table}\n\nPer cent right; "
             f"{f'mean (standard deviation) of {count} seeds' if count > 1 else 'one seed'}. "
             f"Generated images and captions, half of them true:\n{first['A'].total:,} captions of A and "
-            f"{first['B'].total:,} of B. About {first['new'].total:,} name a colour and shape never paired in A."
+            f"{first['B'].total:,} of B.\nNew pairs: those of B that name a colour and shape never paired in A "
+            f"(about {first['new'].total:,}).\n"
+            "Swapped: the true ones of these, against the shape that A would suggest."
         )
 
     def to_json(self) -> dict[str, object]:

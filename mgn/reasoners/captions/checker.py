@@ -28,7 +28,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Verdict:
-    """``probability``, that the caption is true, is that of its weakest claim. Unknown words were left out."""
+    """The ``probability`` of being true is that of the weakest claim. Unknown words were left out."""
 
     truth: bool
     probability: float

@@ -28,7 +28,7 @@ _DEFAULT = Preset(
     images=2400,
     test_images=500,
     seeds=3,
-    gcn=Schedule(1200, 8, 1e-2, 5e-4, validate_every=300),
+    gcn=Schedule(2000, 8, 1e-2, 5e-4, validate_every=500),
     gin=Schedule(400, 8, 3e-3, 5e-4, validate_every=200),
     baseline=Schedule(2000, 16, 3e-3, 1e-2, validate_every=500),
     baseline_settings=BaselineSettings(),

@@ -1,0 +1,124 @@
+import random
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+import mgn
+from mgn.reports.explain import explain
+from mgn.synthesis.render.picture import render
+from mgn.synthesis.scenes import make_scene
+from tests.executor.samples import ROW, scene_of
+
+QUESTION = "How many spheres are left of the green cylinder?"
+MARKUP = (
+    "Is there a red <script>window.ran = 1</script> cube\"'></title><img src=x onerror='window.ran = 1'>?"
+)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return mgn.load()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        offline = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that may neither fail nor ask for anything."""
+    page, faults = browser.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: faults.append(request.url))
+    yield page
+    page.close()
+    assert not faults
+
+
+def lit(page, panel="#scene"):
+    return page.locator(f"{panel} .lit").evaluate_all("marks => marks.map(mark => +mark.dataset.object)")
+
+
+def panels(explanation):
+    return re.findall(r'<section id="([\w-]+)"', explanation.html)
+
+
+def test_pointing_and_the_keyboard_light_up_objects(page, model):
+    page.set_content(explain(ROW, QUESTION, model).html)
+    assert page.locator("#answer strong").inner_text() == "1"
+    assert lit(page) == []
+
+    page.locator("h1 span", has_text="green cylinder").hover()
+    assert lit(page) == lit(page, "#scene-graph") == [2]
+    assert (
+        page.locator("#scene .lit .frame").evaluate("frame => getComputedStyle(frame).strokeWidth") == "4px"
+    )
+    page.locator("#program tr", has_text="relate[left]").hover()
+    assert lit(page) == [0, 1]
+    page.locator("#answer").hover()
+    assert lit(page) == []
+
+    page.keyboard.press("Tab")
+    assert lit(page) == [0]
+    assert page.get_by_role("status").inner_text() == "#0 large blue metal sphere"
+    for _ in range(2 + len(ROW.objects)):  # past the other phrase and the objects, to the step `scene`
+        page.keyboard.press("Tab")
+    assert lit(page) == [0, 1, 2, 3, 4]
+    page.keyboard.press("Escape")
+    assert lit(page) == []
+
+
+def test_markup_in_a_question_stays_text_in_a_notebook_too(page, model):
+    explanation = explain(ROW, MARKUP, model)
+    page.set_content(explanation.html)
+    assert page.locator("h1").text_content() == page.title() == MARKUP
+    assert page.evaluate("[window.ran ?? 0, document.scripts.length, document.images.length]") == [0, 1, 0]
+
+    page.set_content(explanation._repr_html_())
+    frame = page.frame_locator("iframe")
+    assert frame.locator("h1").text_content() == MARKUP
+    frame.locator("#scene [data-object='3']").focus()
+    assert lit(frame) == [3]
+
+
+def test_an_image_is_embedded_with_a_frame_for_each_object(model):
+    html = explain(render(make_scene(random.Random(0), max_objects=3)).image, QUESTION, model).html
+    assert html.count("data:image/jpeg;base64,") == 1
+    assert html.count('class="frame"') == 3
+
+
+def test_a_reasoner_gets_the_panels_of_the_stages_that_it_has(model):
+    class Guesser:
+        world, prediction = mgn.CLEVR, mgn.Prediction("yes")
+
+        def predict(self, examples):
+            return [self.prediction]
+
+    assert panels(explain(ROW, QUESTION, model)) == [
+        "scene",
+        "program",
+        "correspondence",
+        "text-graph",
+        "scene-graph",
+    ]
+    assert panels(explain(ROW, QUESTION, Guesser())) == ["scene", "scene-graph"]
+    graphless = type(model)(
+        replace(model.config, settings=replace(model.config.settings, encoder="none", beam=1))
+    )
+    assert {"text-graph", "correspondence"} & set(panels(explain(ROW, QUESTION, graphless))) == {"text-graph"}
+
+    Guesser.prediction = mgn.Prediction(None, mgn.parse_program("query_color(unique(scene))"), "too many")
+    html = explain(ROW, QUESTION, Guesser()).html
+    assert all(text in html for text in ("No answer: too many", "FAILED", "not run"))
+
+
+def test_empty_scenes_and_questions_about_nothing(model):
+    assert "<strong>0</strong>" in explain(scene_of([]), "How many cubes are there?", model).html
+    assert "correspondence" not in panels(explain(ROW, "Why?", model))
