@@ -40,6 +40,8 @@ EQUIVALENTS = {
     "tell": "what",
     "me": "is",
     "do": "does",
+    "greater": "more",
+    "less": "fewer",
     "an": "a",
     "some": "any",
     "whats": "what",
@@ -67,7 +69,7 @@ INEXPRESSIBLE = _words("""
     different distance distant doesn don each edge eight every except far farther farthest first five
     foreground four fourth front frontmost further furthest half hidden highest if inside isn larger last
     least left leftmost lightest lowest majority middle minus most near nearer nearest neither next nine
-    no none nor not obscured obscuring often only opposite outside over pair pairs plus rear reflected
+    no non none nor not obscured obscuring often only opposite outside over pair pairs plus rear reflected
     reflecting reflection reflections removed right rightmost roll row second seven shadow shadows shorter
     shortest six smaller stacked taller tallest ten third three top touch touches touching twice two under
     underneath unique where why without

@@ -114,7 +114,29 @@ class EntityRecognizer(_Finder):
             run.append((term, (spans[start][0], spans[end - 1][1])))
         if run:
             close()
+        for start, (end, before) in found.items():
+            if words[end : end + 1] == ["or"] and end + 1 in found:
+                after_end, after = found[end + 1]
+                before, after = self._shared(before, after)
+                found[start], found[end + 1] = (end, before), (after_end, after)
         return doc
+
+    def _shared(self, before: Phrase, after: Phrase) -> tuple[Phrase, Phrase]:
+        """In "small red or brown cubes", both are small and both are cubes."""
+        ends_in_adjective = before.values and before.values[-1][2][1] == before.span[1]
+        if not (ends_in_adjective and after.values) or not (
+            before.values[-1][0] == after.values[0][0] != self._noun_attribute
+        ):
+            return before, after
+        common = {value[0]: value for value in (*before.values[:-1], *after.values[1:])}
+        first, second = (
+            phrase._replace(
+                values=tuple((common | {value[0]: value for value in phrase.values}).values()),
+                plural=after.plural,
+            )
+            for phrase in (before, after)
+        )
+        return first, second
 
     def _continues(self, run: list[tuple[_Term, Span]], term: _Term) -> bool:
         before = run[-1][0]
@@ -199,7 +221,9 @@ class TextParser:
                     unknown[word] = None
             index += 1
         corrections = doc.user_data["corrections"]
-        return replace(text_graph(phrases, text), unknown_words=tuple(unknown), corrections=corrections)
+        return replace(
+            text_graph(_paraphrased(phrases), text), unknown_words=tuple(unknown), corrections=corrections
+        )
 
     def _tokenize(self, text: str) -> Doc:
         """The words in lower case and mended, without fillers and closing punctuation."""
@@ -216,3 +240,11 @@ class TextParser:
             words.pop()
         data = {"words": words, "spans": spans, "found": {}, "corrections": tuple(corrections)}
         return Doc(self.nlp.vocab, words=words, user_data=data)
+
+
+def _paraphrased(phrases: list[Phrase]) -> list[Phrase]:
+    """CLEVR asks "Is the ball red?" only as "Is there a ball that is red?", and keeps "Is the" to compare."""
+    words = [word for phrase in phrases for word in phrase.words]
+    if words[:2] != ["is", "the"] or "same" in words or len(phrases) < 3 or phrases[2].kind != "mention":
+        return phrases
+    return [phrases[0], *(phrases[1]._replace(words=(word,)) for word in ("there", "a")), *phrases[2:]]

@@ -9,8 +9,8 @@ def text_graph(phrases: Sequence[Phrase], text: str = "") -> Graph:
     """A node for each mention and each of its attributes, and an edge for each relation between two.
 
     A relation links the mention before it to the mention after it. After "and" or "or" it shares
-    the subject of the relation before, and "it" means the first mention. These guesses only inform
-    the matcher: how the phrases nest in the program is for the generator to learn.
+    the subject of the relation before, and "it" means the first mention. These guesses reach the
+    generator only as the matcher's vectors: how the phrases nest in the program is for it to learn.
     """
     nodes: list[Node] = []
     edges: list[Edge] = []

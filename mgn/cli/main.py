@@ -8,6 +8,7 @@ import click
 
 import mgn
 from mgn.cli import commands
+from mgn.cli.warning_lines import warnings_as_lines
 from programs.errors import InputError
 
 
@@ -24,7 +25,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings_as_lines():
+                return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(" ".join(str(error).splitlines())) from None
         except BrokenPipeError:

@@ -26,10 +26,16 @@ class Variant:
     shares: tuple[str, ...] = ()
     preset: str = "default"
 
+    def changes(self, settings: Mapping[str, object] | None = None) -> dict[str, object]:
+        """To its preset, given the caller's ``settings``. What the variant switches off stays off."""
+        off = {name: value for name, value in self.settings.items() if not value}
+        return {**BUDGET, **self.settings, **(settings or {}), **off}
 
-_MATCHER = ("matcher",)
+
+_STAGES = ("matcher", "programs", "answers")
+_MATCHER = _STAGES[:1]
 # Shorter than the presets' schedules, so that the whole table takes under an hour.
-BUDGET = {"matcher.steps": 600, "programs.steps": 500, "answers.steps": 20}
+BUDGET = {"matcher.steps": 600, "programs.steps": 400, "answers.steps": 20}
 _FEW = {"matcher.steps": 300}
 
 VARIANTS = {
@@ -54,11 +60,11 @@ VARIANTS = {
     "no-locality": Variant({"model.generator.locality": False}, _MATCHER),
     "no-recombination": Variant({"recombination": 0.0}, _MATCHER),
     "no-noise": Variant({"noise": 0.0}, _MATCHER),
-    "no-beam": Variant({"model.beam": 1}, ("matcher", "programs", "answers")),
+    "no-beam": Variant({"model.beam": 1}, _STAGES),
     "few-programs": Variant(_FEW, preset="few-programs"),
     "few-programs-no-nodes": Variant(_FEW | {"model.nodes": False}, preset="few-programs"),
     "few-programs-no-graph": Variant(_FEW | {"model.encoder": "none"}, preset="few-programs"),
-    "paper": Variant({"programs.steps": 1500}, preset="paper"),
+    "paper": Variant({"programs.steps": 1000}, preset="paper"),
 }
 
 
@@ -82,13 +88,18 @@ def ablate(
     """
     from mgn.reasoners.mgn.reasoner import MGN
     from mgn.training.mgn.preparation import parse_questions
+    from mgn.training.mgn.presets import make_recipe
     from mgn.training.mgn.recipe import train
+    from parsers.features import spacy_vectors
 
-    for name in names:
+    for name in names or VARIANTS:
         if name not in VARIANTS:
             raise InputError(
                 f"there is no variant {name!r}{suggestion(name, VARIANTS)}; choose from {', '.join(VARIANTS)}"
             )
+        model = make_recipe(VARIANTS[name].preset, VARIANTS[name].changes(settings)).model
+        if model.features != "learned":
+            spacy_vectors(model.features, ["cube"])  # a missing pipeline should not show only after an hour
     (questions, scenes), (held, held_scenes) = training, validation
     if tests is None:
         questions, (held, structures) = split_by_structure(questions)[0], split_by_structure(held)
@@ -104,15 +115,13 @@ def ablate(
         if variant.shares:
             trained("full", seed)
             _borrow(Path(out, "full", folder.name), folder, variant.shares)
-        # What a variant switches off stays off.
-        off = {setting: value for setting, value in variant.settings.items() if not value}
         return train(
             questions,
             scenes,
             folder,
             validation=(held, held_scenes),
             preset=variant.preset,
-            settings={**BUDGET, **variant.settings, **(settings or {}), **off},
+            settings=variant.changes(settings),
             parsed=parsed,
             seed=seed,
             device=device,
@@ -129,6 +138,7 @@ def ablate(
             unaided.append(greedy)
         yield Ablation(
             name,
+            [models[0].config.provenance[-1]["recipe"][stage]["steps"] for stage in _STAGES],
             run_closure(models, tests),
             [evaluate(model, held, held_scenes).accuracy for model in models],
             [evaluate(model, ambiguous, held_scenes).accuracy for model in models],

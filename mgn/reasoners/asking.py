@@ -8,12 +8,13 @@ from mgn.reasoners.sources import load_scene
 from parsers.lexicon import check_question
 
 if TYPE_CHECKING:
-    from mgn.reasoners.sources import Source
+    from executor.scene import Scene
+    from mgn.formats.images import ImageSource
 
 
 def ask(
     reasoner: Reasoner,
-    source: "Source",
+    source: "Scene | ImageSource",
     question: str,
     image_index: int | None = None,
     parser: PathLike | None = None,

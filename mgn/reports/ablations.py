@@ -1,6 +1,6 @@
 """The table of ablations."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -14,11 +14,13 @@ class Ablation:
     """One variant's results. Each list has an entry for each seed.
 
     Args:
+        steps: its budget in each of the three stages.
         attachments: on questions with two readings; ``attachments_greedy`` without the beam.
         stages: the validation figures of the stages of its training.
     """
 
     name: str
+    steps: Sequence[int]
     tests: ClosureResult
     validation: Sequence[Accuracy]
     attachments: Sequence[Accuracy]
@@ -41,18 +43,20 @@ def ablation_json(ablation: Ablation) -> dict[str, object]:
     }
     return {
         "variant": ablation.name,
+        "steps": "/".join(map(str, ablation.steps)),
         "seeds": len(ablation.validation),
         **_in_percent(figures),
         "tests": _in_percent(by_test),
     }
 
 
-def format_ablations(ablations: Iterable[Ablation]) -> str:
+def format_ablations(ablations: Sequence[Ablation]) -> str:
     rows = [{name: value for name, value in ablation_json(a).items() if name != "tests"} for a in ablations]
     cells = [
         [f"{value:.2f}" if isinstance(value, float) else value for value in row.values()] for row in rows
     ]
-    return format_table([name.replace("_", " ") for name in rows[0]], cells)
+    table = format_table([name.replace("_", " ") for name in rows[0]], cells)
+    return f"{table}\n\nAccuracy in percent. Mean and worst test: {ablations[0].tests.caption}."
 
 
 def _in_percent(figures: Mapping[str, float | None]) -> dict[str, float | None]:

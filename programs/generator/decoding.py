@@ -25,12 +25,8 @@ class Decoded(NamedTuple):
 _Choice = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
-def greedy(generator: Generator, encoded: Encoded) -> Decoded:
-    return beam(generator, encoded, 1)
-
-
 def beam(generator: Generator, encoded: Encoded, width: int, floor: float = NEVER) -> Decoded:
-    """The ``width`` likeliest programs that the search finds, best first.
+    """The ``width`` likeliest programs that the search finds, best first. A width of 1 is greedy.
 
     One whose log-probability falls below the best finished one's plus ``floor`` is given up.
     """

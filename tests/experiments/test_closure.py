@@ -87,13 +87,13 @@ def test_ablations_share_the_stages_that_they_have_in_common(cli, made, tmp_path
     printed = cli(
         "closure", "ablate", "full", "no-nodes", "--held-out", *files, "--out", tmp_path, *ONE_STEP
     ).stdout
-    assert [line.split()[0] for line in printed.splitlines()[2:]] == ["full", "no-nodes"]
+    assert [line.split()[0] for line in printed.splitlines()[2:4]] == ["full", "no-nodes"]
     assert '"matcher"' not in (tmp_path / "held-out/no-nodes/seed-0/metrics.jsonl").read_text()
     assert not mgn.load(tmp_path / "held-out/no-nodes/seed-0").config.settings.nodes
 
 
 def test_each_variant_differs_from_all_others():
-    recipes = {make_recipe(variant.preset, variant.settings) for variant in ablations.VARIANTS.values()}
+    recipes = {make_recipe(variant.preset, variant.changes()) for variant in ablations.VARIANTS.values()}
     assert len(recipes) == len(ablations.VARIANTS)
 
 
@@ -110,7 +110,7 @@ def test_held_out_structures_leave_every_function_in_training():
 def test_both_attachments_occur_equally_often():
     questions = attachment_questions(list(mgn.make_scenes(20).values()), 10)
     first_step = [
-        [s for s in q.program.to_tokens() if s.startswith(("relate", "intersect"))][0] for q in questions
+        next(s for s in q.program.to_tokens() if s.startswith(("relate", "intersect"))) for q in questions
     ]
     assert [step == "intersect" for step in first_step] == [True, False] * 5
 

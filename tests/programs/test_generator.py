@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from programs.catalogue import END
-from programs.generator.decoding import beam, greedy, sample
+from programs.generator.decoding import beam, sample
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.generator.network import NEVER, Generator
 from programs.generator.settings import GeneratorSettings
@@ -74,7 +74,7 @@ def test_the_first_step_follows_equation_7(inputs):
 
 
 @pytest.mark.parametrize("settings", [{}, PAPER, {"layers": 2}])
-@pytest.mark.parametrize("decode", [greedy, lambda *a: beam(*a, 4), lambda *a: sample(*a, 4)])
+@pytest.mark.parametrize("decode", [lambda *a: beam(*a, 1), lambda *a: beam(*a, 4), lambda *a: sample(*a, 4)])
 def test_decoding_scores_agree_with_teacher_forcing(inputs, settings, decode):
     generator = make(**settings)
     encoded = generator.encode(inputs)

@@ -51,6 +51,12 @@ def test_an_answer_with_its_program_and_objects(model):
         ("HOW MANY RED ITEMS ARE THERE IN THE PICTURE?", "2"),
         ("Is there a blue cbue?", "yes"),
         ("How many objects are shiny?", "2"),
+        ("Is the ball red?", "yes"),
+        ("Is the ball made of rubber?", "no"),
+        ("Is the blue cube left of the ball?", "yes"),
+        ("Are there less cubes than spheres?", "no"),
+        ("How many red or blue cubes are there?", "1"),
+        ("There is a ball; what color is the small cube left of it?", "gray"),
     ],
 )
 def test_questions_as_people_type_them(model, question, answer):
@@ -70,7 +76,16 @@ def test_the_understood_start_of_a_question_can_answer_it(model):
 
 
 @pytest.mark.parametrize(
-    "question", ["Which is nearest?", "How many things are not red?", "Are there 3 cubes?", "What is it?"]
+    "question",
+    [
+        "Which is nearest?",
+        "How many things are not red?",
+        "Are there 3 cubes?",
+        "What is it?",
+        "How many things aren't cubes?",
+        "Is there a pink sphere?",
+        "How many non-cubes are there?",
+    ],
 )
 def test_what_no_program_can_say_is_flagged(model, question):
     prediction = model.ask(ROW, question)
@@ -108,6 +123,9 @@ def shuffled(scene, rng):
 def test_answers_depend_on_neither_batch_nor_padding_nor_the_order_of_objects(model):
     scenes, rng = make_scenes(12), random.Random(0)
     examples = [mgn.Example(q.question, scenes[q.image_index]) for q in make_questions(scenes, 4)]
+    # On the wrong scene most programs fail, which brings in the beam; an unknown word, the second try.
+    examples += [replace(example, scene=scenes[0]) for example in examples[-8:]]
+    examples.append(mgn.Example("What color is the large cube near the cylinder?", ROW))
     together = model.predict(examples)
     alone = [model.predict([example])[0] for example in examples]
     reordered = model.predict([replace(example, scene=shuffled(example.scene, rng)) for example in examples])

@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from mgn.formats.parsed_questions import write_parsed
 from mgn.reasoners.mgn.outline import align, write_out
 from mgn.synthesis.dataset import make_closure_tests, make_questions, make_scenes
 from mgn.training.mgn.correspondence import referents
-from mgn.training.mgn.generation import Reinforce, leave_one_out
+from mgn.training.mgn.generation import Imitation, Reinforce, leave_one_out
 from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.preparation import limit_programs, parse_questions
 from mgn.training.mgn.presets import make_recipe
@@ -81,6 +82,34 @@ def test_reinforce_reaches_the_gin(folder, questions, scenes):
     Reinforce(network, course, course, samples=8).train()(np.arange(64))["loss"].backward()
     for name, parameter in network.grounding.named_parameters():
         assert parameter.grad.abs().sum() > 0, name
+
+
+def test_tuning_on_answers_keeps_the_flag_on_what_no_program_can_say(scenes, tmp_path):
+    lessons = [mgn.Question("How many things are not red?", image_index=i, answer="3") for i in range(4)]
+    tuned = mgn.train(lessons, scenes, tmp_path, init="clevr", settings={"answers.steps": 1}, progress=False)
+    assert "'not'" in tuned.ask(scenes[0], lessons[0].question).warning
+
+
+def test_a_run_that_is_stopped_within_a_stage_ends_with_the_same_weights(
+    short, scenes, tmp_path, monkeypatch
+):
+    settings = TINY | {"matcher.steps": 2, "programs.steps": 6, "programs.validate_every": 2}
+
+    def weights(name):
+        mgn.train(short, scenes, tmp_path / name, settings=settings, progress=False)
+        return (tmp_path / name / "weights.safetensors").read_bytes()
+
+    steps, forward = count(), Imitation.forward
+
+    def stopping(self, indices):
+        if next(steps) == 3:
+            raise KeyboardInterrupt
+        return forward(self, indices)
+
+    monkeypatch.setattr(Imitation, "forward", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        weights("stopped")
+    assert weights("stopped") == weights("whole")
 
 
 def test_each_sample_has_its_own_advantage():
@@ -180,7 +209,8 @@ def test_outlines_mean_what_their_programs_mean(questions, scenes):
         ),
         (
             "What size is the thing left of the thing and behind the ball?",
-            "query_size(unique(intersect(relate[behind](unique(filter_shape[sphere](scene))), relate[left](unique(scene)))))",
+            "query_size(unique(intersect(relate[behind](unique(filter_shape[sphere](scene))), "
+            "relate[left](unique(scene)))))",
             "query_size unique 0 intersect 1 unique 2 scene 3 unique 4 scene",
         ),
         ("How many are crimson?", "count(filter_color[red](scene))", "count filter_color[red] scene"),
@@ -227,3 +257,17 @@ def test_recombination_makes_new_structures_and_keeps_words_and_program_in_step(
     assert max(text.count("same") for text in programs) > 1
     # "cubes have the same color as the ball" is a clause, and must not be taken for a noun phrase.
     assert not any("has" in text for text in programs)
+
+
+def test_a_frame_that_fronts_a_noun_phrase_is_learned_and_used_elsewhere(scenes):
+    behind = "filter_shape[cube](relate[behind](unique(filter_shape[sphere](scene))))"
+    lessons = [
+        asked("Is there a cube behind the ball?", f"exist({behind})"),
+        asked("There is a ball; is there a cube behind it?", f"exist({behind})"),
+        asked("What size is the cube behind the ball?", f"query_size(unique({behind}))"),
+    ]
+    course = course_of(lessons, scenes)
+    made = Recombiner(course)([course.lessons[2]] * 300, random.Random(0))
+    outlines = {" ".join(word for p in lesson.phrases for word in p.words): lesson.outline for lesson in made}
+    outline = outlines["there is a ball ; what size is the cube behind it"]
+    assert " ".join(map(str, outline)) == "query_size unique 1 2 unique 0 scene"

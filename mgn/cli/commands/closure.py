@@ -141,7 +141,7 @@ def ablate(variants: tuple[str, ...], held_out: bool, seeds: int, **given: Any) 
     if given["as_json"]:
         options.print_json(list(map(ablation_json, results)))
     else:
-        click.echo(format_ablations(results))
+        click.echo(format_ablations(list(results)))
 
 
 def _tests(data: Path | None, scenes: Path | None, images: Path | None, split: str) -> "Tests":
@@ -151,4 +151,4 @@ def _tests(data: Path | None, scenes: Path | None, images: Path | None, split: s
         raise click.UsageError("--data goes with --scenes or --images")
     if data is None:
         return generated_tests(split)
-    return Tests(read_tests(data, split), scenes and mgn.read_scenes(scenes), images)
+    return Tests(read_tests(data, split), mgn.read_scenes(scenes) if scenes else None, images)

@@ -58,7 +58,7 @@ def command(
     from mgn.formats.release import find_split
     from mgn.training.mgn.presets import flatten, make_recipe
 
-    recipe = make_recipe(given["preset"] or ("tune" if given["init"] else "default"), given["settings"])
+    recipe = make_recipe(given["preset"], given["settings"], tuning=bool(given["init"]))
     if show_settings:
         if as_json:
             options.print_json(flatten(recipe))

@@ -1,10 +1,9 @@
 """MGN behind the `Reasoner` protocol."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
@@ -18,14 +17,14 @@ from mgn.matching.matcher import Matching
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.devices import find_device
 from mgn.reasoners.interface import Example, Prediction, Reference
+from mgn.reasoners.mgn.doubts import assess, inexpressible, understood_start
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
 from mgn.reasoners.mgn.outline import align, anchors, write_out
 from mgn.reasoners.mgn.search import Choice, choose_programs
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
 from mgn.reasoners.seeing import Eyes
 from parsers.graph import Graph
-from parsers.lexicon import GRAMMAR, INEXPRESSIBLE, TextError
-from parsers.text_graph import text_graph
+from parsers.lexicon import GRAMMAR, TextError
 from programs.errors import InputError, ProgramError
 from programs.notation import from_tokens
 
@@ -34,10 +33,6 @@ if TYPE_CHECKING:
 
 _BATCH = 1024
 _BATCH_COST = 200_000  # the questions of a batch times the square of its largest scene's objects
-
-# What the program's probability is multiplied by, to make the confidence.
-_PER_UNKNOWN_WORD = 0.5
-_IF_FLAGGED = 0.1
 
 
 class MGN(Asking):
@@ -107,12 +102,11 @@ class MGN(Asking):
             batches[-1][index] = text, example.scene
         for batch in filter(None, batches):
             predictions |= zip(batch, self._answer(list(batch.values())), strict=True)
-            # In "the small ball near the cube", the words before the unknown one may be enough.
             retried = {
                 index: (start, scene)
                 for index, (text, scene) in batch.items()
-                if predictions[index].answer is None or predictions[index].warning
-                if (start := _understood_start(text))
+                if predictions[index].answer is None or inexpressible(text)
+                if (start := understood_start(text))
             }
             if retried:
                 again = zip(retried, self._answer(list(retried.values())), strict=True)
@@ -131,25 +125,24 @@ class MGN(Asking):
         return [self._prediction(choice, *pair) for choice, pair in zip(choices, pairs, strict=True)]
 
     def _prediction(self, choice: Choice, text: Graph, scene: Scene) -> Prediction:
-        warning = _warning(text)
-        notes: dict[str, Any] = {
-            "unknown_words": text.unknown_words,
-            "corrections": text.corrections,
-            "warning": warning,
-        }
         tokens, places = write_out(self.network.outline(choice.actions, text), text.phrases, self.world)
         try:
             program = from_tokens(tokens, self.world)
         except ProgramError:
-            return Prediction(None, None, "the model wrote no whole, well-typed program", 0.0, **notes)
-        if not self.network.pointers:
-            _, places = write_out(align(program, text.phrases, self.world), text.phrases, self.world)
-        execution = run(program, scene)
-        answer = execution.answer
-        doubt = _PER_UNKNOWN_WORD ** len(text.unknown_words) * (_IF_FLAGGED if warning else 1)
-        confidence = 0.0 if answer is None else choice.probability * doubt
-        references = _references(text, places, execution)
-        return Prediction(answer, program, execution.error, confidence, references=references, **notes)
+            program, answer = None, None
+            references: tuple[Reference, ...] = ()
+            error: str | None = "the model wrote no whole, well-typed program"
+        else:
+            if not self.network.pointers:
+                _, places = write_out(align(program, text.phrases, self.world), text.phrases, self.world)
+            execution = run(program, scene)
+            answer, error = execution.answer, execution.error
+            references = _references(text, places, execution)
+        confidence, warning = assess(text, program, choice.probability)
+        confidence = 0.0 if answer is None else confidence
+        return Prediction(
+            answer, program, error, confidence, text.unknown_words, references, warning, text.corrections
+        )
 
 
 def _references(text: Graph, places: dict[int, int], execution: Execution) -> tuple[Reference, ...]:
@@ -161,23 +154,3 @@ def _references(text: Graph, places: dict[int, int], execution: Execution) -> tu
         if phrase.kind == "mention" and anchor in places and (step := steps[places[anchor]]) < len(values)
         if isinstance(values[step], list)
     )
-
-
-def _understood_start(text: Graph) -> Graph | None:
-    """The question up to its first unknown word, if it names objects both before that word and after."""
-    words = [phrase.words[0] if phrase.kind == "word" else None for phrase in text.phrases]
-    stop = next((index for index, word in enumerate(words) if word in text.unknown_words), 0)
-    start = text_graph(text.phrases[:stop], text.text)
-    if not 0 < len(start.nodes) < len(text.nodes):
-        return None
-    left_out = text.text[text.phrases[stop].span[0] : text.phrases[-1].span[1]].lower().split()
-    return replace(start, unknown_words=tuple(dict.fromkeys(left_out)), corrections=text.corrections)
-
-
-def _warning(text: Graph) -> str | None:
-    beyond = [word for word in text.unknown_words if word in INEXPRESSIBLE or word.isdigit()]
-    if beyond:
-        return (
-            f"no program can express {', '.join(map(repr, beyond))}, so the answer may be to another question"
-        )
-    return None if text.nodes else "the question names no object that the model knows"

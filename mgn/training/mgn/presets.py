@@ -87,8 +87,11 @@ PRESETS = {
 }
 
 
-def make_recipe(preset: str = "default", settings: Mapping[str, object] | None = None) -> Recipe:
+def make_recipe(
+    preset: str | None = None, settings: Mapping[str, object] | None = None, tuning: bool = False
+) -> Recipe:
     """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
+    preset = preset or ("tune" if tuning else "default")
     if preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
     values = flatten(PRESETS[preset])

@@ -23,6 +23,7 @@ from mgn.training.mgn.generation import Imitation, Reinforce
 from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.presets import Recipe, make_recipe
 from parsers.features import FeatureTable, spacy_vectors
+from parsers.lexicon import INEXPRESSIBLE
 from programs.errors import InputError
 from programs.world import CLEVR, World
 
@@ -48,12 +49,12 @@ def train(
     Args:
         validation: questions and scenes to choose checkpoints on. By default, a part of ``questions``.
         world: by default that of ``init``, or else CLEVR's.
-        preset, settings: see `make_recipe`. By default "default", or "tune" with ``init``.
+        preset, settings: see `make_recipe`.
         init: a model to start from. It keeps its own model settings, and is then marked as not zero-shot.
         parsed: questions from `parse_questions`. If all are there, spaCy is not needed.
         command: the command line, to record in the model.
     """
-    recipe = make_recipe(preset or ("default" if init is None else "tune"), settings)
+    recipe = make_recipe(preset, settings, tuning=init is not None)
     start = None if init is None else MGN.load(find_model(init))
     world = world or (start.world if start else CLEVR)
     if start is not None:
@@ -83,7 +84,7 @@ def train(
     else:
         held, held_scenes = preparation.shuffle(preparation.with_answers(*validation)), validation[1]
     if not any(question.answer is not None for question in held):
-        raise InputError("the validation questions have neither answers nor programs")
+        raise InputError("no validation question has an answer, or a program that gives one")
     if recipe.program_limit is not None:
         questions = preparation.limit_programs(questions, recipe.program_limit, seed)
         held = preparation.limit_programs(
@@ -98,10 +99,14 @@ def train(
             Course(questions, scenes, parsed, world),
             Course(held, held_scenes, parsed, world),
         )
-        words = words_of(
-            {phrase for lesson in course.lessons for phrase in lesson.phrases},
-            recipe.model.generator.pointers,
+        # Answers alone cannot show that "not" or "nearest" has a program, so such words stay flagged.
+        taught, asked = (
+            words_of(
+                {phrase for lesson in lessons for phrase in lesson.phrases}, recipe.model.generator.pointers
+            )
+            for lessons in (course.with_programs, course.lessons)
         )
+        words = taught | (asked - INEXPRESSIBLE)
         torch.manual_seed(seed)
         model = (
             _fresh(world, recipe.model, words, device)
@@ -116,7 +121,7 @@ def train(
             "recipe": msgspec.to_builtins(recipe),
             "validation": figures,
         }
-        zero_shot = start is None and not any(question.generated for question in questions)
+        zero_shot = start is None and not any(question.generated for question in chain(questions, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
         model.save(out)
     return model

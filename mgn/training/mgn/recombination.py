@@ -7,6 +7,8 @@ A fragment is a sub-program that gives a set, together with the unbroken run of 
   mention in one noun phrase may follow the mention in any other.
 - A bare mention, and any fragment that starts otherwise, is a predicate. It may replace any other
   predicate or noun phrase, except the input of `unique`, which has to name one object.
+- Where one question is another with a noun phrase moved to the front ("There is a cube; what is behind
+  it?"), the words around that phrase are a frame. It may front any noun phrase that names one object.
 """
 
 import random
@@ -24,6 +26,7 @@ from programs.catalogue import SET
 _SCENES_TRIED = 128
 _MAX_ANCHORS = 15  # eight mentions: twice as many as CLEVR's longest questions have
 _AGAIN = 0.4  # the chance of one more swap in the same example
+_FRONTED = 0.2  # the share of examples in which a frame is tried
 
 
 class _Site(NamedTuple):
@@ -39,6 +42,13 @@ class _Site(NamedTuple):
 class _Fragment(NamedTuple):
     phrases: tuple[Phrase, ...]
     outline: Outline  # its anchors count from zero
+
+
+class _Frame(NamedTuple):
+    opening: tuple[Phrase, ...]
+    pause: Phrase
+    stand_in: Phrase  # takes the place of the noun phrase and the word before it
+    replaces: tuple[str, ...]  # that word
 
 
 class Recombiner:
@@ -57,6 +67,7 @@ class Recombiner:
                     noun_phrases.append(_cut(lesson, site))
         self._modifiers = {(), *(_wording(fragment.phrases[1:]) for fragment in noun_phrases)}
         self._noun_phrases, self._predicates = _by_shape(noun_phrases), _by_shape(predicates)
+        self._frames = _frames(hosts)
 
     def __call__(self, lessons: Sequence[Lesson], rng: random.Random) -> list[Lesson]:
         """A new lesson from each, on a scene where its program runs if one is found."""
@@ -65,15 +76,13 @@ class Recombiner:
             lesson = self._swap(lesson, rng)
             while rng.random() < _AGAIN:
                 lesson = self._swap(lesson, rng)
-            made.append(lesson)
+            made.append(self._front(lesson, rng) if self._frames and rng.random() < _FRONTED else lesson)
         return self._place(made, rng) if made else []
 
     def _swap(self, lesson: Lesson, rng: random.Random) -> Lesson:
         options = []
         for site in _sites(lesson):
-            # Words such as "cubes are left of the ball" are a fragment, but no noun phrase.
-            modifier = lesson.phrases[site.phrases.start + 1 : site.phrases.stop]
-            is_whole = not site.is_mention or _wording(modifier) in self._modifiers
+            is_whole = self._is_whole(lesson, site)
             if site.is_mention and is_whole and self._noun_phrases:
                 options.append((site, self._noun_phrases))
             if not site.is_single and is_whole and self._predicates:
@@ -86,6 +95,38 @@ class Recombiner:
             fragment = fragment._replace(phrases=(lesson.phrases[site.phrases.start], *fragment.phrases[1:]))
         swapped = _splice(lesson, site, fragment)
         return swapped if len(anchors(swapped.phrases)) <= _MAX_ANCHORS else lesson
+
+    def _is_whole(self, lesson: Lesson, site: _Site) -> bool:
+        """Words such as "cubes are left of the ball" are a fragment, but no noun phrase."""
+        modifier = lesson.phrases[site.phrases.start + 1 : site.phrases.stop]
+        return not site.is_mention or _wording(modifier) in self._modifiers
+
+    def _front(self, lesson: Lesson, rng: random.Random) -> Lesson:
+        frame, phrases = rng.choice(self._frames), lesson.phrases
+        sites = [
+            site
+            for site in _sites(lesson)
+            if site.is_single and site.is_mention and self._is_whole(lesson, site)
+            if site.phrases.start > 0 and phrases[site.phrases.start - 1].words == frame.replaces
+        ]
+        if not sites or frame.pause in phrases:
+            return lesson
+        site = rng.choice(sites)
+        start, stop = site.phrases.start, site.phrases.stop
+        phrases = (
+            *frame.opening,
+            *phrases[start:stop],
+            frame.pause,
+            *phrases[: start - 1],
+            frame.stand_in,
+            *phrases[stop:],
+        )
+        order = [
+            *site.anchors,
+            *(anchor for anchor in range(len(anchors(phrases))) if anchor not in site.anchors),
+        ]
+        outline = tuple(order.index(item) if isinstance(item, int) else item for item in lesson.outline or ())
+        return Lesson(phrases, lesson.scene, None, outline)
 
     def _place(self, lessons: list[Lesson], rng: random.Random) -> list[Lesson]:
         course, ids = self._course, self._course.world.catalogue.ids
@@ -136,6 +177,30 @@ def _sites(lesson: Lesson) -> Iterator[_Site]:
                 is_mention(outline[start]),
                 str(outline[start - 1]) == "unique",
             )
+
+
+def _frames(hosts: list[tuple[Lesson, list[_Site]]]) -> list[_Frame]:
+    """A frame for each question that is another with a noun phrase moved to the front."""
+    singles = [
+        (lesson.phrases, site.phrases, site.anchors)
+        for lesson, sites in hosts
+        for site in sites
+        if site.is_single
+    ]
+    in_place = {
+        (_wording(phrases[: span.start - 1]), _wording(phrases[span.stop :])): phrases[span.start - 1].words
+        for phrases, span, _ in singles
+        if span.start > 0
+    }
+    frames = []
+    for phrases, span, _ in (single for single in singles if single[2].start == 0):
+        rest = phrases[span.stop + 1 :]
+        said = _wording(rest)
+        for place, stand_in in enumerate(rest):
+            replaces = in_place.get((said[:place], said[place + 1 :]))
+            if replaces and stand_in.kind == phrases[span.stop].kind == "word":
+                frames.append(_Frame(phrases[: span.start], phrases[span.stop], stand_in, replaces))
+    return frames
 
 
 def _by_shape(fragments: list[_Fragment]) -> list[list[_Fragment]]:
