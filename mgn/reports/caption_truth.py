@@ -52,7 +52,7 @@ class Table:
             f"{table}\n\nPer cent right; "
             f"{f'mean (standard deviation) of {count} seeds' if count > 1 else 'one seed'}. "
             f"Generated images and captions, half of them true:\n{first['A'].total:,} captions of A and "
-            f"{first['B'].total:,} of B.\nNew pairs: those of B that name a colour and shape never paired in A "
+            f"{first['B'].total:,} of B.\nNew pairs: those of B whose colour and shape A never pairs "
             f"(about {first['new'].total:,}).\n"
             "Swapped: the true ones of these, against the shape that A would suggest."
         )

@@ -40,7 +40,7 @@ def format_graph(graph: Graph) -> str:
         format_table(("node", "kind", "label", "words"), rows) if graph.nodes else "No objects are named."
     ]
     if relations := [edge for edge in graph.edges if edge.kind != "attribute"]:
-        ends = [f"{index} {node_name(node)!r}" for index, node in enumerate(graph.nodes)]
+        ends = [f"{node_name(node)!r} ({index})" for index, node in enumerate(graph.nodes)]
         lines = ((ends[edge.source], relation_name(edge), ends[edge.target]) for edge in relations)
         parts.append(format_table(("subject", "relation", "reference"), lines))
     return "\n\n".join([*parts, *_remarks(graph)])
