@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence, Sized
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 from parsers.exchange import GraphError, to_networkx
 from parsers.graph import Graph
 
-AnyGraph = Graph | nx.Graph | Data
+AnyGraph: TypeAlias = Graph | nx.Graph | Data
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Marks:
 
     def __str__(self) -> str:
         width = None if self.features is None else f"{self.features.shape[1]} features"
-        return " and ".join(filter(None, (self.labels and "labels", width))) or "neither labels nor features"
+        return (
+            " and ".join(filter(None, ("labels" if self.labels else None, width)))
+            or "neither labels nor features"
+        )
 
     def select(self, indices: np.ndarray) -> "Marks":
         labels = None if self.labels is None else [self.labels[index] for index in indices]

@@ -99,7 +99,8 @@ class GIN(_SharedNetwork):
         states = [graphs.x]
         for layer in self.layers:
             states.append(layer(states[-1], graphs.edge_index, graphs.edge_attr))
-        return sum(output(state) for output, state in zip(self.outputs, states, strict=True)) / len(states)
+        first, *rest = (output(state) for output, state in zip(self.outputs, states, strict=True))
+        return sum(rest, first) / len(states)
 
 
 class GCN(_SharedNetwork):

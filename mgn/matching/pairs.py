@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from parsers.features import GraphTensors
 
 LABEL_WIDTH = 32
 
-Graphs = AnyGraph | Sequence[AnyGraph]
+Graphs: TypeAlias = AnyGraph | Sequence[AnyGraph]
 
 
 def is_many(graphs: Graphs) -> bool:

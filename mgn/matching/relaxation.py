@@ -88,8 +88,8 @@ class Relaxation:
         plan = np.zeros((scores.shape[0] + 1, scores.shape[1] + 1), np.float32)
         for rows, cols in self.blocks:
             block = rows[:, :, None], cols[:, None, :]
-            tensors = map(torch.from_numpy, (scores[block], rows >= 0, cols >= 0))
-            plan[block] = sinkhorn(*tensors, max_iter=SWEEPS, tol=0).plan.numpy()
+            part, real_rows, real_cols = map(torch.from_numpy, (scores[block], rows >= 0, cols >= 0))
+            plan[block] = sinkhorn(part, real_rows, real_cols, max_iter=SWEEPS, tol=0).plan.numpy()
         return plan[:-1, :-1]
 
     def _assign(self, plan: np.ndarray) -> np.ndarray:

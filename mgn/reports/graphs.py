@@ -89,7 +89,7 @@ def draw_graph(
     first = max((len(node_name(nodes[0])) for nodes in members.values()), default=0) * _LETTER + 16
     left = 8 + _LANE * len(relations) + 6 * bool(relations)
     pitch = max([_ROW, *(len(relation_name(edge)) * 6 + 14 for edge in relations if _is_short(edge, graph))])
-    rows = {}
+    rows: dict[int, dict[str, Any]] = {}
     for place, (owner, nodes) in enumerate(members.items()):
         widths = [first, *(len(node.label) * _LETTER + 16 for node in nodes[1:])]
         starts = accumulate((width + 10 for width in widths), initial=float(left))

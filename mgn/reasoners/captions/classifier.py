@@ -87,8 +87,8 @@ class CaptionClassifier(nn.Module):
         distinct = {id(scene): scene for scene in scenes}
         row_of = {key: row for row, key in enumerate(distinct)}
         rows = torch.as_tensor([row_of[id(scene)] for scene in scenes], device=self.verdict.weight.device)
-        sides = (self.features([item.graph for item in side]) for side in (claims, distinct.values()))
-        vectors = self.matcher.encoder(GraphPairs(*sides, target_of=rows))
+        said, seen = (self.features([item.graph for item in side]) for side in (claims, distinct.values()))
+        vectors = self.matcher.encoder(GraphPairs(said, seen, rows))
         scores = vectors.source @ vectors.target.mT - _BAR * vectors.source.square().sum(2, keepdim=True)
         if any(len(claim.links) for claim in claims):
             scores = self._support(scores, claims, list(distinct.values()), rows)
@@ -109,7 +109,8 @@ class CaptionClassifier(nn.Module):
         size = max(1, m // self.stride)
         related = np.zeros((len(scenes), len(self._relations), size, size), dtype=bool)
         for row, scene in enumerate(scenes):
-            related[row, scene.links[:, 0], *(scene.links[:, 1:].T // self.stride)] = True
+            kinds, tails, heads = scene.links.T
+            related[row, kinds, tails // self.stride, heads // self.stride] = True
         links = np.vstack([np.insert(claim.links, 0, row, axis=1) for row, claim in enumerate(claims)])
         owner, relation, subject, reference = torch.as_tensor(links, device=scores.device).T
         allowed = torch.as_tensor(related, device=scores.device)[rows[owner], relation]  # [links, size, size]
