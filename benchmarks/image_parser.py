@@ -15,7 +15,7 @@ from mgn.reasoners.seeing import Eyes
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.picture import render
 
-RENDERS = 300
+RENDERS = 200
 # The file's ending, the size, and how Pillow saves it.
 COPIES = {
     "JPEG at quality 75": (".jpg", (480, 320), {"quality": 75}),

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from mgn.cli import options, question_options
-from mgn.cli.warning_lines import warnings_as_lines
 
 
 @click.command("images")
@@ -19,7 +18,6 @@ from mgn.cli.warning_lines import warnings_as_lines
 @question_options.parser
 @options.device
 @options.as_json
-@warnings_as_lines()
 def command(
     source: Path, out: Path, draw: Path | None, parser: str | None, device: str, as_json: bool
 ) -> None:

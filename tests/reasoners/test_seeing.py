@@ -1,7 +1,10 @@
 import io
+import random
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +17,7 @@ from mgn.reasoners.seeing import Eyes, NotClevrWarning
 from mgn.reasoners.sources import load_scene
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.picture import render
+from mgn.synthesis.scenes import make_scene
 from programs.errors import InputError
 
 
@@ -122,3 +126,10 @@ def test_a_source_may_be_a_scene_file_or_pixels(tmp_path, pictures):
     script = f"import mgn, sys; mgn.load_scene({str(path)!r}, 2); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "numpy", "PIL", "numba"} & set(loaded)
+
+
+def test_the_example_answers_from_pixels(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["ask_image.py"])
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/ask_image.py"))
+    metal = [item for item in make_scene(random.Random(1)).objects if item.attributes["material"] == "metal"]
+    assert capsys.readouterr().out.endswith(f"How many metal things are there? {len(metal)}\n")

@@ -40,7 +40,7 @@ class Preset:
 PRESETS = {
     "compact": Preset("heatmap", Schedule(3000, batch_size=24, learning_rate=5e-3, weight_decay=0.03)),
     # The paper gives no schedule.
-    "paper": Preset("maskrcnn", Schedule(30_000, batch_size=2, learning_rate=3e-4, weight_decay=0.03)),
+    "paper": Preset("maskrcnn", Schedule(60_000, batch_size=1, learning_rate=3e-4, weight_decay=0.03)),
 }
 
 
