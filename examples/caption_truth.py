@@ -2,8 +2,7 @@
 
 import random
 
-from mgn.reasoners.captions.checker import CaptionChecker
-from mgn.synthesis.scenes import make_scene
+from mgn import CaptionChecker, make_scene
 
 scene = make_scene(random.Random(0), max_objects=3)
 print(scene.listing())

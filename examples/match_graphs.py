@@ -6,9 +6,7 @@ import networkx as nx
 import torch
 
 import mgn
-from mgn.matching.encoders import GIN
-from mgn.matching.pairs import graph_pairs
-from mgn.training.matching import fit_matcher
+from mgn import GIN, fit_matcher, graph_pairs
 
 
 def molecule(bonds):

@@ -29,7 +29,8 @@ def to_clevr_parser(graph: Graph, directed: bool = True) -> nx.MultiGraph:
         }
         if node.text and not node.text.endswith(tuple(words.values())):
             words.setdefault("shape", node.text.split()[-1])
-        for attribute, word in words.items():
+        for attribute, typed in words.items():
+            word = dict(graph.corrections).get(typed, typed)
             if attribute not in _LETTERS:
                 raise GraphError(f"clevr-parser's schema has {', '.join(_LETTERS)}, but no {attribute}")
             result.add_node(f"<{_LETTERS[attribute]}{number}>", label=attribute, val=word)

@@ -14,6 +14,8 @@ def check_question(text: str) -> None:
         raise TextError(
             f"a question has at most {MAX_QUESTION_LENGTH} characters, but this one has {len(text)}"
         )
+    if any("\ud800" <= character <= "\udfff" for character in set(text)):
+        raise TextError("the text holds a byte that is not valid UTF-8")
     if not any(character.isalnum() for character in text):
         raise TextError("the question is empty")
 

@@ -11,15 +11,17 @@ from mgn.formats.encoding import json_line, open_output
 from mgn.formats.output import PathLike
 from parsers.exchange import GraphError
 
+_Name = str | int | tuple[str | int, ...]  # networkx names a grid's nodes by tuples
+
 
 class _Node(msgspec.Struct):
-    id: str | int
+    id: _Name
     attrs: dict[str, Any] = {}
 
 
 class _Edge(msgspec.Struct):
-    source: str | int
-    target: str | int
+    source: _Name
+    target: _Name
     key: str | int | None = None
     attrs: dict[str, Any] = {}
 

@@ -8,7 +8,7 @@ from programs.world import World
 
 Answer = bool | int | float | str | None  # as a file may have it
 
-IMAGE_NAME = re.compile(r".*\.(png|jpe?g|webp|bmp|gif|tiff?)", re.IGNORECASE)
+IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|webp|bmp|gif|tiff?)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any
 
@@ -17,6 +17,7 @@ from mgn.reasoners.sources import is_image, load_scene
 from mgn.reports.graphs import draw_correspondence, draw_graph
 from mgn.reports.pages import fill
 from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
+from parsers.image.plausibility import doubt
 from parsers.lexicon import check_question
 from parsers.scene_graph import scene_graph
 from programs.catalogue import OBJECT, SET
@@ -30,10 +31,13 @@ class Explanation:
     """``html`` is a whole page, which loads nothing from elsewhere. A notebook shows it in a frame."""
 
     prediction: Prediction
+    scene: Scene = field(repr=False)
     html: str = field(repr=False)
 
     def save(self, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
         with atomic_path(path, inputs) as draft:
+            if draft.suffix.lower() not in (".html", ".htm"):
+                raise InputError(f"{path}: the page's name must end in .html")
             draft.write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
@@ -61,6 +65,8 @@ def explain(
     scene = load_scene(source, image_index, model.world, parser, device)
     prediction = model.predict([Example(question, scene)])[0]
     image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
+    if image is not None and (reason := doubt(image, scene)):
+        prediction = replace(prediction, warning=f"the picture does not look like a CLEVR scene: {reason}")
     page = fill(
         "explain.html",
         question=question,
@@ -71,7 +77,7 @@ def explain(
         steps=_steps(prediction, scene),
         **_graph_panels(model, question, scene, prediction),
     )
-    return Explanation(prediction, str(page))
+    return Explanation(prediction, scene, str(page))
 
 
 def _words(question: str, prediction: Prediction) -> list[tuple[str, tuple[int, ...] | None]]:

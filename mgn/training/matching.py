@@ -21,7 +21,7 @@ def fit_matcher(
     matcher: Matcher,
     sources: Graphs,
     targets: Graphs,
-    assignments: Sequence[Mapping[Hashable, Hashable]],
+    assignments: Sequence[Mapping[Hashable, Hashable]] | Mapping[Hashable, Hashable],
     *,
     steps: int = 300,
     batch_size: int = 16,
@@ -36,7 +36,8 @@ def fit_matcher(
         assignments: for each pair, source node → target node. Other source nodes should stay unmatched.
     """
     schedule = Schedule(steps, batch_size, learning_rate, validate_every=max(1, steps // 5))
-    objective = _Assignments(matcher, paired(sources, targets), assignments)
+    listed = [assignments] if isinstance(assignments, Mapping) else assignments
+    objective = _Assignments(matcher, paired(sources, targets), listed)
     with tempfile.TemporaryDirectory() as folder, open_run(folder, schedule, seed, device, progress) as run:
         return -fit(objective, schedule, run, "matcher")["score"]
 

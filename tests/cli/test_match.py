@@ -64,7 +64,7 @@ def test_parse_text_prints_writes_json_and_draws(tmp_path):
 
 def test_explain_writes_a_page_but_never_over_its_source(cli, scene_file, tmp_path):
     result = cli("explain", scene_file, "How many cubes are there?", "--out", tmp_path / "page.html")
-    assert result.stdout.startswith("Answer: 2\n")
+    assert result.stdout.startswith("answer   2 ")
     assert "<strong>2</strong>" in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert cli("explain", scene_file, "How many cubes are there?", "--out", scene_file).exit_code == 1
     assert len(mgn.read_scenes(scene_file)) == 1

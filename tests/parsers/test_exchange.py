@@ -97,3 +97,11 @@ def test_a_bad_graph_file_names_its_cause(tmp_path, changes, cause):
     path.write_text(json.dumps({"type": "Graph", "nodes": [{"id": 0}], "edges": []} | changes))
     with pytest.raises(mgn.InputError, match=cause):
         from_networkx(read_graph(path))
+
+
+def test_what_we_write_can_be_read_back(tmp_path):
+    theirs = mgn.to_clevr_parser(mgn.TextParser().parse("a red cuube"))
+    assert [node.label for node in mgn.from_clevr_parser(theirs).nodes] == ["object", "red", "cube"]
+    grid = nx.grid_2d_graph(2, 2)
+    mgn.write_graph(tmp_path / "grid.json", grid)
+    assert nx.utils.graphs_equal(mgn.read_graph(tmp_path / "grid.json"), grid)

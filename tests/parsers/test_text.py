@@ -105,7 +105,7 @@ def test_another_worlds_words():
     assert relations(graph) == [("mushy cherries", "above", "over ripe star fruit")]
 
 
-@pytest.mark.parametrize("text", ["", "  ?", "cube " * MAX_QUESTION_LENGTH])
+@pytest.mark.parametrize("text", ["", "  ?", "red \udcff cube", "cube " * MAX_QUESTION_LENGTH])
 def test_empty_and_overlong_questions_are_refused(parse, text):
     with pytest.raises(TextError):
         parse(text)

@@ -38,6 +38,12 @@ def checker():
         ("a cylinder with a gray ball behind it", "a cylinder with a blue ball behind it"),
         ("a ball right of a cylinder and left of a cube", "a cube right of a cylinder and left of a ball"),
         ("a cube left of a ball that is behind a cylinder", "a cube left of a ball left of a cylinder"),
+        ("The cylinder has a green color", "The cylinder has a blue color"),
+        ("a cylinder with the color green", "a cylinder of a small size"),
+        (
+            "the cylinder is right of the blue ball and the cube",
+            "the cylinder is right of the cube and the gray ball",
+        ),
         ("A cube has the same color as another cube", "A ball has the same color as another ball"),
         (
             "The cylinder and the blue ball have the same size",
@@ -89,7 +95,12 @@ def test_a_verdict_does_not_depend_on_its_batch(checker):
         ("a cylinder and another cylinder", "cannot judge 'another'"),
         ("a cube on the left", "cannot judge 'left'"),
         ("a cube behind a cone", "'behind' needs an object on each side"),
-        ("a pink cone", "names no object"),
+        ("a cube and another cube left of a ball", "cannot judge 'another'"),
+        ("both things are cubes", "cannot judge 'both'"),
+        ("a blue and a green cylinder", "cannot judge 'blue'"),
+        ("the cube isnt red", "cannot judge 'isnt'"),
+        ("a pink cube", "cannot judge 'pink'"),
+        ("a tall cone", "names no object"),
         (" ", "the caption is empty"),
     ],
 )

@@ -28,7 +28,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Show every stage of an answer, on one page."""
-    from mgn.reports.answer import answer_json
+    from mgn.reports.answer import answer_json, format_answer
     from mgn.reports.explain import explain
 
     source.stat()  # a mistyped name should not wait for the model to load
@@ -38,7 +38,4 @@ def command(
     if as_json:
         options.print_json(answer_json(prediction) | {"out": out})
     else:
-        outcome = (
-            f"No answer: {prediction.error}" if prediction.answer is None else f"Answer: {prediction.answer}"
-        )
-        click.echo(f"{outcome}\nWrote {out}")
+        click.echo(f"{format_answer(prediction, explanation.scene)}\nWrote {out}")

@@ -13,6 +13,10 @@ VOCABULARY = GRAMMAR | {"which", "contains"}
 _BEYOND = INEXPRESSIBLE | {
     *("either", "equal", "fewer", "greater", "how", "less", "many", "more", "never"),
     *("nothing", "number", "or", "several", "than", "what"),
+    *("absent", "arent", "cannot", "doesnt", "eleven", "everything", "false", "isnt", "lacks"),
+    *("missing", "nowhere", "twelve", "zero"),
+    # Where the world lacks these, leaving them out would make a false caption true.
+    *("beige", "black", "glass", "magenta", "maroon", "orange", "pink", "white", "wooden"),
 }
 _DISTINCT = ("another", "other", "else")  # only a relation keeps two mentions apart
 
@@ -63,7 +67,7 @@ class _Reader:
             self._word(phrase, place)
             return
         if phrase.kind == "mention":
-            self._mention(phrase)
+            self._mention(phrase, self.parsed.phrases[place + 1 : place + 2])
         elif self.pending:
             raise _beyond(self.parsed, self.pending)
         else:
@@ -79,10 +83,12 @@ class _Reader:
 
     def _word(self, phrase: Phrase, place: int) -> None:
         word, typed = phrase.words[0], self.parsed.text[slice(*phrase.span)].lower()
+        later = self.parsed.phrases[place + 1 :]
         if word in _DISTINCT and not self.pending:
-            later = (other.kind for other in self.parsed.phrases[place:] if other.kind != "word")
-            if self.mentions and not {"spatial", "matching"} & set(later):
+            if self.mentions and not any(other.words == ("it",) for other in later):
                 raise _beyond(self.parsed, phrase)
+        elif word == "both" and later and later[0].plural:
+            raise _beyond(self.parsed, phrase)
         elif word == ";" and typed != ",":
             self.end_sentence()
         elif word == "and":
@@ -95,14 +101,19 @@ class _Reader:
             self.has_verb = True
         self.since.append(word)
 
-    def _mention(self, phrase: Phrase) -> None:
-        if self.focus and not self.pending and not self.fronted and self._describes(phrase):
+    def _mention(self, phrase: Phrase, following: tuple[Phrase, ...]) -> None:
+        next_word = following[0].words[0] if following else ";"
+        if self.related and not self.pending and self.since == ["and", "the"] and next_word in (";", "and"):
+            self.pending = self.links[-1][2]  # "left of the cube and the ball"
+        if self.focus and not self.pending and not self.fronted and self._describes(phrase, next_word):
             for index in self.focus:
                 mention = self.mentions[index]
                 values = {value[:2]: value for value in (*phrase.values, *mention.values)}
                 span = mention.span[0], phrase.span[1]
                 self.mentions[index] = mention._replace(values=tuple(values.values()), span=span)
             return
+        if self._is_adjective(phrase) and next_word == "and" and self.since[-1:] == ["a"]:
+            raise _beyond(self.parsed, phrase)  # "a blue and a green cylinder"
         self.mentions.append(phrase)
         index = len(self.mentions) - 1
         if self.pending:
@@ -117,13 +128,18 @@ class _Reader:
             self.has_verb, self.related = "there" in self.since, []
         self.focus = [index]
 
-    def _describes(self, phrase: Phrase) -> bool:
+    def _describes(self, phrase: Phrase, next_word: str) -> bool:
         """Whether the phrase says more of an object that was named before."""
         if "is" in self.since and "there" not in self.since:
             return True
+        if not self._is_adjective(phrase):
+            return False
+        names_its_attribute = phrase.values[-1][0] in (next_word, *self.since)  # "has a blue color"
+        return names_its_attribute or not {"a", "the"} & set(self.since)
+
+    def _is_adjective(self, phrase: Phrase) -> bool:
         last = phrase.values[-1] if phrase.values else None
-        is_adjective = last and last[0] != self.world.noun_attribute and last[2][1] == phrase.span[1]
-        return bool(is_adjective) and not {"a", "the"} & set(self.since)
+        return last is not None and last[0] != self.world.noun_attribute and last[2][1] == phrase.span[1]
 
     def _link(self, reference: int | None) -> None:
         assert self.pending is not None

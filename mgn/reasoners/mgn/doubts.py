@@ -1,7 +1,6 @@
 """How far an answer can be trusted, given the words that were not understood."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 from parsers.graph import Graph
 from parsers.lexicon import INEXPRESSIBLE
@@ -34,9 +33,8 @@ def _flag(text: Graph, program: Program | None) -> str | None:
         )
     if not text.nodes:
         return "the question names no object that the model knows"
-    for before, phrase in pairwise(text.phrases):
-        if phrase.kind == "mention" and before.kind == "word" and before.words[0] in text.unknown_words:
-            return f"{before.words[0]!r} is no attribute that the model knows, and was left out"
+    if text.unknown_words and (unknown := text.unknown_attribute):
+        return f"{unknown.words[0]!r} is no attribute that the model knows, and was left out"
     for phrase in text.phrases:
         if phrase.kind == "matching" and program is not None:
             uses = f"same_{phrase.label}", f"equal_{phrase.label}"

@@ -27,6 +27,7 @@ from parsers.graph import Graph
 from parsers.lexicon import GRAMMAR, TextError
 from programs.errors import InputError, ProgramError
 from programs.notation import from_tokens
+from programs.program import Program
 
 if TYPE_CHECKING:
     from parsers.text import TextParser
@@ -126,6 +127,7 @@ class MGN(Asking):
 
     def _prediction(self, choice: Choice, text: Graph, scene: Scene) -> Prediction:
         tokens, places = write_out(self.network.outline(choice.actions, text), text.phrases, self.world)
+        program: Program | None
         try:
             program = from_tokens(tokens, self.world)
         except ProgramError:
