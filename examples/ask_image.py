@@ -7,8 +7,7 @@ import random
 import sys
 
 import mgn
-from mgn.synthesis.render.picture import render
-from mgn.synthesis.scenes import make_scene
+from mgn import make_scene, render
 
 image = sys.argv[1] if sys.argv[1:] else render(make_scene(random.Random(1))).image
 question = sys.argv[2] if sys.argv[2:] else "How many metal things are there?"
