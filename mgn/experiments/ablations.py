@@ -97,9 +97,9 @@ def ablate(
             raise InputError(
                 f"there is no variant {name!r}{suggestion(name, VARIANTS)}; choose from {', '.join(VARIANTS)}"
             )
-        model = make_recipe(VARIANTS[name].preset, VARIANTS[name].changes(settings)).model
-        if model.features != "learned":
-            spacy_vectors(model.features, ["cube"])  # a missing pipeline should not show only after an hour
+        features = make_recipe(VARIANTS[name].preset, VARIANTS[name].changes(settings)).model.features
+        if features != "learned":
+            spacy_vectors(features, ["cube"])  # a missing pipeline should not show only after an hour
     (questions, scenes), (held, held_scenes) = training, validation
     if tests is None:
         questions, (held, structures) = split_by_structure(questions)[0], split_by_structure(held)

@@ -18,15 +18,17 @@ def ask(
     question: str,
     image_index: int | None = None,
     parser: PathLike | None = None,
+    device: str = "cpu",
 ) -> Prediction:
     """Answer a question about a scene, a scene file or an image.
 
     Args:
         image_index: which scene, if the file holds several.
         parser: the image parser's folder or name, if not the shipped one.
+        device: where the image parser runs.
     """
     check_question(question)
-    scene = load_scene(source, image_index, reasoner.world, parser)
+    scene = load_scene(source, image_index, reasoner.world, parser, device)
     return reasoner.predict([Example(question, scene)])[0]
 
 

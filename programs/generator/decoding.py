@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from programs.catalogue import END, PAD, START
-from programs.generator.constraints import Progress
+from programs.generator.constraints import NO_HOLE, Progress
 from programs.generator.inputs import expand
 from programs.generator.network import NEVER, Encoded, Generator
 
@@ -70,17 +70,19 @@ def _decode(
     stay[PAD] = 0.0
 
     while not finished.all():
-        next_scores, (hidden, cell) = generator.step(encoded, written[:, :, -1], progress, memory)
+        next_scores, memory = generator.step(encoded, written[:, :, -1], progress, memory)
         next_scores = torch.where(finished[:, :, None], stay, next_scores)
         parents, actions = choose(scores, next_scores)
         scores = scores[rows, parents] + next_scores[rows, parents, actions]
-        written = torch.cat([written[rows, parents], actions[:, :, None]], dim=2)
-        flat = (rows * programs + parents).flatten()
-        memory = hidden[:, flat], cell[:, flat]
-        progress = generator.constraints.advance(
-            Progress._make(f[rows, parents] for f in progress), actions, inputs
-        )
+        if programs > 1:
+            flat = (rows * programs + parents).flatten()
+            written, memory = written[rows, parents], (memory[0][:, flat], memory[1][:, flat])
+            progress = Progress._make(field[rows, parents] for field in progress)
+        written = torch.cat([written, actions[:, :, None]], dim=2)
+        progress = generator.constraints.advance(progress, actions, inputs)
         finished = (actions == END) | (actions == PAD)
+        if generator.settings.typed:  # only END can follow a whole program, so that step is spared
+            finished |= progress.holes[:, :, 0] == NO_HOLE
         scores = scores.masked_fill(~finished & (written.shape[2] > limits), NEVER)
         best = scores.masked_fill(~finished, NEVER).amax(dim=1, keepdim=True)
         scores = scores.masked_fill(scores < best + floor, NEVER)

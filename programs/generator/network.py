@@ -120,7 +120,7 @@ class Generator(nn.Module):
         return self._choose(encoded, output.view(*previous.shape, -1), progress), (hiddens, cells)
 
     def log_likelihood(self, encoded: Encoded, actions: Tensor) -> Tensor:
-        """Of one program for each question, as padded actions [batch, steps] that end in END: [batch]."""
+        """Of one program for each question, as padded actions [batch, steps]: [batch]."""
         inputs = encoded.inputs
         actions = actions[:, : int((actions != PAD).sum(dim=1).max())]
         trail = [self.constraints.start(inputs, 1)]

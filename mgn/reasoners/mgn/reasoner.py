@@ -11,6 +11,7 @@ import torch
 from executor.batch import SceneTable
 from executor.interpreter import Execution, run
 from executor.scene import Scene
+from mgn.formats.decoding import without_collection
 from mgn.formats.model_folder import read_config, read_weights, write_model
 from mgn.formats.output import PathLike
 from mgn.matching.matcher import Matching
@@ -79,6 +80,7 @@ class MGN(Asking):
             raise InputError("this model was trained without a graph, so it has no matcher")
         return grounding([text], [grounding.features.index(scene)])
 
+    @without_collection()
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions: dict[int, Prediction] = {}
         batches: list[dict[int, tuple[Graph, Scene]]] = [{}]
@@ -114,7 +116,7 @@ class MGN(Asking):
                 predictions |= {index: prediction for index, prediction in again if prediction.answer}
         return [predictions[index] for index in range(len(examples))]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _answer(self, pairs: list[tuple[Graph, Scene]]) -> list[Prediction]:
         scenes = {id(scene): scene for _, scene in pairs}
         row_of = {key: row for row, key in enumerate(scenes)}
