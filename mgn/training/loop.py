@@ -22,6 +22,7 @@ from tqdm import tqdm
 
 from mgn.formats.output import PathLike, atomic_path
 from mgn.reasoners.devices import find_device
+from mgn.training.muon import Muon
 from mgn.training.schedule import Schedule
 from programs.errors import InputError
 
@@ -34,6 +35,11 @@ class Objective(nn.Module, ABC):
     """
 
     size: int  # how many training examples there are
+    lengths: np.ndarray | None = None  # [size]; examples of like length share a batch, which saves padding
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The weights that Muon steps, if the schedule asks for it."""
+        return []
 
     @abstractmethod
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
@@ -89,10 +95,7 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
     evaluation mode, and returns their validation figures."""
     device = find_device(run.device)
     fabric = Fabric(accelerator=device.type, devices=1 if device.index is None else [device.index])
-    parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(
-        parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
+    optimizer = _optimizer(objective, schedule)
     module, stepper = fabric.setup(objective, optimizer)
 
     checkpoint = run.folder / "checkpoints" / f"{stage}.pt"
@@ -107,7 +110,7 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
     with tqdm(
         desc=stage, total=schedule.steps, initial=state["step"], disable=not run.progress, mininterval=1
     ) as bar:
-        batches = _batches(objective.size, schedule.batch_size, run.seed, state["step"])
+        batches = _batches(objective, schedule.batch_size, run.seed, state["step"])
         while state["step"] < schedule.steps and state["stale"] < schedule.patience:
             torch.manual_seed(run.seed * 10_000_019 + state["step"])
             objective.train()
@@ -144,14 +147,31 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
     return dict(state["best"])
 
 
-def _batches(size: int, batch_size: int, seed: int, first_step: int) -> Iterator[np.ndarray]:
+def _optimizer(objective: Objective, schedule: Schedule) -> torch.optim.Optimizer:
+    parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    if schedule.muon and (matrices := objective.hidden_matrices()):
+        hidden = set(matrices)
+        others = [parameter for parameter in parameters if parameter not in hidden]
+        return Muon(matrices, others, schedule.learning_rate, schedule.weight_decay)
+    return torch.optim.AdamW(
+        parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
+
+
+def _batches(objective: Objective, batch_size: int, seed: int, first_step: int) -> Iterator[np.ndarray]:
     """Shuffled batches that depend on the seed and the step alone."""
-    batch_size = min(batch_size, size)
-    per_epoch = size // batch_size
+    batch_size = min(batch_size, objective.size)
+    per_epoch = objective.size // batch_size
     epoch, skipped = divmod(first_step, per_epoch)
     while True:
-        order = np.random.default_rng([seed, epoch]).permutation(size)
-        yield from order[: per_epoch * batch_size].reshape(per_epoch, batch_size)[skipped:]
+        rng = np.random.default_rng([seed, epoch])
+        order = rng.permutation(objective.size)[: per_epoch * batch_size]
+        if objective.lengths is None:
+            batches = order.reshape(per_epoch, batch_size)
+        else:
+            order = order[objective.lengths[order].argsort(kind="stable")]
+            batches = rng.permutation(order.reshape(per_epoch, batch_size))
+        yield from batches[skipped:]
         epoch, skipped = epoch + 1, 0
 
 

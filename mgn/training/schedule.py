@@ -13,6 +13,7 @@ class Schedule:
     Args:
         patience: stop after this many validations in a row without a better score.
         anneal: warm the rate up over the first 3% of the steps, then lower it to zero on a cosine.
+        muon: step the hidden layers' matrices by Muon, where the model names some.
     """
 
     steps: int
@@ -23,6 +24,7 @@ class Schedule:
     patience: int = 10
     anneal: bool = True
     max_gradient_norm: float = 1.0
+    muon: bool = False
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "learning_rate", "validate_every", "patience", "max_gradient_norm"):
