@@ -13,6 +13,7 @@ from mgn.cli import options
 if TYPE_CHECKING:
     from mgn.formats.output import PathLike
     from mgn.formats.records import Question
+    from mgn.formats.region_store import RegionStore
     from mgn.formats.scenes import Scenes
     from mgn.reasoners.seeing import Eyes
     from programs.world import World
@@ -25,10 +26,14 @@ _OPTIONS = [
     click.option("--questions", type=options.PATH, help="JSON, JSON Lines, CSV, TSV or NS-VQA's h5."),
     click.option("--scenes", type=options.PATH, help="The questions' scenes."),
     click.option("--images", type=options.PATH, help="The folder of the questions' images."),
-    click.option("--data", type=options.PATH, help="A release's folder, in which to find those three."),
+    click.option("--regions", type=options.PATH, help="The images' regions, from `mgn data regions`."),
+    click.option(
+        "--data", type=options.PATH, help="A release's folder, in which to find questions, scenes and images."
+    ),
     click.option("--split", help="Which split of --data.  [default: val]"),
     click.option("--pixels", is_flag=True, help="Use the split's images even if it has scenes."),
     vocabulary,
+    click.option("--annotations", type=options.PATH, help="VQAv2's answers.  [default: those beside it]"),
 ]
 
 
@@ -38,6 +43,8 @@ class Files:
     scenes: Path | None
     images: Path | None
     vocabulary: Path | None
+    regions: Path | None = None
+    annotations: Path | None = None
 
     @property
     def paths(self) -> "list[PathLike]":
@@ -54,8 +61,8 @@ class Files:
         return self.questions
 
     def require_scenes_or_images(self) -> None:
-        if not (self.scenes or self.images):
-            raise click.UsageError("give --scenes or --images")
+        if not (self.scenes or self.images or self.regions):
+            raise click.UsageError("give --scenes or --images, or for DEAL --regions")
 
     def iter_questions(self, world: "World") -> "Iterator[Question]":
         from mgn.formats.questions import iter_questions
@@ -66,6 +73,11 @@ class Files:
         from mgn.formats.scenes import read_scenes
 
         return read_scenes(self.scenes, world) if self.scenes else None
+
+    def read_regions(self) -> "RegionStore | None":
+        from mgn.formats.region_store import RegionStore
+
+        return RegionStore(self.regions) if self.regions else None
 
     def eyes(self, parser: str | None, device: str) -> "Eyes | None":
         if self.images:
@@ -83,16 +95,20 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_files(data: Path | None, split: str | None, pixels: bool, **given: Any) -> None:
         questions, scenes, images, words = map(given.pop, ("questions", "scenes", "images", "vocabulary"))
+        regions, annotations = given.pop("regions"), given.pop("annotations")
+        if regions and (images or pixels):
+            raise click.UsageError("--regions takes the place of --images and --pixels")
         if data:
             from mgn.formats.release import find_split
 
             found = find_split(data, split or "val")
             questions = questions or found.questions
             scenes = scenes or (found.scenes if found.scenes.exists() else None)
-            images = images or (found.images if pixels or (not scenes and found.images.is_dir()) else None)
+            if not images and (pixels or (not (scenes or regions) and found.images.is_dir())):
+                images = found.images
         elif split or pixels:
             raise click.UsageError(f"{'--split' if split else '--pixels'} needs --data")
-        command(files=Files(questions, scenes, images, words), **given)
+        command(files=Files(questions, scenes, images, words, regions, annotations), **given)
 
     for option in reversed(_OPTIONS):
         option(with_files)

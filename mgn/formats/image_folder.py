@@ -34,13 +34,21 @@ class ImageFolder:
             paths = [path for path in paths if about.split in (None, split_and_index(path.name)[0])]
         else:
             return None
-        if len(paths) > 1:
-            raise InputError(
-                f"both {paths[0]} and {paths[1]} could be meant; name a folder that has one of them"
-            )
-        return paths[0] if paths else None
+        return _only(paths) if paths else None
+
+    def paths(self) -> list[Path]:
+        """All images, each of which must have a name of its own."""
+        if not self._found:
+            raise InputError(f"{self.folder}: holds no images")
+        return sorted(_only(paths) for key, paths in self._found.items() if isinstance(key, str))
 
     def for_question(self, question: Question) -> Path:
         if path := self.find(question):
             return path
         raise InputError(f"{self.folder}: has no image for {question.label}")
+
+
+def _only(paths: list[Path]) -> Path:
+    if len(paths) > 1:
+        raise InputError(f"both {paths[0]} and {paths[1]} could be meant; name a folder that has one of them")
+    return paths[0]

@@ -1,5 +1,6 @@
 """A question, whatever file it came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from programs.program import Program
@@ -19,6 +20,11 @@ class Question:
     family: str | None = None  # tells apart families of different template files
     test_only: bool = False  # from a generalisation test: training refuses it
     generated: bool = False  # worded by our own grammar
+
+    @property
+    def credits(self) -> Mapping[str, float]:
+        """What each acceptable answer earns, from 0 to 1. Empty if the question has no labels."""
+        return {} if self.answer is None else {self.answer: 1.0}
 
     @property
     def label(self) -> str:

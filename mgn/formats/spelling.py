@@ -11,6 +11,7 @@ Answer = bool | int | float | str | None  # as a file may have it
 IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|webp|bmp|gif|tiff?)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
 
@@ -58,9 +59,10 @@ def plain_word(word: object) -> str:
 
 
 def image_key(filename: str) -> str:
-    """What names of one image share, whatever their folders, letter case and ending."""
+    """What names of one image share, whatever their folders, letter case and ending. For COCO, the id."""
     name = _base_name(filename).lower()
-    return name.rpartition(".")[0] if IMAGE_NAME.fullmatch(name) else name
+    stem = name.rpartition(".")[0] if IMAGE_NAME.fullmatch(name) else name
+    return str(int(coco[1])) if (coco := _COCO_NAME.fullmatch(stem)) else stem
 
 
 def split_and_index(filename: str | None) -> tuple[str | None, int | None]:

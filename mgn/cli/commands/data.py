@@ -102,3 +102,38 @@ def convert(
         options.print_json({kind: count, "out": out})
     else:
         click.echo(f"{count:,} {kind}; wrote {out}")
+
+
+@command.command()
+@click.argument("tsv", type=options.PATH, nargs=-1)
+@click.option("--images", type=options.PATH, help="A folder of photographs, in place of TSV files.")
+@click.option(
+    "--detector", help="Its name on the model hub, or its folder.  [default: facebook/detr-resnet-50]"
+)
+@click.option("--out", type=options.PATH, required=True, help="The folder to make, for --regions.")
+@options.device
+@options.as_json
+def regions(
+    tsv: tuple[Path, ...], images: Path | None, detector: str | None, out: Path, device: str, as_json: bool
+) -> None:
+    """Store the regions that DEAL sees: from region-feature TSV files, or from photographs."""
+    if bool(tsv) == bool(images):
+        raise click.UsageError("give TSV files or --images, one at a time")
+    if detector and not images:
+        raise click.UsageError("--detector needs --images")
+    from tqdm import tqdm
+
+    from mgn.formats.region_store import write_regions
+    from mgn.formats.region_tsv import iter_region_files
+
+    if images:
+        from mgn.reasoners.hub_detector import DEFAULT_DETECTOR, HubDetector
+
+        seeing = HubDetector(detector or DEFAULT_DETECTOR, device)
+        count = write_regions(out, seeing.iter_folder(images, progress=True), seeing.name)
+    else:
+        count = write_regions(out, tqdm(iter_region_files(tsv), unit="image", disable=None))
+    if as_json:
+        options.print_json({"images": count, "out": out})
+    else:
+        click.echo(f"The regions of {count:,} images; wrote {out}")
