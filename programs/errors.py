@@ -1,6 +1,7 @@
 """The errors that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -29,3 +30,17 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     """`` (did you mean 'x'?)`` for the choice that is spelt most like ``word``, or nothing."""
     close = get_close_matches(word[:100].lower(), list(choices), n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""
+
+
+def not_installed(purpose: str, package: str, command: str) -> InputError:
+    """The error for anything optional that is missing."""
+    return InputError(f"{purpose} needs {package}, which is not installed; run: {command}")
+
+
+@contextmanager
+def require_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Goes around the imports of what the ``extra`` of setup.cfg installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise not_installed(purpose, str(error.name).split(".")[0], f"pip install 'mgn[{extra}]'") from None

@@ -6,19 +6,15 @@ from torch import nn
 
 from parsers.image.heatmap import MAX_PROPOSALS, SHRINK, Proposals
 from parsers.image.layers import as_input
-from programs.errors import InputError
+from programs.errors import require_extra
 
 
 class MaskRCNNFinder(nn.Module):
     def __init__(self, sizes: int, image_size: tuple[int, int]) -> None:
         super().__init__()
-        try:
+        with require_extra("maskrcnn", "the paper's parser"):
             from torchvision.models.detection import maskrcnn_resnet50_fpn
             from torchvision.models.detection.anchor_utils import AnchorGenerator
-        except ImportError:
-            raise InputError(
-                "the paper's parser needs torchvision; in the project's folder, run pip install '.[maskrcnn]'"
-            ) from None
         # The defaults suit photographs of 800 pixels and up to 100 objects.
         self.network = maskrcnn_resnet50_fpn(
             weights_backbone=None,

@@ -89,5 +89,5 @@ def test_the_papers_preset_trains(tmp_path):
 
 def test_the_papers_preset_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torchvision.models.detection", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[maskrcnn\]'"):
+    with pytest.raises(InputError, match=r"pip install 'mgn\[maskrcnn\]'"):
         train_parser(tmp_path, preset="paper")

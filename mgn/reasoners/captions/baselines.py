@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from mgn.reasoners.captions.settings import BaselineSettings
-from programs.errors import InputError
+from programs.errors import InputError, require_extra
 from programs.world import World
 
 WINDOW = 64  # the side of the small CNN's input
@@ -94,10 +94,8 @@ class Backbone:
     """A pre-trained ResNet from the model hub or a folder, up to its third stage, as in Johnson et al."""
 
     def __init__(self, name: str, device: torch.device) -> None:
-        try:
+        with require_extra("resnet", "a pre-trained ResNet"):
             from transformers import ResNetModel
-        except ImportError:
-            raise InputError("a pre-trained ResNet needs transformers: pip install 'mgn[resnet]'") from None
         try:
             resnet = ResNetModel.from_pretrained(name, use_safetensors=True)
         except (OSError, ValueError) as error:
