@@ -9,11 +9,11 @@ from mgn.concepts.tokens import Tokens
 
 
 class WordEmbedding(nn.Module):
-    """S_q from learned vectors. The global embedding comes first."""
+    """S_q: the global embedding, and then what ``words`` makes of each word's id."""
 
-    def __init__(self, settings: EncoderSettings, vocabulary: int, longest: int) -> None:
+    def __init__(self, settings: EncoderSettings, words: nn.Module, longest: int) -> None:
         super().__init__()
-        self.words = nn.Embedding(vocabulary, settings.width)
+        self.words = words
         self.whole = nn.Parameter(torch.randn(settings.width))
         self.places = nn.Parameter(0.1 * torch.randn(1 + longest, settings.width))
         self.norm = nn.LayerNorm(settings.width)
@@ -44,7 +44,8 @@ class RegionEmbedding(nn.Module):
         """[batch, regions, features], [batch, regions, positions] and [batch, regions] → regions × concepts
         tokens, a region's concepts side by side."""
         concepts = self.features(features).unflatten(2, (self.concepts, -1))
-        vectors = self.norm(concepts + self.positions(positions)[:, :, None])
+        # At full strength the position drowns the features, and learning starts much later.
+        vectors = self.norm(concepts + self.positions(positions)[:, :, None] / 4)
         return Tokens(vectors.flatten(1, 2), mask.repeat_interleave(self.concepts, 1))
 
 

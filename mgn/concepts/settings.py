@@ -21,12 +21,12 @@ class EncoderSettings:
             what a layer writes.
     """
 
-    width: int = 64
+    width: int = 48
     heads: int = 4
-    inner_width: int = 128
-    language_layers: int = 2
+    inner_width: int = 96
+    language_layers: int = 1
     vision_layers: int = 1
-    cross_layers: int = 3
+    cross_layers: int = 4
     concepts: int = 5
     reach: int = 8
     join_concepts: bool = True

@@ -15,6 +15,7 @@ from mgn.reasoners.interface import Example, Prediction, Reasoner
 from programs.errors import InputError
 
 if TYPE_CHECKING:
+    from mgn.formats.region_store import RegionStore
     from mgn.reasoners.seeing import Eyes
 
 CHUNK = 2048
@@ -40,26 +41,33 @@ def predict(
     scenes: Scenes | None = None,
     images: PathLike | None = None,
     eyes: "Eyes | None" = None,
+    regions: "RegionStore | None" = None,
 ) -> Iterator[Answered]:
-    """An answer or an error for each question, in order: from ``images`` if given, or else from ``scenes``.
+    """An answer or an error for each question, in order: from ``regions``, else ``images``, else ``scenes``.
 
     ``eyes`` parse the images, by default with the shipped parser.
     """
     folder = None if images is None else ImageFolder(images)
-    if folder and eyes is None:
+    if getattr(reasoner, "detector", None) is not None:
+        eyes = None
+    elif folder and eyes is None:
         from mgn.reasoners.seeing import Eyes
 
         eyes = Eyes()
     remaining = iter(questions)
     while chunk := list(islice(remaining, CHUNK)):
         failed = {}
-        if folder and eyes:
+        if regions is not None:
+            examples = [Example(q.question, regions=regions.for_question(q)) for q in chunk]
+        elif folder and eyes is None:
+            examples = [Example(q.question, image=folder.for_question(q)) for q in chunk]
+        elif folder and eyes:
             examples = eyes.with_scenes([Example(q.question, image=folder.for_question(q)) for q in chunk])
             failed = {e.image: eyes.failures[e.image] for e in examples if e.image and e.scene is None}
         elif scenes is not None:
             examples = [Example(q.question, scenes.for_question(q)) for q in chunk]
         else:
-            raise InputError("answering needs scenes or images")
+            raise InputError("answering needs scenes, images or regions")
         readable = [example for example in examples if example.image not in failed]
         predictions = reasoner.predict(readable) if readable else []
         if len(predictions) != len(readable):
@@ -71,7 +79,10 @@ def predict(
 
 
 def check_pairing(
-    questions: Iterable[Question], scenes: Scenes | None, images: PathLike | None = None
+    questions: Iterable[Question],
+    scenes: Scenes | None,
+    images: PathLike | None = None,
+    regions: "RegionStore | None" = None,
 ) -> int:
     """Refuse questions that lack their scene or image, before the long run. Returns their number.
 
@@ -84,6 +95,8 @@ def check_pairing(
         count += 1
         if folder:
             folder.for_question(question)
+        if regions is not None:
+            regions.for_question(question)
         if scenes is None:
             continue
         scene = scenes.for_question(question)

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from mgn.formats.output import PathLike
 from mgn.reasoners.interface import Example, Prediction, Reasoner
-from mgn.reasoners.sources import load_scene
+from mgn.reasoners.sources import is_image, load_scene
 from parsers.lexicon import check_question
+from programs.errors import InputError
 
 if TYPE_CHECKING:
     from executor.scene import Scene
@@ -27,9 +28,25 @@ def ask(
         parser: the image parser's folder or name, if not the shipped one.
         device: where the image parser runs.
     """
+    return reasoner.predict([example_of(reasoner, source, question, image_index, parser, device)])[0]
+
+
+def example_of(
+    reasoner: Reasoner,
+    source: "Scene | ImageSource",
+    question: str,
+    image_index: int | None = None,
+    parser: PathLike | None = None,
+    device: str = "cpu",
+) -> Example:
+    """What `ask` shows the reasoner: a scene, or the regions that its own detector finds."""
     check_question(question)
-    scene = load_scene(source, image_index, reasoner.world, parser, device)
-    return reasoner.predict([Example(question, scene)])[0]
+    detector = getattr(reasoner, "detector", None)
+    if detector is None or not is_image(source):
+        return Example(question, load_scene(source, image_index, reasoner.world, parser, device))
+    if parser is not None:
+        raise InputError("this model looks at images through its own detector, so it takes no parser")
+    return Example(question, regions=detector.regions(source))
 
 
 class Asking(Reasoner):

@@ -11,7 +11,8 @@ from programs.program import Program
 from programs.world import World
 
 if TYPE_CHECKING:
-    import numpy as np
+    from mgn.formats.images import ImageSource
+    from mgn.formats.regions import Regions
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +22,7 @@ class Example:
     question: str
     scene: Scene | None = None
     image: Path | None = None
-    regions: "np.ndarray | None" = None
+    regions: "Regions | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +51,17 @@ class Prediction:
     corrections: tuple[tuple[str, str], ...] = ()  # each mended typo, as typed and as read
 
 
+class Detector(Protocol):
+    """Finds the regions of a picture."""
+
+    def regions(self, image: "ImageSource") -> "Regions": ...
+
+
 class Reasoner(Protocol):
-    """Examples in, predictions out. A question that cannot be answered does not stop the others."""
+    """Examples in, predictions out. A question that cannot be answered does not stop the others.
+
+    Images are parsed into scenes for a reasoner, unless it has a ``detector`` to look at them itself.
+    """
 
     world: World
 

@@ -16,4 +16,8 @@ def load(model: PathLike | None = None, device: str = "cpu") -> Asking:
         from mgn.reasoners.mgn.reasoner import MGN
 
         return MGN.load(folder, device)
+    if kind == "deal":
+        from mgn.reasoners.deal.reasoner import DEAL
+
+        return DEAL.load(folder, device)
     raise InputError(f"{folder}: holds a model of kind {kind!r}, which does not answer questions")

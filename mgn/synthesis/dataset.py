@@ -61,10 +61,14 @@ def make_scenes(
 
 
 def make_questions(
-    scenes: Collection[Scene] | Mapping[int, Scene], per_scene: int = 10, world: World = CLEVR, seed: int = 0
+    scenes: Collection[Scene] | Mapping[int, Scene],
+    per_scene: int = 10,
+    world: World = CLEVR,
+    seed: int = 0,
+    templates: Collection[str] | None = None,
 ) -> list[Question]:
-    """Questions of CLEVR's kinds, with programs and answers."""
-    return list(_clevr_questions(scenes, per_scene, world, seed))
+    """Questions of CLEVR's kinds, or of some ``templates`` such as zero_hop, with programs and answers."""
+    return list(_clevr_questions(scenes, per_scene, world, seed, templates))
 
 
 def make_closure_tests(
@@ -156,10 +160,20 @@ def _claim(made: MadeData, stamp: Path, settings: Mapping[str, object]) -> None:
 
 
 def _clevr_questions(
-    scenes: Collection[Scene] | Mapping[int, Scene], per_scene: int, world: World, seed: int
+    scenes: Collection[Scene] | Mapping[int, Scene],
+    per_scene: int,
+    world: World,
+    seed: int,
+    templates: Collection[str] | None = None,
 ) -> Iterator[Question]:
+    families = clevr_families(world)
+    if templates is not None:
+        known = dict.fromkeys(family.template for family in families)
+        if not templates or not known.keys() >= set(templates):
+            raise InputError(f"choose templates from {', '.join(known)}")
+        families = [family for family in families if family.template in templates]
     rng = random.Random(f"questions {seed}")
-    made = ask_about(_listed(scenes), clevr_families(world), per_scene, world, rng)
+    made = ask_about(_listed(scenes), families, per_scene, world, rng)
     return _numbered(made, test_only=False)
 
 

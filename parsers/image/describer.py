@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import torch
 from PIL import Image, ImageOps
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -69,7 +70,7 @@ class Describer(nn.Module):
 
         Returns logits for ``object``, ``height`` and each attribute but size; ``offset`` [batch, 2] from
         the crop's middle to the object's centre; and ``box`` [batch, 4] from that middle. Lengths are in
-        radii, of which the crop reaches WINDOW.
+        radii, of which the crop reaches WINDOW. ``features`` [batch, 288] is what the heads read.
         """
         near = self.near(centred(forms))  # [batch, 48, grid, grid]
         # Flattened as it lies in memory, so that gradients stay channels last.
@@ -81,4 +82,5 @@ class Describer(nn.Module):
         likeness = (near * self.query(summary)[..., None, None]).mean(1).flatten(1)
         attention = (self.where(summary) + likeness).softmax(1)  # [batch, cells]
         tints = self.tints(centred(F.avg_pool2d(colors, CROP // _GRID)).flatten(2).mT)  # [batch, cells, 32]
-        return outputs | {COLOR: self.color((attention[..., None] * tints).sum(1))}
+        tint = (attention[..., None] * tints).sum(1)
+        return outputs | {COLOR: self.color(tint), "features": torch.cat([summary, tint], 1)}

@@ -40,9 +40,13 @@ class ImageParser(nn.Module):
         self.describer = Describer(settings.attributes, len(settings.heights))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    @torch.no_grad()
     def parse(self, images: Sequence[Image.Image]) -> list[Scene]:
         """A scene for each RGB image, with ``pixel_coords`` and boxes in that image's own pixels."""
+        return [scene for scene, _ in self.describe(images)]
+
+    @torch.no_grad()
+    def describe(self, images: Sequence[Image.Image]) -> list[tuple[Scene, np.ndarray]]:
+        """Each image's scene, with its objects' pooled features [objects, width]."""
         if not images:
             return []
         frames = [framed(image, self.settings.viewpoint) for image in images]
@@ -92,7 +96,7 @@ class ImageParser(nn.Module):
         chances = [softmax(findings[name], 1).max(1) for name in self.settings.attributes if name != SIZE]
         return expit(findings["object"][:, 0]) * np.prod(chances, 0)
 
-    def _scene(self, findings: Findings, size: tuple[int, int]) -> Scene:
+    def _scene(self, findings: Findings, size: tuple[int, int]) -> tuple[Scene, np.ndarray]:
         settings = self.settings
         heights = np.array(settings.heights)[findings["height"].argmax(1)]
         positions, depths = settings.viewpoint.locate(findings["centre"], heights)
@@ -122,7 +126,8 @@ class ImageParser(nn.Module):
             )
         # CLEVR keeps centres 0.4 apart along each direction, so no margin leaves the most room for error.
         relationships = spatial_relationships(positions[kept].tolist(), settings.directions, margin=0.0)
-        return Scene(tuple(objects), relationships, directions=settings.directions, parsed=True)
+        scene = Scene(tuple(objects), relationships, directions=settings.directions, parsed=True)
+        return scene, findings["features"][kept]
 
 
 def framed(image: Image.Image, viewpoint: Viewpoint) -> Image.Image:

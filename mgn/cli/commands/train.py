@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 import mgn
-from mgn.cli import options, question_options, train_parser, training_options
+from mgn.cli import options, question_options, train_deal, train_parser, training_options
 
 
-@click.group(invoke_without_command=True, no_args_is_help=True, subcommand_metavar="| parser [OPTIONS]")
+@click.group(
+    invoke_without_command=True, no_args_is_help=True, subcommand_metavar="| deal | parser [OPTIONS]"
+)
 @click.option("--questions", type=options.PATH, help="Questions with programs, answers, or both.")
 @click.option("--scenes", type=options.PATH, help="Their scenes.")
 @click.option("--data", type=options.PATH, help="A release's folder, in which to find those two.")
@@ -56,7 +58,8 @@ def command(
         return
     from mgn.formats.parsed_questions import read_parsed
     from mgn.formats.release import find_split
-    from mgn.training.mgn.presets import flatten, make_recipe
+    from mgn.training.mgn.presets import make_recipe
+    from mgn.training.settings import flatten
 
     recipe = make_recipe(given["preset"], given["settings"], tuning=bool(given["init"]))
     if show_settings:
@@ -97,3 +100,4 @@ def command(
 
 
 command.add_command(train_parser.command)
+command.add_command(train_deal.command)

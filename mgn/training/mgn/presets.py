@@ -1,14 +1,12 @@
 """Recipes: a model's settings with the schedules of its three stages."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, is_dataclass, replace
-from typing import Any
-
-import msgspec
+from dataclasses import dataclass, field, replace
 
 from mgn.reasoners.mgn.settings import MGNSettings
 from mgn.training.schedule import Schedule
-from programs.errors import InputError, suggestion
+from mgn.training.settings import changed
+from programs.errors import InputError
 from programs.generator.settings import GeneratorSettings
 
 
@@ -91,30 +89,4 @@ def make_recipe(
     preset: str | None = None, settings: Mapping[str, object] | None = None, tuning: bool = False
 ) -> Recipe:
     """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
-    preset = preset or ("tune" if tuning else "default")
-    if preset not in PRESETS:
-        raise InputError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    values = flatten(PRESETS[preset])
-    for name, value in (settings or {}).items():
-        if name not in values:
-            raise InputError(f"there is no setting {name!r}{suggestion(name, values)}")
-        values[name] = value
-    nested: dict[str, Any] = {}
-    for name, value in values.items():
-        *path, last = name.split(".")
-        level = nested
-        for key in path:
-            level = level.setdefault(key, {})
-        level[last] = value
-    try:
-        return msgspec.convert(nested, Recipe, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"bad setting: {error}") from None
-
-
-def flatten(settings: Any, prefix: str = "") -> dict[str, object]:
-    """Nested settings under dotted names."""
-    flat: dict[str, object] = {}
-    for name, value in vars(settings).items():
-        flat |= flatten(value, f"{prefix}{name}.") if is_dataclass(value) else {prefix + name: value}
-    return flat
+    return changed(PRESETS, preset or ("tune" if tuning else "default"), settings)

@@ -1,0 +1,78 @@
+"""``mgn train deal``"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import mgn
+from mgn.cli import options, question_options, training_options
+
+
+@click.command("deal")
+@click.option("--questions", type=options.PATH, help="Questions with answers: CLEVR's, GQA's or VQAv2's.")
+@click.option("--scenes", type=options.PATH, help="Their scenes,")
+@click.option("--images", type=options.PATH, help="or the folder of their images,")
+@click.option("--regions", type=options.PATH, help="or their regions, from `mgn data regions`.")
+@click.option("--detector", help="What finds regions in images: a parser, or a hub model.  [default: parser]")
+@question_options.vocabulary
+@click.option(
+    "--val-questions", type=options.PATH, help="To choose checkpoints on.  [default: held out of --questions]"
+)
+@click.option("--val-scenes", type=options.PATH, help="Their scenes.  [default: --scenes]")
+@click.option("--out", type=options.PATH, help="The model's folder. A run there is resumed.")
+@click.option("--init", help="Tune this model: a folder, or a shipped one's name.")
+@options.world
+@click.option("--preset", default="small", help="small or paper.")
+@training_options.settings
+@click.option("--show-settings", is_flag=True, help="Print the settings instead of training.")
+@options.seed
+@options.device
+@options.as_json
+def command(
+    questions: Path | None,
+    scenes: Path | None,
+    images: Path | None,
+    regions: Path | None,
+    vocabulary: Path | None,
+    val_questions: Path | None,
+    val_scenes: Path | None,
+    out: Path | None,
+    world: Path | None,
+    show_settings: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Train DEAL on answers alone, short questions first."""
+    if show_settings:
+        from mgn.training.deal.presets import PRESETS
+        from mgn.training.settings import changed, flatten
+
+        values = flatten(changed(PRESETS, given["preset"], given["settings"]))
+        if as_json:
+            options.print_json(values)
+        else:
+            click.echo("\n".join(f"{name}={value}" for name, value in values.items()))
+        return
+    if not (questions and out) or sum(map(bool, (scenes, images, regions))) != 1:
+        raise click.UsageError("give --out, --questions, and one of --scenes, --images and --regions")
+    if val_scenes and not (val_questions and scenes):
+        raise click.UsageError("--val-scenes needs --val-questions and --scenes")
+
+    known = mgn.load(given["init"]).world if given["init"] else mgn.read_world(world)
+    pictures = mgn.read_scenes(scenes, known) if scenes else mgn.RegionStore(regions) if regions else images
+    if val_questions:
+        theirs = mgn.read_scenes(val_scenes, known) if val_scenes else pictures
+        given["validation"] = mgn.read_questions(val_questions, known, vocabulary), theirs
+    training = mgn.read_questions(questions, known, vocabulary)
+    model = mgn.train_deal(
+        training, pictures, out, world=known, command=training_options.command_line(), **given
+    )
+
+    figures = model.config.provenance[-1]["validation"]
+    if as_json:
+        options.print_json({"model": out, "zero_shot": model.zero_shot, "validation": figures})
+        return
+    click.echo(f"Wrote {out}. On the validation questions:")
+    for stage, figure in figures.items():
+        click.echo(f"  {figure['score']:.2%} after the stage on {stage} questions")

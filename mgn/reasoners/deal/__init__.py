@@ -1,0 +1,1 @@
+"""DEAL: a Transformer over words and regions that answers without a program."""

@@ -1,0 +1,120 @@
+"""The trainable parts of DEAL, and how words and regions become their tensors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mgn.concepts.disentanglement import Disentanglement
+from mgn.concepts.encoders import Encoders, RegionEmbedding, WordEmbedding
+from mgn.concepts.layers import Stack
+from mgn.concepts.tokens import Tokens
+from mgn.formats.regions import Regions
+from mgn.reasoners.deal.settings import DEALConfig
+from mgn.reasoners.deal.words import BertWords, LearnedWords
+
+
+class Batch(NamedTuple):
+    """Questions that are about one picture share its regions, which are then encoded once."""
+
+    words: Tensor  # [questions, length], with 0 for padding
+    picture_of: Tensor  # [questions]
+    features: Tensor  # [pictures, regions, features]
+    positions: Tensor  # [pictures, regions, positions]
+    mask: Tensor  # [pictures, regions]
+
+
+class Pass(NamedTuple):
+    """Each stage of answering a batch. Vision has a row for each picture, all else one for each question."""
+
+    vision_embeddings: Tokens  # S_v
+    language_embeddings: Tokens  # S_q
+    vision: Tokens  # Z_v
+    language: Tokens  # Z_q
+    both: Tokens  # Z_c: the visual concepts, then the global embedding, then the words
+    output: Tensor  # o, [questions, width]
+    logits: Tensor  # [questions, answers]
+
+    @property
+    def visual_concepts(self) -> int:
+        """M"""
+        return self.vision.mask.shape[1]
+
+
+class Standardise(nn.Module):
+    """Brings features of any source to one scale."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+
+    def fit(self, sample: Tensor) -> None:
+        """``sample`` is [count, width]. A feature that hardly varies in it is not blown up."""
+        spread = sample.std(0, correction=0)
+        self.mean.copy_(sample.mean(0))
+        self.spread.copy_(spread.clamp(min=0.3 * float(spread.mean()) or 1.0))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.spread
+
+
+class DEALNetwork(nn.Module):
+    def __init__(self, config: DEALConfig) -> None:
+        super().__init__()
+        self.settings = settings = config.settings
+        sight, width = config.sight, settings.encoders.width
+        words = BertWords(settings.bert, width) if settings.bert else LearnedWords(config.vocabulary, width)
+        self.read = words.read
+        self.embed_words = WordEmbedding(settings.encoders, words, settings.words)
+        self.features, self.positions = Standardise(sight.features), Standardise(sight.positions)
+        self.embed_regions = RegionEmbedding(settings.encoders, sight.features, sight.positions)
+        self.encoders = Encoders(settings.encoders)
+        self.output_norm = nn.LayerNorm(width, elementwise_affine=False)
+        scores = nn.Linear(2 * width, len(config.answers))
+        nn.init.constant_(scores.bias, -np.log(len(config.answers)))  # all answers start about equally likely
+        self.head = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.LayerNorm(2 * width), scores)
+        # The decoders d_v and d_q, built like the encoders. Answering has no use for them.
+        sizes = settings.encoders
+        self.vision_decoding = Disentanglement(Stack(sizes, sizes.vision_layers), variational=width)
+        self.language_decoding = Disentanglement(Stack(sizes, sizes.language_layers, sizes.reach))
+
+    def batch(self, words: Sequence[Sequence[int]], pictures: Sequence[Regions]) -> Batch:
+        """From the word ids and the regions of each question, cut to the model's limits."""
+        distinct = {id(picture): picture for picture in pictures}
+        rows = {key: row for row, key in enumerate(distinct)}
+        ids = np.zeros((len(words), min(max(1, *map(len, words)), self.settings.words)), np.int64)
+        for row, some in zip(ids, words, strict=True):
+            row[: len(some)] = some[: len(row)]
+        shape = len(distinct), min(max(1, *map(len, pictures)), self.settings.regions)
+        features = np.zeros((*shape, len(self.features.mean)), np.float32)
+        positions, mask = np.zeros((*shape, len(self.positions.mean)), np.float32), np.zeros(shape, bool)
+        for index, picture in enumerate(distinct.values()):
+            count = min(len(picture), shape[1])
+            features[index, :count] = picture.features[:count]
+            positions[index, :count], mask[index, :count] = picture.positions[:count], True
+        arrays = ids, np.array([rows[id(picture)] for picture in pictures]), features, positions, mask
+        return Batch(*(torch.as_tensor(array, device=self.features.mean.device) for array in arrays))
+
+    def forward(self, batch: Batch) -> Pass:
+        """Equations 1 and 8."""
+        embeddings = (
+            self.embed_regions(self.features(batch.features), self.positions(batch.positions), batch.mask),
+            self.embed_words(batch.words),
+        )
+        vision, language = self.encoders(*embeddings)
+        parts = zip(vision.take(batch.picture_of), language, strict=True)
+        both = Tokens(*(torch.cat(pair, 1) for pair in parts))
+        output = self.fuse(*both, visual_concepts=vision.mask.shape[1])
+        return Pass(*embeddings, vision, language, both, output, self.head(output))
+
+    def fuse(self, vectors: Tensor, mask: Tensor, visual_concepts: int) -> Tensor:
+        """f_c on Z_c: [questions, width]."""
+        sizes = [visual_concepts, mask.shape[1] - visual_concepts]
+        vision, language = map(Tokens, vectors.split(sizes, 1), mask.split(sizes, 1))
+        return self.output_norm(self.encoders.cross(vision, language))

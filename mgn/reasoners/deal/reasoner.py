@@ -1,0 +1,154 @@
+"""DEAL behind the `Reasoner` protocol."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from mgn.concepts.equivariance import gradient_weights
+from mgn.formats.model_folder import read_config, read_weights, write_model
+from mgn.formats.output import PathLike
+from mgn.formats.regions import Regions
+from mgn.reasoners.asking import Asking
+from mgn.reasoners.deal.network import DEALNetwork
+from mgn.reasoners.deal.settings import KIND, DEALConfig
+from mgn.reasoners.deal.words import Reading
+from mgn.reasoners.detectors import open_detector, scene_regions
+from mgn.reasoners.devices import find_device
+from mgn.reasoners.interface import Example, Prediction
+from mgn.reasoners.seeing import Eyes
+from parsers.lexicon import TextError, check_question
+from programs.errors import InputError
+
+_BATCH = 128
+_LIKELIEST = 5
+
+
+@dataclass(frozen=True)
+class Weights:
+    """How much each word and each region bears on the answer: |λ| of equation 13, summing to 1 for each."""
+
+    words: tuple[str, ...]
+    word_weights: np.ndarray
+    regions: Regions
+    region_weights: np.ndarray
+    answers: dict[str, float]  # the likeliest, with their probabilities
+
+
+class DEAL(Asking):
+    """Encodes the words and the regions, fuses them, and chooses among the answers that it was trained on."""
+
+    def __init__(self, config: DEALConfig, device: str = "cpu") -> None:
+        self.config = config
+        self.world = config.world
+        self.device = device
+        self.answer_ids = {answer: index for index, answer in enumerate(config.answers)}
+        self.network = DEALNetwork(config).to(find_device(device)).eval()
+        self.detector = open_detector(config.sight.detector, device) if config.sight.detector else None
+
+    @classmethod
+    def load(cls, folder: Path, device: str = "cpu") -> Self:
+        model = cls(read_config(folder, KIND, DEALConfig), device)
+        read_weights(folder, model.network)
+        return model
+
+    def save(self, folder: PathLike) -> None:
+        write_model(folder, KIND, self.config, self.network)
+
+    @property
+    def zero_shot(self) -> bool:
+        return self.config.zero_shot
+
+    @torch.inference_mode()
+    def predict(self, examples: Sequence[Example]) -> list[Prediction]:
+        predictions: dict[int, Prediction] = {}
+        inputs: dict[int, tuple[Reading, Regions]] = {}
+        seen: dict[object, Regions] = {}
+        for index, example in enumerate(examples):
+            try:
+                inputs[index] = self._read(example.question), self._regions(example, seen)
+            except InputError as error:
+                predictions[index] = Prediction(None, error=str(error))
+        order = sorted(inputs, key=lambda index: len(inputs[index][0].ids))  # to pad little
+        for start in range(0, len(order), _BATCH):
+            indices = order[start : start + _BATCH]
+            readings, pictures = zip(*(inputs[index] for index in indices), strict=True)
+            logits = self.network(self.network.batch([reading.ids for reading in readings], pictures)).logits
+            best, answers = logits.max(1)
+            for index, answer, chance in zip(indices, answers.tolist(), best.sigmoid().tolist(), strict=True):
+                predictions[index] = Prediction(
+                    self.config.answers[answer],
+                    confidence=chance,
+                    unknown_words=inputs[index][0].unknown,
+                    warning=self._cut(*inputs[index]),
+                )
+        return [predictions[index] for index in range(len(examples))]
+
+    @torch.enable_grad()
+    def weigh(self, example: Example) -> Weights:
+        """The weights of the words and regions for the likeliest answer."""
+        settings = self.config.settings
+        reading, regions = self._read(example.question), self._regions(example, {})
+        result = self.network(self.network.batch([reading.ids], [regions]))
+        # The logit's gradient is the probability's up to a factor, and does not vanish when the model is sure.
+        weights = gradient_weights(result.logits.amax(1), result.both.vectors)[0].abs().cpu().numpy()
+        concepts, words = weights[: result.visual_concepts], weights[result.visual_concepts + 1 :]
+        by_region = concepts.reshape(-1, settings.encoders.concepts).sum(1)[: len(regions)]
+        chances, answers = result.logits[0].sigmoid().topk(min(_LIKELIEST, len(self.config.answers)))
+        return Weights(
+            tuple(reading.words[: settings.words]),
+            words / (words.sum() or 1),
+            Regions(regions.features[: settings.regions], regions.positions[: settings.regions]),
+            by_region / (by_region.sum() or 1),
+            {self.config.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
+        )
+
+    def _read(self, question: str) -> Reading:
+        check_question(question)
+        reading = self.network.read(question)
+        if not reading.ids:
+            raise TextError("the model knows none of the question's words")
+        return reading
+
+    def _regions(self, example: Example, seen: dict[object, Regions]) -> Regions:
+        """``seen`` keeps the regions of the scenes and images so far."""
+        sight, regions = self.config.sight, example.regions
+        if regions is None:
+            key = id(example.scene) if sight.reads == "scenes" and example.scene else example.image
+            regions = seen[key] = seen[key] if key in seen else self._find_regions(example)
+        widths = regions.features.shape[1:], regions.positions.shape[1:]
+        if widths != ((sight.features,), (sight.positions,)) or len(regions.positions) != len(regions):
+            raise InputError(
+                f"the model takes regions of {sight.features} features and {sight.positions} positions, but "
+                f"these are {list(regions.features.shape)} and {list(regions.positions.shape)}"
+            )
+        return regions
+
+    def _find_regions(self, example: Example) -> Regions:
+        if self.config.sight.reads == "scenes":
+            if example.scene is not None:
+                return scene_regions(example.scene, self.world)
+            if example.image is not None:
+                return scene_regions(self._eyes.see(example.image), self.world)
+            raise InputError("the question has no scene or image")
+        if self.detector is None:
+            raise InputError("this model was trained on stored regions, and needs such regions to answer")
+        if example.image is None:
+            raise InputError("this model was trained on pictures, and needs an image, not a scene")
+        return self.detector.regions(example.image)
+
+    @cached_property
+    def _eyes(self) -> Eyes:
+        return Eyes(device=self.device)
+
+    def _cut(self, reading: Reading, regions: Regions) -> str | None:
+        settings = self.config.settings
+        if len(reading.ids) > settings.words:
+            return f"the model read only the first {settings.words} words"
+        if len(regions) > settings.regions and self.config.sight.reads == "scenes":
+            return f"the model saw only the first {settings.regions} of {len(regions)} objects"
+        return None

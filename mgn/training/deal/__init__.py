@@ -1,0 +1,1 @@
+"""Training DEAL from answers alone."""

@@ -1,0 +1,101 @@
+"""DEAL's objective: equations 16 and 17."""
+
+import random
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mgn.concepts.equivariance import Equivariance, gradient_weights
+from mgn.concepts.tokens import Tokens
+from mgn.reasoners.deal.network import DEALNetwork, Pass
+from mgn.reasoners.deal.reasoner import DEAL
+from mgn.training.deal.course import VALIDATION_SIZE, Lesson, as_tensors, grouped
+from mgn.training.deal.presets import Recipe
+from mgn.training.loop import Objective
+
+_BATCH = 128
+
+
+def answer_loss(logits: Tensor, credits: Tensor) -> Tensor:
+    """Equation 16 on [batch, answers]: summed over the answers, as in LXMERT, and a mean over the batch."""
+    return nn.functional.binary_cross_entropy_with_logits(logits, credits, reduction="sum") / len(logits)
+
+
+def weighed(
+    network: DEALNetwork, features: Tokens, visual_concepts: int, credits: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The outputs o [batch, width], and the weights λ [batch, length] for the true answers' scores."""
+    with torch.enable_grad():
+        vectors = features.vectors.detach().requires_grad_()
+        outputs = network.fuse(vectors, features.mask, visual_concepts)
+        scores = network.head(outputs).sigmoid().gather(1, credits.argmax(1, keepdim=True))
+        return outputs.detach(), gradient_weights(scores, vectors)
+
+
+class Answering(Objective):
+    """L_vqa + α L_dis + β L_equi. An example is a group of questions on one picture."""
+
+    def __init__(
+        self, model: DEAL, recipe: Recipe, lessons: Sequence[Lesson], validation: Sequence[Lesson]
+    ) -> None:
+        super().__init__()
+        self.network, self.recipe = model.network, recipe
+        self.as_tensors = partial(as_tensors, model)
+        self.equivariance = Equivariance(recipe.eta)
+        self.groups = grouped(lessons, recipe.group)
+        self.size = len(self.groups)
+        self.lengths = np.array([100 * (some[-1].length // 2) + len(some[0].regions) for some in self.groups])
+        chosen = random.Random(0).sample(validation, min(len(validation), VALIDATION_SIZE))
+        self.validation = sorted(chosen, key=lambda lesson: lesson.length)
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        return [layer.weight for layer in self.network.encoders.modules() if isinstance(layer, nn.Linear)]
+
+    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+        groups = [self.groups[index] for index in indices]
+        batch, credits = self.as_tensors([lesson for some in groups for lesson in some])
+        result: Pass = self.network(batch)
+        sizes = torch.tensor([len(some) for some in groups])
+        rows = (sizes.cumsum(0) - sizes + (torch.rand(len(sizes)) * sizes).long()).to(credits.device)
+
+        terms = {"answers": answer_loss(result.logits, credits)}
+        loss = terms["answers"]
+        if self.recipe.alpha:
+            terms |= self._disentanglement(result, rows)
+            loss = loss + self.recipe.alpha * (terms["reconstruction"] + terms.get("intervention", 0))
+        if self.recipe.beta:
+            features, concepts = result.both.take(rows), result.visual_concepts
+            outputs, weights = weighed(self.network, features, concepts, credits[rows])
+            fuse = partial(self.network.fuse, visual_concepts=concepts)
+            terms["equivariance"] = self.equivariance(fuse, features, outputs, weights)
+            loss = loss + self.recipe.beta * terms["equivariance"]
+        return terms | {"loss": loss}
+
+    def _disentanglement(self, result: Pass, rows: Tensor) -> dict[str, Tensor]:
+        """Each term is the sum of vision's and language's."""
+        network = self.network
+        modalities = [
+            (network.vision_decoding, network.encoders.vision, result.vision_embeddings, result.vision),
+            (
+                network.language_decoding,
+                network.encoders.language,
+                result.language_embeddings.take(rows),
+                result.language.take(rows),
+            ),
+        ]
+        reconstruction = [part.reconstruction(given, made.vectors) for part, _, given, made in modalities]
+        terms = {"reconstruction": torch.stack(reconstruction).sum()}
+        if self.recipe.intervention:
+            intervention = [part.intervention(encoder, made) for part, encoder, _, made in modalities]
+            terms["intervention"] = torch.stack(intervention).sum()
+        return terms
+
+    def validate(self) -> Mapping[str, float]:
+        earned = 0.0
+        for start in range(0, len(self.validation), _BATCH):
+            batch, credits = self.as_tensors(self.validation[start : start + _BATCH])
+            earned += credits.gather(1, self.network(batch).logits.argmax(1, keepdim=True)).sum().item()
+        return {"score": earned / len(self.validation)}

@@ -1,0 +1,75 @@
+"""Recipes: DEAL's settings with the weights of its losses and the schedules of its stages."""
+
+from dataclasses import dataclass, field
+
+from mgn.concepts.settings import EncoderSettings
+from mgn.reasoners.deal.settings import DEALSettings
+from mgn.training.schedule import Schedule
+from programs.errors import InputError
+
+
+def _stage(steps: int, validate_every: int, anneal: bool = False) -> Schedule:
+    return Schedule(steps, 16, 3e-3, 0.05, validate_every, patience=100, anneal=anneal, muon=True)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A small model learns to compare positions only after it has learned to find objects, so the stages
+    take ever longer questions. A stage with no steps, or with no questions of its length, is left out.
+
+    Args:
+        alpha, beta: the weights of the disentangling and the equivariant loss (equation 17).
+        eta: the rounds of the compositional transformation.
+        intervention: false leaves only reconstruction in the disentangling loss.
+        group: a batch is made of groups of this many questions on one picture, and ``batch_size`` counts
+            groups. The two added losses are estimated on one question of each group.
+        answers: keep this many of the commonest answers.
+        shortest, short, all: the stages on questions of at most ``shortest_words``, of at most
+            ``short_words``, and of any length.
+    """
+
+    model: DEALSettings = field(default_factory=DEALSettings)
+    alpha: float = 0.03
+    beta: float = 0.1
+    eta: int = 4
+    intervention: bool = True
+    group: int = 4
+    answers: int = 3129
+    shortest_words: int = 9
+    short_words: int = 18
+    shortest: Schedule = _stage(500, 250)
+    short: Schedule = _stage(4000, 500)
+    all: Schedule = _stage(6000, 500, anneal=True)
+
+    def __post_init__(self) -> None:
+        if not (self.alpha >= 0 and self.beta >= 0):
+            raise InputError("alpha and beta cannot be negative")
+        if min(self.eta, self.group, self.answers) < 1:
+            raise InputError("eta, group and answers must be at least 1")
+
+
+PRESETS = {
+    "small": Recipe(),
+    # Section V-B. It gives no batch size and no length; these are LXMERT's, for ten passes over CoGenT.
+    "paper": Recipe(
+        model=DEALSettings(
+            EncoderSettings(
+                width=768,
+                heads=12,
+                inner_width=3072,
+                language_layers=9,
+                vision_layers=5,
+                cross_layers=5,
+                reach=0,
+                join_concepts=False,
+                norm_first=False,
+                dropout=0.1,
+            ),
+            bert="google-bert/bert-base-uncased",
+        ),
+        group=1,
+        shortest=Schedule(0),
+        short=Schedule(0),
+        all=Schedule(220_000, 32, 1e-5, 0.01, validate_every=5000),
+    ),
+}

@@ -1,0 +1,151 @@
+"""Training a DEAL model from start to end."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import msgspec
+import numpy as np
+import torch
+
+from mgn.evaluation.answering import check_pairing
+from mgn.formats.model_folder import find_model
+from mgn.formats.output import PathLike
+from mgn.formats.records import Question
+from mgn.formats.region_store import RegionStore
+from mgn.formats.scenes import Scenes
+from mgn.reasoners.deal.reasoner import DEAL
+from mgn.reasoners.deal.settings import DEALConfig, Sight
+from mgn.reasoners.deal.words import split_words
+from mgn.reasoners.detectors import open_detector
+from mgn.reasoners.seeing import DEFAULT_PARSER
+from mgn.training.deal.course import Lesson, Pictures, hold_out, make_lessons
+from mgn.training.deal.objective import Answering
+from mgn.training.deal.presets import PRESETS, Recipe
+from mgn.training.loop import fit, open_run
+from mgn.training.mgn.preparation import describe
+from mgn.training.settings import changed
+from programs.errors import InputError
+from programs.world import CLEVR, World
+
+_SCALE_SAMPLE = 2000  # lessons from which the features' means and spreads are taken
+
+
+def train_deal(
+    questions: Sequence[Question],
+    pictures: Pictures,
+    out: PathLike,
+    *,
+    validation: tuple[Sequence[Question], Pictures] | None = None,
+    detector: str | None = None,
+    world: World | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    init: PathLike | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: bool = True,
+    command: str | None = None,
+) -> DEAL:
+    """Train DEAL on answers into the folder ``out``. Called again with the same arguments, it resumes.
+
+    Args:
+        pictures: the questions' scenes, their stored regions, or the folder of their images.
+        validation: questions and pictures to choose checkpoints on. By default, a part of ``questions``.
+        detector: what finds the regions of images: an image parser (by default the shipped one), or a
+            model on the hub.
+        preset, settings: "small" or "paper", and changes such as ``{"all.steps": 500, "alpha": 0}``.
+        init: a model to start from. It keeps its own model settings, words and answers.
+        command: the command line, to record in the model.
+    """
+    recipe = changed(PRESETS, preset or "small", settings)
+    start = None if init is None else DEAL.load(find_model(init), device)
+    if start is not None:
+        if any(name.startswith("model.") for name in settings or ()):
+            raise InputError(
+                "a model that is tuned keeps its own settings; change only those of the training"
+            )
+        recipe, detector = (
+            replace(recipe, model=start.config.settings),
+            detector or start.config.sight.detector,
+        )
+    world = start.world if start else world or CLEVR
+    detector = _detector(pictures, detector)
+    parts = [(questions, pictures), *([validation] if validation else [])]
+    for some, theirs in parts:
+        _check(some, theirs)
+        if isinstance(theirs, Scenes) != isinstance(pictures, Scenes):
+            raise InputError("training and validation must both be on scenes, or neither")
+
+    data = {name: describe(some) for name, (some, _) in zip(("training", "validation"), parts, strict=False)}
+    history = start.config.provenance if start else ()
+    with open_run(out, (recipe, data, world, detector, history), seed, device, progress) as run:
+        finder = open_detector(detector, device) if detector else None
+        made = [make_lessons(some, theirs, world, finder, progress) for some, theirs in parts]
+        lessons, held = made if validation else hold_out(made[0])
+        first = lessons[0].regions
+        reads = "scenes" if isinstance(pictures, Scenes) else "regions"
+        sight = Sight(reads, first.features.shape[1], first.positions.shape[1], detector)  # type: ignore[arg-type]
+        torch.manual_seed(seed)
+        model = start or _fresh(recipe, world, sight, lessons, device)
+        if model.config.sight != sight or held[0].regions.features.shape[1] != sight.features:
+            raise InputError("the model, the training data and the validation data need regions of one kind")
+
+        figures = {}
+        limits = {"shortest": recipe.shortest_words, "short": recipe.short_words, "all": math.inf}
+        for stage, limit in limits.items():
+            fitting, judging = ([one for one in part if one.length <= limit] for part in (lessons, held))
+            if fitting and judging and (schedule := getattr(recipe, stage)).steps:
+                figures[stage] = fit(Answering(model, recipe, fitting, judging), schedule, run, stage)
+        record = {
+            "command": command,
+            "seed": seed,
+            "data": data,
+            "recipe": msgspec.to_builtins(recipe),
+            "validation": figures,
+        }
+        zero_shot = start is None and not any(lesson.question.generated for lesson in chain(lessons, held))
+        model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
+        model.save(out)
+    return model
+
+
+def _detector(pictures: Pictures, named: str | None) -> str | None:
+    """The detector with which the model will look at images."""
+    if isinstance(pictures, Scenes):
+        if named:
+            raise InputError("a detector looks at images, but these questions come with scenes")
+        return None
+    return named or (pictures.detector if isinstance(pictures, RegionStore) else DEFAULT_PARSER)
+
+
+def _check(questions: Sequence[Question], pictures: Pictures) -> None:
+    if not questions:
+        raise InputError("there are no questions to learn from")
+    if refused := next((question for question in questions if question.test_only), None):
+        raise InputError(f"{refused.label} is from a generalisation test, on which no model may train")
+    if isinstance(pictures, Scenes):
+        check_pairing(questions, pictures)
+    elif not isinstance(pictures, RegionStore):
+        check_pairing(questions, None, pictures)
+
+
+def _fresh(recipe: Recipe, world: World, sight: Sight, lessons: Sequence[Lesson], device: str) -> DEAL:
+    """An untrained model with the words, the answers and the scale of features of ``lessons``."""
+    texts = () if recipe.model.bert else {lesson.question.question for lesson in lessons}
+    words = sorted({word for text in texts for word in split_words(text)})
+    earned: Counter[str] = Counter()
+    for lesson in lessons:
+        earned.update(lesson.question.credits)
+    answers = sorted(answer for answer, _ in earned.most_common(recipe.answers))
+    model = DEAL(DEALConfig(world, recipe.model, sight, tuple(words), tuple(answers)), device)
+    sample = random.Random(0).sample(lessons, min(len(lessons), _SCALE_SAMPLE))
+    for part in ("features", "positions"):
+        rows = np.concatenate([getattr(lesson.regions, part)[: recipe.model.regions] for lesson in sample])
+        if not len(rows):
+            raise InputError("the training pictures have no regions")
+        getattr(model.network, part).fit(torch.as_tensor(rows))
+    return model
