@@ -7,12 +7,16 @@ from torch import nn
 
 from mgn.matching.encoders import GCN, GIN, GraphPairs
 from mgn.matching.matcher import Matcher, Matching
+from mgn.reasoners.mgn.concept_encoder import ConceptEncoder
+from mgn.reasoners.mgn.concept_inputs import ConceptInputs, IndexedRegions
 from mgn.reasoners.mgn.settings import MGNConfig
 from parsers.features import FeatureTable, IndexedGraph
 from parsers.graph import Graph
 
+IndexedScene = IndexedGraph | IndexedRegions  # what a grounding's `features.index` makes of a scene's graph
 
-class Grounding(nn.Module):
+
+class GraphGrounding(nn.Module):
     """Equations 1 to 5, from the labels of both graphs to their correspondence."""
 
     def __init__(self, config: MGNConfig) -> None:
@@ -30,3 +34,23 @@ class Grounding(nn.Module):
         target = self.features(list(distinct.values()))
         target_of = torch.tensor([rows[id(scene)] for scene in scenes], device=source.x.device)
         return self.matcher(GraphPairs(source, target, target_of))
+
+
+class ConceptGrounding(nn.Module):
+    """The same correspondence, with DEAL's encoders for equations 1 and 2."""
+
+    def __init__(self, config: MGNConfig) -> None:
+        super().__init__()
+        settings = config.settings
+        self.features = ConceptInputs(config.world, config.vocabulary)
+        encoder = ConceptEncoder(settings.deal, self.features, settings.node_width)
+        self.matcher = Matcher(encoder, settings.capacity, settings.sinkhorn_iterations)
+
+    def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedRegions]) -> Matching:
+        return self.matcher(self.features.batch(texts, scenes, self.matcher.unmatched_score.device))
+
+
+def make_grounding(config: MGNConfig) -> GraphGrounding | ConceptGrounding | None:
+    if config.settings.encoder == "none":
+        return None
+    return ConceptGrounding(config) if config.settings.encoder == "deal" else GraphGrounding(config)

@@ -7,17 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from executor.scene import Scene
-from mgn.reasoners.mgn.grounding import Grounding
+from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding
 from mgn.reasoners.mgn.outline import Outline, tokens_of, write_out
-from mgn.reasoners.mgn.settings import MGNConfig
-from parsers.features import IndexedGraph
+from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
 from parsers.graph import Graph, Phrase
 from parsers.scene_graph import scene_graph
 from programs.catalogue import END
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.generator.network import Generator
 
-UNKNOWN = "<unknown>"
 MARKERS = ("<pad>", UNKNOWN, "<mention>", "<plural>", "<spatial>", "<matching>")
 
 
@@ -34,7 +32,7 @@ class MGNNetwork(nn.Module):
         self.world = config.world
         self.pointers = settings.generator.pointers
         self.symbols = {symbol: index for index, symbol in enumerate(config.vocabulary)}
-        self.grounding = None if settings.encoder == "none" else Grounding(config)
+        self.grounding = make_grounding(config)
         joint_width = 0 if self.grounding is None else 2 * settings.node_width
         self.generator = Generator(
             config.world.catalogue,
@@ -44,11 +42,11 @@ class MGNNetwork(nn.Module):
             joint_width if settings.nodes else 0,
         )
 
-    def index_scene(self, scene: Scene) -> IndexedGraph | None:
+    def index_scene(self, scene: Scene) -> IndexedScene | None:
         """A scene as `forward` takes it. A model without a graph has no use for it."""
         return None if self.grounding is None else self.grounding.features.index(scene_graph(scene))
 
-    def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedGraph | None]) -> Inputs:
+    def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedScene | None]) -> Inputs:
         """What the generator reads for each pair."""
         slots = len(self.world.attributes)
         readings = [self._positions(text, slots) for text in texts]

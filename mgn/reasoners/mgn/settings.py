@@ -3,26 +3,35 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mgn.concepts.settings import EncoderSettings
 from programs.errors import InputError
 from programs.generator.settings import GeneratorSettings
 from programs.world import World
 
 KIND = "mgn"
+UNKNOWN = "<unknown>"  # in every vocabulary
+
+_SMALL_DEAL = EncoderSettings(
+    width=48, heads=4, inner_width=96, language_layers=2, vision_layers=1, cross_layers=3, concepts=2
+)
 
 
 @dataclass(frozen=True)
 class MGNSettings:
     """Args:
-    encoder: the graph network in front of Sinkhorn. With "none" there is no graph at all.
-    features: "learned", or the name of an installed spaCy pipeline to take fixed vectors from.
+    encoder: what stands in front of Sinkhorn: a graph network, or DEAL's encoders. With "none" there
+        is no graph at all.
+    features: a graph network's: "learned", or the name of an installed spaCy pipeline to take fixed
+        vectors from.
     node_width: D of equation 1. The joint vector is twice as wide.
     capacity: how many nodes of the text may share one node of the scene.
     sinkhorn_iterations: with none, each row of the correspondence is a plain softmax.
     nodes: give the generator each mention's matched vector, besides the joint vector.
     beam: how many programs to try when the likeliest one is doubtful or fails on the scene.
+    deal: the sizes of DEAL's encoders, if they are chosen.
     """
 
-    encoder: Literal["gin", "gcn", "none"] = "gin"
+    encoder: Literal["gin", "gcn", "deal", "none"] = "gin"
     features: str = "learned"
     feature_width: int = 48
     node_width: int = 50
@@ -31,6 +40,7 @@ class MGNSettings:
     nodes: bool = True
     beam: int = 10
     generator: GeneratorSettings = field(default_factory=GeneratorSettings)
+    deal: EncoderSettings = _SMALL_DEAL
 
     def __post_init__(self) -> None:
         if min(self.feature_width, self.node_width, self.beam) < 1:

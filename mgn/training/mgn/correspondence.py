@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from executor.interpreter import run
+from mgn.concepts.encoders import Encoders
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.outline import anchors, write_out
 from mgn.training.loop import Objective
@@ -77,6 +78,16 @@ class Correspondence(Objective):
         judge = validation if validation.with_programs else course
         self.measure = partial(matching_accuracy, network, judge, judge.with_programs[:VALIDATION_SIZE])
         self.size = len(course.with_programs)
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """Those of DEAL's encoders. A graph network has none, and so learns by AdamW alone."""
+        return [
+            layer.weight
+            for part in self.modules()
+            if isinstance(part, Encoders)
+            for layer in part.modules()
+            if isinstance(layer, nn.Linear)
+        ]
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         lessons = [self.course.with_programs[index] for index in indices]

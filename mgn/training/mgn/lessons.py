@@ -9,9 +9,9 @@ from executor.batch import SceneTable
 from executor.scene import Scene
 from mgn.formats.records import Question
 from mgn.formats.scenes import Scenes
+from mgn.reasoners.mgn.grounding import IndexedScene
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.outline import Outline, align
-from parsers.features import IndexedGraph
 from parsers.graph import Graph, Phrase
 from parsers.text_graph import text_graph
 from programs.world import World
@@ -51,11 +51,11 @@ class Course:
         self.with_programs = [lesson for lesson in self.lessons if lesson.outline]
         self.with_answers = [lesson for lesson in self.lessons if lesson.answer is not None]
         self.table = SceneTable(self.scenes, world)
-        self._indexed: dict[int, IndexedGraph | None] = {}
+        self._indexed: dict[int, IndexedScene | None] = {}
 
     def graphs(
         self, lessons: Sequence[Lesson], network: MGNNetwork
-    ) -> tuple[list[Graph], list[IndexedGraph | None]]:
+    ) -> tuple[list[Graph], list[IndexedScene | None]]:
         """Each lesson's text graph and scene graph."""
         for row in {lesson.scene for lesson in lessons} - self._indexed.keys():
             self._indexed[row] = network.index_scene(self.scenes[row])

@@ -13,9 +13,10 @@ from mgn.formats.output import PathLike
 from mgn.formats.parsed_questions import Parsed
 from mgn.formats.records import Question
 from mgn.formats.scenes import Scenes
-from mgn.reasoners.mgn.network import MARKERS, UNKNOWN, words_of
+from mgn.reasoners.mgn.grounding import GraphGrounding
+from mgn.reasoners.mgn.network import MARKERS, words_of
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reasoners.mgn.settings import MGNConfig, MGNSettings
+from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig, MGNSettings
 from mgn.training.loop import Run, fit, open_run
 from mgn.training.mgn import preparation
 from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
@@ -147,11 +148,11 @@ def _stages(
 
 def _fresh(world: World, settings: MGNSettings, words: set[str], device: str) -> MGN:
     config = MGNConfig(world, settings, (*MARKERS, *sorted(words)))
-    if settings.features == "learned" or settings.encoder == "none":
+    if settings.features == "learned" or settings.encoder not in ("gin", "gcn"):
         return MGN(config, device)
     vectors = spacy_vectors(settings.features, FeatureTable(world, 1).words)
     model = MGN(replace(config, pretrained_width=vectors.shape[1]), device)
-    assert model.network.grounding is not None
+    assert isinstance(model.network.grounding, GraphGrounding)
     model.network.grounding.features.vectors.copy_(vectors)
     return model
 
@@ -162,7 +163,8 @@ def _grown(start: MGN, world: World, words: set[str], device: str) -> MGN:
     new = sorted(words - set(known))
     model = MGN(replace(start.config, world=world, vocabulary=(*known, *new)), device)
     weights = start.network.state_dict()
-    name = "generator.embed_symbol.weight"
-    weights[name] = weights[name][[*range(len(known)), *[known.index(UNKNOWN)] * len(new)]]
+    for name, grown in model.network.state_dict().items():
+        if grown.shape != (table := weights[name]).shape:  # a table of words, which ends in the vocabulary
+            weights[name] = table[[*range(len(table)), *[known.index(UNKNOWN) - len(known)] * len(new)]]
     model.network.load_state_dict(weights)
     return model

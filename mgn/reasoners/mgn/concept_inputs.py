@@ -1,0 +1,112 @@
+"""Graphs as DEAL's encoders read them: a text as words, and a scene as regions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mgn.reasoners.mgn.settings import UNKNOWN
+from parsers.graph import OBJECT, Graph
+from programs.errors import InputError
+from programs.world import World
+
+LONGEST = 128  # words. Attention's memory grows with their square, so any more are left unread.
+
+
+class IndexedRegions(NamedTuple):
+    """A scene with one region for each object."""
+
+    features: np.ndarray  # [objects, values], one-hot for each attribute
+    positions: np.ndarray  # [objects, relations]: from -1 (no other object stands so to it) to 1 (all do)
+    owners: np.ndarray  # [nodes]: the object of each node of the scene's graph
+    kinds: np.ndarray  # [nodes]
+
+
+class WordsAndRegions(NamedTuple):
+    """A batch of pairs, padded with zeros. A node's kind is 1 for an object, and above for an attribute."""
+
+    words: Tensor  # [batch, length]
+    spans: Tensor  # [batch, n, 2]: each text node's first word, and the one after its last
+    text_kinds: Tensor  # [batch, n]
+    features: Tensor  # [batch, objects, values]
+    positions: Tensor  # [batch, objects, relations]
+    owners: Tensor  # [batch, m]
+    scene_kinds: Tensor  # [batch, m]
+
+
+class ConceptInputs:
+    """A text is spelt from its phrases, since parsed and recombined questions have no characters.
+
+    Each value and each relation is one word, whichever synonym said it, and each mention ends in a noun.
+    The text graph's edges are not read.
+    """
+
+    def __init__(self, world: World, vocabulary: Sequence[str]) -> None:
+        values = [(attribute, value) for attribute, values in world.attributes.items() for value in values]
+        self.values = {label: column for column, label in enumerate(values)}
+        self.relations = {relation: column for column, relation in enumerate(world.relations)}
+        self.kinds = {kind: index for index, kind in enumerate((OBJECT, *world.attributes), 1)}
+        words = [
+            *values,
+            *((OBJECT, plural) for plural in (False, True)),
+            *(("spatial", relation) for relation in world.relations),
+            *(("matching", attribute) for attribute in world.attributes),
+            *vocabulary,  # last, where tuning adds to it
+        ]
+        self.words = {word: index for index, word in enumerate(words, 1)}
+
+    def index(self, scene: Graph) -> IndexedRegions:
+        count = len(scene.objects)
+        features = np.zeros((count, len(self.values)), dtype=np.float32)
+        related = np.zeros((count, len(self.relations)), dtype=np.float32)
+        try:
+            for node in scene.nodes:
+                if node.kind != OBJECT:
+                    features[node.owner, self.values[node.kind, node.label]] = 1
+            for edge in scene.edges:
+                if edge.kind == "spatial":
+                    related[scene.nodes[edge.target].owner, self.relations[edge.label]] += 1
+        except KeyError as error:
+            raise InputError(f"the model's world has no {error}") from None
+        return IndexedRegions(
+            features,
+            2 * related / max(count - 1, 1) - 1,
+            np.array([node.owner for node in scene.nodes], dtype=np.int64),
+            np.array([self.kinds[node.kind] for node in scene.nodes], dtype=np.int64),
+        )
+
+    def batch(
+        self, texts: Sequence[Graph], scenes: Sequence[IndexedRegions], device: torch.device
+    ) -> WordsAndRegions:
+        columns = (*zip(*map(self._spell, texts), strict=True), *zip(*scenes, strict=True))
+        return WordsAndRegions(*(torch.as_tensor(_padded(column), device=device) for column in columns))
+
+    def _spell(self, text: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Its words, and its nodes' spans and kinds."""
+        words: list[int] = []
+        spans: list[tuple[int, int]] = []
+        for phrase in text.phrases:
+            if phrase.kind == "word":
+                words += [self.words.get(word, self.words[UNKNOWN]) for word in phrase.words]
+            elif phrase.kind == "mention":
+                first, noun = len(words), len(words) + len(phrase.values)
+                spans += [(first, noun + 1), *((place, place + 1) for place in range(first, noun))]
+                words += [self.words[attribute, value] for attribute, value, _ in phrase.values]
+                words.append(self.words[OBJECT, phrase.plural])
+            else:
+                words.append(self.words[phrase.kind, phrase.label])
+        return (
+            np.array(words[:LONGEST], dtype=np.int64),
+            np.array(spans, dtype=np.int64).reshape(-1, 2),
+            np.array([self.kinds[node.kind] for node in text.nodes], dtype=np.int64),
+        )
+
+
+def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """To at least one row each, for a batch that names no object or whose scenes are empty."""
+    stack = np.zeros((len(arrays), max(1, *map(len, arrays)), *arrays[0].shape[1:]), dtype=arrays[0].dtype)
+    for row, array in zip(stack, arrays, strict=True):
+        row[: len(array)] = array
+    return stack
