@@ -18,7 +18,8 @@ class ConceptEncoder(nn.Module):
 
     def __init__(self, settings: EncoderSettings, inputs: ConceptInputs, width: int) -> None:
         super().__init__()
-        self.embed_words = WordEmbedding(settings, nn.Embedding(1 + len(inputs.words), settings.width), LONGEST)
+        words = nn.Embedding(1 + len(inputs.words), settings.width)
+        self.embed_words = WordEmbedding(settings, words, LONGEST)
         self.embed_regions = RegionEmbedding(settings, len(inputs.values), len(inputs.relations))
         self.encoders = Encoders(settings)
         self.embed_kind = nn.Embedding(1 + len(inputs.kinds), settings.width)

@@ -12,7 +12,7 @@ KIND = "mgn"
 UNKNOWN = "<unknown>"  # in every vocabulary
 
 _SMALL_DEAL = EncoderSettings(
-    width=48, heads=4, inner_width=96, language_layers=2, vision_layers=1, cross_layers=3, concepts=2
+    width=32, heads=4, inner_width=64, language_layers=2, vision_layers=1, cross_layers=2, concepts=2
 )
 
 
