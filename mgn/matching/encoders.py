@@ -3,9 +3,8 @@
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
+import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GCNConv, GINEConv
-from torch_geometric.utils import to_dense_batch
 
 from parsers.features import GraphTensors
 from programs.errors import InputError
@@ -58,14 +57,52 @@ class _SharedNetwork(nn.Module):
         return NodeVectors(source, source_mask, target, target_mask)
 
     def _padded(self, graphs: GraphTensors) -> tuple[Tensor, Tensor]:
+        if not len(graphs.x):  # empty graphs cannot tell the width of their features
+            graphs = graphs._replace(x=(none := graphs.x.new_zeros(0, self.features)), edge_attr=none)
         if graphs.x.shape[1] != self.features:
             raise InputError(
                 f"mismatched features: the encoder takes {self.features}, and got {graphs.x.shape[1]}"
             )
-        largest = int(graphs.batch.bincount(minlength=1).max())
-        return to_dense_batch(
-            self.embed(graphs), graphs.batch, batch_size=graphs.num_graphs, max_num_nodes=max(largest, 1)
-        )
+        sizes = graphs.batch.bincount(minlength=graphs.num_graphs)
+        mask = torch.arange(max([1, *sizes.tolist()]), device=sizes.device) < sizes[:, None]
+        nodes = self.embed(graphs)
+        return nodes.new_zeros(*mask.shape, nodes.shape[1]).index_put((mask,), nodes), mask
+
+
+# The two layers equal PyG's GINEConv and GCNConv, down to their parameters' names. Importing those
+# would take longer than all the rest of answering a question.
+
+
+class _GINELayer(nn.Module):
+    def __init__(self, mlp: nn.Module) -> None:
+        super().__init__()
+        self.nn = mlp
+        self.eps = nn.Parameter(torch.zeros(1))
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
+        senders, receivers = edge_index
+        messages = (x.index_select(0, senders) + edge_attr).relu_()
+        return self.nn(_received(messages, receivers, len(x)) + (1 + self.eps) * x)
+
+
+class _GCNLayer(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.bias = nn.Parameter(torch.zeros(outputs))
+        self.lin = nn.Linear(inputs, outputs, bias=False)
+        nn.init.xavier_uniform_(self.lin.weight)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        senders, receivers = edge_index[:, edge_index[0] != edge_index[1]]  # Â has one loop at each node
+        scale = (receivers.bincount(minlength=len(x)) + 1).rsqrt()[:, None]
+        scaled = scale * self.lin(x)
+        return scale * (_received(scaled.index_select(0, senders), receivers, len(x)) + scaled) + self.bias
+
+
+def _received(messages: Tensor, receivers: Tensor, nodes: int) -> Tensor:
+    """The sum of each node's ``messages`` [edges, width]: [nodes, width]."""
+    sums = messages.new_zeros(nodes, messages.shape[1])
+    return sums.scatter_add_(0, receivers[:, None].expand_as(messages), messages)
 
 
 class GIN(_SharedNetwork):
@@ -82,14 +119,13 @@ class GIN(_SharedNetwork):
         super().__init__(features)
         # Layer norm, since batch norm would let one pair's result depend on the others in training.
         self.layers = nn.ModuleList(
-            GINEConv(
+            _GINELayer(
                 nn.Sequential(
                     nn.Linear(features, 2 * features),
                     nn.ReLU(),
                     nn.Linear(2 * features, features),
                     nn.LayerNorm(features),
-                ),
-                train_eps=True,
+                )
             )
             for _ in range(layers)
         )
@@ -111,7 +147,7 @@ class GCN(_SharedNetwork):
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
         super().__init__(features)
-        self.layers = nn.ModuleList(GCNConv(*sizes) for sizes in pairwise([*[features] * layers, width]))
+        self.layers = nn.ModuleList(_GCNLayer(*sizes) for sizes in pairwise([*[features] * layers, width]))
 
     def embed(self, graphs: GraphTensors) -> Tensor:
         state = graphs.x
