@@ -196,7 +196,7 @@ class TextParser:
         relations.learn(world)
         self._known = {*vocabulary, *(word for attribute in world.attributes for word in _tokens(attribute))}
         self._equivalents = {word: _tokens(meant) for word, meant in (EQUIVALENTS | world.aliases).items()}
-        spoken = entities.words | relations.words
+        self._spoken = spoken = entities.words | relations.words
         self._fillers = FILLERS - spoken - self._known
         self._speller = Speller(self._known | spoken | {"are", "have", *world.aliases} if mend_typos else ())
 
@@ -239,7 +239,9 @@ class TextParser:
         while words and words[-1] in _PAUSES:
             words.pop()
         data = {"words": words, "spans": spans, "found": {}, "corrections": tuple(corrections)}
-        return Doc(self.nlp.vocab, words=words, user_data=data)
+        # spaCy keeps every word that it is shown for good, so it is shown only those that it could match.
+        shown = [word if word in self._spoken else "_" for word in words]
+        return Doc(self.nlp.vocab, words=shown, user_data=data)
 
 
 def _paraphrased(phrases: list[Phrase]) -> list[Phrase]:

@@ -1,5 +1,6 @@
 """How far an answer can be trusted, given the words that were not understood."""
 
+import re
 from dataclasses import replace
 
 from parsers.graph import Graph
@@ -12,6 +13,13 @@ _PER_UNKNOWN_WORD = 0.5
 _IF_FLAGGED = 0.1
 
 _UNSURE = 0.5  # below this probability, other readings together are likelier than the one given
+
+_OPENER = r"(what|which|how|is|are|do|does)\b"
+_SECOND_QUESTION = re.compile(
+    rf"\w\s*[?？][^\w?？]*(\w[^?？]*[?？]|((and|or) )?{_OPENER})"  # after a question mark
+    rf"|^\W*{_OPENER}.*(\band|[;.]) +(what|how)\b",
+    re.IGNORECASE,
+)
 
 
 def inexpressible(text: Graph) -> list[str]:
@@ -27,6 +35,8 @@ def assess(text: Graph, program: Program | None, probability: float) -> tuple[fl
 
 
 def _flag(text: Graph, program: Program | None) -> str | None:
+    if _SECOND_QUESTION.search(text.text):
+        return "this reads as two questions, and the answer may be to neither; ask one at a time"
     if beyond := inexpressible(text):
         return (
             f"no program can express {', '.join(map(repr, beyond))}, so the answer may be to another question"

@@ -5,14 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
 import torch
 
-from executor.batch import SceneTable
-from executor.interpreter import Execution, run
+from executor.interpreter import Execution
 from executor.scene import Scene
 from mgn.formats.decoding import without_collection
-from mgn.formats.model_folder import read_config, read_weights, write_model
+from mgn.formats.model_folder import read_config, read_model, write_model
 from mgn.formats.output import PathLike
 from mgn.matching.matcher import Matching
 from mgn.reasoners.asking import Asking
@@ -21,14 +19,12 @@ from mgn.reasoners.interface import Example, Prediction, Reference
 from mgn.reasoners.mgn.doubts import assess, inexpressible, understood_start
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
 from mgn.reasoners.mgn.outline import align, anchors, write_out
-from mgn.reasoners.mgn.search import Choice, choose_programs
+from mgn.reasoners.mgn.search import Reading, best_readings
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
 from mgn.reasoners.seeing import Eyes
 from parsers.graph import Graph
 from parsers.lexicon import GRAMMAR, TextError
-from programs.errors import InputError, ProgramError
-from programs.notation import from_tokens
-from programs.program import Program
+from programs.errors import InputError
 
 if TYPE_CHECKING:
     from parsers.text import TextParser
@@ -48,12 +44,9 @@ class MGN(Asking):
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
-        config = read_config(folder, KIND, MGNConfig)
-        if config.vocabulary[: len(MARKERS)] != MARKERS:
+        if read_config(folder, KIND, MGNConfig).vocabulary[: len(MARKERS)] != MARKERS:
             raise InputError(f"{folder}: the vocabulary lacks its markers; copy or train the model again")
-        model = cls(config, device)
-        read_weights(folder, model.network)
-        return model
+        return read_model(folder, KIND, MGNConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
         write_model(folder, KIND, self.config, self.network)
@@ -118,31 +111,30 @@ class MGN(Asking):
 
     @torch.inference_mode()
     def _answer(self, pairs: list[tuple[Graph, Scene]]) -> list[Prediction]:
-        scenes = {id(scene): scene for _, scene in pairs}
-        row_of = {key: row for row, key in enumerate(scenes)}
-        rows = np.array([row_of[id(scene)] for _, scene in pairs])
-        graphs = [self.network.index_scene(scene) for scene in scenes.values()]
-        inputs = self.network([text for text, _ in pairs], [graphs[row] for row in rows])
-        table = SceneTable(list(scenes.values()), self.world)
-        choices = choose_programs(self.network.generator, inputs, table, rows, self.config.settings.beam)
-        return [self._prediction(choice, *pair) for choice, pair in zip(choices, pairs, strict=True)]
+        graphs, faults = {}, {}
+        for key, scene in {id(scene): scene for _, scene in pairs}.items():
+            try:
+                graphs[key] = self.network.index_scene(scene)
+            except InputError as error:  # a scene made in Python has been through no reader's checks
+                faults[key] = Prediction(None, error=str(error))
+        sound = [(text, scene) for text, scene in pairs if id(scene) in graphs]
+        readings: list[Reading] = []
+        if sound:
+            inputs = self.network([text for text, _ in sound], [graphs[id(scene)] for _, scene in sound])
+            readings = best_readings(self.network, inputs, sound, self.config.settings.beam)
+        given = iter(readings)
+        return [faults.get(id(scene)) or self._prediction(next(given), text) for text, scene in pairs]
 
-    def _prediction(self, choice: Choice, text: Graph, scene: Scene) -> Prediction:
-        tokens, places = write_out(self.network.outline(choice.actions, text), text.phrases, self.world)
-        program: Program | None
-        try:
-            program = from_tokens(tokens, self.world)
-        except ProgramError:
-            program, answer = None, None
-            references: tuple[Reference, ...] = ()
-            error: str | None = "the model wrote no whole, well-typed program"
-        else:
+    def _prediction(self, reading: Reading, text: Graph) -> Prediction:
+        probability, program, places, execution, error = reading
+        answer = reading.answer
+        references: tuple[Reference, ...] = ()
+        if execution:
             if not self.network.pointers:
-                _, places = write_out(align(program, text.phrases, self.world), text.phrases, self.world)
-            execution = run(program, scene)
-            answer, error = execution.answer, execution.error
-            references = _references(text, places, execution)
-        confidence, warning = assess(text, program, choice.probability)
+                outline = align(execution.program, text.phrases, self.world)
+                _, places = write_out(outline, text.phrases, self.world)
+            error, references = execution.error, _references(text, places, execution)
+        confidence, warning = assess(text, program, probability)
         confidence = 0.0 if answer is None else confidence
         return Prediction(
             answer, program, error, confidence, text.unknown_words, references, warning, text.corrections

@@ -1,15 +1,27 @@
 """Choosing among the generator's programs by running them."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from executor.batch import SceneTable
-from programs.generator.decoding import beam
+from executor.interpreter import Execution, run
+from executor.scene import Scene, SceneError
+from mgn.reasoners.mgn.network import MGNNetwork
+from mgn.reasoners.mgn.outline import write_out
+from parsers.graph import Graph
+from programs.errors import ProgramError
+from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
+from programs.notation import from_tokens
+from programs.program import Program
+
+if TYPE_CHECKING:
+    from executor.batch import SceneTable
 
 _GROUP = 256
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
@@ -17,47 +29,91 @@ _GROUP = 256
 _FLOOR = math.log(1e-4)
 
 
+class Reading(NamedTuple):
+    """A program that the generator wrote for a question, as it ran on the question's scene."""
+
+    probability: float
+    program: Program | None  # None if it is malformed
+    places: dict[int, int]  # see `write_out`
+    execution: Execution | None
+    fault: str | None = None  # why it could not be run
+
+    @property
+    def answer(self) -> str | None:
+        return self.execution.answer if self.execution else None
+
+
+@torch.no_grad()
+def best_readings(
+    network: MGNNetwork, inputs: Inputs, pairs: Sequence[tuple[Graph, Scene]], width: int
+) -> list[Reading]:
+    """For each question the likeliest program that runs on its scene, or else the likeliest.
+
+    Nearly always that is the first one tried, whose trace is needed anyway. So the interpreter runs
+    them, and answering does not wait for the batch engine to be compiled.
+
+    Args:
+        width: of the beam, which is searched only where the greedy program fails or may not be the best.
+    """
+    readings = dict(_search(network, inputs, pairs, 1))
+    doubtful = [row for row, best in readings.items() if best.answer is None or best.probability < 0.5]
+    if doubtful and width > 1:
+        again = inputs.select(inputs.roles.new_tensor(doubtful)), [pairs[row] for row in doubtful]
+        readings |= {doubtful[row]: best for row, best in _search(network, *again, width)}
+    return [readings[row] for row in range(len(pairs))]
+
+
+def _search(
+    network: MGNNetwork, inputs: Inputs, pairs: Sequence[tuple[Graph, Scene]], width: int
+) -> Iterator[tuple[int, Reading]]:
+    for rows, ranked in _ranked(network.generator, inputs, width):
+        gives = network.generator.constraints.output_of(ranked.actions[:, :, 0])
+        probabilities = np.exp(ranked.log_probability.cpu().numpy())
+        for row, *columns in zip(
+            *(x.tolist() for x in (rows, ranked.actions, probabilities, gives)), strict=True
+        ):
+            candidates = list(zip(*columns, strict=True))
+            # The scene may settle how the phrases nest, but not what kind of answer is wanted.
+            tried = (
+                _read(network, actions, probability, *pairs[row])
+                for actions, probability, kind in candidates
+                if kind == candidates[0][2]
+            )
+            first = next(tried)
+            yield row, first if first.answer else next((other for other in tried if other.answer), first)
+
+
+def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph, scene: Scene) -> Reading:
+    tokens, places = write_out(network.outline(actions, text), text.phrases, network.world)
+    try:
+        program = from_tokens(tokens, network.world)
+    except ProgramError:
+        return Reading(probability, None, places, None, "the model wrote no whole, well-typed program")
+    try:
+        return Reading(probability, program, places, run(program, scene))
+    except SceneError as error:
+        return Reading(probability, program, places, None, str(error))
+
+
+def _ranked(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:
+    """Groups of rows, with their likeliest programs."""
+    for rows in inputs.by_length(max(_GROUP // width, _GROUP // 4)):
+        yield rows, beam(generator, generator.encode(inputs.select(rows)), width, _FLOOR)
+
+
 class Choice(NamedTuple):
-    actions: list[int]
     probability: float
     answer: str | None  # None if the program is malformed or fails
 
 
 @torch.no_grad()
 def choose_programs(
-    generator: Generator, inputs: Inputs, table: SceneTable, scenes: np.ndarray, width: int
+    generator: Generator, inputs: Inputs, table: "SceneTable", scenes: np.ndarray, width: int
 ) -> list[Choice]:
-    """For each question the likeliest program that runs on its scene, or else the likeliest.
-
-    Args:
-        scenes: each question's row in ``table``.
-        width: of the beam, which is searched only where the greedy program fails or may not be the best.
-    """
-    choices = _search(generator, inputs, table, scenes, 1)
-    doubtful = [row for row, choice in choices.items() if choice.answer is None or choice.probability < 0.5]
-    if doubtful and width > 1:
-        again = _search(
-            generator, inputs.select(inputs.roles.new_tensor(doubtful)), table, scenes[doubtful], width
-        )
-        choices |= {doubtful[row]: choice for row, choice in again.items()}
-    return [choices[row] for row in range(len(choices))]
-
-
-def _search(
-    generator: Generator, inputs: Inputs, table: SceneTable, scenes: np.ndarray, width: int
-) -> dict[int, Choice]:
+    """What the likeliest program of a beam gives, for validation. ``scenes`` are rows of ``table``."""
     choices: dict[int, Choice] = {}
-    for group in inputs.by_length(max(_GROUP // width, _GROUP // 4)):
-        ranked = beam(generator, generator.encode(inputs.select(group)), width, _FLOOR)
-        rows, scores = group.cpu().numpy(), ranked.log_probability.cpu().numpy()
-        codes = table.run_tokens(ranked.tokens.flatten(0, 1).cpu().numpy(), scenes[rows].repeat(width)).codes
-        codes = codes.reshape(-1, width)
-        # The scene may settle how the phrases nest, but not what kind of answer is wanted.
-        gives = generator.constraints.output_of(ranked.actions[:, :, 0]).cpu().numpy()
-        eligible = (codes >= 0) & (gives == gives[:, :1])
-        best = np.arange(len(rows)), eligible.argmax(axis=1)
-        actions, probabilities = ranked.actions.cpu().numpy()[best].tolist(), np.exp(scores[best]).tolist()
-        choices |= zip(
-            rows.tolist(), map(Choice, actions, probabilities, table.decode_answers(codes[best])), strict=True
-        )
-    return choices
+    for group, ranked in _ranked(generator, inputs, width):
+        rows = group.tolist()
+        answers = table.run_tokens(ranked.tokens[:, 0].cpu().numpy(), scenes[rows]).answers
+        choices |= zip(rows, map(Choice, ranked.log_probability[:, 0].exp().tolist(), answers), strict=True)
+    return [choices[row] for row in range(len(choices))]
