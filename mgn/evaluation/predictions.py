@@ -27,14 +27,19 @@ def write_predictions(
     path: PathLike, answers: Iterable[Answered], inputs: Iterable[PathLike | None] = ()
 ) -> tuple[int, int]:
     """Write JSON Lines or, to a ``.txt`` file, one answer a line. Counts the lines, and those without one."""
+    return write_prediction_records(path, map(prediction_record, answers), inputs)
+
+
+def write_prediction_records(
+    path: PathLike, records: Iterable[dict[str, object]], inputs: Iterable[PathLike | None] = ()
+) -> tuple[int, int]:
     hand_in = format_suffix(path) == ".txt"
     lines = unanswered = 0
     with open_output(path, inputs) as file:
-        for item in answers:
-            answer = item.prediction.answer
-            file.write(f"{answer or NO_ANSWER}\n".encode() if hand_in else json_line(prediction_record(item)))
+        for record in records:
+            file.write(f"{record['answer'] or NO_ANSWER}\n".encode() if hand_in else json_line(record))
             lines += 1
-            unanswered += answer is None
+            unanswered += record["answer"] is None
     return lines, unanswered
 
 

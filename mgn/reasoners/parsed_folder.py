@@ -1,17 +1,15 @@
 """Parsing a folder of images into a scene file, in flat memory, and going on after a stop."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, tee
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from executor.scene import Scene
-from mgn.formats.model_folder import WEIGHTS, find_model
+from mgn.formats.journal import file_stamp, open_journal
 from mgn.formats.output import PathLike
 from mgn.formats.scenes import write_scenes
 from mgn.formats.spelling import IMAGE_NAME, image_key, split_and_index
@@ -30,7 +28,6 @@ class ParsedFolder:
 class _Entry(msgspec.Struct):
     """A line of the journal."""
 
-    stamp: str
     scene: Scene | None
     failure: str | None
 
@@ -50,55 +47,33 @@ def parse_images(
     folder, names = _listed(Path(source), result.failures)
     if IMAGE_NAME.fullmatch(Path(out).name) or Path(out).is_dir():
         raise InputError(f"{out}: the scenes go into a file such as scenes.json")
-    parser = _stamp(find_model(eyes.name) / WEIGHTS)
-    journal = Path(f"{out}.partial")
-    journal.parent.mkdir(parents=True, exist_ok=True)
+    parser = eyes.stamp
 
-    def scenes() -> Iterator[Scene]:
-        with journal.open("rb") as lines:
-            for name, index, line in zip(names, _indices(names), lines, strict=True):
-                entry = msgspec.json.decode(line, type=_Entry)
-                if entry.scene is None:
-                    result.failures.append(str(entry.failure))
-                    continue
-                scene = replace(entry.scene, image_index=index)
-                result.images, result.objects = result.images + 1, result.objects + len(scene.objects)
-                if each:
-                    each(folder / name, scene)
-                yield scene
-        if not result.images:
-            journal.unlink()
-            raise InputError(
-                result.failures[0] + ("; nor could any other image be read" if names[1:] else "")
-            )
+    def parse(paths: Iterator[Path]) -> Iterator[_Entry]:
+        ahead, behind = tee(paths)
+        for scene, path in zip(eyes.see_all(ahead), behind, strict=True):
+            yield _Entry(scene, eyes.failures.get(path))
 
-    with _alone(out):
-        result.resumed = _keep_valid(journal, (parser + _stamp(folder / name) for name in names))
-        rest = names[result.resumed :]
-        found = zip(rest, eyes.see_all(folder / name for name in rest), strict=True)
-        bar = tqdm(found, "images", len(names), False, initial=result.resumed, disable=not progress or None)
-        with journal.open("ab") as file:
-            for name, scene in bar:
-                entry = _Entry(parser + _stamp(folder / name), scene, eyes.failures.get(folder / name))
-                file.write(msgspec.json.encode(entry) + b"\n")
-        write_scenes(out, scenes(), {"parser": Path(eyes.name).name}, [source])
-        journal.unlink()
-    return result
+    def scenes(entries: Iterator[_Entry]) -> Iterator[Scene]:
+        for name, index, entry in zip(names, _indices(names), entries, strict=True):
+            if entry.scene is None:
+                result.failures.append(str(entry.failure))
+                continue
+            scene = replace(entry.scene, image_index=index)
+            result.images, result.objects = result.images + 1, result.objects + len(scene.objects)
+            if each:
+                each(folder / name, scene)
+            yield scene
 
-
-@contextmanager
-def _alone(out: PathLike) -> Iterator[None]:
-    lock = FileLock(f"{out}.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"{out}: another run is writing it; wait for that, or name another file") from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):  # Windows deletes it on release, and not before
-            Path(lock.lock_file).unlink()
-        lock.release()
+    with open_journal(out, _Entry, [source]) as journal:
+        bar = tqdm(total=len(names), unit="image", leave=False, disable=not progress or None)
+        paths = (folder / name for name in names)
+        result.resumed = journal.complete(paths, lambda path: f"{parser} {file_stamp(path)}", parse, bar)
+        if any(entry.scene for entry in journal.results()):
+            write_scenes(out, scenes(journal.results()), {"parser": Path(eyes.name).name})
+            return result
+        cause = next(journal.results()).failure
+    raise InputError(f"{cause}{'; nor could any other image be read' if names[1:] else ''}")
 
 
 def _listed(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
@@ -126,25 +101,3 @@ def _indices(names: list[str]) -> Iterator[int]:
     for index in given:
         yield index if index is not None and index in unused else next(free)
         unused.discard(index)
-
-
-def _stamp(path: Path) -> str:
-    """Changes when the file does."""
-    status = path.stat() if path.exists() else path.lstat()
-    return f"{path.name} {status.st_size} {status.st_mtime_ns} "
-
-
-def _keep_valid(journal: Path, stamps: Iterator[str]) -> int:
-    """Cut the journal at the first line that is broken or has another stamp. Returns how many remain."""
-    kept = length = 0
-    with journal.open("a+b") as file:
-        file.seek(0)
-        for stamp, line in zip(stamps, file, strict=False):
-            try:
-                if not line.endswith(b"\n") or msgspec.json.decode(line, type=_Entry).stamp != stamp:
-                    break
-            except ValueError:
-                break
-            kept, length = kept + 1, length + len(line)
-        file.truncate(length)
-    return kept

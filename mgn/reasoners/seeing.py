@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,8 @@ from PIL import Image
 
 from executor.scene import Scene
 from mgn.formats.images import ImageSource, read_image
-from mgn.formats.model_folder import find_model, read_config, read_weights
+from mgn.formats.journal import file_stamp
+from mgn.formats.model_folder import CONFIG, WEIGHTS, find_model, read_model
 from mgn.formats.output import PathLike
 from mgn.formats.spelling import split_and_index
 from mgn.reasoners.interface import Example
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 KIND, DEFAULT_PARSER = "parser", "parser"
 BATCH = 4  # more images at once fall out of the processor's cache
+REMEMBERED = 16_384  # scenes; CLEVR's val and test splits have 15,000 each
 
 
 class NotClevrWarning(UserWarning):
@@ -43,9 +46,7 @@ def load_parser(name: PathLike, device: str = "cpu") -> "ImageParser":
     from mgn.reasoners.devices import find_device
     from parsers.image.parser import ImageParser
 
-    folder = find_model(name)
-    parser = ImageParser(read_config(folder, KIND, ParserConfig).settings)
-    read_weights(folder, parser)
+    parser = read_model(find_model(name), KIND, ParserConfig, lambda config: ImageParser(config.settings))
     return parser.to(find_device(device)).eval()
 
 
@@ -58,11 +59,16 @@ class Eyes:
     def __init__(self, parser: PathLike | None = None, device: str = "cpu") -> None:
         self.name, self.device = parser or DEFAULT_PARSER, device
         self.failures: dict[Path, str] = {}
-        self._seen: dict[Path, Scene | None] = {}
+        self._seen: OrderedDict[Path, Scene | None] = OrderedDict()
 
     @cached_property
     def parser(self) -> "ImageParser":
         return load_parser(self.name, self.device)
+
+    @property
+    def stamp(self) -> str:
+        """Changes when the parser does."""
+        return " ".join(file_stamp(find_model(self.name) / name) for name in (CONFIG, WEIGHTS))
 
     def see(self, image: ImageSource) -> Scene:
         """The scene in a file, a PIL image or an array."""
@@ -88,16 +94,21 @@ class Eyes:
                 yield _finished(next(scenes), pictures[index], source) if index in pictures else None
 
     def with_scenes(self, examples: Sequence[Example]) -> list[Example]:
-        """The examples, with a scene for each that has only an image. No image is parsed twice."""
-        needed = (example.image for example in examples if example.scene is None)
-        new = list(dict.fromkeys(path for path in needed if path and path not in self._seen))
+        """The examples, with a scene for each that has only an image. No recent image is parsed again."""
+        needed = dict.fromkeys(e.image for e in examples if e.scene is None and e.image)
+        new = [path for path in needed if path not in self._seen]
         self._seen.update(zip(new, self.see_all(new), strict=True))
-        return [
+        seen = [
             replace(example, scene=self._seen[example.image])
             if example.scene is None and example.image
             else example
             for example in examples
         ]
+        for path in needed:
+            self._seen.move_to_end(path)
+        while len(self._seen) > REMEMBERED:
+            self._seen.popitem(last=False)
+        return seen
 
 
 def _finished(scene: Scene, picture: Image.Image, source: ImageSource) -> Scene:

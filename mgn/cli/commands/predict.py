@@ -22,24 +22,26 @@ def command(
     """Answer a file of questions.
 
     Writes one line for each question, in order: question_index, answer, program and error. The
-    .txt form is the one in which answers to CLEVR's test split are handed in.
+    .txt form is the one in which answers to CLEVR's test split are handed in. A stopped run
+    resumes.
     """
-    from tqdm import tqdm
+    from mgn.evaluation.predicted_file import predict_file
 
-    from mgn.evaluation.answering import check_pairing, predict
-    from mgn.evaluation.predictions import write_predictions
-
-    source = files.require_questions()
+    questions = files.require_questions()
     files.require_scenes_or_images()
-    eyes, reasoner = files.eyes(parser, device), mgn.load(model, device)
-    scenes = None if files.images else files.read_scenes(reasoner.world)
-    # A first pass finds a missing scene now, not after an hour. A pipe can be read only once.
-    total = (
-        check_pairing(files.iter_questions(reasoner.world), scenes, files.images)
-        if source.is_file()
-        else None
+    eyes = files.eyes(parser, device)
+    written = predict_file(
+        mgn.load(model, device),
+        questions,
+        out,
+        scenes=files.scenes,
+        images=files.images,
+        regions=files.regions,
+        eyes=eyes,
+        vocabulary=files.vocabulary,
+        inputs=[files.annotations],
+        progress=True,
     )
-    answers = predict(reasoner, files.iter_questions(reasoner.world), scenes, files.images, eyes)
-    with tqdm(answers, total=total, unit="question", leave=False, disable=None) as progress:
-        count, unanswered = write_predictions(out, progress, files.paths)
-    question_options.print_written(count, unanswered, out, as_json)
+    if written.resumed:
+        click.echo(f"Went on after {written.resumed:,} questions of a stopped run.", err=True)
+    question_options.print_written(written.questions, written.unanswered, out, as_json)

@@ -1,0 +1,113 @@
+"""Answering a file of questions into a file, in flat memory, and going on after a stop."""
+
+import hashlib
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+import msgspec
+from tqdm import tqdm
+
+from mgn import __version__
+from mgn.evaluation.answering import check_pairing, predict
+from mgn.evaluation.predictions import prediction_record, write_prediction_records
+from mgn.formats.encoding import json_line
+from mgn.formats.image_folder import ImageFolder
+from mgn.formats.journal import file_stamp, open_journal
+from mgn.formats.output import PathLike
+from mgn.formats.questions import iter_questions, question_files
+from mgn.formats.records import Question
+from mgn.formats.region_store import INDEX, ROWS, RegionStore
+from mgn.formats.scenes import read_scenes, scene_files
+from mgn.reasoners.interface import Reasoner
+from mgn.reasoners.seeing import Eyes
+from programs.errors import InputError
+
+
+@dataclass(frozen=True)
+class PredictedFile:
+    questions: int
+    unanswered: int
+    resumed: int  # questions that an earlier, stopped run had done
+
+
+def predict_file(
+    reasoner: Reasoner,
+    questions: PathLike,
+    out: PathLike,
+    *,
+    scenes: PathLike | None = None,
+    images: PathLike | None = None,
+    regions: PathLike | None = None,
+    eyes: Eyes | None = None,
+    vocabulary: PathLike | None = None,
+    inputs: Iterable[PathLike | None] = (),
+    progress: bool = False,
+) -> PredictedFile:
+    """Write a prediction for each question: from ``regions``, else ``images``, else ``scenes``.
+
+    Until all are answered, they gather in ``<out>.partial``, from which the same call goes on.
+
+    Args:
+        eyes: parse the images, by default with the shipped parser.
+        vocabulary: that of an h5 file, if it is not beside it.
+        inputs: further files not to replace.
+    """
+    if not (scenes or images or regions):
+        raise InputError("answering needs scenes, images or regions")
+    about = [Path(regions, name) for name in (INDEX, ROWS)] if regions else []
+    about += scene_files(scenes) if scenes else []
+    store = RegionStore(regions) if regions else None
+    images = None if regions else images
+    known = read_scenes(scenes, reasoner.world) if scenes and not (images or regions) else None
+    folder, eyes = ImageFolder(images) if images else None, eyes or Eyes()
+    run = _digest(
+        [__version__, _model_stamp(reasoner), eyes.stamp if images else "", *map(file_stamp, about)]
+    )
+
+    def stamp(question: Question) -> str:
+        image = file_stamp(folder.for_question(question)) if folder else ""
+        asked = question.question, question.label, question.image_index, question.split
+        return f"{run} {asked!r} {image}"
+
+    def answer(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
+        return map(prediction_record, predict(reasoner, rest, known, images, eyes, store))
+
+    with (
+        open_journal(out, dict, [*question_files(questions, vocabulary), *about, *inputs]) as journal,
+        tempfile.TemporaryFile(dir=Path(out).parent) as copy,
+    ):
+        # A first pass finds a missing scene now, not after an hour.
+        asked = iter_questions(questions, reasoner.world, vocabulary)
+        total = check_pairing(_copying(asked, copy), known, images, store)
+        copy.seek(0)
+        bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)
+        resumed = journal.complete(map(msgspec.json.Decoder(Question).decode, copy), stamp, answer, bar)
+        copy.close()  # the output needs its room
+        return PredictedFile(*write_prediction_records(out, journal.results()), resumed)
+
+
+def _copying(questions: Iterable[Question], copy: IO[bytes]) -> Iterator[Question]:
+    """The copy lacks the programs, which are most of the work of reading. A pipe can be read only once."""
+    for question in questions:
+        copy.write(json_line(replace(question, program=None)))
+        yield question
+
+
+def _model_stamp(reasoner: Reasoner) -> str:
+    """A hash of what the reasoner saves. One that saves nothing cannot be recognised, so never resumes."""
+    with tempfile.TemporaryDirectory() as folder:
+        if hasattr(reasoner, "save"):
+            reasoner.save(folder)
+        parts = []
+        for path in sorted(filter(Path.is_file, Path(folder).rglob("*"))):
+            with path.open("rb") as file:
+                parts.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return " ".join(parts) or uuid.uuid4().hex
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
