@@ -1,9 +1,11 @@
 """The attributes, relations and words that scenes and questions are about."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from programs.catalogue import BASIC_TYPES, Catalogue
 from programs.errors import WorldError
@@ -45,7 +47,8 @@ class World:
             raise WorldError("a world needs at least one attribute and one noun for any object")
         _check_names("attribute", self.attributes)
         _check_names("relation", self.relations)
-        meanings = dict.fromkeys(self.nouns, "any object")
+        meanings: dict[str, str] = {}
+        _claim(meanings, self.nouns, "any object")
         for attribute, values in self.attributes.items():
             if attribute in BASIC_TYPES:
                 raise WorldError(f"{attribute!r} names a type, and cannot name an attribute")
@@ -57,7 +60,11 @@ class World:
         for name, relation in self.relations.items():
             if not relation.phrases or not any(relation.direction):
                 raise WorldError(f"the relation {name!r} needs a phrase and a direction that is not zero")
+            if not all(map(math.isfinite, (*relation.direction, self.margin))):
+                raise WorldError(f"the direction of {name!r} and the margin must be finite")
             _claim(meanings, relation.phrases, f"relation {name}")
+        _claim({}, chain(*self.aliases.items()), "an alias")
+        _claim({}, chain(*self.plurals.items()), "a plural")
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -89,8 +96,8 @@ def _check_names(kind: str, names: Iterable[str]) -> None:
 
 def _claim(meanings: dict[str, str], words: Iterable[str], meaning: str) -> None:
     for word in words:
-        if not word.strip():
-            raise WorldError(f"{meaning} has an empty word")
+        if not any(map(str.isalnum, word)):
+            raise WorldError(f"{meaning} has the word {word!r}, with no letter or digit")
         if meanings.setdefault(word.lower(), meaning) != meaning:
             raise WorldError(f"{word!r} means both {meanings[word.lower()]} and {meaning}")
 

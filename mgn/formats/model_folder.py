@@ -1,11 +1,14 @@
 """A model on disk: ``config.json`` and safetensors weights. Neither can hold a pickle."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import msgspec
 
+from mgn.formats.decoding import open_text
 from mgn.formats.output import PathLike, atomic_path
 from programs.errors import InputError
 
@@ -16,11 +19,26 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "models"
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 
+_REMEDY = "copy or train the model again"
+_LARGEST_SETTING = 2**20
+
+
+class _HasNetwork(Protocol):
+    @property
+    def network(self) -> "nn.Module": ...
+
+
 T = TypeVar("T")
+Model = TypeVar("Model", bound="nn.Module | _HasNetwork")
 
 
-class _Header(msgspec.Struct):
+class _Version(msgspec.Struct):
+    """All that a later format is sure to keep."""
+
     format_version: int
+
+
+class _Kind(msgspec.Struct):
     kind: str
 
 
@@ -29,18 +47,22 @@ def find_model(name: PathLike) -> Path:
     for folder in (Path(name), SHIPPED / name):
         if (folder / CONFIG).is_file():
             return folder
+        if (folder / WEIGHTS).is_file():
+            raise InputError(f"{folder / CONFIG}: is missing; {_REMEDY}")
     shipped = ", ".join(sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}")))
     raise InputError(f"{name}: neither a folder with a {CONFIG} nor a shipped model ({shipped})")
 
 
 def model_kind(folder: Path) -> str:
-    header = _decode(folder, _Header)
-    if header.format_version > FORMAT_VERSION:
+    version = _decode(folder, _Version).format_version
+    if version > FORMAT_VERSION:
         raise InputError(
-            f"{folder}: the model has format {header.format_version}, and this version of mgn reads "
+            f"{folder}: the model has format {version}, and this version of mgn reads "
             f"up to {FORMAT_VERSION}; upgrade mgn"
         )
-    return header.kind
+    if version < 1:
+        raise InputError(f"{folder / CONFIG}: there is no format {version}; {_REMEDY}")
+    return _decode(folder, _Kind).kind
 
 
 def read_config(folder: Path, kind: str, schema: type[T]) -> T:
@@ -48,21 +70,27 @@ def read_config(folder: Path, kind: str, schema: type[T]) -> T:
     found = model_kind(folder)
     if found != kind:
         raise InputError(f"{folder}: holds a model of kind {found!r}, but {kind!r} is needed here")
-    return _decode(folder, schema)
+    config = _decode(folder, schema)
+    if fault := next(_faults(config), None):
+        raise InputError(f"{folder / CONFIG}: {fault}; {_REMEDY}")
+    return config
 
 
-def read_weights(folder: Path, module: "nn.Module") -> None:
-    """Load the folder's weights into ``module``."""
-    from safetensors import SafetensorError
-    from safetensors.torch import load_file
+def read_model(folder: Path, kind: str, schema: type[T], build: Callable[[T], Model]) -> Model:
+    """What ``build`` makes of the config, with the folder's weights in it or in its ``network``."""
+    from torch import nn
 
+    from mgn.formats.weights import SizeLimit, WeightsError, fill, read_tensors
+
+    config = read_config(folder, kind, schema)
     try:
-        module.load_state_dict(load_file(folder / WEIGHTS))
-    except (SafetensorError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(
-            f"{folder / WEIGHTS}: damaged or mismatched; copy or train the model again ({cause})"
-        ) from None
+        weights = read_tensors(folder / WEIGHTS)
+        with SizeLimit(weights):
+            model = build(config)
+        fill(model if isinstance(model, nn.Module) else model.network, weights)
+    except WeightsError as error:
+        raise InputError(f"{folder / WEIGHTS}: {error}; {_REMEDY}") from None
+    return model
 
 
 def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module") -> None:
@@ -82,6 +110,20 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
 
 def _decode(folder: Path, schema: type[T]) -> T:
     try:
-        return msgspec.json.decode((folder / CONFIG).read_bytes(), type=schema)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{folder / CONFIG}: {error}; copy or train the model again") from None
+        with open_text(folder / CONFIG) as text:
+            return msgspec.json.decode(text.read(), type=schema)
+    except InputError as error:
+        raise InputError(f"{error}; {_REMEDY}") from None
+
+
+def _faults(config: object) -> Iterator[str]:
+    """What no config of any kind holds. Its records of training are dicts, and may hold anything."""
+    for name, value in vars(config).items():
+        if is_dataclass(value):
+            yield from _faults(value)
+        elif isinstance(value, int) and abs(value) > _LARGEST_SETTING:
+            yield f"{name} is {value}, but no setting goes beyond {_LARGEST_SETTING}"
+        elif name in ("vocabulary", "answers") and isinstance(value, tuple):
+            for word, times in Counter(value).items():
+                if times > 1 or not word.strip():
+                    yield f"{word[:60]!r} in the {name} is blank or occurs twice"

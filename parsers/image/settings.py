@@ -5,10 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+from programs.errors import InputError
 from programs.world import Vector
 
 # The attribute that the finder tells, and the one that a head of its own reads from the pixels' colours.
 SIZE, COLOR = "size", "color"
+# What the stages find besides the attributes, under these names.
+_FINDINGS = frozenset({"object", "offset", "box", "height", "centre", "features"})
+_CELL, _LONGEST_SIDE = 32, 4096  # pixels
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,28 @@ class ParserSettings:
     heights: tuple[float, ...]
     viewpoint: Viewpoint
     directions: dict[str, Vector]
+
+    def __post_init__(self) -> None:
+        names = self.attributes.keys()
+        if not names >= {SIZE, COLOR} or names & _FINDINGS:
+            raise InputError(
+                f"the attributes need size and color, and none of {', '.join(sorted(_FINDINGS))}"
+            )
+        if not all(0 < len(values) == len(set(values)) for values in self.attributes.values()):
+            raise InputError("each attribute needs values that differ")
+        if len(self.radii) != len(self.attributes[SIZE]) or not self.heights:
+            raise InputError("each size needs a radius, and there must be a height")
+        width, height = size = self.viewpoint.size
+        if not all(0 < side <= _LONGEST_SIDE and side % _CELL == 0 for side in size):
+            raise InputError(
+                f"the camera's width and height must be multiples of {_CELL} up to {_LONGEST_SIDE}"
+            )
+        corners = np.array([(0, 0), (width, 0), (0, height), (width, height)])
+        with np.errstate(all="ignore"):
+            radii = np.array([self.pixel_radii(corners, np.full(4, i)) for i in range(len(self.radii))])
+            points = np.array([self.viewpoint.locate(corners, np.full(4, z))[0] for z in self.heights])
+        if not ((radii >= 1) & (radii <= max(size))).all() or not (np.abs(points) < 1e6).all():
+            raise InputError("the camera must look down on the ground, and show an object anywhere on it")
 
     def pixel_radii(self, centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """How large objects of ``sizes`` [n] look at ``centres`` [n, 2]."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from mgn.formats.model_folder import SHIPPED, find_model, read_config, read_weights, write_model
+from mgn.formats.model_folder import SHIPPED, find_model, read_model, write_model
 from mgn.formats.output import PathLike
 from mgn.reasoners.captions.claims import claims_of
 from mgn.reasoners.captions.classifier import CaptionClassifier
@@ -46,9 +46,7 @@ class CaptionChecker:
     def load(cls, model: PathLike | None = None, device: str = "cpu") -> "CaptionChecker":
         """From a folder; by default, the shipped model."""
         folder = find_model(SHIPPED / KIND if model is None else model)
-        checker = cls(read_config(folder, KIND, ClassifierConfig), device)
-        read_weights(folder, checker.network)
-        return checker
+        return read_model(folder, KIND, ClassifierConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
         write_model(folder, KIND, self.config, self.network)

@@ -26,10 +26,10 @@ class ClassifierSettings:
         if (
             min(self.feature_width, self.node_width) < 2
             or not self.capacity > 0
-            or self.sinkhorn_iterations < 0
+            or not 0 <= self.sinkhorn_iterations <= 1000
         ):
             raise InputError(
-                "widths must be at least 2, capacity above 0, and sinkhorn_iterations at least 0"
+                "widths must be at least 2, capacity above 0, and sinkhorn_iterations from 0 to 1000"
             )
 
 

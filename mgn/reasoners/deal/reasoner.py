@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from mgn.concepts.equivariance import gradient_weights
-from mgn.formats.model_folder import read_config, read_weights, write_model
+from mgn.formats.model_folder import read_model, write_model
 from mgn.formats.output import PathLike
 from mgn.formats.regions import Regions
 from mgn.reasoners.asking import Asking
@@ -52,9 +52,7 @@ class DEAL(Asking):
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
-        model = cls(read_config(folder, KIND, DEALConfig), device)
-        read_weights(folder, model.network)
-        return model
+        return read_model(folder, KIND, DEALConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
         write_model(folder, KIND, self.config, self.network)
@@ -94,7 +92,7 @@ class DEAL(Asking):
         settings = self.config.settings
         reading, regions = self._read(example.question), self._regions(example, {})
         result = self.network(self.network.batch([reading.ids], [regions]))
-        # The logit's gradient is the probability's up to a factor, and does not vanish when the model is sure.
+        # The logit's gradient is the probability's up to a factor, and does not vanish near 1.
         weights = gradient_weights(result.logits.amax(1), result.both.vectors)[0].abs().cpu().numpy()
         concepts, words = weights[: result.visual_concepts], weights[result.visual_concepts + 1 :]
         by_region = concepts.reshape(-1, settings.encoders.concepts).sum(1)[: len(regions)]

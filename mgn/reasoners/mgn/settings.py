@@ -47,6 +47,8 @@ class MGNSettings:
             raise InputError("feature_width, node_width and beam must be at least 1")
         if not self.capacity > 0 or self.sinkhorn_iterations < 0:
             raise InputError("capacity must be above zero, and sinkhorn_iterations cannot be negative")
+        if max(self.beam, self.sinkhorn_iterations) > 1000:
+            raise InputError("beam and sinkhorn_iterations can be at most 1000")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,80 @@
+"""A model's weights, checked against the network that its config describes."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from programs.errors import InputError
+
+_FACTORIES = {torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn}
+# Besides its weights, a network makes scratch tensors and tables that are not saved.
+_SPARE_TENSORS, _SPARE_NUMBERS = 200, 2**22
+# No training gives a weight this large, and the product of a few would overflow. One flipped bit can.
+_LARGEST_WEIGHT = 1e9
+
+
+class WeightsError(InputError):
+    """The weights are damaged, or are not those of the config."""
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    if not path.is_file():
+        raise WeightsError("is missing")
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise WeightsError(f"damaged or cut short ({' '.join(str(error).split())[:200]})") from None
+
+
+class SizeLimit(TorchFunctionMode):
+    """While a network is built, refuses to make far more tensors or numbers than ``weights`` could fill.
+
+    Building on the meta device would save the memory too, but not the time that a million layers take.
+    """
+
+    def __init__(self, weights: Mapping[str, Tensor]) -> None:
+        super().__init__()
+        self._tensors = 4 * len(weights) + _SPARE_TENSORS
+        self._numbers = 4 * sum(tensor.numel() for tensor in weights.values()) + _SPARE_NUMBERS
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        # A pre-trained part that is not saved, such as BERT, is laid out on the meta device.
+        if func in _FACTORIES and args and torch.get_default_device().type != "meta":
+            shape = args[0] if isinstance(args[0], Sequence) else args
+            self._tensors -= 1
+            self._numbers -= math.prod(max(size, 1) for size in shape)
+            if min((self._tensors, self._numbers, *shape)) < 0:
+                raise WeightsError("is too small for the sizes in the config")
+        return func(*args, **(kwargs or {}))
+
+
+def fill(network: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    """Copy ``weights`` into ``network``. Floats may be of another precision."""
+    needed = network.state_dict()
+    for name in {**needed, **weights}:
+        wanted, found = _form(needed.get(name)), _form(weights.get(name))
+        if wanted != found:
+            raise WeightsError(f"for {name[:100]!r} the config needs {wanted}, but the file has {found}")
+    network.load_state_dict(weights)
+    for name, tensor in needed.items():  # these share the network's memory
+        if tensor.is_floating_point() and tensor.numel():
+            lowest, highest = map(float, tensor.aminmax())
+            floor = 0 if name.endswith("running_var") else -_LARGEST_WEIGHT
+            if not floor <= lowest <= highest <= _LARGEST_WEIGHT:
+                raise WeightsError(f"{name!r} holds NaN, infinite or impossible numbers")
+
+
+def _form(tensor: Tensor | None) -> str:
+    if tensor is None:
+        return "nothing"
+    kind = "float" if tensor.is_floating_point() else str(tensor.dtype).removeprefix("torch.")
+    return f"{kind} {list(tensor.shape)}"

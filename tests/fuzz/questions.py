@@ -1,0 +1,121 @@
+"""A question's text through the text parser, and question files of every form."""
+
+import gzip
+import json
+from functools import cache
+
+from mgn.formats.conversion import write_questions
+from mgn.formats.questions import read_questions
+from mgn.formats.records import Question
+from parsers.clevr_parser import to_clevr_parser
+from parsers.exchange import from_networkx, to_networkx
+from parsers.lexicon import EQUIVALENTS, FILLERS, GRAMMAR
+from parsers.text import TextParser
+from programs.notation import parse_program
+from programs.world import CLEVR
+from tests.fuzz.oracle import as_typed, attempt
+
+FORMS = ["text", "q.json", "q.jsonl", "q.csv", "q.json.gz", "q.h5", "q_vocab.json"]
+
+_TEXTS = [
+    "How many small red or brown cubes are left of the shiny ball?",
+    "Is the ball red?",
+    "There is a big, blue one that is the same colour as the cube-shaped thing; what is it made of ?",
+    "Are there more metalic cylinders behind the tiny block and in front of it than things?",
+    "how big is the ｒｅｄ sphere which has the same material as anything else",
+]
+_PROGRAM = parse_program("count(union(filter_color[red](scene), relate[left](unique(scene))))")
+_RECORD = {
+    "question": _TEXTS[0],
+    "question_index": 3,
+    "image_index": 7,
+    "image_filename": "CLEVR_val_000007.png",
+    "split": "val",
+    "answer": "2",
+    "program": _PROGRAM.to_json(),
+    "template_filename": "or_sim.json",
+    "question_family_index": 1,
+}
+_OTHER_RECORDS = [
+    {"Question": _TEXTS[1], "image": "CLEVR_new_000001", "answer": True, "program": _PROGRAM.to_tokens()},
+    {"question": _TEXTS[2], "imageIndex": "4", "answer": 3.0, "program": str(_PROGRAM), "test_only": True},
+]
+_GQA = {"201307251": {"question": "Is it overcast?", "imageId": "n161313", "answer": "no"}}
+_GQA_SGL = [{"img_id": "2354786", "sent": "Who is it?", "label": {"man": 1.0}, "question_id": "07333408"}]
+_VQA = {"data_subtype": "val2014", "questions": [{"image_id": 42, "question": "Why?", "question_id": 420}]}
+
+WORDS = [
+    *sorted({*GRAMMAR, *EQUIVALENTS, *FILLERS, *CLEVR.aliases, *CLEVR.attributes, *CLEVR.catalogue.tokens}),
+    *(value for values in CLEVR.attributes.values() for value in values),
+    *_RECORD,
+    *[
+        "left of",
+        "behind",
+        "same size",
+        "ones",
+        "which",
+        "questions",
+        "info",
+        "a.png",
+        "1.000",
+        *',;\t|"\r\n',
+    ],
+]
+
+
+def seeds(scratch):
+    records = [_RECORD, *_OTHER_RECORDS]
+    release = json.dumps({"info": {"split": "val"}, "questions": records})
+    yield from (("text", text.encode()) for text in _TEXTS)
+    yield "q.json", release.encode()
+    yield "q.json", release.encode("utf-16")
+    yield "q.json.gz", gzip.compress(release.encode(), mtime=0)
+    yield from (("q.json", json.dumps(other).encode()) for other in (records, _GQA, _GQA_SGL, _VQA))
+    yield "q.jsonl", "\n".join(map(json.dumps, records)).encode()
+    yield "q.csv", f'image_filename,question,answer,program\na.png,"{_TEXTS[2]}",two,"{_PROGRAM}"\n'.encode()
+    yield "q.csv", f"\ufeffTitle\r\n\r\nImage ID;Question;Answer\r\n12;{_TEXTS[1]};TRUE\r\n".encode()
+    yield "q.csv", f"a.png\t{_TEXTS[0]}\t3\nb.jpg\t{_TEXTS[1]}\n".encode()
+    yield from _h5(scratch).items()
+
+
+def check(form, content, scratch):
+    if form == "text":
+        return _check_text(as_typed(content))
+    if form in (pair := _h5(scratch)):
+        files, form = pair | {form: content}, "q.h5"
+    else:
+        files = {form: content}
+    for name, data in files.items():
+        (scratch / name).write_bytes(data)
+    questions = attempt(read_questions, scratch / form)
+    if questions is None:
+        return False
+    assert questions
+    for question in questions:
+        assert isinstance(question.question, str) and question.label and question.template_and_index
+    return True
+
+
+def _check_text(text):
+    graph = attempt(_parser().parse, text)
+    if graph is None:
+        return False
+    assert all(node.text and node.text == text[slice(*node.span)] for node in graph.nodes)
+    assert all(max(edge.source, edge.target) < len(graph.nodes) for edge in graph.edges)
+    starts = [phrase.span[0] for phrase in graph.phrases]
+    assert starts == sorted(starts)
+    assert from_networkx(to_networkx(graph)) == graph
+    to_clevr_parser(graph)
+    return True
+
+
+@cache
+def _parser():
+    return TextParser()
+
+
+@cache
+def _h5(scratch):
+    question = Question(_TEXTS[0], 0, 7, split="val", answer="2", program=_PROGRAM, family="3")
+    write_questions(scratch / "q.h5", [question] * 2)
+    return {name: (scratch / name).read_bytes() for name in ("q.h5", "q_vocab.json")}
