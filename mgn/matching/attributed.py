@@ -1,5 +1,6 @@
 """Any caller's graph, in the one form that matching reads."""
 
+import reprlib
 from collections import Counter
 from collections.abc import Hashable, Sequence, Sized
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from parsers.exchange import GraphError, to_networkx
 from parsers.graph import Graph
 
 AnyGraph: TypeAlias = Graph | nx.Graph | Data
+
+_LARGEST_FEATURE = 1e30  # sums of them must fit in single precision
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Marks:
             " and ".join(filter(None, ("labels" if self.labels else None, width)))
             or "neither labels nor features"
         )
+
+    def rows(self) -> list[bytes]:
+        """Each one's features, in a form that can be hashed."""
+        return [b""] * self.count if self.features is None else [row.tobytes() for row in self.features]
 
     def select(self, indices: np.ndarray) -> "Marks":
         labels = None if self.labels is None else [self.labels[index] for index in indices]
@@ -125,16 +132,12 @@ def _from_pyg(data: Data) -> Attributed:
     pairs = list(map(tuple, arcs.tolist()))
     edges = marks(len(arcs), data.get("edge_label"), data.edge_attr, "edge")
     # PyG has no undirected graphs, only those in which each arc has its like the other way.
-    carried = list(zip(edges.labels or [None] * len(arcs), _rows(edges), strict=True))
+    carried = list(zip(edges.labels or [None] * len(arcs), edges.rows(), strict=True))
     forward = Counter(zip(pairs, carried, strict=True))
     directed = any(forward[pair[::-1], mark] != times for (pair, mark), times in forward.items())
     return Attributed(
         list(range(count)), marks(count, data.get("label"), data.x, "node"), arcs, edges, directed
     )
-
-
-def _rows(marks: Marks) -> list[bytes]:
-    return [b""] * marks.count if marks.features is None else [row.tobytes() for row in marks.features]
 
 
 def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
@@ -145,17 +148,24 @@ def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
             raise GraphError(f"a graph has {count} {what}s, but {name} for {found}")
     if labels is not None:
         labels = [_plain(label) for label in _plain(labels)]
-        if odd := [label for label in labels if not isinstance(label, Hashable)]:
-            raise GraphError(f"the {what} label {odd[0]!r} is not hashable; use text, a number or a tuple")
+        for label in labels:
+            try:
+                hash(label)
+            except TypeError:
+                raise GraphError(
+                    f"the {what} label {reprlib.repr(label)} is not hashable; use text or a number"
+                ) from None
     if features is not None:
         try:
             rows = features.detach().cpu() if torch.is_tensor(features) else list(map(_plain, features))
             features = np.asarray(rows, dtype=np.float64).reshape(count, -1)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise GraphError(f"mismatched {what} features: each {what} needs as many numbers") from None
-        if not np.isfinite(features).all():
-            place = np.argwhere(~np.isfinite(features))[0, 0]
-            raise GraphError(f"the features of {what} number {place} are missing, NaN or infinite")
+        if not (sound := np.abs(features) <= _LARGEST_FEATURE).all():
+            place = np.argwhere(~sound)[0, 0]
+            raise GraphError(
+                f"the features of {what} number {place} are missing, NaN or beyond ±{_LARGEST_FEATURE}"
+            )
     return Marks(count, labels, features)
 
 

@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from mgn.matching.attributed import Attributed, Marks
+from mgn.matching.isomorphism import find_isomorphism, numbered
 from mgn.matching.transport import sinkhorn
 
 ROUNDS = 60
@@ -53,10 +54,12 @@ class Relaxation:
         """The plan [n, m], and the pairs [k, 2] of the assignment."""
         plan = self._relax(self._normalise(self.affinity), self.affinity)
         best = pairs = self._assign(plan)
-        # In a symmetric graph, equal choices that are made one by one need not fit together.
-        # So make one, and let it spread.
-        affinity, pinned = self.affinity.copy(), plan
         fewest = broken = self._broken(pairs)
+        # In a symmetric graph, equal choices that are made one by one need not fit together.
+        if broken and (exact := self._isomorphism()) is not None:
+            return plan, exact
+        # Failing an exact fit, make one choice, and let it spread.
+        affinity, pinned = self.affinity.copy(), plan
         for _ in range(TIE_BREAKS):
             top = pinned.max(1, keepdims=True)
             tied = ((pinned > 0.99 * top).sum(1) > 1) & np.isin(np.arange(len(plan)), broken)
@@ -70,6 +73,19 @@ class Relaxation:
             if len(broken) < len(fewest):
                 best, fewest = pairs, broken
         return plan, best
+
+    def _isomorphism(self) -> np.ndarray | None:
+        """Pairs that keep every label and arc. Nodes' features must be equal too, or it might defy them."""
+        source, target = self.source, self.target
+        if (source.nodes.count, source.edges.count) != (target.nodes.count, target.edges.count):
+            return None
+        kinds = _kinds(source.edges, target.edges)
+        marks = [
+            *zip(_labels(source.nodes, target.nodes), source.nodes.rows() + target.nodes.rows(), strict=True)
+        ]
+        arcs = np.vstack([source.arcs, target.arcs + source.nodes.count]).tolist()
+        image = find_isomorphism(marks, arcs, [*kinds[0], *kinds[1]])
+        return None if image is None else np.array(list(enumerate(image)))
 
     def _relax(self, plan: np.ndarray, affinity: np.ndarray) -> np.ndarray:
         for _ in range(ROUNDS):
@@ -114,12 +130,12 @@ def _add_support(scores: np.ndarray, plan: np.ndarray, ours: _Side, theirs: _Sid
 
 def _classes(source: Marks, target: Marks) -> tuple[np.ndarray, np.ndarray]:
     """A number for each label."""
-    numbers: dict[Hashable, int] = {}
-    rows, cols = (
-        np.array([numbers.setdefault(label, len(numbers)) for label in marks.labels or [None] * marks.count])
-        for marks in (source, target)
-    )
-    return rows, cols
+    numbers = np.array(numbered(_labels(source, target)))
+    return numbers[: source.count], numbers[source.count :]
+
+
+def _labels(source: Marks, target: Marks) -> list[Hashable]:
+    return [label for marks in (source, target) for label in marks.labels or [None] * marks.count]
 
 
 def _blocks(rows: np.ndarray, cols: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -162,7 +178,7 @@ def _channels(source: Attributed, target: Attributed) -> list[tuple[_Side, _Side
 
 def _kinds(source: Marks, target: Marks) -> tuple[list[Hashable], list[Hashable]]:
     """For each arc, its label and the prototype of its features."""
-    labels = [label for marks in (source, target) for label in marks.labels or [None] * marks.count]
+    labels = _labels(source, target)
     prototypes = np.zeros(len(labels), int)
     if source.features is not None and target.features is not None:
         features = np.vstack([source.features, target.features])

@@ -66,8 +66,11 @@ def test_pyg_graphs_one_or_many():
         nx.petersen_graph(),
         nx.balanced_tree(2, 3),
         nx.disjoint_union_all([nx.cycle_graph(3), nx.cycle_graph(3), nx.path_graph(4)]),
+        nx.disjoint_union_all(map(nx.cycle_graph, (3, 4, 5, 6))),
+        nx.frucht_graph(),
+        nx.random_regular_graph(4, 60, seed=0),
     ],
-    ids=["cycle", "path", "grid", "petersen", "tree", "pieces"],
+    ids=["cycle", "path", "grid", "petersen", "tree", "pieces", "cycles", "frucht", "regular"],
 )
 def test_symmetric_graphs_get_an_isomorphism(graph):
     copy = shuffled(graph)
@@ -117,7 +120,7 @@ def test_empty_graphs_and_single_nodes():
         for empty in (nx.Graph(), Data()):
             assert mgn.match(one, empty, matcher).unmatched_source == ["a"]
             assert mgn.match(empty, one, matcher).joint.tolist() == [0] * width
-    assert mgn.match(nx.Graph(), nx.Graph()).assignment == {}
+            assert mgn.match(empty, empty, matcher).joint.tolist() == [0] * width
 
 
 def test_the_joint_vector_ignores_names_and_order_but_not_labels():
@@ -159,6 +162,8 @@ def test_a_matcher_is_fitted_to_labels_that_differ():
         (nx.Graph([(0, 1, {"edge_attr": [1, 2]}), (1, 2)]), nx.Graph(), "mismatched edge features"),
         (Data(torch.ones(2, 1), torch.tensor([[0], [2]])), Data(), "from 0 to 1"),
         (labelled({0: ["a"]}), nx.Graph(), "not hashable"),
+        (labelled({0: ([1],)}), nx.Graph(), "not hashable"),
+        (nx.Graph([(0, 1, {"edge_attr": [1e300]})]), nx.Graph(), "edge number 0 .* beyond"),
         ([nx.Graph()], [nx.Graph()] * 2, "1 source graphs, but 2"),
         ("a red cube", nx.Graph(), "but got str"),
     ],
