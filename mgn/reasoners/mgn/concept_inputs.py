@@ -19,7 +19,7 @@ class IndexedRegions(NamedTuple):
     """A scene with one region for each object."""
 
     features: np.ndarray  # [objects, values], one-hot for each attribute
-    positions: np.ndarray  # [objects, relations]: from -1 (no other object stands so to it) to 1 (all do)
+    positions: np.ndarray  # [objects, relations]: from -2 (no other object stands so to it) to 2 (all do)
     owners: np.ndarray  # [nodes]: the object of each node of the scene's graph
     kinds: np.ndarray  # [nodes]
 
@@ -72,7 +72,7 @@ class ConceptInputs:
             raise InputError(f"the model's world has no {error}") from None
         return IndexedRegions(
             features,
-            2 * related / max(count - 1, 1) - 1,
+            4 * related / max(count - 1, 1) - 2,
             np.array([node.owner for node in scene.nodes], dtype=np.int64),
             np.array([self.kinds[node.kind] for node in scene.nodes], dtype=np.int64),
         )

@@ -42,6 +42,9 @@ class Recipe:
 
 _DEFAULT = Recipe()
 
+# What `model.encoder=deal` brings with it: Transformers learn much sooner so than on the GIN's schedule.
+_WITH_DEAL = {"matcher.muon": True, "matcher.learning_rate": 4e-3}
+
 PRESETS = {
     "default": _DEFAULT,
     "quick": replace(
@@ -89,4 +92,6 @@ def make_recipe(
     preset: str | None = None, settings: Mapping[str, object] | None = None, tuning: bool = False
 ) -> Recipe:
     """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
+    if settings and settings.get("model.encoder") == "deal":
+        settings = {**_WITH_DEAL, **settings}
     return changed(PRESETS, preset or ("tune" if tuning else "default"), settings)
