@@ -24,6 +24,7 @@ _EXPORTS = {
     "mgn.experiments.bench": ("bench",),
     "mgn.experiments.caption_truth": ("run_caption_truth",),
     "mgn.experiments.closure": ("Tests", "read_tests", "run_closure"),
+    "mgn.experiments.cogent.run": ("run_cogent",),
     "mgn.formats.conversion": ("write_questions",),
     "mgn.formats.graphs": ("read_graph", "write_graph"),
     "mgn.formats.questions": ("iter_questions", "read_questions"),

@@ -63,15 +63,22 @@ class CrossEncoder(nn.Module):
         self.language = nn.ModuleList(SelfLayer(settings) for _ in layers)
         self.vision = nn.ModuleList(SelfLayer(settings) for _ in layers)
 
-    def forward(self, vision: Tokens, language: Tokens) -> Tensor:
-        """The fused global feature o: [batch, width]."""
-        return self._fuse(vision, language, whole=False)[1].vectors[:, 0]
+    def forward(self, vision: Tokens, language: Tokens, leaning: Tensor | None = None) -> Tensor:
+        """The fused global feature o: [batch, width].
+
+        Args:
+            leaning: [batch, heads, n, n], added to the scores with which the n visual tokens (or joined
+                regions) attend to one another.
+        """
+        return self._fuse(vision, language, False, leaning)[1].vectors[:, 0]
 
     def tokens(self, vision: Tokens, language: Tokens) -> tuple[Tokens, Tokens]:
         """Every fused token. Of vision there is one a region if concepts are joined, else one a concept."""
         return self._fuse(vision, language, whole=True)
 
-    def _fuse(self, vision: Tokens, language: Tokens, whole: bool) -> tuple[Tokens, Tokens]:
+    def _fuse(
+        self, vision: Tokens, language: Tokens, whole: bool, leaning: Tensor | None = None
+    ) -> tuple[Tokens, Tokens]:
         seen, mask, said = vision.cleared(), vision.mask, language.cleared()
         if self.join is not None:
             seen = self.join(seen.unflatten(1, (-1, self.joined)).flatten(2))
@@ -79,12 +86,13 @@ class CrossEncoder(nn.Module):
         seen = torch.cat([self.nothing.expand(len(seen), 1, -1), seen], 1)
         seen_bias = padding_bias(nn.functional.pad(mask, (1, 0), value=True))
         said_bias = padding_bias(language.mask)
+        own_bias = seen_bias if leaning is None else seen_bias + nn.functional.pad(leaning, (1, 0, 1, 0))
         for across, speak, see in zip(self.across, self.language, self.vision, strict=True):
             # Of the last layer's results, o depends on the first word's alone.
             last = not whole and across is self.across[-1]
             heard = across(said, seen, seen_bias)
             if not last:
-                seen = see(across(seen, said, said_bias), seen_bias)
+                seen = see(across(seen, said, said_bias), own_bias)
             said = speak(heard, said_bias, first_only=last)
         return Tokens(seen[:, 1:], mask), Tokens(said, language.mask)
 

@@ -35,7 +35,7 @@ class Attention(_Residual):
         self.output = nn.Linear(settings.width, settings.width)
 
     def forward(self, tokens: Tensor, context: Tensor, bias: Tensor) -> Tensor:
-        """``tokens`` [batch, n, width] read ``context`` [batch, m, width]; ``bias`` is [batch, heads, n, m]."""
+        """tokens [batch, n, width] read context [batch, m, width], with bias [batch, heads, n, m]"""
         asking = self.before(tokens)
         context = asking if context is tokens else self.before(context)
         query = self.query(asking).unflatten(2, (self.heads, -1)).transpose(1, 2)

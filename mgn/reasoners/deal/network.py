@@ -15,6 +15,8 @@ from mgn.formats.regions import Regions
 from mgn.reasoners.deal.settings import DEALConfig
 from mgn.reasoners.deal.words import BertWords, LearnedWords
 
+_BEHIND = -6.0  # added to the score of a region that lies where a head does not look
+
 
 class Batch(NamedTuple):
     """Questions that are about one picture share its regions, which are then encoded once."""
@@ -65,6 +67,8 @@ class Standardise(nn.Module):
 
 
 class DEALNetwork(nn.Module):
+    signs: Tensor
+
     def __init__(self, config: DEALConfig) -> None:
         super().__init__()
         self.settings = settings = config.settings
@@ -75,6 +79,10 @@ class DEALNetwork(nn.Module):
         self.features, self.positions = Standardise(sight.features), Standardise(sight.positions)
         self.embed_regions = RegionEmbedding(settings.encoders, sight.features, sight.positions)
         self.encoders = Encoders(settings.encoders)
+        # Equation 13 is the slope along (1, …, 1), to which layers that normalise first are blind: every
+        # word's weight would be zero. Flipping every other sign on the way in makes them see it.
+        flipped = torch.arange(width) % 2 * settings.encoders.norm_first
+        self.register_buffer("signs", 1.0 - 2 * flipped, persistent=False)
         self.output_norm = nn.LayerNorm(width, elementwise_affine=False)
         scores = nn.Linear(2 * width, len(config.answers))
         nn.init.constant_(scores.bias, -np.log(len(config.answers)))  # all answers start about equally likely
@@ -103,18 +111,41 @@ class DEALNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> Pass:
         """Equations 1 and 8."""
+        positions = self.positions(batch.positions)
         embeddings = (
-            self.embed_regions(self.features(batch.features), self.positions(batch.positions), batch.mask),
+            self.embed_regions(self.features(batch.features), positions, batch.mask),
             self.embed_words(batch.words),
         )
         vision, language = self.encoders(*embeddings)
-        parts = zip(vision.take(batch.picture_of), language, strict=True)
-        both = Tokens(*(torch.cat(pair, 1) for pair in parts))
+        seen, said = vision.vectors, language.vectors
+        if self.settings.directed:
+            # Positions ride on the features, so that a replaced concept brings its own.
+            seen = torch.cat([seen, positions.repeat_interleave(self.settings.encoders.concepts, 1)], 2)
+            said = nn.functional.pad(said, (0, positions.shape[2]))
+        both = Tokens(
+            torch.cat([seen[batch.picture_of], said], 1),
+            torch.cat([vision.mask[batch.picture_of], language.mask], 1),
+        )
         output = self.fuse(*both, visual_concepts=vision.mask.shape[1])
         return Pass(*embeddings, vision, language, both, output, self.head(output))
 
     def fuse(self, vectors: Tensor, mask: Tensor, visual_concepts: int) -> Tensor:
         """f_c on Z_c: [questions, width]."""
-        sizes = [visual_concepts, mask.shape[1] - visual_concepts]
-        vision, language = map(Tokens, vectors.split(sizes, 1), mask.split(sizes, 1))
-        return self.output_norm(self.encoders.cross(vision, language))
+        sizes, width = [visual_concepts, mask.shape[1] - visual_concepts], self.settings.encoders.width
+        vision, language = map(
+            Tokens, (vectors[..., :width] * self.signs).split(sizes, 1), mask.split(sizes, 1)
+        )
+        leaning = None
+        if self.settings.directed:
+            leaning = self._leaning(Tokens(vectors[:, :visual_concepts, width:].detach(), vision.mask))
+        return self.output_norm(self.encoders.cross(vision, language, leaning))
+
+    def _leaning(self, positions: Tokens) -> Tensor:
+        """[questions, heads, n, n]: each head looks one way along one column of the positions."""
+        joined = self.encoders.cross.joined
+        counts = positions.mask.unflatten(1, (-1, joined)).sum(2, keepdim=True)
+        places = positions.cleared().unflatten(1, (-1, joined)).sum(2) / counts.clamp(min=1)
+        heads = torch.arange(self.settings.encoders.heads, device=places.device)
+        # Four heads then look four ways, whether the columns are a box's edges or a scene's relations.
+        along = (places[..., heads % places.shape[2]] * (1 - 2 * (heads // 2 % 2))).mT
+        return _BEHIND * (along[..., :, None] <= along[..., None, :] + 1e-4)

@@ -13,14 +13,17 @@ KIND = "deal"
 @dataclass(frozen=True)
 class DEALSettings:
     """Args:
-    bert: the hub name or folder of a BERT, which stays fixed, to embed the words. By default they are learned.
+    bert: the hub name or folder of a BERT, which stays fixed, to embed the words. Else they are learned.
     words, regions: a question and a picture are cut to this many.
+    directed: in the cross-modal encoder, each head lets a region attend mostly to those on one side of it.
+        Without this, as in the paper, a small model takes very long to learn left from right.
     """
 
     encoders: EncoderSettings = field(default_factory=EncoderSettings)
     bert: str | None = None
     words: int = 47
     regions: int = 12
+    directed: bool = True
 
     def __post_init__(self) -> None:
         if min(self.words, self.regions) < 1:

@@ -66,6 +66,7 @@ PRESETS = {
                 dropout=0.1,
             ),
             bert="google-bert/bert-base-uncased",
+            directed=False,
         ),
         group=1,
         shortest=Schedule(0),

@@ -1,0 +1,1 @@
+"""CLEVR-CoGenT: train on palette A, and test on A and B."""

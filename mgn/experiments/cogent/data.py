@@ -1,0 +1,110 @@
+"""CoGenT's three splits, from the release or made here, with what a palette-A parser sees in them."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from tqdm import tqdm
+
+from mgn.experiments.cogent.presets import Preset
+from mgn.formats.conversion import write_questions
+from mgn.formats.image_folder import ImageFolder
+from mgn.formats.model_folder import find_model, read_config
+from mgn.formats.output import PathLike
+from mgn.formats.questions import read_questions
+from mgn.formats.records import Question
+from mgn.formats.region_store import INDEX, RegionStore, write_regions
+from mgn.formats.release import Split, find_split
+from mgn.formats.scenes import Scenes, read_scenes, write_scenes
+from mgn.reasoners.detectors import ParserDetector
+from mgn.reasoners.seeing import KIND, ParserConfig
+from mgn.synthesis.dataset import make_questions, make_scenes
+from mgn.synthesis.render.folder import render_images
+from mgn.synthesis.scenes import PALETTES
+from programs.errors import InputError
+
+SPLITS = ("trainA", "valA", "valB")
+_CHAINS = ("zero_hop", "one_hop", "two_hop", "three_hop")
+_SHORT_PER_SCENE, _ANY_PER_SCENE = {"trainA": 28, "valA": 10, "valB": 10}, 8
+
+
+@dataclass(frozen=True)
+class Part:
+    """One split. ``short`` are the questions for DEAL, and ``longer`` the others."""
+
+    short: list[Question]
+    longer: list[Question]
+    scenes: Scenes
+    images: Path
+    regions: RegionStore
+
+
+def check_parser(parser: str) -> None:
+    """Refuse a parser whose record shows renders of palette B. What a user's own images held is not known."""
+    command = str(read_config(find_model(parser), KIND, ParserConfig).training.get("command"))
+    if (
+        "--start" in command
+        or "--init" in command
+        or ("--palette" in command and "--palette A" not in command)
+    ):
+        raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from nothing")
+
+
+def make_release(folder: Path, sizes: Preset) -> None:
+    """Write the splits in the release's layout, unless they are there."""
+    if sizes.images is None or sizes.test_images is None:
+        raise InputError("this preset needs the release's folder, or the numbers of images to make")
+    for name in SPLITS:
+        split = Split(folder, name)
+        if split.questions.exists():
+            continue
+        count = sizes.images if name == "trainA" else sizes.test_images
+        drawn = make_scenes(count, split=name, palette=name[-1], visible=True)
+        scenes = render_images(drawn.values(), split.images)
+        questions = make_questions(scenes, _ANY_PER_SCENE)
+        if sizes.hops is not None:
+            questions += make_questions(
+                scenes, _SHORT_PER_SCENE[name], seed=1, templates=_CHAINS[: sizes.hops + 1]
+            )
+        distinct = {(question.image_index, question.program): question for question in questions}.values()
+        info = {"split": name, "version": "generated"}
+        write_scenes(split.scenes, scenes, info)
+        write_questions(split.questions, (replace(q, question_index=i) for i, q in enumerate(distinct)), info)
+
+
+def read_part(release: PathLike, name: str, sizes: Preset, detector: ParserDetector, store: Path) -> Part:
+    """The images' regions are found once, and kept in ``store``."""
+    split = find_split(release, name)
+    scenes = read_scenes(split.scenes)
+    kept = dict(islice(scenes.items(), sizes.images if name == "trainA" else sizes.test_images))
+    if name == "trainA":
+        _refuse_palette_b(scenes)
+    questions = [question for question in read_questions(split.questions) if question.image_index in kept]
+    short: dict[bool, list[Question]] = {True: [], False: []}
+    for question in questions:
+        short[is_short(question, sizes.hops)].append(question)
+    if not short[True]:
+        raise InputError(f"{split.questions}: has no question of at most {sizes.hops} hops on these images")
+    if not (store / INDEX).exists():
+        folder = ImageFolder(split.images)
+        paths = dict.fromkeys(folder.for_question(question) for question in short[True])
+        bar = tqdm(paths, f"regions of {name}", disable=None, mininterval=1)
+        write_regions(store, ((path.name, detector.regions(path)) for path in bar), detector.name)
+    return Part(short[True], short[False], scenes, split.images, RegionStore(store))
+
+
+def is_short(question: Question, hops: int | None) -> bool:
+    """By the stored program, which no model is shown."""
+    if hops is None:
+        return True
+    operations = [step.operation for step in question.program.steps] if question.program else []
+    return operations.count("scene") == 1 and "same" not in operations and operations.count("relate") <= hops
+
+
+def _refuse_palette_b(scenes: Scenes) -> None:
+    for scene in scenes.values():
+        for index, item in enumerate(scene.objects):
+            if item.attributes["color"] in PALETTES["B"].get(item.attributes["shape"], ()):
+                raise InputError(
+                    f"{scenes.source}: {scene.describe(index)} of image {scene.image_index} is of palette B"
+                )

@@ -1,0 +1,45 @@
+"""Section V-E: whether each loss does what it is meant to, sample by sample."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from mgn.concepts.disentanglement import draw_donors, draw_kept
+from mgn.concepts.equivariance import Equivariance, deviations
+from mgn.reasoners.deal.reasoner import DEAL
+from mgn.training.deal.course import Lesson, as_tensors
+from mgn.training.deal.objective import weighed
+
+SAMPLES, _BATCH = 1000, 50
+
+
+@torch.no_grad()
+def probe(model: DEAL, lessons: Sequence[Lesson], rounds: int) -> dict[str, np.ndarray]:
+    """ω of ``vision`` and of ``language``, and ``phi``, for each of up to `SAMPLES` lessons.
+
+    Every model gets the same samples, kept positions, donors, partners and replaced positions.
+    """
+    network, values = model.network, defaultdict(list)
+    lessons = random.Random(0).sample(lessons, min(len(lessons), SAMPLES))
+    for start in range(0, len(lessons), _BATCH):
+        torch.manual_seed(start)
+        batch, credits = as_tensors(model, lessons[start : start + _BATCH])
+        result = network(batch)
+        for name, part, encoder, features, rows in (
+            ("vision", network.vision_decoding, network.encoders.vision, result.vision, batch.picture_of),
+            ("language", network.language_decoding, network.encoders.language, result.language, slice(None)),
+        ):
+            drift = part.drift(encoder, features, draw_kept(features.mask), draw_donors(features))
+            values[name].append(drift[rows])
+
+        both, concepts = result.both, result.visual_concepts
+        partners = torch.arange(len(credits), device=credits.device).roll(1)
+        replaced = Equivariance(rounds).draw_replaced(both.mask | both.mask[partners])
+        fuse = partial(network.fuse, visual_concepts=concepts)
+        outputs, weights = weighed(network, both, concepts, credits)
+        values["phi"].append(deviations(fuse, both, outputs, weights, partners, replaced).mean(0))
+    return {name: torch.cat(parts).cpu().numpy() for name, parts in values.items()}

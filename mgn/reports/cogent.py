@@ -1,0 +1,119 @@
+"""Table IV of the DEAL paper beside ours, and its figures 4 and 5."""
+
+from dataclasses import dataclass
+from statistics import mean, stdev
+
+import numpy as np
+
+from mgn.evaluation.accuracy import Accuracy
+from mgn.formats.output import PathLike, atomic_path
+from mgn.reports.closure import check_chart_path
+from mgn.reports.table import format_table
+
+PLAIN, DISENTANGLED, EQUIVARIANT, BOTH = "plain", "disentangled", "equivariant", "deal"
+MGN, MGN_LONGER = "mgn", "mgn-longer"
+
+_NAMES = {
+    PLAIN: "DEAL, neither loss",
+    DISENTANGLED: "DEAL, disentangling only",
+    EQUIVARIANT: "DEAL, equivariance only",
+    BOTH: "DEAL",
+    MGN: "MGN",
+    MGN_LONGER: "MGN, the longer questions",
+}
+# Du et al. 2025, table IV: per cent on A and on B of the official data.
+PUBLISHED = {PLAIN: (98.2, 84.3), DISENTANGLED: (98.3, 85.2), EQUIVARIANT: (98.8, 87.1), BOTH: (99.2, 88.2)}
+_TESTS = {"A": "A", "B": "B", "new": "new pairs"}
+# For each difference: its symbol, what it is of, and the sign that shows the loss at work.
+_PANELS = {
+    "vision": ("Δω", "vision", 1),
+    "language": ("Δω", "language", 1),
+    "phi": ("Δφ", "equivariance", -1),
+}
+
+
+@dataclass(frozen=True)
+class CogentResult:
+    """Args:
+    rows: for each model and each seed, the accuracy on ``A``, on ``B``, and on B's ``new`` pairs.
+    differences: the first seed's Δω of ``vision`` and ``language``, and Δφ as ``phi``, by sample of B.
+    """
+
+    rows: dict[str, list[dict[str, Accuracy]]]
+    differences: dict[str, np.ndarray]
+    seeds: list[int]
+    generated: bool
+    sizes: dict[str, object]
+
+    def as_intended(self, name: str) -> float:
+        """The share of samples on which the difference has the sign that the loss aims at."""
+        return float(np.mean(_PANELS[name][2] * self.differences[name] > 0))
+
+    def __str__(self) -> str:
+        table = format_table(
+            ("model", *_TESTS.values(), "published A", "published B"),
+            (
+                (_NAMES[name], *(_cell(runs, test) for test in _TESTS), *PUBLISHED.get(name, (None, None)))
+                for name, runs in self.rows.items()
+            ),
+        )
+        first, count, hops = self.rows[BOTH][0], len(self.seeds), self.sizes["hops"]
+        signs = "; ".join(
+            f"{symbol} {'>' if sign > 0 else '<'} 0 for {self.as_intended(name):.1%} ({about})"
+            for name, (symbol, about, sign) in _PANELS.items()
+        )
+        return (
+            f"{table}\n\nPer cent right, from pixels; "
+            f"{f'mean (standard deviation) of {count} seeds' if count > 1 else 'one seed'}.\n"
+            f"{'Generated' if self.generated else 'Given'} data: {first['A'].total:,} questions of A and "
+            f"{first['B'].total:,} of B{'' if hops is None else f', of at most {hops} hops'}. New pairs: the "
+            f"{first['new'].total:,} of B that name\na colour and a shape that A never pairs. "
+            "DEAL learns from answers; MGN from programs, scenes and answers.\n"
+            f"Of {len(self.differences['phi']):,} samples of B: {signs}."
+        )
+
+    def to_json(self) -> dict[str, object]:
+        rows = {
+            name: {
+                "accuracy": {test: mean(run[test].value for run in runs) for test in _TESTS},
+                "right_of_total": {
+                    test: [f"{run[test].right}/{run[test].total}" for run in runs] for test in _TESTS
+                },
+                "published_percent": PUBLISHED.get(name),
+            }
+            for name, runs in self.rows.items()
+        }
+        differences = {
+            name: {
+                "samples": len(values),
+                "median": float(np.median(values)),
+                "as_intended": self.as_intended(name),
+            }
+            for name, values in self.differences.items()
+        }
+        fields = {"seeds": self.seeds, "generated": self.generated, "sizes": self.sizes}
+        return {"rows": rows, "differences": differences, **fields}
+
+    def draw(self, path: PathLike) -> None:
+        """Δω and Δφ of each sample."""
+        from matplotlib.figure import Figure
+
+        check_chart_path(path)
+        canvas = Figure(figsize=(11, 3.4), layout="constrained")
+        for axes, (name, (symbol, about, sign)) in zip(canvas.subplots(1, 3), _PANELS.items(), strict=True):
+            values = self.differences[name]
+            axes.scatter(range(len(values)), values, 5, np.where(sign * values > 0, "#2b6cb0", "#dd6b20"))
+            axes.axhline(0, color="black", linewidth=0.8)
+            side = "above" if sign > 0 else "below"
+            axes.set(
+                xlabel="sample of B", ylabel=symbol, title=f"{about}: {self.as_intended(name):.1%} {side} 0"
+            )
+            axes.spines[["top", "right"]].set_visible(False)
+        canvas.suptitle("With the loss against without it (blue: the loss did what it is meant to)")
+        with atomic_path(path) as draft:
+            canvas.savefig(draft, dpi=100)
+
+
+def _cell(runs: list[dict[str, Accuracy]], test: str) -> str:
+    values = [100 * run[test].value for run in runs]
+    return f"{mean(values):.2f}" + (f" ({stdev(values):.2f})" if len(values) > 1 else "")
