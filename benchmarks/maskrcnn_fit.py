@@ -18,7 +18,8 @@ from parsers.image.layers import as_input
 IMAGES, STEPS = 2, 100
 
 folder = Path(sys.argv[1])
-train_parser(folder, preset="paper", count=IMAGES + 1, finder_steps=STEPS, describer_steps=0)
+settings = {"pictures": IMAGES + 1, "finder.steps": STEPS, "finder.validate_every": 25, "describer.steps": 0}
+train_parser(folder, preset="paper", settings=settings)
 log = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
 figures = {"loss by step": {line["step"]: round(line["train"]["loss"], 3) for line in log if line["step"]}}
 figures |= {"objects": 0, "found": 0, "detections": 0}

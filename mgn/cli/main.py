@@ -1,5 +1,6 @@
 """The ``mgn`` command: finds the sub-commands, and turns bad input into one line and exit status 1."""
 
+import errno
 import importlib
 import pkgutil
 from typing import Any
@@ -10,6 +11,12 @@ import mgn
 from mgn.cli import commands
 from mgn.cli.warning_lines import warnings_as_lines
 from programs.errors import InputError
+
+_ADVICE = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "; make room, and run the same command again"),
+    errno.EROFS: "; write to another place",
+    errno.EACCES: "; change its permissions, or name another place",
+}
 
 
 class _Commands(click.Group):
@@ -33,7 +40,8 @@ class _Commands(click.Group):
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}") from None
+            advice = _ADVICE.get(error.errno or 0, "")
+            raise click.ClickException(f"{place}{error.strerror or error}{advice}") from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

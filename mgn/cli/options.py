@@ -1,7 +1,10 @@
 """Options that several commands share, and printing JSON."""
 
 import json
+from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,6 +19,11 @@ model = click.option(
 )
 world = click.option("--world", type=PATH, help="A world file.  [default: CLEVR's]")
 image_index = click.option("--image-index", type=int, help="Which scene, if the file holds several.")
+
+
+def stacked(decorators: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
+    """Several options as one decorator. The help lists them in this order."""
+    return lambda function: reduce(lambda inner, option: option(inner), reversed(decorators), function)
 
 
 def print_json(result: object) -> None:

@@ -1,9 +1,20 @@
-"""Options of the commands that train MGN."""
+"""What the commands that train have in common."""
 
+import functools
+import io
+import os
 import shlex
 import sys
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
+from typing import Any
 
 import click
+
+from mgn.cli import options
+from programs.errors import InputError
+
+Command = Callable[..., None]
 
 
 def _split_settings(
@@ -14,17 +25,72 @@ def _split_settings(
     return dict(pair.split("=", 1) for pair in pairs)
 
 
+out = click.option("--out", type=options.PATH, help="The model's folder. A run there is resumed.")
+init = click.option("--init", help="Tune this model: a folder, or a shipped one's name.")
 settings = click.option(
     "--set",
     "settings",
     multiple=True,
     metavar="NAME=VALUE",
     callback=_split_settings,
-    help="Change a setting, such as programs.steps=500. `mgn train --show-settings` lists them.",
+    help="Change one of the preset's settings. May be repeated.",
 )
-preset = click.option(
+show_settings = click.option("--show-settings", is_flag=True, help="Print the settings instead of training.")
+mgn_preset = click.option(
     "--preset", help="default, quick, few-programs, tune or paper.  [default: default; with --init, tune]"
 )
+_RUNNING = [
+    options.seed,
+    options.device,
+    click.option(
+        "--devices",
+        type=click.IntRange(1),
+        help="Processes that share each batch, one to a GPU.  [default: 1, or torchrun's]",
+    ),
+    click.option(
+        "--precision",
+        type=click.Choice(["auto", "32", "bf16"]),
+        default="auto",
+        help="auto is mixed bf16 on a GPU that has it, and otherwise 32.",
+    ),
+    options.as_json,
+]
+
+
+def trains(function: Command) -> Command:
+    """Adds --seed, --device, --devices, --precision and --json. Of several processes, one prints."""
+
+    @functools.wraps(function)
+    def command(*arguments: Any, **given: Any) -> None:
+        first = is_first_process()
+        try:
+            with nullcontext() if first else redirect_stdout(io.StringIO()):
+                function(*arguments, **given)
+        # The others end quietly and well: a launcher would kill the first before it had said why.
+        except KeyboardInterrupt:
+            if first:
+                advice = "; the same command goes on from the last checkpoint" if given["out"] else ""
+                raise click.ClickException(f"interrupted{advice}") from None
+        except InputError as error:
+            from mgn.training.processes import RelayedError
+
+            if not isinstance(error, RelayedError):
+                raise
+
+    return options.stacked(_RUNNING)(command)
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", os.environ.get("LOCAL_RANK", "0")) == "0"
+
+
+def print_settings(recipe: object, as_json: bool) -> None:
+    from mgn.training.settings import flatten
+
+    if as_json:
+        options.print_json(flatten(recipe))
+    else:
+        click.echo("\n".join(f"{name}={value}" for name, value in flatten(recipe).items()))
 
 
 def command_line() -> str:

@@ -11,7 +11,7 @@ from mgn.evaluation.scoring import evaluate
 from mgn.experiments.attachments import attachment_questions
 from mgn.experiments.closure import Tests, run_closure
 from mgn.experiments.held_out import split_by_structure
-from mgn.formats.output import PathLike, atomic_path
+from mgn.formats.output import PathLike, atomic_path, claim_folder
 from mgn.formats.records import Question
 from mgn.formats.scenes import Scenes
 from mgn.reports.ablations import Ablation
@@ -76,7 +76,10 @@ def ablate(
     names: Sequence[str] = (),
     seeds: Sequence[int] = (0,),
     settings: Mapping[str, object] | None = None,
+    *,
     device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
     progress: bool = True,
 ) -> Iterator[Ablation]:
     """Train and measure the named variants, or all, in ``out/<variant>/seed-N``. Stopped runs resume.
@@ -90,6 +93,7 @@ def ablate(
     from mgn.training.mgn.preparation import parse_questions
     from mgn.training.mgn.presets import make_recipe
     from mgn.training.mgn.recipe import train
+    from mgn.training.processes import launch
     from parsers.features import spacy_vectors
 
     for name in names or VARIANTS:
@@ -106,7 +110,8 @@ def ablate(
         if not structures:
             raise InputError("holding structures out needs validation questions with programs")
         tests = Tests(structures, held_scenes)
-    parsed = parse_questions(chain(questions, held), progress=progress)
+    team = launch(device, devices, precision)
+    parsed = parse_questions(chain(questions, held), progress=progress and team.is_first)
     ambiguous = attachment_questions(list(held_scenes.values()))
 
     @cache
@@ -114,7 +119,7 @@ def ablate(
         variant, folder = VARIANTS[name], Path(out, name, f"seed-{seed}")
         if variant.shares:
             trained("full", seed)
-            _borrow(Path(out, "full", folder.name), folder, variant.shares)
+            team.once(_borrow, Path(out, "full", folder.name), folder, variant.shares)
         return train(
             questions,
             scenes,
@@ -125,18 +130,18 @@ def ablate(
             parsed=parsed,
             seed=seed,
             device=device,
+            precision=precision,
             progress=progress,
         )
 
-    for name in names or VARIANTS:
-        models = [trained(name, seed) for seed in seeds]
+    def measured(name: str, models: list[MGN]) -> Ablation:
         # Without the beam, only the network can tell two readings apart.
         unaided = []
         for model in models:
             greedy = MGN(replace(model.config, settings=replace(model.config.settings, beam=1)), device)
             greedy.network = model.network
             unaided.append(greedy)
-        yield Ablation(
+        return Ablation(
             name,
             [models[0].config.provenance[-1]["recipe"][stage]["steps"] for stage in _STAGES],
             run_closure(models, tests),
@@ -146,10 +151,17 @@ def ablate(
             [model.config.provenance[-1]["validation"] for model in models],
         )
 
+    with team.holding(claim_folder(out)):
+        for name in names or VARIANTS:
+            yield team.once(measured, name, [trained(name, seed) for seed in seeds])
+
 
 def _borrow(source: Path, target: Path, stages: Sequence[str]) -> None:
     """Take checkpoints from a finished run."""
-    for name in (f"checkpoints/{stage}.pt" for stage in stages):
-        if (source / name).exists() and not (target / name).exists():
-            with atomic_path(target / name) as draft:
-                shutil.copyfile(source / name, draft)
+    from mgn.training.checkpoints import checkpoint_path
+
+    for stage in stages:
+        theirs, ours = checkpoint_path(source, stage), checkpoint_path(target, stage)
+        if theirs.exists() and not ours.exists():
+            with atomic_path(ours) as draft:
+                shutil.copyfile(theirs, draft)

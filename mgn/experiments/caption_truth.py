@@ -2,9 +2,10 @@
 
 import random
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from tqdm import tqdm
 from executor.scene import Scene
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.captions import accuracy_by_relations, margins
-from mgn.formats.output import PathLike
+from mgn.formats.output import PathLike, claim_folder
 from mgn.reasoners.captions.baselines import WINDOW, Backbone, Baseline
 from mgn.reasoners.captions.checker import CaptionChecker
 from mgn.reasoners.captions.classifier import CaptionClassifier
@@ -31,8 +32,9 @@ from mgn.synthesis.scenes import PALETTES, make_scene
 from mgn.training.captions.objectives import Truth
 from mgn.training.captions.presets import PRESETS, Preset
 from mgn.training.loop import fit, open_run
+from mgn.training.processes import launch
 from mgn.training.schedule import Schedule
-from programs.errors import InputError
+from mgn.training.settings import changed
 from programs.world import CLEVR
 
 PARSER = "parser-a"
@@ -52,32 +54,24 @@ def run_caption_truth(
     out: PathLike | None = None,
     *,
     seeds: int | None = None,
-    images: int | None = None,
-    test_images: int | None = None,
-    steps: int | None = None,
-    backbone: str | None = None,
+    settings: Mapping[str, object] | None = None,
     parser: PathLike = PARSER,
     seed: int = 0,
     device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
     progress: bool = True,
 ) -> Table:
     """Table 1. The images are the same for all seeds; each seed has its own split, captions and weights.
 
     Args:
         out: a folder for checkpoints and logs, from which the same call resumes.
-        seeds, images, test_images, steps, backbone: replace the preset's.
+        seeds: how many, in place of the preset's.
+        settings: changes to the preset, such as ``{"images": 500, "gin.steps": 100}``.
         parser: the image parser for MGN's rows from pixels. It should have seen only palette A.
     """
-    if preset not in PRESETS:
-        raise InputError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    changes = {"seeds": seeds, "images": images, "test_images": test_images}
-    sizes = replace(PRESETS[preset], **{name: value for name, value in changes.items() if value is not None})  # type: ignore[arg-type]
-    sizes = sizes if steps is None else sizes.with_steps(steps)
-    if backbone:
-        sizes = replace(sizes, baseline_settings=replace(sizes.baseline_settings, backbone=backbone))
-    if min(sizes.images, sizes.test_images) < 10 or sizes.seeds < 1:
-        raise InputError("the experiment needs a seed, and at least 10 images to train on and to test on")
-
+    sizes = changed(PRESETS, preset, settings)
+    sizes = sizes if seeds is None else replace(sizes, seeds=seeds)
     eyes, look = load_parser(parser, device), _looking(sizes, device)
 
     def pictures(split: str, count: int) -> _Images:
@@ -92,12 +86,14 @@ def run_caption_truth(
 
     with ExitStack() as stack:
         folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
-        recipe, numbers = replace(sizes, seeds=0, test_images=0), range(seed, seed + sizes.seeds)
-        runs = [
-            stack.enter_context(open_run(folder / f"seed-{n}", recipe, n, device, progress)) for n in numbers
-        ]
-        training = pictures("trainA", sizes.images)
-        tests = {palette: pictures(f"test{palette}", sizes.test_images) for palette in "AB"}
+        team = launch(device, devices, precision)
+        stack.enter_context(team.holding(claim_folder(folder)))
+        # How many seeds and test images there are has no bearing on what one seed learns.
+        recipe, numbers = replace(sizes, seeds=1, test_images=10), range(seed, seed + sizes.seeds)
+        opened = partial(open_run, device=device, progress=progress, precision=precision)
+        runs = [stack.enter_context(opened(folder / f"seed-{n}", recipe, n)) for n in numbers]
+        training = team.once(pictures, "trainA", sizes.images)
+        tests = {palette: team.once(pictures, f"test{palette}", sizes.test_images) for palette in "AB"}
         results: dict[tuple[str, str], list[dict[str, Accuracy]]] = {}
         for run in runs:
             rng = random.Random(f"caption truth {run.seed}")
@@ -109,7 +105,8 @@ def run_caption_truth(
                 fit(Truth(network, next(iter(views.values())), *split), schedule, run, name)
                 seen = {palette: _views(network, test) for palette, test in tests.items()}
                 for source in views:
-                    figures = _score(network, asked, {palette: seen[palette][source] for palette in seen})
+                    shown = {palette: seen[palette][source] for palette in seen}
+                    figures = team.once(_score, network, asked, shown)
                     results.setdefault((name, source), []).append(figures)
     return Table([Row(*key, figures) for key, figures in results.items()], list(numbers), preset, sizes)
 

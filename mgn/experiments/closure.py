@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mgn.evaluation.scoring import evaluate
 from mgn.formats.closure import TESTS
-from mgn.formats.output import PathLike
+from mgn.formats.output import PathLike, claim_folder
 from mgn.formats.questions import read_questions
 from mgn.formats.records import Question
 from mgn.formats.scenes import Scenes
@@ -72,9 +72,21 @@ def run_closure(
 
 
 def train_seeds(
-    questions: Sequence[Question], scenes: Scenes, out: PathLike, seeds: Iterable[int], **options: Any
+    questions: Sequence[Question],
+    scenes: Scenes,
+    out: PathLike,
+    seeds: Iterable[int],
+    *,
+    device: str = "cpu",
+    devices: int | None = None,
+    **options: Any,
 ) -> list[Reasoner]:
     """One model for each seed, in ``out/seed-N``. The options are `mgn.train`'s. Stopped runs resume."""
     from mgn.training.mgn.recipe import train
+    from mgn.training.processes import launch
 
-    return [train(questions, scenes, Path(out, f"seed-{seed}"), seed=seed, **options) for seed in seeds]
+    with launch(device, devices).holding(claim_folder(out)):
+        return [
+            train(questions, scenes, Path(out, f"seed-{seed}"), seed=seed, device=device, **options)
+            for seed in seeds
+        ]

@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import json
 import math
 import time
 from abc import ABC, abstractmethod
@@ -9,21 +8,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
-import msgspec
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
-from lightning_fabric import Fabric
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from mgn.formats.output import PathLike, atomic_path
-from mgn.reasoners.devices import find_device
+from mgn.formats.output import PathLike
+from mgn.training import checkpoints
 from mgn.training.muon import Muon
+from mgn.training.processes import RelayedError, Team, launch
 from mgn.training.schedule import Schedule
+from mgn.training.sharing import combine, shared_among
 from programs.errors import InputError
 
 
@@ -31,7 +28,7 @@ class Objective(nn.Module, ABC):
     """One stage of training: a model, its data and its loss.
 
     The loop tunes the parameters that require gradients. It seeds torch before each step, so an
-    objective that draws its randomness from torch resumes exactly.
+    objective that draws its randomness from torch resumes exactly. For several processes, see `sharing`.
     """
 
     size: int  # how many training examples there are
@@ -43,7 +40,7 @@ class Objective(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        """Scalars for the examples at ``indices``: ``loss``, and any others to log."""
+        """Means over the examples at ``indices``: ``loss``, and any others to log."""
 
     @abstractmethod
     def validate(self) -> Mapping[str, float]:
@@ -52,98 +49,80 @@ class Objective(nn.Module, ABC):
 
 @dataclass(frozen=True)
 class Run:
-    """Where and how a model trains. The folder holds ``metrics.jsonl`` and ``checkpoints/``."""
+    """Where and how a model trains. Whatever writes goes through ``team.once``."""
 
     folder: Path
-    seed: int = 0
-    device: str = "cpu"
-    progress: bool = True
+    seed: int
+    team: Team
+    progress: bool  # true in the first process only
 
 
 @contextmanager
 def open_run(
-    folder: PathLike, recipe: object, seed: int = 0, device: str = "cpu", progress: bool = True
+    folder: PathLike,
+    recipe: object,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: bool = True,
+    *,
+    devices: int | None = None,
+    precision: str = "auto",
 ) -> Iterator[Run]:
-    """Claim ``folder`` for a run. It resumes only if ``recipe`` (settings and data) and seed are the same."""
-    find_device(device)
-    run = Run(Path(folder), seed, device, progress)
-    checkpoints = run.folder / "checkpoints"
-    if not checkpoints.is_dir() and (run.folder / "config.json").exists():
-        raise InputError(f"{folder}: already holds a model; train into another folder")
-    checkpoints.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(checkpoints / "lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"{folder}: another run is writing here; wait for it, or use another folder"
-        ) from None
-    try:
-        record = checkpoints / "recipe.json"
-        wanted = msgspec.json.encode({"seed": seed, "recipe": recipe})
-        if any(checkpoints.glob("*.pt")) and record.exists() and record.read_bytes() != wanted:
-            raise InputError(f"{folder}: holds a run with other settings, data or seed; use another folder")
-        with atomic_path(record) as draft:
-            draft.write_bytes(wanted)
-        yield run
-    finally:
-        lock.release()
+    """Claim ``folder`` for a run. It resumes only if ``recipe`` (settings and data) and seed are the same.
+
+    For ``devices`` and ``precision``, see `launch`.
+    """
+    team = launch(device, devices, precision)
+    with team.holding(checkpoints.claim_run(Path(folder), recipe, seed)):
+        yield Run(Path(folder), seed, team, progress and team.is_first)
 
 
 def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[str, float]:
     """Train, or go on from the stage's checkpoint. Leaves the best weights in ``objective``, in
     evaluation mode, and returns their validation figures."""
-    device = find_device(run.device)
-    fabric = Fabric(accelerator=device.type, devices=1 if device.index is None else [device.index])
+    team, batch_size = run.team, min(schedule.batch_size, objective.size)
+    if schedule.steps and batch_size < team.size:
+        message = f"{team.size} processes cannot share batches of {batch_size}"
+        raise _everywhere(team, f"{stage}: {message}; use fewer processes, or a larger batch_size")
+    objective.to(team.fabric.device)
     optimizer = _optimizer(objective, schedule)
-    module, stepper = fabric.setup(objective, optimizer)
+    checkpoint = checkpoints.checkpoint_path(run.folder, stage)
+    state = _start(checkpoint, objective, optimizer, team)
 
-    checkpoint = run.folder / "checkpoints" / f"{stage}.pt"
-    state = _restore(checkpoint, objective, optimizer)
-    if state is None:
-        # The starting weights compete too, so a stage that only does harm changes nothing.
-        state = {"step": 0, "seconds": 0.0, "stale": 0, "best": {"score": -math.inf}}
-        _validate(objective, state, run, stage, {})
+    with shared_among(team, objective, batch_size):
+        if not state["step"]:
+            # The starting weights compete too, so a stage that only does harm changes nothing.
+            _validate(objective, state, run, stage, {})
+        totals: dict[str, list[float]] = defaultdict(list)
+        started = time.monotonic() - state["seconds"]
+        batches = _batches(objective, batch_size, run.seed, state["step"])
+        with tqdm(
+            desc=stage, total=schedule.steps, initial=state["step"], disable=not run.progress, mininterval=1
+        ) as bar:
+            while state["step"] < schedule.steps and state["stale"] < schedule.patience:
+                torch.manual_seed(run.seed * 10_000_019 + state["step"])
+                scalars = _backward(objective, next(batches), team)
+                norm = nn.utils.clip_grad_norm_(objective.parameters(), schedule.max_gradient_norm)
+                if not math.isfinite(scalars["loss"] + norm.item()):
+                    raise _diverged(team, stage, state, "the loss or its gradient")
+                for group in optimizer.param_groups:
+                    group["lr"] = schedule.rate_at(state["step"])
+                optimizer.step()
+                state["step"] += 1
+                bar.update()
+                for name, scalar in scalars.items():
+                    totals[name].append(scalar)
 
-    totals: dict[str, list[float]] = defaultdict(list)
-    started = time.monotonic() - state["seconds"]
-    with tqdm(
-        desc=stage, total=schedule.steps, initial=state["step"], disable=not run.progress, mininterval=1
-    ) as bar:
-        batches = _batches(objective, schedule.batch_size, run.seed, state["step"])
-        while state["step"] < schedule.steps and state["stale"] < schedule.patience:
-            torch.manual_seed(run.seed * 10_000_019 + state["step"])
-            objective.train()
-            scalars = module(next(batches))
-            if not torch.isfinite(scalars["loss"]):
-                raise InputError(
-                    f"{stage}: the loss diverged at step {state['step']}; lower the learning rate"
-                )
-            stepper.zero_grad()
-            fabric.backward(scalars["loss"])
-            fabric.clip_gradients(
-                module, stepper, max_norm=schedule.max_gradient_norm, error_if_nonfinite=False
-            )
-            for group in optimizer.param_groups:
-                group["lr"] = schedule.rate_at(state["step"])
-            stepper.step()
-            state["step"] += 1
-            bar.update()
-            for name, scalar in scalars.items():
-                totals[name].append(scalar.item())
-
-            if state["step"] % schedule.validate_every == 0 or state["step"] == schedule.steps:
-                state["seconds"] = time.monotonic() - started
-                means = {name: float(np.mean(values)) for name, values in totals.items()}
-                totals.clear()
-                bar.set_postfix(loss=means["loss"], score=_validate(objective, state, run, stage, means))
-                with atomic_path(checkpoint) as draft, draft.open("wb") as file:
-                    torch.save(
-                        state | {"weights": objective.state_dict(), "optimizer": optimizer.state_dict()}, file
-                    )
+                if state["step"] % schedule.validate_every == 0 or state["step"] == schedule.steps:
+                    state["seconds"] = time.monotonic() - started
+                    means = {name: float(np.mean(values)) for name, values in totals.items()}
+                    totals.clear()
+                    bar.set_postfix(loss=means["loss"], score=_validate(objective, state, run, stage, means))
+                    learned = {"weights": objective.state_dict(), "optimizer": optimizer.state_dict()}
+                    team.once(checkpoints.write_checkpoint, checkpoint, state | learned)
 
     objective.load_state_dict(state["best_weights"])
-    objective.eval()
+    objective.eval().zero_grad()
     return dict(state["best"])
 
 
@@ -158,9 +137,23 @@ def _optimizer(objective: Objective, schedule: Schedule) -> torch.optim.Optimize
     )
 
 
+def _copied_weights(objective: Objective) -> dict[str, Tensor]:
+    return {name: value.to("cpu", copy=True) for name, value in objective.state_dict().items()}
+
+
+def _start(path: Path, objective: Objective, optimizer: torch.optim.Optimizer, team: Team) -> dict[str, Any]:
+    """Put every process where the checkpoint left off, or else where the first process stands."""
+    state = team.once(checkpoints.restore, path, objective, optimizer)
+    if state is None:
+        objective.load_state_dict(team.once(_copied_weights, objective))
+        return {"step": 0, "seconds": 0.0, "stale": 0, "best": {"score": -math.inf}}
+    objective.load_state_dict(state.pop("weights"))
+    optimizer.load_state_dict(state.pop("optimizer"))
+    return state
+
+
 def _batches(objective: Objective, batch_size: int, seed: int, first_step: int) -> Iterator[np.ndarray]:
     """Shuffled batches that depend on the seed and the step alone."""
-    batch_size = min(batch_size, objective.size)
     per_epoch = objective.size // batch_size
     epoch, skipped = divmod(first_step, per_epoch)
     while True:
@@ -175,33 +168,46 @@ def _batches(objective: Objective, batch_size: int, seed: int, first_step: int) 
         epoch, skipped = epoch + 1, 0
 
 
+def _backward(objective: Objective, batch: np.ndarray, team: Team) -> dict[str, float]:
+    """Leave the whole batch's gradients in every process, and return its scalars."""
+    objective.train().zero_grad()
+    with team.autocast():
+        own = objective(batch[team.part(len(batch))])
+    scalars = {name: scalar.float() * team.share(len(batch)) for name, scalar in own.items()}
+    scalars["loss"].backward()
+    parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    sums = combine(team, parameters, torch.stack(list(scalars.values())).detach())
+    return dict(zip(scalars, sums.tolist(), strict=True))
+
+
 def _validate(
     objective: Objective, state: dict[str, Any], run: Run, stage: str, means: dict[str, float]
 ) -> float:
-    """Measure, log, and keep the weights if they are the best so far."""
+    """Measure in float32, log, and keep the weights if they are the best so far."""
     objective.eval()
     with torch.no_grad():
-        figures = {name: float(value) for name, value in objective.validate().items()}
+        own = {name: float(value) for name, value in objective.validate().items()}
+    figures = run.team.once(own.copy)  # all must stop at the same step, however their devices round
+    if math.isnan(figures["score"]):
+        raise _diverged(run.team, stage, state, "the validation score")
     state["stale"] = 0 if figures["score"] > state["best"]["score"] else state["stale"] + 1
     # Among equals the later weights win: they have seen more data.
-    if not figures["score"] < state["best"]["score"]:
+    if figures["score"] >= state["best"]["score"]:
         state["best"] = figures | {"step": state["step"]}
-        state["best_weights"] = {
-            name: value.detach().cpu().clone() for name, value in objective.state_dict().items()
-        }
-    line = {"stage": stage, "step": state["step"], "seconds": round(state["seconds"], 1)}
-    with (run.folder / "metrics.jsonl").open("a", encoding="utf-8") as log:
-        print(json.dumps(line | {"train": means, "validation": figures}), file=log)
+        state["best_weights"] = _copied_weights(objective)
+    entry = {"stage": stage, "step": state["step"], "seconds": round(state["seconds"], 1)}
+    run.team.once(checkpoints.log, run.folder, entry | {"train": means, "validation": figures})
     return figures["score"]
 
 
-def _restore(path: Path, objective: Objective, optimizer: torch.optim.Optimizer) -> dict[str, Any] | None:
-    if not path.exists():
-        return None
-    try:
-        state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        objective.load_state_dict(state.pop("weights"))
-        optimizer.load_state_dict(state.pop("optimizer"))
-    except (RuntimeError, KeyError, EOFError, UnpicklingError):
-        raise InputError(f"{path}: the checkpoint is damaged; delete it to train this stage anew") from None
-    return state
+def _diverged(team: Team, stage: str, state: dict[str, Any], what: str) -> InputError:
+    return _everywhere(
+        team,
+        f"{stage}: training diverged at step {state['step']} ({what} is not finite); "
+        "lower the learning rate, and train into a new folder",
+    )
+
+
+def _everywhere(team: Team, message: str) -> InputError:
+    """An error that all processes come to."""
+    return InputError(message) if team.is_first else RelayedError(message)

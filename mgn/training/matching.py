@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from mgn.matching.attributed import Attributed, comparable
-from mgn.matching.matcher import Matcher
+from mgn.matching.matcher import Matcher, Matching
 from mgn.matching.pairs import Graphs, as_tensors, paired
 from mgn.training.loop import Objective, fit, open_run
 from mgn.training.schedule import Schedule
+from mgn.training.sharing import batch_mean
 from parsers.exchange import GraphError
 
 _CHECKED = 64  # pairs whose loss chooses the weights that are kept
@@ -28,6 +29,8 @@ def fit_matcher(
     learning_rate: float = 3e-3,
     seed: int = 0,
     device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
     progress: bool = True,
 ) -> float:
     """Train ``matcher`` in place, on the likelihood of section 4.2.1. Returns its loss on the first pairs.
@@ -38,8 +41,17 @@ def fit_matcher(
     schedule = Schedule(steps, batch_size, learning_rate, validate_every=max(1, steps // 5))
     listed = [assignments] if isinstance(assignments, Mapping) else assignments
     objective = _Assignments(matcher, paired(sources, targets), listed)
-    with tempfile.TemporaryDirectory() as folder, open_run(folder, schedule, seed, device, progress) as run:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_run(folder, schedule, seed, device, progress, devices=devices, precision=precision) as run,
+    ):
         return -fit(objective, schedule, run, "matcher")["score"]
+
+
+def matching_loss(matching: Matching, gold: np.ndarray, labelled: np.ndarray | Tensor) -> Tensor:
+    """`Matching.loss` in a training step, where each labelled node of the whole batch counts alike."""
+    right, counted = (torch.as_tensor(mask, device=matching.plan.device) for mask in (gold, labelled))
+    return batch_mean(matching.loss(right, counted), counted.sum())
 
 
 class _Assignments(Objective):
@@ -63,14 +75,20 @@ class _Assignments(Objective):
             except KeyError as name:
                 raise GraphError(f"assignment {number} names {name}, which is no node of its graph") from None
 
-    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+    def _match(self, indices: np.ndarray) -> tuple[Matching, np.ndarray]:
         device = self.matcher.unmatched_score.device
         matching = self.matcher(as_tensors([self.pairs[index] for index in indices], device))
         gold = np.zeros(matching.plan.shape, dtype=bool)
         for row, index in enumerate(indices):
             for source, target in self.gold[index]:
                 gold[row, source, target] = True
-        return {"loss": matching.loss(torch.as_tensor(gold, device=device), matching.vectors.source_mask)}
+        return matching, gold
+
+    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+        matching, gold = self._match(indices)
+        return {"loss": matching_loss(matching, gold, matching.vectors.source_mask)}
 
     def validate(self) -> Mapping[str, float]:
-        return {"score": -self(np.arange(min(self.size, _CHECKED)))["loss"].item()}
+        matching, gold = self._match(np.arange(min(self.size, _CHECKED)))
+        nodes = matching.vectors.source_mask
+        return {"score": -matching.loss(torch.as_tensor(gold, device=nodes.device), nodes).item()}

@@ -26,18 +26,17 @@ def test_check(cli, scene_file):
 
 
 def test_a_trained_model_is_saved_and_measured(cli, scene_file, tmp_path):
-    assert (
-        cli("caption-truth", "train", "--out", tmp_path / "model", "--scenes", 10, "--steps", 2).exit_code
-        == 0
-    )
+    small = "--set", "scenes=10", "--set", "captions.steps=2"
+    assert cli("caption-truth", "train", "--out", tmp_path / "model", *small).exit_code == 0
     config = json.loads((tmp_path / "model/config.json").read_text())
-    assert config["training"]["command"] == "mgn caption-truth train --scenes 10 --steps 2 --seed 0"
+    assert config["training"]["schedule"]["steps"] == 2
     result = cli("caption-truth", "eval", "--scenes", scene_file, "--model", tmp_path / "model", "--json")
     assert json.loads(result.stdout)["all"]["total"] == 16
 
 
 def test_a_tiny_run_fills_the_table():
-    table = run_caption_truth("quick", images=20, test_images=10, steps=2, progress=False)
+    settings = {"images": 20, "test_images": 10, "gcn.steps": 2, "gin.steps": 2, "baseline.steps": 2}
+    table = run_caption_truth("quick", settings=settings, progress=False)
     rows = {(row["model"], row["from"]): row for row in table.to_json()["rows"]}
     assert list(rows) == [
         *((name, "pixels") for name in ("CNN+LSTM", "CNN+LSTM+SA")),

@@ -25,12 +25,13 @@ def losses(folder, stage):
 
 
 def test_both_stages_learn_on_renders_and_a_finished_run_is_not_repeated(tmp_path):
-    settings = {"count": 3, "finder_steps": 12, "describer_steps": 8, "progress": False}
-    figures = train_parser(tmp_path, **settings)
+    settings = {"pictures": 3, "finder.steps": 12, "describer.steps": 8}
+    settings |= {"finder.validate_every": 3, "describer.validate_every": 2}
+    figures = train_parser(tmp_path, settings=settings, progress=False)
     for stage in ("finder", "describer"):
         assert losses(tmp_path, stage)[-1] < 0.8 * losses(tmp_path, stage)[0]
     assert load_parser(tmp_path).settings == clevr_settings()
-    assert train_parser(tmp_path, **settings) == figures
+    assert train_parser(tmp_path, settings=settings, progress=False) == figures
     assert len(losses(tmp_path, "finder")) == 4
 
 
@@ -41,7 +42,7 @@ def test_a_download_with_centres_but_no_masks(cli, tmp_path):
     write_scenes(
         scenes, [replace(s, objects=tuple(replace(o, box=None) for o in s.objects)) for s in rendered]
     )
-    steps = ("--start", "parser", "--finder-steps", 1, "--describer-steps", 1)
+    steps = ("--init", "parser", "--set", "finder.steps=1", "--set", "describer.steps=1")
     result = cli("train", "parser", "--images", images, "--scenes", scenes, "--out", out, *steps, "--json")
     assert json.loads(result.stdout)["describer"]["score"] > 0.8
     labelled = read_scenes(out / "checkpoints/scenes.json")
@@ -82,7 +83,8 @@ def test_only_the_colour_head_sees_true_colours():
 
 def test_the_papers_preset_trains(tmp_path):
     pytest.importorskip("torchvision")
-    train_parser(tmp_path, preset="paper", count=2, finder_steps=8, describer_steps=0, progress=False)
+    settings = {"pictures": 2, "finder.steps": 8, "finder.validate_every": 2, "describer.steps": 0}
+    train_parser(tmp_path, preset="paper", settings=settings, progress=False)
     assert losses(tmp_path, "finder")[-1] < 0.8 * losses(tmp_path, "finder")[0]
     assert load_parser(tmp_path).parse([Image.new("RGB", (480, 320))])[0].parsed
 

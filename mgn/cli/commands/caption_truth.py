@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import mgn
-from mgn.cli import options, question_options
+from mgn.cli import options, question_options, training_options
 
 _model = click.option(
     "--model", help="A folder from `mgn caption-truth train`.  [default: the shipped model]"
@@ -21,26 +21,25 @@ def command() -> None:
 
 @command.command()
 @click.option("--quick", is_flag=True, help="A short run: --preset quick.")
-@click.option(
-    "--preset", type=click.Choice(["default", "quick", "paper"]), help="paper downloads a pre-trained ResNet."
-)
 @click.option("--out", type=options.PATH, help="Keep checkpoints and logs here. A run there is resumed.")
 @click.option("--seeds", type=click.IntRange(1), help="How many, from --seed on.  [default: the preset's]")
-@click.option("--images", type=click.IntRange(10), help="To train on.  [default: the preset's]")
-@click.option("--test-images", type=click.IntRange(10), help="Of each palette.  [default: the preset's]")
-@click.option("--steps", type=click.IntRange(0), help="Of each model.  [default: the preset's]")
-@click.option("--backbone", help="The baselines' ResNet: a name on the model hub, or a folder.")
 @click.option("--parser", default="parser-a", help="The image parser for MGN's rows from pixels.")
-@options.seed
-@options.device
-@options.as_json
-def run(quick: bool, preset: str | None, as_json: bool, **settings: Any) -> None:
+@click.option("--preset", help="default, quick, or paper, which downloads a pre-trained ResNet.")
+@training_options.settings
+@training_options.show_settings
+@training_options.trains
+def run(quick: bool, preset: str | None, show_settings: bool, as_json: bool, **given: Any) -> None:
     """Train on palette A, test on A and B: the paper's table 1."""
     if quick and preset not in (None, "quick"):
         raise click.UsageError("--quick is a preset itself, and cannot go with another")
-    from mgn.experiments.caption_truth import run_caption_truth
+    preset = "quick" if quick else preset or "default"
+    if show_settings:
+        from mgn.training.captions.presets import PRESETS
+        from mgn.training.settings import changed
 
-    table = run_caption_truth("quick" if quick else preset or "default", **settings)
+        training_options.print_settings(changed(PRESETS, preset, given["settings"]), as_json)
+        return
+    table = mgn.run_caption_truth(preset, **given)
     if as_json:
         options.print_json(table.to_json())
     else:
@@ -82,18 +81,26 @@ def check(
 
 
 @command.command()
-@click.option("--out", type=options.PATH, required=True, help="The model's folder. A run there is resumed.")
-@click.option("--scenes", type=click.IntRange(10), default=3000, help="How many scenes to generate.")
-@click.option("--steps", type=click.IntRange(0), default=1500)
 @options.world
-@options.seed
-@options.device
-@options.as_json
-def train(out: Path, world: Path | None, as_json: bool, **settings: Any) -> None:
+@training_options.out
+@training_options.settings
+@training_options.show_settings
+@training_options.trains
+def train(out: Path | None, world: Path | None, show_settings: bool, as_json: bool, **given: Any) -> None:
     """Train a model for `check`, on generated scenes."""
+    if show_settings:
+        from mgn.training.captions.presets import checker_recipe
+
+        training_options.print_settings(checker_recipe(given["settings"]), as_json)
+        return
+    if out is None:
+        raise click.UsageError("give --out")
     from mgn.training.captions.recipe import train_checker
 
-    record = train_checker(out, world=mgn.read_world(world), **settings).config.training
+    checker = train_checker(
+        out, world=mgn.read_world(world), command=training_options.command_line(), **given
+    )
+    record = checker.config.training
     if as_json:
         options.print_json(record)
     else:

@@ -1,6 +1,5 @@
 """``mgn closure``"""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,31 +11,28 @@ from mgn.cli import options, question_options, training_options
 if TYPE_CHECKING:
     from mgn.experiments.closure import Tests
 
-_SHARED = [
-    click.option("--data", type=options.PATH, help="CLOSURE's folder.  [default: generated questions]"),
-    click.option("--scenes", type=options.PATH, help="CLEVR's val scenes."),
-    click.option(
-        "--split", type=click.Choice(["val", "test"]), default="val", help="Which of CLOSURE's files."
-    ),
-    click.option("--train-questions", type=options.PATH, help="CLEVR's questions to train on."),
-    click.option("--train-scenes", type=options.PATH, help="Their scenes."),
-    click.option(
-        "--val-questions", type=options.PATH, help="CLEVR's questions on --scenes, to choose checkpoints on."
-    ),
-    click.option(
-        "--out", type=options.PATH, default="runs/closure", help="Where models are trained, and resumed."
-    ),
-    training_options.settings,
-    options.seed,
-    options.device,
-    options.as_json,
-]
-
-
-def _shared(function: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SHARED):
-        option(function)
-    return function
+_RUNNING = "device", "devices", "precision"
+_shared = options.stacked(
+    [
+        click.option("--data", type=options.PATH, help="CLOSURE's folder.  [default: generated questions]"),
+        click.option("--scenes", type=options.PATH, help="CLEVR's val scenes."),
+        click.option(
+            "--split", type=click.Choice(["val", "test"]), default="val", help="Which of CLOSURE's files."
+        ),
+        click.option("--train-questions", type=options.PATH, help="CLEVR's questions to train on."),
+        click.option("--train-scenes", type=options.PATH, help="Their scenes."),
+        click.option(
+            "--val-questions",
+            type=options.PATH,
+            help="CLEVR's questions on --scenes, to choose checkpoints on.",
+        ),
+        click.option(
+            "--out", type=options.PATH, default="runs/closure", help="Where models are trained, and resumed."
+        ),
+        training_options.settings,
+        training_options.trains,
+    ]
+)
 
 
 @click.group()
@@ -54,7 +50,7 @@ def command() -> None:
 )
 @question_options.parser
 @click.option("--train", is_flag=True, help="Train the models first.")
-@training_options.preset
+@training_options.mgn_preset
 @click.option(
     "--seeds", type=click.IntRange(1), default=3, help="How many models --train makes, counting from --seed."
 )
@@ -74,7 +70,8 @@ def run(
     from mgn.reports.closure import check_chart_path, closure_json, draw_closure, format_closure
 
     for_training = [
-        given[name] for name in ("train_questions", "train_scenes", "val_questions", "preset", "settings")
+        given[name]
+        for name in ("train_questions", "train_scenes", "val_questions", "preset", "settings", "devices")
     ]
     if train and (models or not all(for_training[:2])):
         raise click.UsageError("--train needs --train-questions and --train-scenes, and takes no --model")
@@ -94,8 +91,10 @@ def run(
             range(given["seed"], given["seed"] + seeds),
             validation=given["val_questions"] and (mgn.read_questions(given["val_questions"]), tests.scenes),
             command=training_options.command_line(),
-            **{name: given[name] for name in ("preset", "settings", "device")},
+            **{name: given[name] for name in ("preset", "settings", *_RUNNING)},
         )
+        if not training_options.is_first_process():
+            return
     else:
         reasoners = [mgn.load(model, given["device"]) for model in models or [None]]
     result = run_closure(reasoners, tests, eyes)
@@ -136,7 +135,7 @@ def ablate(variants: tuple[str, ...], held_out: bool, seeds: int, **given: Any) 
         variants,
         range(given["seed"], given["seed"] + seeds),
         given["settings"],
-        given["device"],
+        **{name: given[name] for name in _RUNNING},
     )
     if given["as_json"]:
         options.print_json(list(map(ablation_json, results)))

@@ -21,16 +21,14 @@ from mgn.cli import options, question_options, train_deal, train_parser, trainin
     "--val-questions", type=options.PATH, help="To choose checkpoints on.  [default: held out of --questions]"
 )
 @click.option("--val-scenes", type=options.PATH, help="Their scenes.  [default: --scenes]")
-@click.option("--out", type=options.PATH, help="The model's folder. A run there is resumed.")
-@click.option("--init", help="Tune this model: a folder, or a shipped one's name.")
 @click.option("--parsed", type=options.PATH, help="From `mgn parse questions`; spaCy is then not needed.")
 @options.world
-@training_options.preset
+@training_options.out
+@training_options.init
+@training_options.mgn_preset
 @training_options.settings
-@click.option("--show-settings", is_flag=True, help="Print the settings instead of training.")
-@options.seed
-@options.device
-@options.as_json
+@training_options.show_settings
+@training_options.trains
 @click.pass_context
 def command(
     context: click.Context,
@@ -59,14 +57,10 @@ def command(
     from mgn.formats.parsed_questions import read_parsed
     from mgn.formats.release import find_split
     from mgn.training.mgn.presets import make_recipe
-    from mgn.training.settings import flatten
 
     recipe = make_recipe(given["preset"], given["settings"], tuning=bool(given["init"]))
     if show_settings:
-        if as_json:
-            options.print_json(flatten(recipe))
-        else:
-            click.echo("\n".join(f"{name}={value}" for name, value in flatten(recipe).items()))
+        training_options.print_settings(recipe, as_json)
         return
     if data:
         found = find_split(data, split)

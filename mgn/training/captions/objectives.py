@@ -13,6 +13,8 @@ from mgn.evaluation.captions import log_odds, margins
 from mgn.reasoners.captions.classifier import CaptionClassifier
 from mgn.synthesis.captions import Caption
 from mgn.training.loop import Objective
+from mgn.training.matching import matching_loss
+from mgn.training.sharing import batch_mean, in_parts
 
 
 class Truth(Objective):
@@ -44,7 +46,10 @@ class Truth(Objective):
         return {"loss": _cross_entropy(log_odds(self.network, captions, self.views), captions)}
 
     def validate(self) -> Mapping[str, float]:
-        margin = margins(self.network, self.validation, self.views)
+        def measure(part: slice) -> list[float]:
+            return margins(self.network, self.validation[part], self.views).tolist()
+
+        margin = torch.tensor(in_parts(measure, len(self.validation)))
         accuracy, loss = (margin > 0).double().mean().item(), softplus(-margin).mean().item()
         # The loss only decides between equal accuracies.
         return {"score": accuracy - 1e-6 * loss, "accuracy": accuracy, "loss": loss}
@@ -63,15 +68,11 @@ class GroundedTruth(Truth):
             for node, objects in zip(claim.objects, caption.referents, strict=True):
                 labelled[row, node] = True
                 gold[row, node, [index * self.network.stride for index in objects]] = True
-        device = matching.plan.device
-        grounding = matching.loss(
-            torch.as_tensor(gold, device=device), torch.as_tensor(labelled, device=device)
-        )
+        grounding = matching_loss(matching, gold, labelled)
         truth = _cross_entropy(self.network.judge(matching), captions)
         return {"loss": truth + grounding, "truth": truth, "grounding": grounding}
 
 
 def _cross_entropy(logits: Tensor, captions: Sequence[Caption]) -> Tensor:
-    return binary_cross_entropy_with_logits(
-        logits, logits.new_tensor([caption.truth for caption in captions])
-    )
+    truths = logits.new_tensor([caption.truth for caption in captions])
+    return batch_mean(binary_cross_entropy_with_logits(logits, truths), len(captions))

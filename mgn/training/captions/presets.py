@@ -1,9 +1,27 @@
-"""The sizes and schedules of the caption-truth experiment."""
+"""The sizes and schedules of the caption checker, and of the caption-truth experiment."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from mgn.reasoners.captions.settings import BaselineSettings
+from mgn.reasoners.captions.settings import BaselineSettings, ClassifierSettings
 from mgn.training.schedule import Schedule
+from mgn.training.settings import changed
+from programs.errors import InputError
+
+
+@dataclass(frozen=True)
+class CheckerRecipe:
+    model: ClassifierSettings = field(default_factory=ClassifierSettings)
+    scenes: int = 3000  # to generate; a tenth of them chooses the checkpoints
+    captions: Schedule = Schedule(1500, batch_size=8, learning_rate=6e-3, validate_every=250)
+
+    def __post_init__(self) -> None:
+        if self.scenes < 10:
+            raise InputError(f"training needs at least 10 scenes, not {self.scenes}")
+
+
+def checker_recipe(settings: Mapping[str, object] | None = None) -> CheckerRecipe:
+    return changed({"default": CheckerRecipe()}, "default", settings)
 
 
 @dataclass(frozen=True)
@@ -18,6 +36,10 @@ class Preset:
     baseline: Schedule
     baseline_settings: BaselineSettings
     captions: int = 8  # true ones for each image
+
+    def __post_init__(self) -> None:
+        if min(self.images, self.test_images) < 10 or min(self.seeds, self.captions) < 1:
+            raise InputError("the experiment needs a seed, a caption, and 10 images to train and to test on")
 
     def with_steps(self, steps: int) -> "Preset":
         gcn, gin, baseline = (replace(item, steps=steps) for item in (self.gcn, self.gin, self.baseline))

@@ -1,4 +1,4 @@
-"""Random changes of colour. They draw from torch, which the training loop seeds."""
+"""Random draws for each example, and changes of colour. All come from torch, which the loop seeds."""
 
 import math
 
@@ -6,13 +6,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mgn.training.sharing import per_example
 
-def uniform(low: float, high: float, *shape: int) -> Tensor:
-    return torch.empty(shape).uniform_(low, high)
+
+def uniform(low: float, high: float, count: int, *shape: int) -> Tensor:
+    return per_example(lambda rows: torch.empty(rows, *shape).uniform_(low, high), count)
+
+
+def normal(count: int, *shape: int) -> np.ndarray:
+    return per_example(lambda rows: torch.randn(rows, *shape), count).numpy()
+
+
+def any_below(limit: int, count: int) -> np.ndarray:
+    return per_example(lambda rows: torch.randint(limit, (rows,)), count).numpy()
 
 
 def chance(probability: float, count: int) -> np.ndarray:
-    return (torch.rand(count) < probability).numpy()
+    return (uniform(0, 1, count) < probability).numpy()
 
 
 def exposed(images: Tensor) -> Tensor:
@@ -35,8 +45,8 @@ def recolored(images: Tensor) -> Tensor:
     angle = uniform(0, 2 * math.pi, batch, 1, 1)
     grey, turn = torch.full((3, 3), 1 / 3), (torch.eye(3).roll(1, 0) - torch.eye(3).roll(1, 1)) / math.sqrt(3)
     hue = angle.cos() * (torch.eye(3) - grey) + angle.sin() * turn
-    hue = torch.where(torch.rand(batch, 1, 1) < 0.5, hue, hue.flip(1))
-    faded = torch.rand(batch, 1, 1) < 0.12
+    hue = torch.where(uniform(0, 1, batch, 1, 1) < 0.5, hue, hue.flip(1))
+    faded = uniform(0, 1, batch, 1, 1) < 0.12
     saturation = torch.where(faded, uniform(0, 0.25, batch, 1, 1), uniform(0.7, 1.2, batch, 1, 1))
     pixels = images.permute(0, 2, 3, 1)
     changed = pixels.flatten(1, 2) @ (grey + saturation * hue).to(images.device)

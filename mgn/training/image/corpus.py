@@ -22,6 +22,7 @@ from mgn.synthesis.render.stage import make_solids, scene_rng
 from mgn.synthesis.render.threads import in_threads
 from mgn.synthesis.render.visibility import MIN_PIXELS, Silhouettes, silhouettes
 from mgn.synthesis.scenes import RADII, make_scene
+from mgn.training.checkpoints import CHECKPOINTS
 from mgn.training.loop import Run
 from programs.errors import InputError
 
@@ -48,9 +49,12 @@ class Corpus:
 def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], workers: int | None) -> Corpus:
     """The pictures 0 to ``count`` - 1. A run that resumes finds them there."""
     images, hidden, scenes = (
-        run.folder / "checkpoints" / name for name in ("images.npy", "hidden.npy", "scenes.json")
+        run.folder / CHECKPOINTS / name for name in ("images.npy", "hidden.npy", "scenes.json")
     )
-    if not scenes.exists():
+
+    def store() -> None:
+        if scenes.exists():
+            return
         labels, shares = [], []
         # Written, not mapped: a full disk is then an error, not a crash.
         with atomic_path(images) as draft, draft.open("wb") as file:
@@ -61,11 +65,15 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
                 file.write(made.image.tobytes())
                 labels.append(made.scene)
                 shares.append(1 - made.silhouettes.shown / np.maximum(made.silhouettes.areas, 1))
-        np.save(hidden, np.concatenate(shares))
+        with atomic_path(hidden) as draft:
+            np.save(draft, np.concatenate(shares))
         write_scenes(scenes, labels)
+
+    run.team.once(store)
     labels = list(read_scenes(scenes).values())
     ends = np.cumsum([len(scene.objects) for scene in labels])
-    pixels = np.load(images, mmap_mode="r" if images.stat().st_size > MAX_BYTES_IN_MEMORY else None)
+    in_memory = images.stat().st_size * run.team.size <= MAX_BYTES_IN_MEMORY
+    pixels = np.load(images, mmap_mode=None if in_memory else "r")
     return Corpus(pixels, labels, np.split(np.load(hidden), ends[:-1]))
 
 

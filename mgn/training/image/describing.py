@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from executor.scene import Scene
 from mgn.evaluation.parsing import score_parser
-from mgn.training.image.augmentation import chance, exposed, recolored, uniform
+from mgn.training.image.augmentation import any_below, chance, exposed, normal, recolored, uniform
 from mgn.training.image.corpus import Corpus
 from mgn.training.image.finding import batches, propose
 from mgn.training.image.labels import FOUND, MISSED, make_labels
 from mgn.training.loop import Objective
+from mgn.training.sharing import in_parts
 from parsers.image.describer import WINDOW, crops
 from parsers.image.layers import as_input
 from parsers.image.parser import ImageParser, mirrored_boxes
@@ -74,16 +76,16 @@ class Describing(Objective):
         """Images, centres and sizes such as the first stage might propose."""
         labels, settings, count = self.labels, self.parser.settings, len(images)
         stray = chance(STRAY_SHARE, count)
-        any_size = torch.randint(len(settings.radii), (count,)).numpy()
+        any_size = any_below(len(settings.radii), count)
         sizes = np.where(stray, any_size, labels.classes[SIZE][images, objects])
         spreads = (
             np.where(stray, 0.8, 0.1 + 0.25 * labels.hidden[images, objects]) * labels.radii[images, objects]
         )
-        noise = torch.randn(count, 2).numpy()
+        noise = normal(count, 2)
         centres = labels.centres[images, objects] + spreads[:, None] * noise
         if len(self.mistakes):
             false = chance(MISTAKE_SHARE, count)
-            rows = self.mistakes[torch.randint(len(self.mistakes), (count,)).numpy()][false]
+            rows = self.mistakes[any_below(len(self.mistakes), count)][false]
             images[false], centres[false], sizes[false] = (
                 rows[:, 0],
                 rows[:, 1:3] + 2 * noise[false],
@@ -116,6 +118,8 @@ class Describing(Objective):
         return pixels, {name: values.astype(np.float32) for name, values in lengths.items()} | classes
 
     def validate(self) -> Mapping[str, float]:
-        parsed = (scene for images in batches(self.validation_set) for scene in self.parser.parse(images))
-        score = score_parser(parsed, self.validation_set.scenes)
+        def parse(part: slice) -> list[Scene]:
+            return [scene for some in batches(self.validation_set[part]) for scene in self.parser.parse(some)]
+
+        score = score_parser(in_parts(parse, len(self.validation_set)), self.validation_set.scenes)
         return {"score": score.f1, "precision": score.precision, "recall": score.recall}

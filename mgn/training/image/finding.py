@@ -12,6 +12,7 @@ from mgn.training.image.augmentation import chance, exposed, recolored, uniform
 from mgn.training.image.corpus import Corpus, traced
 from mgn.training.image.labels import make_labels
 from mgn.training.loop import Objective
+from mgn.training.sharing import in_parts
 from parsers.image.heatmap import SHRINK, STRIDE, HeatmapFinder, Proposals
 from parsers.image.layers import as_input
 from parsers.image.maskrcnn import MaskRCNNFinder
@@ -28,7 +29,13 @@ def batches(corpus: Corpus, size: int = 8) -> Iterator[list[Image.Image]]:
 
 @torch.no_grad()
 def propose(finder: HeatmapFinder | MaskRCNNFinder, corpus: Corpus) -> list[Proposals]:
-    return [found for images in batches(corpus) for found in finder.propose(images)]
+    """As a trained parser does it: in float32, also in the midst of a training step."""
+
+    def look(part: slice) -> list[Proposals]:
+        return [found for images in batches(corpus[part]) for found in finder.propose(images)]
+
+    with torch.autocast(next(finder.parameters()).device.type, enabled=False):
+        return in_parts(look, len(corpus))
 
 
 class Finding(Objective):
@@ -70,7 +77,7 @@ class FindingCentres(Finding):
         rows = (corners[:, 1:] + np.arange(0, WINDOW, SHRINK)) / height
 
         pixels = recolored(exposed(as_input(np.stack(windows), device)))
-        logits = self.finder(pixels, torch.tensor(rows, dtype=torch.float32, device=device))
+        logits = self.finder(pixels, torch.tensor(rows, dtype=torch.float32, device=device)).float()
         wanted = torch.tensor(targets, dtype=torch.float32, device=device)
         # The quality focal loss: cells that are already right, the ground above all, count for little.
         errors = F.binary_cross_entropy_with_logits(logits, wanted, reduction="none")

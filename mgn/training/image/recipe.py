@@ -1,12 +1,12 @@
 """Training a parser from start to finish: the pictures, the finder, then the describer."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import msgspec
 import torch
 
 from mgn.formats.model_folder import write_model
@@ -19,29 +19,15 @@ from mgn.synthesis.scenes import RADII
 from mgn.training.image.corpus import downloaded_picture, rendered_picture, stored_corpus
 from mgn.training.image.describing import Describing
 from mgn.training.image.finding import FindingCentres, FindingMasks
+from mgn.training.image.presets import PRESETS
 from mgn.training.loop import fit, open_run
-from mgn.training.schedule import Schedule
+from mgn.training.settings import changed
 from parsers.image.parser import ImageParser
 from parsers.image.settings import SIZE, ParserSettings, Viewpoint
 from programs.errors import InputError
 from programs.world import CLEVR
 
 MAX_VALIDATION = 300
-VALIDATIONS = 4  # in each stage; each also writes a checkpoint
-
-
-@dataclass(frozen=True)
-class Preset:
-    finder: Literal["heatmap", "maskrcnn"]
-    finding: Schedule
-    describing: Schedule = Schedule(8000, batch_size=64, learning_rate=3e-3, weight_decay=0.05)
-
-
-PRESETS = {
-    "compact": Preset("heatmap", Schedule(3000, batch_size=24, learning_rate=5e-3, weight_decay=0.03)),
-    # The paper gives no schedule.
-    "paper": Preset("maskrcnn", Schedule(60_000, batch_size=1, learning_rate=3e-4, weight_decay=0.03)),
-}
 
 
 def clevr_settings(finder: Literal["heatmap", "maskrcnn"] = "heatmap") -> ParserSettings:
@@ -59,63 +45,55 @@ def clevr_settings(finder: Literal["heatmap", "maskrcnn"] = "heatmap") -> Parser
 def train_parser(
     out: PathLike,
     *,
-    preset: str = "compact",
-    count: int = 5300,
     palette: str = "all",
     images: PathLike | None = None,
     scenes: PathLike | None = None,
-    start: PathLike | None = None,
-    finder_steps: int | None = None,
-    describer_steps: int | None = None,
+    workers: int | None = None,
+    preset: str = "default",
+    settings: Mapping[str, object] | None = None,
+    init: PathLike | None = None,
     seed: int = 0,
     device: str = "cpu",
-    workers: int | None = None,
+    devices: int | None = None,
+    precision: str = "auto",
     progress: bool = True,
+    command: str | None = None,
 ) -> dict[str, dict[str, float]]:
     """Train a parser into the folder ``out``, or go on with the run that is there.
 
     Args:
-        count: how many pictures to render in ``palette``, or to take at most from ``images`` and their
-            ``scenes``. The last tenth, up to 300, chooses the checkpoints.
-        start: a parser whose weights to begin with.
+        palette: of the renders, unless a folder of ``images`` and the file of their ``scenes`` are given.
+        workers: threads that render.
+        preset, settings: "default" or "paper", and changes such as ``{"pictures": 500, "finder.steps": 99}``.
+        init: a parser whose weights to begin with. The rest is as for `mgn.train`.
 
     Returns each stage's validation figures.
     """
-    if preset not in PRESETS:
-        raise InputError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    plan = PRESETS[preset]
-    finding, describing = _lasting(plan.finding, finder_steps), _lasting(plan.describing, describer_steps)
-    picture, count = _pictures(count, palette, images, scenes, seed)
+    recipe = changed(PRESETS, preset, settings)
+    picture, count = _pictures(recipe.pictures, palette, images, scenes, seed)
     torch.manual_seed(seed)
-    parser = load_parser(start) if start else ImageParser(clevr_settings(plan.finder))
-    if parser.settings.finder != plan.finder:
-        raise InputError(f"{start}: is no parser of the preset {preset!r}")
+    parser = load_parser(init) if init else ImageParser(clevr_settings(recipe.architecture))
+    if parser.settings.finder != recipe.architecture:
+        raise InputError(f"{init}: is no parser of the preset {preset!r}")
 
-    data = {"images": str(images), "scenes": str(scenes)} if images else {"palette": palette}
-    options = {"preset": preset, **data, "count": count} | ({"start": str(start)} if start else {})
-    options |= {"finder-steps": finding.steps, "describer-steps": describing.steps, "seed": seed}
-    with open_run(out, options, seed, device, progress) as run:
+    wanted = recipe, count, [source and str(source) for source in (palette, images, scenes, init)]
+    with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         corpus = stored_corpus(run, count, picture, workers)
         held = max(1, min(MAX_VALIDATION, count // 10))
         parts = corpus[:-held], corpus[-held:]
-        objective = FindingCentres if plan.finder == "heatmap" else FindingMasks
-        figures = {"finder": fit(objective(parser, *parts), finding, run, "finder")}
-        figures["describer"] = fit(Describing(parser, *parts), describing, run, "describer")
+        objective = FindingCentres if recipe.architecture == "heatmap" else FindingMasks
+        figures = {"finder": fit(objective(parser, *parts), recipe.finder, run, "finder")}
+        figures["describer"] = fit(Describing(parser, *parts), recipe.describer, run, "describer")
+        kind = "images" if images else f"renders of palette {palette}"
         record: dict[str, object] = {
-            "command": " ".join(
-                ["mgn train parser", *(f"--{name} {value}" for name, value in options.items())]
-            ),
-            "data": f"{count - held} {'images' if images else 'renders'}, and {held} more for validation",
+            "command": command,
+            "data": f"{count - held} {kind}, and {held} more for validation",
             "seed": seed,
+            "recipe": msgspec.to_builtins(recipe),
             "validation": figures,
         }
-        write_model(out, KIND, ParserConfig(parser.settings, record), parser)
+        run.team.once(write_model, out, KIND, ParserConfig(parser.settings, record), parser)
     return figures
-
-
-def _lasting(schedule: Schedule, steps: int | None) -> Schedule:
-    steps = schedule.steps if steps is None else steps
-    return replace(schedule, steps=steps, validate_every=max(1, math.ceil(steps / VALIDATIONS)))
 
 
 def _pictures(
@@ -132,6 +110,4 @@ def _pictures(
             raise InputError(f"{images}: holds the images of {len(known)} of the scenes in {scenes}, too few")
         count = min(count, len(known))
         picture = partial(downloaded_picture, scenes=known, folder=Path(images))
-    if count < 2:
-        raise InputError("a parser needs at least two pictures: one to train on and one to validate")
     return picture, count

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from mgn.reasoners.mgn.network import MGNNetwork
-from mgn.reasoners.mgn.search import choose_programs
+from mgn.reasoners.mgn.search import Choice, choose_programs
 from mgn.training.loop import Objective
 from mgn.training.mgn.lessons import VALIDATION_SIZE, Course, Lesson, scene_rows
 from mgn.training.mgn.noise import WordNoise
 from mgn.training.mgn.recombination import Recombiner
+from mgn.training.sharing import in_parts, whole_batch
 from programs.generator.decoding import Decoded, sample
 
 _GROUP = 32
@@ -21,8 +22,12 @@ _GROUP = 32
 def answer_accuracy(network: MGNNetwork, course: Course, lessons: list[Lesson]) -> dict[str, float]:
     """Of greedy decoding. The score weighs each right answer by its program's probability, so that it
     still tells checkpoints apart when all answer every question."""
-    inputs = network(*course.graphs(lessons, network))
-    choices = choose_programs(network.generator, inputs, course.table, scene_rows(lessons), width=1)
+
+    def choose(part: slice) -> list[Choice]:
+        inputs = network(*course.graphs(lessons[part], network))
+        return choose_programs(network.generator, inputs, course.table, scene_rows(lessons[part]), width=1)
+
+    choices = in_parts(choose, len(lessons))
     right = [
         choice.probability
         for choice, lesson in zip(choices, lessons, strict=True)
@@ -61,18 +66,15 @@ class Imitation(_Answering):
         network.requires_grad_(False).generator.requires_grad_(True)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        rng = random.Random(int(torch.randint(2**62, ())))
-        lessons = [self.course.with_programs[index] for index in indices]
-        if self.recombine is not None:
-            count = round(self.recombination * len(lessons))
-            lessons[:count] = self.recombine(lessons[:count], rng)
-        lessons[::2] = [self.add_noise(lesson, rng) for lesson in lessons[::2]]
+        batch, own = whole_batch(indices)
+        lessons = self._varied([self.course.with_programs[index] for index in batch])
+        generator, ids = self.network.generator, self.course.world.catalogue.ids
+        written = {item for lesson in lessons for item in lesson.outline or () if not isinstance(item, int)}
+        generator.constraints.permit(torch.tensor([ids[item.token] for item in written], dtype=torch.long))
 
-        texts, scenes = self.course.graphs(lessons, self.network)
+        texts, scenes = self.course.graphs(lessons[own], self.network)
         inputs = self.network(texts, scenes)
-        actions = self.network.actions([lesson.outline or () for lesson in lessons], texts)
-        generator = self.network.generator
-        generator.constraints.permit(actions[(actions > 0) & (actions < generator.tokens)])
+        actions = self.network.actions([lesson.outline or () for lesson in lessons[own]], texts)
         # A gold program may leave a mention out, and must not be ruled out for it.
         positions = generator.tokens + torch.arange(inputs.required.shape[1], device=actions.device)
         inputs = inputs._replace(required=inputs.required & (actions[:, :, None] == positions).any(dim=1))
@@ -81,6 +83,14 @@ class Imitation(_Answering):
             for rows in inputs.by_length(_GROUP)
         ]
         return {"loss": -torch.cat(likelihoods).mean()}
+
+    def _varied(self, lessons: list[Lesson]) -> list[Lesson]:
+        rng = random.Random(int(torch.randint(2**62, ())))
+        if self.recombine is not None:
+            count = round(self.recombination * len(lessons))
+            lessons[:count] = self.recombine(lessons[:count], rng)
+        lessons[::2] = [self.add_noise(lesson, rng) for lesson in lessons[::2]]
+        return lessons
 
 
 class Reinforce(_Answering):
@@ -115,9 +125,8 @@ class Reinforce(_Answering):
         """[questions, samples]"""
         tokens = drawn.tokens.flatten(0, 1).cpu().numpy()
         codes = self.course.table.run_tokens(tokens, self.scenes[indices].repeat(self.samples)).codes
-        return drawn.log_probability.new_tensor(
-            codes.reshape(-1, self.samples) == self.answers[indices, None]
-        )
+        right = codes.reshape(-1, self.samples) == self.answers[indices, None]
+        return torch.as_tensor(right, dtype=torch.float32, device=drawn.tokens.device)
 
 
 def leave_one_out(rewards: Tensor) -> Tensor:

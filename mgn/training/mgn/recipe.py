@@ -42,6 +42,8 @@ def train(
     parsed: Parsed | None = None,
     seed: int = 0,
     device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
     progress: bool = True,
     command: str | None = None,
 ) -> MGN:
@@ -53,6 +55,7 @@ def train(
         preset, settings: see `make_recipe`.
         init: a model to start from. It keeps its own model settings, and is then marked as not zero-shot.
         parsed: questions from `parse_questions`. If all are there, spaCy is not needed.
+        devices, precision: how many processes train, and in which precision; see `launch`.
         command: the command line, to record in the model.
     """
     recipe = make_recipe(preset, settings, tuning=init is not None)
@@ -94,8 +97,9 @@ def train(
 
     data = {"training": preparation.describe(questions), "validation": preparation.describe(held)}
     history = start.config.provenance if start else ()
-    with open_run(out, (recipe, data, world, history), seed, device, progress) as run:
-        parsed = preparation.parse_questions(chain(questions, held), world, parsed, progress)
+    wanted = recipe, data, world, history
+    with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
+        parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
         course, held_course = (
             Course(questions, scenes, parsed, world),
             Course(held, held_scenes, parsed, world),
@@ -124,7 +128,7 @@ def train(
         }
         zero_shot = start is None and not any(question.generated for question in chain(questions, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
-        model.save(out)
+        run.team.once(model.save, out)
     return model
 
 
