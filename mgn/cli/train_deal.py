@@ -20,15 +20,13 @@ from mgn.cli import options, question_options, training_options
     "--val-questions", type=options.PATH, help="To choose checkpoints on.  [default: held out of --questions]"
 )
 @click.option("--val-scenes", type=options.PATH, help="Their scenes.  [default: --scenes]")
-@click.option("--out", type=options.PATH, help="The model's folder. A run there is resumed.")
-@click.option("--init", help="Tune this model: a folder, or a shipped one's name.")
 @options.world
+@training_options.out
+@training_options.init
 @click.option("--preset", default="small", help="small or paper.")
 @training_options.settings
-@click.option("--show-settings", is_flag=True, help="Print the settings instead of training.")
-@options.seed
-@options.device
-@options.as_json
+@training_options.show_settings
+@training_options.trains
 def command(
     questions: Path | None,
     scenes: Path | None,
@@ -46,13 +44,9 @@ def command(
     """Train DEAL on answers alone, short questions first."""
     if show_settings:
         from mgn.training.deal.presets import PRESETS
-        from mgn.training.settings import changed, flatten
+        from mgn.training.settings import changed
 
-        values = flatten(changed(PRESETS, given["preset"], given["settings"]))
-        if as_json:
-            options.print_json(values)
-        else:
-            click.echo("\n".join(f"{name}={value}" for name, value in values.items()))
+        training_options.print_settings(changed(PRESETS, given["preset"], given["settings"]), as_json)
         return
     if not (questions and out) or sum(map(bool, (scenes, images, regions))) != 1:
         raise click.UsageError("give --out, --questions, and one of --scenes, --images and --regions")

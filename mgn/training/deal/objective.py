@@ -1,7 +1,7 @@
 """DEAL's objective: equations 16 and 17."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from mgn.reasoners.deal.reasoner import DEAL
 from mgn.training.deal.course import VALIDATION_SIZE, Lesson, as_tensors, grouped
 from mgn.training.deal.presets import Recipe
 from mgn.training.loop import Objective
+from mgn.training.sharing import batch_mean, in_parts, per_example
 
 _BATCH = 128
 
@@ -59,9 +60,10 @@ class Answering(Objective):
         batch, credits = self.as_tensors([lesson for some in groups for lesson in some])
         result: Pass = self.network(batch)
         sizes = torch.tensor([len(some) for some in groups])
-        rows = (sizes.cumsum(0) - sizes + (torch.rand(len(sizes)) * sizes).long()).to(credits.device)
+        chosen = (per_example(torch.rand, len(sizes)) * sizes).long()
+        rows = (sizes.cumsum(0) - sizes + chosen).to(credits.device)
 
-        terms = {"answers": answer_loss(result.logits, credits)}
+        terms = {"answers": batch_mean(answer_loss(result.logits, credits), len(credits))}
         loss = terms["answers"]
         if self.recipe.alpha:
             terms |= self._disentanglement(result, rows)
@@ -86,7 +88,10 @@ class Answering(Objective):
                 result.language.take(rows),
             ),
         ]
-        reconstruction = [part.reconstruction(given, made.vectors) for part, _, given, made in modalities]
+        reconstruction = [
+            batch_mean(part.reconstruction(given, made.vectors), given.mask.sum())
+            for part, _, given, made in modalities
+        ]
         terms = {"reconstruction": torch.stack(reconstruction).sum()}
         if self.recipe.intervention:
             intervention = [part.intervention(encoder, made) for part, encoder, _, made in modalities]
@@ -94,8 +99,10 @@ class Answering(Objective):
         return terms
 
     def validate(self) -> Mapping[str, float]:
-        earned = 0.0
-        for start in range(0, len(self.validation), _BATCH):
-            batch, credits = self.as_tensors(self.validation[start : start + _BATCH])
-            earned += credits.gather(1, self.network(batch).logits.argmax(1, keepdim=True)).sum().item()
-        return {"score": earned / len(self.validation)}
+        def earned(part: slice) -> Iterator[float]:
+            lessons = self.validation[part]
+            for start in range(0, len(lessons), _BATCH):
+                batch, credits = self.as_tensors(lessons[start : start + _BATCH])
+                yield credits.gather(1, self.network(batch).logits.argmax(1, keepdim=True)).sum().item()
+
+        return {"score": sum(in_parts(earned, len(self.validation))) / len(self.validation)}

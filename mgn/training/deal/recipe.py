@@ -47,6 +47,8 @@ def train_deal(
     init: PathLike | None = None,
     seed: int = 0,
     device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
     progress: bool = True,
     command: str | None = None,
 ) -> DEAL:
@@ -59,6 +61,7 @@ def train_deal(
             model on the hub.
         preset, settings: "small" or "paper", and changes such as ``{"all.steps": 500, "alpha": 0}``.
         init: a model to start from. It keeps its own model settings, words and answers.
+        devices, precision: as for `mgn.train`.
         command: the command line, to record in the model.
     """
     recipe = changed(PRESETS, preset or "small", settings)
@@ -82,9 +85,10 @@ def train_deal(
 
     data = {name: describe(some) for name, (some, _) in zip(("training", "validation"), parts, strict=False)}
     history = start.config.provenance if start else ()
-    with open_run(out, (recipe, data, world, detector, history), seed, device, progress) as run:
+    wanted = recipe, data, world, detector, history
+    with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         finder = open_detector(detector, device) if detector else None
-        made = [make_lessons(some, theirs, world, finder, progress) for some, theirs in parts]
+        made = [make_lessons(some, theirs, world, finder, run.progress) for some, theirs in parts]
         lessons, held = made if validation else hold_out(made[0])
         first = lessons[0].regions
         reads = "scenes" if isinstance(pictures, Scenes) else "regions"
@@ -109,7 +113,7 @@ def train_deal(
         }
         zero_shot = start is None and not any(lesson.question.generated for lesson in chain(lessons, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
-        model.save(out)
+        run.team.once(model.save, out)
     return model
 
 
