@@ -21,9 +21,14 @@ if TYPE_CHECKING:
 vocabulary = click.option(
     "--vocabulary", type=options.PATH, help="The vocabulary of an h5 file.  [default: the one beside it]"
 )
+annotations = click.option(
+    "--annotations", type=options.PATH, help="VQAv2's answers.  [default: the file beside its questions]"
+)
 parser = click.option("--parser", help="The image parser's folder or name.  [default: the shipped one]")
 _OPTIONS = [
-    click.option("--questions", type=options.PATH, help="JSON, JSON Lines, CSV, TSV or NS-VQA's h5."),
+    click.option(
+        "--questions", type=options.PATH, help="JSON, JSON Lines, CSV, TSV or h5; GQA and VQAv2 too."
+    ),
     click.option("--scenes", type=options.PATH, help="The questions' scenes."),
     click.option("--images", type=options.PATH, help="The folder of the questions' images."),
     click.option("--regions", type=options.PATH, help="The images' regions, from `mgn data regions`."),
@@ -33,7 +38,7 @@ _OPTIONS = [
     click.option("--split", help="Which split of --data.  [default: val]"),
     click.option("--pixels", is_flag=True, help="Use the split's images even if it has scenes."),
     vocabulary,
-    click.option("--annotations", type=options.PATH, help="VQAv2's answers.  [default: those beside it]"),
+    annotations,
 ]
 
 
@@ -53,7 +58,7 @@ class Files:
         from mgn.formats.scenes import scene_files
 
         scenes = scene_files(self.scenes) if self.scenes else []
-        return [*question_files(self.require_questions(), self.vocabulary), *scenes]
+        return [*question_files(self.require_questions(), self.vocabulary, self.annotations), *scenes]
 
     def require_questions(self) -> Path:
         if self.questions is None:
@@ -67,7 +72,7 @@ class Files:
     def iter_questions(self, world: "World") -> "Iterator[Question]":
         from mgn.formats.questions import iter_questions
 
-        return iter_questions(self.require_questions(), world, self.vocabulary)
+        return iter_questions(self.require_questions(), world, self.vocabulary, self.annotations)
 
     def read_scenes(self, world: "World") -> "Scenes | None":
         from mgn.formats.scenes import read_scenes
@@ -95,7 +100,7 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_files(data: Path | None, split: str | None, pixels: bool, **given: Any) -> None:
         questions, scenes, images, words = map(given.pop, ("questions", "scenes", "images", "vocabulary"))
-        regions, annotations = given.pop("regions"), given.pop("annotations")
+        regions, answers = given.pop("regions"), given.pop("annotations")
         if regions and (images or pixels):
             raise click.UsageError("--regions takes the place of --images and --pixels")
         if data:
@@ -108,7 +113,7 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
                 images = found.images
         elif split or pixels:
             raise click.UsageError(f"{'--split' if split else '--pixels'} needs --data")
-        command(files=Files(questions, scenes, images, words, regions, annotations), **given)
+        command(files=Files(questions, scenes, images, words, regions, answers), **given)
 
     for option in reversed(_OPTIONS):
         option(with_files)

@@ -10,13 +10,15 @@ _Z = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True)
 class Accuracy:
-    right: int = 0
+    """``right`` is the sum of the answers' credits, each from 0 to 1. Only VQAv2's lie between."""
+
+    right: float = 0
     total: int = 0
 
     @classmethod
-    def of(cls, outcomes: Iterable[bool]) -> "Accuracy":
-        outcomes = list(outcomes)
-        return cls(sum(outcomes), len(outcomes))
+    def of(cls, credits: Iterable[float]) -> "Accuracy":
+        credits = list(credits)
+        return cls(round(sum(credits), 4), len(credits))
 
     def __add__(self, other: "Accuracy") -> "Accuracy":
         return Accuracy(self.right + other.right, self.total + other.total)
@@ -28,7 +30,10 @@ class Accuracy:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays sound near 0 and 1."""
+        """Wilson's 95% interval, which stays sound near 0 and 1.
+
+        Partial credits vary less than whole ones of the same mean, so for them it errs on the wide side.
+        """
         centre = self.right + _Z**2 / 2
         half = _Z * math.sqrt(self.right * (1 - self.value) + _Z**2 / 4)
         low, high = ((centre + sign * half) / (self.total + _Z**2) for sign in (-1, 1))

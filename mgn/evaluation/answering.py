@@ -31,8 +31,12 @@ class Answered:
     example: Example | None = None
 
     @property
+    def credit(self) -> float:
+        return self.question.credit(self.prediction.answer)
+
+    @property
     def right(self) -> bool:
-        return self.prediction.answer == self.question.answer
+        return self.credit > 0
 
 
 def predict(

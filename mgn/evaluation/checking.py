@@ -10,8 +10,9 @@ from mgn.evaluation.scoring import question_type
 from mgn.formats.image_folder import ImageFolder
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
+from mgn.formats.region_store import RegionStore
 from mgn.formats.scenes import Scenes
-from parsers.lexicon import MAX_QUESTION_LENGTH
+from parsers.lexicon import MAX_QUESTION_LENGTH, check_question
 from parsers.text import TextParser
 from programs.errors import InputError
 from programs.world import CLEVR, World
@@ -46,6 +47,7 @@ def check_data(
     scenes: Scenes | None = None,
     images: PathLike | None = None,
     world: World = CLEVR,
+    regions: RegionStore | None = None,
 ) -> DataCheck:
     """Count the questions and their answers, and find the faults, in one pass."""
     check, words = DataCheck(), _Words(world)
@@ -68,11 +70,16 @@ def check_data(
         if question.answer is not None:
             check.answers[question_type(question, world)][question.answer] += 1
         try:
-            check.unknown_words.update(words.unknown(question.question))
+            if question.origin:  # no world has the words for photographs
+                check_question(question.question)
+            else:
+                check.unknown_words.update(words.unknown(question.question))
         except InputError as error:
             check.add_fault("questions that cannot be read", f"{question.label}: {error}")
         if folder and not folder.find(question):
             check.add_fault("questions without an image", question.label)
+        if regions is not None and question not in regions:
+            check.add_fault("questions without regions", question.label)
         if scenes is not None:
             _check_answer(check, question, scenes)
     check.counts.update({"families": len(families - {None}), "images asked about": len(pictures - {None})})

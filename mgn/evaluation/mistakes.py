@@ -29,8 +29,13 @@ class Mistake:
     cause: Cause
 
 
-def find_cause(item: Answered, gold: Scene | None) -> Cause:
-    """The first cause that applies. ``gold`` is the true scene, where it is known."""
+def find_cause(item: Answered, gold: Scene | None, parsed: bool) -> Cause:
+    """The first cause that applies.
+
+    Args:
+        gold: the true scene, where it is known.
+        parsed: whether an image parser was to give the reasoner its scene.
+    """
     question, prediction = item.question, item.prediction
 
     def right(program: Program, scene: Scene) -> bool:
@@ -42,7 +47,7 @@ def find_cause(item: Answered, gold: Scene | None) -> Cause:
     if gold and question.program and not right(question.program, gold):
         return Cause.WRONG_LABEL
     seen = item.example and item.example.scene
-    if item.example and not seen:
+    if parsed and not seen:
         return Cause.WRONG_SCENE  # the image could not be read
     if gold:
         if prediction.program and right(prediction.program, gold):
@@ -65,7 +70,7 @@ def write_mistakes(
     with open_output(path, inputs) as file:
         for mistake in mistakes:
             question = mistake.answered.question
-            record = {
+            record: dict[str, object] = {
                 "cause": mistake.cause,
                 "question": question.question,
                 "image_index": question.image_index,
@@ -74,4 +79,6 @@ def write_mistakes(
                 "expected_answer": question.answer,
                 "expected_program": question.program and str(question.program),
             }
+            if question.origin and question.origin.votes:
+                record["credits"] = question.credits
             file.write(json_line(record | prediction_record(mistake.answered)))

@@ -25,6 +25,7 @@ from programs.world import CLEVR, World
 
 if TYPE_CHECKING:
     from mgn.evaluation.parsing import ParserScore
+    from mgn.formats.region_store import RegionStore
     from mgn.reasoners.seeing import Eyes
 
 _KEPT_SHARES = (1.0, 0.99, 0.95, 0.9, 0.8, 0.5)
@@ -33,10 +34,11 @@ _LENGTH_STEP = 5
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A question without an answer counts as wrong everywhere.
+    """A question without an answer counts as wrong everywhere. Mistakes are the answers that earn nothing.
 
     Args:
-        source: what was answered from: gold scenes, parsed scenes, pixels, or predictions.
+        source: what was answered from: gold scenes, parsed scenes, pixels, regions, or predictions.
+        dataset: GQA, GQA-SGL or VQAv2, if the questions are scored by that set's rules.
         generated: how many of the questions are from our own grammar.
         programs: predicted programs that equal the stored ones, step for step.
         programs_in_any_order: the same, whatever the order of the inputs of union, intersect and equal.
@@ -58,6 +60,7 @@ class Evaluation:
     mistakes: list[Mistake]
     parser: "ParserScore | None" = None
     zero_shot: bool = True
+    dataset: str | None = None
 
     @property
     def causes(self) -> dict[Cause, int]:
@@ -70,6 +73,7 @@ def evaluate(
     scenes: Scenes | None = None,
     images: PathLike | None = None,
     *,
+    regions: "RegionStore | None" = None,
     eyes: "Eyes | None" = None,
     world: World = CLEVR,
     progress: bool = False,
@@ -77,16 +81,18 @@ def evaluate(
     """Score a reasoner, or one prediction for each question (of ``world``).
 
     With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
-    to tell a wrong scene from a wrong program.
+    to tell a wrong scene from a wrong program. Stored ``regions`` take the place of images.
     """
     if not questions:
         raise InputError("there are no questions to score")
     if unlabelled := [question for question in questions if question.answer is None]:
+        lacking = unlabelled[0].origin and unlabelled[0].origin.dataset == "VQAv2"
         raise InputError(
             f"{len(unlabelled)} of {len(questions)} questions have no answer to score against, "
             f"the first being {unlabelled[0].label}; `mgn predict` needs none"
+            + (", and --annotations names VQAv2's" if lacking else "")
         )
-    check_pairing(questions, scenes, images)
+    check_pairing(questions, scenes, images, regions)
     given = [None if scenes is None else scenes.for_question(question) for question in questions]
     gold = [scene if scene and not scene.parsed else None for scene in given]
     if isinstance(system, Sequence):
@@ -94,16 +100,18 @@ def evaluate(
             raise InputError(f"there are {len(system)} predictions for {len(questions)} questions")
         items, source = list(map(Answered, questions, system)), "predictions"
     else:
-        answers = predict(system, questions, scenes, images, eyes)
+        answers = predict(system, questions, scenes, images, eyes, regions)
         items = list(
             tqdm(answers, total=len(questions), unit="question", leave=False, disable=not progress or None)
         )
-        source = "pixels" if images is not None else "gold scenes" if all(gold) else "parsed scenes"
+        kind_of_scenes = "gold scenes" if all(gold) else "parsed scenes"
+        source = "regions" if regions is not None else "pixels" if images is not None else kind_of_scenes
         world = system.world
 
+    parsed = source == "pixels" and getattr(system, "detector", None) is None
     seen = [(item.example, scene) for item, scene in zip(items, gold, strict=True) if item.example and scene]
     return Evaluation(
-        accuracy=Accuracy.of(item.right for item in items),
+        accuracy=Accuracy.of(item.credit for item in items),
         source=source,
         generated=sum(question.generated for question in questions),
         unanswered=sum(item.prediction.answer is None for item in items),
@@ -114,10 +122,13 @@ def evaluate(
         programs_in_any_order=_program_accuracy(items, Program.equals_in_any_order),
         by_confidence=_by_confidence(items),
         mistakes=[
-            Mistake(i, find_cause(i, scene)) for i, scene in zip(items, gold, strict=True) if not i.right
+            Mistake(i, find_cause(i, scene, parsed))
+            for i, scene in zip(items, gold, strict=True)
+            if not i.right
         ],
-        parser=_parser_score(seen) if source == "pixels" and seen else None,
+        parser=_parser_score(seen) if parsed and seen else None,
         zero_shot=getattr(system, "zero_shot", True),
+        dataset=questions[0].origin.dataset if questions[0].origin else None,
     )
 
 
@@ -140,7 +151,9 @@ def _parser_score(seen: Iterable[tuple[Example, Scene]]) -> "ParserScore":
 
 
 def question_type(question: Question, world: World = CLEVR) -> str:
-    """One of CLEVR's five types by the program's last step; without a program, the kind of answer."""
+    """The set's own type, or one of CLEVR's five by the program's last step, or else the kind of answer."""
+    if question.origin and question.origin.type:
+        return question.origin.type
     if question.program:
         last = question.program.steps[-1]
         if last.attribute and last.operation in ("query", "equal"):
@@ -150,7 +163,8 @@ def question_type(question: Question, world: World = CLEVR) -> str:
         return "yes or no"
     if question.answer and question.answer.isdecimal():
         return "number"
-    return next((name for name, values in world.attributes.items() if question.answer in values), "other")
+    attributes = {} if question.origin else world.attributes
+    return next((name for name, values in attributes.items() if question.answer in values), "other")
 
 
 def _program_accuracy(items: list[Answered], same: Callable[[Program, Program], bool]) -> Accuracy | None:
@@ -172,17 +186,17 @@ def _grouped(items: list[Answered], group: Callable[[Question], str | None]) -> 
     outcomes = defaultdict(list)
     for item in items:
         if (name := group(item.question)) is not None:
-            outcomes[name].append(item.right)
+            outcomes[name].append(item.credit)
     names = sorted(outcomes, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name))
     return {name: Accuracy.of(outcomes[name]) for name in names}
 
 
 def _by_confidence(items: list[Answered]) -> dict[float, Accuracy]:
     """Answers of equal confidence are kept or set aside together, so that order does not matter."""
-    predictions = ((item.prediction, item.right) for item in items)
-    rated = [(p.confidence, right) for p, right in predictions if p.answer and p.confidence is not None]
+    predictions = ((item.prediction, item.credit) for item in items)
+    rated = [(p.confidence, credit) for p, credit in predictions if p.answer and p.confidence is not None]
     ranked = sorted((confidence for confidence, _ in rated), reverse=True)
     floors = [ranked[min(math.ceil(share * len(items)), len(ranked)) - 1] for share in _KEPT_SHARES if ranked]
     return {
-        floor: Accuracy.of(right for confidence, right in rated if confidence >= floor) for floor in floors
+        floor: Accuracy.of(credit for confidence, credit in rated if confidence >= floor) for floor in floors
     }

@@ -26,6 +26,10 @@ def convert_questions(
         vocabulary = find_vocabulary(source)
     questions = iter_questions(source, world, vocabulary)
     first = next(questions)
+    if first.origin:
+        raise InputError(
+            f"{source}: is {first.origin.dataset}'s, which CLEVR's formats cannot hold; use it as it is"
+        )
     info = {"split": first.split} if first.split else {}
     return write_questions(out, chain([first], questions), info, [source, vocabulary, *inputs], vocabulary)
 

@@ -1,4 +1,4 @@
-"""Reading question files: CLEVR's release and its relatives, JSON Lines, tables and NS-VQA's h5."""
+"""Reading question files: CLEVR's and its relatives, JSON Lines, tables, h5, GQA, GQA-SGL and VQAv2."""
 
 import sys
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ import msgspec
 from mgn.formats.closure import TEST_OF_TEMPLATE, TESTS, is_closure_file
 from mgn.formats.decoding import Placed, Schema, is_table, json_records, open_text, without_collection
 from mgn.formats.output import PathLike
+from mgn.formats.photo_questions import find_annotations, iter_gqa, iter_sgl, iter_vqa, recognise, sgl_files
 from mgn.formats.records import Question
 from mgn.formats.spelling import Answer, Spelling, plain, split_and_index
 from mgn.formats.tables import table_records
@@ -53,35 +54,61 @@ _INPUTS = attrgetter("inputs")
 
 
 def read_questions(
-    path: PathLike, world: World = CLEVR, vocabulary: PathLike | None = None
+    path: PathLike,
+    world: World = CLEVR,
+    vocabulary: PathLike | None = None,
+    annotations: PathLike | None = None,
 ) -> list[Question]:
-    """All questions of a file, in its order. ``vocabulary`` is that of an h5 file, if it is not beside it."""
+    """All questions of a file, or of GQA-SGL's folder, in order.
+
+    ``vocabulary`` is that of an h5 file, and ``annotations`` are VQAv2's, if they are not beside it.
+    """
     with without_collection():
-        return list(iter_questions(path, world, vocabulary))
+        return list(iter_questions(path, world, vocabulary, annotations))
 
 
 def iter_questions(
-    path: PathLike, world: World = CLEVR, vocabulary: PathLike | None = None
+    path: PathLike,
+    world: World = CLEVR,
+    vocabulary: PathLike | None = None,
+    annotations: PathLike | None = None,
 ) -> Iterator[Question]:
     """The questions one by one. JSON Lines, tables and h5 are read in flat memory."""
+    if Path(path).is_dir():
+        for file in sgl_files(path):
+            yield from iter_questions(file, annotations=annotations)
+        return
     if is_h5(path):
         from mgn.formats.h5 import iter_h5
 
         yield from iter_h5(path, world, vocabulary)
         return
     with open_text(path) as text:
-        if is_table(text, path):
-            split = None
+        dataset = recognise(text)
+        if dataset == "VQAv2":
+            yield from iter_vqa(text, annotations or find_annotations(path))
+        elif annotations:
+            raise InputError("is not VQAv2's file of questions, so it takes no annotations")
+        elif dataset == "GQA":
+            yield from iter_gqa(text)
+        elif dataset == "GQA-SGL":
+            yield from iter_sgl(text, path)
+        elif is_table(text, path):
             records = table_records(text, ["question"], ("image_filename", "question", "answer"))
+            yield from _questions(records, None, world, is_closure_file(path))
         else:
             split, records = json_records(text, path, "questions")
-        yield from _questions(records, split, world, is_closure_file(path))
+            yield from _questions(records, split, world, is_closure_file(path))
 
 
-def question_files(path: PathLike, vocabulary: PathLike | None = None) -> list[PathLike]:
+def question_files(
+    path: PathLike, vocabulary: PathLike | None = None, annotations: PathLike | None = None
+) -> list[PathLike]:
     """The files that reading the questions opens, which no output may replace."""
+    if Path(path).is_dir():
+        return list(sgl_files(path))
     if not is_h5(path):
-        return [path]
+        return [path, answers] if (answers := annotations or find_annotations(path)) else [path]
     from mgn.formats.h5 import find_vocabulary
 
     return [path, vocabulary or find_vocabulary(path)]

@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from mgn.formats.output import PathLike, atomic_path
+from mgn.formats.output import PathLike, atomic_paths
 from mgn.formats.records import Question
 from mgn.formats.regions import Regions
 from mgn.formats.spelling import image_key
@@ -74,7 +74,7 @@ def write_regions(out: PathLike, named: Iterable[tuple[str, Regions]], detector:
         raise InputError(f"{folder}: has an {INDEX} that is not a region store's; name another folder")
     counts: dict[str, int] = {}
     width = 0
-    with atomic_path(folder / INDEX) as index, atomic_path(folder / ROWS) as rows, rows.open("wb") as file:
+    with atomic_paths([folder / ROWS, folder / INDEX]) as (rows, index), rows.open("wb") as file:
         for name, regions in named:
             width = width or regions.features.shape[1]
             if image_key(name) in counts:

@@ -10,7 +10,7 @@ Answer = bool | int | float | str | None  # as a file may have it
 
 IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|webp|bmp|gif|tiff?)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
-_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ class Spelling:
     def __init__(self, world: World) -> None:
         self._values: dict[str, dict[str, str]] = {}
         self._answers = {"true": "yes", "false": "no", "yes": "yes", "no": "no"}
-        self._answers |= {word: str(number) for number, word in enumerate(_NUMBER_WORDS)}
+        self._answers |= {word: str(number) for number, word in enumerate(NUMBER_WORDS)}
         for attribute, values in world.attributes.items():
             words = {
                 word.lower(): value for value in values for word in (value, *world.words(attribute, value))

@@ -1,10 +1,12 @@
 """Regions of photographs, from a pre-trained detector of the DETR family."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from tqdm import tqdm
 
 from mgn.formats.image_folder import ImageFolder
@@ -12,7 +14,7 @@ from mgn.formats.images import ImageSource, read_image
 from mgn.formats.output import PathLike
 from mgn.formats.regions import Regions
 from mgn.reasoners.devices import find_device
-from programs.errors import InputError
+from programs.errors import InputError, require_extra
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 REGIONS = 12
@@ -66,19 +68,28 @@ class HubDetector:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        try:
+        with require_extra("transformers", "a detector from the model hub"):
             import transformers
-        except ImportError:
-            raise InputError("a detector needs transformers: pip install 'mgn[transformers]'") from None
         try:
-            with torch.inference_mode(False):
+            with torch.inference_mode(False), _quietly(transformers.logging):
                 processor, model, missing = _load(transformers, self.name)
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, SafetensorError) as error:
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"{self.name}: cannot be loaded as a detector: {cause}") from None
         if missing:
             raise InputError(f"{self.name}: is no trained detector: it lacks weights such as {min(missing)}")
         return processor, model.to(self._device)
+
+
+@contextmanager
+def _quietly(logging: Any) -> Iterator[None]:
+    """Loading prints a table of harmless leftovers. What matters in it, missing weights, is checked here."""
+    level = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
 
 
 def _load(transformers: Any, name: str) -> tuple[Any, Any, set[str]]:

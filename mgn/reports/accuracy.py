@@ -28,7 +28,8 @@ def format_evaluation(result: Evaluation) -> str:
     if result.mistakes:
         parts.append(format_table(("cause", "wrong cases"), result.causes.items()))
     generated = {0: "", total: " generated"}.get(result.generated, f" ({result.generated:,} generated)")
-    summary = [f"{total:,}{generated} questions, from {result.source}; {result.unanswered:,} got no answer."]
+    kind = f" {result.dataset}" if result.dataset else generated
+    summary = [f"{total:,}{kind} questions, from {result.source}; {result.unanswered:,} got no answer."]
     if not result.zero_shot:
         summary.append("Not zero-shot: the model was tuned, or trained on generated questions.")
     if result.parser:
@@ -36,7 +37,8 @@ def format_evaluation(result: Evaluation) -> str:
     if result.programs:
         summary.append(f"Exact programs: {result.programs}")
         summary.append(f"Exact but for the order of two inputs: {result.programs_in_any_order}")
-    return "\n\n".join([*parts, "\n".join([*summary, f"Accuracy: {result.accuracy}"])])
+    summary.append(f"{'Soft accuracy' if result.dataset == 'VQAv2' else 'Accuracy'}: {result.accuracy}")
+    return "\n\n".join([*parts, "\n".join(summary)])
 
 
 def accuracy_table(title: str, rows: Mapping[str, Accuracy]) -> str:
@@ -62,6 +64,7 @@ def evaluation_json(result: Evaluation) -> dict[str, object]:
     groups = {"by_type": result.by_type, "by_family": result.by_family, "by_length": result.by_length}
     return {
         **result.accuracy.to_json(),
+        "dataset": result.dataset,
         "source": result.source,
         "generated": result.generated,
         "zero_shot": result.zero_shot,

@@ -57,7 +57,8 @@ def check(files: Files, world: Path | None, as_json: bool) -> None:
     from mgn.reports.data_check import check_json, format_check
 
     known = mgn.read_world(world)
-    result = check_data(files.iter_questions(known), files.read_scenes(known), files.images, known)
+    scenes, regions = files.read_scenes(known), files.read_regions()
+    result = check_data(files.iter_questions(known), scenes, files.images, known, regions)
     if as_json:
         options.print_json(check_json(result))
     else:
@@ -137,3 +138,19 @@ def regions(
         options.print_json({"images": count, "out": out})
     else:
         click.echo(f"The regions of {count:,} images; wrote {out}")
+
+
+@command.command()
+@click.option("--questions", type=options.PATH, required=True, help="GQA's, GQA-SGL's or VQAv2's.")
+@click.option("--predictions", type=options.PATH, required=True, help="What `mgn predict` wrote for them.")
+@click.option("--out", type=options.PATH, required=True, help="The JSON file to hand in.")
+@options.as_json
+def submission(questions: Path, predictions: Path, out: Path, as_json: bool) -> None:
+    """Write predictions as GQA's or VQAv2's server takes them."""
+    from mgn.evaluation.submissions import read_submission, write_submission
+    from mgn.formats.questions import question_files
+
+    asked = mgn.read_questions(questions)
+    answers = read_submission(predictions, asked)
+    write_submission(out, asked, answers, [*question_files(questions), predictions])
+    question_options.print_written(len(asked), sum(given.answer is None for given in answers), out, as_json)

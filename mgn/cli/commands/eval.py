@@ -32,11 +32,13 @@ def command(
     """Measure accuracy, by question type, family and program length.
 
     With both --images and --scenes, answers come from the images and the image parser is scored
-    too. Without questions, it alone is scored.
+    too. Without questions, it alone is scored. GQA, GQA-SGL and VQAv2 are scored by their own
+    rules and types.
     """
     from mgn.evaluation.mistakes import write_mistakes
     from mgn.evaluation.predictions import read_predictions
     from mgn.evaluation.scoring import evaluate
+    from mgn.evaluation.submissions import read_submission
     from mgn.reports.accuracy import evaluation_json, format_evaluation
 
     if files.images and files.scenes and not (files.questions or predictions or model or mistakes):
@@ -48,7 +50,10 @@ def command(
             raise click.UsageError("--predictions takes the place of --model and --parser")
         known = mgn.read_world(world)
         questions = list(files.iter_questions(known))
-        answers = read_predictions(predictions, questions, known)
+        if questions[0].origin:
+            answers = read_submission(predictions, questions)
+        else:
+            answers = read_predictions(predictions, questions, known)
         result = evaluate(answers, questions, files.read_scenes(known), world=known)
     else:
         if world:
@@ -56,7 +61,10 @@ def command(
         files.require_scenes_or_images()
         eyes, reasoner = files.eyes(parser, device), mgn.load(model, device)
         questions, scenes = list(files.iter_questions(reasoner.world)), files.read_scenes(reasoner.world)
-        result = evaluate(reasoner, questions, scenes, files.images, eyes=eyes, progress=True)
+        regions = files.read_regions()
+        result = evaluate(
+            reasoner, questions, scenes, files.images, regions=regions, eyes=eyes, progress=True
+        )
     if as_json:
         options.print_json(evaluation_json(result))
     else:
