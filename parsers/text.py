@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from spacy.language import Language
@@ -20,6 +21,7 @@ _PAUSES = ";.,:"
 _TOKEN = re.compile(rf"[^\W_]+|[{_PAUSES}]")
 
 
+@lru_cache(maxsize=4096)
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 

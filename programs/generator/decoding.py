@@ -11,6 +11,8 @@ from programs.generator.constraints import NO_HOLE, Progress
 from programs.generator.inputs import expand
 from programs.generator.network import NEVER, Encoded, Generator
 
+_WORTH_DROPPING = 0.75  # finished questions leave the batch once no more than this share goes on
+
 
 class Decoded(NamedTuple):
     """Several programs for each question. One that was given up or ran out of steps scores about `NEVER`."""
@@ -68,14 +70,23 @@ def _decode(
     finished = scores <= NEVER / 2
     stay = scores.new_full((generator.tokens + inputs.roles.shape[1],), NEVER)
     stay[PAD] = 0.0
+    live = rows[:, 0]  # the questions that `encoded` and `memory` still hold
 
     while not finished.all():
-        next_scores, memory = generator.step(encoded, written[:, :, -1], progress, memory)
+        going = ~finished[live].all(dim=1)
+        if going.sum() <= _WORTH_DROPPING * len(live):
+            live, encoded, kept = live[going], encoded.select(going), going.repeat_interleave(programs)
+            memory = memory[0][:, kept], memory[1][:, kept]
+        length = encoded.states.shape[1]
+        so_far = Progress(progress.holes[live], progress.used[live, :, :length], progress.cursor[live])
+        found, memory = generator.step(encoded, written[live, :, -1], so_far, memory)
+        next_scores = found.new_full((batch, programs, len(stay)), NEVER)
+        next_scores[live, :, : found.shape[2]] = found
         next_scores = torch.where(finished[:, :, None], stay, next_scores)
         parents, actions = choose(scores, next_scores)
         scores = scores[rows, parents] + next_scores[rows, parents, actions]
         if programs > 1:
-            flat = (rows * programs + parents).flatten()
+            flat = (rows[: len(live)] * programs + parents[live]).flatten()
             written, memory = written[rows, parents], (memory[0][:, flat], memory[1][:, flat])
             progress = Progress._make(field[rows, parents] for field in progress)
         written = torch.cat([written, actions[:, :, None]], dim=2)

@@ -111,6 +111,38 @@ def test_one_bad_question_does_not_stop_the_others(model):
     assert model.predict([]) == []
 
 
+def test_a_scene_outside_the_world_fails_alone(model):
+    scenes = scene_of("small pink metal cube"), ROW, replace(ROW, relationships={})
+    pink, sound, unrelated = model.predict(
+        [mgn.Example("Is there a cube left of the ball?", s) for s in scenes]
+    )
+    assert (pink.answer, sound.answer, unrelated.answer) == (None, "yes", None)
+    assert "'pink'" in pink.error and "'left'" in unrelated.error
+
+
+@pytest.mark.parametrize(
+    ("question", "two"),
+    [
+        ("Is there a cube? What color is the ball?", True),
+        ("how many cubes are there? is there a ball", True),
+        ("How many cubes are there and what color is the ball?", True),
+        ("Is there a cube??", False),
+        ("Is there a cube? Please.", False),
+        ("There is a ball; what is its color?", False),
+    ],
+)
+def test_two_questions_in_one_get_a_warning(model, question, two):
+    assert ("two questions" in (model.ask(ROW, question).warning or "")) == two
+
+
+def test_new_words_leave_nothing_behind_in_spacy(model):
+    strings = model.text_parser.nlp.vocab.strings
+    model.ask(ROW, "Is there a cube?")
+    before = len(strings)
+    model.predict([mgn.Example(f"Is there a cube x{number}?", ROW) for number in range(20)])
+    assert len(strings) == before
+
+
 def shuffled(scene, rng):
     order = rng.sample(range(len(scene.objects)), len(scene.objects))
     relationships = {

@@ -15,11 +15,8 @@ _IF_FLAGGED = 0.1
 _UNSURE = 0.5  # below this probability, other readings together are likelier than the one given
 
 _OPENER = r"(what|which|how|is|are|do|does)\b"
-_SECOND_QUESTION = re.compile(
-    rf"\w\s*[?？][^\w?？]*(\w[^?？]*[?？]|((and|or) )?{_OPENER})"  # after a question mark
-    rf"|^\W*{_OPENER}.*(\band|[;.]) +(what|how)\b",
-    re.IGNORECASE,
-)
+_MARKED_SECOND = re.compile(rf"\?[^\w?]*(\w[^?]*\?|((and|or) )?{_OPENER})")
+_JOINED_SECOND = re.compile(rf"\W*{_OPENER}.*( and|[;.]) (what|how)\b")
 
 
 def inexpressible(text: Graph) -> list[str]:
@@ -35,7 +32,8 @@ def assess(text: Graph, program: Program | None, probability: float) -> tuple[fl
 
 
 def _flag(text: Graph, program: Program | None) -> str | None:
-    if _SECOND_QUESTION.search(text.text):
+    typed = text.text.lower()
+    if _MARKED_SECOND.search(typed) or _JOINED_SECOND.match(typed):
         return "this reads as two questions, and the answer may be to neither; ask one at a time"
     if beyond := inexpressible(text):
         return (

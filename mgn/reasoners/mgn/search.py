@@ -23,7 +23,7 @@ from programs.program import Program
 if TYPE_CHECKING:
     from executor.batch import SceneTable
 
-_GROUP = 256
+_GROUP = 512
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
 # a question that has no answer on its scene would get the answer of some other question.
 _FLOOR = math.log(1e-4)
@@ -97,7 +97,7 @@ def _read(network: MGNNetwork, actions: list[int], probability: float, text: Gra
 
 def _ranked(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:
     """Groups of rows, with their likeliest programs."""
-    for rows in inputs.by_length(max(_GROUP // width, _GROUP // 4)):
+    for rows in inputs.by_length(max(_GROUP // width, _GROUP // 8)):
         yield rows, beam(generator, generator.encode(inputs.select(rows)), width, _FLOOR)
 
 
