@@ -32,6 +32,15 @@ def read_image(source: ImageSource) -> Image.Image:
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or f'is damaged ({error})'}") from None
 
 
+def holds_image(path: PathLike) -> bool:
+    """Whether the file starts as an image does, sound or not."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS):
+            return True
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        return not isinstance(error, Image.UnidentifiedImageError)
+
+
 def _from_array(array: np.ndarray) -> Image.Image:
     if array.dtype.kind == "f" and array.size and 0 <= array.min() <= array.max() <= 1:
         array = (array * 255).round().astype(np.uint8)

@@ -63,7 +63,11 @@ class Eyes:
 
     @cached_property
     def parser(self) -> "ImageParser":
-        return load_parser(self.name, self.device)
+        from parsers.image.layers import fold_normalization
+
+        parser = load_parser(self.name, self.device)
+        fold_normalization(parser)
+        return parser
 
     @property
     def stamp(self) -> str:

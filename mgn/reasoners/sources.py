@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from executor.scene import Scene
+from mgn.formats.encoding import LINES_SUFFIXES, format_suffix
 from mgn.formats.output import PathLike
 from mgn.formats.scenes import read_scenes
 from mgn.formats.spelling import IMAGE_NAME
@@ -16,10 +17,16 @@ if TYPE_CHECKING:
 
 
 def is_image(source: "Scene | ImageSource") -> bool:
-    """Whether ``source`` is pixels, or names an image file."""
-    if isinstance(source, str | os.PathLike):
-        return bool(IMAGE_NAME.fullmatch(Path(source).name))
-    return not isinstance(source, Scene)
+    """Whether ``source`` is pixels or an image file: by its ending or, failing that, its content."""
+    if not isinstance(source, str | os.PathLike):
+        return not isinstance(source, Scene)
+    if IMAGE_NAME.fullmatch(Path(source).name):
+        return True
+    if format_suffix(source) in (".json", *LINES_SUFFIXES) or not Path(source).is_file():
+        return False
+    from mgn.formats.images import holds_image  # scene files need none of what this imports
+
+    return holds_image(source)
 
 
 def load_scene(
@@ -35,7 +42,7 @@ def load_scene(
         return source
     if isinstance(source, str | os.PathLike) and not is_image(source):
         return _from_file(source, image_index, world)
-    from mgn.reasoners.seeing import Eyes  # scene files need none of what this imports
+    from mgn.reasoners.seeing import Eyes
 
     return Eyes(parser, device).see(source)
 

@@ -23,6 +23,14 @@ def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> 
     )
 
 
+def fold_normalization(network: nn.Module) -> None:
+    """Merge each batch norm into the convolution before it. After that, ``network`` can only be run."""
+    for block in list(network.modules()):
+        match list(block.children()):
+            case [nn.Conv2d() as layer, nn.BatchNorm2d() as norm, *_] if isinstance(block, nn.Sequential):
+                block[0], block[1] = nn.utils.fuse_conv_bn_eval(layer, norm), nn.Identity()
+
+
 class Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()

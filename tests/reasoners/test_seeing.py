@@ -12,8 +12,9 @@ from PIL import Image
 
 from mgn.evaluation.parsing import matched_objects, score_parser
 from mgn.formats.scenes import read_scenes, write_scenes
+from mgn.reasoners import seeing
 from mgn.reasoners.interface import Example
-from mgn.reasoners.seeing import Eyes, NotClevrWarning
+from mgn.reasoners.seeing import Eyes, NotClevrWarning, load_parser
 from mgn.reasoners.sources import load_scene
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.picture import render
@@ -82,7 +83,7 @@ def test_official_images(eyes, data):
 @pytest.mark.parametrize(
     ("pixels", "reason"),
     [
-        (np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8), "plain grey ground"),
+        (np.random.default_rng(0).integers(256, size=(80, 120, 3), dtype=np.uint8), "plain grey ground"),
         (np.full((320, 480, 3), 255, np.uint8), "plain grey ground"),
         (np.full((320, 480, 3), 120, np.uint8), "no object"),
         (np.full((480, 320, 3), 120, np.uint8), "far from CLEVR's 3:2"),
@@ -91,6 +92,46 @@ def test_official_images(eyes, data):
 def test_other_pictures_get_a_warning(eyes, pixels, reason):
     with pytest.warns(NotClevrWarning, match=reason):
         eyes.see(pixels)
+
+
+def test_a_greyscale_or_tiny_copy_gets_a_warning(eyes, pictures):
+    image = Image.fromarray(pictures[0].image)
+    for copy, reason in ((image.convert("L"), "greyscale"), (image.resize((48, 32)), "too small")):
+        with pytest.warns(NotClevrWarning, match=reason):
+            eyes.see(copy)
+
+
+@pytest.mark.filterwarnings("error::mgn.NotClevrWarning")
+def test_a_scene_of_grey_objects_gets_no_warning(eyes, pictures):
+    scene = pictures[0].scene
+    grey = tuple(replace(item, attributes={**item.attributes, "color": "gray"}) for item in scene.objects)
+    assert set(eyes.see(render(replace(scene, objects=grey)).image).columns["color"]) == {"gray"}
+
+
+def test_folding_the_batch_norms_changes_no_object(eyes, pictures):
+    image = Image.fromarray(pictures[0].image)
+    for folded, plain in zip(
+        eyes.see(image).objects, load_parser("parser").parse([image])[0].objects, strict=True
+    ):
+        assert folded.attributes == plain.attributes
+        assert folded.position == pytest.approx(plain.position, abs=1e-3)
+
+
+def test_only_the_latest_images_are_remembered(tmp_path, pictures, monkeypatch):
+    monkeypatch.setattr(seeing, "REMEMBERED", 2)
+    eyes, examples = Eyes(), [Example("?", image=tmp_path / f"{name}.png") for name in "abc"]
+    for example in examples:
+        Image.fromarray(pictures[0].image).save(example.image)
+    assert all(example.scene for example in eyes.with_scenes(examples))
+    for example in examples:
+        example.image.unlink()
+    assert [example.scene is None for example in eyes.with_scenes(examples)] == [True, False, False]
+
+
+def test_files_without_an_ending_are_told_by_their_content(tmp_path, pictures):
+    Image.fromarray(pictures[0].image).save(tmp_path / "download", "PNG")
+    write_scenes(tmp_path / "scene", [pictures[0].scene])
+    assert [load_scene(tmp_path / name).parsed for name in ("download", "scene")] == [True, False]
 
 
 def test_each_image_is_parsed_once_and_a_bad_one_stops_nothing(tmp_path, pictures):
