@@ -6,7 +6,7 @@ from executor.scene import Scene
 from mgn.reasoners.interface import Prediction
 
 
-def format_answer(prediction: Prediction, scene: Scene) -> str:
+def format_answer(prediction: Prediction, scene: Scene | None) -> str:
     answer = f"none: {prediction.error}" if prediction.answer is None else prediction.answer
     if prediction.answer is not None and prediction.confidence is not None:
         answer += f"  (confidence {prediction.confidence:.2f})"
@@ -20,7 +20,7 @@ def format_answer(prediction: Prediction, scene: Scene) -> str:
     if prediction.program:
         lines.append(("program", str(prediction.program)))
     for index, reference in enumerate(prediction.references):
-        objects = ", ".join(map(scene.describe, reference.objects)) or "nothing"
+        objects = ", ".join(map(scene.describe if scene else "#{}".format, reference.objects)) or "nothing"
         lines.append(("" if index else "objects", f"{reference.text!r}: {objects}"))
     return "\n".join(f"{label:<9}{text}" for label, text in lines)
 

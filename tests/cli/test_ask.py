@@ -57,6 +57,15 @@ def test_a_wrong_call_exits_2(cli):
     assert [cli(*call).exit_code for call in (["ask"], ["train", "--seed", 1], ["nothing"])] == [2, 2, 2]
 
 
+def test_asking_loads_neither_pyg_nor_numba(scenes):
+    call = ["ask", str(scenes), "Is there a cube?", "--image-index", "0"]
+    code = (
+        f"import sys; from mgn.cli.main import main; main({call}, standalone_mode=False);"
+        "assert not {'torch_geometric', 'numba', 'networkx'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
 def test_help_loads_nothing_heavy():
     code = (
         "import sys; from mgn.cli.main import main; main(['--help'], standalone_mode=False);"

@@ -1,17 +1,16 @@
 """``mgn exec``"""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from mgn.cli import options, question_options
+from mgn.cli import options, question_options, source_options
+from mgn.cli.source_options import Sources
 from programs.errors import InputError
 
 if TYPE_CHECKING:
-    from executor.scene import Scene
     from programs.world import World
 
 _SEEING = {"parser", "device"}
@@ -34,25 +33,8 @@ _FORMS: dict[str, tuple[int, set[str], set[str]]] = {
 _INTERACTIVE, _RECORD, _FILE, _PROGRAM = _FORMS
 
 
-@dataclass(frozen=True)
-class _Sources:
-    """How this call reads a SOURCE."""
-
-    world: "World"
-    parser: str | None
-    device: str
-
-    def load(self, source: str | Path, *indices: int | None) -> "Scene":
-        """The scene of the first of ``indices`` that is given."""
-        from mgn.reasoners.sources import load_scene
-
-        index = next((index for index in indices if index is not None), None)
-        return load_scene(source, index, self.world, self.parser, self.device)
-
-
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="[PROGRAM] [SOURCE]")
-@options.image_index
 @click.option("--trace", is_flag=True, help="Show the program as a tree, with each step's value.")
 @click.option("--against-program", metavar="PROGRAM", help="Compare with this program on the same scene.")
 @click.option("--against-scene", type=options.PATH, help="Compare with the same program on this SOURCE.")
@@ -65,12 +47,10 @@ class _Sources:
 @click.option("--index", type=int, help="Open the question with this question_index.")
 @options.model
 @click.option("--no-model", is_flag=True, help="Show the question's own program alone.")
-@question_options.parser
 @options.world
-@options.device
+@source_options.sources
 @options.as_json
-@click.pass_context
-def command(context: click.Context, /, arguments: tuple[str, ...], **given: Any) -> None:
+def command(arguments: tuple[str, ...], sources: Sources, **given: Any) -> None:
     """Run or debug programs.
 
     A SOURCE is a scene file or an image. A PROGRAM is text, or either list notation as JSON.
@@ -85,18 +65,18 @@ def command(context: click.Context, /, arguments: tuple[str, ...], **given: Any)
     """
     from mgn.formats.worlds import read_world
 
-    form = _form(context, len(arguments))
-    sources = _Sources(read_world(given["world"]), given["parser"], given["device"])
+    form = _form(click.get_current_context(), len(arguments))
+    world = read_world(given["world"])
     if form == _INTERACTIVE:
         from mgn.cli.shell import interact
 
-        interact(sources.load(arguments[0], given["image_index"]), sources.world)
+        interact(sources.load(arguments[0], world), world)
     elif form == _RECORD:
-        _open_record(sources, given)
+        _open_record(sources, world, given)
     elif form == _FILE:
-        _run_file(sources.world, given)
+        _run_file(world, given)
     else:
-        _run_program(arguments[0], arguments[1], sources, given)
+        _run_program(arguments[0], arguments[1], sources, world, given)
 
 
 def _form(context: click.Context, arguments: int) -> str:
@@ -118,24 +98,22 @@ def _form(context: click.Context, arguments: int) -> str:
     return form
 
 
-def _run_program(program: str, source: str, sources: _Sources, given: dict[str, Any]) -> None:
+def _run_program(text: str, source: str, sources: Sources, world: "World", given: dict[str, Any]) -> None:
     from executor.comparison import compare
     from executor.interpreter import execute, run
     from mgn.reports.debugging import compare_scenes, with_scenes
     from programs.notation import parse_program
 
-    parsed = parse_program(program, sources.world)  # before an image is read, which takes seconds
-    scene = sources.load(source, given["image_index"])
-    execution = run(parsed, scene)
+    program = parse_program(text, world)  # before an image is read, which takes seconds
+    execution = run(program, sources.load(source, world))
     comparison = None
     if given["against_program"] is not None:
         try:
-            comparison = compare(execution, execute(given["against_program"], scene, sources.world))
+            comparison = compare(execution, execute(given["against_program"], execution.scene, world))
         except InputError as error:
             raise InputError(f"--against-program: {error}") from None
-    elif given["against_scene"]:
-        other = sources.load(given["against_scene"], given["against_index"], given["image_index"])
-        comparison = compare_scenes(execution, other)
+    elif against := given["against_scene"]:
+        comparison = compare_scenes(execution, sources.load(against, world, given["against_index"]))
 
     if given["as_json"]:
         options.print_json((comparison or execution).to_json())
@@ -149,19 +127,20 @@ def _run_program(program: str, source: str, sources: _Sources, given: dict[str, 
         raise click.exceptions.Exit(1)
 
 
-def _open_record(sources: _Sources, given: dict[str, Any]) -> None:
+def _open_record(sources: Sources, world: "World", given: dict[str, Any]) -> None:
     import mgn
     from mgn.reports.debugging import find_questions, review
 
-    questions = find_questions(given["questions"], given["index"], sources.world, given["vocabulary"])
-    scenes = mgn.read_scenes(given["scenes"], sources.world)
+    questions = find_questions(given["questions"], given["index"], world, given["vocabulary"])
+    scenes = mgn.read_scenes(given["scenes"], world)
     against = given["against_scene"]
     reviews, model = [], None
     if given["model"] or not (given["no_model"] or (against and all(q.program for q in questions))):
-        model = mgn.load(given["model"], given["device"])
+        model = mgn.load(given["model"], sources.device)
     for question in questions:
         scene = scenes.for_question(question)
-        other = against and sources.load(against, given["against_index"], scene.image_index)
+        same_index = replace(sources, image_index=scene.image_index)
+        other = against and same_index.load(against, world, given["against_index"])
         reviews.append(review(question, scene, model, other))
     if given["as_json"]:
         options.print_json([item.to_json() for item in reviews])
