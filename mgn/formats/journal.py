@@ -4,17 +4,15 @@ import errno
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain, tee
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from mgn.formats.output import PathLike
-from programs.errors import InputError
+from mgn.formats.output import PathLike, check_output, claim
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -79,8 +77,7 @@ def open_journal(
     kept = list(inputs)
     for target in (Path(out), path, lock):
         check_output(target, kept)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _alone(out, lock):
+    with claim(out, lock):
         try:
             yield Journal(path, schema)
         except BaseException as error:
@@ -93,13 +90,6 @@ def open_journal(
         path.unlink(missing_ok=True)
 
 
-def check_output(target: Path, inputs: Iterable[PathLike | None]) -> None:
-    if target.is_dir():
-        raise InputError(f"{target}: is a folder; name a file to write")
-    if target.exists() and any(path and Path(path).exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{target}: the output would replace an input; name another file")
-
-
 def file_stamp(path: Path) -> str:
     """Changes when the file does."""
     status = path.stat() if path.exists() else path.lstat()
@@ -109,18 +99,3 @@ def file_stamp(path: Path) -> str:
 def _sealed(result: bytes, stamp: str) -> bytes:
     seal = hashlib.blake2b(stamp.encode() + result, digest_size=_SEAL // 2).hexdigest()
     return seal.encode() + result + b"\n"
-
-
-@contextmanager
-def _alone(out: PathLike, path: Path) -> Iterator[None]:
-    lock = FileLock(path)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"{out}: another run is writing it; wait for that, or name another file") from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):  # Windows deletes it on release, and not before
-            path.unlink()
-        lock.release()

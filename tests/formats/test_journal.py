@@ -54,7 +54,7 @@ def test_a_damaged_result_is_made_again(stopped):
 def test_a_second_run_is_refused_and_harms_nothing(stopped):
     with open_journal(stopped, int) as journal:
         for _ in range(2):
-            with pytest.raises(InputError, match="another run is writing it"):
+            with pytest.raises(InputError, match="another run is writing"):
                 squares(stopped, range(3))
         assert len(list(journal.results())) == 12
 
