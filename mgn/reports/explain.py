@@ -6,14 +6,18 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any
 
+import numpy as np
+from PIL import Image
+
 from executor.interpreter import run
 from executor.scene import Scene
 from executor.trace import step_value
 from mgn.formats.images import ImageSource, read_image
 from mgn.formats.output import PathLike, atomic_path
+from mgn.reasoners.asking import example_of
 from mgn.reasoners.interface import Example, Prediction, Reasoner
 from mgn.reasoners.loading import load
-from mgn.reasoners.sources import is_image, load_scene
+from mgn.reasoners.sources import is_image
 from mgn.reports.graphs import draw_correspondence, draw_graph
 from mgn.reports.pages import fill
 from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
@@ -31,7 +35,7 @@ class Explanation:
     """``html`` is a whole page, which loads nothing from elsewhere. A notebook shows it in a frame."""
 
     prediction: Prediction
-    scene: Scene = field(repr=False)
+    scene: Scene | None = field(repr=False)  # None if the model looked at the image itself
     html: str = field(repr=False)
 
     def save(self, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
@@ -58,26 +62,45 @@ def explain(
     """Answer a question about a scene, a scene file or an image, and show how.
 
     Args:
-        model: any reasoner; by default the shipped one. Stages that it lacks get no panel.
+        model: any reasoner; by default the shipped one. Stages that it lacks get no panel. One that
+            can ``weigh`` words and regions, as DEAL does, has those shown in place of the graphs.
     """
     check_question(question)
     model = load(device=device) if model is None else model
-    scene = load_scene(source, image_index, model.world, parser, device)
-    prediction = model.predict([Example(question, scene)])[0]
+    example = example_of(model, source, question, image_index, parser, device)
+    scene, prediction = example.scene, model.predict([example])[0]
     image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
-    if image is not None and (reason := doubt(image, scene)):
+    if image is not None and scene is not None and (reason := doubt(image, scene)):
         prediction = replace(prediction, warning=f"the picture does not look like a CLEVR scene: {reason}")
+    weights = model.weigh(example) if hasattr(model, "weigh") and prediction.answer is not None else None
     page = fill(
         "explain.html",
         question=question,
         words=_words(question, prediction),
         prediction=prediction,
-        picture=draw_map(scene) if image is None else draw_on_image(scene, image),
-        picture_kind="image" if image else "map" if is_placed(scene) else "rows",
-        steps=_steps(prediction, scene),
-        **_graph_panels(model, question, scene, prediction),
+        weights=weights,
+        steps=[] if scene is None else _steps(prediction, scene),
+        graphs=_graph_panels(model, question, scene, prediction) if scene and weights is None else None,
+        **_picture(example, image, [] if weights is None else weights.region_weights.tolist()),
     )
     return Explanation(prediction, scene, str(page))
+
+
+def _picture(example: Example, image: Image.Image | None, weights: list[float]) -> dict[str, Any]:
+    """The picture of what the model was shown, its kind, and a name for each object or region in it."""
+    scene = example.scene
+    if scene is None:
+        assert example.regions is not None and image is not None
+        names = [f"region #{index}" for index in range(len(example.regions))]
+        kind, picture = "regions", draw_on_image(image, names, example.regions.positions, weights)
+    else:
+        names = list(map(scene.describe, range(len(scene.objects))))
+        if image is None:
+            kind, picture = "map" if is_placed(scene) else "rows", draw_map(scene, weights)
+        else:
+            boxes = np.reshape([item.box or () for item in scene.objects], (-1, 4)) / (image.size * 2)
+            kind, picture = "image", draw_on_image(image, names, boxes, weights)
+    return {"picture": picture, "picture_kind": kind, "names": names}
 
 
 def _words(question: str, prediction: Prediction) -> list[tuple[str, tuple[int, ...] | None]]:

@@ -1,8 +1,9 @@
-"""A scene's objects, marked on its image or drawn on a map."""
+"""Objects or regions, marked on their image or drawn on a map. Each may be shown with a weight."""
 
 import base64
 import io
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -16,26 +17,27 @@ _MARGIN = 36
 _PAINTS = {"brown": "saddlebrown"}  # the brown of CSS looks red
 
 
-def draw_on_image(scene: Scene, image: Image.Image) -> Markup:
-    """``scene`` is what a parser saw in ``image``, so its objects have boxes."""
-    scale = WIDTH / image.width
+def draw_on_image(
+    image: Image.Image, names: Sequence[str], boxes: np.ndarray, weights: Sequence[float] = ()
+) -> Markup:
+    """``boxes`` is [names, 4]: left, top, right and bottom, as shares of the image."""
+    height = round(image.height * WIDTH / image.width)
     shown, stream = image.copy(), io.BytesIO()
     shown.thumbnail((2 * WIDTH, 2 * WIDTH))
     shown.save(stream, "JPEG", quality=92)
-    marks = [
-        {"index": index, "name": scene.describe(index), "box": [round(scale * side, 1) for side in item.box]}
-        for index, item in enumerate(scene.objects)
-        if item.box
-    ]
+    # The largest go first, so that a box within another can still be pointed at.
+    order = np.argsort(-(boxes[:, 2:] - boxes[:, :2]).prod(1), kind="stable").tolist()
+    sides = (boxes * (WIDTH, height, WIDTH, height)).round(1).tolist()
+    marks = [{"index": index, "name": names[index], "box": sides[index]} for index in order]
     jpeg = base64.b64encode(stream.getvalue()).decode()
-    return fill("scene.html", width=WIDTH, height=round(image.height * scale), jpeg=jpeg, marks=marks)
+    return fill("scene.html", width=WIDTH, height=height, jpeg=jpeg, marks=marks, weights=weights)
 
 
 def is_placed(scene: Scene) -> bool:
     return {"right", "front"} <= scene.directions.keys() and all(item.position for item in scene.objects)
 
 
-def draw_map(scene: Scene) -> Markup:
+def draw_map(scene: Scene, weights: Sequence[float] = ()) -> Markup:
     """From above, with the front at the bottom. Objects without positions stand in rows."""
     count = len(scene.objects)
     if is_placed(scene):
@@ -63,4 +65,4 @@ def draw_map(scene: Scene) -> Markup:
                 "shiny": item.attributes.get("material") == "metal",
             }
         )
-    return fill("scene.html", width=WIDTH, height=HEIGHT, jpeg=None, marks=marks)
+    return fill("scene.html", width=WIDTH, height=HEIGHT, jpeg=None, marks=marks, weights=weights)

@@ -2,10 +2,16 @@ import random
 import re
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import mgn
+from mgn.formats.regions import Regions
+from mgn.reasoners.deal.reasoner import DEAL, Weights
+from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, Sight
 from mgn.reports.explain import explain
 from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import make_scene
@@ -122,3 +128,55 @@ def test_a_reasoner_gets_the_panels_of_the_stages_that_it_has(model):
 def test_empty_scenes_and_questions_about_nothing(model):
     assert "<strong>0</strong>" in explain(scene_of([]), "How many cubes are there?", model).html
     assert "correspondence" not in panels(explain(ROW, "Why?", model))
+
+
+def shares(page, panel):
+    return page.locator(f"{panel} tr").evaluate_all(
+        "rows => rows.map(row => [...row.cells].slice(0, 2).map(cell => cell.textContent))"
+    )
+
+
+def test_deal_shows_the_weights_of_the_words_and_objects_that_it_read(page):
+    sight = Sight("scenes", features=15, positions=4)
+    deal = DEAL(DEALConfig(mgn.CLEVR, DEALSettings(regions=4), sight, ("how", "many"), ("1", "2")))
+    weights, explanation = deal.weigh(mgn.Example(QUESTION, ROW)), explain(ROW, QUESTION, deal)
+    assert panels(explanation) == ["scene", "word-weights", "region-weights", "answers"]
+    page.set_content(explanation.html)
+    assert page.locator("#word-weights li").all_text_contents() == [
+        f"{word}{weight:.0%}" for word, weight in zip(("how", "many"), weights.word_weights, strict=True)
+    ]
+    assert shares(page, "#region-weights") == [
+        [ROW.describe(index), f"{weights.region_weights[index]:.0%}"] for index in range(4)
+    ]
+    assert page.locator("#scene text").last.text_content() == "#4"  # beyond what the model saw
+    page.locator("#region-weights tr").nth(2).hover()
+    assert lit(page) == [2]
+
+    assert "There are none" in explain(scene_of([]), QUESTION, deal).html
+    assert "No answer: the model knows none" in explain(ROW, "Why?", deal).html
+
+
+def test_a_detectors_regions_are_drawn_where_they_lie_and_markup_stays_text(page):
+    found = Regions(np.zeros((2, 1)), np.array([[0.25, 0.5, 0.5, 0.75], [0, 0, 1, 1]]))
+
+    class Looker:
+        world = mgn.CLEVR
+        detector = SimpleNamespace(regions=lambda image: found)
+
+        def predict(self, examples):
+            return [mgn.Prediction(MARKUP)]
+
+        def weigh(self, example):
+            return Weights((MARKUP,), np.ones(1), found, np.array([0.75, 0.25]), {MARKUP: 0.5})
+
+    explanation = explain(Image.new("RGB", (200, 100)), QUESTION, Looker())
+    assert explanation.scene is None and explanation.prediction.warning is None
+    page.set_content(explanation.html)
+    inner = page.locator("#scene [data-object='0'] .frame")
+    assert [float(inner.get_attribute(side)) for side in ("x", "y", "width", "height")] == [120, 120, 120, 60]
+    inner.hover()
+    assert lit(page, "#region-weights") == [0]
+    assert shares(page, "#region-weights") == [["region #0", "75%"], ["region #1", "25%"]]
+    assert shares(page, "#answers") == [[MARKUP, "50%"]]
+    assert page.locator("#word-weights li span").text_content() == MARKUP
+    assert page.evaluate("[window.ran ?? 0, document.scripts.length, document.images.length]") == [0, 1, 0]

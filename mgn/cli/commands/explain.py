@@ -5,34 +5,27 @@ from pathlib import Path
 import click
 
 import mgn
-from mgn.cli import options, question_options
+from mgn.cli import options, source_options
+from mgn.cli.source_options import Sources
 
 
 @click.command()
 @click.argument("source", type=options.PATH)
 @click.argument("question")
 @click.option("--out", type=options.PATH, required=True, help="The HTML page to write.")
-@options.image_index
 @options.model
-@question_options.parser
-@options.device
+@source_options.sources
 @options.as_json
 def command(
-    source: Path,
-    question: str,
-    out: Path,
-    image_index: int | None,
-    model: str | None,
-    parser: str | None,
-    device: str,
-    as_json: bool,
+    source: Path, question: str, out: Path, model: str | None, sources: Sources, as_json: bool
 ) -> None:
     """Show every stage of an answer, on one page."""
     from mgn.reports.answer import answer_json, format_answer
     from mgn.reports.explain import explain
 
     source.stat()  # a mistyped name should not wait for the model to load
-    explanation = explain(source, question, mgn.load(model, device), image_index, parser, device)
+    reasoner = mgn.load(model, sources.device)
+    explanation = explain(source, question, reasoner, sources.image_index, sources.parser, sources.device)
     explanation.save(out, [source])
     prediction = explanation.prediction
     if as_json:
