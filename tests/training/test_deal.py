@@ -16,7 +16,7 @@ QUESTIONS = [replace(question, program=None) for question in mgn.make_questions(
 TINY = {
     "model.encoders.width": 16,
     "model.encoders.cross_layers": 2,
-    "shortest.steps": 0,
+    "easiest.steps": 0,
     "short.steps": 2,
     "all.steps": 2,
 }

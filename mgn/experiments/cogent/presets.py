@@ -22,8 +22,10 @@ class Preset:
     mgn_settings: Mapping[str, object]
 
 
-def _one_stage(steps: int) -> dict[str, object]:
-    return {"shortest.steps": 0, "short.steps": 0, "all.steps": steps, "all.validate_every": steps // 4}
+def _shallow(easiest: int, rest: int) -> dict[str, object]:
+    """Questions without relations need only two cross-modal layers."""
+    steps = {"easiest.steps": easiest, "short.steps": 0, "all.steps": rest, "all.validate_every": rest // 4}
+    return {"model.encoders.cross_layers": 2, **steps}
 
 
 def _brief(programs: int) -> dict[str, object]:
@@ -31,7 +33,7 @@ def _brief(programs: int) -> dict[str, object]:
 
 
 PRESETS = {
-    "default": Preset(3, 4000, 500, 0, "small", _one_stage(1600), _brief(600)),
-    "quick": Preset(1, 300, 50, 0, "small", _one_stage(200), _brief(200)),
+    "default": Preset(3, 4000, 500, 0, "small", _shallow(600, 1600), _brief(600)),
+    "quick": Preset(1, 300, 50, 0, "small", _shallow(200, 200), _brief(200)),
     "paper": Preset(3, None, None, None, "paper", {}, {}),
 }

@@ -9,13 +9,13 @@ from programs.errors import InputError
 
 
 def _stage(steps: int, validate_every: int, anneal: bool = False) -> Schedule:
-    return Schedule(steps, 16, 3e-3, 0.05, validate_every, patience=100, anneal=anneal, muon=True)
+    return Schedule(steps, 16, 2e-3, 0.05, validate_every, patience=100, anneal=anneal, muon=True)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A small model learns to compare positions only after it has learned to find objects, so the stages
-    take ever longer questions. A stage with no steps, or with no questions of its length, is left out.
+    """A small model learns to find an object soonest where there are few, and to compare positions only after
+    that. So the stages grow harder. One with no steps, or with no questions of its kind, is left out.
 
     Args:
         alpha, beta: the weights of the disentangling and the equivariant loss (equation 17).
@@ -24,8 +24,8 @@ class Recipe:
         group: a batch is made of groups of this many questions on one picture, and ``batch_size`` counts
             groups. The two added losses are estimated on one question of each group.
         answers: keep this many of the commonest answers.
-        shortest, short, all: the stages on questions of at most ``shortest_words``, of at most
-            ``short_words``, and of any length.
+        easiest: the stage on questions of at most ``easiest_words`` about at most ``easiest_regions``.
+        short, all: the stages on questions of at most ``short_words``, and of any length.
     """
 
     model: DEALSettings = field(default_factory=DEALSettings)
@@ -35,9 +35,10 @@ class Recipe:
     intervention: bool = True
     group: int = 4
     answers: int = 3129
-    shortest_words: int = 9
+    easiest_words: int = 9
+    easiest_regions: int = 4
     short_words: int = 18
-    shortest: Schedule = _stage(500, 250)
+    easiest: Schedule = _stage(600, 600)
     short: Schedule = _stage(4000, 500)
     all: Schedule = _stage(6000, 500, anneal=True)
 
@@ -69,7 +70,7 @@ PRESETS = {
             directed=False,
         ),
         group=1,
-        shortest=Schedule(0),
+        easiest=Schedule(0),
         short=Schedule(0),
         all=Schedule(220_000, 32, 1e-5, 0.01, validate_every=5000),
     ),

@@ -99,9 +99,11 @@ def train_deal(
             raise InputError("the model, the training data and the validation data need regions of one kind")
 
         figures = {}
-        limits = {"shortest": recipe.shortest_words, "short": recipe.short_words, "all": math.inf}
+        limits = {"easiest": recipe.easiest_words, "short": recipe.short_words, "all": math.inf}
         for stage, limit in limits.items():
             fitting, judging = ([one for one in part if one.length <= limit] for part in (lessons, held))
+            if stage == "easiest":
+                fitting = [one for one in fitting if len(one.regions) <= recipe.easiest_regions]
             if fitting and judging and (schedule := getattr(recipe, stage)).steps:
                 figures[stage] = fit(Answering(model, recipe, fitting, judging), schedule, run, stage)
         record = {
