@@ -14,8 +14,11 @@ from mgn.cli import options, question_options, training_options
 @click.option("--scenes", type=options.PATH, help="Their scenes,")
 @click.option("--images", type=options.PATH, help="or the folder of their images,")
 @click.option("--regions", type=options.PATH, help="or their regions, from `mgn data regions`.")
-@click.option("--detector", help="What finds regions in images: a parser, or a hub model.  [default: parser]")
+@click.option(
+    "--detector", help="A parser or a hub model, to find regions.  [default: parser; DETR for photographs]"
+)
 @question_options.vocabulary
+@question_options.annotations
 @click.option(
     "--val-questions", type=options.PATH, help="To choose checkpoints on.  [default: held out of --questions]"
 )
@@ -33,6 +36,7 @@ def command(
     images: Path | None,
     regions: Path | None,
     vocabulary: Path | None,
+    annotations: Path | None,
     val_questions: Path | None,
     val_scenes: Path | None,
     out: Path | None,
@@ -58,7 +62,7 @@ def command(
     if val_questions:
         theirs = mgn.read_scenes(val_scenes, known) if val_scenes else pictures
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), theirs
-    training = mgn.read_questions(questions, known, vocabulary)
+    training = mgn.read_questions(questions, known, vocabulary, annotations)
     model = mgn.train_deal(
         training, pictures, out, world=known, command=training_options.command_line(), **given
     )

@@ -21,6 +21,7 @@ from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, Sight
 from mgn.reasoners.deal.words import split_words
 from mgn.reasoners.detectors import open_detector
+from mgn.reasoners.hub_detector import DEFAULT_DETECTOR
 from mgn.reasoners.seeing import DEFAULT_PARSER
 from mgn.training.deal.course import Lesson, Pictures, hold_out, make_lessons
 from mgn.training.deal.objective import Answering
@@ -57,8 +58,8 @@ def train_deal(
     Args:
         pictures: the questions' scenes, their stored regions, or the folder of their images.
         validation: questions and pictures to choose checkpoints on. By default, a part of ``questions``.
-        detector: what finds the regions of images: an image parser (by default the shipped one), or a
-            model on the hub.
+        detector: what finds the regions of images: an image parser or a model on the hub. By default
+            the shipped parser, and DETR for GQA and VQAv2.
         preset, settings: "small" or "paper", and changes such as ``{"all.steps": 500, "alpha": 0}``.
         init: a model to start from. It keeps its own model settings, words and answers.
         devices, precision: as for `mgn.train`.
@@ -76,7 +77,7 @@ def train_deal(
             detector or start.config.sight.detector,
         )
     world = start.world if start else world or CLEVR
-    detector = _detector(pictures, detector)
+    detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:
         _check(some, theirs)
@@ -119,13 +120,14 @@ def train_deal(
     return model
 
 
-def _detector(pictures: Pictures, named: str | None) -> str | None:
+def _detector(pictures: Pictures, named: str | None, photographs: bool) -> str | None:
     """The detector with which the model will look at images."""
     if isinstance(pictures, Scenes):
         if named:
             raise InputError("a detector looks at images, but these questions come with scenes")
         return None
-    return named or (pictures.detector if isinstance(pictures, RegionStore) else DEFAULT_PARSER)
+    default = DEFAULT_DETECTOR if photographs else DEFAULT_PARSER
+    return named or (pictures.detector if isinstance(pictures, RegionStore) else default)
 
 
 def _check(questions: Sequence[Question], pictures: Pictures) -> None:
