@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import os
 import pkgutil
 from typing import Any
 
@@ -12,7 +13,7 @@ from mgn.cli import commands
 from mgn.cli.warning_lines import warnings_as_lines
 from programs.errors import InputError
 
-_ADVICE = {
+_ADVICE: dict[Any, str] = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "; make room, and run the same command again"),
     errno.EROFS: "; write to another place",
     errno.EACCES: "; change its permissions, or name another place",
@@ -40,7 +41,8 @@ class _Commands(click.Group):
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            advice = _ADVICE.get(error.errno or 0, "")
+            bare = error.strerror == os.strerror(error.errno or 0)  # else it brings its own advice
+            advice = _ADVICE.get(error.errno, "") if bare else ""
             raise click.ClickException(f"{place}{error.strerror or error}{advice}") from None
 
 

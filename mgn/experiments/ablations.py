@@ -112,7 +112,7 @@ def ablate(
         tests = Tests(structures, held_scenes)
     team = launch(device, devices, precision)
     parsed = parse_questions(chain(questions, held), progress=progress and team.is_first)
-    ambiguous = attachment_questions(list(held_scenes.values()))
+    ambiguous = cache(lambda: attachment_questions(list(held_scenes.values())))
 
     @cache
     def trained(name: str, seed: int) -> MGN:
@@ -146,8 +146,8 @@ def ablate(
             [models[0].config.provenance[-1]["recipe"][stage]["steps"] for stage in _STAGES],
             run_closure(models, tests),
             [evaluate(model, held, held_scenes).accuracy for model in models],
-            [evaluate(model, ambiguous, held_scenes).accuracy for model in models],
-            [evaluate(model, ambiguous, held_scenes).accuracy for model in unaided],
+            [evaluate(model, ambiguous(), held_scenes).accuracy for model in models],
+            [evaluate(model, ambiguous(), held_scenes).accuracy for model in unaided],
             [model.config.provenance[-1]["validation"] for model in models],
         )
 

@@ -1,4 +1,7 @@
+import errno
 import json
+import resource
+from contextlib import contextmanager
 
 import pytest
 import torch
@@ -37,6 +40,10 @@ def trained(objective, folder, schedule=SCHEDULE):
     return objective
 
 
+def logged_steps(folder):
+    return [json.loads(line)["step"] for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
 def test_it_learns_and_logs(tmp_path):
     assert trained(Line(), tmp_path).slope.item() == pytest.approx(3, abs=0.2)
     log = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
@@ -60,6 +67,56 @@ def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
 def test_a_diverging_loss_says_what_to_do(tmp_path):
     with pytest.raises(InputError, match="lower the learning rate"):
         trained(Line(noise=float("inf")), tmp_path)
+
+
+def test_a_gradient_that_is_not_finite_never_reaches_the_weights(tmp_path):
+    line = Line()
+    line.slope.register_hook(lambda gradient: gradient / 0)
+    with pytest.raises(InputError, match=r"diverged at step 0.*lower the learning rate"):
+        trained(line, tmp_path)
+    assert line.slope.item() == 0
+
+
+@contextmanager
+def files_of_at_most(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_and_no_line_twice(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        trained(Line(die_after=25), tmp_path)
+    checkpoint = tmp_path / "checkpoints" / "line.pt"
+    good = checkpoint.read_bytes()
+    # There is room for the log's line of step 30, but not for its checkpoint.
+    with pytest.raises(OSError) as caught, files_of_at_most(len(good) // 2):
+        trained(Line(), tmp_path)
+    assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(checkpoint))
+    assert checkpoint.read_bytes() == good
+    assert logged_steps(tmp_path) == [0, 10, 20, 30] and not list(tmp_path.rglob(".*"))
+    trained(Line(), tmp_path)
+    assert logged_steps(tmp_path) == [0, 10, 20, 30, 40]
+
+
+def test_what_another_recipe_stored_is_not_reused(tmp_path):
+    pictures = tmp_path / "checkpoints" / "images.npy"
+    with open_run(tmp_path, "palette B"):
+        pictures.touch()
+    with open_run(tmp_path, "palette B"):
+        assert pictures.exists()
+    with open_run(tmp_path, "palette A"):
+        assert not pictures.exists()
+
+
+def test_a_model_is_not_replaced_by_another_recipes(tmp_path):
+    with open_run(tmp_path, "no steps"):
+        (tmp_path / "config.json").touch()
+    with pytest.raises(InputError, match="other settings"):
+        trained(Line(), tmp_path)
 
 
 def test_a_folder_serves_one_run(tmp_path):
