@@ -78,8 +78,11 @@ def _decode(
             live, encoded, kept = live[going], encoded.select(going), going.repeat_interleave(programs)
             memory = memory[0][:, kept], memory[1][:, kept]
         length = encoded.states.shape[1]
-        so_far = Progress(progress.holes[live], progress.used[live, :, :length], progress.cursor[live])
-        found, memory = generator.step(encoded, written[live, :, -1], so_far, memory)
+        # A program that was given up may have pointed at padding, which has now been cut off.
+        previous = written[live, :, -1].clamp(max=generator.tokens + length - 1)
+        cursor = progress.cursor[live].clamp(max=length - 1)
+        so_far = Progress(progress.holes[live], progress.used[live, :, :length], cursor)
+        found, memory = generator.step(encoded, previous, so_far, memory)
         next_scores = found.new_full((batch, programs, len(stay)), NEVER)
         next_scores[live, :, : found.shape[2]] = found
         next_scores = torch.where(finished[:, :, None], stay, next_scores)
