@@ -40,7 +40,7 @@ def _regions(cells: list[str]) -> Regions:
     boxes, features = _array(cells[-2], "boxes", count), _array(cells[-1], "features", count)
     if boxes.shape[1] != 4:
         raise ValueError(f"has {boxes.size} numbers for {count} boxes")
-    return Regions(features, (boxes / np.float32([width, height, width, height])).clip(0, 1))
+    return Regions(features, (boxes / np.array([width, height] * 2, np.float32)).clip(0, 1))
 
 
 def _array(cell: str, name: str, count: int) -> np.ndarray:
