@@ -77,10 +77,10 @@ def test_a_folder_that_takes_no_more_says_what_to_do(cli, tmp_path, monkeypatch,
 def test_two_experiments_cannot_share_a_folder(cli, made, tmp_path):
     files = "--train-questions", made.questions, "--train-scenes", made.scenes
     measured = "--val-questions", made.questions, "--scenes", made.scenes
-    with claim_folder(tmp_path):
+    with claim_folder(tmp_path), claim_folder(tmp_path / "held-out"):
         for call in (
             ("caption-truth", "run"),
             ("closure", "ablate", "full", "--held-out", *files, *measured),
         ):
             assert "another run is writing here" in cli(*call, "--out", tmp_path).stderr
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.rglob("*")] == ["held-out"]
