@@ -103,7 +103,7 @@ def test_gqa_goes_from_photographs_through_training_to_a_score(detector, cli, tm
     questions = ["--questions", write_json(tmp_path / "questions.json", GQA)]
     assert cli("data", "regions", "--images", images, "--detector", detector, "--out", store).exit_code == 0
     assert cli("data", "check", *questions, "--regions", store).exit_code == 0
-    steps = ["--set", "shortest.steps=0", "--set", "short.steps=0", "--set", "all.steps=30"]
+    steps = ["--set", "easiest.steps=0", "--set", "short.steps=0", "--set", "all.steps=30"]
     training = [*questions, "--val-questions", questions[1], "--regions", store, *steps, "--out", model]
     assert cli("train", "deal", *training).exit_code == 0
     stored, seen = (
