@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from parsers.graph import OBJECT, Graph
-from programs.errors import InputError
+from programs.errors import InputError, not_installed
 from programs.world import World
 
 
@@ -101,9 +101,8 @@ def spacy_vectors(pipeline: str, words: Sequence[str]) -> Tensor:
     try:
         nlp = spacy.load(pipeline)
     except OSError:
-        raise InputError(
-            f"the spaCy pipeline {pipeline!r} is not installed; try `python -m spacy download {pipeline}`"
-        ) from None
+        command = f"python -m spacy download {pipeline}"
+        raise not_installed("this model", f"the spaCy pipeline {pipeline!r}", command) from None
     vectors = torch.as_tensor(np.stack([np.asarray(doc.vector) for doc in nlp.pipe(words)]))
     if not vectors.any():
         raise InputError(f"the spaCy pipeline {pipeline!r} gives no vectors")

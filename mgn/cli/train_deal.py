@@ -26,7 +26,7 @@ from mgn.cli import options, question_options, training_options
 @options.world
 @training_options.out
 @training_options.init
-@click.option("--preset", default="small", help="small or paper.")
+@click.option("--preset", default="default", help="default, which is small, or paper.")
 @training_options.settings
 @training_options.show_settings
 @training_options.trains

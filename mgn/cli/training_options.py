@@ -55,6 +55,17 @@ _RUNNING = [
     ),
     options.as_json,
 ]
+_EXPERIMENT = [
+    click.option("--quick", is_flag=True, help="A short run: --preset quick."),
+    click.option("--out", type=options.PATH, help="Keep the work here. A run there is resumed."),
+    click.option(
+        "--seeds", type=click.IntRange(1), help="How many, from --seed on.  [default: the preset's]"
+    ),
+    click.option("--parser", default="parser-a", help="An image parser that has seen only palette A."),
+    click.option("--preset", help="default, quick, or paper, which downloads a pre-trained model."),
+    settings,
+    show_settings,
+]
 
 
 def trains(function: Command) -> Command:
@@ -78,6 +89,18 @@ def trains(function: Command) -> Command:
                 raise
 
     return options.stacked(_RUNNING)(command)
+
+
+def experiment(function: Command) -> Command:
+    """The options of an experiment that trains on palette A. --quick arrives as the ``preset``."""
+
+    @functools.wraps(function)
+    def command(quick: bool, preset: str | None, **given: Any) -> None:
+        if quick and preset not in (None, "quick"):
+            raise click.UsageError("--quick is a preset itself, and cannot go with another")
+        function(preset="quick" if quick else preset or "default", **given)
+
+    return options.stacked(_EXPERIMENT)(trains(command))
 
 
 def is_first_process() -> bool:

@@ -52,7 +52,11 @@ def predict(
     ``eyes`` parse the images, by default with the shipped parser.
     """
     folder = None if images is None else ImageFolder(images)
-    if getattr(reasoner, "detector", None) is not None:
+    if (detector := getattr(reasoner, "detector", None)) is not None:
+        if regions is not None and regions.detector not in (None, detector.name):
+            raise InputError(
+                f"{regions.folder}: has the regions of {regions.detector}, but the model needs {detector.name}'s"
+            )
         eyes = None
     elif folder and eyes is None:
         from mgn.reasoners.seeing import Eyes

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 import msgspec
 
 from mgn.evaluation.answering import Answered
+from mgn.evaluation.submissions import read_submission
 from mgn.formats.decoding import Placed, Schema, is_table, json_records, named_fields, open_text
 from mgn.formats.encoding import format_suffix, json_line, open_output
 from mgn.formats.output import PathLike
@@ -89,6 +90,8 @@ _SEVERAL_CELLS = re.compile(r"[\t,;|]|\d:? +\w")
 
 def read_predictions(path: PathLike, questions: Sequence[Question], world: World = CLEVR) -> list[Prediction]:
     """One prediction for each question, joined on ``question_index``, or in order if the file has none."""
+    if questions and questions[0].origin:
+        return read_submission(path, questions)
     with open_text(path) as text:
         rows = [(place, named_fields(raw, place)) for place, raw in _placed(text, path)]
         used = {name for _, row in rows for name in row}

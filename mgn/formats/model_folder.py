@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 import msgspec
 
 from mgn.formats.decoding import open_text
-from mgn.formats.output import PathLike, atomic_path
+from mgn.formats.output import PathLike, atomic_paths
 from programs.errors import InputError
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
         **msgspec.to_builtins(config),
     }
     weights = {name: tensor.detach().cpu().contiguous() for name, tensor in module.state_dict().items()}
-    with atomic_path(Path(folder, CONFIG)) as config_path, atomic_path(Path(folder, WEIGHTS)) as weights_path:
+    with atomic_paths([Path(folder, WEIGHTS), Path(folder, CONFIG)]) as (weights_path, config_path):
         config_path.write_bytes(msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n")
         weights_path.write_bytes(save(weights))
 

@@ -1,15 +1,22 @@
 """What finds regions: in a scene, or in a picture by our image parser or by a model from the hub."""
 
+import os
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from tqdm import tqdm
 
 from executor.scene import Scene, SceneError
+from mgn.formats.image_folder import ImageFolder
 from mgn.formats.images import ImageSource, read_image
 from mgn.formats.model_folder import SHIPPED, WEIGHTS
+from mgn.formats.output import PathLike
+from mgn.formats.region_store import write_regions
 from mgn.formats.regions import Regions
+from mgn.reasoners.hub_detector import DEFAULT_DETECTOR, HubDetector
 from mgn.reasoners.interface import Detector
 from mgn.reasoners.seeing import load_parser
 from programs.world import World
@@ -60,6 +67,17 @@ def open_detector(name: str, device: str = "cpu") -> Detector:
     # The hub's folders have a config.json too, but call their weights otherwise.
     if any((folder / WEIGHTS).is_file() for folder in (Path(name), SHIPPED / name)):
         return ParserDetector(name, device)
-    from mgn.reasoners.hub_detector import HubDetector
-
     return HubDetector(name, device)
+
+
+def detect_regions(
+    images: PathLike | Sequence[Path],
+    out: PathLike,
+    detector: str = DEFAULT_DETECTOR,
+    device: str = "cpu",
+    progress: bool = False,
+) -> int:
+    """Store in ``out`` the regions of some images, or of all in and below a folder. Returns their number."""
+    paths = ImageFolder(images).paths() if isinstance(images, str | os.PathLike) else images
+    finder, bar = open_detector(detector, device), tqdm(paths, unit="image", disable=not progress or None)
+    return write_regions(out, ((path.name, finder.regions(path)) for path in bar), detector)

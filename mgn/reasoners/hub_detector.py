@@ -7,11 +7,8 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from tqdm import tqdm
 
-from mgn.formats.image_folder import ImageFolder
 from mgn.formats.images import ImageSource, read_image
-from mgn.formats.output import PathLike
 from mgn.formats.regions import Regions
 from mgn.reasoners.devices import find_device
 from programs.errors import InputError, require_extra
@@ -60,11 +57,6 @@ class HubDetector:
         boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=1).clamp(0, 1)
         states = output.last_hidden_state[0, -len(logits) :]  # YOLOS has the image's patches before these
         return Regions(states[best].cpu().numpy(), boxes.cpu().numpy())
-
-    def iter_folder(self, images: PathLike, progress: bool = False) -> Iterator[tuple[str, Regions]]:
-        """The name and regions of each image in and below a folder."""
-        for path in tqdm(ImageFolder(images).paths(), unit="image", disable=not progress or None):
-            yield path.name, self.regions(path)
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:

@@ -54,6 +54,8 @@ class Prediction:
 class Detector(Protocol):
     """Finds the regions of a picture."""
 
+    name: str
+
     def regions(self, image: "ImageSource") -> "Regions": ...
 
 

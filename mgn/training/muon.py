@@ -24,11 +24,14 @@ class Muon(torch.optim.AdamW):
         rate: float,
         weight_decay: float,
     ) -> None:
-        groups = [{"params": list(others), "weight_decay": 0.0}, {"params": list(matrices)}]
+        groups: list[dict[str, Any]] = [
+            {"params": list(others), "weight_decay": 0.0},
+            {"params": list(matrices)},
+        ]
         super().__init__(groups, rate, (0.9, 0.98), weight_decay=weight_decay, fused=True)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         hidden = self.param_groups.pop()
         try:
             super().step()

@@ -53,4 +53,4 @@ def test_the_paper_preset_names_its_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     result = cli("caption-truth", "run", "--preset", "paper")
     assert result.exit_code == 1
-    assert "mgn[resnet]" in result.stderr
+    assert "mgn[transformers]" in result.stderr

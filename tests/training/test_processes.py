@@ -10,7 +10,7 @@ from mgn import InputError
 from mgn.training.processes import launch
 from tests.training import every_model
 
-EXACT = ["reinforce", "parser", "checker", "matcher", "deal"]
+EXACT = ["mgn", "reinforce", "parser", "checker", "matcher", "deal"]
 
 
 @pytest.fixture(scope="module")

@@ -20,19 +20,9 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--quick", is_flag=True, help="A short run: --preset quick.")
-@click.option("--out", type=options.PATH, help="Keep checkpoints and logs here. A run there is resumed.")
-@click.option("--seeds", type=click.IntRange(1), help="How many, from --seed on.  [default: the preset's]")
-@click.option("--parser", default="parser-a", help="The image parser for MGN's rows from pixels.")
-@click.option("--preset", help="default, quick, or paper, which downloads a pre-trained ResNet.")
-@training_options.settings
-@training_options.show_settings
-@training_options.trains
-def run(quick: bool, preset: str | None, show_settings: bool, as_json: bool, **given: Any) -> None:
+@training_options.experiment
+def run(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
     """Train on palette A, test on A and B: the paper's table 1."""
-    if quick and preset not in (None, "quick"):
-        raise click.UsageError("--quick is a preset itself, and cannot go with another")
-    preset = "quick" if quick else preset or "default"
     if show_settings:
         from mgn.training.captions.presets import PRESETS
         from mgn.training.settings import changed

@@ -108,9 +108,7 @@ def convert(
 @command.command()
 @click.argument("tsv", type=options.PATH, nargs=-1)
 @click.option("--images", type=options.PATH, help="A folder of photographs, in place of TSV files.")
-@click.option(
-    "--detector", help="Its name on the model hub, or its folder.  [default: facebook/detr-resnet-50]"
-)
+@click.option("--detector", help="A hub model, or an image parser.  [default: facebook/detr-resnet-50]")
 @click.option("--out", type=options.PATH, required=True, help="The folder to make, for --regions.")
 @options.device
 @options.as_json
@@ -124,16 +122,12 @@ def regions(
         raise click.UsageError("--detector needs --images")
     from tqdm import tqdm
 
-    from mgn.formats.region_store import write_regions
-    from mgn.formats.region_tsv import iter_region_files
-
     if images:
-        from mgn.reasoners.hub_detector import DEFAULT_DETECTOR, HubDetector
+        from mgn.reasoners.hub_detector import DEFAULT_DETECTOR
 
-        seeing = HubDetector(detector or DEFAULT_DETECTOR, device)
-        count = write_regions(out, seeing.iter_folder(images, progress=True), seeing.name)
+        count = mgn.detect_regions(images, out, detector or DEFAULT_DETECTOR, device, progress=True)
     else:
-        count = write_regions(out, tqdm(iter_region_files(tsv), unit="image", disable=None))
+        count = mgn.write_regions(out, tqdm(mgn.iter_region_files(tsv), unit="image", disable=None))
     if as_json:
         options.print_json({"images": count, "out": out})
     else:

@@ -38,7 +38,6 @@ def command(
     from mgn.evaluation.mistakes import write_mistakes
     from mgn.evaluation.predictions import read_predictions
     from mgn.evaluation.scoring import evaluate
-    from mgn.evaluation.submissions import read_submission
     from mgn.reports.accuracy import evaluation_json, format_evaluation
 
     if files.images and files.scenes and not (files.questions or predictions or model or mistakes):
@@ -50,10 +49,7 @@ def command(
             raise click.UsageError("--predictions takes the place of --model and --parser")
         known = mgn.read_world(world)
         questions = list(files.iter_questions(known))
-        if questions[0].origin:
-            answers = read_submission(predictions, questions)
-        else:
-            answers = read_predictions(predictions, questions, known)
+        answers = read_predictions(predictions, questions, known)
         result = evaluate(answers, questions, files.read_scenes(known), world=known)
     else:
         if world:

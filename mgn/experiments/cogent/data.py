@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from tqdm import tqdm
-
 from mgn.experiments.cogent.presets import Preset
 from mgn.formats.conversion import write_questions
 from mgn.formats.image_folder import ImageFolder
@@ -13,14 +11,15 @@ from mgn.formats.model_folder import find_model, read_config
 from mgn.formats.output import PathLike
 from mgn.formats.questions import read_questions
 from mgn.formats.records import Question
-from mgn.formats.region_store import INDEX, RegionStore, write_regions
+from mgn.formats.region_store import INDEX, RegionStore
 from mgn.formats.release import Split, find_split
 from mgn.formats.scenes import Scenes, read_scenes, write_scenes
-from mgn.reasoners.detectors import ParserDetector
-from mgn.reasoners.seeing import KIND, ParserConfig
+from mgn.reasoners.detectors import detect_regions
+from mgn.reasoners.seeing import KIND, Eyes, ParserConfig
 from mgn.synthesis.dataset import make_questions, make_scenes
 from mgn.synthesis.render.folder import render_images
 from mgn.synthesis.scenes import PALETTES
+from mgn.training.processes import Team
 from programs.errors import InputError
 
 SPLITS = ("trainA", "valA", "valB")
@@ -41,12 +40,8 @@ class Part:
 
 def check_parser(parser: str) -> None:
     """Refuse a parser whose record shows renders of palette B. What a user's own images held is not known."""
-    command = str(read_config(find_model(parser), KIND, ParserConfig).training.get("command"))
-    if (
-        "--start" in command
-        or "--init" in command
-        or ("--palette" in command and "--palette A" not in command)
-    ):
+    record = read_config(find_model(parser), KIND, ParserConfig).training
+    if record.get("init") or record.get("palette") not in ("A", None):
         raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from nothing")
 
 
@@ -72,7 +67,7 @@ def make_release(folder: Path, sizes: Preset) -> None:
         write_questions(split.questions, (replace(q, question_index=i) for i, q in enumerate(distinct)), info)
 
 
-def read_part(release: PathLike, name: str, sizes: Preset, detector: ParserDetector, store: Path) -> Part:
+def read_part(release: PathLike, name: str, sizes: Preset, eyes: Eyes, store: Path, team: Team) -> Part:
     """The images' regions are found once, and kept in ``store``."""
     split = find_split(release, name)
     scenes = read_scenes(split.scenes)
@@ -85,12 +80,14 @@ def read_part(release: PathLike, name: str, sizes: Preset, detector: ParserDetec
         short[is_short(question, sizes.hops)].append(question)
     if not short[True]:
         raise InputError(f"{split.questions}: has no question of at most {sizes.hops} hops on these images")
-    if not (store / INDEX).exists():
-        folder = ImageFolder(split.images)
-        paths = dict.fromkeys(folder.for_question(question) for question in short[True])
-        bar = tqdm(paths, f"regions of {name}", disable=None, mininterval=1)
-        write_regions(store, ((path.name, detector.regions(path)) for path in bar), detector.name)
+    team.once(_store_regions, short[True], split.images, eyes, store)
     return Part(short[True], short[False], scenes, split.images, RegionStore(store))
+
+
+def _store_regions(questions: list[Question], images: Path, eyes: Eyes, store: Path) -> None:
+    if not (store / INDEX).exists():
+        paths = dict.fromkeys(map(ImageFolder(images).for_question, questions))
+        detect_regions(list(paths), store, str(eyes.name), eyes.device, progress=True)
 
 
 def is_short(question: Question, hops: int | None) -> bool:

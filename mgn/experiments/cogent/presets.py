@@ -1,7 +1,11 @@
 """The sizes of the experiment."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+
+from mgn.training.deal import presets as deal
+from mgn.training.mgn import presets as mgn
+from mgn.training.settings import changed
+from programs.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -10,30 +14,36 @@ class Preset:
     images, test_images: how many to render, or to take at most from a release; None takes all.
     hops: DEAL gets the questions that follow at most this many spatial relations, and nothing else
         that joins objects. With None it gets all.
-    deal, deal_settings, mgn_settings: DEAL's preset, and changes to it and to MGN's default one.
     """
 
     seeds: int
     images: int | None
     test_images: int | None
     hops: int | None
-    deal: str
-    deal_settings: Mapping[str, object]
-    mgn_settings: Mapping[str, object]
+    deal: deal.Recipe
+    mgn: mgn.Recipe
+
+    def __post_init__(self) -> None:
+        if any(count is not None and count < 2 for count in (self.images, self.test_images)):
+            raise InputError("images and test_images must be at least 2")
+        if self.seeds < 1 or self.hops not in (None, 0, 1, 2, 3):
+            raise InputError("seeds must be at least 1, and hops from 0 to 3, or null")
+        if not (self.deal.alpha and self.deal.beta):
+            raise InputError("alpha and beta must be above zero; the ablations set each to zero in turn")
 
 
-def _shallow(easiest: int, rest: int) -> dict[str, object]:
+def _shallow(easiest: int, rest: int) -> deal.Recipe:
     """Questions without relations need only two cross-modal layers."""
     steps = {"easiest.steps": easiest, "short.steps": 0, "all.steps": rest, "all.validate_every": rest // 4}
-    return {"model.encoders.cross_layers": 2, **steps}
+    return changed(deal.PRESETS, "default", {"model.encoders.cross_layers": 2, **steps})
 
 
-def _brief(programs: int) -> dict[str, object]:
-    return {"matcher.steps": 100, "programs.steps": programs, "answers.steps": 10}
+def _brief(programs: int) -> mgn.Recipe:
+    return mgn.make_recipe("default", {"matcher.steps": 100, "programs.steps": programs, "answers.steps": 10})
 
 
 PRESETS = {
-    "default": Preset(3, 4000, 500, 0, "small", _shallow(600, 1600), _brief(600)),
-    "quick": Preset(1, 300, 50, 0, "small", _shallow(200, 200), _brief(200)),
-    "paper": Preset(3, None, None, None, "paper", {}, {}),
+    "default": Preset(3, 4000, 500, 0, _shallow(600, 1600), _brief(600)),
+    "quick": Preset(1, 300, 50, 0, _shallow(200, 200), _brief(200)),
+    "paper": Preset(3, None, None, None, deal.PRESETS["paper"], mgn.PRESETS["default"]),
 }

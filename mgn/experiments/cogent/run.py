@@ -17,19 +17,18 @@ from mgn.evaluation.answering import predict
 from mgn.experiments.cogent.data import SPLITS, Part, check_parser, make_release, read_part
 from mgn.experiments.cogent.presets import PRESETS, Preset
 from mgn.experiments.cogent.probes import probe
-from mgn.formats.output import PathLike, atomic_path
+from mgn.formats.output import PathLike, atomic_path, claim_folder
 from mgn.formats.records import Question
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reasoners.detectors import ParserDetector
 from mgn.reasoners.interface import Reasoner
 from mgn.reasoners.seeing import Eyes
 from mgn.reports.cogent import BOTH, DISENTANGLED, EQUIVARIANT, MGN, MGN_LONGER, PLAIN, CogentResult
 from mgn.synthesis.scenes import PALETTES
 from mgn.training.deal.course import make_lessons
-from mgn.training.deal.presets import PRESETS as DEAL_PRESETS
 from mgn.training.deal.recipe import train_deal
 from mgn.training.mgn.recipe import train
-from mgn.training.settings import changed
+from mgn.training.processes import launch
+from mgn.training.settings import changed, flatten
 from programs.errors import InputError
 
 RECONSTRUCTING = "reconstruction"  # for ω alone: table IV has no such row
@@ -49,41 +48,39 @@ def run_cogent(
     *,
     data: PathLike | None = None,
     seeds: int | None = None,
-    images: int | None = None,
-    test_images: int | None = None,
-    hops: int | None = None,
     settings: Mapping[str, object] | None = None,
     parser: str = "parser-a",
     seed: int = 0,
-    **training: Any,
+    device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
+    progress: bool = True,
 ) -> CogentResult:
     """Train DEAL, its three ablations and MGN on palette A, and answer from pixels on A and B.
 
     Args:
         out: a folder for the data and the models, from which the same call resumes.
         data: the release's folder. By default, data is made.
-        seeds, images, test_images, hops: replace the preset's.
-        settings: changes to DEAL's recipe, such as ``{"alpha": 0.05, "beta": 0.1, "eta": 2}``.
+        seeds: how many, in place of the preset's.
+        settings: changes to the preset, such as ``{"hops": 1, "deal.alpha": 0.05, "deal.eta": 2}``.
         parser: an image parser that has seen only palette A.
-        training: ``device``, ``progress`` and the like, as for `mgn.train`.
     """
-    given = {"seeds": seeds, "images": images, "test_images": test_images, "hops": hops}
-    sizes = changed(PRESETS, preset, {name: value for name, value in given.items() if value is not None})
-    sizes = replace(sizes, deal_settings={**sizes.deal_settings, **(settings or {})})
-    recipe = changed(DEAL_PRESETS, sizes.deal, sizes.deal_settings)
-    if sizes.seeds < 1 or not (recipe.alpha and recipe.beta):
-        raise InputError("the experiment needs a seed, and alpha and beta above zero")
+    sizes = changed(PRESETS, preset, settings)
+    sizes = sizes if seeds is None else replace(sizes, seeds=seeds)
     check_parser(parser)
-    device, numbers = training.get("device", "cpu"), list(range(seed, seed + sizes.seeds))
+    numbers = list(range(seed, seed + sizes.seeds))
+    training: dict[str, Any] = {"device": device, "precision": precision, "progress": progress}
 
     with ExitStack() as stack:
-        folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
-        _claim(folder, data, sizes, parser)
+        team = launch(device, devices, precision)
+        folder = Path(out or team.once(lambda: stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.enter_context(team.holding(claim_folder(folder)))
+        team.once(_record_data, folder, data, sizes, parser)
         if data is None:
-            make_release(folder / "data", sizes)
-        detector, eyes = ParserDetector(parser, device), Eyes(parser, device)
+            team.once(make_release, folder / "data", sizes)
+        eyes = Eyes(parser, device)
         course, *tested = (
-            read_part(data or folder / "data", name, sizes, detector, folder / "regions" / name)
+            read_part(data or folder / "data", name, sizes, eyes, folder / "regions" / name, team)
             for name in SPLITS
         )
         tests = dict(zip("AB", tested, strict=True))
@@ -95,31 +92,26 @@ def run_cogent(
             for name, changes in _VARIANTS.items():
                 if name == RECONSTRUCTING and number != seed:
                     continue
+                recipe = flatten(sizes.deal) | changes
                 model = train_deal(
-                    course.short,
-                    course.regions,
-                    here / name,
-                    preset=sizes.deal,
-                    settings={**sizes.deal_settings, **changes},
-                    seed=number,
-                    **training,
+                    course.short, course.regions, here / name, settings=recipe, seed=number, **training
                 )
                 first.setdefault(name, model)
                 if name != RECONSTRUCTING:
-                    rows[name].append(_scores(model, tests, "short", None))
+                    rows[name].append(team.once(_scores, model, tests, "short", None))
             examples = _some(course.short, _MGN_SHORT if course.longer else _MGN_LONGER)
             examples += _some(course.longer, _MGN_LONGER)
             mgn = train(
-                examples, course.scenes, here / MGN, settings=sizes.mgn_settings, seed=number, **training
+                examples, course.scenes, here / MGN, settings=flatten(sizes.mgn), seed=number, **training
             )
-            rows[MGN].append(_scores(mgn, tests, "short", eyes))
+            rows[MGN].append(team.once(_scores, mgn, tests, "short", eyes))
             if all(test.longer for test in tests.values()):
-                rows[MGN_LONGER].append(_scores(mgn, tests, "longer", eyes))
-        differences = _differences(first, tests["B"], recipe.eta)
+                rows[MGN_LONGER].append(team.once(_scores, mgn, tests, "longer", eyes))
+        differences = _differences(first, tests["B"], sizes.deal.eta)
     return CogentResult(dict(rows), differences, numbers, data is None, msgspec.to_builtins(sizes))
 
 
-def _claim(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
+def _record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
     """Data and regions are kept between calls, so they must be what this call would make."""
     wanted = msgspec.json.encode([data and str(data), sizes.images, sizes.test_images, sizes.hops, parser])
     record = folder / "data.json"

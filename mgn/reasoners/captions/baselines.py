@@ -94,7 +94,7 @@ class Backbone:
     """A pre-trained ResNet from the model hub or a folder, up to its third stage, as in Johnson et al."""
 
     def __init__(self, name: str, device: torch.device) -> None:
-        with require_extra("resnet", "a pre-trained ResNet"):
+        with require_extra("transformers", "a pre-trained ResNet"):
             from transformers import ResNetModel
         try:
             resnet = ResNetModel.from_pretrained(name, use_safetensors=True)

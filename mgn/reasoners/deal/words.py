@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from programs.errors import InputError
+from programs.errors import InputError, require_extra
 
 
 class Reading(NamedTuple):
@@ -38,14 +39,12 @@ class BertWords(nn.Module):
 
     def __init__(self, name: str, width: int) -> None:
         super().__init__()
-        try:
+        with require_extra("transformers", "BERT"):
             from transformers import AutoModel, AutoTokenizer
-        except ImportError:
-            raise InputError("BERT needs an extra: pip install 'mgn[transformers]'") from None
         try:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(name)
             bert = AutoModel.from_pretrained(name, use_safetensors=True)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             raise InputError(f"{name}: cannot be loaded as BERT: {str(error).splitlines()[0]}") from None
         self._unregistered = (bert.eval().requires_grad_(False),)
         self.project = nn.Linear(bert.config.hidden_size, width)

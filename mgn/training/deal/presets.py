@@ -50,7 +50,7 @@ class Recipe:
 
 
 PRESETS = {
-    "small": Recipe(),
+    "default": Recipe(),
     # Section V-B. It gives no batch size and no length; these are LXMERT's, for ten passes over CoGenT.
     "paper": Recipe(
         model=DEALSettings(

@@ -60,12 +60,12 @@ def train_deal(
         validation: questions and pictures to choose checkpoints on. By default, a part of ``questions``.
         detector: what finds the regions of images: an image parser or a model on the hub. By default
             the shipped parser, and DETR for GQA and VQAv2.
-        preset, settings: "small" or "paper", and changes such as ``{"all.steps": 500, "alpha": 0}``.
+        preset, settings: "default" (small) or "paper", and changes such as ``{"all.steps": 500}``.
         init: a model to start from. It keeps its own model settings, words and answers.
         devices, precision: as for `mgn.train`.
         command: the command line, to record in the model.
     """
-    recipe = changed(PRESETS, preset or "small", settings)
+    recipe = changed(PRESETS, preset or "default", settings)
     start = None if init is None else DEAL.load(find_model(init), device)
     if start is not None:
         if any(name.startswith("model.") for name in settings or ()):

@@ -84,10 +84,11 @@ def train_parser(
         objective = FindingCentres if recipe.architecture == "heatmap" else FindingMasks
         figures = {"finder": fit(objective(parser, *parts), recipe.finder, run, "finder")}
         figures["describer"] = fit(Describing(parser, *parts), recipe.describer, run, "describer")
-        kind = "images" if images else f"renders of palette {palette}"
         record: dict[str, object] = {
             "command": command,
-            "data": f"{count - held} {kind}, and {held} more for validation",
+            "data": f"{count - held} {'images' if images else 'renders'}, and {held} more for validation",
+            "palette": None if images else palette,
+            "init": init and str(init),
             "seed": seed,
             "recipe": msgspec.to_builtins(recipe),
             "validation": figures,

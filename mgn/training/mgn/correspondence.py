@@ -14,6 +14,7 @@ from mgn.concepts.encoders import Encoders
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.outline import anchors, write_out
 from mgn.training.loop import Objective
+from mgn.training.matching import matching_loss
 from mgn.training.mgn.lessons import VALIDATION_SIZE, Course, Lesson
 from parsers.graph import OBJECT
 from programs.notation import from_tokens
@@ -82,11 +83,11 @@ class Correspondence(Objective):
     def hidden_matrices(self) -> list[nn.Parameter]:
         """Those of DEAL's encoders. A graph network has none, and so learns by AdamW alone."""
         return [
-            layer.weight
+            weight
             for part in self.modules()
             if isinstance(part, Encoders)
-            for layer in part.modules()
-            if isinstance(layer, nn.Linear)
+            for name, weight in part.named_parameters()
+            if name.endswith(".weight") and weight.dim() == 2
         ]
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
@@ -103,12 +104,7 @@ class Correspondence(Objective):
                 labelled[row, index] = node.owner in meant
                 for item in meant.get(node.owner, ()):
                     gold[row, index, item * len(offsets) + offsets[node.kind]] = True
-        device = matching.plan.device
-        return {
-            "loss": matching.loss(
-                torch.as_tensor(gold, device=device), torch.as_tensor(labelled, device=device)
-            )
-        }
+        return {"loss": matching_loss(matching, gold, labelled)}
 
     def validate(self) -> Mapping[str, float]:
         return self.measure()

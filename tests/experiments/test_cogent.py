@@ -1,0 +1,80 @@
+import json
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+import mgn
+from mgn.experiments.cogent.data import is_short
+from mgn.experiments.cogent.run import is_new
+
+TINY = {
+    "images": 4,
+    "test_images": 2,
+    "deal.model.encoders.width": 8,
+    "deal.easiest.steps": 0,
+    "deal.all.steps": 2,
+    "mgn.matcher.steps": 0,
+    "mgn.programs.steps": 1,
+    "mgn.answers.steps": 0,
+}
+RED_CUBES = "filter_shape[cube](filter_color[red](scene))"
+
+
+def question(program, answer="1"):
+    return mgn.Question("?", answer=answer, program=mgn.parse_program(program))
+
+
+@pytest.fixture(scope="module")
+def run(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cogent")
+    settings = [f"--set={name}={value}" for name, value in TINY.items()]
+    result = cli("cogent", "run", "--quick", *settings, "--alpha", 0.5, "--eta", 2, "--out", folder, "--json")
+    assert result.exit_code == 0, result.stderr
+    return folder, json.loads(result.stdout)
+
+
+def test_each_ablation_drops_its_loss_and_all_are_scored_alike(run):
+    folder, result = run
+    weights = {"plain": (0, 0), "disentangled": (0.5, 0), "equivariant": (0, 0.1), "deal": (0.5, 0.1)}
+    for name, expected in weights.items():
+        recipe = mgn.load(folder / "seed-0" / name).config.provenance[0]["recipe"]
+        assert (recipe["alpha"], recipe["beta"], recipe["eta"], recipe["all"]["steps"]) == (*expected, 2, 2)
+    totals = {result["rows"][name]["right_of_total"]["B"][0].split("/")[1] for name in (*weights, "mgn")}
+    assert totals == {str(result["differences"]["phi"]["samples"])}
+    assert Image.open(folder / "chart.png").width > 500
+
+
+def test_a_folder_serves_as_the_release_and_its_palette_is_checked(run, tmp_path):
+    release = run[0] / "data"
+    result = mgn.run_cogent("quick", data=release, settings=TINY, progress=False)
+    assert not result.generated and "published B" in str(result)
+    right, total = map(int, run[1]["rows"]["plain"]["right_of_total"]["A"][0].split("/"))
+    assert (result.rows["plain"][0]["A"].right, result.rows["plain"][0]["A"].total) == (right, total)
+
+    wrong = tmp_path / "wrong"
+    mgn.write_scenes(wrong / "scenes/CLEVR_trainA_scenes.json", mgn.make_scenes(4, palette="B").values())
+    mgn.write_questions(wrong / "questions/CLEVR_trainA_questions.json", [question("count(scene)")])
+    with pytest.raises(mgn.InputError, match="is of palette B"):
+        mgn.run_cogent("quick", data=wrong, settings=TINY)
+
+
+def test_it_refuses_a_parser_that_saw_b_and_a_folder_of_other_data(run):
+    with pytest.raises(mgn.InputError, match="may have seen palette B"):
+        mgn.run_cogent("quick", parser="parser")
+    with pytest.raises(mgn.InputError, match="other data"):
+        mgn.run_cogent("quick", run[0], settings=TINY | {"images": 5})
+
+
+def test_short_questions_follow_only_spatial_relations():
+    one_hop = question(f"count(relate[left](unique({RED_CUBES})))")
+    assert is_short(question(f"count({RED_CUBES})"), 0)
+    assert is_short(one_hop, 1) and not is_short(one_hop, 0)
+    for other in (f"count(same_size(unique({RED_CUBES})))", f"count(union({RED_CUBES}, scene))"):
+        assert not is_short(question(other), 3) and is_short(question(other), None)
+
+
+def test_a_new_pair_may_be_split_between_question_and_answer():
+    asked = question("query_shape(unique(filter_color[red](scene)))", "cube")
+    assert is_new(question(f"count({RED_CUBES})")) and is_new(asked)
+    assert not is_new(replace(asked, answer="cylinder")) and not is_new(replace(asked, answer="sphere"))
