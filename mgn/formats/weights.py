@@ -1,7 +1,9 @@
 """A model's weights, checked against the network that its config describes."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ _FACTORIES = {torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn}
 _SPARE_TENSORS, _SPARE_NUMBERS = 200, 2**22
 # No training gives a weight this large, and the product of a few would overflow. One flipped bit can.
 _LARGEST_WEIGHT = 1e9
+_UNSAVED = ContextVar("unsaved", default=False)
 
 
 class WeightsError(InputError):
@@ -47,14 +50,23 @@ class SizeLimit(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        # A pre-trained part that is not saved, such as BERT, is laid out on the meta device.
-        if func in _FACTORIES and args and torch.get_default_device().type != "meta":
+        if func in _FACTORIES and args and not _UNSAVED.get():
             shape = args[0] if isinstance(args[0], Sequence) else args
             self._tensors -= 1
             self._numbers -= math.prod(max(size, 1) for size in shape)
             if min((self._tensors, self._numbers, *shape)) < 0:
                 raise WeightsError("is too small for the sizes in the config")
         return func(*args, **(kwargs or {}))
+
+
+@contextmanager
+def unsaved() -> Iterator[None]:
+    """Lifts the `SizeLimit` for a pre-trained part whose weights lie elsewhere."""
+    token = _UNSAVED.set(True)
+    try:
+        yield
+    finally:
+        _UNSAVED.reset(token)
 
 
 def fill(network: nn.Module, weights: Mapping[str, Tensor]) -> None:

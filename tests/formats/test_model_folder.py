@@ -1,6 +1,7 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -32,7 +33,7 @@ def setting(path, value):
     return change
 
 
-def first_matrix(replace):
+def first_matrix(alter):
     """A change to the weights."""
 
     def change(data):
@@ -41,7 +42,7 @@ def first_matrix(replace):
         return save(
             {
                 key: value
-                for key, value in (weights | {name: replace(weights[name])}).items()
+                for key, value in (weights | {name: alter(weights[name])}).items()
                 if value is not None
             }
         )
@@ -120,3 +121,16 @@ def test_a_config_saved_by_an_editor_and_weights_in_another_precision(kind, fold
     (folder / CONFIG).write_text((folder / CONFIG).read_text(), encoding="utf-8-sig", newline="\r\n")
     (folder / WEIGHTS).write_bytes(first_matrix(torch.Tensor.double)((folder / WEIGHTS).read_bytes()))
     assert use(kind, open_model(kind, folder)) == expected
+
+
+def test_a_bert_that_is_not_saved_does_not_count_against_the_weights(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    sizes = transformers.BertConfig(
+        vocab_size=300_000, hidden_size=16, num_hidden_layers=1, num_attention_heads=1, intermediate_size=4
+    )
+    transformers.BertModel(sizes).save_pretrained(tmp_path / "bert")
+    transformers.BertTokenizer(vocab={"[UNK]": 0}).save_pretrained(tmp_path / "bert")
+    small = open_model("deal", sound_folder("deal", tmp_path))
+    settings = replace(small.config.settings, bert=str(tmp_path / "bert"))
+    type(small)(replace(small.config, settings=settings, vocabulary=())).save(tmp_path / "model")
+    assert open_model("deal", tmp_path / "model").config.settings == settings

@@ -8,6 +8,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from mgn.formats.weights import unsaved
 from programs.errors import InputError, require_extra
 
 
@@ -43,7 +44,8 @@ class BertWords(nn.Module):
             from transformers import AutoModel, AutoTokenizer
         try:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(name)
-            bert = AutoModel.from_pretrained(name, use_safetensors=True)
+            with unsaved():
+                bert = AutoModel.from_pretrained(name, use_safetensors=True)
         except (OSError, ValueError, SafetensorError) as error:
             raise InputError(f"{name}: cannot be loaded as BERT: {str(error).splitlines()[0]}") from None
         self._unregistered = (bert.eval().requires_grad_(False),)
