@@ -1,5 +1,6 @@
 """Our graphs to and from the networkx schema of the clevr-parser library."""
 
+import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -27,17 +28,21 @@ def to_clevr_parser(graph: Graph, directed: bool = True) -> nx.MultiGraph:
         words = {
             held.kind: held.text for held in graph.nodes if held.owner == node.owner and held is not node
         }
-        if node.text and not node.text.endswith(tuple(words.values())):
+        if node.text.strip() and not node.text.endswith(tuple(words.values())):
             words.setdefault("shape", node.text.split()[-1])
         for attribute, typed in words.items():
             word = dict(graph.corrections).get(typed, typed)
             if attribute not in _LETTERS:
-                raise GraphError(f"clevr-parser's schema has {', '.join(_LETTERS)}, but no {attribute}")
+                raise GraphError(f"clevr-parser's schema has {', '.join(_LETTERS)}, but no {attribute!r}")
             result.add_node(f"<{_LETTERS[attribute]}{number}>", label=attribute, val=word)
             result.add_edge(name, f"<{_LETTERS[attribute]}{number}>", **{attribute: word})
     names = {index: _name(owner) for owner, index in enumerate(graph.objects)}
     for edge in graph.edges:
         if edge.kind in _RELATIONS and graph.nodes[edge.source].position is None:
+            if not names.keys() >= {edge.source, edge.target}:
+                raise GraphError(
+                    f"edge {edge.source} → {edge.target} is a relation, so it must join two objects"
+                )
             result.add_edge(names[edge.source], names[edge.target], **{_RELATIONS[edge.kind]: edge.label})
     return result
 
@@ -88,10 +93,12 @@ def _pos(name: Hashable, held: Mapping[str, Any]) -> tuple[float, float, float] 
     if held.get("pos") is None:
         return None
     try:
-        x, y, z = map(float, held["pos"])
-    except (TypeError, ValueError):
-        raise GraphError(f"node {name!r}: 'pos' must be three numbers") from None
-    return x, y, z
+        x, y, z = held["pos"]
+        if all(map(math.isfinite, (x, y, z))):
+            return float(x), float(y), float(z)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise GraphError(f"node {name!r}: 'pos' must be three numbers")
 
 
 def _value(attribute: str, word: str, name: Hashable, world: World) -> str | None:

@@ -58,7 +58,7 @@ def to_pyg(graph: Graph, world: World = CLEVR) -> "Data":
     def one_hot(items: tuple[Node, ...] | tuple[Edge, ...], labels: list[tuple[str, str]]) -> torch.Tensor:
         for item in items:
             if (item.kind, item.label) not in labels:
-                raise GraphError(f"the world has no {item.kind} {item.label!r}")
+                raise GraphError(f"the world has no {item.kind!r} {item.label!r}")
         return torch.eye(len(labels))[[labels.index((item.kind, item.label)) for item in items]]
 
     values = [(name, value) for name, values in world.attributes.items() for value in values]

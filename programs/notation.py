@@ -101,7 +101,7 @@ def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
         token = f"{name}[{','.join(values)}]" if values else name
         function = catalogue.by_token.get(token) or _function(world, token, None, "node", index)
         if len(inputs) != len(function.inputs):
-            problem = f"{name} takes ({', '.join(function.inputs)}), but has {len(inputs)} inputs"
+            problem = f"{function.name} takes ({', '.join(function.inputs)}), but has {len(inputs)} inputs"
             _fail("node", index, problem)
         subtree: tuple[Function, ...] = ()
         for source, wanted in zip(inputs, function.inputs, strict=True):

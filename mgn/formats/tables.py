@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import TextIO
@@ -29,7 +30,7 @@ def table_records(text: TextIO, required: Sequence[str], default: Sequence[str])
     """
     separator, header_line, header = _layout(text, required, default)
     names = [name for name in header if name]
-    if repeated := [name for name in names if names.count(name) > 1]:
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"line {header_line}: the column {repeated[0]!r} occurs twice")
     for line, cells in _rows(text, separator, strict=True):
         if line <= header_line or _names(cells) == header:

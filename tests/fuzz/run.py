@@ -98,9 +98,11 @@ def fuzz(name, seconds, seed, folder, scratch, spent, executions, accepted):
     # The hook stays on, for modules that are imported late. numba cannot compile instrumented code.
     with atheris.instrument_imports(include=PACKAGES, exclude=["executor.kernels"]):
         target = importlib.import_module(f"tests.fuzz.{name}")
+        seeds = []
         for number, (form, content) in enumerate(target.seeds(scratch)):
             assert target.check(form, content, scratch), f"seed {number} is refused"
-            (folder / "corpus" / f"seed-{number}").write_bytes(bytes([target.FORMS.index(form)]) + content)
+            seeds.append(bytes([target.FORMS.index(form)]) + content)
+            (folder / "corpus" / f"seed-{number}").write_bytes(seeds[-1])
         escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in target.WORDS)
         (scratch / "words").write_text("".join(f'"{word}"\n' for word in escaped if word))
         started = time.process_time() - spent.value
@@ -122,6 +124,8 @@ def fuzz(name, seconds, seed, folder, scratch, spent, executions, accepted):
         def mutator(data, longest, seed):
             rng = random.Random(seed)
             if not data or rng.random() < 0.3:
+                data = rng.choice(seeds)  # most of the corpus is refused early, whatever else is changed
+            if rng.random() < 0.25:
                 return atheris.Mutate(data, longest)
             return (data[:1] + mutate(data[1:], rng, target.WORDS))[:longest]
 
