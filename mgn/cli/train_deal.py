@@ -17,12 +17,10 @@ from mgn.cli import options, question_options, training_options
 @click.option(
     "--detector", help="A parser or a hub model, to find regions.  [default: parser; DETR for photographs]"
 )
+@training_options.release
 @question_options.vocabulary
 @question_options.annotations
-@click.option(
-    "--val-questions", type=options.PATH, help="To choose checkpoints on.  [default: held out of --questions]"
-)
-@click.option("--val-scenes", type=options.PATH, help="Their scenes.  [default: --scenes]")
+@training_options.validation
 @options.world
 @training_options.out
 @training_options.init
@@ -35,6 +33,8 @@ def command(
     scenes: Path | None,
     images: Path | None,
     regions: Path | None,
+    data: Path | None,
+    split: str,
     vocabulary: Path | None,
     annotations: Path | None,
     val_questions: Path | None,
@@ -52,6 +52,12 @@ def command(
 
         training_options.print_settings(changed(PRESETS, given["preset"], given["settings"]), as_json)
         return
+    if data:
+        found = mgn.find_split(data, split)
+        questions, scenes = (
+            questions or found.questions,
+            scenes or (None if images or regions else found.scenes),
+        )
     if not (questions and out) or sum(map(bool, (scenes, images, regions))) != 1:
         raise click.UsageError("give --out, --questions, and one of --scenes, --images and --regions")
     if val_scenes and not (val_questions and scenes):
@@ -59,6 +65,7 @@ def command(
 
     known = mgn.load(given["init"]).world if given["init"] else mgn.read_world(world)
     pictures = mgn.read_scenes(scenes, known) if scenes else mgn.RegionStore(regions) if regions else images
+    assert pictures is not None
     if val_questions:
         theirs = mgn.read_scenes(val_scenes, known) if val_scenes else pictures
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), theirs

@@ -36,6 +36,24 @@ settings = click.option(
     help="Change one of the preset's settings. May be repeated.",
 )
 show_settings = click.option("--show-settings", is_flag=True, help="Print the settings instead of training.")
+validation = options.stacked(
+    [
+        click.option(
+            "--val-questions",
+            type=options.PATH,
+            help="To choose checkpoints on.  [default: held out of --questions]",
+        ),
+        click.option("--val-scenes", type=options.PATH, help="Their scenes.  [default: --scenes]"),
+    ]
+)
+release = options.stacked(
+    [
+        click.option(
+            "--data", type=options.PATH, help="A release's folder, in which to find questions and scenes."
+        ),
+        click.option("--split", default="train", help="Which split of --data."),
+    ]
+)
 mgn_preset = click.option(
     "--preset", help="default, quick, few-programs, tune or paper.  [default: default; with --init, tune]"
 )

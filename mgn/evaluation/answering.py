@@ -44,8 +44,9 @@ def predict(
     questions: Iterable[Question],
     scenes: Scenes | None = None,
     images: PathLike | None = None,
-    eyes: "Eyes | None" = None,
+    *,
     regions: "RegionStore | None" = None,
+    eyes: "Eyes | None" = None,
 ) -> Iterator[Answered]:
     """An answer or an error for each question, in order: from ``regions``, else ``images``, else ``scenes``.
 
@@ -55,7 +56,7 @@ def predict(
     if (detector := getattr(reasoner, "detector", None)) is not None:
         if regions is not None and regions.detector not in (None, detector.name):
             raise InputError(
-                f"{regions.folder}: has the regions of {regions.detector}, but the model needs {detector.name}'s"
+                f"{regions.folder}: is {regions.detector}'s, but the model needs {detector.name}'s"
             )
         eyes = None
     elif folder and eyes is None:

@@ -74,7 +74,7 @@ def predict_file(
         return f"{run} {asked!r} {image}"
 
     def answer(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
-        return map(prediction_record, predict(reasoner, rest, known, images, eyes, store))
+        return map(prediction_record, predict(reasoner, rest, known, images, regions=store, eyes=eyes))
 
     with (
         open_journal(out, dict, [*question_files(questions, vocabulary), *about, *inputs]) as journal,

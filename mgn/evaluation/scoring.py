@@ -100,7 +100,7 @@ def evaluate(
             raise InputError(f"there are {len(system)} predictions for {len(questions)} questions")
         items, source = list(map(Answered, questions, system)), "predictions"
     else:
-        answers = predict(system, questions, scenes, images, eyes, regions)
+        answers = predict(system, questions, scenes, images, regions=regions, eyes=eyes)
         items = list(
             tqdm(answers, total=len(questions), unit="question", leave=False, disable=not progress or None)
         )

@@ -74,7 +74,7 @@ def _score_parser(files: Files, parser: str | None, device: str, as_json: bool) 
     from mgn.reasoners.seeing import Eyes
     from mgn.reports.accuracy import format_parser_score
 
-    assert files.images
+    assert files.images and files.scenes
     scenes = mgn.read_scenes(files.scenes)
     score = evaluate_parser(Eyes(parser, device), scenes, files.images)
     if as_json:

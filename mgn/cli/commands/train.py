@@ -14,13 +14,9 @@ from mgn.cli import options, question_options, train_deal, train_parser, trainin
 )
 @click.option("--questions", type=options.PATH, help="Questions with programs, answers, or both.")
 @click.option("--scenes", type=options.PATH, help="Their scenes.")
-@click.option("--data", type=options.PATH, help="A release's folder, in which to find those two.")
-@click.option("--split", default="train", help="Which split of --data.")
+@training_options.release
 @question_options.vocabulary
-@click.option(
-    "--val-questions", type=options.PATH, help="To choose checkpoints on.  [default: held out of --questions]"
-)
-@click.option("--val-scenes", type=options.PATH, help="Their scenes.  [default: --scenes]")
+@training_options.validation
 @click.option("--parsed", type=options.PATH, help="From `mgn parse questions`; spaCy is then not needed.")
 @options.world
 @training_options.out
@@ -54,8 +50,6 @@ def command(
         ):
             raise click.UsageError(f"put the options after `{context.invoked_subcommand}`")
         return
-    from mgn.formats.parsed_questions import read_parsed
-    from mgn.formats.release import find_split
     from mgn.training.mgn.presets import make_recipe
 
     recipe = make_recipe(given["preset"], given["settings"], tuning=bool(given["init"]))
@@ -63,7 +57,7 @@ def command(
         training_options.print_settings(recipe, as_json)
         return
     if data:
-        found = find_split(data, split)
+        found = mgn.find_split(data, split)
         questions, scenes = questions or found.questions, scenes or found.scenes
     if not (questions and scenes and out):
         raise click.UsageError("give --out, and either --questions and --scenes, or --data")
@@ -75,7 +69,7 @@ def command(
     if val_questions:
         held_scenes = mgn.read_scenes(val_scenes, known) if val_scenes else their_scenes
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), held_scenes
-    given["parsed"] = parsed and read_parsed(parsed, known)
+    given["parsed"] = parsed and mgn.read_parsed(parsed, known)
     model = mgn.train(
         training, their_scenes, out, world=known, command=training_options.command_line(), **given
     )

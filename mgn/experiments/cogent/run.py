@@ -138,7 +138,7 @@ def _scores(model: Reasoner, tests: Mapping[str, Part], which: str, eyes: Eyes |
 def is_new(question: Question) -> bool:
     """Whether its words and answer together name a colour and a shape that palette A never pairs."""
     named = {step.value for step in question.program.steps} if question.program else set()
-    named.add(question.answer)
+    named.add(question.answer or "")
     return any(shape in named and not named.isdisjoint(colors) for shape, colors in PALETTES["B"].items())
 
 

@@ -4,7 +4,6 @@ import random
 from collections.abc import Mapping
 from dataclasses import replace
 
-import msgspec
 import torch
 
 from mgn.formats.output import PathLike
@@ -15,6 +14,7 @@ from mgn.synthesis.scenes import make_scene
 from mgn.training.captions.objectives import GroundedTruth
 from mgn.training.captions.presets import checker_recipe
 from mgn.training.loop import fit, open_run
+from mgn.training.provenance import training_record
 from programs.world import CLEVR, World
 
 CAPTIONS_PER_SCENE = 8  # true ones, and as many false
@@ -49,13 +49,8 @@ def train_checker(
         checker = CaptionChecker(config, device)
         views = [checker.network.view(scene) for scene in made]
         figures = fit(GroundedTruth(checker.network, views, training, validation), schedule, run, "captions")
-        record = {
-            "command": command,
-            "seed": seed,
-            "data": f"{len(training)} generated captions of generated scenes, with their mentions' objects",
-            "schedule": msgspec.to_builtins(schedule),
-            "validation": figures,
-        }
+        data = f"{len(training)} generated captions of generated scenes, with their mentions' objects"
+        record = training_record(command, seed, data, recipe, figures)
         checker.config = replace(config, training=record)
         run.team.once(checker.save, out)
     return checker

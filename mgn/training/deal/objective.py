@@ -53,7 +53,8 @@ class Answering(Objective):
         self.validation = sorted(chosen, key=lambda lesson: lesson.length)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        return [layer.weight for layer in self.network.encoders.modules() if isinstance(layer, nn.Linear)]
+        weights = self.network.encoders.named_parameters()
+        return [weight for name, weight in weights if name.endswith("weight") and weight.ndim == 2]
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         groups = [self.groups[index] for index in indices]

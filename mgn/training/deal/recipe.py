@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-import msgspec
 import numpy as np
 import torch
 
@@ -27,7 +26,7 @@ from mgn.training.deal.course import Lesson, Pictures, hold_out, make_lessons
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
 from mgn.training.loop import fit, open_run
-from mgn.training.mgn.preparation import describe
+from mgn.training.provenance import describe, refuse_model_settings, refuse_tests, training_record
 from mgn.training.settings import changed
 from programs.errors import InputError
 from programs.world import CLEVR, World
@@ -68,10 +67,7 @@ def train_deal(
     recipe = changed(PRESETS, preset or "default", settings)
     start = None if init is None else DEAL.load(find_model(init), device)
     if start is not None:
-        if any(name.startswith("model.") for name in settings or ()):
-            raise InputError(
-                "a model that is tuned keeps its own settings; change only those of the training"
-            )
+        refuse_model_settings(settings)
         recipe, detector = (
             replace(recipe, model=start.config.settings),
             detector or start.config.sight.detector,
@@ -92,8 +88,8 @@ def train_deal(
         made = [make_lessons(some, theirs, world, finder, run.progress) for some, theirs in parts]
         lessons, held = made if validation else hold_out(made[0])
         first = lessons[0].regions
-        reads = "scenes" if isinstance(pictures, Scenes) else "regions"
-        sight = Sight(reads, first.features.shape[1], first.positions.shape[1], detector)  # type: ignore[arg-type]
+        widths = first.features.shape[1], first.positions.shape[1]
+        sight = Sight("scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector)
         torch.manual_seed(seed)
         model = start or _fresh(recipe, world, sight, lessons, device)
         if model.config.sight != sight or held[0].regions.features.shape[1] != sight.features:
@@ -107,13 +103,7 @@ def train_deal(
                 fitting = [one for one in fitting if len(one.regions) <= recipe.easiest_regions]
             if fitting and judging and (schedule := getattr(recipe, stage)).steps:
                 figures[stage] = fit(Answering(model, recipe, fitting, judging), schedule, run, stage)
-        record = {
-            "command": command,
-            "seed": seed,
-            "data": data,
-            "recipe": msgspec.to_builtins(recipe),
-            "validation": figures,
-        }
+        record = training_record(command, seed, data, recipe, figures)
         zero_shot = start is None and not any(lesson.question.generated for lesson in chain(lessons, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
         run.team.once(model.save, out)
@@ -133,8 +123,7 @@ def _detector(pictures: Pictures, named: str | None, photographs: bool) -> str |
 def _check(questions: Sequence[Question], pictures: Pictures) -> None:
     if not questions:
         raise InputError("there are no questions to learn from")
-    if refused := next((question for question in questions if question.test_only), None):
-        raise InputError(f"{refused.label} is from a generalisation test, on which no model may train")
+    refuse_tests(questions)
     if isinstance(pictures, Scenes):
         check_pairing(questions, pictures)
     elif not isinstance(pictures, RegionStore):

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 import torch
 
 from mgn.formats.model_folder import write_model
@@ -21,6 +20,7 @@ from mgn.training.image.describing import Describing
 from mgn.training.image.finding import FindingCentres, FindingMasks
 from mgn.training.image.presets import PRESETS
 from mgn.training.loop import fit, open_run
+from mgn.training.provenance import training_record
 from mgn.training.settings import changed
 from parsers.image.parser import ImageParser
 from parsers.image.settings import SIZE, ParserSettings, Viewpoint
@@ -84,15 +84,9 @@ def train_parser(
         objective = FindingCentres if recipe.architecture == "heatmap" else FindingMasks
         figures = {"finder": fit(objective(parser, *parts), recipe.finder, run, "finder")}
         figures["describer"] = fit(Describing(parser, *parts), recipe.describer, run, "describer")
-        record: dict[str, object] = {
-            "command": command,
-            "data": f"{count - held} {'images' if images else 'renders'}, and {held} more for validation",
-            "palette": None if images else palette,
-            "init": init and str(init),
-            "seed": seed,
-            "recipe": msgspec.to_builtins(recipe),
-            "validation": figures,
-        }
+        data = f"{count - held} {'images' if images else 'renders'}, and {held} more for validation"
+        record = training_record(command, seed, data, recipe, figures)
+        record |= {"palette": None if images else palette, "init": init and str(init)}
         run.team.once(write_model, out, KIND, ParserConfig(parser.settings, record), parser)
     return figures
 

@@ -1,6 +1,5 @@
 """From a user's questions to the courses that the stages train and validate on."""
 
-import hashlib
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -78,18 +77,3 @@ def limit_programs(questions: Sequence[Question], limit: int, seed: int) -> list
     in_turn = filter(None, chain.from_iterable(zip_longest(*families.values())))
     kept = {id(question) for question, _ in zip(in_turn, range(limit), strict=False)}
     return [question if id(question) in kept else replace(question, program=None) for question in questions]
-
-
-def describe(questions: Sequence[Question]) -> dict[str, object]:
-    """What a model's folder records of its data."""
-    digest = hashlib.sha256()
-    for question in questions:
-        digest.update(
-            repr((question.question, question.image_index, question.answer, question.program)).encode()
-        )
-    return {
-        "questions": len(questions),
-        "programs": sum(question.program is not None for question in questions),
-        "generated": sum(question.generated for question in questions),
-        "sha256": digest.hexdigest(),
-    }

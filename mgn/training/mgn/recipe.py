@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-import msgspec
 import torch
 
 from mgn.evaluation.answering import check_pairing
@@ -23,6 +22,7 @@ from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
 from mgn.training.mgn.generation import Imitation, Reinforce
 from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.presets import Recipe, make_recipe
+from mgn.training.provenance import describe, refuse_model_settings, refuse_tests, training_record
 from parsers.features import FeatureTable, spacy_vectors
 from parsers.lexicon import INEXPRESSIBLE
 from programs.errors import InputError
@@ -62,20 +62,16 @@ def train(
     start = None if init is None else MGN.load(find_model(init))
     world = world or (start.world if start else CLEVR)
     if start is not None:
-        if any(name.startswith("model.") for name in settings or ()):
-            raise InputError(
-                "a model that is tuned keeps its own settings; change only those of the training"
-            )
+        refuse_model_settings(settings)
         if world.catalogue.tokens != start.world.catalogue.tokens:
             raise InputError(
                 "a model that is tuned can learn new words, but not new attributes, values or relations"
             )
         recipe = replace(recipe, model=start.config.settings)
 
-    for question in chain(questions, validation[0] if validation else ()):
-        # CLOSURE's few-shot file, the only one on train scenes, is there to tune on.
-        if question.test_only and not (start and question.split == "train" and not question.generated):
-            raise InputError(f"{question.label} is from a generalisation test, on which no model may train")
+    # CLOSURE's few-shot file, the only one on train scenes, is there to tune on.
+    every = chain(questions, validation[0] if validation else ())
+    refuse_tests(one for one in every if not (start and one.split == "train" and not one.generated))
     check_pairing(questions, scenes)
     if validation is not None:
         check_pairing(*validation)
@@ -91,11 +87,10 @@ def train(
         raise InputError("no validation question has an answer, or a program that gives one")
     if recipe.program_limit is not None:
         questions = preparation.limit_programs(questions, recipe.program_limit, seed)
-        held = preparation.limit_programs(
-            held, 0, seed
-        )  # choosing checkpoints by them would be more supervision
+        # Choosing checkpoints by programs would be more supervision.
+        held = preparation.limit_programs(held, 0, seed)
 
-    data = {"training": preparation.describe(questions), "validation": preparation.describe(held)}
+    data = {"training": describe(questions), "validation": describe(held)}
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
@@ -119,13 +114,7 @@ def train(
             else _grown(start, world, words, device)
         )
         figures = _stages(model, recipe, course, held_course, run)
-        record = {
-            "command": command,
-            "seed": seed,
-            "data": data,
-            "recipe": msgspec.to_builtins(recipe),
-            "validation": figures,
-        }
+        record = training_record(command, seed, data, recipe, figures)
         zero_shot = start is None and not any(question.generated for question in chain(questions, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
         run.team.once(model.save, out)

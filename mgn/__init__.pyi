@@ -1,0 +1,181 @@
+# The public names. Type checkers read this file, and `__init__.py` loads each name from where it says.
+from executor.batch import SceneTable, pack
+from executor.comparison import compare
+from executor.interpreter import Execution, execute
+from executor.scene import Scene, SceneObject
+from mgn.concepts.disentanglement import Disentanglement
+from mgn.concepts.equivariance import Equivariance, gradient_weights
+from mgn.concepts.tokens import Tokens
+from mgn.evaluation.answering import predict
+from mgn.evaluation.checking import check_data
+from mgn.evaluation.mistakes import write_mistakes
+from mgn.evaluation.parsing import score_parser
+from mgn.evaluation.predicted_file import predict_file
+from mgn.evaluation.predictions import read_predictions
+from mgn.evaluation.scoring import Evaluation, evaluate, evaluate_parser
+from mgn.evaluation.stored_programs import execute_file, execute_questions
+from mgn.evaluation.submissions import write_submission
+from mgn.experiments.ablations import ablate
+from mgn.experiments.bench import bench
+from mgn.experiments.caption_truth import evaluate_checker, run_caption_truth
+from mgn.experiments.closure import Tests, read_tests, run_closure
+from mgn.experiments.cogent.run import run_cogent
+from mgn.experiments.demo import demo
+from mgn.formats.conversion import convert_questions, convert_scenes, write_questions
+from mgn.formats.graphs import read_graph, write_graph
+from mgn.formats.parsed_questions import read_parsed, write_parsed
+from mgn.formats.questions import iter_questions, read_questions
+from mgn.formats.records import Question
+from mgn.formats.region_store import RegionStore, write_regions
+from mgn.formats.region_tsv import iter_region_files
+from mgn.formats.regions import Regions
+from mgn.formats.release import find_split
+from mgn.formats.scenes import Scenes, read_scenes, write_scenes
+from mgn.formats.worlds import read_world
+from mgn.matching.encoders import GCN, GIN, Encoder, NodeVectors
+from mgn.matching.graphs import Match, match
+from mgn.matching.matcher import Matcher
+from mgn.matching.pairs import graph_pairs
+from mgn.matching.transport import ConvergenceWarning, sinkhorn
+from mgn.reasoners.asking import ask
+from mgn.reasoners.captions.checker import CaptionChecker
+from mgn.reasoners.deal.reasoner import DEAL
+from mgn.reasoners.detectors import detect_regions
+from mgn.reasoners.grounding import ground
+from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reasoners.loading import load
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.parsed_folder import parse_images
+from mgn.reasoners.seeing import Eyes, NotClevrWarning
+from mgn.reasoners.sources import load_scene
+from mgn.reports.closure import draw_closure
+from mgn.reports.debugging import review
+from mgn.reports.explain import explain
+from mgn.synthesis.dataset import make_closure_tests, make_data, make_questions, make_scenes
+from mgn.synthesis.render.picture import render
+from mgn.synthesis.scenes import make_scene
+from mgn.training.captions.recipe import train_checker
+from mgn.training.deal.recipe import train_deal
+from mgn.training.image.recipe import train_parser
+from mgn.training.matching import fit_matcher
+from mgn.training.mgn.preparation import parse_questions
+from mgn.training.mgn.recipe import train
+from parsers.clevr_parser import from_clevr_parser, to_clevr_parser
+from parsers.exchange import from_networkx, from_pyg, to_networkx, to_pyg
+from parsers.graph import Graph
+from parsers.scene_graph import scene_graph
+from parsers.text import TextParser
+from programs.errors import InputError, ProgramError
+from programs.notation import parse_program
+from programs.program import Program
+from programs.world import CLEVR, Relation, World
+
+__version__: str
+__all__ = [
+    "CLEVR",
+    "DEAL",
+    "GCN",
+    "GIN",
+    "MGN",
+    "CaptionChecker",
+    "ConvergenceWarning",
+    "Disentanglement",
+    "Encoder",
+    "Equivariance",
+    "Evaluation",
+    "Example",
+    "Execution",
+    "Eyes",
+    "Graph",
+    "InputError",
+    "Match",
+    "Matcher",
+    "NodeVectors",
+    "NotClevrWarning",
+    "Prediction",
+    "Program",
+    "ProgramError",
+    "Question",
+    "Reasoner",
+    "RegionStore",
+    "Regions",
+    "Relation",
+    "Scene",
+    "SceneObject",
+    "SceneTable",
+    "Scenes",
+    "Tests",
+    "TextParser",
+    "Tokens",
+    "World",
+    "ablate",
+    "ask",
+    "bench",
+    "check_data",
+    "compare",
+    "convert_questions",
+    "convert_scenes",
+    "demo",
+    "detect_regions",
+    "draw_closure",
+    "evaluate",
+    "evaluate_checker",
+    "evaluate_parser",
+    "execute",
+    "execute_file",
+    "execute_questions",
+    "explain",
+    "find_split",
+    "fit_matcher",
+    "from_clevr_parser",
+    "from_networkx",
+    "from_pyg",
+    "gradient_weights",
+    "graph_pairs",
+    "ground",
+    "iter_questions",
+    "iter_region_files",
+    "load",
+    "load_scene",
+    "make_closure_tests",
+    "make_data",
+    "make_questions",
+    "make_scene",
+    "make_scenes",
+    "match",
+    "pack",
+    "parse_images",
+    "parse_program",
+    "parse_questions",
+    "predict",
+    "predict_file",
+    "read_graph",
+    "read_parsed",
+    "read_predictions",
+    "read_questions",
+    "read_scenes",
+    "read_tests",
+    "read_world",
+    "render",
+    "review",
+    "run_caption_truth",
+    "run_closure",
+    "run_cogent",
+    "scene_graph",
+    "score_parser",
+    "sinkhorn",
+    "to_clevr_parser",
+    "to_networkx",
+    "to_pyg",
+    "train",
+    "train_checker",
+    "train_deal",
+    "train_parser",
+    "write_graph",
+    "write_mistakes",
+    "write_parsed",
+    "write_questions",
+    "write_regions",
+    "write_scenes",
+    "write_submission",
+]

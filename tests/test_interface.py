@@ -1,0 +1,134 @@
+"""What a release promises to keep: its public names, their arguments, the commands, and its model folders.
+
+After adding to the interface, run `python -m tests.test_interface`. Never remove or change a line of
+`interface.txt` that a release has had, except to add optional arguments at its end.
+"""
+
+import dataclasses
+import inspect
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import mgn
+from mgn.cli.main import main
+
+HERE = Path(__file__).parent
+PINNED, FOLDERS = HERE / "interface.txt", HERE / "format-1"
+
+
+def arguments(function):
+    written = []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in written:
+            written.append("*")
+        bare = parameter.replace(annotation=parameter.empty, default=parameter.empty)
+        written.append(f"{bare}{'' if parameter.default is parameter.empty else '='}")
+    return f"({', '.join(name for name in written if name != 'self')})"
+
+
+def members(name, owner):
+    """Fields, methods and properties, less those inherited from other libraries."""
+    if dataclasses.is_dataclass(owner) or hasattr(owner, "_fields"):
+        yield f"{name}{arguments(owner)}"
+    elif issubclass(owner, Exception) or getattr(owner, "_is_protocol", False):
+        yield name
+    else:
+        yield f"{name}{arguments(owner.__init__)}"
+    ours = [
+        base
+        for base in owner.__mro__
+        if base.__module__.startswith(("mgn", "parsers", "programs", "executor"))
+    ]
+    for member in sorted({member for base in ours for member in vars(base) if not member.startswith("_")}):
+        if member in getattr(owner, "__dataclass_fields__", getattr(owner, "_fields", ())):
+            continue
+        value = getattr(owner, member)
+        yield f"{name}.{member}{arguments(value) if inspect.isroutine(value) and callable(value) else ''}"
+
+
+def commands(command, path):
+    words = [
+        parameter.name.upper() if isinstance(parameter, click.Argument) else "/".join(parameter.opts)
+        for parameter in command.params
+    ]
+    yield from [
+        path,
+        *(f"{path} {word}" for word in sorted(words, key=lambda word: word * word.startswith("-"))),
+    ]
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from commands(command.get_command(context, name), f"{path} {name}")
+
+
+def interface():
+    lines = []
+    for name in sorted(mgn.__all__):
+        value = getattr(mgn, name)
+        if inspect.isclass(value):
+            lines += members(f"mgn.{name}", value)
+        else:
+            lines.append(f"mgn.{name}{arguments(value) if callable(value) else ''}")
+    return [*lines, *commands(main, "mgn")]
+
+
+def test_the_interface_is_the_pinned_one():
+    assert interface() == PINNED.read_text(encoding="utf-8").splitlines()
+
+
+def test_the_manual_names_every_public_name_and_command():
+    names, calls = ((HERE.parent / "docs" / page).read_text("utf-8") for page in ("python.md", "commands.md"))
+    assert [name for name in mgn.__all__ if f"`{name}`" not in names and f"`{name}(" not in names] == []
+    paths = [line for line in commands(main, "mgn") if line.islower() and " -" not in line]
+    assert [path for path in paths if path not in calls] == []
+
+
+def test_importing_and_help_load_nothing_heavy():
+    code = (
+        "import sys, mgn.cli.main as cli; cli.main(['--help'], standalone_mode=False);"
+        "assert not {'torch', 'spacy', 'numpy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def outputs():
+    """What the stored folders, which no later version may rewrite, make of a stored scene."""
+    scene, question = (
+        mgn.load_scene(HERE.parent / "examples/debugging/scenes.json", 29),
+        "How many cubes are there?",
+    )
+    answers = {
+        kind: mgn.load(FOLDERS / kind).ask(scene, question) for kind in ("mgn", "mgn-deal-encoder", "deal")
+    }
+    verdict = mgn.CaptionChecker.load(FOLDERS / "caption-truth").check(scene, "a red cylinder")
+    seen = mgn.Eyes(FOLDERS / "parser").see(FOLDERS / "picture.png")
+    regions = mgn.RegionStore(FOLDERS / "regions").for_question(mgn.Question("?", image_filename="1.jpg"))
+    return {
+        **{kind: [prediction.answer, prediction.confidence] for kind, prediction in answers.items()},
+        "caption-truth": [verdict.truth, verdict.probability],
+        "parser": [str(item) for item in seen.objects],
+        "regions": [*regions.features.ravel().tolist(), *regions.positions.ravel().tolist()],
+    }
+
+
+def test_folders_of_format_1_open_and_give_what_they_gave():
+    expected = json.loads((FOLDERS / "outputs.json").read_text(encoding="utf-8"))
+    assert outputs() == {kind: pytest.approx(values, abs=1e-3) for kind, values in expected.items()}
+
+
+@pytest.mark.parametrize("kind", ["mgn", "deal"])
+def test_a_folder_of_a_newer_format_asks_for_an_upgrade(kind, tmp_path):
+    config = shutil.copytree(FOLDERS / kind, tmp_path / kind) / "config.json"
+    config.write_text(json.dumps({"format_version": 2, "all else": "has changed"}))
+    with pytest.raises(mgn.InputError, match=r"format 2.*upgrade mgn"):
+        mgn.load(tmp_path / kind)
+
+
+if __name__ == "__main__":
+    PINNED.write_text("\n".join(interface()) + "\n", encoding="utf-8")
