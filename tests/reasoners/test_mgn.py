@@ -166,6 +166,17 @@ def test_answers_depend_on_neither_batch_nor_padding_nor_the_order_of_objects(mo
         assert [p.confidence for p in other] == pytest.approx([p.confidence for p in together], abs=1e-3)
 
 
+def test_a_batch_may_narrow_under_beams_that_were_given_up(model, data):
+    """Such beams may point at padding. It takes many failing questions of unlike length to meet one."""
+    scenes = mgn.read_scenes(data / "clevr/CLEVR_val_scenes.json")
+    regular = mgn.read_questions(data / "clevr/val_regenerated.json.gz")
+    examples = [mgn.Example(q.question, scenes.for_question(regular[-1])) for q in regular[:300]]
+    typed = mgn.read_questions(data / "clevr/humans_val.json")
+    examples += [mgn.Example(q.question, scenes.for_question(q)) for q in typed]
+    together = model.predict(examples)
+    assert [p.program for p in model.predict(examples[::9])] == [p.program for p in together[::9]]
+
+
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
