@@ -60,7 +60,7 @@ class Equivariance(nn.Module):
             outputs: [batch, width], what ``fuse`` made of ``features``.
             weights: [batch, length], from `gradient_weights`.
         """
-        # Batches are shuffled, so a sample's neighbour is a random other sample.
+        # Each sample's other sample is its neighbour, so the caller should shuffle its batches.
         partners = torch.arange(len(outputs), device=outputs.device).roll(1)
         replaced = self.draw_replaced(features.mask | features.mask[partners])
         return deviations(fuse, features, outputs, weights, partners, replaced).mean()

@@ -12,11 +12,11 @@ from mgn.formats.output import PathLike
 from mgn.formats.records import Question
 from mgn.formats.scenes import Scenes
 from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reasoners.seeing import DEFAULT_PARSER, Eyes
 from programs.errors import InputError
 
 if TYPE_CHECKING:
     from mgn.formats.region_store import RegionStore
-    from mgn.reasoners.seeing import Eyes
 
 CHUNK = 2048
 _PAIRING_SAMPLE = 500
@@ -46,7 +46,7 @@ def predict(
     images: PathLike | None = None,
     *,
     regions: "RegionStore | None" = None,
-    eyes: "Eyes | None" = None,
+    eyes: Eyes | None = None,
 ) -> Iterator[Answered]:
     """An answer or an error for each question, in order: from ``regions``, else ``images``, else ``scenes``.
 
@@ -54,14 +54,12 @@ def predict(
     """
     folder = None if images is None else ImageFolder(images)
     if (detector := getattr(reasoner, "detector", None)) is not None:
-        if regions is not None and regions.detector not in (None, detector.name):
-            raise InputError(
-                f"{regions.folder}: is {regions.detector}'s, but the model needs {detector.name}'s"
-            )
+        if regions is not None:
+            regions.check_detector(detector.name)
+        if eyes is not None and eyes.name not in (DEFAULT_PARSER, detector.name):
+            raise InputError("this model looks at images through its own detector, so it takes no parser")
         eyes = None
     elif folder and eyes is None:
-        from mgn.reasoners.seeing import Eyes
-
         eyes = Eyes()
     remaining = iter(questions)
     while chunk := list(islice(remaining, CHUNK)):

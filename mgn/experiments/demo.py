@@ -21,5 +21,5 @@ def demo(model: PathLike | None = None, device: str = "cpu") -> tuple[Scene, dic
     """The scene that the image parser sees, and the model's answer to each question."""
     reasoner = load(model, device)
     scene = load_scene(PICTURE, world=reasoner.world, device=device)
-    predictions = reasoner.predict([Example(question, scene) for question in QUESTIONS])
+    predictions = reasoner.predict([Example(question, scene, PICTURE) for question in QUESTIONS])
     return scene, dict(zip(QUESTIONS, predictions, strict=True))

@@ -29,7 +29,7 @@ class _Header(msgspec.Struct):
 class _Index(_Header):
     width: Annotated[int, msgspec.Meta(ge=1)]
     detector: str | None
-    counts: dict[str, Annotated[int, msgspec.Meta(ge=1)]]  # each image's rows, in the file's order
+    counts: dict[str, Annotated[int, msgspec.Meta(ge=0)]]  # each image's rows, in the file's order
 
 
 class RegionStore:
@@ -56,6 +56,11 @@ class RegionStore:
 
     def __contains__(self, question: Question) -> bool:
         return _key(question) in self._spans
+
+    def check_detector(self, name: str | None) -> None:
+        """Another detector's features may be as wide, and mean something else."""
+        if name and self.detector not in (None, name):
+            raise InputError(f"{self.folder}: has {self.detector}'s regions, but the model needs {name}'s")
 
     def for_question(self, question: Question) -> Regions:
         """Read-only views of the file."""
@@ -84,11 +89,11 @@ def write_regions(out: PathLike, named: Iterable[tuple[str, Regions]], detector:
                     f"the image {name!r} has {regions.features.shape[1]} features a region, "
                     f"but those before it have {width}"
                 )
-            if not len(regions) or regions.positions.shape != (len(regions), _BOX):
-                raise InputError(f"the image {name!r} needs at least one region, and a box for each")
+            if regions.positions.shape != (len(regions), _BOX):
+                raise InputError(f"the image {name!r} needs a box for each region")
             counts[image_key(name)] = len(regions)
             file.write(np.hstack([regions.positions, regions.features]).astype(_NUMBER).tobytes())
-        if not counts:
+        if not any(counts.values()):
             raise InputError("there are no regions to store")
         index.write_bytes(msgspec.json.encode(_Index(FORMAT_VERSION, width, detector, counts)))
     return len(counts)

@@ -29,6 +29,7 @@ _PANELS = {
     "vision": ("Δω", "vision", 1),
     "language": ("Δω", "language", 1),
     "phi": ("Δφ", "equivariance", -1),
+    "relative_phi": ("Δφ", "relative to the outputs' spread", -1),
 }
 
 
@@ -36,13 +37,15 @@ _PANELS = {
 class CogentResult:
     """Args:
     rows: for each model and each seed, the accuracy on ``A``, on ``B``, and on B's ``new`` pairs.
-    differences: the first seed's Δω of ``vision`` and ``language``, and Δφ as ``phi``, by sample of B.
+    differences: the first seed's Δω of ``vision`` and ``language``, and Δφ as ``phi`` and
+        ``relative_phi``, by sample of B.
     """
 
     rows: dict[str, list[dict[str, Accuracy]]]
     differences: dict[str, np.ndarray]
     seeds: list[int]
     generated: bool
+    parser: str
     sizes: dict[str, object]
 
     def as_intended(self, name: str) -> float:
@@ -57,20 +60,30 @@ class CogentResult:
                 for name, runs in self.rows.items()
             ),
         )
-        first, count, hops = self.rows[BOTH][0], len(self.seeds), self.sizes["hops"]
-        signs = "; ".join(
-            f"{symbol} {'>' if sign > 0 else '<'} 0 for {self.as_intended(name):.1%} ({about})"
-            for name, (symbol, about, sign) in _PANELS.items()
-        )
-        return (
-            f"{table}\n\nPer cent right, from pixels; "
-            f"{f'mean (standard deviation) of {count} seeds' if count > 1 else 'one seed'}.\n"
-            f"{'Generated' if self.generated else 'Given'} data: {first['A'].total:,} questions of A and "
-            f"{first['B'].total:,} of B{'' if hops is None else f', of at most {hops} hops'}. New pairs: the "
-            f"{first['new'].total:,} of B that name\na colour and a shape that A never pairs. "
-            "DEAL learns from answers; MGN from programs, scenes and answers.\n"
-            f"Of {len(self.differences['phi']):,} samples of B: {signs}."
-        )
+        count, hops = len(self.seeds), self.sizes["hops"]
+        asked = {
+            "Questions" if hops is None else f"Questions of at most {hops} hops": BOTH,
+            "Longer": MGN_LONGER,
+        }
+        lines = [
+            f"Per cent right, on {'generated' if self.generated else 'given'} pictures through {self.parser}"
+            f"; {f'mean (standard deviation) of {count} seeds' if count > 1 else 'one seed'}.",
+            *(
+                f"{label}: "
+                + ", ".join(f"{self.rows[name][0][t].total:,} of {title}" for t, title in _TESTS.items())
+                for label, name in asked.items()
+                if name in self.rows
+            ),
+            "New pairs: B's questions that name a colour and a shape that A never pairs.",
+            "DEAL learns from answers; MGN from programs, scenes and answers.",
+            "The published figures are on all questions of the official data.",
+            f"On {len(self.differences['phi']):,} samples of B:",
+            *(
+                f"  {symbol} {'>' if sign > 0 else '<'} 0 for {self.as_intended(name):.1%} ({about})"
+                for name, (symbol, about, sign) in _PANELS.items()
+            ),
+        ]
+        return "\n".join([table, "", *lines])
 
     def to_json(self) -> dict[str, object]:
         rows = {
@@ -91,7 +104,12 @@ class CogentResult:
             }
             for name, values in self.differences.items()
         }
-        fields = {"seeds": self.seeds, "generated": self.generated, "sizes": self.sizes}
+        fields = {
+            "seeds": self.seeds,
+            "generated": self.generated,
+            "parser": self.parser,
+            "sizes": self.sizes,
+        }
         return {"rows": rows, "differences": differences, **fields}
 
     def draw(self, path: PathLike) -> None:
@@ -99,14 +117,16 @@ class CogentResult:
         from matplotlib.figure import Figure
 
         check_chart_path(path)
-        canvas = Figure(figsize=(11, 3.4), layout="constrained")
-        for axes, (name, (symbol, about, sign)) in zip(canvas.subplots(1, 3), _PANELS.items(), strict=True):
+        canvas = Figure(figsize=(13, 3.4), layout="constrained")
+        for axes, (name, (symbol, about, sign)) in zip(
+            canvas.subplots(1, len(_PANELS)), _PANELS.items(), strict=True
+        ):
             values = self.differences[name]
             axes.scatter(range(len(values)), values, 5, np.where(sign * values > 0, "#2b6cb0", "#dd6b20"))
             axes.axhline(0, color="black", linewidth=0.8)
             side = "above" if sign > 0 else "below"
             axes.set(
-                xlabel="sample of B", ylabel=symbol, title=f"{about}: {self.as_intended(name):.1%} {side} 0"
+                xlabel="sample of B", ylabel=symbol, title=f"{about}:\n{self.as_intended(name):.1%} {side} 0"
             )
             axes.spines[["top", "right"]].set_visible(False)
         canvas.suptitle("With the loss against without it (blue: the loss did what it is meant to)")

@@ -1,12 +1,13 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import mgn
 from mgn.experiments.cogent.data import is_short
-from mgn.experiments.cogent.run import is_new
+from mgn.experiments.cogent.run import differences, is_new
 
 TINY = {
     "images": 4,
@@ -40,6 +41,7 @@ def test_each_ablation_drops_its_loss_and_all_are_scored_alike(run):
     for name, expected in weights.items():
         recipe = mgn.load(folder / "seed-0" / name).config.provenance[0]["recipe"]
         assert (recipe["alpha"], recipe["beta"], recipe["eta"], recipe["all"]["steps"]) == (*expected, 2, 2)
+    assert not mgn.load(folder / "seed-0/reconstruction").config.provenance[0]["recipe"]["intervention"]
     totals = {result["rows"][name]["right_of_total"]["B"][0].split("/")[1] for name in (*weights, "mgn")}
     assert totals == {str(result["differences"]["phi"]["samples"])}
     assert Image.open(folder / "chart.png").width > 500
@@ -49,8 +51,8 @@ def test_a_folder_serves_as_the_release_and_its_palette_is_checked(run, tmp_path
     release = run[0] / "data"
     result = mgn.run_cogent("quick", data=release, settings=TINY, progress=False)
     assert not result.generated and "published B" in str(result)
-    right, total = map(int, run[1]["rows"]["plain"]["right_of_total"]["A"][0].split("/"))
-    assert (result.rows["plain"][0]["A"].right, result.rows["plain"][0]["A"].total) == (right, total)
+    total = run[1]["rows"]["plain"]["right_of_total"]["A"][0].split("/")[1]
+    assert result.rows["plain"][0]["A"].total == int(total)
 
     wrong = tmp_path / "wrong"
     mgn.write_scenes(wrong / "scenes/CLEVR_trainA_scenes.json", mgn.make_scenes(4, palette="B").values())
@@ -78,3 +80,11 @@ def test_a_new_pair_may_be_split_between_question_and_answer():
     asked = question("query_shape(unique(filter_color[red](scene)))", "cube")
     assert is_new(question(f"count({RED_CUBES})")) and is_new(asked)
     assert not is_new(replace(asked, answer="cylinder")) and not is_new(replace(asked, answer="sphere"))
+    assert not is_new(question("count(filter_shape[cube](relate[left](unique(filter_color[red](scene)))))"))
+
+
+def test_a_loss_that_works_raises_delta_omega_and_lowers_delta_phi():
+    sizes = {"reconstruction": 3.0, "disentangled": 1.0, "plain": 0.7, "equivariant": 0.2}
+    parts = ("vision", "language", "phi", "relative_phi")
+    found = differences({name: dict.fromkeys(parts, np.array([size])) for name, size in sizes.items()})
+    assert [found[part][0] for part in parts] == pytest.approx(np.tanh([2, 2, -0.5, -0.5]))

@@ -138,12 +138,11 @@ def test_one_bad_example_does_not_stop_the_others(tmp_path):
         mgn.Example("How many?"),
         mgn.Example("How many?", odd),
         mgn.Example("How many?", image=tmp_path / "gone.png"),
-        mgn.Example("How many?", regions=mgn.Regions(np.ones((2, 7)), np.ones((2, 4)))),
         mgn.Example("How many? " * 30, mgn.Scene((), dict.fromkeys(mgn.CLEVR.relations, ()))),
     ]
     good, *bad, long = untrained().predict(examples)
     assert good.answer in ("0", "1", "no") and good.unknown_words == ("shiny",) and good.program is None
-    causes = ["empty", "none of", "no scene", "mauve", "gone.png", "15 features"]
+    causes = ["empty", "none of", "no scene", "mauve", "gone.png"]
     for prediction, cause in zip(bad, causes, strict=True):
         assert prediction.answer is None and cause in prediction.error
     assert long.answer and "first 47 words" in long.warning
@@ -165,10 +164,45 @@ def test_a_model_with_a_detector_looks_at_the_image_itself(tmp_path):
     (answered,) = mgn.predict(model, [mgn.Question("how many", image_filename="a.png")], images=tmp_path)
     assert answered.example.scene is None
     assert answered.prediction == model.ask(picture.image, "how many")
-    assert "needs an image" in model.ask(SCENES[0], "how many").error
+
+
+def test_a_source_of_the_wrong_kind_is_refused(tmp_path):
+    looking = untrained(sight=Sight("regions", 288, 4, "parser-a"))
+    with pytest.raises(mgn.InputError, match="needs an image"):
+        looking.ask(SCENES[0], "how many")
+    with pytest.raises(mgn.InputError, match="takes no parser"):
+        next(mgn.predict(looking, [], images=tmp_path, eyes=mgn.Eyes("mine")))
+    mgn.write_regions(tmp_path / "store", [("1.png", regions(2)), ("2.png", regions(0))], "parser")
+    with pytest.raises(mgn.InputError, match="needs parser-a's"):
+        next(mgn.predict(looking, [], regions=mgn.RegionStore(tmp_path / "store")))
+    with pytest.raises(mgn.InputError, match="15 features"):
+        untrained().predict([mgn.Example("how", regions=mgn.Regions(np.ones((2, 7)), np.ones((2, 4))))])
+
+
+@both_builds
+def test_equation_8_is_the_first_word_after_the_last_layer(encoders):
+    network = untrained(encoders).network
+    result = network(network.batch([[1, 2], [4, 3, 2]], [regions(3), regions(2)]))
+    cross = network.encoders.cross
+    whole = cross.tokens(result.vision, result.language)[1].vectors
+    torch.testing.assert_close(cross(result.vision, result.language), whole[:, 0])
+
+
+def test_four_heads_look_four_ways():
+    network = untrained(replace(SMALL, heads=4, concepts=1)).network
+    boxes = torch.tensor([[[0, 0.6, 0.1, 0.7], [0.5, 0.1, 0.6, 0.2]]])  # the second is right of, and above
+    looks = network._leaning(mgn.Tokens(boxes, torch.ones(1, 2, dtype=bool)))[0] == 0
+    assert looks[:, 0, 1].tolist() == [False, True, True, False] == (~looks[:, 1, 0]).tolist()
 
 
 def test_the_shipped_model_answers_new_short_questions():
     scenes = mgn.make_scenes(40, split="val", seed=5)
     questions = mgn.make_questions(scenes, 5, templates=["zero_hop"])
     assert mgn.evaluate(mgn.load("deal"), questions, scenes).accuracy.value > 0.9
+
+
+def test_without_regions_the_picture_does_not_matter():
+    seeing = untrained()
+    blind = DEAL(replace(seeing.config, settings=DEALSettings(SMALL, regions=0)))
+    for model, outcomes in ((seeing, 2), (blind, 1)):
+        assert len({model.ask(SCENES[index], "how many cubes").confidence for index in (0, 1)}) == outcomes

@@ -84,6 +84,17 @@ def test_training_refuses_what_it_cannot_use(tmp_path):
             mgn.train_deal([*QUESTIONS, replace(QUESTIONS[0], **change)], SCENES, tmp_path, settings=TINY)
 
 
+def test_tuning_adds_words_and_answers_and_keeps_what_was_learned(model, tmp_path):
+    model.save(tmp_path / "start")
+    questions = [replace(question, question="Wie viele?", answer="zwei") for question in QUESTIONS]
+    settings = {"easiest.steps": 0, "short.steps": 0, "all.steps": 0}
+    tuned = mgn.train_deal(questions, SCENES, tmp_path / "tuned", init=tmp_path / "start", settings=settings)
+    assert tuned.config.vocabulary[-2:] == ("viele", "wie") and tuned.config.answers[-1] == "zwei"
+    before, after = (one.weigh(mgn.Example("How many cubes?", SCENES[0])).answers for one in (model, tuned))
+    best = max(before, key=before.get)
+    assert after[best] == pytest.approx(before[best])
+
+
 def test_the_commands_train_tune_and_score(cli, tmp_path):
     mgn.write_questions(tmp_path / "q.json", QUESTIONS)
     mgn.write_scenes(tmp_path / "s.json", SCENES.values())

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 import mgn
-from mgn.cli import options, question_options, training_options
+from mgn.cli import options, source_options, training_options
+from mgn.cli.source_options import Sources
 
 _model = click.option(
     "--model", help="A folder from `mgn caption-truth train`.  [default: the shipped model]"
@@ -39,24 +40,13 @@ def run(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
 @command.command()
 @click.argument("source", type=options.PATH)
 @click.argument("caption")
-@options.image_index
 @_model
-@question_options.parser
-@options.device
+@source_options.sources
 @options.as_json
-def check(
-    source: Path,
-    caption: str,
-    image_index: int | None,
-    model: str | None,
-    parser: str | None,
-    device: str,
-    as_json: bool,
-) -> None:
+def check(source: Path, caption: str, model: str | None, sources: Sources, as_json: bool) -> None:
     """Judge CAPTION against SOURCE, an image or a scene file."""
-    from mgn.reasoners.captions.checker import CaptionChecker
-
-    verdict = CaptionChecker.load(model, device).check(source, caption, image_index, parser)
+    checker = mgn.CaptionChecker.load(model, sources.device)
+    verdict = checker.check(source, caption, sources.image_index, sources.parser)
     if as_json:
         options.print_json(asdict(verdict))
         return

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 import mgn
-from mgn.cli import options, question_options
+from mgn.cli import options, source_options
+from mgn.cli.source_options import Sources
 
 
 @click.command()
@@ -13,22 +14,18 @@ from mgn.cli import options, question_options
 @click.argument("text")
 @click.option("--draw", type=options.PATH, help="Write the correspondence as a heat map, in SVG.")
 @click.option("--untrained", is_flag=True, help="Match by labels and structure alone, with no model.")
-@options.image_index
 @options.model
 @options.world
-@question_options.parser
-@options.device
+@source_options.sources
 @options.as_json
 def command(
     source: Path,
     text: str,
     draw: Path | None,
     untrained: bool,
-    image_index: int | None,
     model: str | None,
     world: Path | None,
-    parser: str | None,
-    device: str,
+    sources: Sources,
     as_json: bool,
 ) -> None:
     """Match the graph of TEXT to that of SOURCE, an image or a scene file."""
@@ -37,14 +34,13 @@ def command(
             "give --untrained, perhaps with a --world, or else a --model, which has its own"
         )
     source.stat()  # a mistyped name should not wait for the model to load
-    from mgn.reasoners.grounding import ground
     from mgn.reports.graphs import draw_correspondence, format_match, match_json
     from mgn.reports.pages import write_drawing
 
-    reasoner = None if untrained else mgn.load(model, device)
+    reasoner = None if untrained else mgn.load(model, sources.device)
     known = reasoner.world if reasoner else mgn.read_world(world)
-    scene = mgn.load_scene(source, image_index, known, parser, device)
-    said, seen, result = ground(scene, text, reasoner, known)
+    scene = sources.load(source, known)
+    said, seen, result = mgn.ground(scene, text, reasoner, known)
     if draw:
         write_drawing(draw, draw_correspondence(result.plan.tolist(), said, seen), [source])
     if as_json:

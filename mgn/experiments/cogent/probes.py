@@ -21,6 +21,7 @@ SAMPLES, _BATCH = 1000, 50
 def probe(model: DEAL, lessons: Sequence[Lesson], rounds: int) -> dict[str, np.ndarray]:
     """ω of ``vision`` and of ``language``, and ``phi``, for each of up to `SAMPLES` lessons.
 
+    ``relative_phi`` is φ over the variance of the outputs, since drawing all outputs together lowers φ too.
     Every model gets the same samples, kept positions, donors, partners and replaced positions.
     """
     network, values = model.network, defaultdict(list)
@@ -42,4 +43,6 @@ def probe(model: DEAL, lessons: Sequence[Lesson], rounds: int) -> dict[str, np.n
         fuse = partial(network.fuse, visual_concepts=concepts)
         outputs, weights = weighed(network, both, concepts, credits)
         values["phi"].append(deviations(fuse, both, outputs, weights, partners, replaced).mean(0))
-    return {name: torch.cat(parts).cpu().numpy() for name, parts in values.items()}
+        values["outputs"].append(outputs)
+    found = {name: torch.cat(parts).cpu().numpy() for name, parts in values.items()}
+    return found | {"relative_phi": found["phi"] / found.pop("outputs").var(0).mean()}

@@ -30,6 +30,7 @@ from mgn.training.mgn.recipe import train
 from mgn.training.processes import launch
 from mgn.training.settings import changed, flatten
 from programs.errors import InputError
+from programs.world import CLEVR
 
 RECONSTRUCTING = "reconstruction"  # for ω alone: table IV has no such row
 _VARIANTS: dict[str, dict[str, object]] = {
@@ -107,8 +108,13 @@ def run_cogent(
             rows[MGN].append(team.once(_scores, mgn, tests, "short", eyes))
             if all(test.longer for test in tests.values()):
                 rows[MGN_LONGER].append(team.once(_scores, mgn, tests, "longer", eyes))
-        differences = _differences(first, tests["B"], sizes.deal.eta)
-    return CogentResult(dict(rows), differences, numbers, data is None, msgspec.to_builtins(sizes))
+        lessons = make_lessons(tests["B"].short, tests["B"].regions, CLEVR, None, progress=False)
+        probed = {
+            name: probe(model, lessons, sizes.deal.eta) for name, model in first.items() if name != BOTH
+        }
+    return CogentResult(
+        dict(rows), differences(probed), numbers, data is None, parser, msgspec.to_builtins(sizes)
+    )
 
 
 def _record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
@@ -136,17 +142,23 @@ def _scores(model: Reasoner, tests: Mapping[str, Part], which: str, eyes: Eyes |
 
 
 def is_new(question: Question) -> bool:
-    """Whether its words and answer together name a colour and a shape that palette A never pairs."""
-    named = {step.value for step in question.program.steps} if question.program else set()
-    named.add(question.answer or "")
-    return any(shape in named and not named.isdisjoint(colors) for shape, colors in PALETTES["B"].items())
+    """Whether it says of one object, or its answer does, a colour and a shape that palette A never pairs."""
+    described: list[set[str | None]] = []
+    for step in question.program.steps if question.program else ():
+        if step.operation == "filter":
+            described[-1].add(step.value)
+        elif step.operation == "query":
+            described[-1].add(question.answer)
+        elif step.operation != "unique":
+            described.append(set())
+    pairs = [{shape, color} for shape, colors in PALETTES["B"].items() for color in colors]
+    return any(pair <= values for pair in pairs for values in described)
 
 
-def _differences(models: Mapping[str, DEAL], test: Part, rounds: int) -> dict[str, np.ndarray]:
-    lessons = make_lessons(test.short, test.regions, models[PLAIN].world, None, progress=False)
-    values = {name: probe(model, lessons, rounds) for name, model in models.items() if name != BOTH}
-    return {
-        "vision": np.tanh(values[RECONSTRUCTING]["vision"] - values[DISENTANGLED]["vision"]),
-        "language": np.tanh(values[RECONSTRUCTING]["language"] - values[DISENTANGLED]["language"]),
-        "phi": np.tanh(values[EQUIVARIANT]["phi"] - values[PLAIN]["phi"]),
+def differences(values: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Δω and Δφ, with the paper's signs, from each variant's `probe`."""
+    omega = {
+        part: values[RECONSTRUCTING][part] - values[DISENTANGLED][part] for part in ("vision", "language")
     }
+    phi = {part: values[EQUIVARIANT][part] - values[PLAIN][part] for part in ("phi", "relative_phi")}
+    return {part: np.tanh(difference) for part, difference in (omega | phi).items()}

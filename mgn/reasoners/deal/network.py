@@ -99,11 +99,12 @@ class DEALNetwork(nn.Module):
         ids = np.zeros((len(words), min(max(1, *map(len, words)), self.settings.words)), np.int64)
         for row, some in zip(ids, words, strict=True):
             row[: len(some)] = some[: len(row)]
-        shape = len(distinct), min(max(1, *map(len, pictures)), self.settings.regions)
+        most = min(max(map(len, pictures)), self.settings.regions)
+        shape = len(distinct), max(most, 1)
         features = np.zeros((*shape, len(self.features.mean)), np.float32)
         positions, mask = np.zeros((*shape, len(self.positions.mean)), np.float32), np.zeros(shape, bool)
         for index, picture in enumerate(distinct.values()):
-            count = min(len(picture), shape[1])
+            count = min(len(picture), most)
             features[index, :count] = picture.features[:count]
             positions[index, :count], mask[index, :count] = picture.positions[:count], True
         arrays = ids, np.array([rows[id(picture)] for picture in pictures]), features, positions, mask

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
 
+from executor.scene import SceneError
 from mgn.concepts.equivariance import gradient_weights
+from mgn.formats.images import read_image
 from mgn.formats.model_folder import read_model, write_model
 from mgn.formats.output import PathLike
 from mgn.formats.regions import Regions
@@ -26,6 +28,11 @@ from programs.errors import InputError
 
 _BATCH = 128
 _LIKELIEST = 5
+_REMEMBERED = 16_384  # images whose regions are kept
+
+
+class _PictureError(InputError):
+    """One question's picture is missing or unreadable."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class DEAL(Asking):
         self.answer_ids = {answer: index for index, answer in enumerate(config.answers)}
         self.network = DEALNetwork(config).to(find_device(device)).eval()
         self.detector = open_detector(config.sight.detector, device) if config.sight.detector else None
+        self._eyes = Eyes(device=device)
+        self._look = lru_cache(_REMEMBERED)(self._find_regions)
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
@@ -65,11 +74,10 @@ class DEAL(Asking):
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions: dict[int, Prediction] = {}
         inputs: dict[int, tuple[Reading, Regions]] = {}
-        seen: dict[object, Regions] = {}
         for index, example in enumerate(examples):
             try:
-                inputs[index] = self._read(example.question), self._regions(example, seen)
-            except InputError as error:
+                inputs[index] = self._read(example.question), self._regions(example)
+            except (TextError, SceneError, _PictureError) as error:
                 predictions[index] = Prediction(None, error=str(error))
         order = sorted(inputs, key=lambda index: len(inputs[index][0].ids))  # to pad little
         for start in range(0, len(order), _BATCH):
@@ -90,17 +98,18 @@ class DEAL(Asking):
     def weigh(self, example: Example) -> Weights:
         """The weights of the words and regions for the likeliest answer."""
         settings = self.config.settings
-        reading, regions = self._read(example.question), self._regions(example, {})
+        reading, regions = self._read(example.question), self._regions(example)
         result = self.network(self.network.batch([reading.ids], [regions]))
         # The logit's gradient is the probability's up to a factor, and does not vanish near 1.
         weights = gradient_weights(result.logits.amax(1), result.both.vectors)[0].abs().cpu().numpy()
         concepts, words = weights[: result.visual_concepts], weights[result.visual_concepts + 1 :]
-        by_region = concepts.reshape(-1, settings.encoders.concepts).sum(1)[: len(regions)]
+        seen = Regions(regions.features[: settings.regions], regions.positions[: settings.regions])
+        by_region = concepts.reshape(-1, settings.encoders.concepts).sum(1)[: len(seen)]
         chances, answers = result.logits[0].sigmoid().topk(min(_LIKELIEST, len(self.config.answers)))
         return Weights(
             tuple(reading.words[: settings.words]),
             words / (words.sum() or 1),
-            Regions(regions.features[: settings.regions], regions.positions[: settings.regions]),
+            seen,
             by_region / (by_region.sum() or 1),
             {self.config.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
         )
@@ -112,12 +121,19 @@ class DEAL(Asking):
             raise TextError("the model knows none of the question's words")
         return reading
 
-    def _regions(self, example: Example, seen: dict[object, Regions]) -> Regions:
-        """``seen`` keeps the regions of the scenes and images so far."""
+    def _regions(self, example: Example) -> Regions:
+        """A source of the wrong kind for this model is the caller's mistake, and stops the whole batch."""
         sight, regions = self.config.sight, example.regions
         if regions is None:
-            key = id(example.scene) if sight.reads == "scenes" and example.scene else example.image
-            regions = seen[key] = seen[key] if key in seen else self._find_regions(example)
+            if example.scene is None and example.image is None:
+                raise _PictureError("the question has no scene or image")
+            if sight.reads == "scenes" and example.scene is not None:
+                return scene_regions(example.scene, self.world)
+            if sight.reads == "regions" and self.detector is None:
+                raise InputError("this model was trained on stored regions, and needs such regions to answer")
+            if example.image is None:
+                raise InputError("this model was trained on pictures, and needs an image, not a scene")
+            regions = self._look(example.image)
         widths = regions.features.shape[1:], regions.positions.shape[1:]
         if widths != ((sight.features,), (sight.positions,)) or len(regions.positions) != len(regions):
             raise InputError(
@@ -126,22 +142,14 @@ class DEAL(Asking):
             )
         return regions
 
-    def _find_regions(self, example: Example) -> Regions:
-        if self.config.sight.reads == "scenes":
-            if example.scene is not None:
-                return scene_regions(example.scene, self.world)
-            if example.image is not None:
-                return scene_regions(self._eyes.see(example.image), self.world)
-            raise InputError("the question has no scene or image")
+    def _find_regions(self, image: Path) -> Regions:
+        try:
+            picture = read_image(image)
+        except InputError as error:
+            raise _PictureError(str(error)) from None
         if self.detector is None:
-            raise InputError("this model was trained on stored regions, and needs such regions to answer")
-        if example.image is None:
-            raise InputError("this model was trained on pictures, and needs an image, not a scene")
-        return self.detector.regions(example.image)
-
-    @cached_property
-    def _eyes(self) -> Eyes:
-        return Eyes(device=self.device)
+            return scene_regions(self._eyes.see(image), self.world)
+        return self.detector.regions(picture)
 
     def _cut(self, reading: Reading, regions: Regions) -> str | None:
         settings = self.config.settings

@@ -14,7 +14,7 @@ KIND = "deal"
 class DEALSettings:
     """Args:
     bert: the hub name or folder of a BERT, which stays fixed, to embed the words. Else they are learned.
-    words, regions: a question and a picture are cut to this many.
+    words, regions: a question and a picture are cut to this many. No regions gives a question-only baseline.
     directed: in the cross-modal encoder, each head lets a region attend mostly to those on one side of it.
         Without this, as in the paper, a small model takes very long to learn left from right.
     """
@@ -26,8 +26,8 @@ class DEALSettings:
     directed: bool = True
 
     def __post_init__(self) -> None:
-        if min(self.words, self.regions) < 1:
-            raise InputError("words and regions must be at least 1")
+        if self.words < 1 or self.regions < 0:
+            raise InputError("words must be at least 1, and regions cannot be negative")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,9 +19,6 @@ from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
 from programs.notation import from_tokens
 from programs.program import Program
-
-if TYPE_CHECKING:
-    from executor.batch import SceneTable
 
 _GROUP = 512
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
@@ -66,7 +63,7 @@ def best_readings(
 def _search(
     network: MGNNetwork, inputs: Inputs, pairs: Sequence[tuple[Graph, Scene]], width: int
 ) -> Iterator[tuple[int, Reading]]:
-    for rows, ranked in _ranked(network.generator, inputs, width):
+    for rows, ranked in ranked_programs(network.generator, inputs, width):
         gives = network.generator.constraints.output_of(ranked.actions[:, :, 0])
         probabilities = np.exp(ranked.log_probability.cpu().numpy())
         for row, *columns in zip(
@@ -95,25 +92,7 @@ def _read(network: MGNNetwork, actions: list[int], probability: float, text: Gra
         return Reading(probability, program, places, None, str(error))
 
 
-def _ranked(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:
+def ranked_programs(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:
     """Groups of rows, with their likeliest programs."""
     for rows in inputs.by_length(max(_GROUP // width, _GROUP // 8)):
         yield rows, beam(generator, generator.encode(inputs.select(rows)), width, _FLOOR)
-
-
-class Choice(NamedTuple):
-    probability: float
-    answer: str | None  # None if the program is malformed or fails
-
-
-@torch.no_grad()
-def choose_programs(
-    generator: Generator, inputs: Inputs, table: "SceneTable", scenes: np.ndarray, width: int
-) -> list[Choice]:
-    """What the likeliest program of a beam gives, for validation. ``scenes`` are rows of ``table``."""
-    choices: dict[int, Choice] = {}
-    for group, ranked in _ranked(generator, inputs, width):
-        rows = group.tolist()
-        answers = table.run_tokens(ranked.tokens[:, 0].cpu().numpy(), scenes[rows]).answers
-        choices |= zip(rows, map(Choice, ranked.log_probability[:, 0].exp().tolist(), answers), strict=True)
-    return [choices[row] for row in range(len(choices))]

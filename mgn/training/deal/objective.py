@@ -32,7 +32,9 @@ def weighed(
     with torch.enable_grad():
         vectors = features.vectors.detach().requires_grad_()
         outputs = network.fuse(vectors, features.mask, visual_concepts)
-        scores = network.head(outputs).sigmoid().gather(1, credits.argmax(1, keepdim=True))
+        best, answers = credits.max(1, keepdim=True)
+        # Where the model lacks the true answer there is no score, and so the features count alike.
+        scores = network.head(outputs).sigmoid().gather(1, answers) * (best > 0)
         return outputs.detach(), gradient_weights(scores, vectors)
 
 

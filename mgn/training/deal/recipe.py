@@ -60,7 +60,7 @@ def train_deal(
         detector: what finds the regions of images: an image parser or a model on the hub. By default
             the shipped parser, and DETR for GQA and VQAv2.
         preset, settings: "default" (small) or "paper", and changes such as ``{"all.steps": 500}``.
-        init: a model to start from. It keeps its own model settings, words and answers.
+        init: a model to start from. It keeps its own model settings, and learns new words and answers.
         devices, precision: as for `mgn.train`.
         command: the command line, to record in the model.
     """
@@ -68,15 +68,17 @@ def train_deal(
     start = None if init is None else DEAL.load(find_model(init), device)
     if start is not None:
         refuse_model_settings(settings)
-        recipe, detector = (
-            replace(recipe, model=start.config.settings),
-            detector or start.config.sight.detector,
-        )
+        if isinstance(pictures, Scenes) != (start.config.sight.reads == "scenes"):
+            raise InputError(
+                f"{init}: was trained on {start.config.sight.reads}, and can be tuned only on those"
+            )
+        recipe = replace(recipe, model=start.config.settings)
+        detector = detector or start.config.sight.detector
     world = start.world if start else world or CLEVR
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:
-        _check(some, theirs)
+        _check(some, theirs, detector)
         if isinstance(theirs, Scenes) != isinstance(pictures, Scenes):
             raise InputError("training and validation must both be on scenes, or neither")
 
@@ -91,7 +93,7 @@ def train_deal(
         widths = first.features.shape[1], first.positions.shape[1]
         sight = Sight("scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector)
         torch.manual_seed(seed)
-        model = start or _fresh(recipe, world, sight, lessons, device)
+        model = _grown(start, recipe, lessons) if start else _fresh(recipe, world, sight, lessons, device)
         if model.config.sight != sight or held[0].regions.features.shape[1] != sight.features:
             raise InputError("the model, the training data and the validation data need regions of one kind")
 
@@ -120,29 +122,46 @@ def _detector(pictures: Pictures, named: str | None, photographs: bool) -> str |
     return named or (pictures.detector if isinstance(pictures, RegionStore) else default)
 
 
-def _check(questions: Sequence[Question], pictures: Pictures) -> None:
+def _check(questions: Sequence[Question], pictures: Pictures, detector: str | None) -> None:
     if not questions:
         raise InputError("there are no questions to learn from")
     refuse_tests(questions)
     if isinstance(pictures, Scenes):
         check_pairing(questions, pictures)
-    elif not isinstance(pictures, RegionStore):
+    elif isinstance(pictures, RegionStore):
+        pictures.check_detector(detector)
+    else:
         check_pairing(questions, None, pictures)
 
 
-def _fresh(recipe: Recipe, world: World, sight: Sight, lessons: Sequence[Lesson], device: str) -> DEAL:
-    """An untrained model with the words, the answers and the scale of features of ``lessons``."""
+def _words_and_answers(recipe: Recipe, lessons: Sequence[Lesson]) -> tuple[list[str], list[str]]:
     texts = () if recipe.model.bert else {lesson.question.question for lesson in lessons}
-    words = sorted({word for text in texts for word in split_words(text)})
     earned: Counter[str] = Counter()
     for lesson in lessons:
         earned.update(lesson.question.credits)
     answers = sorted(answer for answer, _ in earned.most_common(recipe.answers))
+    return sorted({word for text in texts for word in split_words(text)}), answers
+
+
+def _grown(start: DEAL, recipe: Recipe, lessons: Sequence[Lesson]) -> DEAL:
+    """``start``, with untrained rows for the words and answers that it lacks."""
+    config, (words, answers) = start.config, _words_and_answers(recipe, lessons)
+    words, answers = [*config.vocabulary, *words], [*config.answers, *answers]
+    config = replace(config, vocabulary=tuple(dict.fromkeys(words)), answers=tuple(dict.fromkeys(answers)))
+    model = DEAL(config, start.device)
+    weights = model.network.state_dict()
+    for name, learned in start.network.state_dict().items():
+        weights[name][: len(learned)] = learned
+    return model
+
+
+def _fresh(recipe: Recipe, world: World, sight: Sight, lessons: Sequence[Lesson], device: str) -> DEAL:
+    """An untrained model with the words, the answers and the scale of features of ``lessons``."""
+    words, answers = _words_and_answers(recipe, lessons)
     model = DEAL(DEALConfig(world, recipe.model, sight, tuple(words), tuple(answers)), device)
     sample = random.Random(0).sample(lessons, min(len(lessons), _SCALE_SAMPLE))
     for part in ("features", "positions"):
         rows = np.concatenate([getattr(lesson.regions, part)[: recipe.model.regions] for lesson in sample])
-        if not len(rows):
-            raise InputError("the training pictures have no regions")
-        getattr(model.network, part).fit(torch.as_tensor(rows))
+        if len(rows):
+            getattr(model.network, part).fit(torch.as_tensor(rows))
     return model

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mgn.reasoners.mgn.network import MGNNetwork
-from mgn.reasoners.mgn.search import Choice, choose_programs
+from mgn.reasoners.mgn.search import ranked_programs
 from mgn.training.loop import Objective
 from mgn.training.mgn.lessons import VALIDATION_SIZE, Course, Lesson, scene_rows
 from mgn.training.mgn.noise import WordNoise
@@ -23,16 +23,18 @@ def answer_accuracy(network: MGNNetwork, course: Course, lessons: list[Lesson]) 
     """Of greedy decoding. The score weighs each right answer by its program's probability, so that it
     still tells checkpoints apart when all answer every question."""
 
-    def choose(part: slice) -> list[Choice]:
-        inputs = network(*course.graphs(lessons[part], network))
-        return choose_programs(network.generator, inputs, course.table, scene_rows(lessons[part]), width=1)
+    @torch.no_grad()
+    def right_ones(part: slice) -> list[float]:
+        some, probabilities = lessons[part], {}
+        scenes = scene_rows(some)
+        for group, best in ranked_programs(network.generator, network(*course.graphs(some, network)), 1):
+            rows = group.tolist()
+            answers = course.table.run_tokens(best.tokens[:, 0].cpu().numpy(), scenes[rows]).answers
+            found = zip(rows, answers, best.log_probability[:, 0].exp().tolist(), strict=True)
+            probabilities |= {row: chance for row, answer, chance in found if answer == some[row].answer}
+        return [probabilities[row] for row in sorted(probabilities)]
 
-    choices = in_parts(choose, len(lessons))
-    right = [
-        choice.probability
-        for choice, lesson in zip(choices, lessons, strict=True)
-        if choice.answer == lesson.answer
-    ]
+    right = in_parts(right_ones, len(lessons))
     return {"score": sum(right) / len(lessons), "accuracy": len(right) / len(lessons)}
 
 

@@ -1,0 +1,23 @@
+"""The shipped DEAL from pixels, by template, beside other models.
+
+python benchmarks/deal.py DATA [MODEL ...] > benchmarks/deal.json
+"""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import mgn
+from mgn.evaluation.accuracy import Accuracy
+
+clevr, eyes, result = Path(sys.argv[1], "clevr"), mgn.Eyes(), {}
+questions = mgn.read_questions(clevr / "image_questions.json.gz")
+for name in ("deal", *sys.argv[2:]):
+    scored = mgn.evaluate(mgn.load(name), questions, images=clevr / "images", eyes=eyes)
+    groups = defaultdict(Accuracy)
+    for family, accuracy in scored.by_family.items():
+        groups[family.split("/")[0]] += accuracy
+    groups |= {"zero_hop and one_hop": groups["zero_hop"] + groups["one_hop"], "all": scored.accuracy}
+    result[name] = {group: accuracy.to_json() for group, accuracy in groups.items()}
+print(json.dumps({"command": " ".join(["python benchmarks/deal.py", *sys.argv[1:]]), **result}, indent=1))
