@@ -22,6 +22,7 @@ from programs.world import World
 UNKNOWN = "<UNK>"
 _ROWS = 4096  # read at a time
 _MAX_WIDTH = 4096
+_DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError)  # h5py raises all of these
 # Each dataset's number of axes. The last two are ours, and other programs pass them over.
 _DATASETS = {
     **dict.fromkeys(("questions", "programs"), 2),
@@ -67,10 +68,11 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
                         test_only=closure or bool(row.get("test_only")),
                         generated=bool(row.get("generated")),
                     )
-        except OSError as error:
-            raise InputError(f"{path}: is damaged, or is no h5 file ({error})") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        except _DAMAGE as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"{path}: is damaged, or is no h5 file ({cause})") from None
 
 
 def find_vocabulary(path: PathLike) -> Path:

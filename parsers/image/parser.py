@@ -82,7 +82,10 @@ class ImageParser(nn.Module):
         mirrored: bool = False,
     ) -> Findings:
         device = self.describer.heads.weight.device
-        radii = zoom * self.settings.pixel_radii(centres, sizes)[:, None]
+        # Untrained or damaged weights may point anywhere, and beyond the horizon objects have no size.
+        side = max(self.settings.viewpoint.size)
+        centres = centres.clip(-side, 2 * side)
+        radii = zoom * self.settings.pixel_radii(centres, sizes)[:, None].clip(1, side)
         pixels = as_input(crops(frames, centres, radii.repeat(2, 1), np.full(len(frames), mirrored)), device)
         outputs = self.describer(pixels, pixels, torch.from_numpy(sizes).to(device))
         findings = {name: values.cpu().numpy() for name, values in outputs.items()}

@@ -29,7 +29,7 @@ def test_a_trained_model_is_saved_and_measured(cli, scene_file, tmp_path):
     small = "--set", "scenes=10", "--set", "captions.steps=2"
     assert cli("caption-truth", "train", "--out", tmp_path / "model", *small).exit_code == 0
     config = json.loads((tmp_path / "model/config.json").read_text())
-    assert config["training"]["schedule"]["steps"] == 2
+    assert config["training"]["recipe"]["captions"]["steps"] == 2
     result = cli("caption-truth", "eval", "--scenes", scene_file, "--model", tmp_path / "model", "--json")
     assert json.loads(result.stdout)["all"]["total"] == 16
 

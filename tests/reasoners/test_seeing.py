@@ -174,3 +174,11 @@ def test_the_example_answers_from_pixels(capsys, monkeypatch):
     runpy.run_path(str(Path(__file__).parents[2] / "examples/ask_image.py"))
     metal = [item for item in make_scene(random.Random(1)).objects if item.attributes["material"] == "metal"]
     assert capsys.readouterr().out.endswith(f"How many metal things are there? {len(metal)}\n")
+
+
+@pytest.mark.parametrize("shift", [-1e4, 1e4])
+def test_weights_that_point_far_outside_the_image_do_no_harm(pictures, shift):
+    parser = load_parser("parser")
+    parser.describer.heads.bias.data[1:3] = shift  # the offset to the object's centre
+    (scene,) = parser.parse([Image.fromarray(pictures[0].image)])
+    assert all(np.isfinite(item.position).all() for item in scene.objects)

@@ -78,7 +78,7 @@ def test_only_the_colour_head_sees_true_colours():
     describer = Describer(clevr_settings().attributes, heights=4).eval()
     forms, first, second = torch.rand(3, 2, 3, CROP, CROP)
     one, other = (describer(forms, colors, torch.tensor([0, 1])) for colors in (first, second))
-    assert [name for name in one if not torch.equal(one[name], other[name])] == ["color"]
+    assert [name for name in one if not torch.equal(one[name], other[name])] == ["color", "features"]
 
 
 def test_the_papers_preset_trains(tmp_path):

@@ -124,11 +124,11 @@ class DEAL(Asking):
     def _regions(self, example: Example) -> Regions:
         """A source of the wrong kind for this model is the caller's mistake, and stops the whole batch."""
         sight, regions = self.config.sight, example.regions
-        if regions is None:
+        if regions is None and sight.reads == "scenes" and example.scene is not None:
+            regions = scene_regions(example.scene, self.world)
+        elif regions is None:
             if example.scene is None and example.image is None:
                 raise _PictureError("the question has no scene or image")
-            if sight.reads == "scenes" and example.scene is not None:
-                return scene_regions(example.scene, self.world)
             if sight.reads == "regions" and self.detector is None:
                 raise InputError("this model was trained on stored regions, and needs such regions to answer")
             if example.image is None:
