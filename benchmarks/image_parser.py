@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 import mgn
-from mgn.evaluation.parsing import score_parser
+from mgn.evaluation.parsing import score_scenes
 from mgn.formats.images import read_image
 from mgn.reasoners.seeing import Eyes
 from mgn.synthesis.dataset import make_scenes
@@ -29,14 +29,14 @@ def official(data: Path) -> dict[str, object]:
     paths, eyes = sorted(data.glob("clevr/images/*/*.png")), Eyes()
     parsed = list(eyes.see_all(paths))
     gold = [scenes[scene.split][scene.image_index] for scene in parsed]
-    figures = {"as released": asdict(score_parser(parsed, gold))}
+    figures = {"as released": asdict(score_scenes(parsed, gold))}
     for name, (suffix, size, settings) in COPIES.items():
         with tempfile.TemporaryDirectory() as scratch:
             copies = [Path(scratch, path.stem + suffix) for path in paths]
             for path, copy in zip(paths, copies, strict=True):
                 read_image(path).resize(size, Image.Resampling.BICUBIC).save(copy, **settings)
-            figures[name] = asdict(score_parser(eyes.see_all(copies), gold))
-    figures["as released, parser-a"] = asdict(score_parser(Eyes("parser-a").see_all(paths), gold))
+            figures[name] = asdict(score_scenes(eyes.see_all(copies), gold))
+    figures["as released, parser-a"] = asdict(score_scenes(Eyes("parser-a").see_all(paths), gold))
 
     by_name = {scene.image_filename: scene for scene in parsed}
     questions = mgn.read_questions(data / "clevr/image_questions.json.gz")
@@ -50,7 +50,7 @@ def palettes() -> dict[str, object]:
         scenes = make_scenes(RENDERS, seed=7, split=f"test{palette}", palette=palette, visible=True)
         pictures = [render(scene, seed=7) for scene in scenes.values()]
         parsed = eyes.see_all(picture.image for picture in pictures)
-        figures[palette] = asdict(score_parser(parsed, [picture.scene for picture in pictures]))
+        figures[palette] = asdict(score_scenes(parsed, [picture.scene for picture in pictures]))
     return figures
 
 

@@ -9,7 +9,7 @@ from mgn.concepts.tokens import Tokens
 from mgn.evaluation.answering import predict
 from mgn.evaluation.checking import check_data
 from mgn.evaluation.mistakes import write_mistakes
-from mgn.evaluation.parsing import score_parser
+from mgn.evaluation.parsing import score_scenes
 from mgn.evaluation.predicted_file import predict_file
 from mgn.evaluation.predictions import read_predictions
 from mgn.evaluation.scoring import Evaluation, evaluate, evaluate_parser
@@ -18,12 +18,12 @@ from mgn.evaluation.submissions import write_submission
 from mgn.experiments.ablations import ablate
 from mgn.experiments.bench import bench
 from mgn.experiments.caption_truth import evaluate_checker, run_caption_truth
-from mgn.experiments.closure import Tests, read_tests, run_closure
+from mgn.experiments.closure import ClosureTests, read_closure_tests, run_closure
 from mgn.experiments.cogent.run import run_cogent
 from mgn.experiments.demo import demo
 from mgn.formats.conversion import convert_questions, convert_scenes, write_questions
 from mgn.formats.graphs import read_graph, write_graph
-from mgn.formats.parsed_questions import read_parsed, write_parsed
+from mgn.formats.parsed_questions import read_parsed_questions, write_parsed_questions
 from mgn.formats.questions import iter_questions, read_questions
 from mgn.formats.records import Question
 from mgn.formats.region_store import RegionStore, write_regions
@@ -78,6 +78,7 @@ __all__ = [
     "GIN",
     "MGN",
     "CaptionChecker",
+    "ClosureTests",
     "ConvergenceWarning",
     "Disentanglement",
     "Encoder",
@@ -104,7 +105,6 @@ __all__ = [
     "SceneObject",
     "SceneTable",
     "Scenes",
-    "Tests",
     "TextParser",
     "Tokens",
     "World",
@@ -149,12 +149,12 @@ __all__ = [
     "parse_questions",
     "predict",
     "predict_file",
+    "read_closure_tests",
     "read_graph",
-    "read_parsed",
+    "read_parsed_questions",
     "read_predictions",
     "read_questions",
     "read_scenes",
-    "read_tests",
     "read_world",
     "render",
     "review",
@@ -162,7 +162,7 @@ __all__ = [
     "run_closure",
     "run_cogent",
     "scene_graph",
-    "score_parser",
+    "score_scenes",
     "sinkhorn",
     "to_clevr_parser",
     "to_networkx",
@@ -173,7 +173,7 @@ __all__ = [
     "train_parser",
     "write_graph",
     "write_mistakes",
-    "write_parsed",
+    "write_parsed_questions",
     "write_questions",
     "write_regions",
     "write_scenes",

@@ -25,6 +25,9 @@ PINNED, FOLDERS = HERE / "interface.txt", HERE / "format-1"
 def arguments(function):
     written = []
     for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            written.append("_")  # callers cannot see its name
+            continue
         if parameter.kind is parameter.KEYWORD_ONLY and "*" not in written:
             written.append("*")
         bare = parameter.replace(annotation=parameter.empty, default=parameter.empty)
@@ -95,6 +98,29 @@ def test_importing_and_help_load_nothing_heavy():
         "assert not {'torch', 'spacy', 'numpy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_a_name_in_place_of_a_model_says_how_to_load_it():
+    scenes = mgn.make_scenes(1)
+    for call in (
+        lambda: mgn.ask("deal", scenes[0], "How many?"),
+        lambda: mgn.explain(scenes[0], "How many?", model="deal"),
+        lambda: mgn.evaluate("deal", mgn.make_questions(scenes), scenes),
+    ):
+        with pytest.raises(mgn.InputError, match=r"mgn.load\('deal'\)"):
+            call()
+
+
+def test_mgn_refuses_regions():
+    regions = mgn.RegionStore(FOLDERS / "regions")
+    with pytest.raises(mgn.InputError, match="only DEAL"):
+        next(
+            mgn.predict(
+                mgn.MGN.load(FOLDERS / "mgn"),
+                [mgn.Question("How many?", image_filename="1.jpg")],
+                regions=regions,
+            )
+        )
 
 
 def outputs():

@@ -37,6 +37,9 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(" ".join(str(error).splitlines())) from None
+        except KeyboardInterrupt:
+            resumes = ctx.invoked_subcommand in ("predict", "parse")
+            raise click.ClickException(f"interrupted{'; the same command goes on' * resumes}") from None
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:

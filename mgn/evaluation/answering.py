@@ -11,7 +11,7 @@ from mgn.formats.image_folder import ImageFolder
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
 from mgn.formats.scenes import Scenes
-from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reasoners.interface import Example, Prediction, Reasoner, check_reasoner
 from mgn.reasoners.seeing import DEFAULT_PARSER, Eyes
 from programs.errors import InputError
 
@@ -41,6 +41,7 @@ class Answered:
 
 def predict(
     reasoner: Reasoner,
+    /,
     questions: Iterable[Question],
     scenes: Scenes | None = None,
     images: PathLike | None = None,
@@ -52,6 +53,7 @@ def predict(
 
     ``eyes`` parse the images, by default with the shipped parser.
     """
+    check_reasoner(reasoner)
     folder = None if images is None else ImageFolder(images)
     if (detector := getattr(reasoner, "detector", None)) is not None:
         if regions is not None:

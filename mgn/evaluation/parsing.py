@@ -28,7 +28,7 @@ class ParserScore:
     right_objects: int
 
 
-def score_parser(parsed: Iterable[Scene], gold: Iterable[Scene]) -> ParserScore:
+def score_scenes(parsed: Iterable[Scene], gold: Iterable[Scene]) -> ParserScore:
     """Compare each parsed scene with the gold scene at the same place. Shares run from 0 to 1."""
     images = exact = wanted = found = right = 0
     for seen, truth in zip(parsed, gold, strict=True):

@@ -22,7 +22,7 @@ from mgn.formats.questions import iter_questions, question_files
 from mgn.formats.records import Question
 from mgn.formats.region_store import INDEX, ROWS, RegionStore
 from mgn.formats.scenes import read_scenes, scene_files
-from mgn.reasoners.interface import Reasoner
+from mgn.reasoners.interface import Reasoner, check_reasoner
 from mgn.reasoners.seeing import Eyes
 from programs.errors import InputError
 
@@ -36,6 +36,7 @@ class PredictedFile:
 
 def predict_file(
     reasoner: Reasoner,
+    /,
     questions: PathLike,
     out: PathLike,
     *,
@@ -56,6 +57,7 @@ def predict_file(
         vocabulary: that of an h5 file, if it is not beside it.
         inputs: further files not to replace.
     """
+    check_reasoner(reasoner)
     if not (scenes or images or regions):
         raise InputError("answering needs scenes, images or regions")
     about = [Path(regions, name) for name in (INDEX, ROWS)] if regions else []

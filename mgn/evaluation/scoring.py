@@ -17,7 +17,7 @@ from mgn.formats.image_folder import ImageFolder
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
 from mgn.formats.scenes import Scenes
-from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reasoners.interface import Example, Prediction, Reasoner, check_reasoner
 from programs.catalogue import INTEGER
 from programs.errors import InputError
 from programs.program import Program
@@ -69,6 +69,7 @@ class Evaluation:
 
 def evaluate(
     system: Reasoner | Sequence[Prediction],
+    /,
     questions: Sequence[Question],
     scenes: Scenes | None = None,
     images: PathLike | None = None,
@@ -83,6 +84,7 @@ def evaluate(
     With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
     to tell a wrong scene from a wrong program. Stored ``regions`` take the place of images.
     """
+    check_reasoner(system)
     if not questions:
         raise InputError("there are no questions to score")
     if unlabelled := [question for question in questions if question.answer is None]:
@@ -144,10 +146,10 @@ def evaluate_parser(eyes: "Eyes", scenes: Mapping[int, Scene], images: PathLike)
 
 def _parser_score(seen: Iterable[tuple[Example, Scene]]) -> "ParserScore":
     """Each image counts once. In one that cannot be read, nothing was found."""
-    from mgn.evaluation.parsing import score_parser
+    from mgn.evaluation.parsing import score_scenes
 
     pairs = {example.image: (example.scene or Scene((), {}), gold) for example, gold in seen}.values()
-    return score_parser([parsed for parsed, _ in pairs], [gold for _, gold in pairs])
+    return score_scenes([parsed for parsed, _ in pairs], [gold for _, gold in pairs])
 
 
 def question_type(question: Question, world: World = CLEVR) -> str:

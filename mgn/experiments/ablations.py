@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mgn.evaluation.scoring import evaluate
 from mgn.experiments.attachments import attachment_questions
-from mgn.experiments.closure import Tests, run_closure
+from mgn.experiments.closure import ClosureTests, run_closure
 from mgn.experiments.held_out import split_by_structure
 from mgn.formats.output import PathLike, atomic_path, claim_folder
 from mgn.formats.records import Question
@@ -71,7 +71,7 @@ VARIANTS = {
 def ablate(
     training: tuple[Sequence[Question], Scenes],
     validation: tuple[Sequence[Question], Scenes],
-    tests: Tests | None,
+    tests: ClosureTests | None,
     out: PathLike,
     names: Sequence[str] = (),
     seeds: Sequence[int] = (0,),
@@ -109,7 +109,7 @@ def ablate(
         questions, (held, structures) = split_by_structure(questions)[0], split_by_structure(held)
         if not structures:
             raise InputError("holding structures out needs validation questions with programs")
-        tests = Tests(structures, held_scenes)
+        tests = ClosureTests(structures, held_scenes)
     team = launch(device, devices, precision)
     parsed = parse_questions(chain(questions, held), progress=progress and team.is_first)
     ambiguous = cache(lambda: attachment_questions(list(held_scenes.values())))

@@ -23,7 +23,7 @@ _MADE_SCENES = 500
 
 
 @dataclass(frozen=True)
-class Tests:
+class ClosureTests:
     """Named sets of questions, with the scenes or the folder of images that they are about."""
 
     questions: Mapping[str, Sequence[Question]]
@@ -31,7 +31,9 @@ class Tests:
     images: PathLike | None = None
 
 
-def read_tests(folder: PathLike, split: str = "val", world: World = CLEVR) -> dict[str, list[Question]]:
+def read_closure_tests(
+    folder: PathLike, split: str = "val", world: World = CLEVR
+) -> dict[str, list[Question]]:
     """The files ``<test>_<split>.json`` of CLOSURE's release, plain or gzipped."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder}: is no folder")
@@ -41,16 +43,16 @@ def read_tests(folder: PathLike, split: str = "val", world: World = CLEVR) -> di
     return {test: read_questions(path, world) for test, path in found.items() if path}
 
 
-def generated_tests(split: str = "val", world: World = CLEVR) -> Tests:
+def generated_tests(split: str = "val", world: World = CLEVR) -> ClosureTests:
     """The seven structures in our own wording, on made scenes. Each split is always the same."""
     from mgn.synthesis.dataset import make_closure_tests, make_scenes
 
     scenes = make_scenes(_MADE_SCENES, world, split=split)
-    return Tests(make_closure_tests(scenes, world=world), scenes)
+    return ClosureTests(make_closure_tests(scenes, world=world), scenes)
 
 
 def run_closure(
-    reasoners: Iterable[Reasoner], tests: Tests | None = None, eyes: "Eyes | None" = None
+    reasoners: Iterable[Reasoner], /, tests: ClosureTests | None = None, eyes: "Eyes | None" = None
 ) -> ClosureResult:
     """Score each reasoner, typically one for each seed, on ``tests`` or else on the generated ones."""
     tests = tests or generated_tests()

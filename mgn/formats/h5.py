@@ -46,7 +46,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
         spelling, closure = Spelling(world), is_closure_file(path)
         try:
             with h5py.File(stream) as file:
-                split = file.attrs.get("split")
+                split = _split(file)
                 for position, row in enumerate(_rows(file)):
                     try:
                         text = _sentence(_tokens(row["questions"], words))
@@ -61,7 +61,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
                         text,
                         row.get("orig_idxs", position),
                         row.get("image_idxs"),
-                        split=split if isinstance(split, str) else None,
+                        split=split,
                         answer=None if answer in (*SPECIAL_TOKENS, UNKNOWN) else spelling.answer(answer),
                         program=program,
                         family=str(row["question_families"]) if "question_families" in row else None,
@@ -92,6 +92,13 @@ def _own_vocabulary(path: PathLike) -> Path:
 def _read_vocabulary(path: PathLike) -> _Vocabulary:
     with open_text(path) as text:
         return msgspec.json.decode(text.read(), type=_Vocabulary)
+
+
+def _split(file: h5py.File) -> str | None:
+    """Ours is of fixed length. HDF5 can loop for ever on a damaged string of variable length."""
+    if "split" not in file.attrs or file.attrs.get_id("split").dtype.kind != "S":
+        return None
+    return bytes(file.attrs["split"]).decode()
 
 
 def _rows(file: h5py.File) -> Iterator[dict]:
@@ -181,7 +188,7 @@ def write_h5(
         for name, column in columns.items():
             file[name] = column
         if any(splits):
-            file.attrs["split"] = splits.pop()
+            file.attrs["split"] = np.bytes_(str(splits.pop()).encode())
     return len(questions)
 
 

@@ -20,7 +20,9 @@ class _File(msgspec.Struct):
     format_version: int = 1
 
 
-def write_parsed(path: PathLike, parsed: Parsed, world: World, inputs: tuple[PathLike, ...] = ()) -> None:
+def write_parsed_questions(
+    path: PathLike, parsed: Parsed, world: World, inputs: tuple[PathLike, ...] = ()
+) -> None:
     rows: dict[Phrase, int] = {}
     questions = {
         text: [rows.setdefault(phrase, len(rows)) for phrase in phrases] for text, phrases in parsed.items()
@@ -29,7 +31,7 @@ def write_parsed(path: PathLike, parsed: Parsed, world: World, inputs: tuple[Pat
         draft.write_bytes(msgspec.json.encode(_File(world, list(rows), questions)))
 
 
-def read_parsed(path: PathLike, world: World) -> Parsed:
+def read_parsed_questions(path: PathLike, world: World) -> Parsed:
     try:
         file = msgspec.json.decode(Path(path).read_bytes(), type=_File)
         parsed = {text: tuple(file.phrases[row] for row in rows) for text, rows in file.questions.items()}

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from mgn.formats.output import PathLike
-from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reasoners.interface import Example, Prediction, Reasoner, check_reasoner
 from mgn.reasoners.sources import is_image, load_scene
 from parsers.lexicon import check_question
 from programs.errors import InputError
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 def ask(
     reasoner: Reasoner,
+    /,
     source: "Scene | ImageSource",
     question: str,
     image_index: int | None = None,
@@ -40,6 +41,7 @@ def example_of(
     device: str = "cpu",
 ) -> Example:
     """What `ask` shows the reasoner: a scene, or the regions that its own detector finds."""
+    check_reasoner(reasoner)
     check_question(question)
     detector = getattr(reasoner, "detector", None)
     if detector is None or not is_image(source):

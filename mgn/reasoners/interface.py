@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from executor.scene import Scene
 from mgn.formats.output import PathLike
+from programs.errors import InputError
 from programs.program import Program
 from programs.world import World
 
@@ -72,4 +73,9 @@ class Reasoner(Protocol):
     def save(self, folder: PathLike) -> None: ...
 
     @classmethod
-    def load(cls, folder: Path, device: str = "cpu") -> Self: ...
+    def load(cls, folder: PathLike, device: str = "cpu") -> Self: ...
+
+
+def check_reasoner(reasoner: object) -> None:
+    if isinstance(reasoner, str | Path):
+        raise InputError(f"give a model, not its name: mgn.load({str(reasoner)!r})")

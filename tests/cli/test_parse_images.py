@@ -3,7 +3,7 @@ import json
 import pytest
 from PIL import Image
 
-from mgn.evaluation.parsing import score_parser
+from mgn.evaluation.parsing import score_scenes
 from mgn.formats.scenes import read_scenes
 from mgn.reasoners.parsed_folder import parse_images
 from mgn.synthesis.dataset import make_scenes
@@ -28,7 +28,7 @@ def test_a_folder_with_a_broken_file(cli, tmp_path, gold):
     scenes = read_scenes(out)
     assert list(scenes) == [2, 3]
     assert all(scene.parsed for scene in scenes.values())
-    assert score_parser(scenes.values(), gold[1:]).f1 > 0.9
+    assert score_scenes(scenes.values(), gold[1:]).f1 > 0.9
     assert sorted(path.name for path in drawn.iterdir()) == [scene.image_filename for scene in gold[1:]]
     assert list(tmp_path.glob("scenes*")) == [out]
 
@@ -56,12 +56,12 @@ def test_a_stopped_run_goes_on_but_parses_a_changed_image_again(tmp_path, gold):
     lines = journal.read_bytes()
     journal.write_bytes(lines[:-20])
     assert parse_images(images, out).resumed == 2
-    assert score_parser(read_scenes(out).values(), gold).f1 > 0.9
+    assert score_scenes(read_scenes(out).values(), gold).f1 > 0.9
 
     journal.write_bytes(lines)
     (images / gold[1].image_filename).write_bytes((images / gold[0].image_filename).read_bytes())
     assert parse_images(images, out).resumed == 1
-    assert score_parser([read_scenes(out)[2]], gold[:1]).f1 > 0.9
+    assert score_scenes([read_scenes(out)[2]], gold[:1]).f1 > 0.9
 
 
 def test_nothing_to_parse_is_an_error(cli, tmp_path):

@@ -8,8 +8,8 @@ import mgn
 from mgn.evaluation.accuracy import Accuracy
 from mgn.experiments import ablations
 from mgn.experiments.attachments import attachment_questions
-from mgn.experiments.closure import Tests as ClosureTests
-from mgn.experiments.closure import read_tests
+from mgn.experiments.closure import ClosureTests as ClosureTests
+from mgn.experiments.closure import read_closure_tests
 from mgn.experiments.held_out import split_by_structure
 from mgn.formats.closure import TESTS
 from mgn.reports.closure import ClosureResult
@@ -44,7 +44,7 @@ def test_a_users_own_reasoner_is_scored(made):
         def predict(self, examples):
             return [mgn.Prediction("yes") for _ in examples]
 
-    tests = read_tests(made.closure)
+    tests = read_closure_tests(made.closure)
     result = mgn.run_closure([AlwaysYes()], ClosureTests(tests, mgn.read_scenes(made.val.scenes)))
     assert result.mean.value == pytest.approx(
         fmean(fmean(q.answer == "yes" for q in qs) for qs in tests.values())
@@ -116,6 +116,8 @@ def test_both_attachments_occur_equally_often():
 
 
 def test_the_shipped_model_on_closure(data):
-    tests = ClosureTests(read_tests(data / "closure"), mgn.read_scenes(data / "clevr/CLEVR_val_scenes.json"))
+    tests = ClosureTests(
+        read_closure_tests(data / "closure"), mgn.read_scenes(data / "clevr/CLEVR_val_scenes.json")
+    )
     result = mgn.run_closure([mgn.load()], tests)
     assert result.mean.value >= 0.99 and min(test.value for test in result.tests.values()) >= 0.97

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mgn.evaluation.parsing import matched_objects, score_parser
+from mgn.evaluation.parsing import matched_objects, score_scenes
 from mgn.formats.scenes import read_scenes, write_scenes
 from mgn.reasoners import seeing
 from mgn.reasoners.interface import Example
@@ -34,7 +34,7 @@ def pictures():
 
 def test_objects_boxes_positions_and_relations(eyes, pictures):
     parsed = list(eyes.see_all(picture.image for picture in pictures))
-    assert score_parser(parsed, [picture.scene for picture in pictures]).f1 > 0.97
+    assert score_scenes(parsed, [picture.scene for picture in pictures]).f1 > 0.97
     box_errors, position_errors, relations = [], [], []
     for seen, picture in zip(parsed, pictures, strict=True):
         gold, pairs = picture.scene, matched_objects(seen, picture.scene)
@@ -54,7 +54,7 @@ def test_objects_boxes_positions_and_relations(eyes, pictures):
 
 def test_the_palette_a_parser_knows_palette_b(pictures):
     parsed = Eyes("parser-a").see_all(picture.image for picture in pictures)
-    assert score_parser(parsed, [picture.scene for picture in pictures]).f1 > 0.96
+    assert score_scenes(parsed, [picture.scene for picture in pictures]).f1 > 0.96
 
 
 def test_a_scene_does_not_depend_on_its_batch(eyes, pictures):
@@ -68,7 +68,7 @@ def test_a_resized_jpeg_gives_its_own_pixels_and_the_same_score(eyes, pictures, 
     file = io.BytesIO()
     Image.fromarray(pictures[0].image).resize(size).save(file, "JPEG", quality=75)
     seen, gold = eyes.see(Image.open(file)), pictures[0].scene
-    assert score_parser([seen], [gold]).f1 == 1
+    assert score_scenes([seen], [gold]).f1 == 1
     for i, j in matched_objects(seen, gold):
         expected = np.multiply(gold.objects[j].pixel_coords[:2], size) / (480, 320)
         assert seen.objects[i].pixel_coords[:2] == pytest.approx(expected, abs=size[0] / 60)
@@ -77,7 +77,7 @@ def test_a_resized_jpeg_gives_its_own_pixels_and_the_same_score(eyes, pictures, 
 def test_official_images(eyes, data):
     scenes = read_scenes(data / "clevr/CLEVR_val_scenes.json")
     parsed = list(eyes.see_all(sorted((data / "clevr/images/val").iterdir())))
-    assert score_parser(parsed, [scenes[scene.image_index] for scene in parsed]).f1 >= 0.98
+    assert score_scenes(parsed, [scenes[scene.image_index] for scene in parsed]).f1 >= 0.98
 
 
 @pytest.mark.parametrize(

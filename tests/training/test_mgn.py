@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import mgn
-from mgn.formats.parsed_questions import write_parsed
+from mgn.formats.parsed_questions import write_parsed_questions
 from mgn.reasoners.mgn.outline import align, write_out
 from mgn.synthesis.dataset import make_closure_tests, make_questions, make_scenes
 from mgn.training.mgn.correspondence import referents
@@ -160,7 +160,7 @@ def test_parsed_questions_train_without_spacy(short, scenes, tmp_path):
 
     write_questions(tmp_path / "q.json", short[:20])
     mgn.write_scenes(tmp_path / "s.json", scenes.values())
-    write_parsed(tmp_path / "p.json", parse_questions(short[:20]), mgn.CLEVR)
+    write_parsed_questions(tmp_path / "p.json", parse_questions(short[:20]), mgn.CLEVR)
     call = "import sys; sys.modules['spacy'] = None; from mgn.cli.main import main; main()"
     arguments = ["train", "--questions", "q.json", "--scenes", "s.json", "--parsed", "p.json", "--out", "m"]
     steps = [f"--set={stage}=1" for stage in NO_STEPS]

@@ -9,7 +9,7 @@ import mgn
 from mgn.cli import options, question_options, training_options
 
 if TYPE_CHECKING:
-    from mgn.experiments.closure import Tests
+    from mgn.experiments.closure import ClosureTests
 
 _RUNNING = "device", "devices", "precision"
 _shared = options.stacked(
@@ -143,11 +143,11 @@ def ablate(variants: tuple[str, ...], held_out: bool, seeds: int, **given: Any) 
         click.echo(format_ablations(list(results)))
 
 
-def _tests(data: Path | None, scenes: Path | None, images: Path | None, split: str) -> "Tests":
-    from mgn.experiments.closure import Tests, generated_tests, read_tests
+def _tests(data: Path | None, scenes: Path | None, images: Path | None, split: str) -> "ClosureTests":
+    from mgn.experiments.closure import ClosureTests, generated_tests, read_closure_tests
 
     if bool(data) != bool(scenes or images):
         raise click.UsageError("--data goes with --scenes or --images")
     if data is None:
         return generated_tests(split)
-    return Tests(read_tests(data, split), mgn.read_scenes(scenes) if scenes else None, images)
+    return ClosureTests(read_closure_tests(data, split), mgn.read_scenes(scenes) if scenes else None, images)

@@ -69,7 +69,7 @@ def command(
     if val_questions:
         held_scenes = mgn.read_scenes(val_scenes, known) if val_scenes else their_scenes
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), held_scenes
-    given["parsed"] = parsed and mgn.read_parsed(parsed, known)
+    given["parsed"] = parsed and mgn.read_parsed_questions(parsed, known)
     model = mgn.train(
         training, their_scenes, out, world=known, command=training_options.command_line(), **given
     )
@@ -78,7 +78,9 @@ def command(
     if as_json:
         options.print_json({"model": out, "zero_shot": model.zero_shot, "validation": figures})
         return
-    click.echo(f"Wrote {out}{'' if model.zero_shot else ' (not zero-shot)'}. On the validation questions:")
+    click.echo(
+        f"Wrote {out}{'' if model.zero_shot else ' (not zero-shot: tuned, or trained on generated questions)'}. On the validation questions:"
+    )
     for stage in ("programs", "answers"):
         if stage in figures:
             click.echo(f"  {figures[stage]['accuracy']:.2%} of answers right after learning from {stage}")

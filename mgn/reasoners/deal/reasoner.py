@@ -12,7 +12,7 @@ import torch
 from executor.scene import SceneError
 from mgn.concepts.equivariance import gradient_weights
 from mgn.formats.images import read_image
-from mgn.formats.model_folder import read_model, write_model
+from mgn.formats.model_folder import find_model, read_model, write_model
 from mgn.formats.output import PathLike
 from mgn.formats.regions import Regions
 from mgn.reasoners.asking import Asking
@@ -60,8 +60,8 @@ class DEAL(Asking):
         self._look = lru_cache(_REMEMBERED)(self._find_regions)
 
     @classmethod
-    def load(cls, folder: Path, device: str = "cpu") -> Self:
-        return read_model(folder, KIND, DEALConfig, lambda config: cls(config, device))
+    def load(cls, folder: PathLike, device: str = "cpu") -> Self:
+        return read_model(find_model(folder), KIND, DEALConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
         write_model(folder, KIND, self.config, self.network)
@@ -139,6 +139,7 @@ class DEAL(Asking):
             raise InputError(
                 f"the model takes regions of {sight.features} features and {sight.positions} positions, but "
                 f"these are {list(regions.features.shape)} and {list(regions.positions.shape)}"
+                + ("; it reads scenes, so give it those or images" if sight.reads == "scenes" else "")
             )
         return regions
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import torch
@@ -10,7 +9,7 @@ import torch
 from executor.interpreter import Execution
 from executor.scene import Scene
 from mgn.formats.decoding import without_collection
-from mgn.formats.model_folder import read_config, read_model, write_model
+from mgn.formats.model_folder import find_model, read_config, read_model, write_model
 from mgn.formats.output import PathLike
 from mgn.matching.matcher import Matching
 from mgn.reasoners.asking import Asking
@@ -43,7 +42,8 @@ class MGN(Asking):
         self.network = MGNNetwork(config).to(find_device(device)).eval()
 
     @classmethod
-    def load(cls, folder: Path, device: str = "cpu") -> Self:
+    def load(cls, folder: PathLike, device: str = "cpu") -> Self:
+        folder = find_model(folder)
         if read_config(folder, KIND, MGNConfig).vocabulary[: len(MARKERS)] != MARKERS:
             raise InputError(f"{folder}: the vocabulary lacks its markers; copy or train the model again")
         return read_model(folder, KIND, MGNConfig, lambda config: cls(config, device))
@@ -80,6 +80,8 @@ class MGN(Asking):
         largest = 0
         for index, example in enumerate(self._eyes.with_scenes(examples)):
             if example.scene is None:
+                if example.regions is not None and example.image is None:
+                    raise InputError("MGN answers about scenes and images; only DEAL takes regions")
                 unreadable = example.image and self._eyes.failures.get(example.image)
                 predictions[index] = Prediction(
                     None, error=unreadable or "the question has no scene or image"

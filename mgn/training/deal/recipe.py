@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from mgn.evaluation.answering import check_pairing
-from mgn.formats.model_folder import find_model
 from mgn.formats.output import PathLike
 from mgn.formats.records import Question
 from mgn.formats.region_store import RegionStore
@@ -65,7 +64,7 @@ def train_deal(
         command: the command line, to record in the model.
     """
     recipe = changed(PRESETS, preset or "default", settings)
-    start = None if init is None else DEAL.load(find_model(init), device)
+    start = None if init is None else DEAL.load(init, device)
     if start is not None:
         refuse_model_settings(settings)
         if isinstance(pictures, Scenes) != (start.config.sight.reads == "scenes"):

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from executor.scene import Scene
-from mgn.evaluation.parsing import score_parser
+from mgn.evaluation.parsing import score_scenes
 from mgn.training.image.augmentation import any_below, chance, exposed, normal, recolored, uniform
 from mgn.training.image.corpus import Corpus
 from mgn.training.image.finding import batches, propose
@@ -121,5 +121,5 @@ class Describing(Objective):
         def parse(part: slice) -> list[Scene]:
             return [scene for some in batches(self.validation_set[part]) for scene in self.parser.parse(some)]
 
-        score = score_parser(in_parts(parse, len(self.validation_set)), self.validation_set.scenes)
+        score = score_scenes(in_parts(parse, len(self.validation_set)), self.validation_set.scenes)
         return {"score": score.f1, "precision": score.precision, "recall": score.recall}

@@ -7,7 +7,6 @@ from itertools import chain
 import torch
 
 from mgn.evaluation.answering import check_pairing
-from mgn.formats.model_folder import find_model
 from mgn.formats.output import PathLike
 from mgn.formats.parsed_questions import Parsed
 from mgn.formats.records import Question
@@ -59,7 +58,7 @@ def train(
         command: the command line, to record in the model.
     """
     recipe = make_recipe(preset, settings, tuning=init is not None)
-    start = None if init is None else MGN.load(find_model(init))
+    start = None if init is None else MGN.load(init)
     world = world or (start.world if start else CLEVR)
     if start is not None:
         refuse_model_settings(settings)
