@@ -78,9 +78,8 @@ def command(
     if as_json:
         options.print_json({"model": out, "zero_shot": model.zero_shot, "validation": figures})
         return
-    click.echo(
-        f"Wrote {out}{'' if model.zero_shot else ' (not zero-shot: tuned, or trained on generated questions)'}. On the validation questions:"
-    )
+    mark = "" if model.zero_shot else " (not zero-shot: tuned, or trained on generated questions)"
+    click.echo(f"Wrote {out}{mark}. On the validation questions:")
     for stage in ("programs", "answers"):
         if stage in figures:
             click.echo(f"  {figures[stage]['accuracy']:.2%} of answers right after learning from {stage}")
