@@ -25,8 +25,8 @@ def answer_accuracy(network: MGNNetwork, course: Course, lessons: list[Lesson]) 
 
     @torch.no_grad()
     def right_ones(part: slice) -> list[float]:
-        some, probabilities = lessons[part], {}
-        scenes = scene_rows(some)
+        some, scenes = lessons[part], scene_rows(lessons[part])
+        probabilities: dict[int, float] = {}
         for group, best in ranked_programs(network.generator, network(*course.graphs(some, network)), 1):
             rows = group.tolist()
             answers = course.table.run_tokens(best.tokens[:, 0].cpu().numpy(), scenes[rows]).answers
