@@ -29,7 +29,8 @@ def ask(
         parser: the image parser's folder or name, if not the shipped one.
         device: where the image parser runs.
     """
-    return reasoner.predict([example_of(reasoner, source, question, image_index, parser, device)])[0]
+    example = example_of(reasoner, source, question, image_index, parser, device)
+    return reasoner.predict([example])[0]
 
 
 def example_of(
