@@ -92,7 +92,7 @@ def recognise(text: TextIO) -> PhotoSet | None:
 def iter_gqa(text: TextIO) -> Iterator[Question]:
     records = msgspec.json.decode(text.read(), type=dict[str, msgspec.Raw])
     for position, (question_id, raw) in enumerate(records.items()):
-        record = _decode(raw, _GQARecord, f"question {question_id}")
+        record = _decode(raw, _GQARecord, f"question {question_id!r}")
         yield Question(
             plain(record.question),
             _index(question_id, position),

@@ -61,4 +61,5 @@ class Question:
     def template_and_index(self) -> tuple[str | None, int | None]:
         """The parts of a family such as ``three_hop/72``, ``three_hop`` or ``72``."""
         template, _, index = (self.family or "").rpartition("/")
-        return (template or None, int(index)) if index.isdecimal() else (self.family, None)
+        numbered = index.isdecimal() and len(index) < 19
+        return (template or None, int(index)) if numbered else (self.family, None)

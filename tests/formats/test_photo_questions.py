@@ -106,7 +106,7 @@ def test_wrong_files_are_named(tmp_path):
         ([tmp_path / "v2_mscoco_val2014_annotations.json"], "name the file of its questions"),
         ([vqa, mgn.CLEVR, None, other], "other.json has no answers to question 90"),
         ([gqa, mgn.CLEVR, None, other], "takes no annotations"),
-        ([broken], "broken.json: question 8: .*`question`"),
+        ([broken], "broken.json: question '8': .*`question`"),
         ([tmp_path], "is a folder, and not GQA-SGL's"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -25,11 +25,11 @@ class ClassifierSettings:
     def __post_init__(self) -> None:
         if (
             min(self.feature_width, self.node_width) < 2
-            or not self.capacity > 0
+            or not 0.01 <= self.capacity <= 1e6
             or not 0 <= self.sinkhorn_iterations <= 1000
         ):
             raise InputError(
-                "widths must be at least 2, capacity above 0, and sinkhorn_iterations from 0 to 1000"
+                "widths must be at least 2, capacity 0.01 to 1e6, and sinkhorn_iterations from 0 to 1000"
             )
 
 

@@ -45,8 +45,8 @@ class MGNSettings:
     def __post_init__(self) -> None:
         if min(self.feature_width, self.node_width, self.beam) < 1:
             raise InputError("feature_width, node_width and beam must be at least 1")
-        if not self.capacity > 0 or self.sinkhorn_iterations < 0:
-            raise InputError("capacity must be above zero, and sinkhorn_iterations cannot be negative")
+        if not 0.01 <= self.capacity <= 1e6 or self.sinkhorn_iterations < 0:
+            raise InputError("capacity must be 0.01 to 1e6, and sinkhorn_iterations cannot be negative")
         if max(self.beam, self.sinkhorn_iterations) > 1000:
             raise InputError("beam and sinkhorn_iterations can be at most 1000")
 
