@@ -11,10 +11,10 @@ from pathlib import Path
 import mgn
 from mgn.evaluation.accuracy import Accuracy
 
-clevr, eyes, result = Path(sys.argv[1], "clevr"), mgn.Eyes(), {}
+clevr, parser, result = Path(sys.argv[1], "clevr"), mgn.SceneParser(), {}
 questions = mgn.read_questions(clevr / "image_questions.json.gz")
 for name in ("deal", *sys.argv[2:]):
-    scored = mgn.evaluate(mgn.load(name), questions, images=clevr / "images", eyes=eyes)
+    scored = mgn.evaluate(mgn.load(name), questions, images=clevr / "images", parser=parser)
     groups = defaultdict(Accuracy)
     for family, accuracy in scored.by_family.items():
         groups[family.split("/")[0]] += accuracy

@@ -10,8 +10,8 @@ from PIL import Image
 
 import mgn
 from mgn.evaluation.parsing import score_scenes
-from mgn.formats.images import read_image
-from mgn.reasoners.seeing import Eyes
+from mgn.io.images import read_image
+from mgn.perception.scene_parser import SceneParser
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.picture import render
 
@@ -26,8 +26,8 @@ COPIES = {
 
 def official(data: Path) -> dict[str, object]:
     scenes = {split: mgn.read_scenes(data / f"clevr/CLEVR_{split}_scenes.json") for split in ("train", "val")}
-    paths, eyes = sorted(data.glob("clevr/images/*/*.png")), Eyes()
-    parsed = list(eyes.see_all(paths))
+    paths, parser = sorted(data.glob("clevr/images/*/*.png")), SceneParser()
+    parsed = list(parser.see_all(paths))
     gold = [scenes[scene.split][scene.image_index] for scene in parsed]
     figures = {"as released": asdict(score_scenes(parsed, gold))}
     for name, (suffix, size, settings) in COPIES.items():
@@ -35,8 +35,8 @@ def official(data: Path) -> dict[str, object]:
             copies = [Path(scratch, path.stem + suffix) for path in paths]
             for path, copy in zip(paths, copies, strict=True):
                 read_image(path).resize(size, Image.Resampling.BICUBIC).save(copy, **settings)
-            figures[name] = asdict(score_scenes(eyes.see_all(copies), gold))
-    figures["as released, parser-a"] = asdict(score_scenes(Eyes("parser-a").see_all(paths), gold))
+            figures[name] = asdict(score_scenes(parser.see_all(copies), gold))
+    figures["as released, parser-a"] = asdict(score_scenes(SceneParser("parser-a").see_all(paths), gold))
 
     by_name = {scene.image_filename: scene for scene in parsed}
     questions = mgn.read_questions(data / "clevr/image_questions.json.gz")
@@ -45,11 +45,11 @@ def official(data: Path) -> dict[str, object]:
 
 
 def palettes() -> dict[str, object]:
-    figures, eyes = {}, Eyes("parser-a")
+    figures, parser = {}, SceneParser("parser-a")
     for palette in "AB":
         scenes = make_scenes(RENDERS, seed=7, split=f"test{palette}", palette=palette, visible=True)
         pictures = [render(scene, seed=7) for scene in scenes.values()]
-        parsed = eyes.see_all(picture.image for picture in pictures)
+        parsed = parser.see_all(picture.image for picture in pictures)
         figures[palette] = asdict(score_scenes(parsed, [picture.scene for picture in pictures]))
     return figures
 

@@ -14,8 +14,8 @@ import torch
 
 import mgn
 from mgn.training.mgn import correspondence
+from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Imitation
-from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.presets import make_recipe
 
@@ -24,9 +24,9 @@ STEPS = 12
 torch.set_num_threads(1)
 scenes = mgn.make_scenes(200)
 questions = mgn.make_questions(scenes, 2)
-course = Course(questions, scenes, parse_questions(questions), mgn.CLEVR)
+dataset = TrainingSet(questions, scenes, parse_questions(questions), mgn.CLEVR)
 network, recipe = mgn.load("clevr").network, make_recipe()
-course.graphs(course.lessons, network)
+dataset.graphs(dataset.examples, network)
 
 
 def milliseconds(objective, batch_size, parts):
@@ -57,13 +57,13 @@ def milliseconds(objective, batch_size, parts):
     return {name: round(1000 * seconds / STEPS, 1) for name, seconds in spent.items()}
 
 
-shared = {"text graphs": (course, "graphs"), "matcher": (network.grounding, "forward")}
+shared = {"text graphs": (dataset, "graphs"), "matcher": (network.grounding, "forward")}
 figures = {
     "matcher": milliseconds(
-        correspondence.Correspondence(network, course, course), recipe.matcher.batch_size, shared
+        correspondence.Correspondence(network, dataset, dataset), recipe.matcher.batch_size, shared
     )
 }
-imitation = Imitation(network, course, course, recipe.recombination, recipe.noise)
+imitation = Imitation(network, dataset, dataset, recipe.recombination, recipe.noise)
 own = {
     "recombination": (imitation, "recombine"),
     "encoder": (network.generator, "encode"),

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
-from executor.diagnosis import explain_failure
+from executor.debug.diagnosis import explain_failure
+from executor.debug.trace import trace_html, trace_text
 from executor.scene import Scene, SceneError
-from executor.trace import trace_html, trace_text
 from executor.values import spell
+from programs.clevr import CLEVR
 from programs.notation import ProgramLike, parse_program
 from programs.program import Program
-from programs.world import CLEVR, World
+from programs.world import World
 
 
 @dataclass(slots=True)

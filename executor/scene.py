@@ -7,7 +7,7 @@ from functools import cached_property
 
 from executor.notebook import html_table
 from programs.errors import InputError
-from programs.world import Vector
+from programs.geometry import Vector
 
 MAX_OBJECTS = 1000
 

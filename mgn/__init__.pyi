@@ -1,11 +1,20 @@
 # The public names. Type checkers read this file, and `__init__.py` loads each name from where it says.
-from executor.batch import SceneTable, pack
-from executor.comparison import compare
+from executor.debug.comparison import compare
+from executor.engine.batch import SceneTable, pack
 from executor.interpreter import Execution, execute
 from executor.scene import Scene, SceneObject
-from mgn.concepts.disentanglement import Disentanglement
-from mgn.concepts.equivariance import Equivariance, gradient_weights
-from mgn.concepts.tokens import Tokens
+from mgn.captions.checker import CaptionChecker
+from mgn.datasets.clevr.conversion import convert_questions, convert_scenes, write_questions
+from mgn.datasets.clevr.release import find_split
+from mgn.datasets.clevr.scenes import read_scenes, write_scenes
+from mgn.datasets.parsed_questions import read_parsed_questions, write_parsed_questions
+from mgn.datasets.questions import iter_questions, read_questions
+from mgn.datasets.records import Question
+from mgn.datasets.region_store import RegionStore, write_regions
+from mgn.datasets.region_tsv import iter_region_files
+from mgn.datasets.regions import Regions
+from mgn.datasets.scenes import Scenes
+from mgn.datasets.worlds import read_world
 from mgn.evaluation.answering import predict
 from mgn.evaluation.checking import check_data
 from mgn.evaluation.mistakes import write_mistakes
@@ -21,33 +30,26 @@ from mgn.experiments.caption_truth import evaluate_checker, run_caption_truth
 from mgn.experiments.closure import ClosureTests, read_closure_tests, run_closure
 from mgn.experiments.cogent.run import run_cogent
 from mgn.experiments.demo import demo
-from mgn.formats.conversion import convert_questions, convert_scenes, write_questions
-from mgn.formats.graphs import read_graph, write_graph
-from mgn.formats.parsed_questions import read_parsed_questions, write_parsed_questions
-from mgn.formats.questions import iter_questions, read_questions
-from mgn.formats.records import Question
-from mgn.formats.region_store import RegionStore, write_regions
-from mgn.formats.region_tsv import iter_region_files
-from mgn.formats.regions import Regions
-from mgn.formats.release import find_split
-from mgn.formats.scenes import Scenes, read_scenes, write_scenes
-from mgn.formats.worlds import read_world
+from mgn.grounding import ground
+from mgn.io.graphs import read_graph, write_graph
 from mgn.matching.encoders import GCN, GIN, Encoder, NodeVectors
 from mgn.matching.graphs import Match, match
 from mgn.matching.matcher import Matcher
 from mgn.matching.pairs import graph_pairs
 from mgn.matching.transport import ConvergenceWarning, sinkhorn
+from mgn.nn.disentanglement import Disentanglement
+from mgn.nn.equivariance import Equivariance, gradient_weights
+from mgn.nn.tokens import Tokens
+from mgn.perception.detectors import detect_regions
+from mgn.perception.example import Example
+from mgn.perception.parsed_folder import parse_images
+from mgn.perception.scene_parser import Eyes, NotClevrWarning, SceneParser
+from mgn.perception.sources import load_scene
 from mgn.reasoners.asking import ask
-from mgn.reasoners.captions.checker import CaptionChecker
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reasoners.detectors import detect_regions
-from mgn.reasoners.grounding import ground
-from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.reasoners.interface import Prediction, Reasoner
 from mgn.reasoners.loading import load
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reasoners.parsed_folder import parse_images
-from mgn.reasoners.seeing import Eyes, NotClevrWarning
-from mgn.reasoners.sources import load_scene
 from mgn.reports.closure import draw_closure
 from mgn.reports.debugging import review
 from mgn.reports.explain import explain
@@ -60,15 +62,17 @@ from mgn.training.image.recipe import train_parser
 from mgn.training.matching import fit_matcher
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.recipe import train
-from parsers.clevr_parser import from_clevr_parser, to_clevr_parser
-from parsers.exchange import from_networkx, from_pyg, to_networkx, to_pyg
-from parsers.graph import Graph
-from parsers.scene_graph import scene_graph
-from parsers.text import TextParser
+from parsers.graphs.clevr_parser import from_clevr_parser, to_clevr_parser
+from parsers.graphs.exchange import from_networkx, to_networkx
+from parsers.graphs.graph import Graph
+from parsers.graphs.pyg import from_pyg, to_pyg
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.parser import TextParser
+from programs.clevr import CLEVR
 from programs.errors import InputError, ProgramError
 from programs.notation import parse_program
 from programs.program import Program
-from programs.world import CLEVR, Relation, World
+from programs.world import Relation, World
 
 __version__: str
 __all__ = [
@@ -103,6 +107,7 @@ __all__ = [
     "Relation",
     "Scene",
     "SceneObject",
+    "SceneParser",
     "SceneTable",
     "Scenes",
     "TextParser",

@@ -7,9 +7,10 @@ from itertools import islice
 from typing import Any, NoReturn
 
 from programs.catalogue import Function
+from programs.clevr import CLEVR
 from programs.errors import ProgramError, suggestion
 from programs.program import MAX_DEPTH, MAX_STEPS, Program
-from programs.world import CLEVR, World
+from programs.world import World
 
 ProgramLike = Program | str | Sequence[str] | Sequence[Mapping[str, Any]]
 Node = tuple[str, Sequence[str], Sequence[int]]  # a function's name, its values, its inputs

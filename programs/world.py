@@ -9,8 +9,7 @@ from itertools import chain
 
 from programs.catalogue import BASIC_TYPES, Catalogue
 from programs.errors import WorldError
-
-Vector = tuple[float, float, float]
+from programs.geometry import Vector
 
 
 @dataclass(frozen=True)
@@ -71,6 +70,11 @@ class World:
         return Catalogue(self.attributes, self.relations)
 
     @property
+    def values(self) -> list[tuple[str, str]]:
+        """Each attribute with each of its values."""
+        return [(attribute, value) for attribute, values in self.attributes.items() for value in values]
+
+    @property
     def noun_attribute(self) -> str:
         return next(reversed(self.attributes))
 
@@ -100,67 +104,3 @@ def _claim(meanings: dict[str, str], words: Iterable[str], meaning: str) -> None
             raise WorldError(f"{meaning} has the word {word!r}, with no letter or digit")
         if meanings.setdefault(word.lower(), meaning) != meaning:
             raise WorldError(f"{word!r} means both {meanings[word.lower()]} and {meaning}")
-
-
-CLEVR = World(
-    attributes={
-        "size": {"large": ("big",), "small": ("tiny",)},
-        "color": dict.fromkeys(("gray", "red", "blue", "green", "brown", "purple", "cyan", "yellow"), ()),
-        "material": {"metal": ("metallic", "shiny"), "rubber": ("matte",)},
-        "shape": {"cube": ("block",), "sphere": ("ball",), "cylinder": ()},
-    },
-    relations={
-        "left": Relation(("left of", "to the left of", "on the left side of"), (-0.6563113, -0.7544903, 0.0)),
-        "right": Relation(
-            ("right of", "to the right of", "on the right side of"), (0.6563113, 0.7544903, 0.0)
-        ),
-        "front": Relation(("in front of",), (0.7544903, -0.6563113, 0.0)),
-        "behind": Relation(("behind",), (-0.7544903, 0.6563113, 0.0)),
-    },
-    aliases={
-        alias: word
-        for word, aliases in {
-            "thing": ("item", "figure", "piece"),
-            "large": ("huge", "giant", "largest", "biggest", "the larger", "the bigger"),
-            "small": ("little", "smallest", "tiniest", "the smaller"),
-            "gray": ("grey", "silver"),
-            "yellow": ("gold", "golden"),
-            "cyan": ("teal", "turquoise", "aqua", "light blue", "blue green"),
-            "blue": ("dark blue", "navy"),
-            "purple": ("violet",),
-            "brown": ("bronze", "copper", "tan"),
-            "metal": ("reflective", "glossy", "chrome", "steel", "polished"),
-            "rubber": (
-                "dull",
-                "plastic",
-                "rubbery",
-                "non shiny",
-                "non metal",
-                "non metallic",
-                "non reflective",
-            ),
-            "cube": ("box", "square", "cubic", "cubical"),
-            "sphere": ("circle", "orb", "globe", "round", "spherical"),
-            "cylinder": ("cylindrical", "tube"),
-            "color": ("colour", "hue", "colors", "colours"),
-            "material": ("finish", "texture"),
-            "left of": (
-                "left from",
-                "to the left from",
-                "on the left of",
-                "left side of",
-                "to the left side of",
-            ),
-            "right of": (
-                "right from",
-                "to the right from",
-                "on the right of",
-                "right side of",
-                "to the right side of",
-            ),
-            "in front of": ("infront of", "front of", "ahead of"),
-            "behind": ("in back of", "to the rear of"),
-        }.items()
-        for alias in aliases
-    },
-)

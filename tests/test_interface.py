@@ -17,8 +17,10 @@ import pytest
 
 import mgn
 from mgn.cli.main import main
+from mgn.io.model_folder import FORMAT_VERSION
 
 HERE = Path(__file__).parent
+OLDER_NAMES = {"Eyes", "mgn match"}  # they work, and the manual gives their successors
 PINNED, FOLDERS = HERE / "interface.txt", HERE / "format-1"
 
 
@@ -87,9 +89,13 @@ def test_the_interface_is_the_pinned_one():
 
 def test_the_manual_names_every_public_name_and_command():
     names, calls = ((HERE.parent / "docs" / page).read_text("utf-8") for page in ("python.md", "commands.md"))
-    assert [name for name in mgn.__all__ if f"`{name}`" not in names and f"`{name}(" not in names] == []
+    assert [
+        name
+        for name in set(mgn.__all__) - OLDER_NAMES
+        if f"`{name}`" not in names and f"`{name}(" not in names
+    ] == []
     paths = [line for line in commands(main, "mgn") if line.islower() and " -" not in line]
-    assert [path for path in paths if path not in calls] == []
+    assert [path for path in set(paths) - OLDER_NAMES if path not in calls] == []
 
 
 def test_importing_and_help_load_nothing_heavy():
@@ -151,8 +157,8 @@ def test_folders_of_format_1_open_and_give_what_they_gave():
 @pytest.mark.parametrize("kind", ["mgn", "deal"])
 def test_a_folder_of_a_newer_format_asks_for_an_upgrade(kind, tmp_path):
     config = shutil.copytree(FOLDERS / kind, tmp_path / kind) / "config.json"
-    config.write_text(json.dumps({"format_version": 2, "all else": "has changed"}))
-    with pytest.raises(mgn.InputError, match=r"format 2.*upgrade mgn"):
+    config.write_text(json.dumps({"format_version": FORMAT_VERSION + 1, "all else": "has changed"}))
+    with pytest.raises(mgn.InputError, match=rf"format {FORMAT_VERSION + 1}.*upgrade mgn"):
         mgn.load(tmp_path / kind)
 
 

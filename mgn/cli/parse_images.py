@@ -25,14 +25,14 @@ def command(
 
     A file that cannot be read is named, and the rest go on. A stopped run resumes.
     """
-    from mgn.reasoners.parsed_folder import parse_images
-    from mgn.reasoners.seeing import Eyes
+    from mgn.perception.parsed_folder import parse_images
+    from mgn.perception.scene_parser import SceneParser
     from mgn.reports.detections import write_drawing
 
     if draw and draw.resolve() == (source if source.is_dir() else source.parent).resolve():
         raise click.UsageError("--draw needs a folder other than that of the images")
     each = partial(write_drawing, folder=draw) if draw else None
-    result = parse_images(source, out, Eyes(parser, device), each, progress=True)
+    result = parse_images(source, out, each=each, progress=True, parser=SceneParser(parser, device))
     for failure in result.failures:
         click.echo(f"Left out {failure}", err=True)
     if as_json:

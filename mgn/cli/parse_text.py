@@ -19,12 +19,12 @@ def command(
     text: str, out: Path | None, draw: Path | None, schema: str, world: Path | None, as_json: bool
 ) -> None:
     """Parse a question or a caption into its graph."""
-    from mgn.formats.graphs import graph_to_json, write_graph
+    from mgn.io.graphs import graph_to_json, write_graph
     from mgn.reports.graphs import draw_graph, format_graph
     from mgn.reports.pages import write_drawing
-    from parsers.clevr_parser import to_clevr_parser
-    from parsers.exchange import to_networkx
-    from parsers.text import TextParser
+    from parsers.graphs.clevr_parser import to_clevr_parser
+    from parsers.graphs.exchange import to_networkx
+    from parsers.text.parser import TextParser
 
     graph = TextParser(mgn.read_world(world)).parse(text)
     exported = to_networkx(graph) if schema == "mgn" else to_clevr_parser(graph)

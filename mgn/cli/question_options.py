@@ -11,11 +11,11 @@ import click
 from mgn.cli import options
 
 if TYPE_CHECKING:
-    from mgn.formats.output import PathLike
-    from mgn.formats.records import Question
-    from mgn.formats.region_store import RegionStore
-    from mgn.formats.scenes import Scenes
-    from mgn.reasoners.seeing import Eyes
+    from mgn.datasets.records import Question
+    from mgn.datasets.region_store import RegionStore
+    from mgn.datasets.scenes import Scenes
+    from mgn.io.output import PathLike
+    from mgn.perception.scene_parser import SceneParser
     from programs.world import World
 
 vocabulary = click.option(
@@ -54,8 +54,8 @@ class Files:
     @property
     def paths(self) -> "list[PathLike]":
         """Those that an output must not replace."""
-        from mgn.formats.questions import question_files
-        from mgn.formats.scenes import scene_files
+        from mgn.datasets.clevr.scenes import scene_files
+        from mgn.datasets.questions import question_files
 
         scenes = scene_files(self.scenes) if self.scenes else []
         return [*question_files(self.require_questions(), self.vocabulary, self.annotations), *scenes]
@@ -70,25 +70,25 @@ class Files:
             raise click.UsageError("give --scenes or --images, or for DEAL --regions")
 
     def iter_questions(self, world: "World") -> "Iterator[Question]":
-        from mgn.formats.questions import iter_questions
+        from mgn.datasets.questions import iter_questions
 
         return iter_questions(self.require_questions(), world, self.vocabulary, self.annotations)
 
     def read_scenes(self, world: "World") -> "Scenes | None":
-        from mgn.formats.scenes import read_scenes
+        from mgn.datasets.clevr.scenes import read_scenes
 
         return read_scenes(self.scenes, world) if self.scenes else None
 
     def read_regions(self) -> "RegionStore | None":
-        from mgn.formats.region_store import RegionStore
+        from mgn.datasets.region_store import RegionStore
 
         return RegionStore(self.regions) if self.regions else None
 
-    def eyes(self, parser: str | None, device: str) -> "Eyes | None":
+    def scene_parser(self, parser: str | None, device: str) -> "SceneParser | None":
         if self.images:
-            from mgn.reasoners.seeing import Eyes
+            from mgn.perception.scene_parser import SceneParser
 
-            return Eyes(parser, device)
+            return SceneParser(parser, device)
         if parser:
             raise click.UsageError("--parser needs --images or --pixels")
         return None
@@ -104,7 +104,7 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
         if regions and (images or pixels):
             raise click.UsageError("--regions takes the place of --images and --pixels")
         if data:
-            from mgn.formats.release import find_split
+            from mgn.datasets.clevr.release import find_split
 
             found = find_split(data, split or "val")
             questions = questions or found.questions

@@ -9,7 +9,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from executor.comparison import compare
+from executor.debug.comparison import compare
 from executor.interpreter import Execution, execute
 from executor.scene import Scene
 from programs.errors import InputError, ProgramError

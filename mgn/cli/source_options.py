@@ -21,7 +21,7 @@ class Sources:
 
     def load(self, source: str | Path, world: "World", index: int | None = None) -> "Scene":
         """``index`` takes the place of ``--image-index``."""
-        from mgn.reasoners.sources import load_scene
+        from mgn.perception.sources import load_scene
 
         index = self.image_index if index is None else index
         return load_scene(source, index, world, self.parser, self.device)

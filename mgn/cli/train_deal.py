@@ -48,7 +48,7 @@ def command(
     """Train DEAL on answers alone, short questions first."""
     if show_settings:
         from mgn.training.deal.presets import PRESETS
-        from mgn.training.settings import changed
+        from mgn.training.engine.settings import changed
 
         training_options.print_settings(changed(PRESETS, given["preset"], given["settings"]), as_json)
         return

@@ -23,8 +23,8 @@ from mgn.cli import options, training_options
 def command(out: Path | None, show_settings: bool, as_json: bool, **given: Any) -> None:
     """Train an image parser, on renders or on your CLEVR download."""
     if show_settings:
+        from mgn.training.engine.settings import changed
         from mgn.training.image.presets import PRESETS
-        from mgn.training.settings import changed
 
         training_options.print_settings(changed(PRESETS, given["preset"], given["settings"]), as_json)
         return

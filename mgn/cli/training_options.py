@@ -101,7 +101,7 @@ def trains(function: Command) -> Command:
                 advice = "; the same command goes on from the last checkpoint" if given["out"] else ""
                 raise click.ClickException(f"interrupted{advice}") from None
         except InputError as error:
-            from mgn.training.processes import RelayedError
+            from mgn.training.engine.processes import RelayedError
 
             if not isinstance(error, RelayedError):
                 raise
@@ -126,7 +126,7 @@ def is_first_process() -> bool:
 
 
 def print_settings(recipe: object, as_json: bool) -> None:
-    from mgn.training.settings import flatten
+    from mgn.training.engine.settings import flatten
 
     if as_json:
         options.print_json(flatten(recipe))

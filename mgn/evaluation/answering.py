@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 
 from executor.interpreter import run
 from executor.scene import Scene, SceneError
-from mgn.formats.image_folder import ImageFolder
-from mgn.formats.output import PathLike
-from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes
-from mgn.reasoners.interface import Example, Prediction, Reasoner, check_reasoner
-from mgn.reasoners.seeing import DEFAULT_PARSER, Eyes
+from mgn.datasets.image_folder import ImageFolder
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
+from mgn.io.output import PathLike
+from mgn.perception.example import Example
+from mgn.perception.pipeline import perception_of
+from mgn.perception.scene_parser import ParserLike, SceneParser
+from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
 from programs.errors import InputError
 
 if TYPE_CHECKING:
-    from mgn.formats.region_store import RegionStore
+    from mgn.datasets.region_store import RegionStore
 
 CHUNK = 2048
 _PAIRING_SAMPLE = 500
@@ -47,44 +49,36 @@ def predict(
     images: PathLike | None = None,
     *,
     regions: "RegionStore | None" = None,
-    eyes: Eyes | None = None,
+    eyes: SceneParser | None = None,
+    parser: ParserLike = None,
 ) -> Iterator[Answered]:
     """An answer or an error for each question, in order: from ``regions``, else ``images``, else ``scenes``.
 
-    ``eyes`` parse the images, by default with the shipped parser.
+    ``parser`` reads the images: a `SceneParser`, a folder or a name. ``eyes`` is another name for it.
     """
     check_reasoner(reasoner)
     folder = None if images is None else ImageFolder(images)
-    if (detector := getattr(reasoner, "detector", None)) is not None:
-        if regions is not None:
-            regions.check_detector(detector.name)
-        if eyes is not None and eyes.name not in (DEFAULT_PARSER, detector.name):
-            raise InputError("this model looks at images through its own detector, so it takes no parser")
-        eyes = None
-    elif folder and eyes is None:
-        eyes = Eyes()
+    perception = perception_of(reasoner, parser or eyes)
+    if perception.detector and regions is not None:
+        regions.check_detector(perception.detector.name)
     remaining = iter(questions)
     while chunk := list(islice(remaining, CHUNK)):
-        failed = {}
         if regions is not None:
             examples = [Example(q.question, regions=regions.for_question(q)) for q in chunk]
-        elif folder and eyes is None:
-            examples = [Example(q.question, image=folder.for_question(q)) for q in chunk]
-        elif folder and eyes:
-            examples = eyes.with_scenes([Example(q.question, image=folder.for_question(q)) for q in chunk])
-            failed = {e.image: eyes.failures[e.image] for e in examples if e.image and e.scene is None}
+        elif folder:
+            examples = perception.prepare([Example(q.question, image=folder.for_question(q)) for q in chunk])
         elif scenes is not None:
             examples = [Example(q.question, scenes.for_question(q)) for q in chunk]
         else:
             raise InputError("answering needs scenes, images or regions")
-        readable = [example for example in examples if example.image not in failed]
+        readable = [example for example in examples if not perception.failure(example)]
         predictions = reasoner.predict(readable) if readable else []
         if len(predictions) != len(readable):
             raise ValueError(f"the reasoner gave {len(predictions)} predictions for {len(readable)} examples")
         given = iter(predictions)
         for question, example in zip(chunk, examples, strict=True):
-            unseen = failed.get(example.image) if example.image else None
-            yield Answered(question, Prediction(None, error=unseen) if unseen else next(given), example)
+            cause = perception.failure(example)
+            yield Answered(question, Prediction(None, error=cause) if cause else next(given), example)
 
 
 def check_pairing(

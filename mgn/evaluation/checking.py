@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from executor.interpreter import run
+from mgn.datasets.image_folder import ImageFolder
+from mgn.datasets.records import Question
+from mgn.datasets.region_store import RegionStore
+from mgn.datasets.scenes import Scenes
 from mgn.evaluation.scoring import question_type
-from mgn.formats.image_folder import ImageFolder
-from mgn.formats.output import PathLike
-from mgn.formats.records import Question
-from mgn.formats.region_store import RegionStore
-from mgn.formats.scenes import Scenes
-from parsers.lexicon import MAX_QUESTION_LENGTH, check_question
-from parsers.text import TextParser
+from mgn.io.output import PathLike
+from parsers.text.lexicon import MAX_QUESTION_LENGTH, check_question
+from parsers.text.parser import TextParser
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
+from programs.world import World
 
 _EXAMPLES = 3
 

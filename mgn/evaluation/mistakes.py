@@ -8,8 +8,8 @@ from executor.interpreter import run
 from executor.scene import Scene, SceneError
 from mgn.evaluation.answering import Answered
 from mgn.evaluation.predictions import prediction_record
-from mgn.formats.encoding import json_line, open_output
-from mgn.formats.output import PathLike
+from mgn.io.encoding import json_line, open_output
+from mgn.io.output import PathLike
 from programs.program import Program
 
 

@@ -12,18 +12,18 @@ import msgspec
 from tqdm import tqdm
 
 from mgn import __version__
+from mgn.datasets.clevr.scenes import read_scenes, scene_files
+from mgn.datasets.image_folder import ImageFolder
+from mgn.datasets.questions import iter_questions, question_files
+from mgn.datasets.records import Question
+from mgn.datasets.region_store import INDEX, ROWS, RegionStore
 from mgn.evaluation.answering import check_pairing, predict
 from mgn.evaluation.predictions import prediction_record, write_prediction_records
-from mgn.formats.encoding import json_line
-from mgn.formats.image_folder import ImageFolder
-from mgn.formats.journal import file_stamp, open_journal
-from mgn.formats.output import PathLike
-from mgn.formats.questions import iter_questions, question_files
-from mgn.formats.records import Question
-from mgn.formats.region_store import INDEX, ROWS, RegionStore
-from mgn.formats.scenes import read_scenes, scene_files
+from mgn.io.encoding import json_line
+from mgn.io.journal import file_stamp, open_journal
+from mgn.io.output import PathLike
+from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
 from mgn.reasoners.interface import Reasoner, check_reasoner
-from mgn.reasoners.seeing import Eyes
 from programs.errors import InputError
 
 
@@ -43,17 +43,18 @@ def predict_file(
     scenes: PathLike | None = None,
     images: PathLike | None = None,
     regions: PathLike | None = None,
-    eyes: Eyes | None = None,
+    eyes: SceneParser | None = None,
     vocabulary: PathLike | None = None,
     inputs: Iterable[PathLike | None] = (),
     progress: bool = False,
+    parser: ParserLike = None,
 ) -> PredictedFile:
     """Write a prediction for each question: from ``regions``, else ``images``, else ``scenes``.
 
     Until all are answered, they gather in ``<out>.partial``, from which the same call goes on.
 
     Args:
-        eyes: parse the images, by default with the shipped parser.
+        parser, eyes: as for `predict`.
         vocabulary: that of an h5 file, if it is not beside it.
         inputs: further files not to replace.
     """
@@ -65,9 +66,9 @@ def predict_file(
     store = RegionStore(regions) if regions else None
     images = None if regions else images
     known = read_scenes(scenes, reasoner.world) if scenes and not (images or regions) else None
-    folder, eyes = ImageFolder(images) if images else None, eyes or Eyes()
+    folder, parser = ImageFolder(images) if images else None, open_parser(parser or eyes)
     run = _digest(
-        [__version__, _model_stamp(reasoner), eyes.stamp if images else "", *map(file_stamp, about)]
+        [__version__, _model_stamp(reasoner), parser.stamp if images else "", *map(file_stamp, about)]
     )
 
     def stamp(question: Question) -> str:
@@ -76,7 +77,7 @@ def predict_file(
         return f"{run} {asked!r} {image}"
 
     def answer(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
-        return map(prediction_record, predict(reasoner, rest, known, images, regions=store, eyes=eyes))
+        return map(prediction_record, predict(reasoner, rest, known, images, regions=store, parser=parser))
 
     with (
         open_journal(out, dict, [*question_files(questions, vocabulary), *about, *inputs]) as journal,

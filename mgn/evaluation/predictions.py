@@ -8,18 +8,20 @@ from typing import Any, TextIO
 
 import msgspec
 
+from mgn.datasets.records import Question
+from mgn.datasets.spelling import Answer, Spelling
 from mgn.evaluation.answering import Answered
 from mgn.evaluation.submissions import read_submission
-from mgn.formats.decoding import Placed, Schema, is_table, json_records, named_fields, open_text
-from mgn.formats.encoding import format_suffix, json_line, open_output
-from mgn.formats.output import PathLike
-from mgn.formats.records import Question
-from mgn.formats.spelling import Answer, Spelling, image_key
-from mgn.formats.tables import table_records
+from mgn.io.decoding import Placed, Schema, is_table, json_records, named_fields, open_text
+from mgn.io.encoding import format_suffix, json_line, open_output
+from mgn.io.image_names import image_key
+from mgn.io.output import PathLike
+from mgn.io.tables import table_records
 from mgn.reasoners.interface import Prediction
+from programs.clevr import CLEVR
 from programs.errors import InputError, ProgramError
 from programs.notation import parse_program
-from programs.world import CLEVR, World
+from programs.world import World
 
 NO_ANSWER = "<UNK>"  # in the hand-in format, where a blank line could shift the others
 

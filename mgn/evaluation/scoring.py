@@ -10,23 +10,25 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from executor.scene import Scene
+from mgn.datasets.image_folder import ImageFolder
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import Answered, check_pairing, predict
 from mgn.evaluation.mistakes import Cause, Mistake, find_cause
-from mgn.formats.image_folder import ImageFolder
-from mgn.formats.output import PathLike
-from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes
-from mgn.reasoners.interface import Example, Prediction, Reasoner, check_reasoner
+from mgn.io.output import PathLike
+from mgn.perception.example import Example
+from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
+from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
 from programs.catalogue import INTEGER
+from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.program import Program
-from programs.world import CLEVR, World
+from programs.world import World
 
 if TYPE_CHECKING:
+    from mgn.datasets.region_store import RegionStore
     from mgn.evaluation.parsing import ParserScore
-    from mgn.formats.region_store import RegionStore
-    from mgn.reasoners.seeing import Eyes
 
 _KEPT_SHARES = (1.0, 0.99, 0.95, 0.9, 0.8, 0.5)
 _LENGTH_STEP = 5
@@ -75,14 +77,16 @@ def evaluate(
     images: PathLike | None = None,
     *,
     regions: "RegionStore | None" = None,
-    eyes: "Eyes | None" = None,
+    eyes: SceneParser | None = None,
     world: World = CLEVR,
     progress: bool = False,
+    parser: ParserLike = None,
 ) -> Evaluation:
     """Score a reasoner, or one prediction for each question (of ``world``).
 
     With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
     to tell a wrong scene from a wrong program. Stored ``regions`` take the place of images.
+    For ``parser`` and ``eyes``, see `predict`.
     """
     check_reasoner(system)
     if not questions:
@@ -102,7 +106,7 @@ def evaluate(
             raise InputError(f"there are {len(system)} predictions for {len(questions)} questions")
         items, source = list(map(Answered, questions, system)), "predictions"
     else:
-        answers = predict(system, questions, scenes, images, regions=regions, eyes=eyes)
+        answers = predict(system, questions, scenes, images, regions=regions, parser=parser or eyes)
         items = list(
             tqdm(answers, total=len(questions), unit="question", leave=False, disable=not progress or None)
         )
@@ -134,13 +138,13 @@ def evaluate(
     )
 
 
-def evaluate_parser(eyes: "Eyes", scenes: Mapping[int, Scene], images: PathLike) -> "ParserScore":
-    """Score the image parser on those of the gold ``scenes`` whose image is in the folder."""
+def evaluate_parser(eyes: ParserLike, scenes: Mapping[int, Scene], images: PathLike) -> "ParserScore":
+    """Score a parser, or that of a folder or a name, on those of the gold ``scenes`` that have an image."""
     folder = ImageFolder(images)
     found = {path: scene for scene in scenes.values() if (path := folder.find(scene))}
     if not found:
         raise InputError(f"{images}: has the image of none of the scenes")
-    examples = eyes.with_scenes([Example("", image=path) for path in found])
+    examples = open_parser(eyes).with_scenes([Example("", image=path) for path in found])
     return _parser_score(zip(examples, found.values(), strict=True))
 
 

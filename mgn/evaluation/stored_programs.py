@@ -3,19 +3,21 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from executor.batch import pack
+from executor.engine.batch import pack
 from executor.interpreter import run
 from executor.scene import Scene, SceneError
+from mgn.datasets.clevr.scenes import read_scenes, scene_files
+from mgn.datasets.questions import iter_questions, question_files
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import CHUNK, Answered, refuse_if_most_fail
 from mgn.evaluation.predictions import write_predictions
-from mgn.formats.output import PathLike
-from mgn.formats.questions import iter_questions, question_files
-from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes, read_scenes, scene_files
+from mgn.io.output import PathLike
 from mgn.reasoners.interface import Prediction
+from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.program import Program
-from programs.world import CLEVR, World
+from programs.world import World
 
 
 def execute_file(

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from mgn.formats.decoding import Schema, json_records, open_text
-from mgn.formats.encoding import open_output
-from mgn.formats.output import PathLike
-from mgn.formats.records import Origin, Question
+from mgn.datasets.records import Origin, Question
+from mgn.io.decoding import Schema, json_records, open_text
+from mgn.io.encoding import open_output
+from mgn.io.output import PathLike
 from mgn.reasoners.interface import Prediction
 from programs.errors import InputError
 

@@ -7,13 +7,13 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
 from mgn.evaluation.scoring import evaluate
 from mgn.experiments.attachments import attachment_questions
 from mgn.experiments.closure import ClosureTests, run_closure
 from mgn.experiments.held_out import split_by_structure
-from mgn.formats.output import PathLike, atomic_path, claim_folder
-from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes
+from mgn.io.output import PathLike, atomic_path, claim_folder
 from mgn.reports.ablations import Ablation
 from programs.errors import InputError, suggestion
 
@@ -90,11 +90,11 @@ def ablate(
         settings: changes to every variant, such as other numbers of steps than `BUDGET`'s.
     """
     from mgn.reasoners.mgn.reasoner import MGN
+    from mgn.training.engine.processes import launch
     from mgn.training.mgn.preparation import parse_questions
     from mgn.training.mgn.presets import make_recipe
     from mgn.training.mgn.recipe import train
-    from mgn.training.processes import launch
-    from parsers.features import spacy_vectors
+    from parsers.graphs.features import spacy_vectors
 
     for name in names or VARIANTS:
         if name not in VARIANTS:
@@ -110,8 +110,8 @@ def ablate(
         if not structures:
             raise InputError("holding structures out needs validation questions with programs")
         tests = ClosureTests(structures, held_scenes)
-    team = launch(device, devices, precision)
-    parsed = parse_questions(chain(questions, held), progress=progress and team.is_first)
+    processes = launch(device, devices, precision)
+    parsed = parse_questions(chain(questions, held), progress=progress and processes.is_first)
     ambiguous = cache(lambda: attachment_questions(list(held_scenes.values())))
 
     @cache
@@ -119,7 +119,7 @@ def ablate(
         variant, folder = VARIANTS[name], Path(out, name, f"seed-{seed}")
         if variant.shares:
             trained("full", seed)
-            team.once(_borrow, Path(out, "full", folder.name), folder, variant.shares)
+            processes.once(_borrow, Path(out, "full", folder.name), folder, variant.shares)
         return train(
             questions,
             scenes,
@@ -151,14 +151,14 @@ def ablate(
             [model.config.provenance[-1]["validation"] for model in models],
         )
 
-    with team.holding(claim_folder(out)):
+    with processes.holding(claim_folder(out)):
         for name in names or VARIANTS:
-            yield team.once(measured, name, [trained(name, seed) for seed in seeds])
+            yield processes.once(measured, name, [trained(name, seed) for seed in seeds])
 
 
 def _borrow(source: Path, target: Path, stages: Sequence[str]) -> None:
     """Take checkpoints from a finished run."""
-    from mgn.training.checkpoints import checkpoint_path
+    from mgn.training.engine.checkpoints import checkpoint_path
 
     for stage in stages:
         theirs, ours = checkpoint_path(source, stage), checkpoint_path(target, stage)

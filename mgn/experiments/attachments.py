@@ -9,8 +9,9 @@ from collections.abc import Sequence
 
 from executor.interpreter import execute
 from executor.scene import Scene, SceneObject
-from mgn.formats.records import Question
-from programs.world import CLEVR, World
+from mgn.datasets.records import Question
+from programs.clevr import CLEVR
+from programs.world import World
 
 _TRIES = 400  # for each question
 

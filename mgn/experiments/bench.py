@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mgn.experiments import benchmarks
 from mgn.experiments.timing import Row
-from mgn.formats.output import PathLike
+from mgn.io.output import PathLike
 from mgn.reports.table import format_table
 from programs.errors import InputError
 

@@ -15,15 +15,15 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from executor.scene import Scene
+from mgn.captions.baselines import WINDOW, Backbone, Baseline
+from mgn.captions.checker import CaptionChecker
+from mgn.captions.classifier import CaptionClassifier
+from mgn.captions.settings import ClassifierSettings
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.captions import accuracy_by_relations, margins
-from mgn.formats.output import PathLike, claim_folder
-from mgn.reasoners.captions.baselines import WINDOW, Backbone, Baseline
-from mgn.reasoners.captions.checker import CaptionChecker
-from mgn.reasoners.captions.classifier import CaptionClassifier
-from mgn.reasoners.captions.settings import ClassifierSettings
-from mgn.reasoners.devices import find_device
-from mgn.reasoners.seeing import load_parser
+from mgn.io.output import PathLike, claim_folder
+from mgn.nn.devices import find_device
+from mgn.perception.scene_parser import load_parser
 from mgn.reports.caption_truth import Row, Table
 from mgn.synthesis.camera import HEIGHT, WIDTH
 from mgn.synthesis.captions import Caption, attribute_captions, scene_captions
@@ -31,11 +31,11 @@ from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import PALETTES, make_scene
 from mgn.training.captions.objectives import Truth
 from mgn.training.captions.presets import PRESETS, Preset
-from mgn.training.loop import fit, open_run
-from mgn.training.processes import launch
-from mgn.training.schedule import Schedule
-from mgn.training.settings import changed
-from programs.world import CLEVR
+from mgn.training.engine.loop import fit, open_run
+from mgn.training.engine.processes import launch
+from mgn.training.engine.schedule import Schedule
+from mgn.training.engine.settings import changed
+from programs.clevr import CLEVR
 
 PARSER = "parser-a"
 
@@ -72,7 +72,7 @@ def run_caption_truth(
     """
     sizes = changed(PRESETS, preset, settings)
     sizes = sizes if seeds is None else replace(sizes, seeds=seeds)
-    eyes, look = load_parser(parser, device), _looking(sizes, device)
+    scene_parser, look = load_parser(parser, device), _looking(sizes, device)
 
     def pictures(split: str, count: int) -> _Images:
         rng, made = random.Random(f"caption truth {split}"), _Images([], [], [])
@@ -81,19 +81,19 @@ def run_caption_truth(
             made.gold.append(scene)
             made.views.append(look(scene))
             if split.startswith("test"):
-                made.parsed.extend(eyes.parse([Image.fromarray(render(scene).image)]))
+                made.parsed.extend(scene_parser.parse([Image.fromarray(render(scene).image)]))
         return made
 
     with ExitStack() as stack:
         folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
-        team = launch(device, devices, precision)
-        stack.enter_context(team.holding(claim_folder(folder)))
+        processes = launch(device, devices, precision)
+        stack.enter_context(processes.holding(claim_folder(folder)))
         # How many seeds and test images there are has no bearing on what one seed learns.
         recipe, numbers = replace(sizes, seeds=1, test_images=10), range(seed, seed + sizes.seeds)
         opened = partial(open_run, device=device, progress=progress, precision=precision)
         runs = [stack.enter_context(opened(folder / f"seed-{n}", recipe, n)) for n in numbers]
-        training = team.once(pictures, "trainA", sizes.images)
-        tests = {palette: team.once(pictures, f"test{palette}", sizes.test_images) for palette in "AB"}
+        training = processes.once(pictures, "trainA", sizes.images)
+        tests = {palette: processes.once(pictures, f"test{palette}", sizes.test_images) for palette in "AB"}
         results: dict[tuple[str, str], list[dict[str, Accuracy]]] = {}
         for run in runs:
             rng = random.Random(f"caption truth {run.seed}")
@@ -106,7 +106,7 @@ def run_caption_truth(
                 seen = {palette: _views(network, test) for palette, test in tests.items()}
                 for source in views:
                     shown = {palette: seen[palette][source] for palette in seen}
-                    figures = team.once(_score, network, asked, shown)
+                    figures = processes.once(_score, network, asked, shown)
                     results.setdefault((name, source), []).append(figures)
     return Table([Row(*key, figures) for key, figures in results.items()], list(numbers), preset, sizes)
 

@@ -3,21 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mgn.datasets.closure import TESTS
+from mgn.datasets.questions import read_questions
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
 from mgn.evaluation.scoring import evaluate
-from mgn.formats.closure import TESTS
-from mgn.formats.output import PathLike, claim_folder
-from mgn.formats.questions import read_questions
-from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes
+from mgn.io.output import PathLike, claim_folder
+from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
 from mgn.reasoners.interface import Reasoner
 from mgn.reports.closure import ClosureResult
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
-
-if TYPE_CHECKING:
-    from mgn.reasoners.seeing import Eyes
+from programs.world import World
 
 _MADE_SCENES = 500
 
@@ -52,18 +51,22 @@ def generated_tests(split: str = "val", world: World = CLEVR) -> ClosureTests:
 
 
 def run_closure(
-    reasoners: Iterable[Reasoner], /, tests: ClosureTests | None = None, eyes: "Eyes | None" = None
+    reasoners: Iterable[Reasoner],
+    /,
+    tests: ClosureTests | None = None,
+    eyes: SceneParser | None = None,
+    parser: ParserLike = None,
 ) -> ClosureResult:
-    """Score each reasoner, typically one for each seed, on ``tests`` or else on the generated ones."""
-    tests = tests or generated_tests()
-    if tests.images is not None and eyes is None:
-        from mgn.reasoners.seeing import Eyes
+    """Score each reasoner, typically one for each seed, on ``tests`` or else on the generated ones.
 
-        eyes = Eyes()  # one for all tests, so that each image is parsed once
+    For ``parser`` and ``eyes``, see `predict`.
+    """
+    tests = tests or generated_tests()
+    parser = open_parser(parser or eyes)  # one for all tests, so that each image is parsed once
     runs, source, zero_shot = [], "", True
     for reasoner in reasoners:
         results = {
-            name: evaluate(reasoner, questions, tests.scenes, tests.images, eyes=eyes)
+            name: evaluate(reasoner, questions, tests.scenes, tests.images, parser=parser)
             for name, questions in tests.questions.items()
         }
         runs.append({name: result.accuracy for name, result in results.items()})
@@ -84,8 +87,8 @@ def train_seeds(
     **options: Any,
 ) -> list[Reasoner]:
     """One model for each seed, in ``out/seed-N``. The options are `mgn.train`'s. Stopped runs resume."""
+    from mgn.training.engine.processes import launch
     from mgn.training.mgn.recipe import train
-    from mgn.training.processes import launch
 
     with launch(device, devices).holding(claim_folder(out)):
         return [

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from executor.scene import Scene
-from mgn.formats.output import PathLike
-from mgn.reasoners.interface import Example, Prediction
+from mgn.io.output import PathLike
+from mgn.perception.example import Example
+from mgn.perception.sources import load_scene
+from mgn.reasoners.interface import Prediction
 from mgn.reasoners.loading import load
-from mgn.reasoners.sources import load_scene
 
 PICTURE = Path(__file__).with_suffix(".png")
 QUESTIONS = (

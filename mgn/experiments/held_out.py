@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mgn.formats.records import Question
+from mgn.datasets.records import Question
 from programs.catalogue import INTEGER
 from programs.program import Program
 

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from parsers.exchange import GraphError, to_networkx
-from parsers.graph import Graph
+from parsers.graphs.exchange import GraphError, to_networkx
+from parsers.graphs.graph import Graph
 
 AnyGraph: TypeAlias = Graph | nx.Graph | Data
 

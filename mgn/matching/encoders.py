@@ -1,13 +1,19 @@
 """What stands in front of Sinkhorn: the `Encoder` protocol, and the graph networks of equations 1 and 2."""
 
+from collections.abc import Callable
+from copy import copy
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.data import Batch
+from torch_geometric.nn import GCNConv, GINEConv
+from torch_geometric.utils import to_dense_batch
 
-from parsers.features import GraphTensors
 from programs.errors import InputError
+
+EncoderFactory = Callable[[int, int], nn.Module]  # (features, width) → a graph network
 
 
 class NodeVectors(NamedTuple):
@@ -28,8 +34,8 @@ class Encoder(Protocol):
 class GraphPairs(NamedTuple):
     """What the graph encoders read. Source ``i`` is paired with target ``i``, or ``target_of[i]``."""
 
-    source: GraphTensors
-    target: GraphTensors
+    source: Batch
+    target: Batch
     target_of: Tensor | None = None  # lets many sources share a target, which is then encoded once
 
     @property
@@ -45,7 +51,7 @@ class _SharedNetwork(nn.Module):
         super().__init__()
         self.features = features
 
-    def embed(self, graphs: GraphTensors) -> Tensor:
+    def embed(self, graphs: Batch) -> Tensor:
         """[nodes, width]"""
         raise NotImplementedError
 
@@ -56,53 +62,51 @@ class _SharedNetwork(nn.Module):
             target, target_mask = target.index_select(0, batch.target_of), target_mask[batch.target_of]
         return NodeVectors(source, source_mask, target, target_mask)
 
-    def _padded(self, graphs: GraphTensors) -> tuple[Tensor, Tensor]:
+    def _padded(self, graphs: Batch) -> tuple[Tensor, Tensor]:
         if not len(graphs.x):  # empty graphs cannot tell the width of their features
-            graphs = graphs._replace(x=(none := graphs.x.new_zeros(0, self.features)), edge_attr=none)
+            graphs = copy(graphs)
+            graphs.x = graphs.edge_attr = graphs.x.new_zeros(0, self.features)
         if graphs.x.shape[1] != self.features:
             raise InputError(
                 f"mismatched features: the encoder takes {self.features}, and got {graphs.x.shape[1]}"
             )
-        sizes = graphs.batch.bincount(minlength=graphs.num_graphs)
-        mask = torch.arange(max([1, *sizes.tolist()]), device=sizes.device) < sizes[:, None]
-        nodes = self.embed(graphs)
-        return nodes.new_zeros(*mask.shape, nodes.shape[1]).index_put((mask,), nodes), mask
+        largest = max(1, int(graphs.ptr.diff().max()))
+        return to_dense_batch(
+            self.embed(graphs), graphs.batch, max_num_nodes=largest, batch_size=graphs.num_graphs
+        )
 
 
-# The two layers equal PyG's GINEConv and GCNConv, down to their parameters' names. Importing those
-# would take longer than all the rest of answering a question.
+class CustomEncoder(_SharedNetwork):
+    """A caller's graph network in the GIN's place, called as ``network(x, edge_index, edge_attr=...)``."""
+
+    def __init__(self, make: EncoderFactory, features: int, width: int) -> None:
+        super().__init__(features)
+        network = make(features, width) if callable(make) and not isinstance(make, nn.Module) else None
+        if not isinstance(network, nn.Module):
+            raise InputError("encoder must be a function of (features, width) that returns a torch module")
+        self.network = network
+        # A trial call also gives lazy layers their weights, before any are loaded or optimised.
+        x, edge_index = torch.zeros(2, features), torch.tensor([[0, 1], [1, 0]])
+        with torch.no_grad():
+            nodes = self.network.eval()(x, edge_index, edge_attr=x)
+        self.network.train()
+        if getattr(nodes, "shape", None) != (2, width):
+            raise InputError(f"the encoder must give one tensor [nodes, {width}], a vector for each node")
+
+    def embed(self, graphs: Batch) -> Tensor:
+        return self.network(graphs.x, graphs.edge_index, edge_attr=graphs.edge_attr)
 
 
-class _GINELayer(nn.Module):
-    def __init__(self, mlp: nn.Module) -> None:
-        super().__init__()
-        self.nn = mlp
-        self.eps = nn.Parameter(torch.zeros(1))
-
-    def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
-        senders, receivers = edge_index
-        messages = (x.index_select(0, senders) + edge_attr).relu_()
-        return self.nn(_received(messages, receivers, len(x)) + (1 + self.eps) * x)
-
-
-class _GCNLayer(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.bias = nn.Parameter(torch.zeros(outputs))
-        self.lin = nn.Linear(inputs, outputs, bias=False)
-        nn.init.xavier_uniform_(self.lin.weight)
-
-    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        senders, receivers = edge_index[:, edge_index[0] != edge_index[1]]  # Â has one loop at each node
-        scale = (receivers.bincount(minlength=len(x)) + 1).rsqrt()[:, None]
-        scaled = scale * self.lin(x)
-        return scale * (_received(scaled.index_select(0, senders), receivers, len(x)) + scaled) + self.bias
-
-
-def _received(messages: Tensor, receivers: Tensor, nodes: int) -> Tensor:
-    """The sum of each node's ``messages`` [edges, width]: [nodes, width]."""
-    sums = messages.new_zeros(nodes, messages.shape[1])
-    return sums.scatter_add_(0, receivers[:, None].expand_as(messages), messages)
+def _gine_layer(features: int) -> GINEConv:
+    # GINEConv draws the weights anew. The fork keeps this first draw from shifting what a seed gives.
+    with torch.random.fork_rng(devices=[]):
+        mlp = nn.Sequential(
+            nn.Linear(features, 2 * features),
+            nn.ReLU(),
+            nn.Linear(2 * features, features),
+            nn.LayerNorm(features),  # batch norm would let one pair's result depend on the others
+        )
+    return GINEConv(mlp, train_eps=True)
 
 
 class GIN(_SharedNetwork):
@@ -117,21 +121,10 @@ class GIN(_SharedNetwork):
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
         super().__init__(features)
-        # Layer norm, since batch norm would let one pair's result depend on the others in training.
-        self.layers = nn.ModuleList(
-            _GINELayer(
-                nn.Sequential(
-                    nn.Linear(features, 2 * features),
-                    nn.ReLU(),
-                    nn.Linear(2 * features, features),
-                    nn.LayerNorm(features),
-                )
-            )
-            for _ in range(layers)
-        )
+        self.layers = nn.ModuleList(_gine_layer(features) for _ in range(layers))
         self.outputs = nn.ModuleList(nn.Linear(features, width, bias=False) for _ in range(layers + 1))
 
-    def embed(self, graphs: GraphTensors) -> Tensor:
+    def embed(self, graphs: Batch) -> Tensor:
         states = [graphs.x]
         for layer in self.layers:
             states.append(layer(states[-1], graphs.edge_index, graphs.edge_attr))
@@ -147,9 +140,9 @@ class GCN(_SharedNetwork):
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
         super().__init__(features)
-        self.layers = nn.ModuleList(_GCNLayer(*sizes) for sizes in pairwise([*[features] * layers, width]))
+        self.layers = nn.ModuleList(GCNConv(*sizes) for sizes in pairwise([*[features] * layers, width]))
 
-    def embed(self, graphs: GraphTensors) -> Tensor:
+    def embed(self, graphs: Batch) -> Tensor:
         state = graphs.x
         for depth, layer in enumerate(self.layers):
             state = layer(state.relu() if depth else state, graphs.edge_index)

@@ -11,8 +11,8 @@ from torch_geometric.data import Batch
 
 from mgn.matching.attributed import AnyGraph, Attributed, Marks, attributed, comparable
 from mgn.matching.encoders import GraphPairs
-from parsers.exchange import GraphError
-from parsers.features import GraphTensors
+from parsers.graphs.batch import graph_batch
+from parsers.graphs.exchange import GraphError
 
 LABEL_WIDTH = 32
 
@@ -65,18 +65,10 @@ def as_tensors(
         whole = torch.as_tensor(np.vstack(parts), dtype=torch.float32, device=device)
         return torch.nn.functional.pad(whole, (0, width - whole.shape[1]))
 
-    def side(first: int) -> GraphTensors:
+    def side(first: int) -> Batch:
         sizes = np.array([graph.nodes.count for graph in graphs[first::2]])
-        arcs = [
-            graph.arcs + start for graph, start in zip(graphs[first::2], sizes.cumsum() - sizes, strict=True)
-        ]
-        return GraphTensors(
-            stacked(nodes[first::2]),
-            torch.as_tensor(np.vstack(arcs).T.copy(), device=device),
-            stacked(edges[first::2]),
-            torch.as_tensor(np.repeat(np.arange(len(sizes)), sizes), device=device),
-            len(sizes),
-        )
+        arcs = [graph.arcs for graph in graphs[first::2]]
+        return graph_batch(stacked(nodes[first::2]), arcs, stacked(edges[first::2]), sizes)
 
     return GraphPairs(side(0), side(1))
 

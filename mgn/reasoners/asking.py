@@ -1,55 +1,55 @@
-"""Asking any reasoner one question."""
+"""Asking any reasoner about one scene or picture."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import replace
 
-from mgn.formats.output import PathLike
-from mgn.reasoners.interface import Example, Prediction, Reasoner, check_reasoner
-from mgn.reasoners.sources import is_image, load_scene
-from parsers.lexicon import check_question
-from programs.errors import InputError
-
-if TYPE_CHECKING:
-    from executor.scene import Scene
-    from mgn.formats.images import ImageSource
+from executor.scene import Scene
+from mgn.io.images import ImageSource
+from mgn.perception.example import Example
+from mgn.perception.pipeline import perception_of
+from mgn.perception.scene_parser import ParserLike
+from mgn.perception.sources import is_image, load_scene
+from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
+from parsers.text.lexicon import check_question
 
 
 def ask(
     reasoner: Reasoner,
     /,
-    source: "Scene | ImageSource",
+    source: Scene | ImageSource,
     question: str,
     image_index: int | None = None,
-    parser: PathLike | None = None,
+    parser: ParserLike = None,
     device: str = "cpu",
 ) -> Prediction:
     """Answer a question about a scene, a scene file or an image.
 
     Args:
         image_index: which scene, if the file holds several.
-        parser: the image parser's folder or name, if not the shipped one.
+        parser: a `SceneParser`, or an image parser's folder or name, if not the shipped one.
         device: where the image parser runs.
     """
-    example = example_of(reasoner, source, question, image_index, parser, device)
-    return reasoner.predict([example])[0]
+    examples = examples_of(reasoner, source, [question], image_index, parser, device)
+    return reasoner.predict(examples)[0]
 
 
-def example_of(
+def examples_of(
     reasoner: Reasoner,
-    source: "Scene | ImageSource",
-    question: str,
+    source: Scene | ImageSource,
+    questions: Sequence[str],
     image_index: int | None = None,
-    parser: PathLike | None = None,
+    parser: ParserLike = None,
     device: str = "cpu",
-) -> Example:
-    """What `ask` shows the reasoner: a scene, or the regions that its own detector finds."""
+) -> list[Example]:
+    """What the reasoner is shown for each question. The source is read once."""
     check_reasoner(reasoner)
-    check_question(question)
-    detector = getattr(reasoner, "detector", None)
-    if detector is None or not is_image(source):
-        return Example(question, load_scene(source, image_index, reasoner.world, parser, device))
-    if parser is not None:
-        raise InputError("this model looks at images through its own detector, so it takes no parser")
-    return Example(question, regions=detector.regions(source))
+    for question in questions:
+        check_question(question)
+    if is_image(source) and not isinstance(source, Scene):
+        seen = perception_of(reasoner, parser, device).look(questions[0], source)
+    else:
+        seen = Example(questions[0], load_scene(source, image_index, reasoner.world))
+    return [replace(seen, question=question) for question in questions]
 
 
 class Asking(Reasoner):

@@ -3,27 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import Protocol, Self
 
-from executor.scene import Scene
-from mgn.formats.output import PathLike
+from mgn.io.output import PathLike
+from mgn.perception.example import Example
 from programs.errors import InputError
 from programs.program import Program
 from programs.world import World
-
-if TYPE_CHECKING:
-    from mgn.formats.images import ImageSource
-    from mgn.formats.regions import Regions
-
-
-@dataclass(frozen=True, slots=True)
-class Example:
-    """A question, with what it is about: a scene, an image file, or region features."""
-
-    question: str
-    scene: Scene | None = None
-    image: Path | None = None
-    regions: "Regions | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,18 +38,10 @@ class Prediction:
     corrections: tuple[tuple[str, str], ...] = ()  # each mended typo, as typed and as read
 
 
-class Detector(Protocol):
-    """Finds the regions of a picture."""
-
-    name: str
-
-    def regions(self, image: "ImageSource") -> "Regions": ...
-
-
 class Reasoner(Protocol):
     """Examples in, predictions out. A question that cannot be answered does not stop the others.
 
-    Images are parsed into scenes for a reasoner, unless it has a ``detector`` to look at them itself.
+    A picture reaches a reasoner as a scene or, if it has a ``detector``, as the regions which that finds.
     """
 
     world: World

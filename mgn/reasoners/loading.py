@@ -1,7 +1,7 @@
 """Opening a model of any kind."""
 
-from mgn.formats.model_folder import SHIPPED, find_model, model_kind
-from mgn.formats.output import PathLike
+from mgn.io.model_folder import SHIPPED, find_model, model_kind
+from mgn.io.output import PathLike
 from mgn.reasoners.asking import Asking
 from programs.errors import InputError
 

@@ -1,5 +1,6 @@
-"""One answer, for people and as JSON."""
+"""Answers, for people and as JSON."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from executor.scene import Scene
@@ -25,5 +26,21 @@ def format_answer(prediction: Prediction, scene: Scene | None) -> str:
     return "\n".join(f"{label:<9}{text}" for label, text in lines)
 
 
+def format_answers(questions: Sequence[str], predictions: Sequence[Prediction], scene: Scene | None) -> str:
+    """Of several answers, each stands under its question."""
+    blocks = [format_answer(prediction, scene) for prediction in predictions]
+    if len(blocks) == 1:
+        return blocks[0]
+    return "\n\n".join(f"question {text}\n{block}" for text, block in zip(questions, blocks, strict=True))
+
+
 def answer_json(prediction: Prediction) -> dict[str, object]:
     return asdict(prediction) | {"program": prediction.program and str(prediction.program)}
+
+
+def answers_json(questions: Sequence[str], predictions: Sequence[Prediction]) -> object:
+    """One answer's fields, or for several a list in which each has its question too."""
+    records = [answer_json(prediction) for prediction in predictions]
+    if len(records) == 1:
+        return records[0]
+    return [{"question": text, **record} for text, record in zip(questions, records, strict=True)]

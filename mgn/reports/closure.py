@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from mgn.evaluation.accuracy import Accuracy
-from mgn.formats.output import PathLike, atomic_path
+from mgn.io.output import PathLike, atomic_path
 from mgn.reports.table import format_table
 from programs.errors import InputError
 

@@ -6,7 +6,7 @@ from statistics import mean, stdev
 import numpy as np
 
 from mgn.evaluation.accuracy import Accuracy
-from mgn.formats.output import PathLike, atomic_path
+from mgn.io.output import PathLike, atomic_path
 from mgn.reports.closure import check_chart_path
 from mgn.reports.table import format_table
 

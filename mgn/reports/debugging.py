@@ -3,18 +3,20 @@
 import json
 from dataclasses import dataclass
 
-from executor.comparison import Comparison, compare
+from executor.debug.comparison import Comparison, compare
+from executor.debug.pairing import pair_objects
 from executor.interpreter import Execution, run
 from executor.notebook import html_paragraph
-from executor.pairing import pair_objects
 from executor.scene import Scene
-from mgn.formats.output import PathLike
-from mgn.formats.questions import iter_questions
-from mgn.formats.records import Question
-from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.datasets.questions import iter_questions
+from mgn.datasets.records import Question
+from mgn.io.output import PathLike
+from mgn.perception.example import Example
+from mgn.reasoners.interface import Prediction, Reasoner
 from mgn.reports.table import format_table
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
+from programs.world import World
 
 
 def with_scenes(shown: Execution | Comparison) -> str:

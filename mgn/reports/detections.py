@@ -5,8 +5,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from executor.scene import Scene
-from mgn.formats.images import read_image
-from mgn.formats.output import PathLike, atomic_path
+from mgn.io.images import read_image
+from mgn.io.output import PathLike, atomic_path
 
 MIN_WIDTH = 960  # smaller pictures are enlarged, to leave the labels room
 SURE, UNSURE = "white", "orange"

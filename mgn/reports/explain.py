@@ -9,21 +9,22 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from executor.debug.trace import step_value
 from executor.interpreter import run
 from executor.scene import Scene
-from executor.trace import step_value
-from mgn.formats.images import ImageSource, read_image
-from mgn.formats.output import PathLike, atomic_path
-from mgn.reasoners.asking import example_of
-from mgn.reasoners.interface import Example, Prediction, Reasoner
+from mgn.io.images import ImageSource, read_image
+from mgn.io.output import PathLike, atomic_path
+from mgn.perception.example import Example
+from mgn.perception.sources import is_image
+from mgn.reasoners.asking import examples_of
+from mgn.reasoners.interface import Prediction, Reasoner
 from mgn.reasoners.loading import load
-from mgn.reasoners.sources import is_image
 from mgn.reports.graphs import draw_correspondence, draw_graph
 from mgn.reports.pages import fill
 from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
+from parsers.graphs.scene_graph import scene_graph
 from parsers.image.plausibility import doubt
-from parsers.lexicon import check_question
-from parsers.scene_graph import scene_graph
+from parsers.text.lexicon import check_question
 from programs.catalogue import OBJECT, SET
 from programs.errors import InputError
 
@@ -67,7 +68,7 @@ def explain(
     """
     check_question(question)
     model = load(device=device) if model is None else model
-    example = example_of(model, source, question, image_index, parser, device)
+    (example,) = examples_of(model, source, [question], image_index, parser, device)
     scene, prediction = example.scene, model.predict([example])[0]
     image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
     if image is not None and scene is not None and (reason := doubt(image, scene)):

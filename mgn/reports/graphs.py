@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from mgn.reports.pages import fill
 from mgn.reports.table import format_table
-from parsers.graph import OBJECT, Edge, Graph, Node
+from parsers.graphs.graph import OBJECT, Edge, Graph, Node
 
 if TYPE_CHECKING:
     from mgn.matching.graphs import Match

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from mgn.formats.output import PathLike, atomic_path
+from mgn.io.output import PathLike, atomic_path
 from programs.errors import InputError
 
 # XML cannot hold these at all, even escaped; nor can UTF-8 hold the surrogates.

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from functools import cached_property
 
-from programs.world import Vector
+from programs.geometry import Vector
 
 WIDTH, HEIGHT = 480, 320
 FOCAL_LENGTH = 525.0  # in pixels

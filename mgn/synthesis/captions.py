@@ -7,8 +7,9 @@ from itertools import cycle, permutations
 from typing import NamedTuple
 
 from executor.scene import Scene
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
+from programs.world import World
 
 Values = tuple[tuple[str, str], ...]  # attribute and value
 

@@ -8,17 +8,19 @@ from pathlib import Path
 import msgspec
 
 from executor.scene import Scene
-from mgn.formats.closure import TESTS
-from mgn.formats.conversion import write_questions
-from mgn.formats.output import PathLike, atomic_path
-from mgn.formats.records import Question
-from mgn.formats.release import Split
-from mgn.formats.scenes import Scenes, write_scenes
+from mgn.datasets.clevr.conversion import write_questions
+from mgn.datasets.clevr.release import Split
+from mgn.datasets.clevr.scenes import write_scenes
+from mgn.datasets.closure import TESTS
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
+from mgn.io.output import PathLike, atomic_path
 from mgn.synthesis.families import clevr_families, closure_families
 from mgn.synthesis.questions import MadeQuestion, ask_about
 from mgn.synthesis.scenes import make_scene
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
+from programs.world import World
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ import random
 
 from executor.scene import Scene, SceneObject, spatial_relationships
 from mgn.synthesis.camera import Camera
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, Vector, World
+from programs.geometry import Vector
+from programs.world import World
 
 MAX_MADE_OBJECTS = 100
 RADII = {"large": 0.7, "small": 0.35}

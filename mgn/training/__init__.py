@@ -1,1 +1,1 @@
-"""The training loop, and the objectives that it runs."""
+"""Training: the engine, and each model's recipe."""

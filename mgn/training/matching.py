@@ -10,10 +10,10 @@ from torch import Tensor
 from mgn.matching.attributed import Attributed, comparable
 from mgn.matching.matcher import Matcher, Matching
 from mgn.matching.pairs import Graphs, as_tensors, paired
-from mgn.training.loop import Objective, fit, open_run
-from mgn.training.schedule import Schedule
-from mgn.training.sharing import batch_mean
-from parsers.exchange import GraphError
+from mgn.training.engine.loop import Objective, fit, open_run
+from mgn.training.engine.schedule import Schedule
+from mgn.training.engine.sharing import batch_mean
+from parsers.graphs.exchange import GraphError
 
 _CHECKED = 64  # pairs whose loss chooses the weights that are kept
 

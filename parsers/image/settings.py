@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from programs.errors import InputError
-from programs.world import Vector
+from programs.geometry import Vector
 
 # The attribute that the finder tells, and the one that a head of its own reads from the pixels' colours.
 SIZE, COLOR = "size", "color"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import mgn
-from mgn.formats.conversion import write_questions
+from mgn.datasets.clevr.conversion import write_questions
 from mgn.reasoners.interface import Prediction
 from tests.evaluation.oracle import Oracle
 

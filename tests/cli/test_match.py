@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import mgn
 from mgn.cli import parse_text
-from mgn.formats.graphs import read_graph
+from mgn.io.graphs import read_graph
 from tests.executor.samples import ROW
 
 TEXT = "Is the green cylinder left of the gray ball?"

@@ -3,9 +3,9 @@ import json
 import pytest
 from PIL import Image
 
+from mgn.datasets.clevr.scenes import read_scenes
 from mgn.evaluation.parsing import score_scenes
-from mgn.formats.scenes import read_scenes
-from mgn.reasoners.parsed_folder import parse_images
+from mgn.perception.parsed_folder import parse_images
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.folder import render_images
 

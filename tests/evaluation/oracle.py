@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from executor.interpreter import run
 from mgn.reasoners.interface import Prediction
-from programs.world import CLEVR
+from programs.clevr import CLEVR
 
 
 class Oracle:
@@ -26,7 +26,7 @@ class Oracle:
         return Prediction(execution.answer, execution.program, execution.error, confidence=0.9)
 
 
-class KnownEyes:
+class KnownParser:
     """Sees the scene that has the image's name. An image without one cannot be read."""
 
     def __init__(self, scenes):

@@ -6,7 +6,7 @@ import pytest
 import mgn
 from mgn.evaluation import answering
 from mgn.evaluation.predicted_file import PredictedFile, predict_file
-from tests.evaluation.oracle import KnownEyes, Oracle
+from tests.evaluation.oracle import KnownParser, Oracle
 
 SCENES = mgn.make_scenes(4)
 QUESTIONS = mgn.make_questions(SCENES, 10)
@@ -81,13 +81,13 @@ def test_a_changed_image_or_parser_is_noticed(run):
     Path("images").mkdir()
     for scene in SCENES.values():
         Path("images", scene.image_filename).touch()
-    eyes = KnownEyes(SCENES.values())
-    eyes.stamp, pixels = "one", {"images": "images", "eyes": eyes}
+    parser = KnownParser(SCENES.values())
+    parser.stamp, pixels = "one", {"images": "images", "parser": parser}
     stop(run, Model(batches=3), **pixels)
     Path("images", SCENES[1].image_filename).write_text("new")
     assert run(Model(), **pixels).resumed == 10
     stop(run, Model(batches=3), **pixels)
-    eyes.stamp = "two"
+    parser.stamp = "two"
     assert run(Model(), **pixels).resumed == 0
 
 

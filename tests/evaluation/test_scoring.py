@@ -6,17 +6,17 @@ import pytest
 from scipy.stats import binomtest
 
 import mgn
+from mgn.datasets.records import Question
 from mgn.evaluation import answering
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import predict
 from mgn.evaluation.predictions import read_predictions, write_predictions
 from mgn.evaluation.scoring import evaluate, evaluate_parser, question_type
-from mgn.formats.records import Question
 from mgn.reasoners.interface import Prediction
 from mgn.reports.accuracy import format_evaluation
 from mgn.synthesis.dataset import make_questions, make_scenes
 from programs.errors import InputError
-from tests.evaluation.oracle import KnownEyes, Oracle
+from tests.evaluation.oracle import KnownParser, Oracle
 
 SCENES = make_scenes(8, split="val")
 QUESTIONS = make_questions(SCENES)
@@ -88,17 +88,17 @@ def test_from_pixels_a_misread_or_unreadable_image_is_a_wrong_scene(tmp_path):
     for scene in SCENES.values():
         (tmp_path / scene.image_filename).touch()
     blank = replace(SCENES[1], objects=(), relationships=dict.fromkeys(SCENES[1].relationships, ()))
-    eyes = KnownEyes([blank, *list(SCENES.values())[2:]])
-    result = evaluate(Oracle(QUESTIONS), QUESTIONS, SCENES, tmp_path, eyes=eyes)
+    parser = KnownParser([blank, *list(SCENES.values())[2:]])
+    result = evaluate(Oracle(QUESTIONS), QUESTIONS, SCENES, tmp_path, parser=parser)
     assert result.source == "pixels" and list(result.causes) == ["wrong scene"]
     assert {mistake.answered.question.image_index for mistake in result.mistakes} == {0, 1}
     assert result.mistakes[0].answered.prediction.error == "damaged"
     sizes = [len(scene.objects) for scene in SCENES.values()]
     assert (result.parser.precision, result.parser.recall) == (1, sum(sizes[2:]) / sum(sizes))
-    assert evaluate_parser(eyes, SCENES, tmp_path) == result.parser
+    assert evaluate_parser(parser, SCENES, tmp_path) == result.parser
     (tmp_path / SCENES[7].image_filename).unlink()
     with pytest.raises(InputError, match="has no image for question 70"):
-        evaluate(Oracle(QUESTIONS), QUESTIONS, SCENES, tmp_path, eyes=eyes)
+        evaluate(Oracle(QUESTIONS), QUESTIONS, SCENES, tmp_path, parser=parser)
 
 
 @pytest.mark.parametrize("name", ["p.jsonl", "p.txt"])

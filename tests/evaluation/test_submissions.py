@@ -8,7 +8,7 @@ from mgn.evaluation.predictions import write_predictions
 from mgn.evaluation.submissions import read_submission
 from mgn.reasoners.interface import Prediction
 from programs.errors import InputError
-from tests.formats.photo_samples import GQA, write_json, write_sgl, write_vqa
+from tests.datasets.photo_samples import GQA, write_json, write_sgl, write_vqa
 
 
 def score(cli, questions, predictions):

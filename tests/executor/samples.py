@@ -2,8 +2,9 @@
 
 from executor.scene import Scene, SceneObject, spatial_relationships
 from programs.catalogue import SET
+from programs.clevr import CLEVR
 from programs.notation import from_tokens
-from programs.world import CLEVR, Relation, World
+from programs.world import Relation, World
 
 ZOO = World(
     {"coat": {"plain": (), "striped": ()}, "animal": {"cat": (), "dog": (), "horse": ()}},

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mgn
-from executor.batch import SceneTable
-from executor.masks import MASK_BITS
+from executor.engine.batch import SceneTable
+from executor.engine.masks import MASK_BITS
 from executor.scene import Scene
 from programs.catalogue import END, PAD, START
 from programs.notation import from_tokens

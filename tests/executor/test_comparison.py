@@ -3,8 +3,8 @@ import random
 import pytest
 
 import mgn
-from executor.comparison import compare
-from executor.pairing import pair_objects
+from executor.debug.comparison import compare
+from executor.debug.pairing import pair_objects
 from executor.scene import Scene, SceneObject
 from tests.executor.samples import ROW, random_program, random_scene, scene_of
 

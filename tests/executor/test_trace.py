@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
 import mgn
-from executor.comparison import compare
+from executor.debug.comparison import compare
 from tests.executor.samples import ROW, scene_of
 
 

@@ -5,13 +5,13 @@ import pytest
 from PIL import Image
 
 import mgn
+from mgn.datasets.closure import TESTS
 from mgn.evaluation.accuracy import Accuracy
 from mgn.experiments import ablations
 from mgn.experiments.attachments import attachment_questions
 from mgn.experiments.closure import ClosureTests as ClosureTests
 from mgn.experiments.closure import read_closure_tests
 from mgn.experiments.held_out import split_by_structure
-from mgn.formats.closure import TESTS
 from mgn.reports.closure import ClosureResult
 from mgn.training.mgn.presets import make_recipe
 

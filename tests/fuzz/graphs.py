@@ -4,14 +4,15 @@ import json
 
 import networkx as nx
 
-from mgn.formats.graphs import graph_to_json, read_graph, write_graph
+from mgn.io.graphs import graph_to_json, read_graph, write_graph
 from mgn.matching.graphs import match
-from parsers.clevr_parser import from_clevr_parser, to_clevr_parser
-from parsers.exchange import from_networkx, from_pyg, to_networkx, to_pyg
-from parsers.graph import Edge, Node
-from parsers.scene_graph import scene_graph
-from parsers.text import TextParser
-from programs.world import CLEVR
+from parsers.graphs.clevr_parser import from_clevr_parser, to_clevr_parser
+from parsers.graphs.exchange import from_networkx, to_networkx
+from parsers.graphs.graph import Edge, Node
+from parsers.graphs.pyg import from_pyg, to_pyg
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.parser import TextParser
+from programs.clevr import CLEVR
 from tests.executor.samples import scene_of
 from tests.fuzz.oracle import attempt
 

@@ -10,17 +10,17 @@ import msgspec
 import torch
 
 import mgn
-from mgn.concepts.settings import EncoderSettings
-from mgn.formats.images import read_image
-from mgn.formats.model_folder import CONFIG, SHIPPED, WEIGHTS
-from mgn.reasoners.captions.checker import CaptionChecker
-from mgn.reasoners.captions.settings import ClassifierConfig, ClassifierSettings
+from mgn.captions.checker import CaptionChecker
+from mgn.captions.settings import ClassifierConfig, ClassifierSettings
+from mgn.io.images import read_image
+from mgn.io.model_folder import CONFIG, SHIPPED, WEIGHTS
+from mgn.nn.settings import EncoderSettings
+from mgn.perception.scene_parser import load_parser
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, Sight
+from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
 from mgn.reasoners.mgn.network import MARKERS
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig, MGNSettings
-from mgn.reasoners.seeing import load_parser
 from programs.generator.settings import GeneratorSettings
 from programs.world import Relation, World
 from tests.executor.samples import scene_of
@@ -130,7 +130,7 @@ def sound_folder(kind, scratch):
         settings = MGNSettings(feature_width=4, node_width=4, beam=2, generator=GeneratorSettings(4, 4, 4))
         model = MGN(MGNConfig(_WORLD, settings, (*MARKERS, *words)))
     elif kind == "deal":
-        model = DEAL(DEALConfig(_WORLD, DEALSettings(_SMALL), Sight("scenes", 4, 1), words, ("0", "1")))
+        model = DEAL(DEALConfig(_WORLD, DEALSettings(_SMALL), RegionSpec("scenes", 4, 1), words, ("0", "1")))
     else:
         model = CaptionChecker(ClassifierConfig(_WORLD, ClassifierSettings(feature_width=4, node_width=4)))
     model.save(scratch / kind)

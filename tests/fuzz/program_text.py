@@ -4,8 +4,8 @@ import json
 import random
 
 from executor.interpreter import execute
+from programs.clevr import CLEVR
 from programs.notation import parse_program
-from programs.world import CLEVR
 from tests.executor.samples import ROW, random_program
 from tests.fuzz.oracle import as_typed, attempt
 

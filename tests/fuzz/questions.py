@@ -4,15 +4,15 @@ import gzip
 import json
 from functools import cache
 
-from mgn.formats.conversion import write_questions
-from mgn.formats.questions import read_questions
-from mgn.formats.records import Question
-from parsers.clevr_parser import to_clevr_parser
-from parsers.exchange import from_networkx, to_networkx
-from parsers.lexicon import EQUIVALENTS, FILLERS, GRAMMAR
-from parsers.text import TextParser
+from mgn.datasets.clevr.conversion import write_questions
+from mgn.datasets.questions import read_questions
+from mgn.datasets.records import Question
+from parsers.graphs.clevr_parser import to_clevr_parser
+from parsers.graphs.exchange import from_networkx, to_networkx
+from parsers.text.lexicon import EQUIVALENTS, FILLERS, GRAMMAR
+from parsers.text.parser import TextParser
+from programs.clevr import CLEVR
 from programs.notation import parse_program
-from programs.world import CLEVR
 from tests.fuzz.oracle import as_typed, attempt
 
 FORMS = ["text", "q.json", "q.jsonl", "q.csv", "q.json.gz", "q.h5", "q_vocab.json"]

@@ -96,7 +96,7 @@ def fuzz(name, seconds, seed, folder, scratch, spent, executions, accepted):
     import atheris
 
     # The hook stays on, for modules that are imported late. numba cannot compile instrumented code.
-    with atheris.instrument_imports(include=PACKAGES, exclude=["executor.kernels"]):
+    with atheris.instrument_imports(include=PACKAGES, exclude=["executor.engine.kernels"]):
         target = importlib.import_module(f"tests.fuzz.{name}")
         seeds = []
         for number, (form, content) in enumerate(target.seeds(scratch)):

@@ -1,37 +1,57 @@
 import pytest
 import torch
 from torch import nn
-from torch_geometric.nn import GCNConv, GINEConv
-from torch_geometric.utils import to_dense_batch
+from torch_geometric.data import Batch, Data
+from torch_geometric.nn import GAT
 
-from mgn.matching.encoders import GCN, GIN, GraphPairs
-from parsers.features import GraphTensors
+from mgn import InputError
+from mgn.matching.encoders import GCN, GIN, CustomEncoder, GraphPairs
+
+
+def custom(features, width):
+    return CustomEncoder(lambda features, width: GAT(features, width, 2, edge_dim=features), features, width)
 
 
 @pytest.fixture
 def graphs():
     """Four graphs, of which two are empty, with loops, doubled edges and a lone node."""
     torch.manual_seed(0)
-    edges = torch.cat([torch.randint(4, (2, 20)), torch.randint(5, 8, (2, 9))], dim=1)
-    return GraphTensors(torch.randn(8, 6), edges, torch.randn(29, 6), torch.tensor([0] * 5 + [2] * 3), 4)
+    return [
+        Data(torch.randn(nodes, 6), torch.randint(max(linked, 1), (2, edges)), torch.randn(edges, 6))
+        for nodes, linked, edges in [(5, 4, 20), (0, 0, 0), (3, 3, 9), (0, 0, 0)]
+    ]
 
 
-@pytest.mark.parametrize("kind", [GIN, GCN])
-def test_pygs_layers_take_our_weights_and_give_our_vectors_and_gradients(graphs, kind):
-    ours, theirs = kind(6, 5), kind(6, 5)
-    for parameter in ours.parameters():
-        nn.init.normal_(parameter)
-    theirs.layers = nn.ModuleList(
-        GINEConv(layer.nn, train_eps=True) if kind is GIN else GCNConv(*layer.lin.weight.shape[::-1])
-        for layer in theirs.layers
-    )
-    theirs.load_state_dict(ours.state_dict())
+@pytest.mark.parametrize("kind", [GIN, GCN, custom])
+def test_a_graph_has_the_same_vectors_in_a_batch_as_alone(graphs, kind):
+    encoder, batch = kind(6, 5), Batch.from_data_list(graphs)
+    found = encoder(GraphPairs(batch, batch))
+    assert found.source_mask.sum(1).tolist() == [5, 0, 3, 0]
+    assert not found.source[~found.source_mask].any()
+    for row in (0, 2):
+        alone = encoder.embed(graphs[row])
+        torch.testing.assert_close(found.source[row, : len(alone)], alone)
 
-    found = ours(GraphPairs(graphs, graphs))
-    expected, mask = to_dense_batch(theirs.embed(graphs), graphs.batch, batch_size=4)
-    assert torch.equal(found.source_mask, mask)
-    torch.testing.assert_close(found.source, expected)
-    found.source.sin().sum().backward()
-    expected.sin().sum().backward()
-    gradients = ({name: p.grad for name, p in model.named_parameters()} for model in (ours, theirs))
-    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)
+
+def test_the_gin_computes_equation_2(graphs):
+    gin, graph = GIN(6, 5, layers=1), graphs[0]
+    layer = gin.layers[0]
+    nn.init.constant_(layer.eps, 0.3)
+    sums = 1.3 * graph.x
+    for (sender, receiver), edge in zip(graph.edge_index.T, graph.edge_attr, strict=True):
+        sums[receiver] += (graph.x[sender] + edge).relu()
+    expected = (gin.outputs[0](graph.x) + gin.outputs[1](layer.nn(sums))) / 2
+    torch.testing.assert_close(gin.embed(graph), expected)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (GAT(6, 5, 2), "a function of"),
+        ("gat", "a function of"),
+        (lambda features, width: GAT(features, width + 1, 2), r"\[nodes, 5\]"),
+    ],
+)
+def test_a_wrong_encoder_is_refused(make, message):
+    with pytest.raises(InputError, match=message):
+        CustomEncoder(make, 6, 5)

@@ -11,8 +11,8 @@ from mgn.matching.encoders import GIN
 from mgn.matching.pairs import graph_pairs
 from mgn.synthesis.planted import planted_pair
 from mgn.training.matching import fit_matcher
-from parsers.scene_graph import scene_graph
-from parsers.text import TextParser
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.parser import TextParser
 from tests.executor.samples import ROW
 
 

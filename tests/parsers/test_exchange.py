@@ -5,11 +5,12 @@ import pytest
 from torch_geometric.data import Batch
 
 import mgn
-from mgn.formats.graphs import graph_from_json, graph_to_json, read_graph, write_graph
-from parsers.clevr_parser import from_clevr_parser, to_clevr_parser
-from parsers.exchange import from_networkx, from_pyg, to_networkx, to_pyg
-from parsers.scene_graph import scene_graph
-from parsers.text import TextParser
+from mgn.io.graphs import graph_from_json, graph_to_json, read_graph, write_graph
+from parsers.graphs.clevr_parser import from_clevr_parser, to_clevr_parser
+from parsers.graphs.exchange import from_networkx, to_networkx
+from parsers.graphs.pyg import from_pyg, to_pyg
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.parser import TextParser
 from tests.executor.samples import ROW
 
 QUESTION = "Are the shiny things left of the big ball the same size as the purpel cube?"

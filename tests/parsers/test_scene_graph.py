@@ -3,9 +3,9 @@ import spacy
 import torch
 
 import mgn
-from parsers.features import FeatureTable, spacy_vectors
-from parsers.scene_graph import scene_graph
-from parsers.text import TextParser
+from parsers.graphs.features import FeatureTable, spacy_vectors
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.parser import TextParser
 
 SCENE = mgn.Scene(
     (

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mgn
-from parsers.lexicon import MAX_QUESTION_LENGTH, TextError
-from parsers.text import TextParser
+from parsers.text.lexicon import MAX_QUESTION_LENGTH, TextError
+from parsers.text.parser import TextParser
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,12 @@ import pytest
 import torch
 
 from programs.catalogue import END
+from programs.clevr import CLEVR
 from programs.generator.decoding import beam, sample
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.generator.network import NEVER, Generator
 from programs.generator.settings import GeneratorSettings
 from programs.notation import from_tokens
-from programs.world import CLEVR
 
 CATALOGUE = CLEVR.catalogue
 SMALL = {"word_width": 8, "encoder_width": 6, "decoder_width": 10}

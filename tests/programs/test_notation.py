@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from programs.clevr import CLEVR
 from programs.errors import ProgramError
 from programs.notation import parse_program
 from programs.program import MAX_DEPTH
-from programs.world import CLEVR
 from tests.executor.samples import ZOO, random_program
 
 TEXT = "less_than(count(filter_color[red](scene)), count(scene))"

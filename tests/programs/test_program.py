@@ -1,9 +1,9 @@
 import pytest
 
+from programs.clevr import CLEVR
 from programs.errors import ProgramError
 from programs.notation import parse_program
 from programs.program import MAX_DEPTH, Program
-from programs.world import CLEVR
 
 
 def program_of(*tokens):

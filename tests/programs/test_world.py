@@ -1,8 +1,9 @@
 import pytest
 
 from programs.catalogue import END, PAD, START
+from programs.clevr import CLEVR
 from programs.errors import WorldError
-from programs.world import CLEVR, Relation, World
+from programs.world import Relation, World
 from tests.executor.samples import ZOO
 
 

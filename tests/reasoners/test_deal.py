@@ -6,12 +6,12 @@ import torch
 from PIL import Image
 
 import mgn
-from mgn.concepts.equivariance import deviations, replaced_share, transformed
-from mgn.concepts.layers import SelfLayer, padding_bias
-from mgn.concepts.settings import EncoderSettings
+from mgn.datasets.regions import scene_regions
+from mgn.nn.equivariance import deviations, replaced_share, transformed
+from mgn.nn.layers import SelfLayer, padding_bias
+from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, Sight
-from mgn.reasoners.detectors import scene_regions
+from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
 from mgn.training.deal.objective import weighed
 
 SMALL = EncoderSettings(16, 2, 32, cross_layers=2)
@@ -19,11 +19,11 @@ LIKE_THE_PAPER = replace(SMALL, reach=0, join_concepts=False, norm_first=False)
 SCENES = mgn.make_scenes(4)
 
 
-def untrained(encoders=SMALL, sight=None):
+def untrained(encoders=SMALL, region_spec=None):
     torch.manual_seed(0)
     words = ("how", "many", "red", "cubes")
     config = DEALConfig(
-        mgn.CLEVR, DEALSettings(encoders), sight or Sight("scenes", 15, 4), words, ("0", "1", "no")
+        mgn.CLEVR, DEALSettings(encoders), region_spec or RegionSpec("scenes", 15, 4), words, ("0", "1", "no")
     )
     return DEAL(config)
 
@@ -155,7 +155,7 @@ def test_a_saved_model_opens_by_load_and_answers_alike(tmp_path):
 
 
 def test_a_model_with_a_detector_looks_at_the_image_itself(tmp_path):
-    model, picture = untrained(sight=Sight("regions", 288, 4, "parser-a")), mgn.render(SCENES[0])
+    model, picture = untrained(region_spec=RegionSpec("regions", 288, 4, "parser-a")), mgn.render(SCENES[0])
     found = model.detector.regions(picture.image)
     centres = sorted(item.pixel_coords[0] / 480 for item in picture.scene.objects)
     assert sorted(found.positions[:, [0, 2]].mean(1)) == pytest.approx(centres, abs=0.04)
@@ -167,11 +167,11 @@ def test_a_model_with_a_detector_looks_at_the_image_itself(tmp_path):
 
 
 def test_a_source_of_the_wrong_kind_is_refused(tmp_path):
-    looking = untrained(sight=Sight("regions", 288, 4, "parser-a"))
+    looking = untrained(region_spec=RegionSpec("regions", 288, 4, "parser-a"))
     with pytest.raises(mgn.InputError, match="needs an image"):
         looking.ask(SCENES[0], "how many")
     with pytest.raises(mgn.InputError, match="takes no parser"):
-        next(mgn.predict(looking, [], images=tmp_path, eyes=mgn.Eyes("mine")))
+        next(mgn.predict(looking, [], images=tmp_path, parser=mgn.SceneParser("mine")))
     mgn.write_regions(tmp_path / "store", [("1.png", regions(2)), ("2.png", regions(0))], "parser")
     with pytest.raises(mgn.InputError, match="needs parser-a's"):
         next(mgn.predict(looking, [], regions=mgn.RegionStore(tmp_path / "store")))
@@ -191,7 +191,7 @@ def test_equation_8_is_the_first_word_after_the_last_layer(encoders):
 def test_four_heads_look_four_ways():
     network = untrained(replace(SMALL, heads=4, concepts=1)).network
     boxes = torch.tensor([[[0, 0.6, 0.1, 0.7], [0.5, 0.1, 0.6, 0.2]]])  # the second is right of, and above
-    looks = network._leaning(mgn.Tokens(boxes, torch.ones(1, 2, dtype=bool)))[0] == 0
+    looks = network._direction_bias(mgn.Tokens(boxes, torch.ones(1, 2, dtype=bool)))[0] == 0
     assert looks[:, 0, 1].tolist() == [False, True, True, False] == (~looks[:, 1, 0]).tolist()
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import mgn
-from mgn.formats.model_folder import find_model
+from mgn.io.model_folder import find_model
 from mgn.synthesis.dataset import make_questions, make_scenes
 
 

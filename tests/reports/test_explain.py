@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 import mgn
-from mgn.formats.regions import Regions
+from mgn.datasets.regions import Regions
 from mgn.reasoners.deal.reasoner import DEAL, Weights
-from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, Sight
+from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
 from mgn.reports.explain import explain
 from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import make_scene
@@ -137,8 +137,8 @@ def shares(page, panel):
 
 
 def test_deal_shows_the_weights_of_the_words_and_objects_that_it_read(page):
-    sight = Sight("scenes", features=15, positions=4)
-    deal = DEAL(DEALConfig(mgn.CLEVR, DEALSettings(regions=4), sight, ("how", "many"), ("1", "2")))
+    region_spec = RegionSpec("scenes", features=15, positions=4)
+    deal = DEAL(DEALConfig(mgn.CLEVR, DEALSettings(regions=4), region_spec, ("how", "many"), ("1", "2")))
     weights, explanation = deal.weigh(mgn.Example(QUESTION, ROW)), explain(ROW, QUESTION, deal)
     assert panels(explanation) == ["scene", "word-weights", "region-weights", "answers"]
     page.set_content(explanation.html)

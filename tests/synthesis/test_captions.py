@@ -2,12 +2,12 @@ import random
 from collections import Counter
 from itertools import product
 
+from mgn.captions.claims import VOCABULARY, claims_of
 from mgn.experiments.caption_truth import is_new, swapped
-from mgn.reasoners.captions.claims import VOCABULARY, claims_of
 from mgn.synthesis.captions import attribute_captions, scene_captions
 from mgn.synthesis.scenes import make_scene
-from parsers.text import TextParser
-from programs.world import CLEVR
+from parsers.text.parser import TextParser
+from programs.clevr import CLEVR
 
 
 def one_object_captions(palette):

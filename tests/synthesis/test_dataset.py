@@ -12,9 +12,10 @@ from executor.interpreter import run
 from mgn.synthesis.camera import Camera
 from mgn.synthesis.dataset import make_closure_tests, make_data, make_questions, make_scenes
 from mgn.synthesis.scenes import make_scene
+from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.program import Program
-from programs.world import CLEVR, World
+from programs.world import World
 
 KITCHEN = mgn.read_world(Path(__file__).parents[2] / "examples/kitchen.json")
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 import mgn
-from mgn.training.deal.course import grouped, hold_out, make_lessons
+from mgn.training.deal.examples import grouped, hold_out, make_examples
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
-from mgn.training.muon import Muon, orthogonalised
+from mgn.training.engine.muon import Muon, orthogonalised
 
 SCENES = mgn.make_scenes(12)
 QUESTIONS = [replace(question, program=None) for question in mgn.make_questions(SCENES, 6)]
@@ -28,12 +28,12 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def lessons():
-    return make_lessons(QUESTIONS, SCENES, mgn.CLEVR, None, progress=False)
+def examples():
+    return make_examples(QUESTIONS, SCENES, mgn.CLEVR, None, progress=False)
 
 
-def test_equation_17(model, lessons):
-    terms = Answering(model, Recipe(alpha=0.5, beta=3.0), lessons, lessons)(np.arange(4))
+def test_equation_17(model, examples):
+    terms = Answering(model, Recipe(alpha=0.5, beta=3.0), examples, examples)(np.arange(4))
     assert all(term > 0 for term in terms.values())
     expected = (
         terms["answers"] + 0.5 * (terms["reconstruction"] + terms["intervention"]) + 3 * terms["equivariance"]
@@ -50,9 +50,9 @@ def test_equation_17(model, lessons):
         ("equivariance", {"vision", "language", "cross"}),
     ],
 )
-def test_each_term_reaches_its_encoders(model, lessons, term, reached):
+def test_each_term_reaches_its_encoders(model, examples, term, reached):
     model.network.zero_grad()
-    Answering(model, Recipe(), lessons, lessons)(np.arange(4))[term].backward()
+    Answering(model, Recipe(), examples, examples)(np.arange(4))[term].backward()
     weights = model.network.encoders.named_parameters()
     assert {
         name.split(".")[0] for name, value in weights if value.grad is not None and value.grad.any()
@@ -70,11 +70,11 @@ def test_it_learns_what_only_the_scene_tells(tmp_path):
     assert model.config.provenance[0]["validation"]["all"]["score"] > 0.9
 
 
-def test_groups_and_held_out_questions_keep_to_their_pictures(lessons):
-    groups = grouped(lessons, 4)
-    assert sum(map(len, groups)) == len(lessons)
-    assert all(len({lesson.question.image_index for lesson in group}) == 1 for group in groups)
-    training, held = ({lesson.question.image_index for lesson in part} for part in hold_out(lessons))
+def test_groups_and_held_out_questions_keep_to_their_pictures(examples):
+    groups = grouped(examples, 4)
+    assert sum(map(len, groups)) == len(examples)
+    assert all(len({example.question.image_index for example in group}) == 1 for group in groups)
+    training, held = ({example.question.image_index for example in part} for part in hold_out(examples))
     assert held and not training & held
 
 

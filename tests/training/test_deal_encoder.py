@@ -8,16 +8,16 @@ import pytest
 import torch
 
 import mgn
-from mgn.reasoners.grounding import ground
+from mgn.grounding import ground
 from mgn.reasoners.mgn.concept_inputs import LONGEST
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.training.mgn.correspondence import Correspondence
+from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Reinforce
-from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.presets import make_recipe
-from parsers.scene_graph import scene_graph
-from parsers.text_graph import text_graph
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.linker import text_graph
 from tests.executor.samples import ROW, scene_of
 
 QUESTION = "How many big shiny balls are left of the green thing?"
@@ -49,8 +49,8 @@ def model(folder):
 
 
 @pytest.fixture(scope="module")
-def course():
-    return Course(QUESTIONS, SCENES, parse_questions(QUESTIONS), mgn.CLEVR)
+def dataset():
+    return TrainingSet(QUESTIONS, SCENES, parse_questions(QUESTIONS), mgn.CLEVR)
 
 
 def test_it_trains_through_all_stages_and_learns_to_match(folder):
@@ -60,11 +60,13 @@ def test_it_trains_through_all_stages_and_learns_to_match(folder):
     assert after > before
 
 
-def test_the_setting_brings_muon_unless_told_otherwise(model, course):
+def test_the_setting_brings_muon_unless_told_otherwise(model, dataset):
     assert make_recipe(settings={"model.encoder": "deal"}).matcher.muon
     assert not make_recipe(settings={"model.encoder": "deal", "matcher.muon": False}).matcher.muon
-    assert {matrix.dim() for matrix in Correspondence(model.network, course, course).hidden_matrices()} == {2}
-    assert not Correspondence(mgn.load().network, course, course).hidden_matrices()
+    assert {matrix.dim() for matrix in Correspondence(model.network, dataset, dataset).hidden_matrices()} == {
+        2
+    }
+    assert not Correspondence(mgn.load().network, dataset, dataset).hidden_matrices()
 
 
 def test_a_node_spans_its_words_and_a_region_holds_its_object(model):
@@ -86,11 +88,11 @@ def test_a_node_spans_its_words_and_a_region_holds_its_object(model):
         [green],
     ]
     for item, features in zip(ROW.objects, batch.features[0], strict=True):
-        assert [label for label, column in inputs.values.items() if features[column]] == list(
+        assert [label for column, label in enumerate(inputs.world.values) if features[column]] == list(
             item.attributes.items()
         )
     # The objects stand in a row from the left.
-    assert batch.positions[0, :, inputs.relations["left"]].tolist() == [-2, -1, 0, 1, 2]
+    assert batch.positions[0, :, list(inputs.world.relations).index("left")].tolist() == [-2, -1, 0, 1, 2]
 
 
 def test_neither_spans_nor_the_rest_of_the_batch_change_a_matching(model):
@@ -107,20 +109,20 @@ def test_neither_spans_nor_the_rest_of_the_batch_change_a_matching(model):
     torch.testing.assert_close(both.joint[0], alone.joint[0], atol=1e-3, rtol=0)
 
 
-def test_reinforce_reaches_every_weight_of_the_encoders(model, course):
+def test_reinforce_reaches_every_weight_of_the_encoders(model, dataset):
     shipped = mgn.load()  # its generator earns rewards
     settings = replace(shipped.config.settings, encoder="deal", deal=model.config.settings.deal)
     network = MGN(replace(shipped.config, settings=settings)).network
     network.generator.load_state_dict(shipped.network.generator.state_dict())
     torch.manual_seed(0)
-    Reinforce(network, course, course, samples=8).train()(np.arange(64))["loss"].backward()
+    Reinforce(network, dataset, dataset, samples=8).train()(np.arange(64))["loss"].backward()
     for name, parameter in network.grounding.named_parameters():
         assert parameter.grad.abs().sum() > 0, name
 
 
 def test_tuning_adds_a_word_as_the_unknown_one(folder, model, tmp_path):
-    lessons = [mgn.Question("Zork cubes?", image_index=index, answer="3") for index in range(4)]
-    tuned = mgn.train(lessons, SCENES, tmp_path, init=folder, settings={"answers.steps": 0}, progress=False)
+    examples = [mgn.Question("Zork cubes?", image_index=index, answer="3") for index in range(4)]
+    tuned = mgn.train(examples, SCENES, tmp_path, init=folder, settings={"answers.steps": 0}, progress=False)
     assert tuned.config.vocabulary[-1] == "zork"
     before, after = (ground(ROW, "Zork cubes?", reasoner).match.plan for reasoner in (model, tuned))
     torch.testing.assert_close(after, before)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import mgn
-from mgn.formats.output import claim_folder
+from mgn.io.output import claim_folder
 from mgn.training.captions.objectives import Truth
 
 SETTINGS = {

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from mgn import InputError
-from mgn.training.loop import Objective, fit, open_run
-from mgn.training.schedule import Schedule
+from mgn.training.engine.loop import Objective, fit, open_run
+from mgn.training.engine.schedule import Schedule
 
 SCHEDULE = Schedule(40, batch_size=4, learning_rate=0.2, validate_every=10)
 

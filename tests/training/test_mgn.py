@@ -10,15 +10,15 @@ import pytest
 import torch
 
 import mgn
-from mgn.formats.parsed_questions import write_parsed_questions
-from mgn.reasoners.mgn.outline import align, write_out
+from mgn.datasets.parsed_questions import write_parsed_questions
 from mgn.synthesis.dataset import make_closure_tests, make_questions, make_scenes
 from mgn.training.mgn.correspondence import referents
+from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Imitation, Reinforce, leave_one_out
-from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.preparation import limit_programs, parse_questions
 from mgn.training.mgn.presets import make_recipe
 from mgn.training.mgn.recombination import Recombiner
+from programs.sketch import align, write_out
 
 TINY = {
     "model.feature_width": 16,
@@ -58,7 +58,7 @@ def folder(tmp_path_factory, short, scenes):
 
 
 def course_of(questions, scenes):
-    return Course(questions, scenes, parse_questions(questions), mgn.CLEVR)
+    return TrainingSet(questions, scenes, parse_questions(questions), mgn.CLEVR)
 
 
 def asked(text, program):
@@ -78,16 +78,16 @@ def test_a_tiny_model_goes_through_all_three_stages(folder, short, scenes):
 
 def test_reinforce_reaches_the_gin(folder, questions, scenes):
     network = mgn.load(folder).network
-    course = course_of(questions[:64], scenes)
-    Reinforce(network, course, course, samples=8).train()(np.arange(64))["loss"].backward()
+    dataset = course_of(questions[:64], scenes)
+    Reinforce(network, dataset, dataset, samples=8).train()(np.arange(64))["loss"].backward()
     for name, parameter in network.grounding.named_parameters():
         assert parameter.grad.abs().sum() > 0, name
 
 
 def test_tuning_on_answers_keeps_the_flag_on_what_no_program_can_say(scenes, tmp_path):
-    lessons = [mgn.Question("How many things are not red?", image_index=i, answer="3") for i in range(4)]
-    tuned = mgn.train(lessons, scenes, tmp_path, init="clevr", settings={"answers.steps": 1}, progress=False)
-    assert "'not'" in tuned.ask(scenes[0], lessons[0].question).warning
+    examples = [mgn.Question("How many things are not red?", image_index=i, answer="3") for i in range(4)]
+    tuned = mgn.train(examples, scenes, tmp_path, init="clevr", settings={"answers.steps": 1}, progress=False)
+    assert "'not'" in tuned.ask(scenes[0], examples[0].question).warning
 
 
 def test_a_run_that_is_stopped_within_a_stage_ends_with_the_same_weights(
@@ -132,10 +132,10 @@ def test_answers_alone_teach_a_new_word(short, scenes, tmp_path):
             for q, program, said in zip(found, programs, filters, strict=True)
         ]
 
-    lessons = reworded("count", "How many {} things are there?") + reworded("exist", "Zork {} things?")
+    examples = reworded("count", "How many {} things are there?") + reworded("exist", "Zork {} things?")
     settings = {"answers.steps": 30, "answers.learning_rate": 0.002, "answers.batch_size": 16, "samples": 16}
-    tuned = mgn.train(lessons, scenes, tmp_path, init="clevr", settings=settings, progress=False)
-    before, after = (mgn.evaluate(model, lessons, scenes).accuracy.value for model in (mgn.load(), tuned))
+    tuned = mgn.train(examples, scenes, tmp_path, init="clevr", settings=settings, progress=False)
+    before, after = (mgn.evaluate(model, examples, scenes).accuracy.value for model in (mgn.load(), tuned))
     assert before < 0.6 and after > 0.9
     assert "zork" in tuned.config.vocabulary and not mgn.load(tmp_path).zero_shot
 
@@ -156,7 +156,7 @@ def test_other_settings_train_save_and_answer(short, scenes, tmp_path, preset, s
 
 
 def test_parsed_questions_train_without_spacy(short, scenes, tmp_path):
-    from mgn.formats.conversion import write_questions
+    from mgn.datasets.clevr.conversion import write_questions
 
     write_questions(tmp_path / "q.json", short[:20])
     mgn.write_scenes(tmp_path / "s.json", scenes.values())
@@ -193,14 +193,14 @@ def test_few_programs_cover_the_families(questions):
 
 
 def test_outlines_mean_what_their_programs_mean(questions, scenes):
-    for question, lesson in zip(questions, course_of(questions, scenes).lessons, strict=True):
-        assert not any(getattr(item, "value", "") for item in lesson.outline), question.question
-        tokens, _ = write_out(lesson.outline, lesson.phrases, mgn.CLEVR)
+    for question, example in zip(questions, course_of(questions, scenes).examples, strict=True):
+        assert not any(getattr(item, "value", "") for item in example.sketch), question.question
+        tokens, _ = write_out(example.sketch, example.phrases, mgn.CLEVR)
         assert mgn.execute(tokens, scenes[question.image_index]).answer == question.answer
 
 
 @pytest.mark.parametrize(
-    ("text", "program", "outline"),
+    ("text", "program", "sketch"),
     [
         (
             "There is a cube; how many cubes are left of it?",
@@ -216,38 +216,36 @@ def test_outlines_mean_what_their_programs_mean(questions, scenes):
         ("How many are crimson?", "count(filter_color[red](scene))", "count filter_color[red] scene"),
     ],
 )
-def test_alignment(text, program, outline):
+def test_alignment(text, program, sketch):
     question = asked(text, program)
-    assert (
-        " ".join(map(str, align(question.program, parse_questions([question])[text], mgn.CLEVR))) == outline
-    )
+    assert " ".join(map(str, align(question.program, parse_questions([question])[text], mgn.CLEVR))) == sketch
 
 
 def test_correspondence_labels_are_the_objects_at_each_unique(questions, scenes):
-    course = course_of(questions[:200], scenes)
-    for question, lesson in zip(questions, course.lessons, strict=False):
+    dataset = course_of(questions[:200], scenes)
+    for question, example in zip(questions, dataset.examples, strict=False):
         values = mgn.execute(question.program, scenes[question.image_index]).values
         expected = [
             value for step, value in zip(question.program.steps, values, strict=True) if step.name == "unique"
         ]
-        assert sorted(r.objects[0] for r in referents(lesson, course) if r.single) == sorted(expected)
+        assert sorted(r.objects[0] for r in referents(example, dataset) if r.single) == sorted(expected)
 
 
 def test_recombination_makes_new_structures_and_keeps_words_and_program_in_step(scenes):
     same = "filter_shape[cube](same_color(unique(filter_shape[sphere](scene))))"
-    lessons = [
+    examples = [
         asked("What size is the cube?", "query_size(unique(filter_shape[cube](scene)))"),
         asked("What size is the cube of the same color as the ball?", f"query_size(unique({same}))"),
         asked("How many cubes are there?", "count(filter_shape[cube](scene))"),
         asked("How many cubes have the same color as the ball?", f"count({same})"),
     ]
-    course = course_of(lessons, scenes)
-    made = Recombiner(course)([course.lessons[2]] * 60, random.Random(0))
+    dataset = course_of(examples, scenes)
+    made = Recombiner(dataset)([dataset.examples[2]] * 60, random.Random(0))
     programs = {
-        " ".join(word for phrase in lesson.phrases for word in phrase.words): write_out(
-            lesson.outline, lesson.phrases, mgn.CLEVR
+        " ".join(word for phrase in example.phrases for word in phrase.words): write_out(
+            example.sketch, example.phrases, mgn.CLEVR
         )[0]
-        for lesson in made
+        for example in made
     }
     assert (
         str(mgn.parse_program(programs["how many cubes of the same color as the ball is there"]))
@@ -261,13 +259,15 @@ def test_recombination_makes_new_structures_and_keeps_words_and_program_in_step(
 
 def test_a_frame_that_fronts_a_noun_phrase_is_learned_and_used_elsewhere(scenes):
     behind = "filter_shape[cube](relate[behind](unique(filter_shape[sphere](scene))))"
-    lessons = [
+    examples = [
         asked("Is there a cube behind the ball?", f"exist({behind})"),
         asked("There is a ball; is there a cube behind it?", f"exist({behind})"),
         asked("What size is the cube behind the ball?", f"query_size(unique({behind}))"),
     ]
-    course = course_of(lessons, scenes)
-    made = Recombiner(course)([course.lessons[2]] * 300, random.Random(0))
-    outlines = {" ".join(word for p in lesson.phrases for word in p.words): lesson.outline for lesson in made}
-    outline = outlines["there is a ball ; what size is the cube behind it"]
-    assert " ".join(map(str, outline)) == "query_size unique 1 2 unique 0 scene"
+    dataset = course_of(examples, scenes)
+    made = Recombiner(dataset)([dataset.examples[2]] * 300, random.Random(0))
+    sketches = {
+        " ".join(word for p in example.phrases for word in p.words): example.sketch for example in made
+    }
+    sketch = sketches["there is a ball ; what size is the cube behind it"]
+    assert " ".join(map(str, sketch)) == "query_size unique 1 2 unique 0 scene"

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from mgn import InputError
-from mgn.training.processes import launch
+from mgn.training.engine.processes import launch
 from tests.training import every_model
 
 EXACT = ["mgn", "reinforce", "parser", "checker", "matcher", "deal"]

@@ -13,27 +13,34 @@ from mgn.cli.source_options import Sources
 
 @click.command()
 @click.argument("source", type=options.PATH)
-@click.argument("question")
+@click.argument("question", nargs=-1, required=True)
 @options.model
 @source_options.sources
 @options.as_json
-def command(source: Path, question: str, model: str | None, sources: Sources, as_json: bool) -> None:
-    """Answer a question about an image or a scene file."""
-    from mgn.formats.decoding import without_collection
-    from mgn.reasoners.asking import example_of
-    from mgn.reports.answer import answer_json, format_answer
-    from parsers.lexicon import check_question
+def command(
+    source: Path, question: tuple[str, ...], model: str | None, sources: Sources, as_json: bool
+) -> None:
+    """Answer one or more questions about an image or a scene file. Put each in quotes."""
+    from mgn.io.decoding import without_collection
+    from mgn.reasoners.asking import examples_of
+    from mgn.reports.answer import answers_json, format_answers
+    from parsers.text.lexicon import check_question
 
     # A slip should not wait for the model to load.
-    check_question(question)
+    if len(question) > 1 and any(len(text.split()) == 1 for text in question):
+        raise click.UsageError("put each question in quotes")
+    for text in question:
+        check_question(text)
     source.stat()
     # Collecting among all that torch and spaCy import, as they load and again at exit, takes a second.
     atexit.register(gc.freeze)
     with without_collection():
         reasoner = mgn.load(model, sources.device)
-        example = example_of(reasoner, source, question, sources.image_index, sources.parser, sources.device)
-        (prediction,) = reasoner.predict([example])
+        examples = examples_of(
+            reasoner, source, question, sources.image_index, sources.parser, sources.device
+        )
+        predictions = reasoner.predict(examples)
     if as_json:
-        options.print_json(answer_json(prediction))
+        options.print_json(answers_json(question, predictions))
     else:
-        click.echo(format_answer(prediction, example.scene))
+        click.echo(format_answers(question, predictions, examples[0].scene))

@@ -26,7 +26,7 @@ def run(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
     """Train on palette A, test on A and B: the paper's table 1."""
     if show_settings:
         from mgn.training.captions.presets import PRESETS
-        from mgn.training.settings import changed
+        from mgn.training.engine.settings import changed
 
         training_options.print_settings(changed(PRESETS, preset, given["settings"]), as_json)
         return
@@ -97,8 +97,8 @@ def train(out: Path | None, world: Path | None, show_settings: bool, as_json: bo
 @options.as_json
 def evaluate(scenes: Path, model: str | None, seed: int, device: str, as_json: bool) -> None:
     """Measure a model on true and false captions made for your scenes."""
+    from mgn.captions.checker import CaptionChecker
     from mgn.experiments.caption_truth import evaluate_checker
-    from mgn.reasoners.captions.checker import CaptionChecker
 
     checker = CaptionChecker.load(model, device)
     groups = evaluate_checker(checker, list(mgn.read_scenes(scenes, checker.world).values()), seed=seed)

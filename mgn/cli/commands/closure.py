@@ -79,7 +79,7 @@ def run(
         raise click.UsageError("the options for training need --train")
     if chart:
         check_chart_path(chart)
-    eyes = question_options.Files(None, None, images, None).eyes(parser, given["device"])
+    scene_parser = question_options.Files(None, None, images, None).scene_parser(parser, given["device"])
     tests = _tests(given["data"], given["scenes"], images, given["split"])
     if train:
         if given["val_questions"] and not given["scenes"]:
@@ -97,7 +97,7 @@ def run(
             return
     else:
         reasoners = [mgn.load(model, given["device"]) for model in models or [None]]
-    result = run_closure(reasoners, tests, eyes)
+    result = run_closure(reasoners, tests, parser=scene_parser)
     if given["as_json"]:
         options.print_json(closure_json(result))
     else:

@@ -28,7 +28,7 @@ def run(preset: str, chart: Path | None, show_settings: bool, as_json: bool, **g
             given["settings"][f"deal.{name}"] = value
     if show_settings:
         from mgn.experiments.cogent.presets import PRESETS
-        from mgn.training.settings import changed
+        from mgn.training.engine.settings import changed
 
         training_options.print_settings(changed(PRESETS, preset, given["settings"]), as_json)
         return

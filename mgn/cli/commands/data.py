@@ -90,7 +90,7 @@ def convert(
     as_json: bool,
 ) -> None:
     """Write questions or scenes as CLEVR's JSON or JSON Lines, or questions as NS-VQA's h5."""
-    from mgn.formats.conversion import convert_questions, convert_scenes
+    from mgn.datasets.clevr.conversion import convert_questions, convert_scenes
 
     if questions and not scenes:
         count = convert_questions(questions, out, mgn.read_world(world), vocabulary, [world])
@@ -123,7 +123,7 @@ def regions(
     from tqdm import tqdm
 
     if images:
-        from mgn.reasoners.hub_detector import DEFAULT_DETECTOR
+        from mgn.perception.hub_detector import DEFAULT_DETECTOR
 
         count = mgn.detect_regions(images, out, detector or DEFAULT_DETECTOR, device, progress=True)
     else:
@@ -141,8 +141,8 @@ def regions(
 @options.as_json
 def submission(questions: Path, predictions: Path, out: Path, as_json: bool) -> None:
     """Write predictions as GQA's or VQAv2's server takes them."""
+    from mgn.datasets.questions import question_files
     from mgn.evaluation.submissions import read_submission, write_submission
-    from mgn.formats.questions import question_files
 
     asked = mgn.read_questions(questions)
     answers = read_submission(predictions, asked)

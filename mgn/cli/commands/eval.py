@@ -55,11 +55,11 @@ def command(
         if world:
             raise click.UsageError("--world goes with --predictions; a model has its own")
         files.require_scenes_or_images()
-        eyes, reasoner = files.eyes(parser, device), mgn.load(model, device)
+        scene_parser, reasoner = files.scene_parser(parser, device), mgn.load(model, device)
         questions, scenes = list(files.iter_questions(reasoner.world)), files.read_scenes(reasoner.world)
         regions = files.read_regions()
         result = evaluate(
-            reasoner, questions, scenes, files.images, regions=regions, eyes=eyes, progress=True
+            reasoner, questions, scenes, files.images, regions=regions, parser=scene_parser, progress=True
         )
     if as_json:
         options.print_json(evaluation_json(result))
@@ -71,12 +71,12 @@ def command(
 
 def _score_parser(files: Files, parser: str | None, device: str, as_json: bool) -> None:
     from mgn.evaluation.scoring import evaluate_parser
-    from mgn.reasoners.seeing import Eyes
+    from mgn.perception.scene_parser import SceneParser
     from mgn.reports.accuracy import format_parser_score
 
     assert files.images and files.scenes
     scenes = mgn.read_scenes(files.scenes)
-    score = evaluate_parser(Eyes(parser, device), scenes, files.images)
+    score = evaluate_parser(SceneParser(parser, device), scenes, files.images)
     if as_json:
         options.print_json({"parser": asdict(score)})
     else:

@@ -63,7 +63,7 @@ def command(arguments: tuple[str, ...], sources: Sources, **given: Any) -> None:
       mgn exec --questions Q --scenes S --index N
       mgn exec --questions Q --scenes S --out P.jsonl
     """
-    from mgn.formats.worlds import read_world
+    from mgn.datasets.worlds import read_world
 
     form = _form(click.get_current_context(), len(arguments))
     world = read_world(given["world"])
@@ -99,7 +99,7 @@ def _form(context: click.Context, arguments: int) -> str:
 
 
 def _run_program(text: str, source: str, sources: Sources, world: "World", given: dict[str, Any]) -> None:
-    from executor.comparison import compare
+    from executor.debug.comparison import compare
     from executor.interpreter import execute, run
     from mgn.reports.debugging import compare_scenes, with_scenes
     from programs.notation import parse_program

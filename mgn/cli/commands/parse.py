@@ -19,7 +19,7 @@ def command() -> None:
 @options.world
 def questions(files: tuple[Path, ...], out: Path, world: Path | None) -> None:
     """Parse question files ahead of training, for a machine without spaCy."""
-    from mgn.formats.parsed_questions import write_parsed_questions
+    from mgn.datasets.parsed_questions import write_parsed_questions
     from mgn.training.mgn.preparation import parse_questions
 
     known = mgn.read_world(world)

@@ -29,7 +29,7 @@ def command(
 
     questions = files.require_questions()
     files.require_scenes_or_images()
-    eyes = files.eyes(parser, device)
+    scene_parser = files.scene_parser(parser, device)
     written = predict_file(
         mgn.load(model, device),
         questions,
@@ -37,7 +37,7 @@ def command(
         scenes=files.scenes,
         images=files.images,
         regions=files.regions,
-        eyes=eyes,
+        parser=scene_parser,
         vocabulary=files.vocabulary,
         inputs=[files.annotations],
         progress=True,

@@ -8,19 +8,19 @@ import numpy as np
 import torch
 
 from executor.interpreter import run
+from mgn.datasets.clevr.scenes import read_scenes
+from mgn.datasets.questions import read_questions
 from mgn.experiments.timing import Row, rate
-from mgn.formats.model_folder import find_model
-from mgn.formats.questions import read_questions
-from mgn.formats.scenes import read_scenes
-from mgn.reasoners.interface import Example
+from mgn.io.model_folder import find_model
+from mgn.perception.example import Example
 from mgn.reasoners.loading import DEFAULT_MODEL
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.synthesis.dataset import make_questions, make_scenes
-from mgn.training.loop import Objective
+from mgn.training.engine.loop import Objective
+from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Imitation, Reinforce
-from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.presets import make_recipe
 from programs.catalogue import END
@@ -40,30 +40,30 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
         scenes = read_scenes(data / "clevr/CLEVR_val_scenes.json")
         questions = read_questions(data / "clevr/val_regenerated.json.gz")[:count]
     model = MGN.load(find_model(DEFAULT_MODEL))
-    examples = [Example(question.question, scenes.for_question(question)) for question in questions]
+    asked = [Example(question.question, scenes.for_question(question)) for question in questions]
     parse = model.text_parser.parse
-    yield Row("question to graph", rate(lambda: [parse(e.question) for e in examples], count), "questions/s")
-    yield Row("predict, parsing included", rate(lambda: model.predict(examples), count), "questions/s")
+    yield Row("question to graph", rate(lambda: [parse(e.question) for e in asked], count), "questions/s")
+    yield Row("predict, parsing included", rate(lambda: model.predict(asked), count), "questions/s")
 
-    course = Course(questions, scenes, parse_questions(questions), model.world)
+    dataset = TrainingSet(questions, scenes, parse_questions(questions), model.world)
     settings = make_recipe("paper", {"model.features": "learned"}).model
     paper = MGNNetwork(MGNConfig(model.world, settings, model.config.vocabulary)).eval()
-    ours, theirs = (rate(_decoding(network, course), BATCH) for network in (model.network, paper))
+    ours, theirs = (rate(_decoding(network, dataset), BATCH) for network in (model.network, paper))
     yield Row("graphs to program", ours, "questions/s", "paper preset", theirs)
-    ours, theirs = (rate(_step(Imitation(n, course, course, 0.0, 0.0)), 1) for n in (model.network, paper))
+    ours, theirs = (rate(_step(Imitation(n, dataset, dataset, 0.0, 0.0)), 1) for n in (model.network, paper))
     yield Row("training on programs, batch 64", ours, "steps/s", "paper preset", theirs)
-    yield from _reinforce(Reinforce(model.network, course, course, SAMPLES), course)
+    yield from _reinforce(Reinforce(model.network, dataset, dataset, SAMPLES), dataset)
 
 
 def _step(objective: Objective) -> Callable[[], object]:
     return lambda: objective.train()(np.arange(BATCH))["loss"].backward()
 
 
-def _decoding(network: MGNNetwork, course: Course) -> Callable[[], object]:
+def _decoding(network: MGNNetwork, dataset: TrainingSet) -> Callable[[], object]:
     """Greedy decoding for as many steps as the gold programs take, so that weights do not matter."""
-    lessons, generator = course.with_programs[:BATCH], network.generator
-    texts, scenes = course.graphs(lessons, network)
-    gold = network.actions([lesson.outline or () for lesson in lessons], texts)
+    examples, generator = dataset.with_programs[:BATCH], network.generator
+    texts, scenes = dataset.graphs(examples, network)
+    gold = network.actions([example.sketch or () for example in examples], texts)
 
     @torch.no_grad()
     def decode() -> None:
@@ -76,21 +76,21 @@ def _decoding(network: MGNNetwork, course: Course) -> Callable[[], object]:
     return decode
 
 
-def _reinforce(objective: Reinforce, course: Course) -> Iterator[Row]:
+def _reinforce(objective: Reinforce, dataset: TrainingSet) -> Iterator[Row]:
     """The ratio to the whole step is the inverse of the rewards' share in it."""
-    network, lessons = objective.network, course.with_answers[:BATCH]
+    network, examples = objective.network, dataset.with_answers[:BATCH]
     step = rate(_step(objective), 1)
     drawn = sample(
-        network.generator, network.generator.encode(network(*course.graphs(lessons, network))), SAMPLES
+        network.generator, network.generator.encode(network(*dataset.graphs(examples, network))), SAMPLES
     )
-    names = course.world.catalogue.tokens
+    names = dataset.world.catalogue.tokens
 
     def interpret() -> Iterator[bool]:
-        for lesson, programs in zip(lessons, drawn.tokens.tolist(), strict=True):
+        for example, programs in zip(examples, drawn.tokens.tolist(), strict=True):
             for tokens in programs:
                 with suppress(ProgramError):
                     program = from_tokens([names[token] for token in tokens if token > END])
-                    yield run(program, course.scenes[lesson.scene]).answer == lesson.answer
+                    yield run(program, dataset.scenes[example.scene]).answer == example.answer
 
     whole = "whole REINFORCE step"
     yield Row(f"{whole}, 64 × 16", step, "steps/s")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from mgn.datasets.clevr.conversion import write_questions
+from mgn.datasets.clevr.scenes import read_scenes, write_scenes
+from mgn.datasets.questions import read_questions
 from mgn.experiments.timing import Row, rate
-from mgn.formats.conversion import write_questions
-from mgn.formats.questions import read_questions
-from mgn.formats.scenes import read_scenes, write_scenes
 from mgn.synthesis.dataset import make_questions, make_scenes
 
 

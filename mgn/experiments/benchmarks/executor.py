@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from executor.batch import pack
+from executor.engine.batch import pack
 from executor.interpreter import run
+from mgn.datasets.clevr.scenes import read_scenes
+from mgn.datasets.questions import read_questions
 from mgn.experiments.timing import Row, rate
-from mgn.formats.questions import read_questions
-from mgn.formats.scenes import read_scenes
 from mgn.synthesis.dataset import make_questions, make_scenes
+from programs.clevr import CLEVR
 from programs.notation import from_tokens
-from programs.world import CLEVR
 
 UNIT = "programs/s"
 QUESTIONS, SAMPLES = 64, 16  # one REINFORCE step

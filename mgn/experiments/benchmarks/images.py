@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from mgn.experiments.timing import Row, rate
-from mgn.reasoners.seeing import Eyes
+from mgn.perception.scene_parser import SceneParser
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.folder import render_images
 from mgn.synthesis.render.picture import render
@@ -25,5 +25,5 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
         yield Row("render to PNG files", to_files, UNIT)
 
         folder = Path(scratch, "0") if data is None else data / "clevr/images/train"
-        paths, eyes = sorted(folder.glob("*.png"))[: len(scenes)], Eyes()
-        yield Row("parse PNG files", rate(lambda: list(eyes.see_all(paths)), len(paths)), UNIT)
+        paths, parser = sorted(folder.glob("*.png"))[: len(scenes)], SceneParser()
+        yield Row("parse PNG files", rate(lambda: list(parser.see_all(paths)), len(paths)), UNIT)

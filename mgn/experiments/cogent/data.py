@@ -4,22 +4,23 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from mgn.datasets.clevr.conversion import write_questions
+from mgn.datasets.clevr.release import Split, find_split
+from mgn.datasets.clevr.scenes import read_scenes, write_scenes
+from mgn.datasets.image_folder import ImageFolder
+from mgn.datasets.questions import read_questions
+from mgn.datasets.records import Question
+from mgn.datasets.region_store import INDEX, RegionStore
+from mgn.datasets.scenes import Scenes
 from mgn.experiments.cogent.presets import Preset
-from mgn.formats.conversion import write_questions
-from mgn.formats.image_folder import ImageFolder
-from mgn.formats.model_folder import find_model, read_config
-from mgn.formats.output import PathLike
-from mgn.formats.questions import read_questions
-from mgn.formats.records import Question
-from mgn.formats.region_store import INDEX, RegionStore
-from mgn.formats.release import Split, find_split
-from mgn.formats.scenes import Scenes, read_scenes, write_scenes
-from mgn.reasoners.detectors import detect_regions
-from mgn.reasoners.seeing import KIND, Eyes, ParserConfig
+from mgn.io.model_folder import find_model, read_config
+from mgn.io.output import PathLike
+from mgn.perception.detectors import detect_regions
+from mgn.perception.scene_parser import KIND, ParserConfig, SceneParser
 from mgn.synthesis.dataset import make_questions, make_scenes
 from mgn.synthesis.render.folder import render_images
 from mgn.synthesis.scenes import PALETTES
-from mgn.training.processes import Team
+from mgn.training.engine.processes import ProcessGroup
 from programs.errors import InputError
 
 SPLITS = ("trainA", "valA", "valB")
@@ -67,7 +68,14 @@ def make_release(folder: Path, sizes: Preset) -> None:
         write_questions(split.questions, (replace(q, question_index=i) for i, q in enumerate(distinct)), info)
 
 
-def read_part(release: PathLike, name: str, sizes: Preset, eyes: Eyes, store: Path, team: Team) -> Part:
+def read_part(
+    release: PathLike,
+    name: str,
+    sizes: Preset,
+    scene_parser: SceneParser,
+    store: Path,
+    processes: ProcessGroup,
+) -> Part:
     """The images' regions are found once, and kept in ``store``."""
     split = find_split(release, name)
     scenes = read_scenes(split.scenes)
@@ -80,14 +88,14 @@ def read_part(release: PathLike, name: str, sizes: Preset, eyes: Eyes, store: Pa
         short[is_short(question, sizes.hops)].append(question)
     if not short[True]:
         raise InputError(f"{split.questions}: has no question of at most {sizes.hops} hops on these images")
-    team.once(_store_regions, short[True], split.images, eyes, store)
+    processes.once(_store_regions, short[True], split.images, scene_parser, store)
     return Part(short[True], short[False], scenes, split.images, RegionStore(store))
 
 
-def _store_regions(questions: list[Question], images: Path, eyes: Eyes, store: Path) -> None:
+def _store_regions(questions: list[Question], images: Path, scene_parser: SceneParser, store: Path) -> None:
     if not (store / INDEX).exists():
         paths = dict.fromkeys(map(ImageFolder(images).for_question, questions))
-        detect_regions(list(paths), store, str(eyes.name), eyes.device, progress=True)
+        detect_regions(list(paths), store, str(scene_parser.name), scene_parser.device, progress=True)
 
 
 def is_short(question: Question, hops: int | None) -> bool:

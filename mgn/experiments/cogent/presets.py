@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from mgn.training.deal import presets as deal
+from mgn.training.engine.settings import changed
 from mgn.training.mgn import presets as mgn
-from mgn.training.settings import changed
 from programs.errors import InputError
 
 

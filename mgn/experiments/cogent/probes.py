@@ -8,27 +8,27 @@ from functools import partial
 import numpy as np
 import torch
 
-from mgn.concepts.disentanglement import draw_donors, draw_kept
-from mgn.concepts.equivariance import Equivariance, deviations
+from mgn.nn.disentanglement import draw_donors, draw_kept
+from mgn.nn.equivariance import Equivariance, deviations
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.training.deal.course import Lesson, as_tensors
+from mgn.training.deal.examples import TrainingExample, as_tensors
 from mgn.training.deal.objective import weighed
 
 SAMPLES, _BATCH = 1000, 50
 
 
 @torch.no_grad()
-def probe(model: DEAL, lessons: Sequence[Lesson], rounds: int) -> dict[str, np.ndarray]:
-    """ω of ``vision`` and of ``language``, and ``phi``, for each of up to `SAMPLES` lessons.
+def probe(model: DEAL, examples: Sequence[TrainingExample], rounds: int) -> dict[str, np.ndarray]:
+    """ω of ``vision`` and of ``language``, and ``phi``, for each of up to `SAMPLES` examples.
 
     ``relative_phi`` is φ over the variance of the outputs, since drawing all outputs together lowers φ too.
     Every model gets the same samples, kept positions, donors, partners and replaced positions.
     """
     network, values = model.network, defaultdict(list)
-    lessons = random.Random(0).sample(lessons, min(len(lessons), SAMPLES))
-    for start in range(0, len(lessons), _BATCH):
+    examples = random.Random(0).sample(examples, min(len(examples), SAMPLES))
+    for start in range(0, len(examples), _BATCH):
         torch.manual_seed(start)
-        batch, credits = as_tensors(model, lessons[start : start + _BATCH])
+        batch, credits = as_tensors(model, examples[start : start + _BATCH])
         result = network(batch)
         for name, part, encoder, features, rows in (
             ("vision", network.vision_decoding, network.encoders.vision, result.vision, batch.picture_of),

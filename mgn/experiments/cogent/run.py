@@ -12,25 +12,25 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mgn.datasets.records import Question
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import predict
 from mgn.experiments.cogent.data import SPLITS, Part, check_parser, make_release, read_part
 from mgn.experiments.cogent.presets import PRESETS, Preset
 from mgn.experiments.cogent.probes import probe
-from mgn.formats.output import PathLike, atomic_path, claim_folder
-from mgn.formats.records import Question
+from mgn.io.output import PathLike, atomic_path, claim_folder
+from mgn.perception.scene_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.interface import Reasoner
-from mgn.reasoners.seeing import Eyes
 from mgn.reports.cogent import BOTH, DISENTANGLED, EQUIVARIANT, MGN, MGN_LONGER, PLAIN, CogentResult
 from mgn.synthesis.scenes import PALETTES
-from mgn.training.deal.course import make_lessons
+from mgn.training.deal.examples import make_examples
 from mgn.training.deal.recipe import train_deal
+from mgn.training.engine.processes import launch
+from mgn.training.engine.settings import changed, flatten
 from mgn.training.mgn.recipe import train
-from mgn.training.processes import launch
-from mgn.training.settings import changed, flatten
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR
 
 RECONSTRUCTING = "reconstruction"  # for ω alone: table IV has no such row
 _VARIANTS: dict[str, dict[str, object]] = {
@@ -73,15 +73,17 @@ def run_cogent(
     training: dict[str, Any] = {"device": device, "precision": precision, "progress": progress}
 
     with ExitStack() as stack:
-        team = launch(device, devices, precision)
-        folder = Path(out or team.once(lambda: stack.enter_context(tempfile.TemporaryDirectory())))
-        stack.enter_context(team.holding(claim_folder(folder)))
-        team.once(_record_data, folder, data, sizes, parser)
+        processes = launch(device, devices, precision)
+        folder = Path(out or processes.once(lambda: stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.enter_context(processes.holding(claim_folder(folder)))
+        processes.once(_record_data, folder, data, sizes, parser)
         if data is None:
-            team.once(make_release, folder / "data", sizes)
-        eyes = Eyes(parser, device)
-        course, *tested = (
-            read_part(data or folder / "data", name, sizes, eyes, folder / "regions" / name, team)
+            processes.once(make_release, folder / "data", sizes)
+        scene_parser = SceneParser(parser, device)
+        trained_on, *tested = (
+            read_part(
+                data or folder / "data", name, sizes, scene_parser, folder / "regions" / name, processes
+            )
             for name in SPLITS
         )
         tests = dict(zip("AB", tested, strict=True))
@@ -95,22 +97,27 @@ def run_cogent(
                     continue
                 recipe = flatten(sizes.deal) | changes
                 model = train_deal(
-                    course.short, course.regions, here / name, settings=recipe, seed=number, **training
+                    trained_on.short,
+                    trained_on.regions,
+                    here / name,
+                    settings=recipe,
+                    seed=number,
+                    **training,
                 )
                 first.setdefault(name, model)
                 if name != RECONSTRUCTING:
-                    rows[name].append(team.once(_scores, model, tests, "short", None))
-            examples = _some(course.short, _MGN_SHORT if course.longer else _MGN_LONGER)
-            examples += _some(course.longer, _MGN_LONGER)
+                    rows[name].append(processes.once(_scores, model, tests, "short", None))
+            examples = _some(trained_on.short, _MGN_SHORT if trained_on.longer else _MGN_LONGER)
+            examples += _some(trained_on.longer, _MGN_LONGER)
             mgn = train(
-                examples, course.scenes, here / MGN, settings=flatten(sizes.mgn), seed=number, **training
+                examples, trained_on.scenes, here / MGN, settings=flatten(sizes.mgn), seed=number, **training
             )
-            rows[MGN].append(team.once(_scores, mgn, tests, "short", eyes))
+            rows[MGN].append(processes.once(_scores, mgn, tests, "short", scene_parser))
             if all(test.longer for test in tests.values()):
-                rows[MGN_LONGER].append(team.once(_scores, mgn, tests, "longer", eyes))
-        lessons = make_lessons(tests["B"].short, tests["B"].regions, CLEVR, None, progress=False)
+                rows[MGN_LONGER].append(processes.once(_scores, mgn, tests, "longer", scene_parser))
+        samples = make_examples(tests["B"].short, tests["B"].regions, CLEVR, None, progress=False)
         probed = {
-            name: probe(model, lessons, sizes.deal.eta) for name, model in first.items() if name != BOTH
+            name: probe(model, samples, sizes.deal.eta) for name, model in first.items() if name != BOTH
         }
     return CogentResult(
         dict(rows), differences(probed), numbers, data is None, parser, msgspec.to_builtins(sizes)
@@ -131,11 +138,15 @@ def _some(questions: Sequence[Question], count: int) -> list[Question]:
     return random.Random(0).sample(questions, min(len(questions), count))
 
 
-def _scores(model: Reasoner, tests: Mapping[str, Part], which: str, eyes: Eyes | None) -> dict[str, Accuracy]:
-    """On each palette, and on B's questions about a pair that A lacks. Without ``eyes``, from regions."""
+def _scores(
+    model: Reasoner, tests: Mapping[str, Part], which: str, scene_parser: SceneParser | None
+) -> dict[str, Accuracy]:
+    """On each palette, and on B's questions about a pair that A lacks. Without a parser, from regions."""
     scores = {}
     for palette, test in tests.items():
-        source: dict[str, Any] = {"images": test.images, "eyes": eyes} if eyes else {"regions": test.regions}
+        source: dict[str, Any] = (
+            {"images": test.images, "parser": scene_parser} if scene_parser else {"regions": test.regions}
+        )
         answers = list(predict(model, getattr(test, which), **source))
         scores[palette] = Accuracy.of(answer.right for answer in answers)
     return scores | {"new": Accuracy.of(answer.right for answer in answers if is_new(answer.question))}

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mgn.concepts.disentanglement import Disentanglement
-from mgn.concepts.encoders import Encoders, RegionEmbedding, WordEmbedding
-from mgn.concepts.layers import Stack
-from mgn.concepts.tokens import Tokens
-from mgn.formats.regions import Regions
+from mgn.datasets.regions import Regions
+from mgn.nn.disentanglement import Disentanglement
+from mgn.nn.encoders import Encoders, RegionEmbedding, WordEmbedding
+from mgn.nn.layers import Stack
+from mgn.nn.tokens import Tokens
 from mgn.reasoners.deal.settings import DEALConfig
 from mgn.reasoners.deal.words import BertWords, LearnedWords
 
@@ -72,12 +72,12 @@ class DEALNetwork(nn.Module):
     def __init__(self, config: DEALConfig) -> None:
         super().__init__()
         self.settings = settings = config.settings
-        sight, width = config.sight, settings.encoders.width
+        region_spec, width = config.region_spec, settings.encoders.width
         words = BertWords(settings.bert, width) if settings.bert else LearnedWords(config.vocabulary, width)
         self.read = words.read
         self.embed_words = WordEmbedding(settings.encoders, words, settings.words)
-        self.features, self.positions = Standardise(sight.features), Standardise(sight.positions)
-        self.embed_regions = RegionEmbedding(settings.encoders, sight.features, sight.positions)
+        self.features, self.positions = Standardise(region_spec.features), Standardise(region_spec.positions)
+        self.embed_regions = RegionEmbedding(settings.encoders, region_spec.features, region_spec.positions)
         self.encoders = Encoders(settings.encoders)
         # Equation 13 is the slope along (1, …, 1), to which layers that normalise first are blind: every
         # word's weight would be zero. Flipping every other sign on the way in makes them see it.
@@ -136,12 +136,14 @@ class DEALNetwork(nn.Module):
         vision, language = map(
             Tokens, (vectors[..., :width] * self.signs).split(sizes, 1), mask.split(sizes, 1)
         )
-        leaning = None
+        direction_bias = None
         if self.settings.directed:
-            leaning = self._leaning(Tokens(vectors[:, :visual_concepts, width:].detach(), vision.mask))
-        return self.output_norm(self.encoders.cross(vision, language, leaning))
+            direction_bias = self._direction_bias(
+                Tokens(vectors[:, :visual_concepts, width:].detach(), vision.mask)
+            )
+        return self.output_norm(self.encoders.cross(vision, language, direction_bias))
 
-    def _leaning(self, positions: Tokens) -> Tensor:
+    def _direction_bias(self, positions: Tokens) -> Tensor:
         """[questions, heads, n, n]: each head looks one way along one column of the positions."""
         joined = self.encoders.cross.joined
         counts = positions.mask.unflatten(1, (-1, joined)).sum(2, keepdim=True)

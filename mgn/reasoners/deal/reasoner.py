@@ -2,37 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import torch
 
 from executor.scene import SceneError
-from mgn.concepts.equivariance import gradient_weights
-from mgn.formats.images import read_image
-from mgn.formats.model_folder import find_model, read_model, write_model
-from mgn.formats.output import PathLike
-from mgn.formats.regions import Regions
+from mgn.datasets.regions import Regions, scene_regions
+from mgn.io.images import ImageError
+from mgn.io.model_folder import find_model, read_model, write_model
+from mgn.io.output import PathLike
+from mgn.nn.devices import find_device
+from mgn.nn.equivariance import gradient_weights
+from mgn.perception.detectors import open_detector
+from mgn.perception.example import Example
+from mgn.perception.pipeline import Perception
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.network import DEALNetwork
 from mgn.reasoners.deal.settings import KIND, DEALConfig
 from mgn.reasoners.deal.words import Reading
-from mgn.reasoners.detectors import open_detector, scene_regions
-from mgn.reasoners.devices import find_device
-from mgn.reasoners.interface import Example, Prediction
-from mgn.reasoners.seeing import Eyes
-from parsers.lexicon import TextError, check_question
+from mgn.reasoners.interface import Prediction
+from parsers.text.lexicon import TextError, check_question
 from programs.errors import InputError
 
 _BATCH = 128
 _LIKELIEST = 5
-_REMEMBERED = 16_384  # images whose regions are kept
-
-
-class _PictureError(InputError):
-    """One question's picture is missing or unreadable."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +50,13 @@ class DEAL(Asking):
         self.device = device
         self.answer_ids = {answer: index for index, answer in enumerate(config.answers)}
         self.network = DEALNetwork(config).to(find_device(device)).eval()
-        self.detector = open_detector(config.sight.detector, device) if config.sight.detector else None
-        self._eyes = Eyes(device=device)
-        self._look = lru_cache(_REMEMBERED)(self._find_regions)
+        self.detector = (
+            open_detector(config.region_spec.detector, device) if config.region_spec.detector else None
+        )
+
+    @cached_property
+    def perception(self) -> Perception:
+        return Perception(self.detector, device=self.device)
 
     @classmethod
     def load(cls, folder: PathLike, device: str = "cpu") -> Self:
@@ -74,10 +73,10 @@ class DEAL(Asking):
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions: dict[int, Prediction] = {}
         inputs: dict[int, tuple[Reading, Regions]] = {}
-        for index, example in enumerate(examples):
+        for index, example in enumerate(self.perception.prepare(examples)):
             try:
                 inputs[index] = self._read(example.question), self._regions(example)
-            except (TextError, SceneError, _PictureError) as error:
+            except (TextError, SceneError, ImageError) as error:
                 predictions[index] = Prediction(None, error=str(error))
         order = sorted(inputs, key=lambda index: len(inputs[index][0].ids))  # to pad little
         for start in range(0, len(order), _BATCH):
@@ -98,7 +97,7 @@ class DEAL(Asking):
     def weigh(self, example: Example) -> Weights:
         """The weights of the words and regions for the likeliest answer."""
         settings = self.config.settings
-        reading, regions = self._read(example.question), self._regions(example)
+        reading, regions = self._read(example.question), self._regions(self.perception.prepare([example])[0])
         result = self.network(self.network.batch([reading.ids], [regions]))
         # The logit's gradient is the probability's up to a factor, and does not vanish near 1.
         weights = gradient_weights(result.logits.amax(1), result.both.vectors)[0].abs().cpu().numpy()
@@ -123,39 +122,30 @@ class DEAL(Asking):
 
     def _regions(self, example: Example) -> Regions:
         """A source of the wrong kind for this model is the caller's mistake, and stops the whole batch."""
-        sight, regions = self.config.sight, example.regions
-        if regions is None and sight.reads == "scenes" and example.scene is not None:
-            regions = scene_regions(example.scene, self.world)
-        elif regions is None:
-            if example.scene is None and example.image is None:
-                raise _PictureError("the question has no scene or image")
-            if sight.reads == "regions" and self.detector is None:
-                raise InputError("this model was trained on stored regions, and needs such regions to answer")
-            if example.image is None:
+        spec, regions = self.config.region_spec, example.regions
+        if cause := self.perception.failure(example):
+            raise ImageError(cause)
+        if regions is None:
+            if example.scene is None:
+                raise ImageError("the question has no scene or image")
+            if self.detector is not None:
                 raise InputError("this model was trained on pictures, and needs an image, not a scene")
-            regions = self._look(example.image)
+            if spec.reads == "regions":
+                raise InputError("this model was trained on stored regions, and needs such regions to answer")
+            regions = scene_regions(example.scene, self.world)
         widths = regions.features.shape[1:], regions.positions.shape[1:]
-        if widths != ((sight.features,), (sight.positions,)) or len(regions.positions) != len(regions):
+        if widths != ((spec.features,), (spec.positions,)) or len(regions.positions) != len(regions):
             raise InputError(
-                f"the model takes regions of {sight.features} features and {sight.positions} positions, but "
+                f"the model takes regions of {spec.features} features and {spec.positions} positions, but "
                 f"these are {list(regions.features.shape)} and {list(regions.positions.shape)}"
-                + ("; it reads scenes, so give it those or images" if sight.reads == "scenes" else "")
+                + ("; it reads scenes, so give it those or images" if spec.reads == "scenes" else "")
             )
         return regions
-
-    def _find_regions(self, image: Path) -> Regions:
-        try:
-            picture = read_image(image)
-        except InputError as error:
-            raise _PictureError(str(error)) from None
-        if self.detector is None:
-            return scene_regions(self._eyes.see(image), self.world)
-        return self.detector.regions(picture)
 
     def _cut(self, reading: Reading, regions: Regions) -> str | None:
         settings = self.config.settings
         if len(reading.ids) > settings.words:
             return f"the model read only the first {settings.words} words"
-        if len(regions) > settings.regions and self.config.sight.reads == "scenes":
+        if len(regions) > settings.regions and self.config.region_spec.reads == "scenes":
             return f"the model saw only the first {settings.regions} of {len(regions)} objects"
         return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mgn.concepts.settings import EncoderSettings
+from mgn.nn.settings import EncoderSettings
 from programs.errors import InputError
 from programs.world import World
 
@@ -31,7 +31,7 @@ class DEALSettings:
 
 
 @dataclass(frozen=True)
-class Sight:
+class RegionSpec:
     """Where a model's regions come from.
 
     Args:
@@ -60,7 +60,7 @@ class DEALConfig:
 
     world: World
     settings: DEALSettings
-    sight: Sight
+    region_spec: RegionSpec
     vocabulary: tuple[str, ...]
     answers: tuple[str, ...]
     zero_shot: bool = True

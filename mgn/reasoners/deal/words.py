@@ -8,7 +8,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from mgn.formats.weights import unsaved
+from mgn.io.weights import unsaved
 from programs.errors import InputError, require_extra
 
 

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from mgn.concepts.encoders import Encoders, RegionEmbedding, WordEmbedding
-from mgn.concepts.settings import EncoderSettings
 from mgn.matching.encoders import NodeVectors
+from mgn.nn.encoders import Encoders, RegionEmbedding, WordEmbedding
+from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.mgn.concept_inputs import LONGEST, ConceptInputs, WordsAndRegions
 
 
@@ -18,9 +18,10 @@ class ConceptEncoder(nn.Module):
 
     def __init__(self, settings: EncoderSettings, inputs: ConceptInputs, width: int) -> None:
         super().__init__()
+        world = inputs.world
         words = nn.Embedding(1 + len(inputs.words), settings.width)
         self.embed_words = WordEmbedding(settings, words, LONGEST)
-        self.embed_regions = RegionEmbedding(settings, len(inputs.values), len(inputs.relations))
+        self.embed_regions = RegionEmbedding(settings, len(world.values), len(world.relations))
         self.encoders = Encoders(settings)
         self.embed_kind = nn.Embedding(1 + len(inputs.kinds), settings.width)
         self.norm = nn.LayerNorm(settings.width)

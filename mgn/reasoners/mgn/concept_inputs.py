@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mgn.datasets.regions import scene_regions
 from mgn.reasoners.mgn.settings import UNKNOWN
-from parsers.graph import OBJECT, Graph
-from programs.errors import InputError
+from parsers.graphs.graph import OBJECT, Graph
+from parsers.graphs.scene_graph import graph_scene
 from programs.world import World
 
 LONGEST = 128  # words. Attention's memory grows with their square, so any more are left unread.
@@ -19,7 +20,7 @@ class IndexedRegions(NamedTuple):
     """A scene with one region for each object."""
 
     features: np.ndarray  # [objects, values], one-hot for each attribute
-    positions: np.ndarray  # [objects, relations]: from -2 (no other object stands so to it) to 2 (all do)
+    positions: np.ndarray  # [objects, relations]: how many lie left of it and so on, from -2 (none) to 2
     owners: np.ndarray  # [nodes]: the object of each node of the scene's graph
     kinds: np.ndarray  # [nodes]
 
@@ -44,12 +45,10 @@ class ConceptInputs:
     """
 
     def __init__(self, world: World, vocabulary: Sequence[str]) -> None:
-        values = [(attribute, value) for attribute, values in world.attributes.items() for value in values]
-        self.values = {label: column for column, label in enumerate(values)}
-        self.relations = {relation: column for column, relation in enumerate(world.relations)}
+        self.world = world
         self.kinds = {kind: index for index, kind in enumerate((OBJECT, *world.attributes), 1)}
         words = [
-            *values,
+            *world.values,
             *((OBJECT, plural) for plural in (False, True)),
             *(("spatial", relation) for relation in world.relations),
             *(("matching", attribute) for attribute in world.attributes),
@@ -57,24 +56,14 @@ class ConceptInputs:
         ]
         self.words = {word: index for index, word in enumerate(words, 1)}
 
-    def index(self, scene: Graph) -> IndexedRegions:
-        count = len(scene.objects)
-        features = np.zeros((count, len(self.values)), dtype=np.float32)
-        related = np.zeros((count, len(self.relations)), dtype=np.float32)
-        try:
-            for node in scene.nodes:
-                if node.kind != OBJECT:
-                    features[node.owner, self.values[node.kind, node.label]] = 1
-            for edge in scene.edges:
-                if edge.kind == "spatial":
-                    related[scene.nodes[edge.target].owner, self.relations[edge.label]] += 1
-        except KeyError as error:
-            raise InputError(f"the model's world has no {error}") from None
+    def index(self, graph: Graph) -> IndexedRegions:
+        regions = scene_regions(graph_scene(graph, self.world.relations), self.world, partial=True)
+        others = regions.positions[:, : len(self.world.relations)]
         return IndexedRegions(
-            features,
-            4 * related / max(count - 1, 1) - 2,
-            np.array([node.owner for node in scene.nodes], dtype=np.int64),
-            np.array([self.kinds[node.kind] for node in scene.nodes], dtype=np.int64),
+            regions.features,
+            4 * others / max(len(regions) - 1, 1) - 2,
+            np.array([node.owner for node in graph.nodes], dtype=np.int64),
+            np.array([self.kinds[node.kind] for node in graph.nodes], dtype=np.int64),
         )
 
     def batch(

@@ -10,8 +10,8 @@ from mgn.matching.matcher import Matcher, Matching
 from mgn.reasoners.mgn.concept_encoder import ConceptEncoder
 from mgn.reasoners.mgn.concept_inputs import ConceptInputs, IndexedRegions
 from mgn.reasoners.mgn.settings import MGNConfig
-from parsers.features import FeatureTable, IndexedGraph
-from parsers.graph import Graph
+from parsers.graphs.features import FeatureTable, IndexedGraph
+from parsers.graphs.graph import Graph
 
 IndexedScene = IndexedGraph | IndexedRegions  # what a grounding's `features.index` makes of a scene's graph
 

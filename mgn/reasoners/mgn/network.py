@@ -8,13 +8,14 @@ from torch import Tensor, nn
 
 from executor.scene import Scene
 from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding
-from mgn.reasoners.mgn.outline import Outline, tokens_of, write_out
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
-from parsers.graph import Graph, Phrase
-from parsers.scene_graph import scene_graph
+from parsers.graphs.graph import Graph
+from parsers.graphs.scene_graph import scene_graph
 from programs.catalogue import END
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.generator.network import Generator
+from programs.phrase import Phrase
+from programs.sketch import Sketch, tokens_of, write_out
 
 MARKERS = ("<pad>", UNKNOWN, "<mention>", "<plural>", "<spatial>", "<matching>")
 
@@ -60,22 +61,22 @@ class MGNNetwork(nn.Module):
             joint=matching.joint, nodes=nodes.gather(1, table[:, :, 4:5].expand(-1, -1, nodes.shape[2]))
         )
 
-    def actions(self, outlines: Sequence[Outline], texts: Sequence[Graph]) -> Tensor:
-        """The actions that write each outline: [batch, steps]."""
+    def actions(self, sketches: Sequence[Sketch], texts: Sequence[Graph]) -> Tensor:
+        """The actions that write each sketch: [batch, steps]."""
         ids, rows = self.world.catalogue.ids, []
-        for outline, text in zip(outlines, texts, strict=True):
+        for sketch, text in zip(sketches, texts, strict=True):
             if self.pointers:
                 pointers = [
                     len(ids) + place for place, phrase in enumerate(text.phrases) if phrase.kind != "word"
                 ]
-                row = [pointers[item] if isinstance(item, int) else ids[item.token] for item in outline]
+                row = [pointers[item] if isinstance(item, int) else ids[item.token] for item in sketch]
             else:
-                row = [ids[token] for token in write_out(outline, text.phrases, self.world)[0]]
+                row = [ids[token] for token in write_out(sketch, text.phrases, self.world)[0]]
             rows.append([(action,) for action in (*row, END)])
         return self._padded(rows, 1).squeeze(2)
 
-    def outline(self, actions: Sequence[int], text: Graph) -> Outline:
-        """The outline that ``actions`` write."""
+    def sketch(self, actions: Sequence[int], text: Graph) -> Sketch:
+        """The sketch that ``actions`` write."""
         catalogue = self.world.catalogue
         places = [place for place, phrase in enumerate(text.phrases) if phrase.kind != "word"]
         return tuple(

@@ -8,25 +8,26 @@ import torch
 
 from executor.interpreter import Execution
 from executor.scene import Scene
-from mgn.formats.decoding import without_collection
-from mgn.formats.model_folder import find_model, read_config, read_model, write_model
-from mgn.formats.output import PathLike
+from mgn.io.decoding import without_collection
+from mgn.io.model_folder import find_model, read_config, read_model, write_model
+from mgn.io.output import PathLike
 from mgn.matching.matcher import Matching
+from mgn.nn.devices import find_device
+from mgn.perception.example import Example
+from mgn.perception.pipeline import Perception
 from mgn.reasoners.asking import Asking
-from mgn.reasoners.devices import find_device
-from mgn.reasoners.interface import Example, Prediction, Reference
-from mgn.reasoners.mgn.doubts import assess, inexpressible, understood_start
+from mgn.reasoners.interface import Prediction, Reference
+from mgn.reasoners.mgn.confidence import assess, inexpressible, understood_start
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
-from mgn.reasoners.mgn.outline import align, anchors, write_out
 from mgn.reasoners.mgn.search import Reading, best_readings
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
-from mgn.reasoners.seeing import Eyes
-from parsers.graph import Graph
-from parsers.lexicon import GRAMMAR, TextError
+from parsers.graphs.graph import Graph
+from parsers.text.lexicon import GRAMMAR, TextError
 from programs.errors import InputError
+from programs.sketch import align, anchors, write_out
 
 if TYPE_CHECKING:
-    from parsers.text import TextParser
+    from parsers.text.parser import TextParser
 
 _BATCH = 1024
 _BATCH_COST = 200_000  # the questions of a batch times the square of its largest scene's objects
@@ -39,6 +40,7 @@ class MGN(Asking):
         self.config = config
         self.world = config.world
         self.device = device
+        self.perception = Perception(device=device)
         self.network = MGNNetwork(config).to(find_device(device)).eval()
 
     @classmethod
@@ -57,13 +59,9 @@ class MGN(Asking):
 
     @cached_property
     def text_parser(self) -> "TextParser":
-        from parsers.text import TextParser  # training from parsed questions runs without spaCy
+        from parsers.text.parser import TextParser  # training from parsed questions runs without spaCy
 
         return TextParser(self.world, GRAMMAR.union(self.config.vocabulary[len(MARKERS) :]))
-
-    @cached_property
-    def _eyes(self) -> Eyes:
-        return Eyes(device=self.device)
 
     @torch.no_grad()
     def match(self, text: Graph, scene: Graph) -> Matching:
@@ -78,14 +76,12 @@ class MGN(Asking):
         predictions: dict[int, Prediction] = {}
         batches: list[dict[int, tuple[Graph, Scene]]] = [{}]
         largest = 0
-        for index, example in enumerate(self._eyes.with_scenes(examples)):
+        for index, example in enumerate(self.perception.prepare(examples)):
             if example.scene is None:
                 if example.regions is not None and example.image is None:
                     raise InputError("MGN answers about scenes and images; only DEAL takes regions")
-                unreadable = example.image and self._eyes.failures.get(example.image)
-                predictions[index] = Prediction(
-                    None, error=unreadable or "the question has no scene or image"
-                )
+                cause = self.perception.failure(example) or "the question has no scene or image"
+                predictions[index] = Prediction(None, error=cause)
                 continue
             try:
                 text = self.text_parser.parse(example.question)
@@ -133,8 +129,8 @@ class MGN(Asking):
         references: tuple[Reference, ...] = ()
         if execution:
             if not self.network.pointers:
-                outline = align(execution.program, text.phrases, self.world)
-                _, places = write_out(outline, text.phrases, self.world)
+                sketch = align(execution.program, text.phrases, self.world)
+                _, places = write_out(sketch, text.phrases, self.world)
             error, references = execution.error, _references(text, places, execution)
         confidence, warning = assess(text, program, probability)
         confidence = 0.0 if answer is None else confidence

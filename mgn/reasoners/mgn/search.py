@@ -11,14 +11,14 @@ from torch import Tensor
 from executor.interpreter import Execution, run
 from executor.scene import Scene, SceneError
 from mgn.reasoners.mgn.network import MGNNetwork
-from mgn.reasoners.mgn.outline import write_out
-from parsers.graph import Graph
+from parsers.graphs.graph import Graph
 from programs.errors import ProgramError
 from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
 from programs.notation import from_tokens
 from programs.program import Program
+from programs.sketch import write_out
 
 _GROUP = 512
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
@@ -81,7 +81,7 @@ def _search(
 
 
 def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph, scene: Scene) -> Reading:
-    tokens, places = write_out(network.outline(actions, text), text.phrases, network.world)
+    tokens, places = write_out(network.sketch(actions, text), text.phrases, network.world)
     try:
         program = from_tokens(tokens, network.world)
     except ProgramError:

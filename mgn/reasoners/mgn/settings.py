@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mgn.concepts.settings import EncoderSettings
+from mgn.nn.settings import EncoderSettings
 from programs.errors import InputError
 from programs.generator.settings import GeneratorSettings
 from programs.world import World

@@ -12,7 +12,7 @@ from PIL.PngImagePlugin import PngInfo
 from tqdm import tqdm
 
 from executor.scene import Scene
-from mgn.formats.output import PathLike, atomic_path
+from mgn.io.output import PathLike, atomic_path
 from mgn.synthesis.camera import Camera
 from mgn.synthesis.render.picture import as_seen, render
 from mgn.synthesis.render.stage import make_solids, scene_rng

@@ -9,7 +9,7 @@ import numpy as np
 
 from mgn.synthesis.render.solids import surface, unshadowed
 from mgn.synthesis.render.vectors import along, dot, kernel, scaled, smoothstep, tinted, unit
-from programs.world import Vector
+from programs.geometry import Vector
 
 GROUND_ALBEDO = 0.8
 GRID_SCALE = 6.0  # the ground's grid is finest within about this distance of the origin

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mgn.synthesis.render.vectors import along, dot, kernel, smoothstep
-from programs.world import Vector
+from programs.geometry import Vector
 
 FAR = 1e9
 

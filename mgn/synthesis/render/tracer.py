@@ -8,7 +8,7 @@ import numpy as np
 from mgn.synthesis.render.shading import BLACK, ground_at, shade, surroundings
 from mgn.synthesis.render.solids import FAR, hit, nearest, surface
 from mgn.synthesis.render.vectors import along, dot, kernel, smoothstep, tinted, unit
-from programs.world import Vector
+from programs.geometry import Vector
 
 BOUNCES = 3
 EDGE_CONTRAST = 0.12

@@ -4,7 +4,7 @@ import math
 
 from numba import njit
 
-from programs.world import Vector
+from programs.geometry import Vector
 
 # Kernels release the GIL, so that threads render in parallel.
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)

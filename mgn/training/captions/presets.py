@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from mgn.reasoners.captions.settings import BaselineSettings, ClassifierSettings
-from mgn.training.schedule import Schedule
-from mgn.training.settings import changed
+from mgn.captions.settings import BaselineSettings, ClassifierSettings
+from mgn.training.engine.schedule import Schedule
+from mgn.training.engine.settings import changed
 from programs.errors import InputError
 
 

@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import torch
 
-from mgn.formats.output import PathLike
-from mgn.reasoners.captions.checker import CaptionChecker
-from mgn.reasoners.captions.settings import ClassifierConfig
+from mgn.captions.checker import CaptionChecker
+from mgn.captions.settings import ClassifierConfig
+from mgn.io.output import PathLike
 from mgn.synthesis.captions import scene_captions
 from mgn.synthesis.scenes import make_scene
 from mgn.training.captions.objectives import GroundedTruth
 from mgn.training.captions.presets import checker_recipe
-from mgn.training.loop import fit, open_run
-from mgn.training.provenance import training_record
-from programs.world import CLEVR, World
+from mgn.training.engine.loop import fit, open_run
+from mgn.training.engine.provenance import training_record
+from programs.clevr import CLEVR
+from programs.world import World
 
 CAPTIONS_PER_SCENE = 8  # true ones, and as many false
 
@@ -52,5 +53,5 @@ def train_checker(
         data = f"{len(training)} generated captions of generated scenes, with their mentions' objects"
         record = training_record(command, seed, data, recipe, figures)
         checker.config = replace(config, training=record)
-        run.team.once(checker.save, out)
+        run.processes.once(checker.save, out)
     return checker

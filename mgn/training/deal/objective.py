@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mgn.concepts.equivariance import Equivariance, gradient_weights
-from mgn.concepts.tokens import Tokens
+from mgn.nn.equivariance import Equivariance, gradient_weights
+from mgn.nn.tokens import Tokens
 from mgn.reasoners.deal.network import DEALNetwork, Pass
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.training.deal.course import VALIDATION_SIZE, Lesson, as_tensors, grouped
+from mgn.training.deal.examples import VALIDATION_SIZE, TrainingExample, as_tensors, grouped
 from mgn.training.deal.presets import Recipe
-from mgn.training.loop import Objective
-from mgn.training.sharing import batch_mean, in_parts, per_example
+from mgn.training.engine.loop import Objective
+from mgn.training.engine.sharing import batch_mean, in_parts, per_example
 
 _BATCH = 128
 
@@ -42,25 +42,25 @@ class Answering(Objective):
     """L_vqa + α L_dis + β L_equi. An example is a group of questions on one picture."""
 
     def __init__(
-        self, model: DEAL, recipe: Recipe, lessons: Sequence[Lesson], validation: Sequence[Lesson]
+        self,
+        model: DEAL,
+        recipe: Recipe,
+        examples: Sequence[TrainingExample],
+        validation: Sequence[TrainingExample],
     ) -> None:
         super().__init__()
         self.network, self.recipe = model.network, recipe
         self.as_tensors = partial(as_tensors, model)
         self.equivariance = Equivariance(recipe.eta)
-        self.groups = grouped(lessons, recipe.group)
+        self.groups = grouped(examples, recipe.group)
         self.size = len(self.groups)
         self.lengths = np.array([100 * (some[-1].length // 2) + len(some[0].regions) for some in self.groups])
         chosen = random.Random(0).sample(validation, min(len(validation), VALIDATION_SIZE))
-        self.validation = sorted(chosen, key=lambda lesson: lesson.length)
-
-    def hidden_matrices(self) -> list[nn.Parameter]:
-        weights = self.network.encoders.named_parameters()
-        return [weight for name, weight in weights if name.endswith("weight") and weight.ndim == 2]
+        self.validation = sorted(chosen, key=lambda example: example.length)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         groups = [self.groups[index] for index in indices]
-        batch, credits = self.as_tensors([lesson for some in groups for lesson in some])
+        batch, credits = self.as_tensors([example for some in groups for example in some])
         result: Pass = self.network(batch)
         sizes = torch.tensor([len(some) for some in groups])
         chosen = (per_example(torch.rand, len(sizes)) * sizes).long()
@@ -103,9 +103,9 @@ class Answering(Objective):
 
     def validate(self) -> Mapping[str, float]:
         def earned(part: slice) -> Iterator[float]:
-            lessons = self.validation[part]
-            for start in range(0, len(lessons), _BATCH):
-                batch, credits = self.as_tensors(lessons[start : start + _BATCH])
+            examples = self.validation[part]
+            for start in range(0, len(examples), _BATCH):
+                batch, credits = self.as_tensors(examples[start : start + _BATCH])
                 yield credits.gather(1, self.network(batch).logits.argmax(1, keepdim=True)).sum().item()
 
         return {"score": sum(in_parts(earned, len(self.validation))) / len(self.validation)}

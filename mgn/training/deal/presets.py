@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from mgn.concepts.settings import EncoderSettings
+from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.deal.settings import DEALSettings
-from mgn.training.schedule import Schedule
+from mgn.training.engine.schedule import Schedule
 from programs.errors import InputError
 
 

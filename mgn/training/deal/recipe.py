@@ -10,27 +10,28 @@ from itertools import chain
 import numpy as np
 import torch
 
+from mgn.datasets.records import Question
+from mgn.datasets.region_store import RegionStore
+from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import check_pairing
-from mgn.formats.output import PathLike
-from mgn.formats.records import Question
-from mgn.formats.region_store import RegionStore
-from mgn.formats.scenes import Scenes
+from mgn.io.output import PathLike
+from mgn.perception.detectors import open_detector
+from mgn.perception.hub_detector import DEFAULT_DETECTOR
+from mgn.perception.scene_parser import DEFAULT_PARSER
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reasoners.deal.settings import DEALConfig, Sight
+from mgn.reasoners.deal.settings import DEALConfig, RegionSpec
 from mgn.reasoners.deal.words import split_words
-from mgn.reasoners.detectors import open_detector
-from mgn.reasoners.hub_detector import DEFAULT_DETECTOR
-from mgn.reasoners.seeing import DEFAULT_PARSER
-from mgn.training.deal.course import Lesson, Pictures, hold_out, make_lessons
+from mgn.training.deal.examples import Pictures, TrainingExample, hold_out, make_examples
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
-from mgn.training.loop import fit, open_run
-from mgn.training.provenance import describe, refuse_model_settings, refuse_tests, training_record
-from mgn.training.settings import changed
+from mgn.training.engine.loop import fit, open_run
+from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
+from mgn.training.engine.settings import changed
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
+from programs.world import World
 
-_SCALE_SAMPLE = 2000  # lessons from which the features' means and spreads are taken
+_SCALE_SAMPLE = 2000  # examples from which the features' means and spreads are taken
 
 
 def train_deal(
@@ -67,12 +68,12 @@ def train_deal(
     start = None if init is None else DEAL.load(init, device)
     if start is not None:
         refuse_model_settings(settings)
-        if isinstance(pictures, Scenes) != (start.config.sight.reads == "scenes"):
+        if isinstance(pictures, Scenes) != (start.config.region_spec.reads == "scenes"):
             raise InputError(
-                f"{init}: was trained on {start.config.sight.reads}, and can be tuned only on those"
+                f"{init}: was trained on {start.config.region_spec.reads}, and can be tuned only on those"
             )
         recipe = replace(recipe, model=start.config.settings)
-        detector = detector or start.config.sight.detector
+        detector = detector or start.config.region_spec.detector
     world = start.world if start else world or CLEVR
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
@@ -86,28 +87,33 @@ def train_deal(
     wanted = recipe, data, world, detector, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         finder = open_detector(detector, device) if detector else None
-        made = [make_lessons(some, theirs, world, finder, run.progress) for some, theirs in parts]
-        lessons, held = made if validation else hold_out(made[0])
-        first = lessons[0].regions
+        made = [make_examples(some, theirs, world, finder, run.progress) for some, theirs in parts]
+        examples, held = made if validation else hold_out(made[0])
+        first = examples[0].regions
         widths = first.features.shape[1], first.positions.shape[1]
-        sight = Sight("scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector)
+        region_spec = RegionSpec("scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector)
         torch.manual_seed(seed)
-        model = _grown(start, recipe, lessons) if start else _fresh(recipe, world, sight, lessons, device)
-        if model.config.sight != sight or held[0].regions.features.shape[1] != sight.features:
+        model = (
+            _grown(start, recipe, examples) if start else _fresh(recipe, world, region_spec, examples, device)
+        )
+        if (
+            model.config.region_spec != region_spec
+            or held[0].regions.features.shape[1] != region_spec.features
+        ):
             raise InputError("the model, the training data and the validation data need regions of one kind")
 
         figures = {}
         limits = {"easiest": recipe.easiest_words, "short": recipe.short_words, "all": math.inf}
         for stage, limit in limits.items():
-            fitting, judging = ([one for one in part if one.length <= limit] for part in (lessons, held))
+            fitting, judging = ([one for one in part if one.length <= limit] for part in (examples, held))
             if stage == "easiest":
                 fitting = [one for one in fitting if len(one.regions) <= recipe.easiest_regions]
             if fitting and judging and (schedule := getattr(recipe, stage)).steps:
                 figures[stage] = fit(Answering(model, recipe, fitting, judging), schedule, run, stage)
         record = training_record(command, seed, data, recipe, figures)
-        zero_shot = start is None and not any(lesson.question.generated for lesson in chain(lessons, held))
+        zero_shot = start is None and not any(example.question.generated for example in chain(examples, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
-        run.team.once(model.save, out)
+        run.processes.once(model.save, out)
     return model
 
 
@@ -133,18 +139,18 @@ def _check(questions: Sequence[Question], pictures: Pictures, detector: str | No
         check_pairing(questions, None, pictures)
 
 
-def _words_and_answers(recipe: Recipe, lessons: Sequence[Lesson]) -> tuple[list[str], list[str]]:
-    texts = () if recipe.model.bert else {lesson.question.question for lesson in lessons}
+def _words_and_answers(recipe: Recipe, examples: Sequence[TrainingExample]) -> tuple[list[str], list[str]]:
+    texts = () if recipe.model.bert else {example.question.question for example in examples}
     earned: Counter[str] = Counter()
-    for lesson in lessons:
-        earned.update(lesson.question.credits)
+    for example in examples:
+        earned.update(example.question.credits)
     answers = sorted(answer for answer, _ in earned.most_common(recipe.answers))
     return sorted({word for text in texts for word in split_words(text)}), answers
 
 
-def _grown(start: DEAL, recipe: Recipe, lessons: Sequence[Lesson]) -> DEAL:
+def _grown(start: DEAL, recipe: Recipe, examples: Sequence[TrainingExample]) -> DEAL:
     """``start``, with untrained rows for the words and answers that it lacks."""
-    config, (words, answers) = start.config, _words_and_answers(recipe, lessons)
+    config, (words, answers) = start.config, _words_and_answers(recipe, examples)
     words, answers = [*config.vocabulary, *words], [*config.answers, *answers]
     config = replace(config, vocabulary=tuple(dict.fromkeys(words)), answers=tuple(dict.fromkeys(answers)))
     model = DEAL(config, start.device)
@@ -154,13 +160,15 @@ def _grown(start: DEAL, recipe: Recipe, lessons: Sequence[Lesson]) -> DEAL:
     return model
 
 
-def _fresh(recipe: Recipe, world: World, sight: Sight, lessons: Sequence[Lesson], device: str) -> DEAL:
-    """An untrained model with the words, the answers and the scale of features of ``lessons``."""
-    words, answers = _words_and_answers(recipe, lessons)
-    model = DEAL(DEALConfig(world, recipe.model, sight, tuple(words), tuple(answers)), device)
-    sample = random.Random(0).sample(lessons, min(len(lessons), _SCALE_SAMPLE))
+def _fresh(
+    recipe: Recipe, world: World, region_spec: RegionSpec, examples: Sequence[TrainingExample], device: str
+) -> DEAL:
+    """An untrained model with the words, the answers and the scale of features of ``examples``."""
+    words, answers = _words_and_answers(recipe, examples)
+    model = DEAL(DEALConfig(world, recipe.model, region_spec, tuple(words), tuple(answers)), device)
+    sample = random.Random(0).sample(examples, min(len(examples), _SCALE_SAMPLE))
     for part in ("features", "positions"):
-        rows = np.concatenate([getattr(lesson.regions, part)[: recipe.model.regions] for lesson in sample])
+        rows = np.concatenate([getattr(example.regions, part)[: recipe.model.regions] for example in sample])
         if len(rows):
             getattr(model.network, part).fit(torch.as_tensor(rows))
     return model

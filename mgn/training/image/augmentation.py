@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mgn.training.sharing import per_example
+from mgn.training.engine.sharing import per_example
 
 
 def uniform(low: float, high: float, count: int, *shape: int) -> Tensor:

@@ -13,17 +13,17 @@ from scipy.optimize import least_squares
 from tqdm import tqdm
 
 from executor.scene import Scene, SceneObject
-from mgn.formats.images import read_image
-from mgn.formats.output import atomic_path
-from mgn.formats.scenes import read_scenes, write_scenes
+from mgn.datasets.clevr.scenes import read_scenes, write_scenes
+from mgn.io.images import read_image
+from mgn.io.output import atomic_path
 from mgn.synthesis.camera import HEIGHT, WIDTH, Camera
 from mgn.synthesis.render.picture import Picture, as_seen, render
 from mgn.synthesis.render.stage import make_solids, scene_rng
 from mgn.synthesis.render.threads import in_threads
 from mgn.synthesis.render.visibility import MIN_PIXELS, Silhouettes, silhouettes
 from mgn.synthesis.scenes import RADII, make_scene
-from mgn.training.checkpoints import CHECKPOINTS
-from mgn.training.loop import Run
+from mgn.training.engine.checkpoints import CHECKPOINTS
+from mgn.training.engine.loop import Run
 from programs.errors import InputError
 
 FULL_CUBE_SHARE = 0.7
@@ -69,10 +69,10 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
             np.save(draft, np.concatenate(shares))
         write_scenes(scenes, labels)
 
-    run.team.once(store)
+    run.processes.once(store)
     labels = list(read_scenes(scenes).values())
     ends = np.cumsum([len(scene.objects) for scene in labels])
-    in_memory = images.stat().st_size * run.team.size <= MAX_BYTES_IN_MEMORY
+    in_memory = images.stat().st_size * run.processes.size <= MAX_BYTES_IN_MEMORY
     pixels = np.load(images, mmap_mode=None if in_memory else "r")
     return Corpus(pixels, labels, np.split(np.load(hidden), ends[:-1]))
 

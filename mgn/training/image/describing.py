@@ -10,12 +10,12 @@ from torch.nn import functional as F
 
 from executor.scene import Scene
 from mgn.evaluation.parsing import score_scenes
+from mgn.training.engine.loop import Objective
+from mgn.training.engine.sharing import in_parts
 from mgn.training.image.augmentation import any_below, chance, exposed, normal, recolored, uniform
 from mgn.training.image.corpus import Corpus
 from mgn.training.image.finding import batches, propose
 from mgn.training.image.labels import FOUND, MISSED, make_labels
-from mgn.training.loop import Objective
-from mgn.training.sharing import in_parts
 from parsers.image.describer import WINDOW, crops
 from parsers.image.layers import as_input
 from parsers.image.parser import ImageParser, mirrored_boxes

@@ -8,11 +8,11 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn import functional as F
 
+from mgn.training.engine.loop import Objective
+from mgn.training.engine.sharing import in_parts
 from mgn.training.image.augmentation import chance, exposed, recolored, uniform
 from mgn.training.image.corpus import Corpus, traced
 from mgn.training.image.labels import make_labels
-from mgn.training.loop import Objective
-from mgn.training.sharing import in_parts
 from parsers.image.heatmap import SHRINK, STRIDE, HeatmapFinder, Proposals
 from parsers.image.layers import as_input
 from parsers.image.maskrcnn import MaskRCNNFinder

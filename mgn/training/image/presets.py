@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mgn.training.schedule import Schedule
+from mgn.training.engine.schedule import Schedule
 from programs.errors import InputError
 
 

@@ -8,24 +8,24 @@ from typing import Literal
 
 import torch
 
-from mgn.formats.model_folder import write_model
-from mgn.formats.output import PathLike
-from mgn.formats.scenes import read_scenes
-from mgn.reasoners.seeing import KIND, ParserConfig, load_parser
+from mgn.datasets.clevr.scenes import read_scenes
+from mgn.io.model_folder import write_model
+from mgn.io.output import PathLike
+from mgn.perception.scene_parser import KIND, ParserConfig, load_parser
 from mgn.synthesis.camera import FOCAL_LENGTH, HEIGHT, WIDTH, Camera
 from mgn.synthesis.render.picture import Picture
 from mgn.synthesis.scenes import RADII
+from mgn.training.engine.loop import fit, open_run
+from mgn.training.engine.provenance import training_record
+from mgn.training.engine.settings import changed
 from mgn.training.image.corpus import downloaded_picture, rendered_picture, stored_corpus
 from mgn.training.image.describing import Describing
 from mgn.training.image.finding import FindingCentres, FindingMasks
 from mgn.training.image.presets import PRESETS
-from mgn.training.loop import fit, open_run
-from mgn.training.provenance import training_record
-from mgn.training.settings import changed
 from parsers.image.parser import ImageParser
 from parsers.image.settings import SIZE, ParserSettings, Viewpoint
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR
 
 MAX_VALIDATION = 300
 
@@ -87,7 +87,7 @@ def train_parser(
         data = f"{count - held} {'images' if images else 'renders'}, and {held} more for validation"
         record = training_record(command, seed, data, recipe, figures)
         record |= {"palette": None if images else palette, "init": init and str(init)}
-        run.team.once(write_model, out, KIND, ParserConfig(parser.settings, record), parser)
+        run.processes.once(write_model, out, KIND, ParserConfig(parser.settings, record), parser)
     return figures
 
 

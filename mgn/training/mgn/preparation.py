@@ -1,4 +1,4 @@
-"""From a user's questions to the courses that the stages train and validate on."""
+"""From a user's questions to the training sets that the stages train and validate on."""
 
 import random
 from collections import defaultdict
@@ -9,14 +9,15 @@ from itertools import chain, zip_longest
 from tqdm import tqdm
 
 from executor.interpreter import run
-from mgn.formats.parsed_questions import Parsed
-from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes
-from mgn.training.mgn.lessons import VALIDATION_SIZE
-from parsers.graph import Phrase
-from parsers.lexicon import TextError
+from mgn.datasets.parsed_questions import Parsed
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
+from mgn.training.mgn.examples import VALIDATION_SIZE
+from parsers.text.lexicon import TextError
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
+from programs.phrase import Phrase
+from programs.world import World
 
 
 def parse_questions(
@@ -27,7 +28,7 @@ def parse_questions(
     parsed = dict(known or {})
     missing = [question for question in questions if question.question not in parsed]
     if missing:
-        from parsers.text import TextParser
+        from parsers.text.parser import TextParser
 
         parser = TextParser(world, mend_typos=False)
         distinct: dict[Phrase, Phrase] = {}

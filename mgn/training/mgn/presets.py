@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from mgn.reasoners.mgn.settings import MGNSettings
-from mgn.training.schedule import Schedule
-from mgn.training.settings import changed
+from mgn.training.engine.schedule import Schedule
+from mgn.training.engine.settings import changed
 from programs.errors import InputError
 from programs.generator.settings import GeneratorSettings
 

@@ -6,26 +6,27 @@ from itertools import chain
 
 import torch
 
+from mgn.datasets.parsed_questions import Parsed
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import check_pairing
-from mgn.formats.output import PathLike
-from mgn.formats.parsed_questions import Parsed
-from mgn.formats.records import Question
-from mgn.formats.scenes import Scenes
+from mgn.io.output import PathLike
 from mgn.reasoners.mgn.grounding import GraphGrounding
 from mgn.reasoners.mgn.network import MARKERS, words_of
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig, MGNSettings
-from mgn.training.loop import Run, fit, open_run
+from mgn.training.engine.loop import Run, fit, open_run
+from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
 from mgn.training.mgn import preparation
 from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
+from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Imitation, Reinforce
-from mgn.training.mgn.lessons import Course
 from mgn.training.mgn.presets import Recipe, make_recipe
-from mgn.training.provenance import describe, refuse_model_settings, refuse_tests, training_record
-from parsers.features import FeatureTable, spacy_vectors
-from parsers.lexicon import INEXPRESSIBLE
+from parsers.graphs.features import FeatureTable, spacy_vectors
+from parsers.text.lexicon import INEXPRESSIBLE
+from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import CLEVR, World
+from programs.world import World
 
 
 def train(
@@ -94,16 +95,17 @@ def train(
     wanted = recipe, data, world, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
-        course, held_course = (
-            Course(questions, scenes, parsed, world),
-            Course(held, held_scenes, parsed, world),
+        dataset, validation_set = (
+            TrainingSet(questions, scenes, parsed, world),
+            TrainingSet(held, held_scenes, parsed, world),
         )
         # Answers alone cannot show that "not" or "nearest" has a program, so such words stay flagged.
         taught, asked = (
             words_of(
-                {phrase for lesson in lessons for phrase in lesson.phrases}, recipe.model.generator.pointers
+                {phrase for example in examples for phrase in example.phrases},
+                recipe.model.generator.pointers,
             )
-            for lessons in (course.with_programs, course.lessons)
+            for examples in (dataset.with_programs, dataset.examples)
         )
         words = taught | (asked - INEXPRESSIBLE)
         torch.manual_seed(seed)
@@ -112,26 +114,26 @@ def train(
             if start is None
             else _grown(start, world, words, device)
         )
-        figures = _stages(model, recipe, course, held_course, run)
+        figures = _stages(model, recipe, dataset, validation_set, run)
         record = training_record(command, seed, data, recipe, figures)
         zero_shot = start is None and not any(question.generated for question in chain(questions, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
-        run.team.once(model.save, out)
+        run.processes.once(model.save, out)
     return model
 
 
 def _stages(
-    model: MGN, recipe: Recipe, course: Course, validation: Course, run: Run
+    model: MGN, recipe: Recipe, dataset: TrainingSet, validation: TrainingSet, run: Run
 ) -> dict[str, dict[str, float]]:
     network, figures = model.network, {}
-    if course.with_programs and network.grounding is not None and recipe.matcher.steps:
-        figures["matcher"] = fit(Correspondence(network, course, validation), recipe.matcher, run, "matcher")
-    if course.with_programs and recipe.programs.steps:
-        imitation = Imitation(network, course, validation, recipe.recombination, recipe.noise)
+    if dataset.with_programs and network.grounding is not None and recipe.matcher.steps:
+        figures["matcher"] = fit(Correspondence(network, dataset, validation), recipe.matcher, run, "matcher")
+    if dataset.with_programs and recipe.programs.steps:
+        imitation = Imitation(network, dataset, validation, recipe.recombination, recipe.noise)
         figures["programs"] = fit(imitation, recipe.programs, run, "programs")
-    if course.with_answers and recipe.answers.steps:
+    if dataset.with_answers and recipe.answers.steps:
         figures["answers"] = fit(
-            Reinforce(network, course, validation, recipe.samples), recipe.answers, run, "answers"
+            Reinforce(network, dataset, validation, recipe.samples), recipe.answers, run, "answers"
         )
     if validation.with_programs and network.grounding is not None:
         figures["final_matching"] = matching_accuracy(network, validation, validation.with_programs)

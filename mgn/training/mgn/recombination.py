@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgn.reasoners.mgn.outline import Outline, anchors, arity, write_out
-from mgn.training.mgn.lessons import Course, Lesson
-from parsers.graph import Phrase
+from mgn.training.mgn.examples import TrainingExample, TrainingSet
 from programs.catalogue import SET
+from programs.phrase import Phrase
+from programs.sketch import Sketch, anchors, arity, write_out
 
 _SCENES_TRIED = 128
 _MAX_ANCHORS = 15  # eight mentions: twice as many as CLEVR's longest questions have
@@ -30,7 +30,7 @@ _FRONTED = 0.2  # the share of examples in which a frame is tried
 
 
 class _Site(NamedTuple):
-    """Where a fragment stands: the ranges of its outline items, its anchors and its phrases."""
+    """Where a fragment stands: the ranges of its sketch items, its anchors and its phrases."""
 
     items: range
     anchors: range
@@ -41,7 +41,7 @@ class _Site(NamedTuple):
 
 class _Fragment(NamedTuple):
     phrases: tuple[Phrase, ...]
-    outline: Outline  # its anchors count from zero
+    sketch: Sketch  # its anchors count from zero
 
 
 class _Frame(NamedTuple):
@@ -52,65 +52,65 @@ class _Frame(NamedTuple):
 
 
 class Recombiner:
-    def __init__(self, course: Course) -> None:
-        self._course = course
-        hosts = [(lesson, list(_sites(lesson))) for lesson in course.with_programs]
+    def __init__(self, dataset: TrainingSet) -> None:
+        self._dataset = dataset
+        hosts = [(example, list(_sites(example))) for example in dataset.with_programs]
         around_bare = {
-            _surroundings(lesson, site) for lesson, sites in hosts for site in sites if _is_bare(site)
+            _surroundings(example, site) for example, sites in hosts for site in sites if _is_bare(site)
         }
         noun_phrases, predicates = [], []
-        for lesson, sites in hosts:
+        for example, sites in hosts:
             for site in sites:
                 if not site.is_mention or _is_bare(site):
-                    predicates.append(_cut(lesson, site))
-                elif _surroundings(lesson, site) in around_bare:
-                    noun_phrases.append(_cut(lesson, site))
+                    predicates.append(_cut(example, site))
+                elif _surroundings(example, site) in around_bare:
+                    noun_phrases.append(_cut(example, site))
         self._modifiers = {(), *(_wording(fragment.phrases[1:]) for fragment in noun_phrases)}
         self._noun_phrases, self._predicates = _by_shape(noun_phrases), _by_shape(predicates)
         self._frames = _frames(hosts)
 
-    def __call__(self, lessons: Sequence[Lesson], rng: random.Random) -> list[Lesson]:
-        """A new lesson from each, on a scene where its program runs if one is found."""
+    def __call__(self, examples: Sequence[TrainingExample], rng: random.Random) -> list[TrainingExample]:
+        """A new example from each, on a scene where its program runs if one is found."""
         made = []
-        for lesson in lessons:
-            lesson = self._swap(lesson, rng)
+        for example in examples:
+            example = self._swap(example, rng)
             while rng.random() < _AGAIN:
-                lesson = self._swap(lesson, rng)
-            made.append(self._front(lesson, rng) if self._frames and rng.random() < _FRONTED else lesson)
+                example = self._swap(example, rng)
+            made.append(self._front(example, rng) if self._frames and rng.random() < _FRONTED else example)
         return self._place(made, rng) if made else []
 
-    def _swap(self, lesson: Lesson, rng: random.Random) -> Lesson:
+    def _swap(self, example: TrainingExample, rng: random.Random) -> TrainingExample:
         options = []
-        for site in _sites(lesson):
-            is_whole = self._is_whole(lesson, site)
+        for site in _sites(example):
+            is_whole = self._is_whole(example, site)
             if site.is_mention and is_whole and self._noun_phrases:
                 options.append((site, self._noun_phrases))
             if not site.is_single and is_whole and self._predicates:
                 options.append((site, self._predicates))
         if not options:
-            return lesson
+            return example
         site, pool = rng.choice(options)
         fragment = rng.choice(rng.choice(pool))
         if pool is self._noun_phrases:
-            fragment = fragment._replace(phrases=(lesson.phrases[site.phrases.start], *fragment.phrases[1:]))
-        swapped = _splice(lesson, site, fragment)
-        return swapped if len(anchors(swapped.phrases)) <= _MAX_ANCHORS else lesson
+            fragment = fragment._replace(phrases=(example.phrases[site.phrases.start], *fragment.phrases[1:]))
+        swapped = _splice(example, site, fragment)
+        return swapped if len(anchors(swapped.phrases)) <= _MAX_ANCHORS else example
 
-    def _is_whole(self, lesson: Lesson, site: _Site) -> bool:
+    def _is_whole(self, example: TrainingExample, site: _Site) -> bool:
         """Words such as "cubes are left of the ball" are a fragment, but no noun phrase."""
-        modifier = lesson.phrases[site.phrases.start + 1 : site.phrases.stop]
+        modifier = example.phrases[site.phrases.start + 1 : site.phrases.stop]
         return not site.is_mention or _wording(modifier) in self._modifiers
 
-    def _front(self, lesson: Lesson, rng: random.Random) -> Lesson:
-        frame, phrases = rng.choice(self._frames), lesson.phrases
+    def _front(self, example: TrainingExample, rng: random.Random) -> TrainingExample:
+        frame, phrases = rng.choice(self._frames), example.phrases
         sites = [
             site
-            for site in _sites(lesson)
-            if site.is_single and site.is_mention and self._is_whole(lesson, site)
+            for site in _sites(example)
+            if site.is_single and site.is_mention and self._is_whole(example, site)
             if site.phrases.start > 0 and phrases[site.phrases.start - 1].words == frame.replaces
         ]
         if not sites or frame.pause in phrases:
-            return lesson
+            return example
         site = rng.choice(sites)
         start, stop = site.phrases.start, site.phrases.stop
         phrases = (
@@ -125,39 +125,41 @@ class Recombiner:
             *site.anchors,
             *(anchor for anchor in range(len(anchors(phrases))) if anchor not in site.anchors),
         ]
-        outline = tuple(order.index(item) if isinstance(item, int) else item for item in lesson.outline or ())
-        return Lesson(phrases, lesson.scene, None, outline)
+        sketch = tuple(order.index(item) if isinstance(item, int) else item for item in example.sketch or ())
+        return TrainingExample(phrases, example.scene, None, sketch)
 
-    def _place(self, lessons: list[Lesson], rng: random.Random) -> list[Lesson]:
-        course, ids = self._course, self._course.world.catalogue.ids
-        programs = [write_out(lesson.outline or (), lesson.phrases, course.world)[0] for lesson in lessons]
-        tokens = np.zeros((len(lessons), max(map(len, programs))), dtype=np.int64)
+    def _place(self, examples: list[TrainingExample], rng: random.Random) -> list[TrainingExample]:
+        dataset, ids = self._dataset, self._dataset.world.catalogue.ids
+        programs = [
+            write_out(example.sketch or (), example.phrases, dataset.world)[0] for example in examples
+        ]
+        tokens = np.zeros((len(examples), max(map(len, programs))), dtype=np.int64)
         for row, program in zip(tokens, programs, strict=True):
             row[: len(program)] = [ids[token] for token in program]
         scenes = np.random.default_rng(rng.getrandbits(64)).integers(
-            len(course.scenes), size=(len(lessons), _SCENES_TRIED)
+            len(dataset.scenes), size=(len(examples), _SCENES_TRIED)
         )
-        scenes[:, 0] = [lesson.scene for lesson in lessons]
-        failed = course.table.run_tokens(tokens.repeat(_SCENES_TRIED, axis=0), scenes.ravel()).failed
-        chosen = scenes[np.arange(len(lessons)), failed.reshape(scenes.shape).argmin(axis=1)]
+        scenes[:, 0] = [example.scene for example in examples]
+        failed = dataset.table.run_tokens(tokens.repeat(_SCENES_TRIED, axis=0), scenes.ravel()).failed
+        chosen = scenes[np.arange(len(examples)), failed.reshape(scenes.shape).argmin(axis=1)]
         return [
-            Lesson(lesson.phrases, int(scene), None, lesson.outline)
-            for lesson, scene in zip(lessons, chosen, strict=True)
+            TrainingExample(example.phrases, int(scene), None, example.sketch)
+            for example, scene in zip(examples, chosen, strict=True)
         ]
 
 
-def _sites(lesson: Lesson) -> Iterator[_Site]:
-    outline = lesson.outline or ()
-    places = [place for place, phrase in enumerate(lesson.phrases) if phrase.kind != "word"]
+def _sites(example: TrainingExample) -> Iterator[_Site]:
+    sketch = example.sketch or ()
+    places = [place for place, phrase in enumerate(example.phrases) if phrase.kind != "word"]
 
     def is_mention(item: object) -> bool:
-        return isinstance(item, int) and lesson.phrases[places[item]].kind == "mention"
+        return isinstance(item, int) and example.phrases[places[item]].kind == "mention"
 
     # From the last item back, so that a sub-program's inputs are known before it is.
     ends: list[int] = []
     subprograms: dict[int, int] = {}
-    for start in reversed(range(len(outline))):
-        item, end = outline[start], start + 1
+    for start in reversed(range(len(sketch))):
+        item, end = sketch[start], start + 1
         for _ in range(arity(item)):
             end = ends.pop()
         ends.append(end)
@@ -165,25 +167,25 @@ def _sites(lesson: Lesson) -> Iterator[_Site]:
             subprograms[start] = end
 
     for start, end in subprograms.items():
-        inside = [item for item in outline[start:end] if isinstance(item, int)]
+        inside = [item for item in sketch[start:end] if isinstance(item, int)]
         # Its anchors must be in order, with no other between them, and say all its filters and relations.
-        unsaid = any(not isinstance(i, int) and (i.value or i.attribute) for i in outline[start:end])
+        unsaid = any(not isinstance(i, int) and (i.value or i.attribute) for i in sketch[start:end])
         if inside and not unsaid and inside == list(range(inside[0], inside[0] + len(inside))):
             phrases = range(places[inside[0]], places[inside[-1]] + 1)
             yield _Site(
                 range(start, end),
                 range(inside[0], inside[-1] + 1),
                 phrases,
-                is_mention(outline[start]),
-                str(outline[start - 1]) == "unique",
+                is_mention(sketch[start]),
+                str(sketch[start - 1]) == "unique",
             )
 
 
-def _frames(hosts: list[tuple[Lesson, list[_Site]]]) -> list[_Frame]:
+def _frames(hosts: list[tuple[TrainingExample, list[_Site]]]) -> list[_Frame]:
     """A frame for each question that is another with a noun phrase moved to the front."""
     singles = [
-        (lesson.phrases, site.phrases, site.anchors)
-        for lesson, sites in hosts
+        (example.phrases, site.phrases, site.anchors)
+        for example, sites in hosts
         for site in sites
         if site.is_single
     ]
@@ -208,7 +210,7 @@ def _by_shape(fragments: list[_Fragment]) -> list[list[_Fragment]]:
     groups: dict[object, list[_Fragment]] = defaultdict(list)
     for fragment in fragments:
         kinds = [phrase.kind for phrase in anchors(fragment.phrases)]
-        constructs = (kinds[item] if isinstance(item, int) else item for item in fragment.outline)
+        constructs = (kinds[item] if isinstance(item, int) else item for item in fragment.sketch)
         groups[next(construct for construct in constructs if construct != "mention")].append(fragment)
     return list(groups.values())
 
@@ -222,29 +224,27 @@ def _wording(phrases: Sequence[Phrase]) -> tuple[str, ...]:
     return tuple(phrase.words[0] if phrase.kind == "word" else f"<{phrase.kind}>" for phrase in phrases)
 
 
-def _surroundings(lesson: Lesson, site: _Site) -> tuple[object, ...]:
-    emptied = _splice(lesson, site, _Fragment((Phrase("mention", ()),), (0,)))
-    return _wording(emptied.phrases), site.phrases.start, emptied.outline
+def _surroundings(example: TrainingExample, site: _Site) -> tuple[object, ...]:
+    emptied = _splice(example, site, _Fragment((Phrase("mention", ()),), (0,)))
+    return _wording(emptied.phrases), site.phrases.start, emptied.sketch
 
 
-def _shifted(outline: Outline, by: int, first: int = 0) -> Outline:
-    return tuple(item + by if isinstance(item, int) and item >= first else item for item in outline)
+def _shifted(sketch: Sketch, by: int, first: int = 0) -> Sketch:
+    return tuple(item + by if isinstance(item, int) and item >= first else item for item in sketch)
 
 
-def _cut(lesson: Lesson, site: _Site) -> _Fragment:
-    outline = (lesson.outline or ())[site.items.start : site.items.stop]
+def _cut(example: TrainingExample, site: _Site) -> _Fragment:
+    sketch = (example.sketch or ())[site.items.start : site.items.stop]
     return _Fragment(
-        lesson.phrases[site.phrases.start : site.phrases.stop], _shifted(outline, -site.anchors.start)
+        example.phrases[site.phrases.start : site.phrases.stop], _shifted(sketch, -site.anchors.start)
     )
 
 
-def _splice(lesson: Lesson, site: _Site, fragment: _Fragment) -> Lesson:
+def _splice(example: TrainingExample, site: _Site, fragment: _Fragment) -> TrainingExample:
     growth = len(anchors(fragment.phrases)) - len(site.anchors)
-    around = _shifted(lesson.outline or (), growth, site.anchors.stop)
-    outline = (
-        around[: site.items.start]
-        + _shifted(fragment.outline, site.anchors.start)
-        + around[site.items.stop :]
+    around = _shifted(example.sketch or (), growth, site.anchors.stop)
+    sketch = (
+        around[: site.items.start] + _shifted(fragment.sketch, site.anchors.start) + around[site.items.stop :]
     )
-    phrases = lesson.phrases[: site.phrases.start] + fragment.phrases + lesson.phrases[site.phrases.stop :]
-    return Lesson(phrases, lesson.scene, None, outline)
+    phrases = example.phrases[: site.phrases.start] + fragment.phrases + example.phrases[site.phrases.stop :]
+    return TrainingExample(phrases, example.scene, None, sketch)

@@ -1,0 +1,1 @@
+"""Why a program failed, its trace, and where two runs part."""

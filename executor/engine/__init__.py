@@ -1,0 +1,1 @@
+"""The batch engine: compiled loops for the operations that have a kernel."""

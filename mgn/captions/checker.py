@@ -1,0 +1,74 @@
+"""A trained caption classifier, as users meet it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import torch
+
+from mgn.captions.claims import claims_of
+from mgn.captions.classifier import CaptionClassifier
+from mgn.captions.settings import KIND, ClassifierConfig
+from mgn.io.model_folder import SHIPPED, find_model, read_model, write_model
+from mgn.io.output import PathLike
+from mgn.nn.devices import find_device
+from mgn.perception.sources import load_scene
+from parsers.text.lexicon import TextError
+
+if TYPE_CHECKING:
+    from executor.scene import Scene
+    from mgn.io.images import ImageSource
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    truth: bool
+    probability: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The ``probability`` of being true is that of the weakest claim. Unknown words were left out."""
+
+    truth: bool
+    probability: float
+    claims: tuple[Claim, ...]
+    unknown_words: tuple[str, ...]
+    corrections: tuple[tuple[str, str], ...]  # each mended typo, as typed and as read
+
+
+class CaptionChecker:
+    def __init__(self, config: ClassifierConfig, device: str = "cpu") -> None:
+        self.config, self.world, self.device = config, config.world, device
+        self.network = CaptionClassifier(config.world, config.settings).to(find_device(device)).eval()
+
+    @classmethod
+    def load(cls, model: PathLike | None = None, device: str = "cpu") -> "CaptionChecker":
+        """From a folder; by default, the shipped model."""
+        folder = find_model(SHIPPED / KIND if model is None else model)
+        return read_model(folder, KIND, ClassifierConfig, lambda config: cls(config, device))
+
+    def save(self, folder: PathLike) -> None:
+        write_model(folder, KIND, self.config, self.network)
+
+    @torch.no_grad()
+    def check(
+        self,
+        source: "Scene | ImageSource",
+        caption: str,
+        image_index: int | None = None,
+        parser: PathLike | None = None,
+    ) -> Verdict:
+        """Judge a caption of a scene, a scene file or an image."""
+        if not caption.strip():
+            raise TextError("the caption is empty")
+        network = self.network
+        parsed = network.parser.parse(caption)
+        graphs = claims_of(parsed, self.world)
+        scene = network.view(load_scene(source, image_index, self.world, parser, self.device))
+        matching = network.match([network.encode(graph) for graph in graphs], [scene] * len(graphs))
+        chances = network.judge(matching).sigmoid().tolist()
+        claims = tuple(
+            Claim(graph.text, chance > 0.5, chance) for graph, chance in zip(graphs, chances, strict=True)
+        )
+        return Verdict(min(chances) > 0.5, min(chances), claims, parsed.unknown_words, parsed.corrections)

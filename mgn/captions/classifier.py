@@ -1,0 +1,128 @@
+"""MGN for caption truth: the matcher, and a fully connected layer on its joint vector (section 3.2)."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from executor.scene import Scene, SceneError
+from mgn.captions.claims import VOCABULARY, claims_of
+from mgn.captions.settings import ClassifierSettings
+from mgn.matching.encoders import GCN, GIN, GraphPairs
+from mgn.matching.matcher import Matcher, Matching
+from parsers.graphs.features import FeatureTable, IndexedGraph
+from parsers.graphs.graph import Graph
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.parser import TextParser
+from programs.world import World
+
+_BAR = 0.8  # to beat the unmatched slot, a target needs about this share of a node's score with itself
+_PRESENCE = 5.0  # each node vector's last entry, by which the joint vector counts nodes and matched mass
+_UNSUPPORTED = -30.0  # the score of an object that stands in a relation to nothing
+
+
+class Encoded(NamedTuple):
+    """A claim or a scene. Attribute edges go to the graph network, and relations to `_support`."""
+
+    graph: IndexedGraph
+    objects: list[int]  # their nodes
+    links: np.ndarray  # [relations, 3]: which relation, subject node, reference node
+
+
+class CaptionClassifier(nn.Module):
+    def __init__(self, world: World, settings: ClassifierSettings) -> None:
+        super().__init__()
+        self.world = world
+        self.parser = TextParser(world, VOCABULARY)
+        self.features = FeatureTable(world, settings.feature_width)
+        encoder = {"gin": GIN, "gcn": GCN}[settings.encoder](settings.feature_width, settings.node_width - 1)
+        self.matcher = Matcher(encoder, settings.capacity, settings.sinkhorn_iterations)
+        self.verdict = nn.Linear(settings.node_width, 1)
+        nn.init.zeros_(self.verdict.weight)
+        links = [
+            *(("spatial", name) for name in world.relations),
+            *(("matching", name) for name in world.attributes),
+        ]
+        self._relations = {link: index for index, link in enumerate(links)}
+        self.stride = 1 + len(world.attributes)  # nodes for each object of a scene
+        self.read = lru_cache(maxsize=2**17)(self._read)
+
+    def view(self, scene: Scene) -> Encoded:
+        if any(item.attributes.keys() != self.world.attributes.keys() for item in scene.objects):
+            raise SceneError(f"each object needs just the attributes {', '.join(self.world.attributes)}")
+        return self.encode(scene_graph(scene))
+
+    def encode(self, graph: Graph) -> Encoded:
+        nodes = tuple(node._replace(position=None) for node in graph.nodes)
+        held = tuple(edge for edge in graph.edges if edge.kind == "attribute")
+        links = [
+            (self._relations[edge.kind, edge.label], edge.source, edge.target)
+            for edge in graph.edges
+            if (edge.kind, edge.label) in self._relations
+        ]
+        indexed = self.features.index(Graph(nodes, held))
+        # Only objects listen, so an attribute's vector is the same whatever it is paired with.
+        inward = np.isin(indexed.arcs[:, 1], graph.objects)
+        indexed = indexed._replace(arcs=indexed.arcs[inward], edge_labels=indexed.edge_labels[inward])
+        return Encoded(indexed, graph.objects, np.array(links, int).reshape(-1, 3))
+
+    def forward(self, captions: Sequence[str], scenes: Sequence[Encoded]) -> Tensor:
+        """The log-odds [batch] that each caption is true: those of its weakest claim."""
+        read = [self.read(caption) for caption in captions]
+        owners = [row for row, claims in enumerate(read) for _ in claims]
+        logits = self.judge(
+            self.match([claim for claims in read for claim in claims], [scenes[row] for row in owners])
+        )
+        index = torch.as_tensor(owners, device=logits.device)
+        return logits.new_zeros(len(read)).scatter_reduce(0, index, logits, "amin", include_self=False)
+
+    def judge(self, matching: Matching) -> Tensor:
+        """The layer's weights on the joint vector's two halves are opposite: it weighs what is missing."""
+        said, found = matching.joint.chunk(2, dim=1)
+        return self.verdict(said - found)[:, 0]
+
+    def match(self, claims: Sequence[Encoded], scenes: Sequence[Encoded]) -> Matching:
+        distinct = {id(scene): scene for scene in scenes}
+        row_of = {key: row for row, key in enumerate(distinct)}
+        rows = torch.as_tensor([row_of[id(scene)] for scene in scenes], device=self.verdict.weight.device)
+        said, seen = (self.features([item.graph for item in side]) for side in (claims, distinct.values()))
+        vectors = self.matcher.encoder(GraphPairs(said, seen, rows))
+        scores = vectors.source @ vectors.target.mT - _BAR * vectors.source.square().sum(2, keepdim=True)
+        if any(len(claim.links) for claim in claims):
+            scores = self._support(scores, claims, list(distinct.values()), rows)
+        source, target = (
+            torch.cat([side, _PRESENCE * mask[:, :, None]], dim=2)
+            for side, mask in (vectors[:2], vectors[2:])
+        )
+        return self.matcher.correspond(vectors._replace(source=source, target=target), scores)
+
+    def _support(
+        self, scores: Tensor, claims: Sequence[Encoded], scenes: Sequence[Encoded], rows: Tensor
+    ) -> Tensor:
+        """A relation's subject fits an object no better than its reference fits one that is so related:
+
+        s[i, j] ← min(s[i, j], max over the objects l to which j has the relation of s[reference, l]).
+        """
+        batch, n, m = scores.shape
+        size = max(1, m // self.stride)
+        related = np.zeros((len(scenes), len(self._relations), size, size), dtype=bool)
+        for row, scene in enumerate(scenes):
+            kinds, tails, heads = scene.links.T
+            related[row, kinds, tails // self.stride, heads // self.stride] = True
+        links = np.vstack([np.insert(claim.links, 0, row, axis=1) for row, claim in enumerate(claims)])
+        owner, relation, subject, reference = torch.as_tensor(links, device=scores.device).T
+        allowed = torch.as_tensor(related, device=scores.device)[rows[owner], relation]  # [links, size, size]
+
+        flat = scores.view(batch * n, m)
+        subjects = (owner * n + subject)[:, None].expand(-1, m)
+        for _ in range(max(len(claim.links) for claim in claims)):
+            fit = flat[owner * n + reference, None, :: self.stride]  # [links, 1, size]
+            best = torch.where(allowed, fit, _UNSUPPORTED).amax(2).repeat_interleave(self.stride, 1)
+            flat = flat.scatter_reduce(0, subjects, best[:, :m], "amin")
+        return flat.view(batch, n, m)
+
+    def _read(self, caption: str) -> list[Encoded]:
+        return [self.encode(claim) for claim in claims_of(self.parser.parse(caption), self.world)]

@@ -1,0 +1,1 @@
+"""Questions, scenes and regions, in the files of each data set."""

@@ -1,0 +1,1 @@
+"""The files of CLEVR and its relatives."""

@@ -1,0 +1,211 @@
+"""The h5 files of NS-VQA, IEP and FiLM, which hold token ids, with the vocabulary that spells them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import h5py
+import msgspec
+import numpy as np
+
+from mgn.datasets.closure import is_closure_file
+from mgn.datasets.records import Question
+from mgn.datasets.spelling import Spelling
+from mgn.io.decoding import open_text
+from mgn.io.output import PathLike, atomic_path
+from programs.catalogue import END, PAD, SPECIAL_TOKENS, START
+from programs.errors import InputError
+from programs.notation import from_tokens
+from programs.program import Program
+from programs.world import World
+
+UNKNOWN = "<UNK>"
+_ROWS = 4096  # read at a time
+_MAX_WIDTH = 4096
+_DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError)  # h5py raises all of these
+# Each dataset's number of axes. The last two are ours, and other programs pass them over.
+_DATASETS = {
+    **dict.fromkeys(("questions", "programs"), 2),
+    **dict.fromkeys(("answers", "image_idxs", "orig_idxs", "question_families", "test_only", "generated"), 1),
+}
+
+
+class _Vocabulary(msgspec.Struct):
+    question_token_to_idx: dict[str, int]
+    program_token_to_idx: dict[str, int] = {}
+    answer_token_to_idx: dict[str, int] = {}
+
+
+def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterator[Question]:
+    with Path(path).open("rb") as stream:
+        vocabulary = vocabulary or find_vocabulary(path)
+        words, functions, answers = (
+            {index: token for token, index in ids.items()}
+            for ids in msgspec.structs.astuple(_read_vocabulary(vocabulary))
+        )
+        spelling, closure = Spelling(world), is_closure_file(path)
+        try:
+            with h5py.File(stream) as file:
+                split = _split(file)
+                for position, row in enumerate(_rows(file)):
+                    try:
+                        text = _sentence(_tokens(row["questions"], words))
+                        program = _program(_tokens(row.get("programs", ()), functions), world)
+                        answer = answers[row["answers"]] if "answers" in row else UNKNOWN
+                    except (InputError, KeyError) as error:
+                        cause = (
+                            f"the vocabulary has no token {error}" if isinstance(error, KeyError) else error
+                        )
+                        raise InputError(f"row {position}: {cause} (vocabulary: {vocabulary})") from None
+                    yield Question(
+                        text,
+                        row.get("orig_idxs", position),
+                        row.get("image_idxs"),
+                        split=split,
+                        answer=None if answer in (*SPECIAL_TOKENS, UNKNOWN) else spelling.answer(answer),
+                        program=program,
+                        family=str(row["question_families"]) if "question_families" in row else None,
+                        test_only=closure or bool(row.get("test_only")),
+                        generated=bool(row.get("generated")),
+                    )
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except _DAMAGE as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"{path}: is damaged, or is no h5 file ({cause})") from None
+
+
+def find_vocabulary(path: PathLike) -> Path:
+    """``<name>_vocab.json``, or else the only vocabulary in the file's folder."""
+    own = _own_vocabulary(path)
+    found = [own] if own.is_file() else sorted(own.parent.glob("*vocab*.json"))
+    if len(found) != 1:
+        beside = ", ".join(file.name for file in found) or "none"
+        raise InputError(f"{path}: needs its vocabulary (beside it: {beside}); name it with --vocabulary")
+    return found[0]
+
+
+def _own_vocabulary(path: PathLike) -> Path:
+    return Path(path).with_name(f"{Path(path).stem}_vocab.json")
+
+
+def _read_vocabulary(path: PathLike) -> _Vocabulary:
+    with open_text(path) as text:
+        return msgspec.json.decode(text.read(), type=_Vocabulary)
+
+
+def _split(file: h5py.File) -> str | None:
+    """Ours is of fixed length. HDF5 can loop for ever on a damaged string of variable length."""
+    if "split" not in file.attrs or file.attrs.get_id("split").dtype.kind != "S":
+        return None
+    return bytes(file.attrs["split"]).decode()
+
+
+def _rows(file: h5py.File) -> Iterator[dict]:
+    # Those who had no programs or answers to store have left empty datasets.
+    columns = {name: file[name] for name in _DATASETS if getattr(file.get(name), "size", 0)}
+    if "questions" not in columns:
+        raise InputError("holds no questions")
+    for name, column in columns.items():
+        fits = column.ndim == _DATASETS[name] and len(column) == len(columns["questions"])
+        if not fits or column.dtype.kind not in "iub" or column.size > len(column) * _MAX_WIDTH:
+            wanted = f"up to {_MAX_WIDTH} integers" if _DATASETS[name] == 2 else "one integer"
+            raise InputError(
+                f"{name!r} needs {wanted} for each question, but is {column.shape} of {column.dtype}"
+            )
+    for start in range(0, len(columns["questions"]), _ROWS):
+        block = [column[start : start + _ROWS].tolist() for column in columns.values()]
+        for values in zip(*block, strict=True):
+            yield dict(zip(columns, values, strict=True))
+
+
+def _tokens(ids: Sequence[int], names: dict[int, str]) -> list[str]:
+    ids = ids[: ids.index(END)] if END in ids else ids
+    return [token for index in ids if index not in (PAD, START) and (token := names[index])]
+
+
+def _sentence(words: list[str]) -> str:
+    text = re.sub(r" ([;,])", r"\1", " ".join(words))
+    return f"{text}?" if text[-1:] not in "?." else text
+
+
+def _program(tokens: list[str], world: World) -> Program | None:
+    """Only postfix order, of which chain order is a case, starts with ``scene``."""
+    if not tokens:
+        return None
+    functions = world.catalogue.by_token
+    if tokens[0] == "scene" and all(token in functions for token in tokens):
+        return Program(tuple([functions[token] for token in tokens]))
+    return from_tokens(tokens, world)
+
+
+def write_h5(
+    path: PathLike,
+    questions: Sequence[Question],
+    inputs: Sequence[PathLike | None],
+    vocabulary: PathLike | None,
+) -> int:
+    """Write the file and ``<name>_vocab.json``, which keeps the ids of ``vocabulary`` and adds to them."""
+    known = _read_vocabulary(vocabulary) if vocabulary else _Vocabulary({})
+    for question in questions:
+        if question.image_index is None and question.image_filename:
+            raise InputError(
+                f"{path}: h5 has no place for the image name {question.image_filename!r}; add an image_index"
+            )
+        if max(abs(question.question_index), abs(question.image_index or 0)) >= 2**63:
+            raise InputError(f"{path}: an index of {question.label} is too large for h5")
+    splits = {question.split for question in questions}
+    if len(splits) > 1:
+        raise InputError(
+            f"{path}: h5 holds one split, but the questions are of {', '.join(sorted(map(str, splits)))}"
+        )
+
+    words = [re.findall(r"[;,]|[^\s;,]+", question.question.rstrip("?. ")) for question in questions]
+    columns = {
+        "questions": _padded(words, known.question_token_to_idx),
+        "orig_idxs": [question.question_index for question in questions],
+    }
+    if any(question.program for question in questions):
+        tokens = [question.program.to_tokens() if question.program else [] for question in questions]
+        columns["programs"] = _padded(tokens, known.program_token_to_idx)
+    if any(question.answer for question in questions):
+        answers = [[question.answer or UNKNOWN] for question in questions]
+        columns["answers"] = _padded(answers, known.answer_token_to_idx)[:, 1].astype(np.int64)
+    if all(question.image_index is not None for question in questions):
+        columns["image_idxs"] = [question.image_index for question in questions]
+    if any(question.family for question in questions):
+        columns["question_families"] = _family_numbers(questions)
+    for mark in ("test_only", "generated"):
+        if any(marks := [getattr(question, mark) for question in questions]):
+            columns[mark] = marks
+
+    with (
+        atomic_path(_own_vocabulary(path), [*inputs, vocabulary]) as vocabulary_draft,
+        atomic_path(path, inputs) as draft,
+        h5py.File(draft, "w") as file,
+    ):
+        vocabulary_draft.write_bytes(msgspec.json.encode(known))
+        for name, column in columns.items():
+            file[name] = column
+        if any(splits):
+            file.attrs["split"] = np.bytes_(str(splits.pop()).encode())
+    return len(questions)
+
+
+def _padded(rows: list[list[str]], ids: dict[str, int]) -> np.ndarray:
+    """The rows between <START> and <END>, as ids [rows, longest + 2]. New tokens join ``ids``."""
+    tokens = (*SPECIAL_TOKENS, UNKNOWN, *sorted({token for row in rows for token in row}))
+    new = [token for token in dict.fromkeys(tokens) if token not in ids]
+    ids.update({token: index for index, token in enumerate(new, max(ids.values(), default=-1) + 1)})
+    table = np.zeros((len(rows), max(map(len, rows), default=0) + 2), np.int32)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row) + 2] = [START, *(ids[token] for token in row), END]
+    return table
+
+
+def _family_numbers(questions: Sequence[Question]) -> list[int | None]:
+    """The families' own numbers if those tell them apart, or else new ones."""
+    numbers = {question.family: question.template_and_index[1] for question in questions}
+    if len(set(numbers.values()) - {None}) < len(numbers):
+        numbers = {family: number for number, family in enumerate(numbers)}
+    return [numbers[question.family] for question in questions]

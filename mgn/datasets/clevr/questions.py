@@ -1,0 +1,133 @@
+"""Question records, as CLEVR's release and its generator write them."""
+
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
+from pathlib import PureWindowsPath
+from typing import Any
+
+import msgspec
+
+from mgn.datasets.closure import TEST_OF_TEMPLATE, TESTS
+from mgn.datasets.records import Question
+from mgn.datasets.spelling import Answer, Spelling, plain
+from mgn.io.decoding import Placed, Schema
+from mgn.io.image_names import split_and_index
+from programs.catalogue import Function
+from programs.errors import InputError, ProgramError
+from programs.notation import from_nodes, parse_program
+from programs.program import Program
+from programs.world import World
+
+
+class _Node(msgspec.Struct, frozen=True, gc=False):
+    """A program's node, in the release's spelling or the generator's."""
+
+    function: str = ""
+    type: str = ""
+    inputs: tuple[int, ...] = ()
+    value_inputs: tuple[str, ...] = ()
+    side_inputs: tuple[str, ...] = ()
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    question: str | None = None
+    question_index: int | None = None
+    image_index: int | None = None
+    image_filename: str | None = None
+    image: str | None = None  # the generator's: the file name without its ending
+    split: str | None = None
+    answer: Answer = None
+    program: list[_Node | str] | str | None = None
+    template_filename: str | None = None
+    question_family_index: int | None = None
+    test_only: bool = False
+    generated: bool = False
+
+
+_SCHEMA = Schema(_Record)
+_INPUTS = attrgetter("inputs")
+
+
+def clevr_questions(
+    records: Iterator[Placed], file_split: str | None, world: World, closure: bool
+) -> Iterator[Question]:
+    programs = _Programs(world)
+    answer = lru_cache(maxsize=1024, typed=True)(Spelling(world).answer)  # typed, because True == 1
+    position = -1
+    for position, (place, raw) in enumerate(records):
+        record = _SCHEMA.decode(raw, place)
+        try:
+            if record.question is None and not record.program:
+                raise InputError("has no 'question'")
+            program = programs.read(record.program) if record.program else None
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        filename = (record.image_filename or record.image or "").strip() or None
+        split, image_index = record.split, record.image_index
+        if not split or image_index is None:
+            named_split, named_index = split_and_index(filename)
+            split = split or named_split or file_split
+            image_index = named_index if image_index is None else image_index
+        family, in_closure = _family(record.template_filename, record.question_family_index)
+        yield Question(
+            plain(record.question or ""),
+            position if record.question_index is None else record.question_index,
+            image_index,
+            filename and sys.intern(filename),
+            split and sys.intern(split.strip()),
+            answer(record.answer),
+            program,
+            family,
+            record.test_only or closure or in_closure,
+            record.generated,
+        )
+    if position < 0:
+        raise InputError("holds no questions")
+
+
+class _Programs:
+    """Reads programs. Checking nodes one by one is most of the work of reading a large file, so
+    a program whose nodes and wiring were all seen in sound ones is put together from those.
+    """
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._functions: dict[_Node | str, Function] = {}
+        self._orders: dict[tuple[tuple[int, ...], ...], list[int]] = {}  # wiring → the nodes as they run
+
+    def read(self, program: list[Any] | str) -> Program:
+        try:
+            order = self._orders[tuple(map(_INPUTS, program))]
+            return Program(tuple([self._functions[program[index]] for index in order]))
+        except (AttributeError, KeyError, ProgramError):
+            pass  # text, tokens, something new, or a fault that the full check explains better
+        try:
+            if not all(isinstance(node, _Node) for node in program):
+                return parse_program(program, self._world)
+            return self._check(list(program))
+        except ProgramError as error:
+            raise InputError(f"program: {error}") from None
+
+    def _check(self, nodes: list[Any]) -> Program:
+        calls = [(n.function or n.type, n.value_inputs or n.side_inputs, n.inputs) for n in nodes]
+        program = from_nodes(calls, self._world)
+        orders: list[list[int]] = []
+        for index, node in enumerate(nodes):
+            orders.append([*chain.from_iterable(orders[source] for source in node.inputs), index])
+        if len(set(orders[-1])) == len(nodes):  # an unused node would escape checking
+            self._orders[tuple(map(_INPUTS, nodes))] = orders[-1]
+            self._functions.update(zip([nodes[index] for index in orders[-1]], program.steps, strict=True))
+        return program
+
+
+@lru_cache(maxsize=1024)
+def _family(template_filename: str | None, index: int | None) -> tuple[str | None, bool]:
+    """The family as ``template/index``, and whether it is one of CLOSURE's."""
+    template = PureWindowsPath(template_filename or "").stem  # it knows both kinds of slash
+    template = TEST_OF_TEMPLATE.get(template, template)
+    return "/".join(
+        str(part) for part in (template, index) if part not in ("", None)
+    ) or None, template in TESTS

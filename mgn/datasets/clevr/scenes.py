@@ -1,0 +1,181 @@
+"""Scene files in CLEVR's layout."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from executor.scene import Scene, SceneObject, check_size, spatial_relationships
+from mgn.datasets.scenes import Scenes
+from mgn.datasets.spelling import Spelling
+from mgn.io.decoding import Schema, json_records, open_text, tidy, without_collection
+from mgn.io.encoding import write_records
+from mgn.io.image_names import split_and_index
+from mgn.io.output import PathLike
+from programs.clevr import CLEVR
+from programs.errors import InputError
+from programs.geometry import Vector
+from programs.world import World
+
+
+class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    objects: list[dict[str, Any]] | None = None
+    relationships: dict[str, tuple[tuple[int, ...], ...]] | None = None
+    directions: dict[str, Vector] | None = None
+    image_index: int | None = None
+    image_filename: str | None = None
+    split: str | None = None
+    parsed: bool = False
+
+
+class _Geometry(msgspec.Struct, gc=False):
+    coords: Vector | None = msgspec.field(default=None, name="3d_coords")
+    position: Vector | None = None  # NS-VQA's: along right, along front, up
+    pixel_coords: Vector | None = None
+    rotation: float | None = None
+    box: tuple[float, float, float, float] | None = None
+    confidence: float | None = None
+
+
+_SCHEMA = Schema(_Record)
+
+
+def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
+    """The scenes of a file, or of a folder that has one JSON file for each."""
+    reader = _Reader(world)
+    with without_collection():
+        scenes = Scenes([scene for file in scene_files(path) for scene in reader.read(file)], str(path))
+    if not scenes:
+        raise InputError(f"{path}: holds no scenes")
+    return scenes
+
+
+def scene_files(path: PathLike) -> list[Path]:
+    return sorted(Path(path).glob("*.json")) if Path(path).is_dir() else [Path(path)]
+
+
+class _Reader:
+    """Makes scenes of records. Equal attributes and directions are shared, which halves the memory."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.spelling = Spelling(world)
+        self.attributes: dict[tuple[str, ...], dict[str, str]] = {}
+        self.directions = {name: relation.direction for name, relation in world.relations.items()}
+        self.last_directions = self.directions
+        self.clevr_axes = self.directions == {name: r.direction for name, r in CLEVR.relations.items()}
+
+    def read(self, path: Path) -> Iterator[Scene]:
+        with open_text(path) as text:
+            split, records = json_records(text, path, "scenes")
+            for place, raw in records:
+                record = _SCHEMA.decode(raw, place)
+                try:
+                    yield self.scene(record, split)
+                except InputError as error:
+                    raise InputError(f"{place}: {error}") from None
+
+    def scene(self, record: _Record, file_split: str | None) -> Scene:
+        if record.objects is None:
+            raise InputError("has no 'objects', so it is no scene")
+        check_size(len(record.objects))
+        objects = []
+        for number, fields in enumerate(record.objects):
+            try:
+                objects.append(self.object(fields))
+            except (InputError, msgspec.ValidationError) as error:
+                raise InputError(f"object {number}: {error}") from None
+
+        filename, index = record.image_filename, record.image_index
+        named_split, named_index = split_and_index(filename)
+        split = record.split or named_split or file_split
+        from_nsvqa = (
+            self.clevr_axes
+            and not (record.split or record.relationships or record.directions)
+            and (named_split == "val" or bool(objects))
+            and all(isinstance(fields.get("position"), list) for fields in record.objects)
+        )
+        if from_nsvqa and named_split == "val":  # which it calls every image
+            filename = split = None
+        parsed = record.parsed or from_nsvqa
+
+        given = self.known(record.directions)
+        if (directions := self.directions | given) != self.last_directions:
+            self.last_directions = directions
+        relationships = self.known(record.relationships)
+        positions = [item.position for item in objects if item.position is not None]
+        if len(positions) == len(objects) and len(relationships) < len(directions):
+            margin = 0.0 if parsed else self.world.margin
+            relationships = spatial_relationships(positions, directions, margin) | relationships
+        index = named_index if index is None else index
+        return Scene(tuple(objects), relationships, index, filename, split, self.last_directions, parsed)
+
+    def known(self, by_relation: dict[str, Any] | None) -> dict[str, Any]:
+        """The entries for the world's relations, in its order."""
+        entries = {name.lower(): entry for name, entry in (by_relation or {}).items()}
+        return {name: entries[name] for name in self.directions if name in entries}
+
+    def object(self, fields: dict[str, Any]) -> SceneObject:
+        names = self.world.attributes
+        if not fields.keys() >= names.keys():
+            fields = tidy(fields)
+            if missing := [name for name in names if name not in fields]:
+                raise InputError(f"has no {missing[0]!r}; this world's objects have {', '.join(names)}")
+        words = tuple([str(fields[name]) for name in names])
+        if words not in self.attributes:
+            self.attributes[words] = {name: self.spelling.value(name, fields[name]) for name in names}
+        if not names.keys().isdisjoint(_Geometry.__struct_fields__):  # an attribute may be called "position"
+            fields = {name: value for name, value in fields.items() if name not in names}
+        at = msgspec.convert(fields, _Geometry, strict=False)
+        position = at.coords or (_from_nsvqa(at.position) if at.position and self.clevr_axes else at.position)
+        if position and not math.isfinite(sum(position)):
+            raise InputError(f"its position {list(position)} is not finite")
+        return SceneObject(
+            self.attributes[words], position, at.pixel_coords, at.rotation, at.box, at.confidence
+        )
+
+
+def _from_nsvqa(position: Vector) -> Vector:
+    right, front = CLEVR.relations["right"].direction, CLEVR.relations["front"].direction
+    x, y, z = position
+    return (x * right[0] + y * front[0], x * right[1] + y * front[1], z)
+
+
+def write_scenes(
+    path: PathLike,
+    scenes: Iterable[Scene] | Mapping[int, Scene],
+    info: Mapping[str, object] | None = None,
+    inputs: Iterable[PathLike | None] = (),
+) -> None:
+    """Write CLEVR's format, or JSON Lines if the name says so. ``inputs`` are files not to replace."""
+    scenes = scenes.values() if isinstance(scenes, Mapping) else scenes
+    write_records(path, "scenes", map(_scene_record, scenes), info, inputs)
+
+
+def _scene_record(scene: Scene) -> dict[str, object]:
+    fields = {
+        "split": scene.split,
+        "image_index": scene.image_index,
+        "image_filename": scene.image_filename,
+        "objects": [_object_record(item) for item in scene.objects],
+        "relationships": scene.relationships,
+        "directions": scene.directions,
+        "parsed": scene.parsed or None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _object_record(item: SceneObject) -> dict[str, object]:
+    pixel = item.pixel_coords
+    fields = {
+        "3d_coords": item.position,
+        # The release has whole pixels, and tools index images with them.
+        "pixel_coords": pixel and [int(x) if float(x).is_integer() else x for x in pixel],
+        "rotation": item.rotation,
+        "box": item.box,
+        "confidence": item.confidence,
+    }
+    geometry = {name: at for name, at in fields.items() if at is not None and name not in item.attributes}
+    return {**item.attributes, **geometry}

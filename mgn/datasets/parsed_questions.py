@@ -1,0 +1,42 @@
+"""Questions that are already parsed, for training on a machine that has no spaCy."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from mgn.io.output import PathLike, atomic_path
+from programs.errors import InputError
+from programs.phrase import Phrase
+from programs.world import World
+
+Parsed = Mapping[str, tuple[Phrase, ...]]  # by the question's text
+
+
+class _File(msgspec.Struct):
+    world: World
+    phrases: list[Phrase]  # each distinct phrase once
+    questions: dict[str, list[int]]
+    format_version: int = 1
+
+
+def write_parsed_questions(
+    path: PathLike, parsed: Parsed, world: World, inputs: tuple[PathLike, ...] = ()
+) -> None:
+    rows: dict[Phrase, int] = {}
+    questions = {
+        text: [rows.setdefault(phrase, len(rows)) for phrase in phrases] for text, phrases in parsed.items()
+    }
+    with atomic_path(path, inputs) as draft:
+        draft.write_bytes(msgspec.json.encode(_File(world, list(rows), questions)))
+
+
+def read_parsed_questions(path: PathLike, world: World) -> Parsed:
+    try:
+        file = msgspec.json.decode(Path(path).read_bytes(), type=_File)
+        parsed = {text: tuple(file.phrases[row] for row in rows) for text, rows in file.questions.items()}
+    except (msgspec.DecodeError, UnicodeDecodeError, IndexError) as error:
+        raise InputError(f"{path}: not as `mgn parse questions` writes it ({error})") from None
+    if file.world != world or file.format_version != 1:
+        raise InputError(f"{path}: was made for another world or by a newer mgn; parse the questions again")
+    return parsed

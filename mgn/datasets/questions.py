@@ -1,0 +1,102 @@
+"""Reading question files: CLEVR's and its relatives, JSON Lines, tables, h5, GQA, GQA-SGL and VQAv2."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+from mgn.datasets.clevr.questions import clevr_questions
+from mgn.datasets.closure import is_closure_file
+from mgn.datasets.gqa import iter_gqa, iter_sgl, sgl_files
+from mgn.datasets.records import PhotoSet, Question
+from mgn.datasets.vqa import find_annotations, iter_vqa
+from mgn.io.decoding import is_table, json_records, open_text, without_collection
+from mgn.io.output import PathLike
+from mgn.io.tables import table_records
+from programs.clevr import CLEVR
+from programs.errors import InputError
+from programs.world import World
+
+_HEAD = 2**16  # characters in which a file shows what it is; these files are too large to decode twice
+_FIELD = re.compile(r'"(\w+)"\s*:')
+_MAPPING_OF_IDS = re.compile(r'\s*\{\s*"(?!info")[^"]*"\s*:\s*\{')
+
+
+def read_questions(
+    path: PathLike,
+    world: World = CLEVR,
+    vocabulary: PathLike | None = None,
+    annotations: PathLike | None = None,
+) -> list[Question]:
+    """All questions of a file, or of GQA-SGL's folder, in order.
+
+    ``vocabulary`` is that of an h5 file, and ``annotations`` are VQAv2's, if they are not beside it.
+    """
+    with without_collection():
+        return list(iter_questions(path, world, vocabulary, annotations))
+
+
+def iter_questions(
+    path: PathLike,
+    world: World = CLEVR,
+    vocabulary: PathLike | None = None,
+    annotations: PathLike | None = None,
+) -> Iterator[Question]:
+    """The questions one by one. JSON Lines, tables and h5 are read in flat memory."""
+    if Path(path).is_dir():
+        for file in sgl_files(path):
+            yield from iter_questions(file, annotations=annotations)
+        return
+    if is_h5(path):
+        from mgn.datasets.clevr.h5 import iter_h5
+
+        yield from iter_h5(path, world, vocabulary)
+        return
+    with open_text(path) as text:
+        dataset = _recognise(text)
+        if dataset == "VQAv2":
+            yield from iter_vqa(text, annotations or find_annotations(path))
+        elif annotations:
+            raise InputError("is not VQAv2's file of questions, so it takes no annotations")
+        elif dataset == "GQA":
+            yield from iter_gqa(text)
+        elif dataset == "GQA-SGL":
+            yield from iter_sgl(text, path)
+        elif is_table(text, path):
+            records = table_records(text, ["question"], ("image_filename", "question", "answer"))
+            yield from clevr_questions(records, None, world, is_closure_file(path))
+        else:
+            split, records = json_records(text, path, "questions")
+            yield from clevr_questions(records, split, world, is_closure_file(path))
+
+
+def question_files(
+    path: PathLike, vocabulary: PathLike | None = None, annotations: PathLike | None = None
+) -> list[PathLike]:
+    """The files that reading the questions opens, which no output may replace."""
+    if Path(path).is_dir():
+        return list(sgl_files(path))
+    if not is_h5(path):
+        return [path, answers] if (answers := annotations or find_annotations(path)) else [path]
+    from mgn.datasets.clevr.h5 import find_vocabulary
+
+    return [path, vocabulary or find_vocabulary(path)]
+
+
+def is_h5(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".h5", ".hdf5")
+
+
+def _recognise(text: TextIO) -> PhotoSet | None:
+    """The set that a file is from, by the fields that it starts with."""
+    head = text.read(_HEAD)
+    text.seek(0)
+    fields = set(_FIELD.findall(head))
+    if "imageId" in fields and _MAPPING_OF_IDS.match(head):
+        return "GQA"
+    if {"img_id", "sent"} <= fields:
+        return "GQA-SGL"
+    if {"annotations", "answers", "question_id"} <= fields and "question" not in fields:
+        raise InputError("holds VQAv2's annotations; name the file of its questions")
+    names_images = fields & {"image", "image_filename", "image_index"}  # as CLEVR's relatives do
+    return "VQAv2" if {"questions", "question_id", "image_id"} <= fields and not names_images else None

@@ -1,0 +1,65 @@
+"""A question, whatever file it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from mgn.datasets.votes import credit_by_votes, credits_by_votes
+from programs.program import Program
+
+PhotoSet = Literal["GQA", "GQA-SGL", "VQAv2"]
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """What only the sets of photographs say of a question."""
+
+    dataset: PhotoSet
+    question_id: str  # to the letter: GQA's may start with 0
+    type: str | None = None  # the kind by which the set reports its accuracy
+    votes: tuple[str, ...] = ()  # the answers of VQAv2's ten people
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """``question_index`` is the file's own, or else the record's position. It need not be unique."""
+
+    question: str
+    question_index: int = 0
+    image_index: int | None = None
+    image_filename: str | None = None
+    split: str | None = None
+    answer: str | None = None
+    program: Program | None = None
+    family: str | None = None  # tells apart families of different template files
+    test_only: bool = False  # from a generalisation test: training refuses it
+    generated: bool = False  # worded by our own grammar
+    origin: Origin | None = None
+
+    @property
+    def credits(self) -> Mapping[str, float]:
+        """What each acceptable answer earns, from 0 to 1. Empty if the question has no labels."""
+        if self.origin and self.origin.votes:
+            return credits_by_votes(self.origin.votes)
+        return {} if self.answer is None else {self.answer: 1.0}
+
+    def credit(self, answer: str | None) -> float:
+        """What ``answer`` earns by the rules of the question's set."""
+        if answer is not None and self.origin and self.origin.votes:
+            return credit_by_votes(answer, self.origin.votes)
+        return int(answer is not None and answer == self.answer)
+
+    @property
+    def label(self) -> str:
+        """The question as messages name it: ``question 7 (CLEVR_val_000000.png)``."""
+        image = self.image_filename or (
+            "no image named" if self.image_index is None else f"image {self.image_index}"
+        )
+        return f"question {self.question_index} ({image})"
+
+    @property
+    def template_and_index(self) -> tuple[str | None, int | None]:
+        """The parts of a family such as ``three_hop/72``, ``three_hop`` or ``72``."""
+        template, _, index = (self.family or "").rpartition("/")
+        numbered = index.isdecimal() and len(index) < 19
+        return (template or None, int(index)) if numbered else (self.family, None)

@@ -1,0 +1,56 @@
+"""Finding a question's scene."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from executor.scene import Scene
+from mgn.datasets.records import Question
+from mgn.io.image_names import image_key
+from programs.errors import InputError
+
+
+class Scenes(Mapping[int, Scene]):
+    """Scenes by image index. One that has no index is kept under its position, which no question joins on."""
+
+    def __init__(self, scenes: Iterable[Scene], source: str = "the scenes") -> None:
+        self.source = source
+        self._by_index: dict[int, Scene] = {}
+        self._by_name: dict[str, list[Scene]] = {}
+        for position, scene in enumerate(scenes):
+            index = position if scene.image_index is None else scene.image_index
+            if self._by_index.setdefault(index, scene) != scene:
+                raise InputError(
+                    f"{source}: two scenes have the image index {index}; keep one split to a file"
+                )
+        for scene in self._by_index.values():
+            if scene.image_filename:
+                self._by_name.setdefault(image_key(scene.image_filename), []).append(scene)
+
+    def __getitem__(self, image_index: int) -> Scene:
+        return self._by_index[image_index]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._by_index)
+
+    def __len__(self) -> int:
+        return len(self._by_index)
+
+    def for_question(self, question: Question) -> Scene:
+        """The scene of the question's image name or, where either has no name, of its split and index."""
+        name, index = question.image_filename, question.image_index
+        if name and (named := self._by_name.get(image_key(name))):
+            exact = named if len(named) == 1 else [scene for scene in named if scene.image_filename == name]
+            if len(exact) != 1:
+                raise InputError(f"{self.source}: has {len(named)} scenes that fit {question.label}")
+            return exact[0]
+        if not name and index is None and len(self) == 1:
+            return next(iter(self.values()))
+        scene = None if index is None else self._by_index.get(index)
+        sample = scene or next(iter(self.values()), None)
+        if sample and sample.split and question.split and sample.split.lower() != question.split.lower():
+            raise InputError(
+                f"{self.source}: holds scenes of the split {sample.split!r}, "
+                f"but {question.label} is of the split {question.split!r}"
+            )
+        if scene is None or scene.image_index is None or (name and scene.image_filename):
+            raise InputError(f"{self.source}: has no scene for {question.label}")
+        return scene

@@ -1,0 +1,61 @@
+"""One spelling for answers and attribute values, however a file has them."""
+
+import re
+import sys
+import unicodedata
+
+from programs.errors import InputError, suggestion
+from programs.world import World
+
+Answer = bool | int | float | str | None  # as a file may have it
+
+_WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
+NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+
+class Spelling:
+    """Turns synonyms, other letter case, ``True``, ``3.0`` and ``three`` into what programs give."""
+
+    def __init__(self, world: World) -> None:
+        self._values: dict[str, dict[str, str]] = {}
+        self._answers = {"true": "yes", "false": "no", "yes": "yes", "no": "no"}
+        self._answers |= {word: str(number) for number, word in enumerate(NUMBER_WORDS)}
+        for attribute, values in world.attributes.items():
+            words = {
+                word.lower(): value for value in values for word in (value, *world.words(attribute, value))
+            }
+            aliases = {alias: words[word] for alias, word in world.aliases.items() if word in words}
+            self._values[attribute] = aliases | words
+            self._answers = aliases | self._answers | words
+
+    def answer(self, answer: Answer) -> str | None:
+        text = "" if answer is None else plain_word(answer)
+        if text in self._answers:
+            return self._answers[text]
+        number = _WHOLE_NUMBER.fullmatch(text)
+        return number[1] if number else text or None
+
+    def value(self, attribute: str, word: object) -> str:
+        words = self._values[attribute]
+        text = plain_word(word)
+        if text not in words:
+            raise InputError(
+                f"{text[:60]!r} is no {attribute} of this world{suggestion(text, words)}; "
+                f"it has {', '.join(dict.fromkeys(words.values()))}"
+            )
+        return words[text]
+
+
+def plain(text: str) -> str:
+    """Text with ordinary letters and spaces in place of full-width and no-break ones, and none around it."""
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def plain_word(word: object) -> str:
+    """Plain text in lower case, with single spaces and no full stop."""
+    return " ".join(plain(str(word)).lower().removesuffix(".").split())
+
+
+def interned(word: str | int | None) -> str | None:
+    """One string for the many records that have it."""
+    return None if word is None else sys.intern(str(word).strip()) or None

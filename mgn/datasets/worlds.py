@@ -1,0 +1,44 @@
+"""A user's world, from a JSON file."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from mgn.datasets.spelling import plain_word
+from mgn.io.decoding import open_text
+from mgn.io.output import PathLike
+from programs.clevr import CLEVR
+from programs.world import Relation, World
+
+
+class _WorldFile(msgspec.Struct, forbid_unknown_fields=True):
+    # An attribute's values are a list, or a mapping to their synonyms.
+    attributes: dict[str, list[str] | dict[str, tuple[str, ...]]]
+    relations: dict[str, Relation] | None = None
+    nouns: tuple[str, ...] = CLEVR.nouns
+    aliases: dict[str, str] = {}
+    plurals: dict[str, str] = {}
+    margin: Annotated[float, msgspec.Meta(ge=0)] = CLEVR.margin
+
+
+def read_world(path: PathLike | None) -> World:
+    """The world of a file, or CLEVR's for None. A file without ``relations`` has CLEVR's four."""
+    if path is None:
+        return CLEVR
+    with open_text(path) as text:
+        file = msgspec.convert(_tidied(msgspec.json.decode(text.read())), _WorldFile, strict=False)
+        attributes: dict[str, dict[str, tuple[str, ...]]] = {
+            name: values if isinstance(values, dict) else dict.fromkeys(values, ())
+            for name, values in file.attributes.items()
+        }
+        relations = CLEVR.relations if file.relations is None else file.relations
+        return World(attributes, relations, file.nouns, file.aliases, file.plurals, file.margin)
+
+
+def _tidied(part: Any) -> Any:
+    """JSON with each name and word spelt as questions and answers are when they are read."""
+    if isinstance(part, dict):
+        return {plain_word(name): _tidied(value) for name, value in part.items()}
+    if isinstance(part, list):
+        return [_tidied(item) for item in part]
+    return plain_word(part) if isinstance(part, str) else part

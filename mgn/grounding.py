@@ -1,0 +1,35 @@
+"""Matching a text to a scene, with a model's matcher or with none."""
+
+from typing import NamedTuple
+
+from executor.scene import Scene
+from mgn.matching.graphs import Match, decide, match
+from mgn.reasoners.interface import Reasoner
+from parsers.graphs.graph import Graph
+from parsers.graphs.scene_graph import scene_graph
+from parsers.text.lexicon import TextError
+from parsers.text.parser import TextParser
+from programs.clevr import CLEVR
+from programs.errors import InputError
+from programs.world import World
+
+
+class Grounding(NamedTuple):
+    text: Graph
+    scene: Graph
+    match: Match  # its nodes are indices into the two graphs
+
+
+def ground(scene: Scene, text: str, model: Reasoner | None = None, world: World = CLEVR) -> Grounding:
+    """Without a model, by `match` untrained on the graphs of ``world``."""
+    parser = getattr(model, "text_parser", None) or TextParser(world)
+    graph, target = parser.parse(text), scene_graph(scene)
+    if not graph.nodes:
+        raise TextError("the text names no object, so there is nothing to match")
+    if model is None:
+        return Grounding(graph, target, match(graph, target))
+    if not hasattr(model, "match"):
+        raise InputError("this model has no matcher; choose another, or match untrained")
+    names = range(len(graph.nodes)), range(len(target.nodes))
+    # Two mentions may well mean one object.
+    return Grounding(graph, target, decide(model.match(graph, target), 0, *names, capacity=len(graph.nodes)))

@@ -1,0 +1,148 @@
+"""From a file to its records: a JSON document, JSON Lines or a table, plain or gzipped."""
+
+import gc
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Generic, TextIO, TypeVar
+
+import msgspec
+
+from mgn.io.encoding import LINES_SUFFIXES, format_suffix
+from mgn.io.output import PathLike
+from programs.errors import InputError
+
+T = TypeVar("T", bound=msgspec.Struct)
+R = TypeVar("R")
+
+# A record's place in its file ("line 3"), and the record: JSON that is still to be decoded, or a table's row.
+Placed = tuple[str, msgspec.Raw | str | dict[str, Any]]
+
+_Part = list[msgspec.Raw] | dict[str, Any] | str | int | float | bool | None  # of a document
+
+_FIRST_LINE = 2**24  # characters; a longer first line is a whole document
+
+
+@contextmanager
+def open_text(path: PathLike) -> Iterator[TextIO]:
+    """The file as text. What goes wrong while it is read becomes an `InputError` that names it."""
+    with Path(path).open("rb") as file:
+        stream: Any = file if file.seekable() else io.BufferedReader(io.BytesIO(file.read()))
+        try:
+            if stream.peek(2).startswith(b"\x1f\x8b"):
+                stream = gzip.GzipFile(fileobj=stream)
+            yield io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), newline="")
+        except UnicodeError:
+            raise InputError(f"{path}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: the gzip file is damaged or cut short ({error})") from None
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path}: {error}") from None
+        except RecursionError:
+            raise InputError(f"{path}: the JSON is nested too deeply") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pause the cycle collector, which would walk millions of new records again and again for nothing."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def is_table(text: TextIO, path: PathLike) -> bool:
+    """Whether the file is neither named like JSON nor starts like it."""
+    start = text.read(4096).lstrip()
+    text.seek(0)
+    return format_suffix(path) not in (".json", *LINES_SUFFIXES) and not start.startswith(("{", "["))
+
+
+def json_records(text: TextIO, path: PathLike, key: str) -> tuple[str | None, Iterator[Placed]]:
+    """The split that the file's ``info`` names, and its records.
+
+    It holds ``{key: [...]}``, a bare list, a lone record, or JSON Lines, which is read as it is asked for.
+    """
+    while (first := text.readline(_FIRST_LINE)).isspace():
+        pass
+    if not first:
+        raise InputError("the file is empty")
+    text.seek(0)
+    try:
+        in_lines = key not in map(field_name, msgspec.json.decode(first, type=dict[str, msgspec.Raw]))
+    except msgspec.DecodeError:
+        named = format_suffix(path) in LINES_SUFFIXES
+        in_lines = named and len(first) < _FIRST_LINE and not first.lstrip().startswith("[")
+    if in_lines:
+        return None, ((f"line {number}", line) for number, line in enumerate(text, 1) if not line.isspace())
+
+    # UTF-8 goes to the decoder as it is: a decoded copy of CLEVR's train file would cost 700 MB more.
+    data = text.buffer.read() if text.encoding == "utf-8" else text.read().encode()
+    document = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, _Part])
+    parts = {key: document} if isinstance(document, list) else {field_name(n): p for n, p in document.items()}
+    info, listed = parts.get("info"), parts.get(key, [msgspec.Raw(data)])
+    if not isinstance(listed, list):
+        raise InputError(f"{key!r} must be a list")
+    split = tidy(info).get("split") if isinstance(info, dict) else None
+    records = ((f"record {number}", record) for number, record in enumerate(listed))
+    return split if isinstance(split, str) else None, records
+
+
+class Schema(Generic[T]):
+    """Decodes records to a struct whose fields all have defaults, and which forbids unknown fields.
+
+    A record as a program wrote it takes one step. One with other fields, names in other letter
+    case, blanks, or numbers as text is tidied first.
+    """
+
+    def __init__(self, struct: type[T]) -> None:
+        self._struct = struct
+        self._decode = msgspec.json.Decoder(struct).decode
+
+    def decode(self, record: msgspec.Raw | str | dict[str, Any], place: str) -> T:
+        if not isinstance(record, dict):
+            try:
+                return self._decode(record)
+            except msgspec.DecodeError:
+                record = named_fields(record, place)
+        known = self._struct.__struct_fields__
+        fields = {name: value for name, value in tidy(record).items() if name in known}
+        try:
+            return msgspec.convert(fields, self._struct, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{place}: {error}") from None
+
+
+def decode_record(record: Any, schema: type[R], place: str) -> R:
+    try:
+        return msgspec.json.decode(record, type=schema, strict=False)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def named_fields(record: msgspec.Raw | str | dict[str, Any], place: str) -> dict[str, Any]:
+    """All of a record's fields, blank ones too, under their names as programs spell them."""
+    fields = record if isinstance(record, dict) else decode_record(record, dict[str, Any], place)
+    return {field_name(name): value for name, value in fields.items()}
+
+
+def tidy(record: dict[str, Any]) -> dict[str, Any]:
+    """The fields that hold something, under their names as programs spell them."""
+    return {field_name(name): value for name, value in record.items() if value not in (None, "")}
+
+
+@lru_cache(maxsize=1024)
+def field_name(name: str) -> str:
+    """``Image Filename`` and ``imageFilename`` as ``image_filename``."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()

@@ -1,0 +1,101 @@
+"""Long work towards one output: done by one run at a time, and going on from where it was stopped."""
+
+import errno
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, tee
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+from tqdm import tqdm
+
+from mgn.io.output import PathLike, check_output, claim
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_SEAL = 16  # characters
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Journal(Generic[Result]):
+    """Results in their tasks' order, one to a line. Each line starts with a seal: a hash of the result
+    and of its task's stamp. A line that is torn, or was made from other inputs, does not fit its seal.
+    """
+
+    def __init__(self, path: Path, schema: type[Result]) -> None:
+        self.path = path
+        self._decode = msgspec.json.Decoder(schema).decode
+
+    def complete(
+        self,
+        tasks: Iterable[Task],
+        stamp: Callable[[Task], str],
+        work: Callable[[Iterator[Task]], Iterable[Result]],
+        bar: tqdm,
+    ) -> int:
+        """Add the results that are missing. Returns how many an earlier run had left.
+
+        Args:
+            stamp: names all that a task's result depends on.
+            work: gives one result for each task.
+        """
+        stamped = ((task, stamp(task)) for task in tasks)
+        kept = length = 0
+        with self.path.open("a+b") as file, bar:
+            file.seek(0)
+            for task, name in stamped:
+                line = file.readline()
+                if line != _sealed(line[_SEAL:-1], name):
+                    stamped = chain([(task, name)], stamped)  # type: ignore[assignment]
+                    break
+                kept, length = kept + 1, length + len(line)
+            file.seek(length)
+            file.truncate()
+            bar.reset(bar.total and bar.total - kept)
+            ahead, behind = tee(stamped)
+            for result, (_, name) in zip(work(task for task, _ in ahead), behind, strict=True):
+                file.write(_sealed(msgspec.json.encode(result), name))
+                file.flush()
+                bar.update()
+        return kept
+
+    def results(self) -> Iterator[Result]:
+        with self.path.open("rb") as lines:
+            yield from (self._decode(line[_SEAL:]) for line in lines)
+
+
+@contextmanager
+def open_journal(
+    out: PathLike, schema: type[Result], inputs: Iterable[PathLike | None] = ()
+) -> Iterator[Journal[Result]]:
+    """The journal ``<out>.partial``, which is deleted if the block ends well. No other run can open it."""
+    path, lock = Path(f"{out}.partial"), Path(f"{out}.lock")
+    kept = list(inputs)
+    for target in (Path(out), path, lock):
+        check_output(target, kept)
+    with claim(out, lock):
+        try:
+            yield Journal(path, schema)
+        except BaseException as error:
+            if path.exists() and not path.stat().st_size:
+                path.unlink()
+            if isinstance(error, OSError) and error.errno in _NO_ROOM:
+                advice = "make room, and the same call goes on from where this one stopped"
+                raise OSError(error.errno, f"{error.strerror}; {advice}", str(out)) from None
+            raise
+        path.unlink(missing_ok=True)
+
+
+def file_stamp(path: Path) -> str:
+    """Changes when the file does."""
+    status = path.stat() if path.exists() else path.lstat()
+    return f"{os.path.realpath(path)!r} {status.st_size} {status.st_mtime_ns}"
+
+
+def _sealed(result: bytes, stamp: str) -> bytes:
+    seal = hashlib.blake2b(stamp.encode() + result, digest_size=_SEAL // 2).hexdigest()
+    return seal.encode() + result + b"\n"

@@ -1,0 +1,134 @@
+"""A model on disk: ``config.json`` and safetensors weights. Neither can hold a pickle."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+import msgspec
+
+from mgn.io.decoding import open_text
+from mgn.io.migration import from_format_1
+from mgn.io.output import PathLike, atomic_paths
+from programs.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+FORMAT_VERSION = 2
+SHIPPED = Path(__file__).parent.parent / "models"
+CONFIG, WEIGHTS = "config.json", "weights.safetensors"
+
+_REMEDY = "copy or train the model again"
+_LARGEST_SETTING = 2**20
+
+
+class _HasNetwork(Protocol):
+    @property
+    def network(self) -> "nn.Module": ...
+
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound="nn.Module | _HasNetwork")
+
+
+class _Version(msgspec.Struct):
+    """All that a later format is sure to keep."""
+
+    format_version: int
+
+
+class _Kind(msgspec.Struct):
+    kind: str
+
+
+def find_model(name: PathLike) -> Path:
+    """The folder ``name`` if it holds a model, or else the shipped model of that name."""
+    for folder in (Path(name), SHIPPED / name):
+        if (folder / CONFIG).is_file():
+            return folder
+        if (folder / WEIGHTS).is_file():
+            raise InputError(f"{folder / CONFIG}: is missing; {_REMEDY}")
+    shipped = ", ".join(sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}")))
+    raise InputError(f"{name}: neither a folder with a {CONFIG} nor a shipped model ({shipped})")
+
+
+def model_kind(folder: Path) -> str:
+    version = _decode(folder, _Version).format_version
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder}: the model has format {version}, and this version of mgn reads "
+            f"up to {FORMAT_VERSION}; upgrade mgn"
+        )
+    if version < 1:
+        raise InputError(f"{folder / CONFIG}: there is no format {version}; {_REMEDY}")
+    return _decode(folder, _Kind).kind
+
+
+def read_config(folder: Path, kind: str, schema: type[T]) -> T:
+    """The config of a model of ``kind``, as the dataclass ``schema``."""
+    found = model_kind(folder)
+    if found != kind:
+        raise InputError(f"{folder}: holds a model of kind {found!r}, but {kind!r} is needed here")
+    config = _decode(folder, schema)
+    if fault := next(_faults(config), None):
+        raise InputError(f"{folder / CONFIG}: {fault}; {_REMEDY}")
+    return config
+
+
+def read_model(folder: Path, kind: str, schema: type[T], build: Callable[[T], Model]) -> Model:
+    """What ``build`` makes of the config, with the folder's weights in it or in its ``network``."""
+    from torch import nn
+
+    from mgn.io.weights import SizeLimit, WeightsError, fill, read_tensors
+
+    config = read_config(folder, kind, schema)
+    try:
+        weights = read_tensors(folder / WEIGHTS)
+        with SizeLimit(weights):
+            model = build(config)
+        fill(model if isinstance(model, nn.Module) else model.network, weights)
+    except WeightsError as error:
+        raise InputError(f"{folder / WEIGHTS}: {error}; {_REMEDY}") from None
+    return model
+
+
+def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module") -> None:
+    """Save ``module`` with its ``config``, a dataclass."""
+    from safetensors.torch import save
+
+    fields: Mapping[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        **msgspec.to_builtins(config),
+    }
+    weights = {name: tensor.detach().cpu().contiguous() for name, tensor in module.state_dict().items()}
+    with atomic_paths([Path(folder, WEIGHTS), Path(folder, CONFIG)]) as (weights_path, config_path):
+        config_path.write_bytes(msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n")
+        weights_path.write_bytes(save(weights))
+
+
+def _decode(folder: Path, schema: type[T]) -> T:
+    """The config in the current format, whichever it was written in."""
+    try:
+        with open_text(folder / CONFIG) as text:
+            fields = msgspec.json.decode(text.read(), type=dict[str, Any])
+            if fields.get("format_version") == 1:
+                fields = from_format_1(fields)
+            return msgspec.convert(fields, schema)
+    except InputError as error:
+        raise InputError(f"{error}; {_REMEDY}") from None
+
+
+def _faults(config: object) -> Iterator[str]:
+    """What no config of any kind holds. Its records of training are dicts, and may hold anything."""
+    for name, value in vars(config).items():
+        if is_dataclass(value):
+            yield from _faults(value)
+        elif isinstance(value, int) and abs(value) > _LARGEST_SETTING:
+            yield f"{name} is {value}, but no setting goes beyond {_LARGEST_SETTING}"
+        elif name in ("vocabulary", "answers") and isinstance(value, tuple):
+            for word, times in Counter(value).items():
+                if times > 1 or not word.strip():
+                    yield f"{word[:60]!r} in the {name} is blank or occurs twice"

@@ -1,0 +1,123 @@
+"""Concept-level embeddings (section IV-A) and the encoders f_q, f_v and f_c (equations 1 and 8)."""
+
+import torch
+from torch import Tensor, nn
+
+from mgn.nn.layers import Attention, SelfLayer, Stack, padding_bias
+from mgn.nn.settings import EncoderSettings
+from mgn.nn.tokens import Tokens
+
+
+class WordEmbedding(nn.Module):
+    """S_q: the global embedding, and then what ``words`` makes of each word's id."""
+
+    def __init__(self, settings: EncoderSettings, words: nn.Module, longest: int) -> None:
+        super().__init__()
+        self.words = words
+        self.whole = nn.Parameter(torch.randn(settings.width))
+        self.places = nn.Parameter(0.1 * torch.randn(1 + longest, settings.width))
+        self.norm = nn.LayerNorm(settings.width)
+
+    def forward(self, words: Tensor) -> Tokens:
+        """``words`` [batch, length], with 0 for padding → 1 + length tokens."""
+        vectors = torch.cat([self.whole.expand(len(words), 1, -1), self.words(words)], 1)
+        mask = nn.functional.pad(words > 0, (1, 0), value=True)
+        return Tokens(self.norm(vectors + self.places[: vectors.shape[1]]), mask)
+
+
+class RegionEmbedding(nn.Module):
+    """S_v: an MLP draws several concepts from each region's features, and each is told the position."""
+
+    def __init__(self, settings: EncoderSettings, features: int, positions: int) -> None:
+        super().__init__()
+        self.concepts = settings.concepts
+        self.features = nn.Sequential(
+            nn.Linear(features, settings.width),
+            nn.LayerNorm(settings.width),
+            nn.GELU(),
+            nn.Linear(settings.width, settings.concepts * settings.width),
+        )
+        self.positions = nn.Linear(positions, settings.width)
+        self.norm = nn.LayerNorm(settings.width)
+
+    def forward(self, features: Tensor, positions: Tensor, mask: Tensor) -> Tokens:
+        """[batch, regions, features], [batch, regions, positions] and [batch, regions] → regions × concepts
+        tokens, a region's concepts side by side."""
+        concepts = self.features(features).unflatten(2, (self.concepts, -1))
+        # At full strength the position drowns the features, and learning starts much later.
+        vectors = self.norm(concepts + self.positions(positions)[:, :, None] / 4)
+        return Tokens(vectors.flatten(1, 2), mask.repeat_interleave(self.concepts, 1))
+
+
+class CrossEncoder(nn.Module):
+    """f_c. In each layer the two modalities read each other through one attention, and then themselves."""
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__()
+        layers = range(settings.cross_layers)
+        self.joined = settings.concepts if settings.join_concepts else 1
+        self.join = nn.Linear(self.joined * settings.width, settings.width) if self.joined > 1 else None
+        # Something to attend to when no region fits. Attention only averages, so counting needs it too.
+        self.nothing = nn.Parameter(torch.randn(settings.width))
+        self.across = nn.ModuleList(Attention(settings) for _ in layers)
+        self.language = nn.ModuleList(SelfLayer(settings) for _ in layers)
+        self.vision = nn.ModuleList(SelfLayer(settings) for _ in layers)
+
+    def forward(self, vision: Tokens, language: Tokens, direction_bias: Tensor | None = None) -> Tensor:
+        """The fused global feature o: [batch, width].
+
+        Args:
+            direction_bias: [batch, heads, n, n], added to the scores with which the n visual tokens (or
+                joined regions) attend to one another.
+        """
+        return self._fuse(vision, language, False, direction_bias)[1].vectors[:, 0]
+
+    def tokens(self, vision: Tokens, language: Tokens) -> tuple[Tokens, Tokens]:
+        """Every fused token. Of vision there is one a region if concepts are joined, else one a concept."""
+        return self._fuse(vision, language, whole=True)
+
+    def _fuse(
+        self, vision: Tokens, language: Tokens, whole: bool, direction_bias: Tensor | None = None
+    ) -> tuple[Tokens, Tokens]:
+        seen, mask, said = vision.cleared(), vision.mask, language.cleared()
+        if self.join is not None:
+            seen = self.join(seen.unflatten(1, (-1, self.joined)).flatten(2))
+            mask = mask.unflatten(1, (-1, self.joined)).any(2)
+        seen = torch.cat([self.nothing.expand(len(seen), 1, -1), seen], 1)
+        seen_bias = padding_bias(nn.functional.pad(mask, (1, 0), value=True))
+        said_bias = padding_bias(language.mask)
+        own_bias = (
+            seen_bias
+            if direction_bias is None
+            else seen_bias + nn.functional.pad(direction_bias, (1, 0, 1, 0))
+        )
+        for across, speak, see in zip(self.across, self.language, self.vision, strict=True):
+            # Of the last layer's results, o depends on the first word's alone.
+            last = not whole and across is self.across[-1]
+            heard = across(said, seen, seen_bias)
+            if not last:
+                seen = see(across(seen, said, said_bias), own_bias)
+            said = speak(heard, said_bias, first_only=last)
+        return Tokens(seen[:, 1:], mask), Tokens(said, language.mask)
+
+
+class Encoders(nn.Module):
+    """The three encoders, after LXMERT."""
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__()
+        self.language = Stack(settings, settings.language_layers, settings.reach)
+        self.vision = Stack(settings, settings.vision_layers)
+        self.cross = CrossEncoder(settings)
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The weights that suit Muon."""
+        return [
+            weight
+            for name, weight in self.named_parameters()
+            if name.endswith(".weight") and weight.ndim == 2
+        ]
+
+    def forward(self, vision: Tokens, language: Tokens) -> tuple[Tokens, Tokens]:
+        """Equation 1: Z_v and Z_q from S_v and S_q."""
+        return Tokens(self.vision(*vision), vision.mask), Tokens(self.language(*language), language.mask)

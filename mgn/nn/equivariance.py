@@ -1,0 +1,91 @@
+"""The loss that makes outputs follow a change of concepts: equations 9 to 15."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from mgn.nn.tokens import Tokens
+from programs.errors import InputError
+
+# Tokens in, and one vector for each sample [batch, width] out.
+Fusion = Callable[[Tensor, Tensor], Tensor]
+
+
+def gradient_weights(scores: Tensor, features: Tensor) -> Tensor:
+    """λ of equation 13, [batch, length], for ``scores`` [batch] that were computed from ``features``
+    [batch, length, width]. No gradient passes through it."""
+    return torch.autograd.grad(scores.sum(), features, retain_graph=True)[0].mean(2)
+
+
+def transformed(first: Tokens, second: Tokens, replaced: Tensor) -> Tokens:
+    """Equation 10. Where ``replaced`` [batch, length], ``second`` gives its feature, or its padding."""
+    return Tokens(
+        torch.where(replaced[..., None], second.cleared(), first.cleared()),
+        torch.where(replaced, second.mask, first.mask),
+    )
+
+
+@torch.no_grad()
+def replaced_share(first: Tokens, second: Tokens, weights: Tensor, replaced: Tensor) -> Tensor:
+    """δ of equation 14, [batch], from the balanced ``weights`` λ̄ and ``replaced``, both [batch, length].
+
+    A weight counts by its size, which keeps δ within [0, 1]. If no weight bears on any difference, the
+    features count alike.
+    """
+    real = first.mask | second.mask
+    distances = (first.cleared() - second.cleared()).float().square().sum(2)
+    parts = torch.where(real, weights.abs() * distances, 0)
+    parts = torch.where(parts.sum(1, keepdim=True) > 0, parts, real.to(parts.dtype))
+    return (parts * replaced).sum(1) / parts.sum(1).clamp(min=torch.finfo(parts.dtype).tiny)
+
+
+class Equivariance(nn.Module):
+    """L_equi, for any network that fuses a token sequence into one vector.
+
+    Args:
+        rounds: η. Each round replaces a further ⌊tokens / η⌋ features.
+    """
+
+    def __init__(self, rounds: int = 4) -> None:
+        super().__init__()
+        if rounds < 1:
+            raise InputError(f"the compositional transformation needs at least one round, not {rounds}")
+        self.rounds = rounds
+
+    def forward(self, fuse: Fusion, features: Tokens, outputs: Tensor, weights: Tensor) -> Tensor:
+        """Equation 15, as a mean over samples and rounds.
+
+        Args:
+            outputs: [batch, width], what ``fuse`` made of ``features``.
+            weights: [batch, length], from `gradient_weights`.
+        """
+        # Each sample's other sample is its neighbour, so the caller should shuffle its batches.
+        partners = torch.arange(len(outputs), device=outputs.device).roll(1)
+        replaced = self.draw_replaced(features.mask | features.mask[partners])
+        return deviations(fuse, features, outputs, weights, partners, replaced).mean()
+
+    def draw_replaced(self, real: Tensor) -> Tensor:
+        """[rounds, batch, length]: growing sets of the ``real`` [batch, length] positions."""
+        ranks = (torch.rand(real.shape, device=real.device) + ~real).argsort(1).argsort(1)
+        rounds = torch.arange(1, self.rounds + 1, device=real.device)[:, None, None]
+        return ranks < rounds * (real.sum(1, keepdim=True) // self.rounds)
+
+
+def deviations(
+    fuse: Fusion, features: Tokens, outputs: Tensor, weights: Tensor, partners: Tensor, replaced: Tensor
+) -> Tensor:
+    """φ, [rounds, batch]: the mean squared distance of each mixture's output from (1 − δ) o + δ õ.
+
+    Equation 12 as printed swaps o and õ, and so asks for the partner's output when nothing was replaced.
+
+    Args:
+        partners: [batch], each sample's other sample.
+        replaced: [rounds, batch, length].
+    """
+    rounds = len(replaced)
+    own, other = torch.arange(len(partners), device=partners.device).repeat(rounds), partners.repeat(rounds)
+    first, second, replaced = features.take(own), features.take(other), replaced.flatten(0, 1)
+    share = replaced_share(first, second, (weights[own] + weights[other]) / 2, replaced)[:, None]
+    target = ((1 - share) * outputs[own] + share * outputs[other]).detach()
+    return (fuse(*transformed(first, second, replaced)) - target).square().mean(1).view(rounds, -1)

@@ -1,0 +1,1 @@
+"""Pictures to scenes or regions, before any reasoner."""

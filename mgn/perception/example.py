@@ -1,0 +1,20 @@
+"""A question with what it is about, before and after its picture has been looked at."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from executor.scene import Scene
+
+if TYPE_CHECKING:
+    from mgn.datasets.regions import Regions
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A question, with what it is about: a scene, an image file, or region features."""
+
+    question: str
+    scene: Scene | None = None
+    image: Path | None = None
+    regions: "Regions | None" = None

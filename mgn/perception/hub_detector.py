@@ -1,0 +1,106 @@
+"""Regions of photographs, from a pre-trained detector of the DETR family."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+
+from mgn.datasets.regions import Regions
+from mgn.io.images import ImageSource, read_image
+from mgn.nn.devices import find_device
+from programs.errors import InputError, require_extra
+
+DEFAULT_DETECTOR = "facebook/detr-resnet-50"
+REGIONS = 12
+
+# DETR's checkpoints ask for timm's ResNets, and so for torchvision. transformers has the same
+# networks itself, under other names.
+_RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
+_BLOCK_PARTS = {
+    r"downsample\.0": "shortcut.convolution",
+    r"downsample\.1": "shortcut.normalization",
+    **{f"conv{layer + 1}": f"layer.{layer}.convolution" for layer in range(3)},
+    **{f"bn{layer + 1}": f"layer.{layer}.normalization" for layer in range(3)},
+}
+_RESNET_NAMES = {
+    r"\.model\.conv1\.": ".model.embedder.embedder.convolution.",
+    r"\.model\.bn1\.": ".model.embedder.embedder.normalization.",
+    **{
+        rf"\.model\.layer{stage + 1}\.(\d+)\.{theirs}\.": rf".model.encoder.stages.{stage}.layers.\1.{ours}."
+        for stage in range(4)
+        for theirs, ours in _BLOCK_PARTS.items()
+    },
+}
+
+
+class HubDetector:
+    """``name`` is a model on the Hugging Face hub, or a folder with one. It is loaded when first used."""
+
+    def __init__(self, name: str = DEFAULT_DETECTOR, device: str = "cpu") -> None:
+        self.name = name
+        self._device = find_device(device)
+
+    @torch.inference_mode()
+    def regions(self, image: ImageSource) -> Regions:
+        """The 12 most confident detections, the best first. Their features are the decoder's last states."""
+        picture = read_image(image)
+        processor, model = self._loaded
+        output = model(**processor(images=picture, return_tensors="pt").to(self._device))
+        logits = output.logits[0]  # [queries, classes]
+        has_no_object_class = logits.shape[1] > model.config.num_labels
+        scores = logits.softmax(1)[:, :-1] if has_no_object_class else logits
+        best = scores.amax(1).argsort(descending=True, stable=True)[:REGIONS]
+        centres, sizes = output.pred_boxes[0, best].split(2, dim=1)
+        boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=1).clamp(0, 1)
+        states = output.last_hidden_state[0, -len(logits) :]  # YOLOS has the image's patches before these
+        return Regions(states[best].cpu().numpy(), boxes.cpu().numpy())
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        with require_extra("transformers", "a detector from the model hub"):
+            import transformers
+        try:
+            with torch.inference_mode(False), _quietly(transformers.logging):
+                processor, model, missing = _load(transformers, self.name)
+        except (OSError, ValueError, ImportError, SafetensorError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(f"{self.name}: cannot be loaded as a detector: {cause}") from None
+        if missing:
+            raise InputError(f"{self.name}: is no trained detector: it lacks weights such as {min(missing)}")
+        return processor, model.to(self._device)
+
+
+@contextmanager
+def _quietly(logging: Any) -> Iterator[None]:
+    """Loading prints a table of harmless leftovers. What matters in it, missing weights, is checked here."""
+    level = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+
+
+def _load(transformers: Any, name: str) -> tuple[Any, Any, set[str]]:
+    """The image processor, the model, and the weights that the checkpoint lacks."""
+    config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    depths = _RESNET_DEPTHS.get(getattr(getattr(config, "backbone_config", None), "backbone", ""))
+    renamed = None
+    if depths and config.model_type == "detr" and not config.dilation:
+        config.backbone_config = transformers.ResNetConfig(depths=depths, out_indices=[1, 2, 3, 4])
+        renamed = _RESNET_NAMES
+    model, report = transformers.AutoModelForObjectDetection.from_pretrained(
+        name,
+        config=config,
+        key_mapping=renamed,
+        dtype=torch.float32,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+    )
+    # Always Pillow's resizing, so that features do not depend on what else is installed.
+    processor = transformers.AutoImageProcessor.from_pretrained(name, backend="pil", trust_remote_code=False)
+    return processor, model, report["missing_keys"]

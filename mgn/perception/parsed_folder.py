@@ -1,0 +1,105 @@
+"""Parsing a folder of images into a scene file, in flat memory, and going on after a stop."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count, tee
+from pathlib import Path
+
+import msgspec
+from tqdm import tqdm
+
+from executor.scene import Scene
+from mgn.datasets.clevr.scenes import write_scenes
+from mgn.io.image_names import IMAGE_NAME, image_key, split_and_index
+from mgn.io.journal import file_stamp, open_journal
+from mgn.io.output import PathLike
+from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
+from programs.errors import InputError
+
+
+@dataclass
+class ParsedFolder:
+    images: int = 0
+    objects: int = 0
+    resumed: int = 0  # images that an earlier, stopped run had done
+    failures: list[str] = field(default_factory=list)  # for each file that was left out, its name and why
+
+
+class _Entry(msgspec.Struct):
+    """A line of the journal."""
+
+    scene: Scene | None
+    failure: str | None
+
+
+def parse_images(
+    source: PathLike,
+    out: PathLike,
+    eyes: SceneParser | None = None,
+    each: Callable[[Path, Scene], None] | None = None,
+    progress: bool = False,
+    parser: ParserLike = None,
+) -> ParsedFolder:
+    """Write to ``out`` the scenes of one image, or of those in a folder, and call ``each`` with every one.
+
+    Until all are parsed, scenes gather in ``<out>.partial``, from which the same call goes on.
+    ``parser`` is a `SceneParser`, a folder or a name; ``eyes`` is another name for it.
+    """
+    parser, result = open_parser(parser or eyes), ParsedFolder()
+    folder, names = _listed(Path(source), result.failures)
+    if IMAGE_NAME.fullmatch(Path(out).name) or Path(out).is_dir():
+        raise InputError(f"{out}: the scenes go into a file such as scenes.json")
+    stamp = parser.stamp
+
+    def parse(paths: Iterator[Path]) -> Iterator[_Entry]:
+        ahead, behind = tee(paths)
+        for scene, path in zip(parser.see_all(ahead), behind, strict=True):
+            yield _Entry(scene, parser.failures.get(path))
+
+    def scenes(entries: Iterator[_Entry]) -> Iterator[Scene]:
+        for name, index, entry in zip(names, _indices(names), entries, strict=True):
+            if entry.scene is None:
+                result.failures.append(str(entry.failure))
+                continue
+            scene = replace(entry.scene, image_index=index)
+            result.images, result.objects = result.images + 1, result.objects + len(scene.objects)
+            if each:
+                each(folder / name, scene)
+            yield scene
+
+    with open_journal(out, _Entry, [source]) as journal:
+        bar = tqdm(total=len(names), unit="image", leave=False, disable=not progress or None)
+        paths = (folder / name for name in names)
+        result.resumed = journal.complete(paths, lambda path: f"{stamp} {file_stamp(path)}", parse, bar)
+        if any(entry.scene for entry in journal.results()):
+            write_scenes(out, scenes(journal.results()), {"parser": Path(parser.name).name})
+            return result
+        cause = next(journal.results()).failure
+    raise InputError(f"{cause}{'; nor could any other image be read' if names[1:] else ''}")
+
+
+def _listed(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
+    """The folder, and the names of the images to parse in it."""
+    if source.is_file():
+        return source.parent, [source.name]
+    names: dict[str, str] = {}
+    for name in sorted(path.name for path in source.iterdir()):
+        if not IMAGE_NAME.fullmatch(name) or name.startswith("."):
+            continue
+        if not name.isprintable():
+            failures.append(f"{str(source / name)!r}: its name cannot be written as text; rename it")
+        elif (first := names.setdefault(image_key(name), name)) != name:
+            failures.append(f"{source / name}: questions could not tell it from {first}; rename it")
+    if not names:
+        raise InputError(f"{source}: holds no images (the folders in it are not searched)")
+    return source, list(names.values())
+
+
+def _indices(names: list[str]) -> Iterator[int]:
+    """The index in each name such as CLEVR's. Other names, and a second split's, get the next free ones."""
+    given = [split_and_index(name)[1] for name in names]
+    unused = {index for index in given if index is not None}
+    free = count(max(unused, default=-1) + 1)
+    for index in given:
+        yield index if index is not None and index in unused else next(free)
+        unused.discard(index)

@@ -1,0 +1,62 @@
+"""The one step from pictures to what a reasoner reads: scenes, or the regions that its detector finds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mgn.io.images import ImageError, ImageSource
+from mgn.perception.example import Example
+from mgn.perception.scene_parser import DEFAULT_PARSER, REMEMBERED, ParserLike, open_parser
+from programs.errors import InputError
+
+if TYPE_CHECKING:
+    from mgn.perception.detectors import Detector
+
+
+class Perception:
+    """Looks at pictures through ``detector`` or, without one, through ``parser``."""
+
+    def __init__(
+        self, detector: "Detector | None" = None, parser: ParserLike = None, device: str = "cpu"
+    ) -> None:
+        self.detector, self.parser = detector, open_parser(parser, device)
+        self._regions_of = lru_cache(REMEMBERED)(detector.regions) if detector else None
+
+    def look(self, question: str, image: ImageSource) -> Example:
+        """The question, with what is seen in a file, a PIL image or an array."""
+        if self.detector is None:
+            return Example(question, self.parser.see(image))
+        return Example(question, regions=self.detector.regions(image))
+
+    def prepare(self, examples: Sequence[Example]) -> list[Example]:
+        """The examples, with what is seen in their image files. No recent file is read again."""
+        if self.detector is None:
+            return self.parser.with_scenes(examples)
+        return [self._with_regions(example) for example in examples]
+
+    def failure(self, example: Example) -> str | None:
+        """Why nothing was seen in the image of a prepared example."""
+        unseen = example.regions is None and (self.detector or example.scene is None)
+        return self.parser.failures.get(example.image) if example.image and unseen else None
+
+    def _with_regions(self, example: Example) -> Example:
+        if example.regions is not None or example.image is None or self._regions_of is None:
+            return example
+        try:
+            return replace(example, regions=self._regions_of(example.image))
+        except ImageError as error:
+            self.parser.failures[Path(example.image)] = str(error)
+            return example
+
+
+def perception_of(reasoner: object, parser: ParserLike = None, device: str = "cpu") -> Perception:
+    """How pictures reach ``reasoner``."""
+    detector = getattr(reasoner, "detector", None)
+    if detector is None:
+        return Perception(None, parser, device)
+    name = open_parser(parser).name
+    if name != DEFAULT_PARSER and name != detector.name:
+        raise InputError("this model looks at images through its own detector, so it takes no parser")
+    return getattr(reasoner, "perception", None) or Perception(detector)

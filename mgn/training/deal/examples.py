@@ -1,0 +1,96 @@
+"""Questions as DEAL trains on them: word ids, regions, and what each answer earns."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from mgn.datasets.image_folder import ImageFolder
+from mgn.datasets.records import Question
+from mgn.datasets.region_store import RegionStore
+from mgn.datasets.regions import Regions, scene_regions
+from mgn.datasets.scenes import Scenes
+from mgn.io.output import PathLike
+from mgn.perception.detectors import Detector
+from mgn.reasoners.deal.network import Batch
+from mgn.reasoners.deal.reasoner import DEAL
+from mgn.reasoners.deal.words import split_words
+from programs.errors import InputError
+from programs.world import World
+
+Pictures = Scenes | RegionStore | PathLike  # the path is a folder of images
+
+VALIDATION_SIZE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class TrainingExample:
+    question: Question
+    regions: Regions  # one object for all questions on a picture
+    length: int  # in words
+
+
+def make_examples(
+    questions: Sequence[Question], pictures: Pictures, world: World, detector: Detector | None, progress: bool
+) -> list[TrainingExample]:
+    """``detector`` looks at a folder's images."""
+    source = pictures if isinstance(pictures, Scenes | RegionStore) else ImageFolder(pictures)
+    known: dict[object, Regions] = {}
+    examples = []
+    for question in tqdm(questions, "regions", leave=False, disable=not progress or None, mininterval=1):
+        if not question.credits:
+            raise InputError(f"{question.label} has no answer to learn from")
+        key = question.split, question.image_index, question.image_filename
+        if key not in known:
+            found = source.for_question(question)
+            if isinstance(found, Path):
+                assert detector is not None
+                found = detector.regions(found)
+            known[key] = found if isinstance(found, Regions) else scene_regions(found, world)
+        examples.append(TrainingExample(question, known[key], len(split_words(question.question))))
+    return examples
+
+
+def by_picture(examples: Sequence[TrainingExample]) -> list[list[TrainingExample]]:
+    pictures = defaultdict(list)
+    for example in examples:
+        pictures[id(example.regions)].append(example)
+    return list(pictures.values())
+
+
+def hold_out(examples: Sequence[TrainingExample]) -> tuple[list[TrainingExample], list[TrainingExample]]:
+    """Training and validation examples. A tenth of the pictures is held out, or a few hundred."""
+    pictures = by_picture(examples)
+    if len(pictures) < 2:
+        raise InputError("training needs questions on at least two pictures, or a validation set of its own")
+    random.Random(0).shuffle(pictures)
+    count = min(max(len(pictures) // 10, 1), 300)
+    training, held = (
+        [example for some in part for example in some] for part in (pictures[count:], pictures[:count])
+    )
+    return training, held
+
+
+def grouped(examples: Sequence[TrainingExample], size: int) -> list[list[TrainingExample]]:
+    """Up to ``size`` examples on one picture, of like length."""
+    ordered = [sorted(some, key=lambda example: example.length) for some in by_picture(examples)]
+    return [some[start : start + size] for some in ordered for start in range(0, len(some), size)]
+
+
+def as_tensors(model: DEAL, examples: Sequence[TrainingExample]) -> tuple[Batch, Tensor]:
+    """A batch, and each answer's credit [examples, answers]."""
+    network, columns = model.network, model.answer_ids
+    credits = np.zeros((len(examples), len(columns)), np.float32)
+    for row, example in zip(credits, examples, strict=True):
+        for answer, credit in example.question.credits.items():
+            if answer in columns:
+                row[columns[answer]] = credit
+    words = [network.read(example.question.question).ids for example in examples]
+    batch = network.batch(words, [example.regions for example in examples])
+    return batch, torch.as_tensor(credits, device=batch.words.device)

@@ -1,0 +1,1 @@
+"""What every model's training runs on: the loop, checkpoints, schedules and processes."""

@@ -1,0 +1,82 @@
+"""What a run keeps in its folder: its recipe, a checkpoint for each stage, and the log."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import msgspec
+import torch
+
+from mgn.io.model_folder import CONFIG
+from mgn.io.output import atomic_path, claim_folder, remove_drafts
+from programs.errors import InputError
+
+CHECKPOINTS = "checkpoints"
+
+
+def checkpoint_path(folder: Path, stage: str) -> Path:
+    return folder / CHECKPOINTS / f"{stage}.pt"
+
+
+@contextmanager
+def claim_run(folder: Path, recipe: object, seed: int) -> Iterator[None]:
+    """Take ``folder`` for a run, unless it holds what another has learned."""
+    checkpoints = folder / CHECKPOINTS
+    record = checkpoints / "recipe.json"
+    if (folder / CONFIG).exists() and not record.exists():
+        raise InputError(f"{folder}: already holds a model; train into another folder")
+    with claim_folder(folder):
+        remove_drafts(folder)
+        remove_drafts(checkpoints)
+        wanted = msgspec.json.encode({"seed": seed, "recipe": recipe})
+        if record.exists() and record.read_bytes() != wanted:
+            if any(checkpoints.glob("*.pt")) or (folder / CONFIG).exists():
+                raise InputError(
+                    f"{folder}: holds a run with other settings, data or seed; use another folder"
+                )
+            # That run learned nothing, but the pictures that it stored must not pass for this one's.
+            for leftover in {*checkpoints.iterdir(), folder / "metrics.jsonl"} - {record}:
+                leftover.unlink(missing_ok=True)
+        with atomic_path(record) as draft:
+            draft.write_bytes(wanted)
+        yield
+
+
+def write_checkpoint(path: Path, state: Mapping[str, Any]) -> None:
+    # Through memory, since torch reports a full disk as a RuntimeError about positions in an archive.
+    torch.save(state, content := io.BytesIO())
+    with atomic_path(path) as draft:
+        draft.write_bytes(content.getbuffer())
+
+
+def restore(path: Path, module: torch.nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, Any] | None:
+    """Load the checkpoint, if there is one, and return all of it."""
+    if not path.exists():
+        return None
+    content = io.BytesIO(path.read_bytes())
+    try:
+        state: dict[str, Any] = torch.load(content, map_location="cpu", weights_only=True)
+        module.load_state_dict(state["weights"])
+        optimizer.load_state_dict(state["optimizer"])
+    except (RuntimeError, ValueError, LookupError, EOFError, UnpicklingError):
+        raise InputError(f"{path}: the checkpoint is damaged; delete it to train this stage anew") from None
+    return state
+
+
+def log(folder: Path, entry: Mapping[str, Any]) -> None:
+    """Add a line to ``metrics.jsonl``, in place of any that a stopped run wrote from this step on."""
+    path = folder / "metrics.jsonl"
+    try:
+        lines = [
+            line
+            for line in (path.read_text("utf-8").splitlines() if path.exists() else [])
+            if (old := json.loads(line))["stage"] != entry["stage"] or old["step"] < entry["step"]
+        ]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}: the log is damaged; delete it, and training can go on") from None
+    with atomic_path(path) as draft:
+        draft.write_text("\n".join([*lines, json.dumps(entry), ""]), "utf-8")

@@ -1,0 +1,221 @@
+"""The one training loop."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from mgn.io.output import PathLike
+from mgn.nn.encoders import Encoders
+from mgn.training.engine import checkpoints
+from mgn.training.engine.muon import Muon
+from mgn.training.engine.processes import ProcessGroup, RelayedError, launch
+from mgn.training.engine.schedule import Schedule
+from mgn.training.engine.sharing import combine, shared_among
+from programs.errors import InputError
+
+
+class Objective(nn.Module, ABC):
+    """One stage of training: a model, its data and its loss.
+
+    The loop tunes the parameters that require gradients. It seeds torch before each step, so an
+    objective that draws its randomness from torch resumes exactly. For several processes, see `sharing`.
+    """
+
+    size: int  # how many training examples there are
+    lengths: np.ndarray | None = None  # [size]; examples of like length share a batch, which saves padding
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The weights that Muon steps, if the schedule asks for it: by default, those of DEAL's encoders."""
+        return [
+            weight
+            for part in self.modules()
+            if isinstance(part, Encoders)
+            for weight in part.hidden_matrices()
+        ]
+
+    @abstractmethod
+    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+        """Means over the examples at ``indices``: ``loss``, and any others to log."""
+
+    @abstractmethod
+    def validate(self) -> Mapping[str, float]:
+        """Figures on validation data. The highest ``score`` chooses the weights that are kept."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Where and how a model trains. Whatever writes goes through ``processes.once``."""
+
+    folder: Path
+    seed: int
+    processes: ProcessGroup
+    progress: bool  # true in the first process only
+
+
+@contextmanager
+def open_run(
+    folder: PathLike,
+    recipe: object,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: bool = True,
+    *,
+    devices: int | None = None,
+    precision: str = "auto",
+) -> Iterator[Run]:
+    """Claim ``folder`` for a run. It resumes only if ``recipe`` (settings and data) and seed are the same.
+
+    For ``devices`` and ``precision``, see `launch`.
+    """
+    processes = launch(device, devices, precision)
+    with processes.holding(checkpoints.claim_run(Path(folder), recipe, seed)):
+        yield Run(Path(folder), seed, processes, progress and processes.is_first)
+
+
+def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[str, float]:
+    """Train, or go on from the stage's checkpoint. Leaves the best weights in ``objective``, in
+    evaluation mode, and returns their validation figures."""
+    processes, batch_size = run.processes, min(schedule.batch_size, objective.size)
+    if schedule.steps and batch_size < processes.size:
+        message = f"{processes.size} processes cannot share batches of {batch_size}"
+        raise _everywhere(processes, f"{stage}: {message}; use fewer processes, or a larger batch_size")
+    objective.to(processes.fabric.device)
+    optimizer = _optimizer(objective, schedule)
+    checkpoint = checkpoints.checkpoint_path(run.folder, stage)
+    state = _start(checkpoint, objective, optimizer, processes)
+
+    with shared_among(processes, objective, batch_size):
+        if not state["step"]:
+            # The starting weights compete too, so a stage that only does harm changes nothing.
+            _validate(objective, state, run, stage, {})
+        totals: dict[str, list[float]] = defaultdict(list)
+        started = time.monotonic() - state["seconds"]
+        batches = _batches(objective, batch_size, run.seed, state["step"])
+        with tqdm(
+            desc=stage, total=schedule.steps, initial=state["step"], disable=not run.progress, mininterval=1
+        ) as bar:
+            while state["step"] < schedule.steps and state["stale"] < schedule.patience:
+                torch.manual_seed(run.seed * 10_000_019 + state["step"])
+                scalars = _backward(objective, next(batches), processes)
+                norm = nn.utils.clip_grad_norm_(objective.parameters(), schedule.max_gradient_norm)
+                if not math.isfinite(scalars["loss"] + norm.item()):
+                    raise _diverged(processes, stage, state, "the loss or its gradient")
+                for group in optimizer.param_groups:
+                    group["lr"] = schedule.rate_at(state["step"])
+                optimizer.step()
+                state["step"] += 1
+                bar.update()
+                for name, scalar in scalars.items():
+                    totals[name].append(scalar)
+
+                if state["step"] % schedule.validate_every == 0 or state["step"] == schedule.steps:
+                    state["seconds"] = time.monotonic() - started
+                    means = {name: float(np.mean(values)) for name, values in totals.items()}
+                    totals.clear()
+                    bar.set_postfix(loss=means["loss"], score=_validate(objective, state, run, stage, means))
+                    learned = {"weights": objective.state_dict(), "optimizer": optimizer.state_dict()}
+                    processes.once(checkpoints.write_checkpoint, checkpoint, state | learned)
+
+    objective.load_state_dict(state["best_weights"])
+    objective.eval().zero_grad()
+    return dict(state["best"])
+
+
+def _optimizer(objective: Objective, schedule: Schedule) -> torch.optim.Optimizer:
+    parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    if schedule.muon and (matrices := objective.hidden_matrices()):
+        hidden = set(matrices)
+        others = [parameter for parameter in parameters if parameter not in hidden]
+        return Muon(matrices, others, schedule.learning_rate, schedule.weight_decay)
+    return torch.optim.AdamW(
+        parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
+
+
+def _copied_weights(objective: Objective) -> dict[str, Tensor]:
+    return {name: value.to("cpu", copy=True) for name, value in objective.state_dict().items()}
+
+
+def _start(
+    path: Path, objective: Objective, optimizer: torch.optim.Optimizer, processes: ProcessGroup
+) -> dict[str, Any]:
+    """Put every process where the checkpoint left off, or else where the first process stands."""
+    state = processes.once(checkpoints.restore, path, objective, optimizer)
+    if state is None:
+        objective.load_state_dict(processes.once(_copied_weights, objective))
+        return {"step": 0, "seconds": 0.0, "stale": 0, "best": {"score": -math.inf}}
+    objective.load_state_dict(state.pop("weights"))
+    optimizer.load_state_dict(state.pop("optimizer"))
+    return state
+
+
+def _batches(objective: Objective, batch_size: int, seed: int, first_step: int) -> Iterator[np.ndarray]:
+    """Shuffled batches that depend on the seed and the step alone."""
+    per_epoch = objective.size // batch_size
+    epoch, skipped = divmod(first_step, per_epoch)
+    while True:
+        rng = np.random.default_rng([seed, epoch])
+        order = rng.permutation(objective.size)[: per_epoch * batch_size]
+        if objective.lengths is None:
+            batches = order.reshape(per_epoch, batch_size)
+        else:
+            order = order[objective.lengths[order].argsort(kind="stable")]
+            batches = rng.permutation(order.reshape(per_epoch, batch_size))
+        yield from batches[skipped:]
+        epoch, skipped = epoch + 1, 0
+
+
+def _backward(objective: Objective, batch: np.ndarray, processes: ProcessGroup) -> dict[str, float]:
+    """Leave the whole batch's gradients in every process, and return its scalars."""
+    objective.train().zero_grad()
+    with processes.autocast():
+        own = objective(batch[processes.part(len(batch))])
+    scalars = {name: scalar.float() * processes.share(len(batch)) for name, scalar in own.items()}
+    scalars["loss"].backward()
+    parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    sums = combine(processes, parameters, torch.stack(list(scalars.values())).detach())
+    return dict(zip(scalars, sums.tolist(), strict=True))
+
+
+def _validate(
+    objective: Objective, state: dict[str, Any], run: Run, stage: str, means: dict[str, float]
+) -> float:
+    """Measure in float32, log, and keep the weights if they are the best so far."""
+    objective.eval()
+    with torch.no_grad():
+        own = {name: float(value) for name, value in objective.validate().items()}
+    figures = run.processes.once(own.copy)  # all must stop at the same step, however their devices round
+    if math.isnan(figures["score"]):
+        raise _diverged(run.processes, stage, state, "the validation score")
+    state["stale"] = 0 if figures["score"] > state["best"]["score"] else state["stale"] + 1
+    # Among equals the later weights win: they have seen more data.
+    if figures["score"] >= state["best"]["score"]:
+        state["best"] = figures | {"step": state["step"]}
+        state["best_weights"] = _copied_weights(objective)
+    entry = {"stage": stage, "step": state["step"], "seconds": round(state["seconds"], 1)}
+    run.processes.once(checkpoints.log, run.folder, entry | {"train": means, "validation": figures})
+    return figures["score"]
+
+
+def _diverged(processes: ProcessGroup, stage: str, state: dict[str, Any], what: str) -> InputError:
+    return _everywhere(
+        processes,
+        f"{stage}: training diverged at step {state['step']} ({what} is not finite); "
+        "lower the learning rate, and train into a new folder",
+    )
+
+
+def _everywhere(processes: ProcessGroup, message: str) -> InputError:
+    """An error that all processes come to."""
+    return InputError(message) if processes.is_first else RelayedError(message)

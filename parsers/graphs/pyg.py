@@ -1,0 +1,57 @@
+"""Our graphs to and from PyTorch Geometric, without loss."""
+
+from typing import TYPE_CHECKING
+
+from parsers.graphs.exchange import EDGE_FIELDS, GRAPH_FIELDS, GraphError, checked_graph, field_values
+from parsers.graphs.graph import OBJECT, Edge, Graph, Node
+from programs.clevr import CLEVR
+from programs.world import World
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+
+def to_pyg(graph: Graph, world: World = CLEVR) -> "Data":
+    """``x`` and ``edge_attr`` are one-hot over the world's labels.
+
+    The nodes' fields are lists under their own names, the edges' under ``edge_…``, and the graph's
+    stand under ``graph_…``.
+    """
+    import torch
+    from torch_geometric.data import Data
+
+    def one_hot(items: tuple[Node, ...] | tuple[Edge, ...], labels: list[tuple[str, str]]) -> torch.Tensor:
+        for item in items:
+            if (item.kind, item.label) not in labels:
+                raise GraphError(f"the world has no {item.kind!r} {item.label!r}")
+        return torch.eye(len(labels))[[labels.index((item.kind, item.label)) for item in items]]
+
+    links = [(kind, name) for kind in ("attribute", "matching") for name in world.attributes]
+    return Data(
+        x=one_hot(graph.nodes, [(OBJECT, OBJECT), *world.values]),
+        edge_index=torch.tensor([edge[:2] for edge in graph.edges], dtype=torch.long)
+        .view(-1, 2)
+        .T.contiguous(),
+        edge_attr=one_hot(graph.edges, [*links, *(("spatial", name) for name in world.relations)]),
+        **{name: [getattr(node, name) for node in graph.nodes] for name in Node._fields},
+        **{f"edge_{name}": [getattr(edge, name) for edge in graph.edges] for name in EDGE_FIELDS},
+        **{f"graph_{name}": getattr(graph, name) for name in GRAPH_FIELDS},
+    )
+
+
+def from_pyg(data: "Data") -> Graph:
+    """The inverse of `to_pyg`."""
+    columns = {name: data[name] for name in Node._fields if name in data}
+    nodes = [
+        field_values(Node, {name: column[index] for name, column in columns.items()}, f"node {index}")
+        for index in range(data.num_nodes)
+    ]
+    columns = {name: data[f"edge_{name}"] for name in EDGE_FIELDS if f"edge_{name}" in data}
+    if data.edge_index is not None:
+        columns["source"], columns["target"] = data.edge_index.tolist()
+    edges = [
+        field_values(Edge, {name: column[index] for name, column in columns.items()}, f"edge {index}")
+        for index in range(data.num_edges)
+    ]
+    rest = {name: data[f"graph_{name}"] for name in GRAPH_FIELDS if f"graph_{name}" in data}
+    return checked_graph({"nodes": nodes, "edges": edges, **rest})

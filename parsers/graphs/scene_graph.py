@@ -1,0 +1,43 @@
+"""A scene as a graph, and back."""
+
+from collections.abc import Iterable
+from itertools import permutations
+
+from executor.scene import Scene, SceneObject
+from parsers.graphs.graph import OBJECT, Edge, Graph, Node
+
+
+def scene_graph(scene: Scene) -> Graph:
+    """Object and attribute nodes, with an edge for each spatial relation and each shared attribute."""
+    nodes: list[Node] = []
+    edges: list[Edge] = []
+    node_of = []
+    for owner, item in enumerate(scene.objects):
+        node_of.append(len(nodes))
+        nodes.append(Node(OBJECT, OBJECT, owner, str(item), position=item.position))
+        for attribute, value in item.attributes.items():
+            edges.append(Edge(node_of[owner], len(nodes), "attribute", attribute))
+            nodes.append(Node(attribute, value, owner, value))
+    for relation, related in scene.relationships.items():
+        for reference, subjects in enumerate(related):
+            edges += [Edge(node_of[subject], node_of[reference], "spatial", relation) for subject in subjects]
+    for attribute, column in scene.columns.items():
+        edges += [
+            Edge(node_of[subject], node_of[reference], "matching", attribute)
+            for subject, reference in permutations(range(len(column)), 2)
+            if column[subject] == column[reference]
+        ]
+    return Graph(tuple(nodes), tuple(edges))
+
+
+def graph_scene(graph: Graph, relations: Iterable[str]) -> Scene:
+    """The attributes and the spatial ``relations`` that a scene's graph holds."""
+    attributes: list[dict[str, str]] = [{} for _ in graph.objects]
+    for node in graph.nodes:
+        if node.kind != OBJECT:
+            attributes[node.owner][node.kind] = node.label
+    relationships: dict[str, list[list[int]]] = {name: [[] for _ in attributes] for name in relations}
+    for edge in graph.edges:
+        if edge.kind == "spatial" and edge.label in relationships:
+            relationships[edge.label][graph.nodes[edge.target].owner].append(graph.nodes[edge.source].owner)
+    return Scene(tuple(map(SceneObject, attributes)), relationships)

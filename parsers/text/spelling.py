@@ -1,0 +1,31 @@
+"""Mending small typos."""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from rapidfuzz.distance import OSA
+from spacy.lang.en.stop_words import STOP_WORDS
+
+from parsers.text.lexicon import EQUIVALENTS, FILLERS, INEXPRESSIBLE, LOOKALIKES, PRO_NOUNS
+
+
+class Speller:
+    """``mend(word)`` gives the one known word that is a slip away from ``word``, or else ``word``."""
+
+    def __init__(self, known: Collection[str]) -> None:
+        self._known = sorted(known)
+        self._real = {*known, *STOP_WORDS, *EQUIVALENTS, *FILLERS, *PRO_NOUNS, *INEXPRESSIBLE, *LOOKALIKES}
+        self.mend = lru_cache(maxsize=50_000)(self._mend)
+
+    def _mend(self, word: str) -> str:
+        if word in self._real or len(word) < 3 or not word.isalpha():
+            return word
+        # People rarely miss the first letter, and words that differ only there (tall, ball) are many.
+        distances = {known: OSA.distance(word, known) for known in self._known if known[0] == word[0]}
+        nearest = min(distances.values(), default=len(word))
+        if nearest > (2 if len(word) >= 8 else 1):
+            return word
+        close = [known for known, distance in distances.items() if distance == nearest]
+        # Swapped letters are the likeliest slip; failing that, a word and its plural are one choice.
+        close = [known for known in close if sorted(known) == sorted(word)] or close
+        return close[0] if all(known in (close[0], close[0] + "s") for known in close) else word

@@ -1,0 +1,3 @@
+"""Positions and directions."""
+
+Vector = tuple[float, float, float]
