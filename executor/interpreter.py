@@ -1,4 +1,4 @@
-"""The reference interpreter: the plain definition of what each function does."""
+"""The reference interpreter: it runs each step's plain definition, from `executor.library`."""
 
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -6,7 +6,7 @@ from typing import Any
 
 from executor.debug.diagnosis import explain_failure
 from executor.debug.trace import trace_html, trace_text
-from executor.scene import Scene, SceneError
+from executor.scene import Scene
 from executor.values import spell
 from programs.clevr import CLEVR
 from programs.notation import ProgramLike, parse_program
@@ -51,10 +51,10 @@ class Execution:
         return {"answer": self.answer, "program": str(self.program), "error": self.error, "steps": steps}
 
     def __str__(self) -> str:
-        return trace_text(self)
+        return trace_text(self.program, self.scene, self.values)
 
     def _repr_html_(self) -> str:
-        return trace_html(self)
+        return trace_html(self.program, self.scene, self.values)
 
 
 def execute(program: ProgramLike, scene: Scene, world: World = CLEVR) -> Execution:
@@ -63,49 +63,23 @@ def execute(program: ProgramLike, scene: Scene, world: World = CLEVR) -> Executi
 
 
 def run(program: Program, scene: Scene) -> Execution:
-    """Run a program on a scene. The one step that can fail is ``unique``."""
+    """Run a program on a scene, up to the first step that gives no value."""
     values: list[Any] = []
     value: Any = None  # of the step before, which is this step's last input
-    waiting: list[Any] = []  # the first inputs of the functions that take two
-    columns = scene.columns
-    try:
-        for step in program.steps:
-            match step.operation:
-                case "filter":
-                    column, wanted, kept = columns[step.attribute], step.value, []
-                    for i in value:  # on so few objects, a loop is quicker than a comprehension
-                        if column[i] == wanted:
-                            kept.append(i)
-                    value = kept
-                case "unique":
-                    if len(value) != 1:
-                        break
-                    value = value[0]
-                case "scene":  # a new branch starts, and the one before it waits
-                    waiting.append(value)
-                    value = list(range(len(scene.objects)))
-                case "relate":
-                    value = sorted(set(scene.relationships[step.value][value]))
-                case "query":
-                    value = columns[step.attribute][value]
-                case "count":
-                    value = len(value)
-                case "same":
-                    anchor, column = value, columns[step.attribute]
-                    value = [i for i, held in enumerate(column) if held == column[anchor] and i != anchor]
-                case "equal":
-                    value = waiting.pop() == value
-                case "exist":
-                    value = len(value) > 0
-                case "union":
-                    value = sorted(set(waiting.pop()) | set(value))
-                case "intersect":
-                    value = sorted(set(waiting.pop()) & set(value))
-                case "less_than":
-                    value = waiting.pop() < value
-                case "greater_than":
-                    value = waiting.pop() > value
-            values.append(value)
-    except KeyError as missing:
-        raise SceneError(f"the program asks about {missing}, which the scene does not have") from None
+    waiting: list[Any] = []  # the earlier inputs of the functions that take several
+    for step in program.steps:
+        meaning, arity = step.meaning, len(step.inputs)
+        if arity == 1:
+            value = meaning(scene, step, value)
+        elif arity == 0:  # a new branch starts, and the one before it waits
+            waiting.append(value)
+            value = meaning(scene, step)
+        elif arity == 2:
+            value = meaning(scene, step, waiting.pop(), value)
+        else:
+            earlier = [waiting.pop() for _ in range(arity - 1)]
+            value = meaning(scene, step, *reversed(earlier), value)
+        if value is None:
+            break
+        values.append(value)
     return Execution(program, scene, values)

@@ -1,15 +1,23 @@
-"""Scenes: objects, and the spatial relations between them."""
+"""Scenes: objects with labels, and labelled edges between them.
 
+CLEVR's scenes are the closed case, with one certain value for each attribute. An open scene has any
+labels and edges, perhaps uncertain ones, and what it does not state is false.
+"""
+
+import operator
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
 
 from executor.notebook import html_table
 from programs.errors import InputError
 from programs.geometry import Vector
 
 MAX_OBJECTS = 1000
+LIKELY = 0.5  # a label or an edge holds above this probability
 
 Relationships = Mapping[str, Sequence[Sequence[int]]]
 
@@ -18,35 +26,82 @@ class SceneError(InputError):
     """A scene is inconsistent, or lacks what a program asks about."""
 
 
+class Label(NamedTuple):
+    """Something said of an object. It holds if it is more likely than not."""
+
+    value: str
+    probability: float = 1.0
+    attribute: str = ""  # "color" for "red", where that is known
+
+
+class SceneEdge(NamedTuple):
+    """``subject`` is ``label`` ``reference``: 0 is "on" 1. It holds if it is more likely than not."""
+
+    subject: int
+    label: str
+    reference: int
+    probability: float = 1.0
+
+
 @dataclass(frozen=True, slots=True)
 class SceneObject:
-    """One object. Only its attributes are needed to run programs."""
+    """One object. Only its attributes or labels are needed to run programs.
 
-    attributes: Mapping[str, str]  # in the world's order, so that the values read as a phrase
+    Args:
+        attributes: in the world's order, so that the values read as a phrase.
+        labels: words, a mapping of words to their probabilities, or `Label`s. Any, or an empty list,
+            make the scene open.
+    """
+
+    attributes: Mapping[str, str] = field(default_factory=dict)
     position: Vector | None = None  # CLEVR's 3d_coords
     pixel_coords: Vector | None = None  # x, y, depth
     rotation: float | None = None
     box: tuple[float, float, float, float] | None = None  # left, top, right, bottom, in pixels
     confidence: float | None = None  # set by an image parser
+    labels: tuple[Label, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.labels is not None:
+            object.__setattr__(self, "labels", as_labels(self.labels))
+            if twice := self.attributes.keys() & {label.attribute for label in self.labels}:
+                raise SceneError(f"an object gives its {min(twice)} both as an attribute and by labels")
+
+    @property
+    def holding(self) -> list[Label]:
+        """Its attributes' values, and the labels that hold."""
+        certain = [Label(value, 1.0, attribute) for attribute, value in self.attributes.items()]
+        return certain + [label for label in self.labels or () if label.probability > LIKELY]
+
+    def value_of(self, attribute: str, values: Container[str] = ()) -> str | None:
+        """The likeliest holding label that is marked as of ``attribute``, or is one of its ``values``."""
+        fitting = [
+            label
+            for label in self.holding
+            if label.attribute == attribute or (not label.attribute and label.value in values)
+        ]
+        return max(fitting, key=lambda label: label.probability).value if fitting else None
 
     def __str__(self) -> str:
-        return " ".join(self.attributes.values())
+        return " ".join(label.value for label in self.holding)
 
 
 @dataclass(frozen=True)
 class Scene:
-    """``relationships[r][i]`` lists the objects that are ``r`` of object ``i``.
+    """``relationships[r][i]`` lists the objects that are ``r`` of object ``i``. ``edges`` add to them,
+    and make the scene open.
 
     ``parsed`` marks a scene that a model read from an image, as against a gold one.
     """
 
     objects: tuple[SceneObject, ...]
-    relationships: Relationships
+    relationships: Relationships = field(default_factory=dict)
     image_index: int | None = None
     image_filename: str | None = None
     split: str | None = None
     directions: Mapping[str, Vector] = field(default_factory=dict)
     parsed: bool = False
+    edges: tuple[SceneEdge, ...] = ()
 
     def __post_init__(self) -> None:
         count = len(self.objects)
@@ -61,6 +116,29 @@ class Scene:
                         f"the relation {relation!r} of object {index} must list other objects "
                         f"from 0 to {count - 1}, but lists {list(others)}"
                     )
+        if self.edges:
+            object.__setattr__(self, "edges", tuple(_edge(edge, numbers) for edge in self.edges))
+
+    @cached_property
+    def is_open(self) -> bool:
+        return bool(self.edges) or any(item.labels is not None for item in self.objects)
+
+    def lacks(self, name: str) -> None:
+        """Refuse a question about an attribute or relation that is not there, unless the scene is open."""
+        if self.objects and not self.is_open:
+            raise SceneError(f"the program asks about {name!r}, which the scene does not have")
+
+    def related(self, relation: str, reference: int) -> list[int]:
+        """The objects that are ``relation`` of ``reference``."""
+        if relation in self.relationships:
+            subjects = set(self.relationships[relation][reference])
+        else:
+            self.lacks(relation)
+            subjects = set()
+        for edge in self.edges:
+            if edge.reference == reference and edge.label == relation and edge.probability > LIKELY:
+                subjects.add(edge.subject)
+        return sorted(subjects)
 
     @cached_property
     def columns(self) -> dict[str, tuple[str, ...]]:
@@ -83,7 +161,43 @@ class Scene:
 
     def _repr_html_(self) -> str:
         numbers = [f"#{index}" for index in range(len(self.objects))]
+        if self.is_open:
+            return html_table(("object", "labels"), zip(numbers, self.objects, strict=True))
         return html_table(("object", *self.columns), zip(numbers, *self.columns.values(), strict=True))
+
+
+def as_labels(given: Any, attribute: str = "") -> tuple[Label, ...]:
+    """Labels from a word, several, or a mapping of words to probabilities."""
+    items = given.items() if isinstance(given, Mapping) else [given] if isinstance(given, str) else given
+    try:
+        labels = [Label(item) if isinstance(item, str) else Label(*item) for item in items]
+    except TypeError:
+        raise SceneError("labels are words, or a mapping of words to their probabilities") from None
+    return tuple(Label(_word(value), _probability(p), own or attribute) for value, p, own in labels)
+
+
+def _edge(given: Sequence[Any], objects: Container[int]) -> SceneEdge:
+    try:
+        subject, label, reference, probability = SceneEdge(*given)
+        subject, reference = operator.index(subject), operator.index(reference)
+    except TypeError:
+        raise SceneError(f"an edge is (subject, label, reference, probability), not {given!r}") from None
+    if subject == reference or subject not in objects or reference not in objects:
+        raise SceneError(f"the edge {subject} {label!r} {reference} must join two objects of the scene")
+    return SceneEdge(subject, _word(label), reference, _probability(probability))
+
+
+def _word(label: object) -> str:
+    """As programs spell it."""
+    if not isinstance(label, str) or not label.strip():
+        raise SceneError(f"a label is a word or a phrase, not {label!r}")
+    return " ".join(label.lower().split())
+
+
+def _probability(number: Any) -> float:
+    if not isinstance(number, Real) or not 0 <= float(number) <= 1:
+        raise SceneError(f"a probability is a number from 0 to 1, not {number!r}")
+    return float(number)
 
 
 def check_size(count: int) -> None:

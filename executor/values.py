@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from executor.scene import Scene
-from programs.catalogue import BOOLEAN, OBJECT, SET
+from programs.operations import BOOLEAN, OBJECT, SET
 
 _MOST_NUMBERS = 12
 

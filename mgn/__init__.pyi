@@ -2,7 +2,9 @@
 from executor.debug.comparison import compare
 from executor.engine.batch import SceneTable, pack
 from executor.interpreter import Execution, execute
+from executor.scene import Label as Label
 from executor.scene import Scene, SceneObject
+from executor.scene import SceneEdge as SceneEdge
 from mgn.captions.checker import CaptionChecker
 from mgn.datasets.clevr.conversion import convert_questions, convert_scenes, write_questions
 from mgn.datasets.clevr.release import find_split
@@ -58,6 +60,10 @@ from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import make_scene
 from mgn.training.captions.recipe import train_checker
 from mgn.training.deal.recipe import train_deal
+from mgn.training.engine.loop import Objective as Objective
+from mgn.training.engine.loop import fit as fit
+from mgn.training.engine.loop import open_run as open_run
+from mgn.training.engine.schedule import Schedule as Schedule
 from mgn.training.image.recipe import train_parser
 from mgn.training.matching import fit_matcher
 from mgn.training.mgn.preparation import parse_questions
@@ -72,6 +78,9 @@ from programs.clevr import CLEVR
 from programs.errors import InputError, ProgramError
 from programs.notation import parse_program
 from programs.program import Program
+from programs.super_clevr import SUPER_CLEVR as SUPER_CLEVR
+from programs.user_functions import function as function
+from programs.world import OPEN as OPEN
 from programs.world import Relation, World
 
 __version__: str
@@ -81,6 +90,8 @@ __all__ = [
     "GCN",
     "GIN",
     "MGN",
+    "OPEN",
+    "SUPER_CLEVR",
     "CaptionChecker",
     "ClosureTests",
     "ConvergenceWarning",
@@ -93,10 +104,12 @@ __all__ = [
     "Eyes",
     "Graph",
     "InputError",
+    "Label",
     "Match",
     "Matcher",
     "NodeVectors",
     "NotClevrWarning",
+    "Objective",
     "Prediction",
     "Program",
     "ProgramError",
@@ -106,10 +119,12 @@ __all__ = [
     "Regions",
     "Relation",
     "Scene",
+    "SceneEdge",
     "SceneObject",
     "SceneParser",
     "SceneTable",
     "Scenes",
+    "Schedule",
     "TextParser",
     "Tokens",
     "World",
@@ -131,10 +146,12 @@ __all__ = [
     "execute_questions",
     "explain",
     "find_split",
+    "fit",
     "fit_matcher",
     "from_clevr_parser",
     "from_networkx",
     "from_pyg",
+    "function",
     "gradient_weights",
     "graph_pairs",
     "ground",
@@ -148,6 +165,7 @@ __all__ = [
     "make_scene",
     "make_scenes",
     "match",
+    "open_run",
     "pack",
     "parse_images",
     "parse_program",

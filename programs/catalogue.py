@@ -1,44 +1,110 @@
-"""The typed functions that programs are made of."""
+"""A world's functions: its operations with their arguments filled in, known by their tokens."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any, NoReturn
 
-# A type is one of these four, or the name of an attribute (the type of that attribute's values).
-SET, OBJECT, INTEGER, BOOLEAN = BASIC_TYPES = ("set", "object", "integer", "boolean")
+from programs.errors import InputError, UnimplementedError
+from programs.operations import ARGUMENT, BASIC_TYPES, BOOLEAN, INTEGER, OBJECT, Meaning, Operation
 
 # Token ids that stand for no function. Padding is skipped wherever it stands; END closes a sequence.
 PAD, START, END = range(3)
 SPECIAL_TOKENS = ("<NULL>", "<START>", "<END>")
 
-SYMMETRIC = frozenset({"union", "intersect", "equal"})  # the operations whose two inputs may be swapped
+Labels = Mapping[str, Mapping[str, frozenset[str]]]  # attribute → value or class → the values that it covers
+
+
+def _unimplemented(scene: object, step: "Function", *inputs: object) -> NoReturn:
+    raise UnimplementedError(
+        f"nothing implements the function {step.name}; give it to mgn.load(functions=...)"
+    )
 
 
 @dataclass(frozen=True, slots=True)
 class Function:
-    """A function with its value filled in, such as ``filter_color[red]``."""
+    """An operation with its argument, such as ``filter_color[red]``."""
 
     token: str
     name: str = field(compare=False)  # filter_color
-    operation: str = field(compare=False)  # filter: what the executor does, whatever the attribute
+    operation: str = field(compare=False)  # filter
     inputs: tuple[str, ...] = field(compare=False)
     output: str = field(compare=False)
     attribute: str = field(default="", compare=False)
     value: str = field(default="", compare=False)
+    covered: frozenset[str] = field(default=frozenset(), compare=False)  # by the value, or else the attribute
+    meaning: Meaning = field(default=_unimplemented, compare=False)
+    kernel: Any = field(default=None, compare=False)
+    symmetric: bool = field(default=False, compare=False)
 
     def __repr__(self) -> str:
         return self.token
 
 
-class Catalogue:
-    """Every function of a world, and the token ids that the generator and the batch engine share."""
+def bind(operation: Operation, kind: str = "", value: str = "", covered: Iterable[str] = ()) -> Function:
+    """The function of ``operation`` for an attribute or other type ``kind``, and a ``value`` in brackets."""
+    name = f"{operation.name}_{kind}" if kind else operation.name
+    output, *inputs = (kind if part == ARGUMENT else part for part in (operation.output, *operation.inputs))
+    return Function(
+        f"{name}[{value}]" if value else name,
+        name,
+        operation.name,
+        tuple(inputs),
+        output,
+        "" if kind in BASIC_TYPES else kind,
+        value,
+        frozenset(covered),
+        operation.meaning or _unimplemented,
+        operation.kernel,
+        operation.symmetric,
+    )
 
-    def __init__(self, attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> None:
-        self.functions = tuple(_functions(attributes, relations))
+
+def functions_of(operation: Operation, labels: Labels, relations: Iterable[str]) -> Iterator[Function]:
+    """``operation`` with each argument that a world has for it."""
+    if operation.argument is None:
+        yield bind(operation)
+    elif operation.argument == "relation":
+        yield from (bind(operation, value=relation) for relation in relations)
+    elif operation.argument == "label":
+        for attribute, known in labels.items():
+            yield from (bind(operation, attribute, label, covered) for label, covered in known.items())
+    else:
+        if operation.argument == "type":
+            yield from (bind(operation, kind) for kind in (INTEGER, OBJECT))
+        for attribute, known in labels.items():
+            yield bind(operation, attribute, covered=frozenset().union(*known.values()))
+
+
+def first_tokens(attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> list[str]:
+    """The tokens of version 0.1, whose ids callers and format 1 rely on. All others come after them."""
+    tokens = [*SPECIAL_TOKENS, "scene", "unique", "union", "intersect", "count", "exist"]
+    tokens += ["less_than", "greater_than", "equal_integer", "equal_object"]
+    tokens += [f"relate[{relation}]" for relation in relations]
+    for attribute, values in attributes.items():
+        tokens += [f"filter_{attribute}[{value}]" for value in values]
+        tokens += [f"same_{attribute}", f"query_{attribute}", f"equal_{attribute}"]
+    return tokens
+
+
+class Catalogue:
+    """Functions in an order, which gives them their token ids."""
+
+    def __init__(self, functions: Iterable[Function], attributes: Mapping[str, Iterable[str]]) -> None:
+        self.functions = tuple(functions)
+        self.attributes = attributes
         self.by_token = {function.token: function for function in self.functions}
         self.tokens = (*SPECIAL_TOKENS, *self.by_token)
         self.ids = {token: index for index, token in enumerate(self.tokens)}
-        self.types = (*BASIC_TYPES, *attributes)
-        self.answer_types = (INTEGER, BOOLEAN, *attributes)
+        self.types = (*BASIC_TYPES, *self.attributes)
+        self.answer_types = (INTEGER, BOOLEAN, *self.attributes)
+
+    def only(self, tokens: Iterable[str]) -> "Catalogue":
+        """The functions that a model knows, with the ids that it knows them by."""
+        try:
+            kept = [self.by_token[token] for token in tokens if token not in SPECIAL_TOKENS]
+        except KeyError as token:
+            raise InputError(f"the model uses the function {token}, which is unknown; upgrade mgn") from None
+        return Catalogue(kept, self.attributes)
 
     def names(self, output: str | None = None) -> list[str]:
         """The names of the functions that give the type ``output``, or of all."""
@@ -47,31 +113,3 @@ class Catalogue:
     def values(self, name: str) -> list[str]:
         """What may stand in brackets after the function ``name``."""
         return [f.value for f in self.functions if f.name == name and f.value]
-
-
-def _functions(attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> Iterator[Function]:
-    def define(
-        operation: str, inputs: tuple[str, ...], output: str, attribute: str = "", value: str = ""
-    ) -> Function:
-        name = f"{operation}_{attribute}" if attribute else operation
-        token = f"{name}[{value}]" if value else name
-        return Function(token, name, operation, inputs, output, attribute, value)
-
-    yield define("scene", (), SET)
-    yield define("unique", (SET,), OBJECT)
-    yield define("union", (SET, SET), SET)
-    yield define("intersect", (SET, SET), SET)
-    yield define("count", (SET,), INTEGER)
-    yield define("exist", (SET,), BOOLEAN)
-    yield define("less_than", (INTEGER, INTEGER), BOOLEAN)
-    yield define("greater_than", (INTEGER, INTEGER), BOOLEAN)
-    for kind in (INTEGER, OBJECT):
-        yield Function(f"equal_{kind}", f"equal_{kind}", "equal", (kind, kind), BOOLEAN)
-    for relation in relations:
-        yield define("relate", (OBJECT,), SET, value=relation)
-    for attribute, values in attributes.items():
-        for value in values:
-            yield define("filter", (SET,), SET, attribute, value)
-        yield define("same", (OBJECT,), SET, attribute)
-        yield define("query", (OBJECT,), attribute, attribute)
-        yield define("equal", (attribute, attribute), BOOLEAN, attribute)

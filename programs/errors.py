@@ -26,6 +26,14 @@ class ProgramError(InputError):
         self.expected = tuple(expected)
 
 
+class UnknownFunctionError(ProgramError):
+    """A program names a function or a value that its world lacks. It may be sound in another."""
+
+
+class UnimplementedError(InputError):
+    """A function is known by its name and types, but has no code."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """`` (did you mean 'x'?)`` for the choice that is spelt most like ``word``, or nothing."""
     close = get_close_matches(word[:100].lower(), list(choices), n=1)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from programs.catalogue import Function
 from programs.clevr import CLEVR
-from programs.errors import ProgramError, suggestion
+from programs.errors import ProgramError, UnknownFunctionError, suggestion
 from programs.program import MAX_DEPTH, MAX_STEPS, Program
 from programs.world import World
 
@@ -91,6 +91,15 @@ def from_tokens(tokens: Iterable[str], world: World = CLEVR) -> Program:
     return Program(tuple(steps))
 
 
+def from_postfix(tokens: Iterable[str], world: World = CLEVR) -> Program:
+    """Read tokens in running order, such as ``["scene", "filter_color[red]", "count"]``."""
+    known = world.catalogue.by_token
+    steps = [
+        known.get(token) or _function(world, token, None, "token", at) for at, token in enumerate(tokens)
+    ]
+    return Program(tuple(steps))
+
+
 def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
     """Read CLEVR's node list. A node that feeds several others is repeated for each."""
     catalogue = world.catalogue
@@ -117,7 +126,7 @@ def from_nodes(nodes: Sequence[Node], world: World = CLEVR) -> Program:
         subtrees.append((*subtree, function))
     for index in sorted(unused):
         # CLEVR's generator leaves unused nodes behind. Dropping one changes nothing, unless it can fail.
-        if any(step.operation == "unique" for step in subtrees[index]):
+        if any(step.operation == "unique" or step.kernel is None for step in subtrees[index]):
             _fail("node", index, "no later node uses its result, and the last node gives the answer")
     return Program(subtrees[-1])
 
@@ -155,17 +164,20 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
         if match is None:
             _fail(unit, position, f"a function is missing: found {_quoted(token)}", names)
         name, value = match[1], (match[2] or "").strip().strip("'\"")
-        function = catalogue.by_token.get(f"{name}[{value}]" if value else name)
+        function = world.find_function(name, " ".join(value.split()))
         if function is None:
             if name not in catalogue.names():
-                _fail(unit, position, f"unknown function {_quoted(name)}{suggestion(name, names)}", names)
+                problem = f"unknown function {_quoted(name)}{suggestion(name, names)}"
+                if name == "filter" or (world.open and name == "relate"):
+                    problem = f"{name} needs one of the world's words in brackets"
+                _fail(unit, position, problem, names, UnknownFunctionError)
             values = catalogue.values(name)
             if not values:
                 _fail(unit, position, f"{name} takes no value in brackets", [name])
             if not value:
                 _fail(unit, position, f"{name} needs a value, as in {name}[{values[0]}]", values)
             hint = _meant_filter(world, value) or suggestion(value, values)
-            _fail(unit, position, f"{name} has no value {_quoted(value)}{hint}", values)
+            _fail(unit, position, f"{name} has no value {_quoted(value)}{hint}", values, UnknownFunctionError)
     if wanted not in (None, function.output):
         problem = f"{function.name} gives the type {function.output}, but {wanted} is needed"
         _fail(unit, position, problem, catalogue.names(wanted))
@@ -175,7 +187,8 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
 def _meant_filter(world: World, word: str) -> str:
     """A suggestion for a word that is a synonym, or the value of another attribute."""
     for function in world.catalogue.functions:
-        if function.operation == "filter" and word in world.words(function.attribute, function.value):
+        is_value = function.value in world.attributes.get(function.attribute, ())
+        if is_value and word in world.words(function.attribute, function.value):
             return f" (did you mean {function.token!r}?)"
     return ""
 
@@ -184,7 +197,13 @@ def _quoted(found: str) -> str:
     return repr(found[:60]) if found else "the end"
 
 
-def _fail(unit: str, position: int, problem: str, expected: Sequence[str] = ()) -> NoReturn:
+def _fail(
+    unit: str,
+    position: int,
+    problem: str,
+    expected: Sequence[str] = (),
+    error: type[ProgramError] = ProgramError,
+) -> NoReturn:
     place = position + 1 if unit == "column" else position  # editors count columns from 1
     valid = f"; valid here: {', '.join(expected)}" if expected else ""
-    raise ProgramError(f"{unit} {place}: {problem}{valid}", position, expected)
+    raise error(f"{unit} {place}: {problem}{valid}", position, expected)

@@ -1,9 +1,9 @@
 """An immutable, well-typed program."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from programs.catalogue import SYMMETRIC, Function
+from programs.catalogue import Function
 from programs.errors import ProgramError
 
 # CLEVR's longest program has 25 steps.
@@ -42,20 +42,20 @@ class Program:
         return len(self.steps)
 
     def __str__(self) -> str:
-        return self._text(unordered=())
+        return self._text(in_any_order=False)
 
     def __repr__(self) -> str:
         return f"Program({self})"
 
     def equals_in_any_order(self, other: "Program") -> bool:
         """Whether the two differ at most in the order of the inputs of symmetric functions."""
-        return self == other or self._text(SYMMETRIC) == other._text(SYMMETRIC)
+        return self == other or self._text(in_any_order=True) == other._text(in_any_order=True)
 
-    def _text(self, unordered: Container[str]) -> str:
+    def _text(self, in_any_order: bool) -> str:
         texts: list[str] = []
         for step, inputs in zip(self.steps, self.inputs, strict=True):
             arguments = [texts[i] for i in inputs]
-            if step.operation in unordered:
+            if in_any_order and step.symmetric:
                 arguments.sort()
             texts.append(f"{step.token}({', '.join(arguments)})" if inputs else step.token)
         return texts[-1]

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from programs.catalogue import SET, Function
+from programs.catalogue import Function
+from programs.operations import SET
 from programs.phrase import Phrase
 from programs.program import Program
 from programs.world import World
@@ -100,7 +101,7 @@ def _in_text_order(sketch: Sketch) -> Sketch:
     parts: list[Sketch] = []
     for item in reversed(sketch):
         inputs = [parts.pop() for _ in range(arity(item))]
-        if not isinstance(item, int) and item.operation in ("union", "intersect", "equal"):
+        if not isinstance(item, int) and item.symmetric:
             inputs.sort(key=lambda part: min((i for i in part if isinstance(i, int)), default=0))
         parts.append((item, *chain.from_iterable(inputs)))
     return parts[0]

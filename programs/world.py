@@ -2,14 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
-from programs.catalogue import BASIC_TYPES, Catalogue
+from programs.catalogue import Catalogue, Function, Labels, bind, first_tokens, functions_of
 from programs.errors import WorldError
 from programs.geometry import Vector
+from programs.operations import BASIC_TYPES, built_in
+from programs.user_functions import UserFunction, user_function
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class World:
         aliases: everyday wording → the world's own. Understood in questions, but never generated.
         plurals: the plurals that adding -s, -es or -ies gets wrong.
         margin: how far along a relation's direction one object must lie from another.
+        classes: a word for several values of one attribute → those values, or other classes.
+        open: scenes and programs may also use attributes, labels and relations that are not listed.
+        functions: the callers' own; see `with_functions`.
     """
 
     attributes: dict[str, dict[str, tuple[str, ...]]]
@@ -40,9 +46,12 @@ class World:
     aliases: dict[str, str] = field(default_factory=dict)
     plurals: dict[str, str] = field(default_factory=dict)
     margin: float = 0.2
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    open: bool = False
+    functions: tuple[UserFunction, ...] = ()
 
     def __post_init__(self) -> None:
-        if not self.attributes or not self.nouns:
+        if not (self.attributes or self.open) or not self.nouns:
             raise WorldError("a world needs at least one attribute and one noun for any object")
         _check_names("attribute", self.attributes)
         _check_names("relation", self.relations)
@@ -62,12 +71,100 @@ class World:
             if not all(map(math.isfinite, (*relation.direction, self.margin))):
                 raise WorldError(f"the direction of {name!r} and the margin must be finite")
             _claim(meanings, relation.phrases, f"relation {name}")
+        self._check_classes(meanings)
+        self._check_functions()
         _claim({}, chain(*self.aliases.items()), "an alias")
         _claim({}, chain(*self.plurals.items()), "a plural")
 
+    def _check_classes(self, meanings: dict[str, str]) -> None:
+        if self.open:  # any label may be a member, and a class may be a label
+            return
+        _check_names("class", self.classes)
+        for name in self.classes:
+            _claim(meanings, [name.replace("_", " ")], f"class {name}")
+            if not any(name in labels for labels in self.labels.values()):
+                raise WorldError(f"the class {name!r} must hold values of one attribute, or classes of them")
+
+    def _check_functions(self) -> None:
+        names = [function.name for function in self.functions]
+        _check_names("function", names)
+        taken = {token.partition("[")[0] for token in first_tokens(self.attributes, self.relations)}
+        types = (*BASIC_TYPES, *self.attributes)
+        for function in self.functions:
+            if function.name in (*taken, "filter", "relate") or names.count(function.name) > 1:
+                raise WorldError(f"the world already has a function {function.name}; choose another name")
+            for kind in (*function.inputs, function.output):
+                if kind not in types and not (self.open and isinstance(kind, str)):
+                    raise WorldError(f"{function.name}: {kind!r} is no type; there are {', '.join(types)}")
+
+    def with_functions(self, *functions: Callable[..., Any]) -> "World":
+        """A new world that also has these functions, each marked by `mgn.function`.
+
+        One that has the name and types of an earlier one takes its place.
+        """
+        kept = list(self.functions)
+        for added in map(user_function, functions):
+            if added in kept:
+                kept[kept.index(added)] = added
+            else:
+                kept.append(added)
+        return replace(self, functions=tuple(kept))
+
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.attributes, self.relations)
+        """Every function whose argument the world lists. A caller's own hides a built-in one of its name."""
+        functions = {
+            function.token: function
+            for operation in (*built_in().values(), *(own.operation for own in self.functions))
+            for function in functions_of(operation, self.labels, self.relations)
+        }
+        return Catalogue(functions.values(), self.attributes).only(
+            dict.fromkeys([*first_tokens(self.attributes, self.relations), *functions])
+        )
+
+    def find_function(self, name: str, value: str = "") -> Function | None:
+        """``name[value]``. A label needs no attribute, and an open world takes any argument."""
+        by_token = self.catalogue.by_token
+        if (token := f"{name}[{value}]" if value else name) in by_token:
+            return by_token[token]
+        if not self.open:
+            tokens = (f"{name}_{attribute}[{value}]" for attribute in self.attributes)
+            return next((by_token[token] for token in tokens if token in by_token), None)
+        for operation in built_in().values():
+            kind = name.removeprefix(f"{operation.name}_")
+            named = kind != name and kind not in ("", *BASIC_TYPES)
+            if operation.argument in ("attribute", "type") and named and not value:
+                return bind(operation, kind)
+            if operation.argument in ("label", "relation") and name == operation.name and value:
+                return bind(operation, "", value, self.covered(value))
+            if operation.argument == "label" and named and value:
+                return bind(operation, kind, value, self.covered(value))
+        return None
+
+    def covered(self, label: str) -> frozenset[str]:
+        """The label itself and, if it is a class, all that belongs to it."""
+        found, waiting = set(), [label]
+        while waiting:
+            if (word := waiting.pop()) not in found:
+                found.add(word)
+                waiting += self.classes.get(word, ())
+        return frozenset(found)
+
+    @cached_property
+    def labels(self) -> Labels:
+        """Attribute → each of its values, and each class of them → what that covers."""
+        labels = {}
+        for attribute, values in self.attributes.items():
+            labels[attribute] = {value: self.covered(value) for value in values}
+            for name in self.classes:
+                members = self.covered(name) - self.classes.keys()
+                if members and members <= values.keys():
+                    labels[attribute][name] = self.covered(name)
+        return labels
+
+    def require_closed(self, purpose: str) -> None:
+        if self.open:
+            raise WorldError(f"{purpose} needs a world that lists all its values, but this one is open")
 
     @property
     def values(self) -> list[tuple[str, str]]:
@@ -104,3 +201,6 @@ def _claim(meanings: dict[str, str], words: Iterable[str], meaning: str) -> None
             raise WorldError(f"{meaning} has the word {word!r}, with no letter or digit")
         if meanings.setdefault(word.lower(), meaning) != meaning:
             raise WorldError(f"{word!r} means both {meanings[word.lower()]} and {meaning}")
+
+
+OPEN = World({}, {}, open=True)  # no schema: any attribute, label or relation

@@ -1,3 +1,6 @@
+"""The examples give right results: today's, and those that version 0.1 came with."""
+
+import re
 import runpy
 import subprocess
 import sys
@@ -11,36 +14,94 @@ from mgn.synthesis.dataset import make_data
 from mgn.training.mgn.presets import PRESETS, make_recipe
 
 ROOT = Path(__file__).parent.parent
+TODAY = ROOT / "examples"
+both = pytest.mark.parametrize("folder", [TODAY, ROOT / "tests/format-1/examples"], ids=["today", "released"])
 
 
-@pytest.mark.parametrize(
-    ("name", "printed"),
-    [
-        ("ask_scene", "count(filter_size[large](scene))"),
-        ("closure", "mean"),
-        ("debug_program", "(filter_size[large]) of precise: only vague has"),
-        ("deal", "heaviest object: #"),
-        ("deal_losses", "step 60: task 0."),
-    ],
-)
-def test_an_example_runs(name, printed, capsys, monkeypatch):
+@pytest.fixture
+def run(monkeypatch):
+    """Runs a script, and returns its variables."""
+
+    def run_script(path, *arguments):
+        monkeypatch.setattr(sys, "argv", [str(path), *map(str, arguments)])
+        return runpy.run_path(str(path))
+
+    return run_script
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    steps = {"matcher.steps": 5, "programs.steps": 40, "programs.batch_size": 16, "answers.steps": 0}
+    monkeypatch.setitem(PRESETS, "quick", make_recipe("quick", steps))
+
+
+def having(scene, *values):
+    return [index for index, item in enumerate(scene.objects) if set(values) <= {*item.attributes.values()}]
+
+
+@both
+def test_ask_scene(folder, run):
+    made = run(folder / "ask_scene.py")
+    large = having(made["scene"], "large")
+    assert made["prediction"].answer == str(len(large))
+    assert list(made["prediction"].references[0].objects) == large
+
+
+@both
+def test_ask_image(folder, run, capsys):
+    made = run(folder / "ask_image.py")
+    rendered = mgn.make_scene(made["random"].Random(1))
+    assert sorted(map(str, made["scene"].objects)) == sorted(map(str, rendered.objects))
+    assert capsys.readouterr().out.split()[-1] == str(len(having(rendered, "metal")))
+
+
+@both
+def test_caption_truth(folder, run, capsys):
+    scene = run(folder / "caption_truth.py")["scene"]
+    left, right = (0 in scene.relationships[side][1] for side in ("left", "right"))
+    truths = [True, left, right, bool(having(scene, "cube") and having(scene, "yellow", "sphere"))]
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[3:]] == list(map(str, truths))
+
+
+@both
+def test_closure(folder, run, monkeypatch):
     monkeypatch.setattr(closure, "_MADE_SCENES", 10)
-    runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
-    assert printed in capsys.readouterr().out
+    result = run(folder / "closure.py")["result"]
+    assert len(result.tests) == 7 and result.mean.value > 0.95
 
 
-def test_the_example_of_another_world_runs(tmp_path, capsys, monkeypatch):
-    brief = make_recipe("quick", {"matcher.steps": 1, "programs.steps": 1, "answers.steps": 0})
-    monkeypatch.setitem(PRESETS, "quick", brief)
-    monkeypatch.setattr(mgn, "make_data", lambda out, train, val, world: make_data(out, 8, 2, world=world))
-    monkeypatch.setattr(sys, "argv", ["own_world.py", str(tmp_path)])
-    runpy.run_path(str(ROOT / "examples/own_world.py"))
-    assert capsys.readouterr().out.count("; truth: ") == 3
+@both
+def test_deal(folder, run, capsys):
+    made = run(folder / "deal.py")
+    mgn_accuracy, deal_accuracy = map(
+        float, re.findall(r"(?m)^(?:clevr|deal) +([\d.]+)", capsys.readouterr().out)
+    )
+    assert mgn_accuracy > 95 and deal_accuracy > 45
+    assert len(made["weights"].region_weights) == len(made["scene"].objects)
+    assert made["weights"].region_weights.sum() == pytest.approx(1)
 
 
-def test_the_matching_example_runs_without_spacy():
+@both
+def test_deal_losses(folder, run, capsys):
+    run(folder / "deal_losses.py")
+    first, *_, last = (
+        list(map(float, re.findall(r"\d\.\d+", line))) for line in capsys.readouterr().out.splitlines()
+    )
+    assert last[0] < first[0] / 2 and last[1] < first[1]  # the task's loss, and the disentangling one
+
+
+@both
+def test_debug_program(folder, run, capsys):
+    made = run(folder / "debug_program.py")
+    assert made["before"].failed.tolist() == [len(having(scene, "cube")) != 1 for scene in made["scenes"]]
+    (small,) = having(made["scene"], "cube", "small")
+    assert f"only vague has {made['scene'].describe(small)}." in capsys.readouterr().out
+
+
+@both
+def test_match_graphs_needs_no_spacy(folder):
     code = "import runpy, sys; runpy.run_path(sys.argv[1]); assert 'spacy' not in sys.modules"
-    script = ROOT / "examples/match_graphs.py"
+    script = folder / "match_graphs.py"
     printed = subprocess.run([sys.executable, "-c", code, script], check=True, capture_output=True, text=True)
     untrained, fitted = printed.stdout.splitlines()
     assert untrained == "{'C': 'C2', 'O': 'O2', 'OH': 'O1'} leaving ['N1', 'C1']"
@@ -48,8 +109,41 @@ def test_the_matching_example_runs_without_spacy():
     assert sum(pair in fitted for pair in pairs) == 3
 
 
-def test_the_caption_example_finds_just_one_direction_true(capsys):
-    runpy.run_path(str(ROOT / "examples/caption_truth.py"))
-    verdicts = [line.split()[0] for line in capsys.readouterr().out.splitlines()[3:]]
-    assert verdicts[0] == "True"
-    assert sorted(verdicts[1:3]) == ["False", "True"]
+@both
+def test_own_world(folder, run, brief_training, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(mgn, "make_data", lambda out, train, val, world: make_data(out, 40, 2, world=world))
+    scene = run(folder / "own_world.py", tmp_path)["scene"]
+    knives, mugs, kettles, bowls = (
+        len(having(scene, *values)) for values in (["knife"], ["cup", "wood", "clean"], ["tea_pot"], ["bowl"])
+    )
+    answers = re.findall(r"model: (\w+); truth: (\w+)", capsys.readouterr().out)
+    assert [truth for _, truth in answers] == [
+        str(knives),
+        "yes" if mugs else "no",
+        "yes" if kettles > bowls else "no",
+    ]
+    assert answers[0] == (str(knives), str(knives))
+
+
+def test_own_function(run):
+    made = run(TODAY / "own_function.py")
+    for scene, answer in zip(made["scenes"], made["answers"], strict=True):
+        by_mass = (("large", "metal"), ("large", "rubber"), ("small", "metal"), ("small", "rubber"))
+        assert answer == next((kind[1] for kind in by_mass if having(scene, "cube", *kind)), None)
+
+
+def test_own_encoder(run, brief_training, tmp_path):
+    made = run(TODAY / "own_encoder.py", tmp_path)
+    trained, loaded = made["predictions"]
+    assert trained == loaded and loaded.answer == str(len(having(made["scene"], "metal")))
+
+
+def test_own_objective(run, tmp_path):
+    assert run(TODAY / "own_objective.py", tmp_path)["figures"]["score"] == 1
+    assert (tmp_path / "checkpoints/counting.pt").exists()
+
+
+def test_open_scene(run):
+    made = run(TODAY / "open_scene.py")
+    assert made["on_the_road"].answer == "2"
+    assert "no object that is 'in front of' #0 red bus double decker" in made["ahead"].error

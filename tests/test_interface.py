@@ -1,13 +1,11 @@
-"""What a release promises to keep: its public names, their arguments, the commands, and its model folders.
+"""The public names, their arguments and the commands.
 
-After adding to the interface, run `python -m tests.test_interface`. Never remove or change a line of
-`interface.txt` that a release has had, except to add optional arguments at its end.
+After adding to the interface, run `python -m tests.test_interface`. `test_promises.py` checks that
+what a release had is still there.
 """
 
 import dataclasses
 import inspect
-import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +15,6 @@ import pytest
 
 import mgn
 from mgn.cli.main import main
-from mgn.io.model_folder import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 OLDER_NAMES = {"Eyes", "mgn match"}  # they work, and the manual gives their successors
@@ -59,8 +56,9 @@ def members(name, owner):
 
 def commands(command, path):
     words = [
-        parameter.name.upper() if isinstance(parameter, click.Argument) else "/".join(parameter.opts)
+        word
         for parameter in command.params
+        for word in ([parameter.name.upper()] if isinstance(parameter, click.Argument) else parameter.opts)
     ]
     yield from [
         path,
@@ -127,39 +125,6 @@ def test_mgn_refuses_regions():
                 regions=regions,
             )
         )
-
-
-def outputs():
-    """What the stored folders, which no later version may rewrite, make of a stored scene."""
-    scene, question = (
-        mgn.load_scene(HERE.parent / "examples/debugging/scenes.json", 29),
-        "How many cubes are there?",
-    )
-    answers = {
-        kind: mgn.load(FOLDERS / kind).ask(scene, question) for kind in ("mgn", "mgn-deal-encoder", "deal")
-    }
-    verdict = mgn.CaptionChecker.load(FOLDERS / "caption-truth").check(scene, "a red cylinder")
-    seen = mgn.Eyes(FOLDERS / "parser").see(FOLDERS / "picture.png")
-    regions = mgn.RegionStore(FOLDERS / "regions").for_question(mgn.Question("?", image_filename="1.jpg"))
-    return {
-        **{kind: [prediction.answer, prediction.confidence] for kind, prediction in answers.items()},
-        "caption-truth": [verdict.truth, verdict.probability],
-        "parser": [str(item) for item in seen.objects],
-        "regions": [*regions.features.ravel().tolist(), *regions.positions.ravel().tolist()],
-    }
-
-
-def test_folders_of_format_1_open_and_give_what_they_gave():
-    expected = json.loads((FOLDERS / "outputs.json").read_text(encoding="utf-8"))
-    assert outputs() == {kind: pytest.approx(values, abs=1e-3) for kind, values in expected.items()}
-
-
-@pytest.mark.parametrize("kind", ["mgn", "deal"])
-def test_a_folder_of_a_newer_format_asks_for_an_upgrade(kind, tmp_path):
-    config = shutil.copytree(FOLDERS / kind, tmp_path / kind) / "config.json"
-    config.write_text(json.dumps({"format_version": FORMAT_VERSION + 1, "all else": "has changed"}))
-    with pytest.raises(mgn.InputError, match=rf"format {FORMAT_VERSION + 1}.*upgrade mgn"):
-        mgn.load(tmp_path / kind)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from executor.debug.trace import step_value, trace_html, trace_text
 from executor.interpreter import Execution
 from executor.notebook import html_paragraph
 from executor.values import describe_set
-from programs.catalogue import OBJECT, SET, SYMMETRIC
+from programs.operations import OBJECT, SET
 
 StepPair = tuple[int, int]
 
@@ -32,12 +32,16 @@ class Comparison:
         return {"parting": self.parting, "summary": self.summary, "runs": runs}
 
     def __str__(self) -> str:
-        traces = [f"Run: {name}\n{trace_text(run, marked)}" for name, run, marked in self._sides()]
+        traces = [
+            f"Run: {name}\n{trace_text(run.program, run.scene, run.values, marked)}"
+            for name, run, marked in self._sides()
+        ]
         return "\n\n".join([*traces, self.summary])
 
     def _repr_html_(self) -> str:
         traces = [
-            html_paragraph(f"Run: {name}") + trace_html(run, marked) for name, run, marked in self._sides()
+            html_paragraph(f"Run: {name}") + trace_html(run.program, run.scene, run.values, marked)
+            for name, run, marked in self._sides()
         ]
         return "".join([*traces, html_paragraph(self.summary)])
 
@@ -89,13 +93,16 @@ class _Run:
 
     def first_set(self, index: int) -> int:
         """The step that gives the objects which a step asks about."""
-        while self.steps[index].output != SET:
+        while self.steps[index].output != SET and self.inputs[index]:
             index = self.inputs[index][0]
         return index
 
+    def shown(self, index: int) -> str:
+        return step_value(self.execution.program, self.execution.scene, self.execution.values, index)
+
     def outcome(self, index: int) -> str:
         failed = index == self.execution.failed_step
-        return f"{self.name} fails" if failed else f"{self.name} gives {step_value(self.execution, index)}"
+        return f"{self.name} fails" if failed else f"{self.name} gives {self.shown(index)}"
 
     def objects(self, index: int) -> list[int] | None:
         """The step's value, if it is a set."""
@@ -132,7 +139,8 @@ def _paired_inputs(a: _Run, i: int, b: _Run, j: int) -> list[StepPair]:
     straight = list(zip(a.inputs[i], b.inputs[j], strict=True))
     crossed = list(zip(a.inputs[i], reversed(b.inputs[j]), strict=True))
     operations = {a.steps[i].operation, b.steps[j].operation}
-    may_cross = operations <= SYMMETRIC or operations == {"less_than", "greater_than"}
+    symmetric = a.steps[i].symmetric and b.steps[j].symmetric
+    may_cross = symmetric or operations == {"less_than", "greater_than"}
     if not may_cross or a.execution.program == b.execution.program:
         return straight
     return max(
@@ -143,7 +151,7 @@ def _paired_inputs(a: _Run, i: int, b: _Run, j: int) -> list[StepPair]:
 def _parting(a: _Run, b: _Run, i: int, j: int, partners: dict[int, int]) -> str:
     for short, long, end in ((a, b, i), (b, a, j)):
         if short.steps == long.steps[: end + 1] != long.steps and short.values == long.values[: end + 1]:
-            ending = f"{short.name} ends with {step_value(short.execution, end)}, but {long.name} goes on"
+            ending = f"{short.name} ends with {short.shown(end)}, but {long.name} goes on"
             return f"The runs part after step {end} ({short.steps[end].token}): {ending}."
     if (i, a.steps[i]) == (j, b.steps[j]):
         place = f"step {i} ({a.steps[i].token})"

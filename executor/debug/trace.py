@@ -1,44 +1,48 @@
 """A run laid out for people: the program as a tree, in running order, with each step's value."""
 
-from collections.abc import Container
-from typing import TYPE_CHECKING
+from collections.abc import Container, Sequence
+from typing import Any
 
+from executor.debug.diagnosis import explain_failure
 from executor.notebook import html_table
-from executor.values import describe
+from executor.scene import Scene
+from executor.values import describe, spell
 from programs.program import Program
 
-if TYPE_CHECKING:
-    from executor.interpreter import Execution
 
-
-def trace_text(execution: "Execution", marked: Container[int] = ()) -> str:
+def trace_text(program: Program, scene: Scene, values: Sequence[Any], marked: Container[int] = ()) -> str:
     """The tree and the outcome. The ``marked`` steps get a star."""
-    rows = _rows(execution, marked)
+    rows = _rows(program, scene, values, marked)
     width = max(len(tree) for _, tree, _ in rows)
     lines = [f"{number}  {tree:<{width}}  {value}" for number, tree, value in rows]
-    return "\n".join([*lines, _outcome(execution)])
+    return "\n".join([*lines, _outcome(program, scene, values)])
 
 
-def trace_html(execution: "Execution", marked: Container[int] = ()) -> str:
-    return html_table(("step", "program", "value"), _rows(execution, marked), _outcome(execution))
+def trace_html(program: Program, scene: Scene, values: Sequence[Any], marked: Container[int] = ()) -> str:
+    rows = _rows(program, scene, values, marked)
+    return html_table(("step", "program", "value"), rows, _outcome(program, scene, values))
 
 
-def step_value(execution: "Execution", index: int) -> str:
-    if index < len(execution.values):
-        return describe(execution.values[index], execution.program.steps[index].output, execution.scene)
-    return "FAILED" if index == execution.failed_step else "not run"
+def step_value(program: Program, scene: Scene, values: Sequence[Any], index: int) -> str:
+    if index < len(values):
+        return describe(values[index], program.steps[index].output, scene)
+    return "FAILED" if index == len(values) else "not run"
 
 
-def _outcome(execution: "Execution") -> str:
-    return f"Failed: {execution.error}" if execution.answer is None else f"Answer: {execution.answer}"
+def _outcome(program: Program, scene: Scene, values: Sequence[Any]) -> str:
+    if len(values) < len(program):
+        return f"Failed: {explain_failure(program, scene, values)}"
+    return f"Answer: {spell(values[-1], program.steps[-1].output)}"
 
 
-def _rows(execution: "Execution", marked: Container[int]) -> list[tuple[str, str, str]]:
-    steps = zip(execution.program.steps, _branches(execution.program), strict=True)
-    return [
-        (f"{'*' if index in marked else ' '}{index:>3}", branch + step.token, step_value(execution, index))
-        for index, (step, branch) in enumerate(steps)
-    ]
+def _rows(
+    program: Program, scene: Scene, values: Sequence[Any], marked: Container[int]
+) -> list[tuple[str, str, str]]:
+    rows = []
+    for index, (step, branch) in enumerate(zip(program.steps, _branches(program), strict=True)):
+        number = f"{'*' if index in marked else ' '}{index:>3}"
+        rows.append((number, branch + step.token, step_value(program, scene, values, index)))
+    return rows
 
 
 def _branches(program: Program) -> list[str]:

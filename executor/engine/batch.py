@@ -1,7 +1,7 @@
 """The batch engine: many programs on many scenes in one compiled loop.
 
-The loop handles programs that give an answer, on scenes that fit in a bit mask. The interpreter runs
-the rest, so that the two agree on every input.
+The loop handles programs that give an answer and whose functions have kernels, on scenes that fit in a
+bit mask. The interpreter runs the rest, so that the two agree on every input.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,10 +17,9 @@ from executor.engine.kernels import FAILED
 from executor.engine.masks import layout_of
 from executor.notebook import html_table
 from executor.scene import MAX_OBJECTS, Scene, SceneError
-from programs.catalogue import SPECIAL_TOKENS
 from programs.clevr import CLEVR
 from programs.errors import InputError, ProgramError
-from programs.notation import ProgramLike, parse_program
+from programs.notation import ProgramLike, from_tokens, parse_program
 from programs.program import Program
 from programs.world import World
 
@@ -99,8 +98,8 @@ class SceneTable:
                 f"tokens are integers [programs, length], not {tokens.dtype} {list(tokens.shape)}"
             )
         tokens = np.ascontiguousarray(tokens, np.int64)
-        steps, starts = kernels.assemble(tokens, self.layout.signatures, self.layout.mirrored)
-        return self._batch(steps, starts, scene_rows, {})
+        steps, starts = kernels.assemble(tokens, self.layout.signatures)
+        return self._batch(steps, starts, scene_rows, {}, backwards=True)
 
     def pack_programs(self, programs: Iterable[ProgramLike | None], scene_rows: np.ndarray) -> Batch:
         """Pack programs in any notation. One that is malformed, or None, fails alone."""
@@ -139,22 +138,33 @@ class SceneTable:
             return None
 
     def _batch(
-        self, steps: np.ndarray, starts: np.ndarray, scene_rows: np.ndarray, interpreted: dict[int, Program]
+        self,
+        steps: np.ndarray,
+        starts: np.ndarray,
+        scene_rows: np.ndarray,
+        interpreted: dict[int, Program],
+        backwards: bool = False,
     ) -> Batch:
+        """``steps`` are token ids in running order or, if ``backwards``, in reversed prefix order."""
         rows = np.asarray(scene_rows)
         if rows.shape != (len(starts) - 1,):
             raise InputError(f"each program needs one scene, but {len(starts) - 1} programs have {rows.size}")
         if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= len(self.scenes)):
             raise InputError(f"scene rows are integers from 0 to {len(self.scenes) - 1}")
         rows = rows.astype(np.uint32)
+        layout, tokens = self.layout, self.world.catalogue.tokens
+        operations = layout.mirrored if backwards else layout.instructions
+        instructions, fused_starts = kernels.fuse(steps, starts, operations, layout.columns)
         valid = np.flatnonzero(starts[1:] > starts[:-1])
-        compiled = self.masks.fit[rows[valid]] & self.layout.gives_answer[steps[starts[valid + 1] - 1]]
-        functions = self.world.catalogue.functions
+        compiled = self.masks.fit[rows[valid]] & layout.gives_answer[steps[starts[valid + 1] - 1]]
+        compiled &= (fused_starts[1:] > fused_starts[:-1])[valid]
         for index in valid[~compiled].tolist():
-            ids = steps[starts[index] : starts[index + 1]].tolist()
-            interpreted[index] = Program(tuple(functions[i - len(SPECIAL_TOKENS)] for i in ids))
-        instructions, starts = kernels.fuse(steps, starts, self.layout.operations, self.layout.columns)
-        return Batch(self, instructions, starts, rows, interpreted)
+            named = [tokens[i] for i in steps[starts[index] : starts[index + 1]].tolist()]
+            if backwards:
+                interpreted[index] = from_tokens(reversed(named), self.world)
+            else:
+                interpreted[index] = Program(tuple(map(self.world.catalogue.by_token.__getitem__, named)))
+        return Batch(self, instructions, fused_starts, rows, interpreted)
 
 
 def pack(

@@ -10,6 +10,19 @@ import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
+from executor.engine.instructions import (
+    COUNT,
+    EQUAL,
+    EXIST,
+    FILTER,
+    INTERSECT,
+    LESS_THAN,
+    LOOK_UP,
+    NO_KERNEL,
+    SCENE,
+    UNION,
+    UNIQUE,
+)
 from executor.scene import MAX_OBJECTS
 from programs.catalogue import END, PAD, START
 from programs.program import MAX_DEPTH, MAX_STEPS
@@ -18,7 +31,6 @@ from programs.program import MAX_DEPTH, MAX_STEPS
 FAILED = -1
 NO, YES = MAX_OBJECTS + 1, MAX_OBJECTS + 2
 
-FILTER, SCENE, UNIQUE, LOOK_UP, COUNT, EXIST, UNION, INTERSECT, EQUAL, LESS_THAN, GREATER_THAN = range(11)
 
 FILTER_SLOTS = 4
 _WIDTH = 2 + FILTER_SLOTS
@@ -30,17 +42,14 @@ def _count_bits(_: Any, mask: Any) -> Any:
 
 
 @njit(cache=True, nogil=True)
-def assemble(
-    tokens: np.ndarray, signatures: np.ndarray, mirrored: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Check the types of prefix token sequences, and put their steps in running order.
+def assemble(tokens: np.ndarray, signatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Check the types of prefix token sequences, and reverse them.
 
     Read backwards, a prefix sequence runs on a stack, with each function's inputs swapped.
 
     Args:
         tokens: [programs, length]
-        signatures: [token ids, 3], the types of the output and of two inputs; -1 where there is none.
-        mirrored: [token ids], the function that does the same with its inputs swapped.
+        signatures: [token ids, 1 + most inputs], the types of the output and the inputs, or -1 for none.
 
     Returns:
         The token ids of all steps, and where each program starts among them [programs + 1].
@@ -72,7 +81,7 @@ def assemble(
                 valid = False
                 break
             depth = 0
-            for slot in range(1, 3):
+            for slot in range(1, signatures.shape[1]):
                 if signatures[token, slot] >= 0:
                     height -= 1
                     if height < 0 or kinds[height] != signatures[token, slot]:
@@ -83,7 +92,7 @@ def assemble(
                 break
             kinds[height], depths[height] = signatures[token, 0], depth + 1
             height += 1
-            steps[used + count] = mirrored[token]
+            steps[used + count] = token
             count += 1
         if valid and height == 1 and count <= MAX_STEPS and depths[0] <= MAX_DEPTH:
             used += count
@@ -107,14 +116,19 @@ def fuse(
 
     Returns:
         Rows of an operation, its column and its filters' columns [instructions, 2 + FILTER_SLOTS],
-        and where each program starts among them [programs + 1].
+        and where each program starts among them [programs + 1]. One that needs the interpreter has none.
     """
     instructions = np.zeros((len(steps), _WIDTH), np.uint32)
     fused_starts = np.zeros_like(starts)
     used = slot = 0
     for program in range(len(starts) - 1):
+        first = used
         for position in range(starts[program], starts[program + 1]):
             operation, column = operations[steps[position]], columns[steps[position]]
+            if operation == NO_KERNEL:
+                instructions[first:used] = 0
+                used = first
+                break
             if operation != FILTER or slot == _WIDTH:
                 instructions[used, 0] = operation
                 used += 1
@@ -140,7 +154,7 @@ def evaluate(
         instructions, starts: the programs, as `fuse` returns them.
         scene_rows: [programs]
         by_scene: [scenes, columns], all bits, then each filter's mask, then the scene's.
-        by_object: [objects, columns], what ``relate``, ``same`` and ``query`` give.
+        by_object: [objects, columns], what each LOOK_UP gives.
         first_object: [scenes], where a scene's rows of ``by_object`` start.
     """
     codes = np.empty(len(scene_rows), np.int64)

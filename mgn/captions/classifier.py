@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from executor.closing import closed_scene
 from executor.scene import Scene, SceneError
 from mgn.captions.claims import VOCABULARY, claims_of
 from mgn.captions.settings import ClassifierSettings
@@ -51,6 +52,7 @@ class CaptionClassifier(nn.Module):
         self.read = lru_cache(maxsize=2**17)(self._read)
 
     def view(self, scene: Scene) -> Encoded:
+        scene = closed_scene(scene, self.world)
         if any(item.attributes.keys() != self.world.attributes.keys() for item in scene.objects):
             raise SceneError(f"each object needs just the attributes {', '.join(self.world.attributes)}")
         return self.encode(scene_graph(scene))

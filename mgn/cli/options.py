@@ -17,8 +17,21 @@ device = click.option("--device", default="cpu", help="cpu, cuda, cuda:N, mps or
 model = click.option(
     "--model", help="A model's folder, or the name of a shipped one.  [default: the best shipped]"
 )
-world = click.option("--world", type=PATH, help="A world file.  [default: CLEVR's]")
+world = click.option(
+    "--world", type=PATH, help="clevr, super-clevr, open, or a world file.  [default: clevr]"
+)
 image_index = click.option("--image-index", type=int, help="Which scene, if the file holds several.")
+
+
+class _Renamed(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        record = super().get_help_record(ctx)
+        return record and (record[0].replace(f", {self.opts[1]}", ""), record[1])
+
+
+def renamed(name: str, older: str, description: str, **settings: Any) -> Callable[[Any], Any]:
+    """An option that also answers to an ``older`` name, which the help leaves out."""
+    return click.option(name, older, cls=_Renamed, help=description, **settings)
 
 
 def stacked(decorators: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:

@@ -63,7 +63,9 @@ def command(
     if val_scenes and not (val_questions and scenes):
         raise click.UsageError("--val-scenes needs --val-questions and --scenes")
 
-    known = mgn.load(given["init"]).world if given["init"] else mgn.read_world(world)
+    from mgn.training.engine.defaults import Defaults
+
+    known = mgn.load(given["init"]).world if given["init"] else Defaults(out).world(mgn.read_world(world))
     pictures = mgn.read_scenes(scenes, known) if scenes else mgn.RegionStore(regions) if regions else images
     assert pictures is not None
     if val_questions:

@@ -1,6 +1,7 @@
 """Questions that are already parsed, for training on a machine that has no spaCy."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -37,6 +38,8 @@ def read_parsed_questions(path: PathLike, world: World) -> Parsed:
         parsed = {text: tuple(file.phrases[row] for row in rows) for text, rows in file.questions.items()}
     except (msgspec.DecodeError, UnicodeDecodeError, IndexError) as error:
         raise InputError(f"{path}: not as `mgn parse questions` writes it ({error})") from None
-    if file.world != world or file.format_version != 1:
+    # Our aliases grow from version to version, and functions play no part in parsing.
+    same_world = replace(file.world, aliases=world.aliases, functions=world.functions) == world
+    if not same_world or file.format_version != 1:
         raise InputError(f"{path}: was made for another world or by a newer mgn; parse the questions again")
     return parsed

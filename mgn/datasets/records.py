@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mgn.datasets.votes import credit_by_votes, credits_by_votes
+from programs.errors import InputError
 from programs.program import Program
 
 PhotoSet = Literal["GQA", "GQA-SGL", "VQAv2"]
@@ -35,6 +36,12 @@ class Question:
     test_only: bool = False  # from a generalisation test: training refuses it
     generated: bool = False  # worded by our own grammar
     origin: Origin | None = None
+    program_error: str | None = None  # why there is no ``program``, if the file has one that the world lacks
+
+    def require_readable_program(self) -> None:
+        """For whatever cannot do without a stored program."""
+        if self.program_error:
+            raise InputError(f"{self.label}: {self.program_error}")
 
     @property
     def credits(self) -> Mapping[str, float]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from executor.closing import closed_scene
 from executor.scene import Scene, SceneError
 from programs.world import World
 
@@ -32,7 +33,7 @@ def scene_regions(scene: Scene, world: World, partial: bool = False) -> Regions:
     Args:
         partial: let an object lack some of the world's attributes.
     """
-    values = world.values
+    scene, values = closed_scene(scene, world), world.values
     features = np.zeros((len(scene.objects), len(values)), np.float32)
     for index, item in enumerate(scene.objects):
         features[index] = [item.attributes.get(name) == value for name, value in values]

@@ -35,6 +35,11 @@ class Spelling:
         number = _WHOLE_NUMBER.fullmatch(text)
         return number[1] if number else text or None
 
+    def label(self, word: str) -> str:
+        """A word of an open scene: the world's value if it says one, or else the word itself."""
+        text = plain_word(word)
+        return next((words[text] for words in self._values.values() if text in words), text)
+
     def value(self, attribute: str, word: object) -> str:
         words = self._values[attribute]
         text = plain_word(word)

@@ -1,5 +1,6 @@
-"""A user's world, from a JSON file."""
+"""Our worlds by name, and a user's from a JSON file."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -8,31 +9,51 @@ from mgn.datasets.spelling import plain_word
 from mgn.io.decoding import open_text
 from mgn.io.output import PathLike
 from programs.clevr import CLEVR
-from programs.world import Relation, World
+from programs.super_clevr import SUPER_CLEVR
+from programs.world import OPEN, Relation, World
+
+WORLDS = {"clevr": CLEVR, "super-clevr": SUPER_CLEVR, "open": OPEN}
 
 
 class _WorldFile(msgspec.Struct, forbid_unknown_fields=True):
     # An attribute's values are a list, or a mapping to their synonyms.
-    attributes: dict[str, list[str] | dict[str, tuple[str, ...]]]
+    attributes: dict[str, list[str] | dict[str, tuple[str, ...]]] = {}
     relations: dict[str, Relation] | None = None
     nouns: tuple[str, ...] = CLEVR.nouns
     aliases: dict[str, str] = {}
     plurals: dict[str, str] = {}
     margin: Annotated[float, msgspec.Meta(ge=0)] = CLEVR.margin
+    classes: dict[str, tuple[str, ...]] = {}
+    open: bool = False
 
 
 def read_world(path: PathLike | None) -> World:
-    """The world of a file, or CLEVR's for None. A file without ``relations`` has CLEVR's four."""
+    """The world of a file, or else one of `WORLDS` by name, or CLEVR's for None.
+
+    A closed world without ``relations`` has CLEVR's four.
+    """
     if path is None:
         return CLEVR
+    if str(path).lower() in WORLDS and not Path(path).is_file():
+        return WORLDS[str(path).lower()]
     with open_text(path) as text:
         file = msgspec.convert(_tidied(msgspec.json.decode(text.read())), _WorldFile, strict=False)
         attributes: dict[str, dict[str, tuple[str, ...]]] = {
             name: values if isinstance(values, dict) else dict.fromkeys(values, ())
             for name, values in file.attributes.items()
         }
-        relations = CLEVR.relations if file.relations is None else file.relations
-        return World(attributes, relations, file.nouns, file.aliases, file.plurals, file.margin)
+        usual = {} if file.open else CLEVR.relations
+        relations = usual if file.relations is None else file.relations
+        return World(
+            attributes,
+            relations,
+            file.nouns,
+            file.aliases,
+            file.plurals,
+            file.margin,
+            file.classes,
+            file.open,
+        )
 
 
 def _tidied(part: Any) -> Any:

@@ -15,7 +15,7 @@ from mgn.perception.example import Example
 from mgn.perception.pipeline import perception_of
 from mgn.perception.scene_parser import ParserLike, SceneParser
 from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
-from programs.errors import InputError
+from programs.errors import InputError, UnimplementedError
 
 if TYPE_CHECKING:
     from mgn.datasets.region_store import RegionStore
@@ -107,6 +107,8 @@ def check_pairing(
             tried += 1
             try:
                 failed += run(question.program, scene).answer is None
+            except UnimplementedError:
+                tried -= 1
             except SceneError as error:
                 raise SceneError(f"{scenes.source}: {question.label}: {error}") from None
     if scenes is not None:

@@ -51,7 +51,7 @@ def check_data(
     regions: RegionStore | None = None,
 ) -> DataCheck:
     """Count the questions and their answers, and find the faults, in one pass."""
-    check, words = DataCheck(), _Words(world)
+    check, words = DataCheck(), None if world.open else _Words(world)
     folder = None if images is None else ImageFolder(images)
     indices, pictures, families = set(), set(), set()
     for question in questions:
@@ -71,12 +71,16 @@ def check_data(
         if question.answer is not None:
             check.answers[question_type(question, world)][question.answer] += 1
         try:
-            if question.origin:  # no world has the words for photographs
+            if question.origin or words is None:  # no world has the words for photographs
                 check_question(question.question)
             else:
                 check.unknown_words.update(words.unknown(question.question))
         except InputError as error:
             check.add_fault("questions that cannot be read", f"{question.label}: {error}")
+        if question.program_error:
+            check.add_fault(
+                "programs that this world cannot run", f"{question.label}: {question.program_error}"
+            )
         if folder and not folder.find(question):
             check.add_fault("questions without an image", question.label)
         if regions is not None and question not in regions:

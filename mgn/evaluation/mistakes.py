@@ -10,6 +10,7 @@ from mgn.evaluation.answering import Answered
 from mgn.evaluation.predictions import prediction_record
 from mgn.io.encoding import json_line, open_output
 from mgn.io.output import PathLike
+from programs.errors import UnimplementedError
 from programs.program import Program
 
 
@@ -43,6 +44,8 @@ def find_cause(item: Answered, gold: Scene | None, parsed: bool) -> Cause:
             return run(program, scene).answer == question.answer
         except SceneError:
             return False
+        except UnimplementedError:  # nothing shows that the stored answer is wrong
+            return program is question.program
 
     if gold and question.program and not right(question.program, gold):
         return Cause.WRONG_LABEL

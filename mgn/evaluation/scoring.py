@@ -20,9 +20,9 @@ from mgn.io.output import PathLike
 from mgn.perception.example import Example
 from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
 from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
-from programs.catalogue import INTEGER
 from programs.clevr import CLEVR
 from programs.errors import InputError
+from programs.operations import INTEGER
 from programs.program import Program
 from programs.world import World
 

@@ -16,7 +16,6 @@ from mgn.io.output import PathLike
 from mgn.reasoners.interface import Prediction
 from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.program import Program
 from programs.world import World
 
 
@@ -57,7 +56,7 @@ def execute_questions(
         tried, failed = tried + len(unsure), failed + unsure.count(None)
         refuse_if_most_fail(scenes, failed, tried)
         for question, scene, answer in results:
-            error = _cause(question.program, scene) if answer is None else None
+            error = _cause(question, scene) if answer is None else None
             yield Answered(question, Prediction(answer, question.program, error))
 
 
@@ -65,12 +64,12 @@ def _by_index(question: Question, scene: Scene) -> bool:
     return not ((question.split and scene.split) or (question.image_filename and scene.image_filename))
 
 
-def _cause(program: Program | None, scene: Scene) -> str | None:
+def _cause(question: Question, scene: Scene) -> str | None:
     """The batch engine tells only that a program failed. The interpreter tells why."""
-    if program is None:
-        return "the question has no program"
+    if question.program is None:
+        return question.program_error or "the question has no program"
     try:
-        return run(program, scene).error
+        return run(question.program, scene).error
     except SceneError as error:
         return str(error)
 
@@ -78,7 +77,7 @@ def _cause(program: Program | None, scene: Scene) -> str | None:
 def _with_some_program(answers: Iterable[Answered], source: PathLike) -> Iterator[Answered]:
     found = False
     for item in answers:
-        found |= item.question.program is not None
+        found |= bool(item.question.program or item.question.program_error)
         yield item
     if not found:
         raise InputError(

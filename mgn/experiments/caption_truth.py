@@ -31,6 +31,7 @@ from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import PALETTES, make_scene
 from mgn.training.captions.objectives import Truth
 from mgn.training.captions.presets import PRESETS, Preset
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.processes import launch
 from mgn.training.engine.schedule import Schedule
@@ -70,7 +71,8 @@ def run_caption_truth(
         settings: changes to the preset, such as ``{"images": 500, "gin.steps": 100}``.
         parser: the image parser for MGN's rows from pixels. It should have seen only palette A.
     """
-    sizes = changed(PRESETS, preset, settings)
+    defaults = Defaults(out, begun="seed-*/checkpoints/*.pt")
+    sizes = changed(defaults.presets("caption-truth", PRESETS), preset, settings)
     sizes = sizes if seeds is None else replace(sizes, seeds=seeds)
     scene_parser, look = load_parser(parser, device), _looking(sizes, device)
 
@@ -92,6 +94,7 @@ def run_caption_truth(
         recipe, numbers = replace(sizes, seeds=1, test_images=10), range(seed, seed + sizes.seeds)
         opened = partial(open_run, device=device, progress=progress, precision=precision)
         runs = [stack.enter_context(opened(folder / f"seed-{n}", recipe, n)) for n in numbers]
+        processes.once(defaults.save)
         training = processes.once(pictures, "trainA", sizes.images)
         tests = {palette: processes.once(pictures, f"test{palette}", sizes.test_images) for palette in "AB"}
         results: dict[tuple[str, str], list[dict[str, Accuracy]]] = {}

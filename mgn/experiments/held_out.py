@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mgn.datasets.records import Question
-from programs.catalogue import INTEGER
+from programs.operations import INTEGER
 from programs.program import Program
 
 

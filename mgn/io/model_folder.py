@@ -20,7 +20,7 @@ FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parent.parent / "models"
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 
-_REMEDY = "copy or train the model again"
+REMEDY = "copy or train the model again"
 _LARGEST_SETTING = 2**20
 
 
@@ -49,7 +49,7 @@ def find_model(name: PathLike) -> Path:
         if (folder / CONFIG).is_file():
             return folder
         if (folder / WEIGHTS).is_file():
-            raise InputError(f"{folder / CONFIG}: is missing; {_REMEDY}")
+            raise InputError(f"{folder / CONFIG}: is missing; {REMEDY}")
     shipped = ", ".join(sorted(config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}")))
     raise InputError(f"{name}: neither a folder with a {CONFIG} nor a shipped model ({shipped})")
 
@@ -62,7 +62,7 @@ def model_kind(folder: Path) -> str:
             f"up to {FORMAT_VERSION}; upgrade mgn"
         )
     if version < 1:
-        raise InputError(f"{folder / CONFIG}: there is no format {version}; {_REMEDY}")
+        raise InputError(f"{folder / CONFIG}: there is no format {version}; {REMEDY}")
     return _decode(folder, _Kind).kind
 
 
@@ -73,11 +73,13 @@ def read_config(folder: Path, kind: str, schema: type[T]) -> T:
         raise InputError(f"{folder}: holds a model of kind {found!r}, but {kind!r} is needed here")
     config = _decode(folder, schema)
     if fault := next(_faults(config), None):
-        raise InputError(f"{folder / CONFIG}: {fault}; {_REMEDY}")
+        raise InputError(f"{folder / CONFIG}: {fault}; {REMEDY}")
     return config
 
 
-def read_model(folder: Path, kind: str, schema: type[T], build: Callable[[T], Model]) -> Model:
+def read_model(
+    folder: Path, kind: str, schema: type[T], build: Callable[[T], Model], remedy: str = REMEDY
+) -> Model:
     """What ``build`` makes of the config, with the folder's weights in it or in its ``network``."""
     from torch import nn
 
@@ -90,7 +92,7 @@ def read_model(folder: Path, kind: str, schema: type[T], build: Callable[[T], Mo
             model = build(config)
         fill(model if isinstance(model, nn.Module) else model.network, weights)
     except WeightsError as error:
-        raise InputError(f"{folder / WEIGHTS}: {error}; {_REMEDY}") from None
+        raise InputError(f"{folder / WEIGHTS}: {error}; {remedy}") from None
     return model
 
 
@@ -118,7 +120,7 @@ def _decode(folder: Path, schema: type[T]) -> T:
                 fields = from_format_1(fields)
             return msgspec.convert(fields, schema)
     except InputError as error:
-        raise InputError(f"{error}; {_REMEDY}") from None
+        raise InputError(f"{error}; {REMEDY}") from None
 
 
 def _faults(config: object) -> Iterator[str]:
@@ -128,7 +130,7 @@ def _faults(config: object) -> Iterator[str]:
             yield from _faults(value)
         elif isinstance(value, int) and abs(value) > _LARGEST_SETTING:
             yield f"{name} is {value}, but no setting goes beyond {_LARGEST_SETTING}"
-        elif name in ("vocabulary", "answers") and isinstance(value, tuple):
+        elif name in ("vocabulary", "answers", "tokens") and isinstance(value, tuple):
             for word, times in Counter(value).items():
                 if times > 1 or not word.strip():
                     yield f"{word[:60]!r} in the {name} is blank or occurs twice"

@@ -60,10 +60,14 @@ class Equivariance(nn.Module):
             outputs: [batch, width], what ``fuse`` made of ``features``.
             weights: [batch, length], from `gradient_weights`.
         """
+        return self.phi(fuse, features, outputs, weights).mean()
+
+    def phi(self, fuse: Fusion, features: Tokens, outputs: Tensor, weights: Tensor) -> Tensor:
+        """The `deviations` [rounds, batch] of random mixtures."""
         # Each sample's other sample is its neighbour, so the caller should shuffle its batches.
         partners = torch.arange(len(outputs), device=outputs.device).roll(1)
         replaced = self.draw_replaced(features.mask | features.mask[partners])
-        return deviations(fuse, features, outputs, weights, partners, replaced).mean()
+        return deviations(fuse, features, outputs, weights, partners, replaced)
 
     def draw_replaced(self, real: Tensor) -> Tensor:
         """[rounds, batch, length]: growing sets of the ``real`` [batch, length] positions."""

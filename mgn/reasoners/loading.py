@@ -1,5 +1,8 @@
 """Opening a model of any kind."""
 
+from collections.abc import Callable, Iterable
+from typing import Any
+
 from mgn.io.model_folder import SHIPPED, find_model, model_kind
 from mgn.io.output import PathLike
 from mgn.reasoners.asking import Asking
@@ -8,15 +11,26 @@ from programs.errors import InputError
 DEFAULT_MODEL = "clevr"
 
 
-def load(model: PathLike | None = None, device: str = "cpu") -> Asking:
-    """A model from its folder, or a shipped one by name. By default, the best shipped one."""
+def load(
+    model: PathLike | None = None,
+    device: str = "cpu",
+    *,
+    encoder: Callable[[int, int], Any] | None = None,
+    functions: Iterable[Callable[..., Any]] = (),
+) -> Asking:
+    """A model from its folder, or a shipped one by name. By default, the best shipped one.
+
+    A folder never makes us import code, so an MGN's own ``encoder`` and ``functions`` are given again here.
+    """
     folder = find_model(SHIPPED / DEFAULT_MODEL if model is None else model)
     kind = model_kind(folder)
     if kind == "mgn":
         from mgn.reasoners.mgn.reasoner import MGN
 
-        return MGN.load(folder, device)
+        return MGN.load(folder, device, encoder=encoder, functions=functions)
     if kind == "deal":
+        if encoder is not None:
+            raise InputError(f"{folder}: holds a DEAL model, which takes no encoder=")
         from mgn.reasoners.deal.reasoner import DEAL
 
         return DEAL.load(folder, device)

@@ -81,7 +81,9 @@ class Review:
         if prediction is not None:
             answer = f"none ({prediction.error})" if prediction.answer is None else _quoted(prediction.answer)
             lines.append(f"Model's answer: {answer}")
-        if question.program is None:
+        if question.program_error:
+            lines.append(f"The record's gold program cannot run: {_quoted(question.program_error)}")
+        elif question.program is None:
             lines.append("The record has no gold program.")
         return lines
 

@@ -25,8 +25,8 @@ from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
 from parsers.graphs.scene_graph import scene_graph
 from parsers.image.plausibility import doubt
 from parsers.text.lexicon import check_question
-from programs.catalogue import OBJECT, SET
 from programs.errors import InputError
+from programs.operations import OBJECT, SET
 
 _MOST_ARROWS = 8
 
@@ -131,7 +131,8 @@ def _steps(prediction: Prediction, scene: Scene) -> list[dict[str, Any]]:
             objects = sorted({item for source in inputs for item in steps[source]["objects"]})
         else:
             objects = []
-        value, failed = step_value(execution, index), index == execution.failed_step
+        value = step_value(execution.program, execution.scene, execution.values, index)
+        failed = index == execution.failed_step
         steps.append(
             {"token": step.token, "inputs": inputs, "value": value, "objects": objects, "failed": failed}
         )

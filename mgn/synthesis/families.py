@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from executor.values import spell
 from mgn.synthesis.descriptions import MATCHING, SPATIAL, Describer, Description, Hop, NoFitError, Plan
-from programs.catalogue import BOOLEAN
+from programs.operations import BOOLEAN
 from programs.world import World
 
 COUNT_COMPARISONS = {"greater_than": int.__gt__, "less_than": int.__lt__, "equal_integer": int.__eq__}

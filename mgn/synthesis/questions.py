@@ -60,6 +60,7 @@ def ask_about(
         _Tally(family, f"{family.template}/{index}", dict.fromkeys(family.answers(world, most_objects), 0))
         for index, family in enumerate(families)
     ]
+    world.require_closed("making questions")
     grammar, functions = Grammar(world, rng), world.catalogue.by_token
     for scene in scenes:
         describer = Describer(scene, world, rng)

@@ -40,6 +40,7 @@ def make_scene(
 
     As in the release, an object's z is its radius, or a cube's half-edge.
     """
+    world.require_closed("making scenes")
     if not 1 <= min_objects <= max_objects <= MAX_MADE_OBJECTS:
         raise InputError(
             f"a made scene has 1 to {MAX_MADE_OBJECTS} objects, not {min_objects} to {max_objects}"

@@ -35,7 +35,7 @@ class FeatureTable(nn.Module):
         super().__init__()
         # A label as the graphs hold it → the words that say it.
         said = {(OBJECT, OBJECT): OBJECT}
-        for attribute, values in world.attributes.items():
+        for attribute, values in world.labels.items():
             said |= {(attribute, value): value for value in values}
             said |= {("attribute", attribute): attribute, ("matching", attribute): f"same {attribute}"}
         said |= {("spatial", relation): relation for relation in world.relations}

@@ -26,9 +26,10 @@ def to_pyg(graph: Graph, world: World = CLEVR) -> "Data":
                 raise GraphError(f"the world has no {item.kind!r} {item.label!r}")
         return torch.eye(len(labels))[[labels.index((item.kind, item.label)) for item in items]]
 
+    labels = [(attribute, label) for attribute, known in world.labels.items() for label in known]
     links = [(kind, name) for kind in ("attribute", "matching") for name in world.attributes]
     return Data(
-        x=one_hot(graph.nodes, [(OBJECT, OBJECT), *world.values]),
+        x=one_hot(graph.nodes, [(OBJECT, OBJECT), *labels]),
         edge_index=torch.tensor([edge[:2] for edge in graph.edges], dtype=torch.long)
         .view(-1, 2)
         .T.contiguous(),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import permutations
 
-from executor.scene import Scene, SceneObject
+from executor.scene import LIKELY, Scene, SceneObject
 from parsers.graphs.graph import OBJECT, Edge, Graph, Node
 
 
@@ -15,12 +15,16 @@ def scene_graph(scene: Scene) -> Graph:
     for owner, item in enumerate(scene.objects):
         node_of.append(len(nodes))
         nodes.append(Node(OBJECT, OBJECT, owner, str(item), position=item.position))
-        for attribute, value in item.attributes.items():
+        for value, _, attribute in item.holding:
+            attribute = attribute or "label"
             edges.append(Edge(node_of[owner], len(nodes), "attribute", attribute))
             nodes.append(Node(attribute, value, owner, value))
     for relation, related in scene.relationships.items():
         for reference, subjects in enumerate(related):
             edges += [Edge(node_of[subject], node_of[reference], "spatial", relation) for subject in subjects]
+    for subject, label, reference, probability in scene.edges:
+        if probability > LIKELY:
+            edges.append(Edge(node_of[subject], node_of[reference], "spatial", label))
     for attribute, column in scene.columns.items():
         edges += [
             Edge(node_of[subject], node_of[reference], "matching", attribute)

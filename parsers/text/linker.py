@@ -1,49 +1,92 @@
-"""Phrases as a graph. Needs no spaCy, so that training can start from text that is already parsed."""
+"""The linker: which mention stands in which relation to which. Needs no spaCy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from parsers.graphs.graph import OBJECT, Edge, Graph, Node
 from programs.phrase import Phrase
 
 
-def text_graph(phrases: Sequence[Phrase], text: str = "") -> Graph:
-    """A node for each mention and each of its attributes, and an edge for each relation between two.
+class Link(NamedTuple):
+    """Mentions are known by their place in `Linker.mentions`."""
 
-    A relation links the mention before it to the mention after it. After "and" or "or" it shares
-    the subject of the relation before, and "it" means the first mention. These guesses reach the
-    generator only as the matcher's vectors: how the phrases nest in the program is for it to learn.
+    subject: int
+    reference: int
+    relation: Phrase
+    latest: int  # the last mention before the link was made
+
+
+class Linker:
+    """Reads phrases from left to right. A relation links the mention before it to the mention after it.
+
+    After "and" or "or" it shares the subject of the relation before, and "it" means the first mention.
+    For a question these guesses are enough: how its phrases nest is for the generator to learn.
     """
-    nodes: list[Node] = []
-    edges: list[Edge] = []
-    mentions = 0
-    subject: int | None = None
-    pending: tuple[int, Phrase] | None = None  # a subject and its relation, until the reference comes
-    last_subject: int | None = None
 
-    def link(reference: int) -> None:
-        if pending is not None and pending[0] != reference:
-            kind = pending[1].kind
-            assert kind in ("spatial", "matching")
-            edges.append(Edge(pending[0], reference, kind, pending[1].label, pending[1].span))
+    def __init__(self, phrases: Sequence[Phrase], text: str = "") -> None:
+        self.phrases, self.text = phrases, text
+        self.mentions: list[Phrase] = []
+        self.links: list[Link] = []
+        self.focus: list[int] = []  # what the next relation is about
+        self.related: list[int] = []  # what the last relation was about
+        self.pending: Phrase | None = None  # a relation that waits for its reference
 
-    for phrase in phrases:
-        if phrase.kind == "mention":
-            subject = len(nodes)
-            nodes.append(
-                Node(OBJECT, OBJECT, mentions, text[slice(*phrase.span)], phrase.span, None, phrase.plural)
-            )
-            for attribute, value, span in phrase.values:
-                edges.append(Edge(subject, len(nodes), "attribute", attribute))
-                nodes.append(Node(attribute, value, mentions, text[slice(*span)], span))
-            mentions += 1
-            link(subject)
-            pending = None
-        elif phrase.kind != "word":
-            pending = None if subject is None else (subject, phrase)
-            last_subject = subject
-        elif phrase.words[0] in ("and", "or") and last_subject is not None:
-            subject = last_subject
-        elif phrase.words[0] in ("it", "its") and nodes:
-            link(0)
-            subject, pending = 0, None
-    return Graph(tuple(nodes), tuple(edges), text, tuple(phrases))
+    def read(self) -> None:
+        for place, phrase in enumerate(self.phrases):
+            if phrase.kind == "word":
+                self.word(phrase, place)
+            elif phrase.kind == "mention":
+                self.mention(phrase, place)
+            else:
+                self.relation(phrase)
+
+    def word(self, phrase: Phrase, place: int) -> None:
+        if phrase.words[0] in ("and", "or"):
+            self.focus = self.related or self.focus
+        elif phrase.words[0] in ("it", "its") and self.mentions:
+            self.link(0)
+            self.focus = [0]
+
+    def mention(self, phrase: Phrase, place: int) -> None:
+        self.mentions.append(phrase)
+        self.focus = [len(self.mentions) - 1]
+        self.link(self.focus[0])
+
+    def relation(self, phrase: Phrase) -> None:
+        self.pending, self.related = phrase, self.focus
+
+    def link(self, reference: int) -> None:
+        """Give the pending relation, if there is one, its reference."""
+        if self.pending is not None:
+            self.add_links(self.related, reference, self.pending)
+            self.pending = None
+
+    def add_links(self, subjects: Iterable[int], reference: int, relation: Phrase) -> None:
+        latest = len(self.mentions) - 1
+        self.links += [Link(one, reference, relation, latest) for one in subjects if one != reference]
+
+    def nodes_and_edges(self, group: Sequence[int]) -> tuple[tuple[Node, ...], tuple[Edge, ...]]:
+        """Of some mentions that no link leaves: a node for each and for each of its attributes."""
+        nodes: list[Node] = []
+        edges: list[Edge] = []
+        node_of: dict[int, int] = {}
+        for index, mention in enumerate(self.mentions):
+            if index in group:
+                owner, node_of[index] = len(node_of), len(nodes)
+                said = self.text[slice(*mention.span)]
+                nodes.append(Node(OBJECT, OBJECT, owner, said, mention.span, None, mention.plural))
+                for attribute, value, span in mention.values:
+                    edges.append(Edge(node_of[index], len(nodes), "attribute", attribute))
+                    nodes.append(Node(attribute, value, owner, self.text[slice(*span)], span))
+            for subject, reference, relation, latest in self.links:
+                if latest == index and subject in node_of:
+                    assert relation.kind in ("spatial", "matching")
+                    ends = node_of[subject], node_of[reference]
+                    edges.append(Edge(*ends, relation.kind, relation.label, relation.span))
+        return tuple(nodes), tuple(edges)
+
+
+def text_graph(phrases: Sequence[Phrase], text: str = "") -> Graph:
+    linker = Linker(phrases, text)
+    linker.read()
+    return Graph(*linker.nodes_and_edges(range(len(linker.mentions))), text, tuple(phrases))

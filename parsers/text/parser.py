@@ -78,6 +78,10 @@ class EntityRecognizer(_Finder):
             meanings |= {
                 word: (attribute, value) for value in values for word in world.words(attribute, value)
             }
+        for attribute, labels in world.labels.items():
+            meanings |= {
+                name.replace("_", " "): (attribute, name) for name in labels if name in world.classes
+            }
         sayings = {alias: word for alias, word in world.aliases.items() if word in meanings}
         self._terms: dict[str, _Term] = {}
         for said, word in (sayings | {word: word for word in meanings}).items():
@@ -193,6 +197,7 @@ class TextParser:
     def __init__(
         self, world: World = CLEVR, vocabulary: Collection[str] = GRAMMAR, mend_typos: bool = True
     ) -> None:
+        world.require_closed("the text parser")
         self.nlp = Language()
         entities = cast(EntityRecognizer, self.nlp.add_pipe("mgn_entity_recognizer"))
         relations = cast(RelationMatcher, self.nlp.add_pipe("mgn_relation_matcher"))

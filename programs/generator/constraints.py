@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from programs.catalogue import END, OBJECT, SET, SPECIAL_TOKENS, Catalogue
+from programs.catalogue import END, SPECIAL_TOKENS, Catalogue
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
+from programs.operations import OBJECT, SET
 
 # A hole is a place that a function has yet to fill. The others are numbered by their parent and argument.
 NO_HOLE, ROOT = range(2)
@@ -33,6 +34,7 @@ class Constraints(nn.Module):
     opens: Tensor
     fits: Tensor
     outputs: Tensor
+    leaves: Tensor
     permitted: Tensor
 
     def __init__(self, catalogue: Catalogue, typed: bool, coverage: bool, pointers: bool) -> None:
@@ -47,7 +49,7 @@ class Constraints(nn.Module):
         signatures += [roles[role] for role in sorted(roles)]
 
         wanted: list[tuple[str, ...]] = [(), catalogue.answer_types]
-        opens = torch.full((len(signatures), 2), NO_HOLE)
+        opens = torch.full((len(signatures), max(len(inputs) for inputs, _ in signatures)), NO_HOLE)
         for kind, (inputs, _) in enumerate(signatures):
             for argument, type_name in enumerate(inputs):
                 opens[kind, argument] = len(wanted)
@@ -55,11 +57,13 @@ class Constraints(nn.Module):
         fits = torch.tensor([[output in types for _, output in signatures] for types in wanted])
         fits[NO_HOLE, END] = True
         self.kinds, self.hole_count = len(signatures), len(wanted)
-        self.register_buffer("opens", opens, persistent=False)  # [kinds, 2]
+        self.register_buffer("opens", opens, persistent=False)  # [kinds, most inputs]
         self.register_buffer("fits", fits, persistent=False)  # [holes, kinds]
         outputs = [catalogue.types.index(output) if output else -1 for _, output in signatures]
         self.register_buffer("outputs", torch.tensor(outputs), persistent=False)
 
+        leaves = [output is not None and not inputs for inputs, output in signatures[: self.tokens]]
+        self.register_buffer("leaves", torch.tensor(leaves), persistent=False)  # [tokens]
         said = ("filter", "relate", "same") if pointers else ()
         permitted = [token == END for token in range(len(SPECIAL_TOKENS))]
         permitted += [function.operation not in said for function in catalogue.functions]
@@ -87,13 +91,13 @@ class Constraints(nn.Module):
 
     def advance(self, progress: Progress, actions: Tensor, inputs: Inputs) -> Progress:
         """Take one action [batch, programs] in each program."""
-        opened = self.opens[self.kind_of(actions, inputs)]  # [batch, programs, 2]
+        opened = self.opens[self.kind_of(actions, inputs)]  # [batch, programs, most inputs]
         below = progress.holes[:, :, 1:]
         stack = torch.cat([opened, below, torch.full_like(opened, NO_HOLE)], dim=2)
-        # Close the gap that an action with fewer than two inputs leaves.
+        # Close the gap that an action with fewer inputs than the most leaves.
         arity = (opened != NO_HOLE).sum(dim=2, keepdim=True)
         places = torch.arange(_MAX_OPEN_HOLES, device=actions.device)
-        holes = stack.gather(2, places + (places >= arity) * (2 - arity))
+        holes = stack.gather(2, places + (places >= arity) * (opened.shape[2] - arity))
         position = actions - self.tokens
         pointed = position[:, :, None] == torch.arange(inputs.roles.shape[1], device=actions.device)
         return Progress(holes, progress.used | pointed, torch.where(position >= 0, position, progress.cursor))
@@ -109,7 +113,7 @@ class Constraints(nn.Module):
             pointers = pointers & fits.gather(2, self.tokens + inputs.roles[:, None].expand_as(pointers))
         if self.coverage:
             pointers = pointers & ~progress.used
-            # `scene` is the only leaf, so it is what would fill the last hole.
             unfinished = (inputs.required[:, None] & ~progress.used).any(dim=2)
-            tokens[:, :, self.scene] &= ~(unfinished & (progress.holes[:, :, 1] == NO_HOLE))
+            last_hole = progress.holes[:, :, 1] == NO_HOLE
+            tokens &= ~(self.leaves & (unfinished & last_hole)[:, :, None])
         return torch.cat([tokens, pointers], dim=2)

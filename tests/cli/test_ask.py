@@ -57,11 +57,11 @@ def test_a_wrong_call_exits_2(cli):
     assert [cli(*call).exit_code for call in (["ask"], ["train", "--seed", 1], ["nothing"])] == [2, 2, 2]
 
 
-def test_asking_loads_no_numba(scenes):
+def test_asking_does_not_wait_for_the_batch_engine(scenes):
     call = ["ask", str(scenes), "Is there a cube?", "--image-index", "0"]
     code = (
         f"import sys; from mgn.cli.main import main; main({call}, standalone_mode=False);"
-        "assert 'numba' not in sys.modules"
+        "assert 'executor.engine.kernels' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 

@@ -98,7 +98,7 @@ FAULTS = {
     "deep.json": ("[" * 100_000, "nested too deeply"),
     "scenes.json": ('{"scenes": [{"objects": []}]}', "no 'question'"),
     "index.json": ([{"question": "?", "image_index": "seven"}], "record 0.*image_index"),
-    "function.json": ([{"program": [{"function": "scenery"}]}], "record 0: program: .*scenery"),
+    "function.json": ([{"program": [{"function": "count"}]}], "record 0: program: .*count takes"),
     "long.json": ([{"program": NODES * 400}], "1 to 1000 steps"),
     "comma.csv": (table().replace('"', ""), "line 2: has 4 cells"),
     "run_on.csv": (table() + "a.png,There is a cube, is it red?\n", "line 4: the question runs on"),

@@ -1,9 +1,9 @@
 """Scenes and programs for the executor's tests."""
 
 from executor.scene import Scene, SceneObject, spatial_relationships
-from programs.catalogue import SET
 from programs.clevr import CLEVR
 from programs.notation import from_tokens
+from programs.operations import SET
 from programs.world import Relation, World
 
 ZOO = World(

@@ -1,13 +1,15 @@
 import json
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from PIL import Image
 
 import mgn
 from mgn.experiments.cogent.data import is_short
-from mgn.experiments.cogent.run import differences, is_new
+from mgn.experiments.cogent.probes import probe
+from mgn.experiments.cogent.run import VARIANTS, differences, is_new
+from mgn.reports.cogent import BOTH
+from mgn.training.deal.examples import make_examples
 
 TINY = {
     "images": 4,
@@ -83,8 +85,21 @@ def test_a_new_pair_may_be_split_between_question_and_answer():
     assert not is_new(question("count(filter_shape[cube](relate[left](unique(filter_color[red](scene)))))"))
 
 
-def test_a_loss_that_works_raises_delta_omega_and_lowers_delta_phi():
-    sizes = {"reconstruction": 3.0, "disentangled": 1.0, "plain": 0.7, "equivariant": 0.2}
-    parts = ("vision", "language", "phi", "relative_phi")
-    found = differences({name: dict.fromkeys(parts, np.array([size])) for name, size in sizes.items()})
-    assert [found[part][0] for part in parts] == pytest.approx(np.tanh([2, 2, -0.5, -0.5]))
+def test_a_loss_that_works_raises_delta_omega_and_lowers_delta_phi(tmp_path):
+    scenes = mgn.make_scenes(30, max_objects=4)
+    questions = [one for one in mgn.make_questions(scenes) if len(one.question.split()) < 15]
+    sizes = {"width": 16, "inner_width": 16, "language_layers": 1, "vision_layers": 1, "cross_layers": 1}
+    settings = {f"model.encoders.{name}": size for name, size in sizes.items()}
+    settings |= {"easiest.steps": 0, "short.steps": 0, "all.steps": 40, "all.learning_rate": 0.01}
+    settings |= {"alpha": 5, "beta": 20}
+    examples = make_examples(questions, scenes, mgn.CLEVR, None, progress=False)
+    probed = {}
+    for name, changes in VARIANTS.items():
+        if name != BOTH:
+            model = mgn.train_deal(
+                questions, scenes, tmp_path / name, settings=settings | changes, progress=False
+            )
+            probed[name] = probe(model, examples, rounds=4)
+    found = differences(probed)
+    assert (found["vision"] > 0).mean() > 0.7 and (found["language"] > 0).mean() > 0.7
+    assert (found["phi"] < 0).mean() > 0.7

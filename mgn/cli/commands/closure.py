@@ -54,7 +54,7 @@ def command() -> None:
 @click.option(
     "--seeds", type=click.IntRange(1), default=3, help="How many models --train makes, counting from --seed."
 )
-@click.option("--chart", type=options.PATH, help="Draw the result, as .png, .svg or .pdf.")
+@options.renamed("--draw", "--chart", "Draw the result, as .png, .svg or .pdf.", type=options.PATH)
 @_shared
 def run(
     images: Path | None,
@@ -62,7 +62,7 @@ def run(
     parser: str | None,
     train: bool,
     seeds: int,
-    chart: Path | None,
+    draw: Path | None,
     **given: Any,
 ) -> None:
     """Run the seven tests, and print them beside the published figures."""
@@ -77,8 +77,8 @@ def run(
         raise click.UsageError("--train needs --train-questions and --train-scenes, and takes no --model")
     if any(for_training) and not train:
         raise click.UsageError("the options for training need --train")
-    if chart:
-        check_chart_path(chart)
+    if draw:
+        check_chart_path(draw)
     scene_parser = question_options.Files(None, None, images, None).scene_parser(parser, given["device"])
     tests = _tests(given["data"], given["scenes"], images, given["split"])
     if train:
@@ -102,8 +102,8 @@ def run(
         options.print_json(closure_json(result))
     else:
         click.echo(format_closure(result))
-    if chart:
-        draw_closure(result, chart)
+    if draw:
+        draw_closure(result, draw)
 
 
 @command.command()

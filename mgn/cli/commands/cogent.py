@@ -19,9 +19,11 @@ def command() -> None:
 @click.option("--alpha", type=float, help="The disentangling loss's weight.  [default: 0.03]")
 @click.option("--beta", type=float, help="The equivariant loss's weight.  [default: 0.1]")
 @click.option("--eta", type=int, help="Rounds of the compositional transformation.  [default: 4]")
-@click.option("--chart", type=options.PATH, help="Draw Δω and Δφ here.  [default: chart.png in --out]")
+@options.renamed(
+    "--draw", "--chart", "Draw Δω and Δφ here.  [default: chart.png in --out]", type=options.PATH
+)
 @training_options.experiment
-def run(preset: str, chart: Path | None, show_settings: bool, as_json: bool, **given: Any) -> None:
+def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **given: Any) -> None:
     """Train DEAL, its three ablations and MGN on palette A; test on A and B from pixels."""
     for name in ("alpha", "beta", "eta"):
         if (value := given.pop(name)) is not None:
@@ -34,7 +36,7 @@ def run(preset: str, chart: Path | None, show_settings: bool, as_json: bool, **g
         return
     from mgn.reports.closure import check_chart_path
 
-    if chart := chart or (given["out"] and given["out"] / "chart.png"):
+    if chart := draw or (given["out"] and given["out"] / "chart.png"):
         check_chart_path(chart)
     result = mgn.run_cogent(preset, **given)
     if as_json:

@@ -64,7 +64,12 @@ def command(
     if val_scenes and not val_questions:
         raise click.UsageError("--val-scenes needs --val-questions")
 
-    known = mgn.load(given["init"]).world if given["init"] and not world else mgn.read_world(world)
+    from mgn.training.engine.defaults import Defaults
+
+    if given["init"] and not world:
+        known = mgn.load(given["init"]).world
+    else:
+        known = Defaults(out).world(mgn.read_world(world))
     training, their_scenes = mgn.read_questions(questions, known, vocabulary), mgn.read_scenes(scenes, known)
     if val_questions:
         held_scenes = mgn.read_scenes(val_scenes, known) if val_scenes else their_scenes

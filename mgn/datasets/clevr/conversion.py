@@ -56,12 +56,18 @@ def write_questions(
 
     ``inputs`` are files not to replace. An h5 file keeps the token ids of ``vocabulary``.
     """
+    questions = map(_whole, questions)
     if is_h5(path):
         from mgn.datasets.clevr.h5 import write_h5
 
         return write_h5(path, list(questions), list(inputs), vocabulary)
     _require_json(path, ".json, .jsonl (either with .gz if you like) or .h5")
     return write_records(path, "questions", map(_record, questions), info, inputs)
+
+
+def _whole(question: Question) -> Question:
+    question.require_readable_program()  # or it would be lost
+    return question
 
 
 def _require_json(path: PathLike, endings: str) -> None:

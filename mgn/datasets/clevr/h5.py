@@ -14,8 +14,8 @@ from mgn.datasets.spelling import Spelling
 from mgn.io.decoding import open_text
 from mgn.io.output import PathLike, atomic_path
 from programs.catalogue import END, PAD, SPECIAL_TOKENS, START
-from programs.errors import InputError
-from programs.notation import from_tokens
+from programs.errors import InputError, UnknownFunctionError
+from programs.notation import from_postfix, from_tokens
 from programs.program import Program
 from programs.world import World
 
@@ -50,7 +50,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
                 for position, row in enumerate(_rows(file)):
                     try:
                         text = _sentence(_tokens(row["questions"], words))
-                        program = _program(_tokens(row.get("programs", ()), functions), world)
+                        program, program_error = _program(_tokens(row.get("programs", ()), functions), world)
                         answer = answers[row["answers"]] if "answers" in row else UNKNOWN
                     except (InputError, KeyError) as error:
                         cause = (
@@ -67,6 +67,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
                         family=str(row["question_families"]) if "question_families" in row else None,
                         test_only=closure or bool(row.get("test_only")),
                         generated=bool(row.get("generated")),
+                        program_error=program_error,
                     )
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
@@ -129,14 +130,16 @@ def _sentence(words: list[str]) -> str:
     return f"{text}?" if text[-1:] not in "?." else text
 
 
-def _program(tokens: list[str], world: World) -> Program | None:
-    """Only postfix order, of which chain order is a case, starts with ``scene``."""
+def _program(tokens: list[str], world: World) -> tuple[Program | None, str | None]:
+    """The program, or what the world lacks for it."""
     if not tokens:
-        return None
-    functions = world.catalogue.by_token
-    if tokens[0] == "scene" and all(token in functions for token in tokens):
-        return Program(tuple([functions[token] for token in tokens]))
-    return from_tokens(tokens, world)
+        return None, None
+    try:
+        if tokens[0] != "scene":  # only postfix order, of which chain order is a case, starts so
+            return from_tokens(tokens, world), None
+        return from_postfix(tokens, world), None
+    except UnknownFunctionError as error:
+        return None, f"program: {error}"
 
 
 def write_h5(

@@ -16,7 +16,7 @@ from mgn.datasets.spelling import Answer, Spelling, plain
 from mgn.io.decoding import Placed, Schema
 from mgn.io.image_names import split_and_index
 from programs.catalogue import Function
-from programs.errors import InputError, ProgramError
+from programs.errors import InputError, ProgramError, UnknownFunctionError
 from programs.notation import from_nodes, parse_program
 from programs.program import Program
 from programs.world import World
@@ -59,12 +59,15 @@ def clevr_questions(
     position = -1
     for position, (place, raw) in enumerate(records):
         record = _SCHEMA.decode(raw, place)
+        if record.question is None and not record.program:
+            raise InputError(f"{place}: has no 'question'")
+        program = program_error = None
         try:
-            if record.question is None and not record.program:
-                raise InputError("has no 'question'")
             program = programs.read(record.program) if record.program else None
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+        except UnknownFunctionError as error:
+            program_error = f"program: {error}"
+        except ProgramError as error:
+            raise InputError(f"{place}: program: {error}") from None
         filename = (record.image_filename or record.image or "").strip() or None
         split, image_index = record.split, record.image_index
         if not split or image_index is None:
@@ -83,6 +86,7 @@ def clevr_questions(
             family,
             record.test_only or closure or in_closure,
             record.generated,
+            program_error=program_error,
         )
     if position < 0:
         raise InputError("holds no questions")
@@ -104,12 +108,9 @@ class _Programs:
             return Program(tuple([self._functions[program[index]] for index in order]))
         except (AttributeError, KeyError, ProgramError):
             pass  # text, tokens, something new, or a fault that the full check explains better
-        try:
-            if not all(isinstance(node, _Node) for node in program):
-                return parse_program(program, self._world)
-            return self._check(list(program))
-        except ProgramError as error:
-            raise InputError(f"program: {error}") from None
+        if not all(isinstance(node, _Node) for node in program):
+            return parse_program(program, self._world)
+        return self._check(list(program))
 
     def _check(self, nodes: list[Any]) -> Program:
         calls = [(n.function or n.type, n.value_inputs or n.side_inputs, n.inputs) for n in nodes]

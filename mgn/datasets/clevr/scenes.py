@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from executor.scene import Scene, SceneObject, check_size, spatial_relationships
+from mgn.datasets.open_scenes import label_fields, read_edges, read_labels
 from mgn.datasets.scenes import Scenes
-from mgn.datasets.spelling import Spelling
+from mgn.datasets.spelling import Spelling, plain_word
 from mgn.io.decoding import Schema, json_records, open_text, tidy, without_collection
 from mgn.io.encoding import write_records
 from mgn.io.image_names import split_and_index
@@ -28,6 +29,7 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     image_filename: str | None = None
     split: str | None = None
     parsed: bool = False
+    edges: Any = None  # read only in an open world
 
 
 class _Geometry(msgspec.Struct, gc=False):
@@ -39,7 +41,9 @@ class _Geometry(msgspec.Struct, gc=False):
     confidence: float | None = None
 
 
+_GEOMETRY = {"3d_coords", "pixel_coords", "rotation", "box", "confidence"}
 _SCHEMA = Schema(_Record)
+_OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a file)"
 
 
 def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
@@ -105,12 +109,17 @@ class _Reader:
         if (directions := self.directions | given) != self.last_directions:
             self.last_directions = directions
         relationships = self.known(record.relationships)
+        if self.world.open:
+            relationships = {plain_word(name): lists for name, lists in (record.relationships or {}).items()}
         positions = [item.position for item in objects if item.position is not None]
-        if len(positions) == len(objects) and len(relationships) < len(directions):
+        if len(positions) == len(objects) and not relationships.keys() >= directions.keys():
             margin = 0.0 if parsed else self.world.margin
             relationships = spatial_relationships(positions, directions, margin) | relationships
         index = named_index if index is None else index
-        return Scene(tuple(objects), relationships, index, filename, split, self.last_directions, parsed)
+        edges = read_edges(record.edges) if self.world.open else ()
+        return Scene(
+            tuple(objects), relationships, index, filename, split, self.last_directions, parsed, edges
+        )
 
     def known(self, by_relation: dict[str, Any] | None) -> dict[str, Any]:
         """The entries for the world's relations, in its order."""
@@ -118,23 +127,38 @@ class _Reader:
         return {name: entries[name] for name in self.directions if name in entries}
 
     def object(self, fields: dict[str, Any]) -> SceneObject:
-        names = self.world.attributes
-        if not fields.keys() >= names.keys():
+        names, labels = self.world.attributes, None
+        if self.world.open:
             fields = tidy(fields)
-            if missing := [name for name in names if name not in fields]:
-                raise InputError(f"has no {missing[0]!r}; this world's objects have {', '.join(names)}")
-        words = tuple([str(fields[name]) for name in names])
-        if words not in self.attributes:
-            self.attributes[words] = {name: self.spelling.value(name, fields[name]) for name in names}
-        if not names.keys().isdisjoint(_Geometry.__struct_fields__):  # an attribute may be called "position"
-            fields = {name: value for name, value in fields.items() if name not in names}
+            attributes, labels = read_labels(fields, self.spelling, _GEOMETRY)
+        else:
+            if not fields.keys() >= names.keys():
+                fields = tidy(fields)
+                if missing := [name for name in names if name not in fields]:
+                    raise InputError(
+                        f"has no {missing[0]!r}; this world's objects have {', '.join(names)}{_OTHER_WORLDS}"
+                    )
+            attributes = self.shared_attributes(fields)
+        # An attribute may be called "position".
+        if not attributes.keys().isdisjoint(_Geometry.__struct_fields__):
+            fields = {name: value for name, value in fields.items() if name not in attributes}
+        if isinstance(pixel := fields.get("pixel_coords"), list) and pixel and isinstance(pixel[0], list):
+            fields["pixel_coords"] = pixel[0]  # Super-CLEVR adds the picture's size
         at = msgspec.convert(fields, _Geometry, strict=False)
         position = at.coords or (_from_nsvqa(at.position) if at.position and self.clevr_axes else at.position)
         if position and not math.isfinite(sum(position)):
             raise InputError(f"its position {list(position)} is not finite")
-        return SceneObject(
-            self.attributes[words], position, at.pixel_coords, at.rotation, at.box, at.confidence
-        )
+        return SceneObject(attributes, position, at.pixel_coords, at.rotation, at.box, at.confidence, labels)
+
+    def shared_attributes(self, fields: dict[str, Any]) -> dict[str, str]:
+        names = self.world.attributes
+        words = tuple([str(fields[name]) for name in names])
+        if words not in self.attributes:
+            try:
+                self.attributes[words] = {name: self.spelling.value(name, fields[name]) for name in names}
+            except InputError as error:
+                raise InputError(f"{error}{_OTHER_WORLDS}") from None
+        return self.attributes[words]
 
 
 def _from_nsvqa(position: Vector) -> Vector:
@@ -163,6 +187,7 @@ def _scene_record(scene: Scene) -> dict[str, object]:
         "relationships": scene.relationships,
         "directions": scene.directions,
         "parsed": scene.parsed or None,
+        "edges": [edge._asdict() for edge in scene.edges] or None,
     }
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -178,4 +203,4 @@ def _object_record(item: SceneObject) -> dict[str, object]:
         "confidence": item.confidence,
     }
     geometry = {name: at for name, at in fields.items() if at is not None and name not in item.attributes}
-    return {**item.attributes, **geometry}
+    return {**item.attributes, **label_fields(item.labels), **geometry}

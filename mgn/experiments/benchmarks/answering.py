@@ -83,7 +83,7 @@ def _reinforce(objective: Reinforce, dataset: TrainingSet) -> Iterator[Row]:
     drawn = sample(
         network.generator, network.generator.encode(network(*dataset.graphs(examples, network))), SAMPLES
     )
-    names = dataset.world.catalogue.tokens
+    names = network.catalogue.tokens
 
     def interpret() -> Iterator[bool]:
         for example, programs in zip(examples, drawn.tokens.tolist(), strict=True):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from mgn.nn.disentanglement import draw_donors, draw_kept
-from mgn.nn.equivariance import Equivariance, deviations
+from mgn.nn.equivariance import Equivariance
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.training.deal.examples import TrainingExample, as_tensors
 from mgn.training.deal.objective import weighed
@@ -38,11 +38,9 @@ def probe(model: DEAL, examples: Sequence[TrainingExample], rounds: int) -> dict
             values[name].append(drift[rows])
 
         both, concepts = result.both, result.visual_concepts
-        partners = torch.arange(len(credits), device=credits.device).roll(1)
-        replaced = Equivariance(rounds).draw_replaced(both.mask | both.mask[partners])
         fuse = partial(network.fuse, visual_concepts=concepts)
         outputs, weights = weighed(network, both, concepts, credits)
-        values["phi"].append(deviations(fuse, both, outputs, weights, partners, replaced).mean(0))
+        values["phi"].append(Equivariance(rounds).phi(fuse, both, outputs, weights).mean(0))
         values["outputs"].append(outputs)
     found = {name: torch.cat(parts).cpu().numpy() for name, parts in values.items()}
     return found | {"relative_phi": found["phi"] / found.pop("outputs").var(0).mean()}

@@ -26,6 +26,7 @@ from mgn.reports.cogent import BOTH, DISENTANGLED, EQUIVARIANT, MGN, MGN_LONGER,
 from mgn.synthesis.scenes import PALETTES
 from mgn.training.deal.examples import make_examples
 from mgn.training.deal.recipe import train_deal
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.processes import launch
 from mgn.training.engine.settings import changed, flatten
 from mgn.training.mgn.recipe import train
@@ -33,7 +34,7 @@ from programs.clevr import CLEVR
 from programs.errors import InputError
 
 RECONSTRUCTING = "reconstruction"  # for ω alone: table IV has no such row
-_VARIANTS: dict[str, dict[str, object]] = {
+VARIANTS: dict[str, dict[str, object]] = {
     PLAIN: {"alpha": 0, "beta": 0},
     DISENTANGLED: {"beta": 0},
     EQUIVARIANT: {"alpha": 0},
@@ -66,7 +67,8 @@ def run_cogent(
         settings: changes to the preset, such as ``{"hops": 1, "deal.alpha": 0.05, "deal.eta": 2}``.
         parser: an image parser that has seen only palette A.
     """
-    sizes = changed(PRESETS, preset, settings)
+    defaults = Defaults(out, begun="data.json")
+    sizes = changed(defaults.presets("cogent", PRESETS), preset, settings)
     sizes = sizes if seeds is None else replace(sizes, seeds=seeds)
     check_parser(parser)
     numbers = list(range(seed, seed + sizes.seeds))
@@ -77,6 +79,7 @@ def run_cogent(
         folder = Path(out or processes.once(lambda: stack.enter_context(tempfile.TemporaryDirectory())))
         stack.enter_context(processes.holding(claim_folder(folder)))
         processes.once(_record_data, folder, data, sizes, parser)
+        processes.once(defaults.save)
         if data is None:
             processes.once(make_release, folder / "data", sizes)
         scene_parser = SceneParser(parser, device)
@@ -92,7 +95,7 @@ def run_cogent(
         first: dict[str, DEAL] = {}
         for number in numbers:
             here = folder / f"seed-{number}"
-            for name, changes in _VARIANTS.items():
+            for name, changes in VARIANTS.items():
                 if name == RECONSTRUCTING and number != seed:
                     continue
                 recipe = flatten(sizes.deal) | changes

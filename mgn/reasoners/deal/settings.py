@@ -67,5 +67,5 @@ class DEALConfig:
     provenance: tuple[dict[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
-        if not self.answers or any(len(set(words)) < len(words) for words in (self.vocabulary, self.answers)):
-            raise InputError("a model needs answers, and no word or answer may be listed twice")
+        if not self.answers:
+            raise InputError("a model needs answers")

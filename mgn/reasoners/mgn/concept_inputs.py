@@ -48,7 +48,7 @@ class ConceptInputs:
         self.world = world
         self.kinds = {kind: index for index, kind in enumerate((OBJECT, *world.attributes), 1)}
         words = [
-            *world.values,
+            *((attribute, label) for attribute, labels in world.labels.items() for label in labels),
             *((OBJECT, plural) for plural in (False, True)),
             *(("spatial", relation) for relation in world.relations),
             *(("matching", attribute) for attribute in world.attributes),

@@ -1,17 +1,19 @@
 """Matching the words of a question to the objects of a scene."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import nn
 
-from mgn.matching.encoders import GCN, GIN, GraphPairs
+from mgn.matching.encoders import GCN, GIN, CustomEncoder, EncoderFactory, GraphPairs
 from mgn.matching.matcher import Matcher, Matching
 from mgn.reasoners.mgn.concept_encoder import ConceptEncoder
 from mgn.reasoners.mgn.concept_inputs import ConceptInputs, IndexedRegions
 from mgn.reasoners.mgn.settings import MGNConfig
 from parsers.graphs.features import FeatureTable, IndexedGraph
 from parsers.graphs.graph import Graph
+from programs.errors import InputError
 
 IndexedScene = IndexedGraph | IndexedRegions  # what a grounding's `features.index` makes of a scene's graph
 
@@ -19,11 +21,11 @@ IndexedScene = IndexedGraph | IndexedRegions  # what a grounding's `features.ind
 class GraphGrounding(nn.Module):
     """Equations 1 to 5, from the labels of both graphs to their correspondence."""
 
-    def __init__(self, config: MGNConfig) -> None:
+    def __init__(self, config: MGNConfig, make_encoder: EncoderFactory) -> None:
         super().__init__()
         settings = config.settings
         self.features = FeatureTable(config.world, settings.feature_width, config.pretrained_width)
-        encoder = {"gin": GIN, "gcn": GCN}[settings.encoder](settings.feature_width, settings.node_width)
+        encoder = make_encoder(settings.feature_width, settings.node_width)
         self.matcher = Matcher(encoder, settings.capacity, settings.sinkhorn_iterations)
 
     def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedGraph]) -> Matching:
@@ -50,7 +52,18 @@ class ConceptGrounding(nn.Module):
         return self.matcher(self.features.batch(texts, scenes, self.matcher.unmatched_score.device))
 
 
-def make_grounding(config: MGNConfig) -> GraphGrounding | ConceptGrounding | None:
-    if config.settings.encoder == "none":
+def make_grounding(
+    config: MGNConfig, custom: EncoderFactory | None
+) -> GraphGrounding | ConceptGrounding | None:
+    kind = config.settings.encoder
+    if kind == "custom":
+        if custom is None:
+            raise InputError("the model has an encoder of your own; in Python, give it again as encoder=...")
+        return GraphGrounding(config, partial(CustomEncoder, custom))
+    if custom is not None:
+        raise InputError(f"the model's encoder is {kind!r}, so it takes no encoder=")
+    if kind == "none":
         return None
-    return ConceptGrounding(config) if config.settings.encoder == "deal" else GraphGrounding(config)
+    return (
+        ConceptGrounding(config) if kind == "deal" else GraphGrounding(config, GIN if kind == "gin" else GCN)
+    )

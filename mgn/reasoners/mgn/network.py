@@ -1,17 +1,20 @@
 """The trainable parts of MGN, and how questions and scenes become their tensors."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from executor.closing import closed_scene
 from executor.scene import Scene
+from mgn.matching.encoders import EncoderFactory
 from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
-from programs.catalogue import END
+from programs.catalogue import END, PAD
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.generator.network import Generator
 from programs.phrase import Phrase
@@ -26,17 +29,29 @@ def words_of(phrases: Iterable[Phrase], pointers: bool) -> set[str]:
     return {word for phrase in phrases if phrase.kind in spelt for word in phrase.words}
 
 
+class _Position(NamedTuple):
+    """One position of the generator's `Inputs`."""
+
+    symbols: tuple[int, int]
+    role: int
+    required: bool
+    expansion: tuple[int, ...]
+    node_row: int  # 1 + its node in the text's graph, or 0
+
+
 class MGNNetwork(nn.Module):
-    def __init__(self, config: MGNConfig) -> None:
+    def __init__(self, config: MGNConfig, encoder: EncoderFactory | None = None) -> None:
         super().__init__()
         settings = config.settings
         self.world = config.world
+        self.catalogue = config.world.catalogue.only(config.tokens or config.world.catalogue.tokens)
+        self._world_ids = np.array([config.world.catalogue.ids[token] for token in self.catalogue.tokens])
         self.pointers = settings.generator.pointers
         self.symbols = {symbol: index for index, symbol in enumerate(config.vocabulary)}
-        self.grounding = make_grounding(config)
+        self.grounding = make_grounding(config, encoder)
         joint_width = 0 if self.grounding is None else 2 * settings.node_width
         self.generator = Generator(
-            config.world.catalogue,
+            self.catalogue,
             len(config.vocabulary),
             settings.generator,
             joint_width,
@@ -45,25 +60,41 @@ class MGNNetwork(nn.Module):
 
     def index_scene(self, scene: Scene) -> IndexedScene | None:
         """A scene as `forward` takes it. A model without a graph has no use for it."""
-        return None if self.grounding is None else self.grounding.features.index(scene_graph(scene))
+        if self.grounding is None:
+            return None
+        return self.grounding.features.index(scene_graph(closed_scene(scene, self.world)))
+
+    def world_ids(self, tokens: Tensor) -> np.ndarray:
+        """The generator's token ids as the batch engine knows them."""
+        return self._world_ids[tokens.cpu().numpy()]
 
     def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedScene | None]) -> Inputs:
         """What the generator reads for each pair."""
-        slots = len(self.world.attributes)
-        readings = [self._positions(text, slots) for text in texts]
-        table = self._padded(readings, 5 + slots)  # [batch, length, fields]
-        inputs = Inputs(table[:, :, :2], table[:, :, 2], table[:, :, 3] > 0, table[:, :, 5:])
+        rows = [self._positions(text) for text in texts]
+        lengths = torch.tensor([len(row) for row in rows], device=self._device)
+        mask = torch.arange(max(map(len, rows)), device=self._device) < lengths[:, None]  # [batch, length]
+        positions = [position for row in rows for position in row]
+
+        def padded(values: list[Any]) -> Tensor:
+            flat = torch.as_tensor(np.array(values), device=self._device)
+            return flat.new_zeros(*mask.shape, *flat.shape[1:]).index_put_((mask,), flat)
+
+        inputs = Inputs(
+            symbols=padded([position.symbols for position in positions]),
+            roles=padded([position.role for position in positions]),
+            required=padded([position.required for position in positions]),
+            expansions=padded([position.expansion for position in positions]),
+        )
         if self.grounding is None:
             return inputs
         matching = self.grounding(texts, scenes)
         nodes = nn.functional.pad(matching.nodes, (0, 0, 1, 0))  # row 0 is for positions with no node
-        return inputs._replace(
-            joint=matching.joint, nodes=nodes.gather(1, table[:, :, 4:5].expand(-1, -1, nodes.shape[2]))
-        )
+        node_rows = padded([position.node_row for position in positions])[:, :, None]
+        return inputs._replace(joint=matching.joint, nodes=nodes.take_along_dim(node_rows, dim=1))
 
     def actions(self, sketches: Sequence[Sketch], texts: Sequence[Graph]) -> Tensor:
         """The actions that write each sketch: [batch, steps]."""
-        ids, rows = self.world.catalogue.ids, []
+        ids, rows = self.catalogue.ids, []
         for sketch, text in zip(sketches, texts, strict=True):
             if self.pointers:
                 pointers = [
@@ -72,12 +103,12 @@ class MGNNetwork(nn.Module):
                 row = [pointers[item] if isinstance(item, int) else ids[item.token] for item in sketch]
             else:
                 row = [ids[token] for token in write_out(sketch, text.phrases, self.world)[0]]
-            rows.append([(action,) for action in (*row, END)])
-        return self._padded(rows, 1).squeeze(2)
+            rows.append(torch.tensor([*row, END]))
+        return nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self._device)
 
     def sketch(self, actions: Sequence[int], text: Graph) -> Sketch:
         """The sketch that ``actions`` write."""
-        catalogue = self.world.catalogue
+        catalogue = self.catalogue
         places = [place for place, phrase in enumerate(text.phrases) if phrase.kind != "word"]
         return tuple(
             catalogue.by_token[catalogue.tokens[action]]
@@ -87,32 +118,35 @@ class MGNNetwork(nn.Module):
             if action > END
         )
 
-    def _positions(self, text: Graph, slots: int) -> list[tuple[int, ...]]:
-        """For each input position: two symbols, role, whether it is required, 1 + its node, tokens."""
-        symbols, ids = self.symbols, self.world.catalogue.ids
-        unknown, nothing = symbols[UNKNOWN], (0,) * slots
+    @property
+    def _device(self) -> torch.device:
+        return self.generator.embed_symbol.weight.device
+
+    def _positions(self, text: Graph) -> list[_Position]:
+        symbols, ids = self.symbols, self.catalogue.ids
+        unknown, nothing = symbols[UNKNOWN], (PAD,) * len(self.world.attributes)
         objects = iter(text.objects)
-        positions: list[tuple[int, ...]] = []
+        positions = []
         for phrase in text.phrases:
-            node = 1 + next(objects) if phrase.kind == "mention" else 0
+            node_row = 1 + next(objects) if phrase.kind == "mention" else 0
             if phrase.kind == "word" or not self.pointers:
-                positions += [
-                    (symbols.get(word, unknown), 0, PLAIN, 0, node, *nothing) for word in phrase.words
-                ]
+                for word in phrase.words:
+                    positions.append(
+                        _Position((symbols.get(word, unknown), 0), PLAIN, False, nothing, node_row)
+                    )
                 continue
             tokens = [ids[token] for token in tokens_of(phrase, self.world)]
-            # A matching phrase may also ask for a comparison, so the decoder has to see its attribute.
-            detail = (
-                phrase.words[-1] if phrase.kind == "matching" else "<plural>" if phrase.plural else "<pad>"
+            if phrase.kind == "matching":  # it may also ask for a comparison, which needs its attribute
+                detail = phrase.words[-1]
+            else:
+                detail = "<plural>" if phrase.plural else "<pad>"
+            positions.append(
+                _Position(
+                    symbols=(symbols[f"<{phrase.kind}>"], symbols.get(detail, unknown)),
+                    role=FILTERS if phrase.kind == "mention" else RELATION,
+                    required=bool(tokens) and phrase.kind != "matching",
+                    expansion=(*tokens, *nothing[len(tokens) :]),
+                    node_row=node_row,
+                )
             )
-            role = FILTERS if phrase.kind == "mention" else RELATION
-            required = bool(tokens) and phrase.kind != "matching"
-            symbol = symbols[f"<{phrase.kind}>"], symbols.get(detail, unknown)
-            positions.append((*symbol, role, required, node, *tokens, *nothing[len(tokens) :]))
-        return positions or [(unknown, 0, PLAIN, 0, 0, *nothing)]
-
-    def _padded(self, rows: Sequence[Sequence[tuple[int, ...]]], fields: int) -> Tensor:
-        array = np.zeros((len(rows), max(map(len, rows)), fields), dtype=np.int64)
-        for index, row in enumerate(rows):
-            array[index, : len(row)] = row
-        return torch.as_tensor(array, device=self.generator.embed_symbol.weight.device)
+        return positions or [_Position((unknown, 0), PLAIN, False, nothing, 0)]

@@ -1,16 +1,18 @@
 """MGN behind the `Reasoner` protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
 
 from executor.interpreter import Execution
 from executor.scene import Scene
 from mgn.io.decoding import without_collection
-from mgn.io.model_folder import find_model, read_config, read_model, write_model
+from mgn.io.model_folder import REMEDY, find_model, read_config, read_model, write_model
 from mgn.io.output import PathLike
+from mgn.matching.encoders import EncoderFactory
 from mgn.matching.matcher import Matching
 from mgn.nn.devices import find_device
 from mgn.perception.example import Example
@@ -36,19 +38,35 @@ _BATCH_COST = 200_000  # the questions of a batch times the square of its larges
 class MGN(Asking):
     """Parses the question and the scene, matches them, writes a program and runs it."""
 
-    def __init__(self, config: MGNConfig, device: str = "cpu") -> None:
-        self.config = config
+    def __init__(self, config: MGNConfig, device: str = "cpu", encoder: EncoderFactory | None = None) -> None:
+        config.world.require_closed("MGN")
+        self.config = replace(config, tokens=config.tokens or config.world.catalogue.tokens)
         self.world = config.world
         self.device = device
         self.perception = Perception(device=device)
-        self.network = MGNNetwork(config).to(find_device(device)).eval()
+        self.network = MGNNetwork(self.config, encoder).to(find_device(device)).eval()
 
     @classmethod
-    def load(cls, folder: PathLike, device: str = "cpu") -> Self:
+    def load(
+        cls,
+        folder: PathLike,
+        device: str = "cpu",
+        *,
+        encoder: EncoderFactory | None = None,
+        functions: Iterable[Callable[..., Any]] = (),
+    ) -> Self:
+        """``encoder`` and ``functions`` are the caller's own parts, as training had them."""
         folder = find_model(folder)
         if read_config(folder, KIND, MGNConfig).vocabulary[: len(MARKERS)] != MARKERS:
-            raise InputError(f"{folder}: the vocabulary lacks its markers; copy or train the model again")
-        return read_model(folder, KIND, MGNConfig, lambda config: cls(config, device))
+            raise InputError(f"{folder}: the vocabulary lacks its markers; {REMEDY}")
+
+        def completed(config: MGNConfig) -> MGNConfig:
+            return replace(config, world=config.world.with_functions(*functions))
+
+        remedy = REMEDY if encoder is None else "perhaps this is not the encoder that it was trained with"
+        return read_model(
+            folder, KIND, MGNConfig, lambda config: cls(completed(config), device, encoder), remedy
+        )
 
     def save(self, folder: PathLike) -> None:
         write_model(folder, KIND, self.config, self.network)
@@ -124,7 +142,7 @@ class MGN(Asking):
         return [faults.get(id(scene)) or self._prediction(next(given), text) for text, scene in pairs]
 
     def _prediction(self, reading: Reading, text: Graph) -> Prediction:
-        probability, program, places, execution, error = reading
+        program, places, execution, error = reading.program, reading.places, reading.execution, reading.fault
         answer = reading.answer
         references: tuple[Reference, ...] = ()
         if execution:
@@ -132,7 +150,7 @@ class MGN(Asking):
                 sketch = align(execution.program, text.phrases, self.world)
                 _, places = write_out(sketch, text.phrases, self.world)
             error, references = execution.error, _references(text, places, execution)
-        confidence, warning = assess(text, program, probability)
+        confidence, warning = assess(text, program, reading.probability)
         confidence = 0.0 if answer is None else confidence
         return Prediction(
             answer, program, error, confidence, text.unknown_words, references, warning, text.corrections

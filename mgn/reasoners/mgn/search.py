@@ -12,7 +12,7 @@ from executor.interpreter import Execution, run
 from executor.scene import Scene, SceneError
 from mgn.reasoners.mgn.network import MGNNetwork
 from parsers.graphs.graph import Graph
-from programs.errors import ProgramError
+from programs.errors import ProgramError, UnimplementedError
 from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
@@ -34,6 +34,7 @@ class Reading(NamedTuple):
     places: dict[int, int]  # see `write_out`
     execution: Execution | None
     fault: str | None = None  # why it could not be run
+    unimplemented: bool = False  # no fault of the reading, so no other may take its place
 
     @property
     def answer(self) -> str | None:
@@ -77,7 +78,10 @@ def _search(
                 if kind == candidates[0][2]
             )
             first = next(tried)
-            yield row, first if first.answer else next((other for other in tried if other.answer), first)
+            if first.answer or first.unimplemented:
+                yield row, first
+            else:
+                yield row, next((other for other in tried if other.answer), first)
 
 
 def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph, scene: Scene) -> Reading:
@@ -88,8 +92,8 @@ def _read(network: MGNNetwork, actions: list[int], probability: float, text: Gra
         return Reading(probability, None, places, None, "the model wrote no whole, well-typed program")
     try:
         return Reading(probability, program, places, run(program, scene))
-    except SceneError as error:
-        return Reading(probability, program, places, None, str(error))
+    except (SceneError, UnimplementedError) as error:
+        return Reading(probability, program, places, None, str(error), isinstance(error, UnimplementedError))
 
 
 def ranked_programs(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:

@@ -20,7 +20,7 @@ _SMALL_DEAL = EncoderSettings(
 class MGNSettings:
     """Args:
     encoder: what stands in front of Sinkhorn: a graph network, or DEAL's encoders. With "none" there
-        is no graph at all.
+        is no graph at all. "custom" is the caller's, from ``train(encoder=...)``.
     features: a graph network's: "learned", or the name of an installed spaCy pipeline to take fixed
         vectors from.
     node_width: D of equation 1. The joint vector is twice as wide.
@@ -31,7 +31,7 @@ class MGNSettings:
     deal: the sizes of DEAL's encoders, if they are chosen.
     """
 
-    encoder: Literal["gin", "gcn", "deal", "none"] = "gin"
+    encoder: Literal["gin", "gcn", "deal", "none", "custom"] = "gin"
     features: str = "learned"
     feature_width: int = 48
     node_width: int = 50
@@ -56,6 +56,7 @@ class MGNConfig:
     """Args:
     zero_shot: false once the model was tuned, or trained on our grammar, which also words a test.
     provenance: the command, recipe, data and seed of each training that the weights went through.
+    tokens: the functions that the generator writes, in the order of its weights. By default the world's.
     """
 
     world: World
@@ -64,3 +65,4 @@ class MGNConfig:
     pretrained_width: int | None = None
     zero_shot: bool = True
     provenance: tuple[dict[str, Any], ...] = ()
+    tokens: tuple[str, ...] = ()

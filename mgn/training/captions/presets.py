@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from mgn.captions.settings import BaselineSettings, ClassifierSettings
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
 from programs.errors import InputError
@@ -20,8 +21,14 @@ class CheckerRecipe:
             raise InputError(f"training needs at least 10 scenes, not {self.scenes}")
 
 
-def checker_recipe(settings: Mapping[str, object] | None = None) -> CheckerRecipe:
-    return changed({"default": CheckerRecipe()}, "default", settings)
+CHECKER_PRESETS = {"default": CheckerRecipe()}
+
+
+def checker_recipe(
+    settings: Mapping[str, object] | None = None, defaults: Defaults | None = None
+) -> CheckerRecipe:
+    presets = (defaults or Defaults()).presets("checker", CHECKER_PRESETS)
+    return changed(presets, "default", settings)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from mgn.synthesis.captions import scene_captions
 from mgn.synthesis.scenes import make_scene
 from mgn.training.captions.objectives import GroundedTruth
 from mgn.training.captions.presets import checker_recipe
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import training_record
 from programs.clevr import CLEVR
@@ -38,9 +39,11 @@ def train_checker(
     Args:
         settings: changes such as ``{"scenes": 500, "captions.steps": 200}``. The rest is as for `mgn.train`.
     """
-    recipe = checker_recipe(settings)
+    defaults = Defaults(out)
+    recipe, world = checker_recipe(settings, defaults), defaults.world(world)
     config, schedule = ClassifierConfig(world, recipe.model), recipe.captions
     with open_run(out, (world, recipe), seed, device, progress, devices=devices, precision=precision) as run:
+        run.processes.once(defaults.save)
         rng = random.Random(f"caption checker {seed}")
         made = [make_scene(rng, world, min_objects=1) for _ in range(recipe.scenes)]
         captions = scene_captions(rng, made, CAPTIONS_PER_SCENE, world)

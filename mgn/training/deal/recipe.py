@@ -24,6 +24,7 @@ from mgn.reasoners.deal.words import split_words
 from mgn.training.deal.examples import Pictures, TrainingExample, hold_out, make_examples
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
 from mgn.training.engine.settings import changed
@@ -64,7 +65,8 @@ def train_deal(
         devices, precision: as for `mgn.train`.
         command: the command line, to record in the model.
     """
-    recipe = changed(PRESETS, preset or "default", settings)
+    defaults = Defaults(out)
+    recipe = changed(defaults.presets("deal", PRESETS), preset or "default", settings)
     start = None if init is None else DEAL.load(init, device)
     if start is not None:
         refuse_model_settings(settings)
@@ -74,7 +76,7 @@ def train_deal(
             )
         recipe = replace(recipe, model=start.config.settings)
         detector = detector or start.config.region_spec.detector
-    world = start.world if start else world or CLEVR
+    world = start.world if start else defaults.world(world or CLEVR)
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:
@@ -86,6 +88,7 @@ def train_deal(
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, detector, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
+        run.processes.once(defaults.save)
         finder = open_detector(detector, device) if detector else None
         made = [make_examples(some, theirs, world, finder, run.progress) for some, theirs in parts]
         examples, held = made if validation else hold_out(made[0])

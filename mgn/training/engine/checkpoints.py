@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -13,9 +14,9 @@ import torch
 
 from mgn.io.model_folder import CONFIG
 from mgn.io.output import atomic_path, claim_folder, remove_drafts
+from mgn.training.engine.defaults import CHECKPOINTS
+from mgn.training.engine.provenance import Digests
 from programs.errors import InputError
-
-CHECKPOINTS = "checkpoints"
 
 
 def checkpoint_path(folder: Path, stage: str) -> Path:
@@ -32,8 +33,8 @@ def claim_run(folder: Path, recipe: object, seed: int) -> Iterator[None]:
     with claim_folder(folder):
         remove_drafts(folder)
         remove_drafts(checkpoints)
-        wanted = msgspec.json.encode({"seed": seed, "recipe": recipe})
-        if record.exists() and record.read_bytes() != wanted:
+        wanted = {"seed": seed, "recipe": recipe}
+        if record.exists() and not _is_record_of(record, wanted):
             if any(checkpoints.glob("*.pt")) or (folder / CONFIG).exists():
                 raise InputError(
                     f"{folder}: holds a run with other settings, data or seed; use another folder"
@@ -42,8 +43,31 @@ def claim_run(folder: Path, recipe: object, seed: int) -> Iterator[None]:
             for leftover in {*checkpoints.iterdir(), folder / "metrics.jsonl"} - {record}:
                 leftover.unlink(missing_ok=True)
         with atomic_path(record) as draft:
-            draft.write_bytes(wanted)
+            draft.write_bytes(msgspec.json.encode(wanted))
         yield
+
+
+def _is_record_of(path: Path, wanted: object) -> bool:
+    try:
+        content = path.read_bytes()
+        return content == msgspec.json.encode(wanted) or _agrees(msgspec.json.decode(content), wanted)
+    except (msgspec.MsgspecError, ValueError):
+        return False
+
+
+def _agrees(recorded: Any, wanted: Any) -> bool:
+    """A later version may record more: a new setting agrees at its default, and a new digest always."""
+    if isinstance(wanted, list | tuple) and isinstance(recorded, list):
+        return len(recorded) == len(wanted) and all(map(_agrees, recorded, wanted))
+    if isinstance(wanted, Digests) and isinstance(recorded, dict):
+        return all(name in wanted and wanted[name] == part for name, part in recorded.items())
+    if isinstance(wanted, dict) and isinstance(recorded, dict):
+        return recorded.keys() == wanted.keys() and all(_agrees(recorded[key], wanted[key]) for key in wanted)
+    if is_dataclass(wanted):
+        # Converting makes 0.0 of a 0 that stands for it, and unlike ==, repr minds the order of a mapping.
+        both = recorded, msgspec.to_builtins(wanted)
+        return len({repr(msgspec.convert(one, type(wanted))) for one in both}) == 1
+    return msgspec.json.encode(recorded) == msgspec.json.encode(wanted)
 
 
 def write_checkpoint(path: Path, state: Mapping[str, Any]) -> None:

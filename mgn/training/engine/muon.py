@@ -14,7 +14,8 @@ _QUINTIC = (3.4445, -4.775, 2.0315)
 class Muon(torch.optim.AdamW):
     """Steps ``matrices`` along their orthogonalised momentum, and ``others`` by AdamW.
 
-    torch's own Muon works in bfloat16 and one matrix at a time, which is slow on a processor.
+    torch's own Muon works in bfloat16 and one matrix at a time, which is slow on a processor
+    (benchmarks/muon.py).
     """
 
     def __init__(

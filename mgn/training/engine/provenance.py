@@ -13,22 +13,26 @@ from programs.errors import InputError
 def training_record(
     command: str | None, seed: int, data: object, recipe: object, validation: Mapping[str, object]
 ) -> dict[str, Any]:
-    fields = {"command": command, "seed": seed, "data": data}
+    fields = {"command": command, "seed": seed, "data": msgspec.to_builtins(data)}
     return fields | {"recipe": msgspec.to_builtins(recipe), "validation": validation}
 
 
-def describe(questions: Sequence[Question]) -> dict[str, object]:
+class Digests(dict[str, object]):
+    """What tells one set of data from another. Add to these, but change none: stopped runs hold them."""
+
+
+def describe(questions: Sequence[Question]) -> Digests:
     digest = hashlib.sha256()
     for question in questions:
         digest.update(
             repr((question.question, question.image_index, question.answer, question.program)).encode()
         )
-    return {
-        "questions": len(questions),
-        "programs": sum(question.program is not None for question in questions),
-        "generated": sum(question.generated for question in questions),
-        "sha256": digest.hexdigest(),
-    }
+    return Digests(
+        questions=len(questions),
+        programs=sum(question.program is not None for question in questions),
+        generated=sum(question.generated for question in questions),
+        sha256=digest.hexdigest(),
+    )
 
 
 def refuse_tests(questions: Iterable[Question]) -> None:

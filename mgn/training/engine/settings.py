@@ -1,7 +1,7 @@
 """Presets with some settings changed by their dotted names."""
 
 from collections.abc import Mapping
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 import msgspec
@@ -36,6 +36,7 @@ def changed(presets: Mapping[str, T], preset: str, settings: Mapping[str, object
 def flatten(settings: Any, prefix: str = "") -> dict[str, object]:
     """Nested settings under dotted names."""
     flat: dict[str, object] = {}
-    for name, value in vars(settings).items():
+    for field in fields(settings):
+        name, value = field.name, getattr(settings, field.name)
         flat |= flatten(value, f"{prefix}{name}.") if is_dataclass(value) else {prefix + name: value}
     return flat

@@ -15,6 +15,7 @@ from mgn.perception.scene_parser import KIND, ParserConfig, load_parser
 from mgn.synthesis.camera import FOCAL_LENGTH, HEIGHT, WIDTH, Camera
 from mgn.synthesis.render.picture import Picture
 from mgn.synthesis.scenes import RADII
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import training_record
 from mgn.training.engine.settings import changed
@@ -69,7 +70,8 @@ def train_parser(
 
     Returns each stage's validation figures.
     """
-    recipe = changed(PRESETS, preset, settings)
+    defaults = Defaults(out)
+    recipe = changed(defaults.presets("parser", PRESETS), preset, settings)
     picture, count = _pictures(recipe.pictures, palette, images, scenes, seed)
     torch.manual_seed(seed)
     parser = load_parser(init) if init else ImageParser(clevr_settings(recipe.architecture))
@@ -78,6 +80,7 @@ def train_parser(
 
     wanted = recipe, count, [source and str(source) for source in (palette, images, scenes, init)]
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
+        run.processes.once(defaults.save)
         corpus = stored_corpus(run, count, picture, workers)
         held = max(1, min(MAX_VALIDATION, count // 10))
         parts = corpus[:-held], corpus[-held:]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from executor.closing import closed_scene
 from executor.engine.batch import SceneTable
 from executor.scene import Scene
 from mgn.datasets.records import Question
@@ -45,7 +46,7 @@ class TrainingSet:
         for question in questions:
             scene = scenes.for_question(question)
             if rows.setdefault(id(scene), len(rows)) == len(self.scenes):
-                self.scenes.append(scene)
+                self.scenes.append(closed_scene(scene, world))
             phrases = parsed[question.question]
             sketch = question.program and align(question.program, phrases, world)
             self.examples.append(TrainingExample(phrases, rows[id(scene)], question.answer, sketch or None))

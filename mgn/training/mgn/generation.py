@@ -31,7 +31,7 @@ def answer_accuracy(
         probabilities: dict[int, float] = {}
         for group, best in ranked_programs(network.generator, network(*dataset.graphs(some, network)), 1):
             rows = group.tolist()
-            answers = dataset.table.run_tokens(best.tokens[:, 0].cpu().numpy(), scenes[rows]).answers
+            answers = dataset.table.run_tokens(network.world_ids(best.tokens[:, 0]), scenes[rows]).answers
             found = zip(rows, answers, best.log_probability[:, 0].exp().tolist(), strict=True)
             probabilities |= {row: chance for row, answer, chance in found if answer == some[row].answer}
         return [probabilities[row] for row in sorted(probabilities)]
@@ -77,7 +77,7 @@ class Imitation(_Answering):
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         batch, own = whole_batch(indices)
         examples = self._varied([self.dataset.with_programs[index] for index in batch])
-        generator, ids = self.network.generator, self.dataset.world.catalogue.ids
+        generator, ids = self.network.generator, self.network.catalogue.ids
         written = {item for example in examples for item in example.sketch or () if not isinstance(item, int)}
         generator.constraints.permit(torch.tensor([ids[item.token] for item in written], dtype=torch.long))
 
@@ -134,7 +134,7 @@ class Reinforce(_Answering):
 
     def rewards(self, drawn: Decoded, indices: np.ndarray) -> Tensor:
         """[questions, samples]"""
-        tokens = drawn.tokens.flatten(0, 1).cpu().numpy()
+        tokens = self.network.world_ids(drawn.tokens.flatten(0, 1))
         codes = self.dataset.table.run_tokens(tokens, self.scenes[indices].repeat(self.samples)).codes
         right = codes.reshape(-1, self.samples) == self.answers[indices, None]
         return torch.as_tensor(right, dtype=torch.float32, device=drawn.tokens.device)

@@ -46,6 +46,19 @@ def _without_spans(phrase: Phrase) -> Phrase:
     return Phrase(phrase.kind, phrase.words, (0, 0), phrase.label, values, phrase.plural)
 
 
+def check_programs(questions: Iterable[Question], tokens: Iterable[str]) -> None:
+    """Refuse programs that a model with these ``tokens`` cannot write."""
+    known = set(tokens)
+    for question in questions:
+        question.require_readable_program()
+        for step in question.program.steps if question.program else ():
+            if step.token not in known:
+                raise InputError(
+                    f"{question.label}: the model has no function {step.token}; "
+                    "train a new one, with a world that has it"
+                )
+
+
 def with_answers(questions: Iterable[Question], scenes: Scenes) -> list[Question]:
     """A question that has a program but no answer gets its program's."""
     return [

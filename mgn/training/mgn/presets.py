@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from mgn.reasoners.mgn.settings import MGNSettings
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
 from programs.errors import InputError
@@ -89,9 +90,13 @@ PRESETS = {
 
 
 def make_recipe(
-    preset: str | None = None, settings: Mapping[str, object] | None = None, tuning: bool = False
+    preset: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    tuning: bool = False,
+    defaults: Defaults | None = None,
 ) -> Recipe:
     """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
+    defaults = defaults or Defaults()
     if settings and settings.get("model.encoder") == "deal":
-        settings = {**_WITH_DEAL, **settings}
-    return changed(PRESETS, preset or ("tune" if tuning else "default"), settings)
+        settings = {**defaults.keep("mgn with deal", _WITH_DEAL), **settings}
+    return changed(defaults.presets("mgn", PRESETS), preset or ("tune" if tuning else "default"), settings)

@@ -11,10 +11,12 @@ from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import check_pairing
 from mgn.io.output import PathLike
+from mgn.matching.encoders import EncoderFactory
 from mgn.reasoners.mgn.grounding import GraphGrounding
 from mgn.reasoners.mgn.network import MARKERS, words_of
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig, MGNSettings
+from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import Run, fit, open_run
 from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
 from mgn.training.mgn import preparation
@@ -24,8 +26,10 @@ from mgn.training.mgn.generation import Imitation, Reinforce
 from mgn.training.mgn.presets import Recipe, make_recipe
 from parsers.graphs.features import FeatureTable, spacy_vectors
 from parsers.text.lexicon import INEXPRESSIBLE
+from programs.catalogue import SPECIAL_TOKENS
 from programs.clevr import CLEVR
 from programs.errors import InputError
+from programs.operations import built_in
 from programs.world import World
 
 
@@ -46,6 +50,7 @@ def train(
     precision: str = "auto",
     progress: bool = True,
     command: str | None = None,
+    encoder: EncoderFactory | None = None,
 ) -> MGN:
     """Train a model into the folder ``out``. Called again with the same arguments, it resumes.
 
@@ -57,21 +62,34 @@ def train(
         parsed: questions from `parse_questions`. If all are there, spaCy is not needed.
         devices, precision: how many processes train, and in which precision; see `launch`.
         command: the command line, to record in the model.
+        encoder: makes a graph network for the GIN's place from ``(features, width)``. That is called as
+            ``network(x, edge_index, edge_attr=...)``, and gives [nodes, width].
     """
-    recipe = make_recipe(preset, settings, tuning=init is not None)
-    start = None if init is None else MGN.load(init)
-    world = world or (start.world if start else CLEVR)
-    if start is not None:
+    defaults = Defaults(out)
+    recipe = make_recipe(preset, settings, init is not None, defaults)
+    start = None if init is None else MGN.load(init, encoder=encoder)
+    world = start.world if start and world is None else defaults.world(world or CLEVR)
+    world.require_closed("training")
+    if start is None:
+        tokens = _tokens(world, defaults.keep("operations", list(built_in())))
+        if encoder is not None:
+            if (settings or {}).get("model.encoder", "custom") != "custom":
+                raise InputError("give either encoder= or the setting model.encoder")
+            recipe = replace(recipe, model=replace(recipe.model, encoder="custom"))
+    else:
         refuse_model_settings(settings)
-        if world.catalogue.tokens != start.world.catalogue.tokens:
+        if _schema(world) != _schema(start.world):
             raise InputError(
                 "a model that is tuned can learn new words, but not new attributes, values or relations"
             )
-        recipe = replace(recipe, model=start.config.settings)
-
+        implemented = [own for own in world.functions if own.code]
+        if missing := [own.name for own in start.world.functions if own not in implemented]:
+            raise InputError(f"{init}: uses your function {missing[0]}; give a world= that has it")
+        tokens, recipe = start.config.tokens, replace(recipe, model=start.config.settings)
     # CLOSURE's few-shot file, the only one on train scenes, is there to tune on.
     every = chain(questions, validation[0] if validation else ())
     refuse_tests(one for one in every if not (start and one.split == "train" and not one.generated))
+    preparation.check_programs(questions, tokens)
     check_pairing(questions, scenes)
     if validation is not None:
         check_pairing(*validation)
@@ -94,6 +112,7 @@ def train(
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
+        run.processes.once(defaults.save)
         parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
         dataset, validation_set = (
             TrainingSet(questions, scenes, parsed, world),
@@ -109,11 +128,11 @@ def train(
         )
         words = taught | (asked - INEXPRESSIBLE)
         torch.manual_seed(seed)
-        model = (
-            _fresh(world, recipe.model, words, device)
-            if start is None
-            else _grown(start, world, words, device)
-        )
+        if start is None:
+            config = MGNConfig(world, recipe.model, (*MARKERS, *sorted(words)), tokens=tokens)
+            model = _fresh(config, device, encoder)
+        else:
+            model = _grown(start, world, words, device, encoder)
         figures = _stages(model, recipe, dataset, validation_set, run)
         record = training_record(command, seed, data, recipe, figures)
         zero_shot = start is None and not any(question.generated for question in chain(questions, held))
@@ -140,25 +159,37 @@ def _stages(
     return figures
 
 
-def _fresh(world: World, settings: MGNSettings, words: set[str], device: str) -> MGN:
-    config = MGNConfig(world, settings, (*MARKERS, *sorted(words)))
-    if settings.features == "learned" or settings.encoder not in ("gin", "gcn"):
-        return MGN(config, device)
-    vectors = spacy_vectors(settings.features, FeatureTable(world, 1).words)
-    model = MGN(replace(config, pretrained_width=vectors.shape[1]), device)
+def _tokens(world: World, operations: list[str]) -> tuple[str, ...]:
+    """The world's, less those of built-in operations that are newer than the run."""
+    known = {*operations, *(function.name for function in world.functions)}
+    return (*SPECIAL_TOKENS, *(f.token for f in world.catalogue.functions if f.operation in known))
+
+
+def _schema(world: World) -> tuple[object, ...]:
+    return world.values, list(world.relations), list(world.classes)
+
+
+def _fresh(config: MGNConfig, device: str, encoder: EncoderFactory | None) -> MGN:
+    settings = config.settings
+    if settings.features == "learned" or settings.encoder in ("deal", "none"):
+        return MGN(config, device, encoder)
+    vectors = spacy_vectors(settings.features, FeatureTable(config.world, 1).words)
+    model = MGN(replace(config, pretrained_width=vectors.shape[1]), device, encoder)
     assert isinstance(model.network.grounding, GraphGrounding)
     model.network.grounding.features.vectors.copy_(vectors)
     return model
 
 
-def _grown(start: MGN, world: World, words: set[str], device: str) -> MGN:
+def _grown(start: MGN, world: World, words: set[str], device: str, encoder: EncoderFactory | None) -> MGN:
     """A copy of ``start`` that has room for new words. Each begins as the unknown word, which it was."""
     known = start.config.vocabulary
     new = sorted(words - set(known))
-    model = MGN(replace(start.config, world=world, vocabulary=(*known, *new)), device)
+    model = MGN(replace(start.config, world=world, vocabulary=(*known, *new)), device, encoder)
     weights = start.network.state_dict()
     for name, grown in model.network.state_dict().items():
-        if grown.shape != (table := weights[name]).shape:  # a table of words, which ends in the vocabulary
-            weights[name] = table[[*range(len(table)), *[known.index(UNKNOWN) - len(known)] * len(new)]]
+        table = weights[name]
+        if grown.shape != table.shape:  # a table of words, which ends in the vocabulary
+            unknown = len(table) - len(known) + known.index(UNKNOWN)
+            weights[name] = torch.cat([table, table[unknown].expand(len(new), -1)])
     model.network.load_state_dict(weights)
     return model

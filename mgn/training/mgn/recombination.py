@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgn.training.mgn.examples import TrainingExample, TrainingSet
-from programs.catalogue import SET
+from programs.operations import SET
 from programs.phrase import Phrase
 from programs.sketch import Sketch, anchors, arity, write_out
 

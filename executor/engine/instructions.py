@@ -1,0 +1,29 @@
+"""What the compiled loop can do, and how an operation asks for it. Importing this needs no numba."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+(
+    FILTER,  # keeps the objects of a set that are in the scene's column
+    SCENE,
+    UNIQUE,
+    LOOK_UP,  # gives what the object's column holds
+    COUNT,
+    EXIST,
+    UNION,
+    INTERSECT,
+    EQUAL,
+    LESS_THAN,
+    GREATER_THAN,
+    NO_KERNEL,
+) = range(12)
+
+
+class Kernel(NamedTuple):
+    """Args:
+    column: for FILTER and LOOK_UP. Called with the `PackedScenes` and the function, it gives a bit mask
+        for each scene, or a bit mask or an answer code for each object.
+    """
+
+    instruction: int
+    column: Callable[..., Any] | None = None

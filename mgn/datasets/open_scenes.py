@@ -1,0 +1,79 @@
+"""The labels and edges of open scenes, as scene files hold them."""
+
+from collections.abc import Container, Iterable
+from typing import Any
+
+import msgspec
+
+from executor.scene import Label, SceneEdge, as_labels
+from mgn.datasets.spelling import Spelling, plain_word
+from mgn.io.decoding import tidy
+from programs.errors import InputError
+
+_OF_NO_ATTRIBUTE = ("labels", "label", "attributes")
+_Labels = str | list[str] | dict[str, float]
+
+
+class _Edge(msgspec.Struct, forbid_unknown_fields=True):
+    subject: int
+    label: str
+    reference: int
+    probability: float = 1.0
+
+
+def read_labels(
+    fields: dict[str, Any], spelling: Spelling, skipped: Container[str]
+) -> tuple[dict[str, str], tuple[Label, ...]]:
+    """An object's attributes, which are its fields that hold one word, and its labels.
+
+    Labels are a list of words, or a mapping of words to probabilities, under ``labels`` or under the name
+    of their attribute. Fields of any other form are passed over.
+    """
+    attributes: dict[str, str] = {}
+    labels: list[Label] = []
+    for name, held in fields.items():
+        if name in skipped:
+            continue
+        attribute = "" if name in _OF_NO_ATTRIBUTE else name
+        try:
+            given = msgspec.convert(held, _Labels, strict=False)
+        except msgspec.ValidationError as error:
+            if attribute:
+                continue
+            raise InputError(f"{name!r} takes words, or words with their probabilities: {error}") from None
+        if attribute and isinstance(given, str):
+            attributes[name] = spelling.label(given)
+            continue
+        try:
+            labels += [
+                label._replace(value=spelling.label(label.value)) for label in as_labels(given, attribute)
+            ]
+        except InputError as error:
+            raise InputError(f"{name!r}: {error}") from None
+    return attributes, tuple(labels)
+
+
+def read_edges(records: Any) -> tuple[SceneEdge, ...]:
+    """Each is a mapping of `SceneEdge`'s fields, or a list of them in order."""
+    edges = []
+    if not isinstance(records or [], list):
+        raise InputError("'edges' must be a list")
+    for number, record in enumerate(records or ()):
+        if isinstance(record, list) and len(record) <= len(SceneEdge._fields):
+            record = dict(zip(SceneEdge._fields, record, strict=False))
+        try:
+            edge = msgspec.convert(tidy(record) if isinstance(record, dict) else record, _Edge, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"edge {number}: {error}; an edge has {', '.join(SceneEdge._fields)}") from None
+        edges.append(SceneEdge(edge.subject, plain_word(edge.label), edge.reference, edge.probability))
+    return tuple(edges)
+
+
+def label_fields(labels: Iterable[Label] | None) -> dict[str, object]:
+    """What `read_labels` reads as these labels."""
+    if labels is None:
+        return {}
+    groups: dict[str, dict[str, float]] = {"labels": {}}
+    for label in labels:
+        groups.setdefault(label.attribute or "labels", {})[label.value] = label.probability
+    return {name: group if set(group.values()) - {1.0} else list(group) for name, group in groups.items()}

@@ -1,0 +1,58 @@
+"""The defaults that a run began with. It goes on with those, whatever later versions change."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from mgn.datasets.worlds import WORLDS
+from mgn.io.decoding import open_text
+from mgn.io.output import PathLike, atomic_path
+from programs.errors import InputError
+from programs.world import World
+
+T = TypeVar("T")
+
+CHECKPOINTS = "checkpoints"
+_OF_FORMAT_1 = Path(__file__).with_name("format_1_defaults.json")  # whose runs recorded none
+
+
+class Defaults:
+    """Args:
+    folder: the run's, or None for today's defaults.
+    begun: a pattern of the files which show that the run has something to go on from.
+    """
+
+    def __init__(self, folder: PathLike | None = None, begun: str = f"{CHECKPOINTS}/*.pt") -> None:
+        self._path = None if folder is None else Path(folder, CHECKPOINTS, "defaults.json")
+        self._recorded: dict[str, Any] = {}
+        self._used: dict[str, Any] = {}
+        if self._path and any(self._path.parents[1].glob(begun)):
+            with open_text(self._path if self._path.exists() else _OF_FORMAT_1) as text:
+                self._recorded = msgspec.json.decode(text.read(), type=dict[str, Any])
+
+    def keep(self, name: str, today: T) -> T:
+        """What the run recorded as ``name``, or else ``today``, which `save` then records."""
+        try:
+            value = msgspec.convert(self._recorded[name], type(today)) if name in self._recorded else today
+        except msgspec.ValidationError as error:
+            raise InputError(f"{self._path}: is damaged ({error}); train into another folder") from None
+        self._used[name] = value
+        return value
+
+    def presets(self, family: str, presets: Mapping[str, T]) -> dict[str, T]:
+        return {name: self.keep(f"{family} preset {name}", preset) for name, preset in presets.items()}
+
+    def world(self, world: World) -> World:
+        """One of our worlds as it was when the run began, and a caller's own as it is."""
+        for name, ours in WORLDS.items():
+            if replace(world, functions=()) == ours:
+                return replace(self.keep(f"world {name}", ours), functions=world.functions)
+        return world
+
+    def save(self) -> None:
+        if self._path:
+            with atomic_path(self._path) as draft:
+                draft.write_bytes(msgspec.json.encode(self._recorded | self._used))

@@ -1,0 +1,63 @@
+"""The table of operations. Each is defined once, in `executor.library`, apart from its argument."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal, TypeVar
+
+# A type is one of these four, or the name of an attribute (the type of that attribute's values).
+SET, OBJECT, INTEGER, BOOLEAN = BASIC_TYPES = ("set", "object", "integer", "boolean")
+ARGUMENT = "<argument>"  # in a signature, the type that the operation's argument names
+
+# What makes functions of an operation, with an example of each:
+#   nothing: count          "label": filter_color[red]      "relation": relate[left]
+#   "attribute": query_color        "type": equal_color and equal_integer
+Argument = Literal["label", "relation", "attribute", "type"] | None
+
+# Called with the scene, the step (a `Function`) and its inputs. It gives None where the step fails.
+Meaning = Callable[..., Any]
+M = TypeVar("M", bound=Meaning)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """Args:
+    kernel: how the batch engine runs it; without one, the engine hands the program to the interpreter.
+    symmetric: its two inputs may be swapped.
+    """
+
+    name: str
+    inputs: tuple[str, ...]
+    output: str
+    meaning: Meaning | None
+    argument: Argument = None
+    kernel: Any = None
+    symmetric: bool = False
+
+
+_BUILT_IN: dict[str, Operation] = {}
+
+
+def operation(
+    inputs: Iterable[str],
+    output: str,
+    argument: Argument = None,
+    kernel: Any = None,
+    symmetric: bool = False,
+) -> Callable[[M], M]:
+    """Enter a Python function in the table, under its own name less a closing underscore."""
+
+    def define(meaning: M) -> M:
+        name = meaning.__name__.removesuffix("_")
+        if name in _BUILT_IN:
+            raise ValueError(f"the operation {name} is defined twice")
+        _BUILT_IN[name] = Operation(name, tuple(inputs), output, meaning, argument, kernel, symmetric)
+        return meaning
+
+    return define
+
+
+def built_in() -> Mapping[str, Operation]:
+    # The library plugs in by name: it needs scenes, and so stands above this package.
+    import_module("executor.library")
+    return _BUILT_IN

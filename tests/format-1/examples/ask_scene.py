@@ -1,0 +1,12 @@
+"""Ask the shipped model about a scene, and look at how it got there."""
+
+import mgn
+
+model = mgn.load()
+scene = mgn.make_scenes(1)[0]  # or mgn.read_scenes("CLEVR_val_scenes.json")[0]
+print(*map(scene.describe, range(len(scene.objects))), sep="\n")
+
+prediction = model.ask(scene, "How many big things are there?")
+print(prediction.answer, prediction.program, f"confidence {prediction.confidence:.2f}", sep="\n")
+for reference in prediction.references:
+    print(reference.text, "→", reference.objects)
