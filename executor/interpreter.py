@@ -68,7 +68,7 @@ def run(program: Program, scene: Scene) -> Execution:
     value: Any = None  # of the step before, which is this step's last input
     waiting: list[Any] = []  # the earlier inputs of the functions that take several
     for step in program.steps:
-        meaning, arity = step.meaning, len(step.inputs)
+        meaning, arity = step.meaning, step.arity
         if arity == 1:
             value = meaning(scene, step, value)
         elif arity == 0:  # a new branch starts, and the one before it waits
@@ -77,8 +77,9 @@ def run(program: Program, scene: Scene) -> Execution:
         elif arity == 2:
             value = meaning(scene, step, waiting.pop(), value)
         else:
-            earlier = [waiting.pop() for _ in range(arity - 1)]
-            value = meaning(scene, step, *reversed(earlier), value)
+            earlier = waiting[1 - arity :]
+            del waiting[1 - arity :]
+            value = meaning(scene, step, *earlier, value)
         if value is None:
             break
         values.append(value)

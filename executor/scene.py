@@ -83,6 +83,8 @@ class SceneObject:
         return max(fitting, key=lambda label: label.probability).value if fitting else None
 
     def __str__(self) -> str:
+        if not self.labels:
+            return " ".join(self.attributes.values())
         return " ".join(label.value for label in self.holding)
 
 
@@ -131,14 +133,16 @@ class Scene:
     def related(self, relation: str, reference: int) -> list[int]:
         """The objects that are ``relation`` of ``reference``."""
         if relation in self.relationships:
-            subjects = set(self.relationships[relation][reference])
+            subjects = [*{*self.relationships[relation][reference]}]
         else:
             self.lacks(relation)
-            subjects = set()
+            subjects = []
         for edge in self.edges:
-            if edge.reference == reference and edge.label == relation and edge.probability > LIKELY:
-                subjects.add(edge.subject)
-        return sorted(subjects)
+            leads_here = edge.reference == reference and edge.label == relation
+            if leads_here and edge.probability > LIKELY and edge.subject not in subjects:
+                subjects.append(edge.subject)
+        subjects.sort()
+        return subjects
 
     @cached_property
     def columns(self) -> dict[str, tuple[str, ...]]:

@@ -35,6 +35,13 @@ class Function:
     meaning: Meaning = field(default=_unimplemented, compare=False)
     kernel: Any = field(default=None, compare=False)
     symmetric: bool = field(default=False, compare=False)
+    # Worked out once, since the interpreter asks at every step.
+    arity: int = field(init=False, compare=False)
+    covers_several: bool = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "arity", len(self.inputs))
+        object.__setattr__(self, "covers_several", len(self.covered) > 1)
 
     def __repr__(self) -> str:
         return self.token

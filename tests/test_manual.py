@@ -22,7 +22,10 @@ def blocks(page, language):
     ("page", "folder"),
     [
         ("README.md", "."),
-        *((f"docs/{name}.md", ".") for name in ("python", "programs", "matching", "explain")),
+        *(
+            (f"docs/{name}.md", ".")
+            for name in ("python", "programs", "matching", "explain", "worlds", "extending")
+        ),
         ("docs/debugging.md", "examples/debugging"),
     ],
 )

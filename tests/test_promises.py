@@ -18,7 +18,7 @@ from mgn.training.engine.provenance import Digests, describe
 from mgn.training.mgn import presets as mgn_presets
 from mgn.training.mgn import recipe as mgn_recipe
 from programs import operations
-from tests.released import FOLDERS, shipped_outputs, tiny_outputs
+from tests.released import FOLDERS, SCENES, shipped_outputs, tiny_outputs
 from tests.test_interface import interface
 
 RUNS = json.loads((FOLDERS / "runs/runs.json").read_text("utf-8"))
@@ -75,6 +75,22 @@ def test_the_released_interface_is_kept():
             if spelling not in today or not accepts(today[spelling], signature):
                 broken.append(line)
     assert broken == []
+
+
+def test_older_names_do_what_their_successors_do_and_stay_out_of_the_help(cli):
+    arguments = SCENES, "a red cube", "--image-index", 29, "--untrained"
+    assert cli("match", *arguments).stdout == cli("ground", *arguments).stdout != ""
+    assert "\n  match" not in cli("--help").stdout
+    for command in ("closure", "cogent"):
+        assert "chart.txt" in cli(command, "run", "--chart", "chart.txt").stderr
+        assert "--chart" not in cli(command, "run", "--help").stdout
+
+    asked = [mgn.Question("How many things are there?", image_filename="picture.png")]
+    usual, by_parser, by_eyes = (
+        next(mgn.predict(mgn.load(), asked, images=FOLDERS, **given)).example.scene
+        for given in ({}, {"parser": FOLDERS / "parser"}, {"eyes": mgn.Eyes(FOLDERS / "parser")})
+    )
+    assert by_eyes == by_parser != usual
 
 
 def test_folders_of_format_1_give_what_they_gave():

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from executor.engine import instructions
 from executor.engine.instructions import Kernel
-from executor.scene import Scene
+from executor.scene import MAX_OBJECTS, Label, Scene
 from programs.catalogue import Function
 from programs.operations import ARGUMENT, BOOLEAN, INTEGER, OBJECT, SET, operation
 
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from executor.engine.masks import PackedScenes
 
 Objects = list[int]
+_NUMBERS = list(range(MAX_OBJECTS))  # slicing this is quicker than counting
 
 
 @operation((), SET, kernel=Kernel(instructions.SCENE))
 def scene_(scene: Scene, step: Function) -> Objects:
-    return list(range(len(scene.objects)))
+    return _NUMBERS[: len(scene.objects)]
 
 
 @operation((SET,), OBJECT, kernel=Kernel(instructions.UNIQUE))
@@ -76,20 +77,25 @@ def _filter_column(scenes: "PackedScenes", step: Function) -> "ndarray":
 
 @operation((SET,), SET, "label", Kernel(instructions.FILTER, _filter_column))
 def filter_(scene: Scene, step: Function, objects: Objects) -> Objects:
-    column, wanted, kept = scene.columns.get(step.attribute), step.covered, []
-    if column is not None:
-        for i in objects:  # on so few objects, a loop is quicker than a comprehension
-            if column[i] in wanted:
-                kept.append(i)
-        return kept
-    if step.attribute:
-        scene.lacks(step.attribute)
-    for i in objects:
-        for label in scene.objects[i].holding:
-            if label.value in wanted and (not step.attribute or label.attribute in ("", step.attribute)):
-                kept.append(i)
-                break
+    column = scene.columns.get(step.attribute)
+    if column is None or step.covers_several:
+        return _labelled(scene, step, objects)
+    wanted, kept = step.value, []
+    for i in objects:  # on so few objects, a loop is quicker than a comprehension
+        if column[i] == wanted:
+            kept.append(i)
     return kept
+
+
+def _labelled(scene: Scene, step: Function, objects: Objects) -> Objects:
+    """The general case of a filter: a class, or any labels."""
+    if step.attribute and step.attribute not in scene.columns:
+        scene.lacks(step.attribute)
+
+    def fits(label: Label) -> bool:
+        return label.value in step.covered and (not step.attribute or label.attribute in ("", step.attribute))
+
+    return [i for i in objects if any(map(fits, scene.objects[i].holding))]
 
 
 def _query_column(scenes: "PackedScenes", step: Function) -> "ndarray":
@@ -98,10 +104,14 @@ def _query_column(scenes: "PackedScenes", step: Function) -> "ndarray":
 
 @operation((OBJECT,), ARGUMENT, "attribute", Kernel(instructions.LOOK_UP, _query_column))
 def query(scene: Scene, step: Function, item: int) -> str | None:
-    if step.attribute in scene.columns:
-        return scene.columns[step.attribute][item]
+    if column := scene.columns.get(step.attribute):
+        return column[item]
     scene.lacks(step.attribute)
     return scene.objects[item].value_of(step.attribute, step.covered)
+
+
+def _values(scene: Scene, step: Function) -> list[str | None]:
+    return [query(scene, step, item) for item in range(len(scene.objects))]
 
 
 def _same_column(scenes: "PackedScenes", step: Function) -> "ndarray":
@@ -110,8 +120,12 @@ def _same_column(scenes: "PackedScenes", step: Function) -> "ndarray":
 
 @operation((OBJECT,), SET, "attribute", Kernel(instructions.LOOK_UP, _same_column))
 def same(scene: Scene, step: Function, reference: int) -> Objects | None:
-    column = scene.columns.get(step.attribute) or [query(scene, step, i) for i in range(len(scene.objects))]
+    column = scene.columns.get(step.attribute) or _values(scene, step)
     wanted = column[reference]
     if wanted is None:
         return None
-    return [i for i, value in enumerate(column) if value == wanted and i != reference]
+    alike = []
+    for i, value in enumerate(column):
+        if value == wanted and i != reference:
+            alike.append(i)
+    return alike

@@ -15,8 +15,10 @@ def scene_graph(scene: Scene) -> Graph:
     for owner, item in enumerate(scene.objects):
         node_of.append(len(nodes))
         nodes.append(Node(OBJECT, OBJECT, owner, str(item), position=item.position))
-        for value, _, attribute in item.holding:
-            attribute = attribute or "label"
+        held: Iterable[tuple[str, str]] = item.attributes.items()
+        if item.labels:
+            held = [(label.attribute or "label", label.value) for label in item.holding]
+        for attribute, value in held:
             edges.append(Edge(node_of[owner], len(nodes), "attribute", attribute))
             nodes.append(Node(attribute, value, owner, value))
     for relation, related in scene.relationships.items():

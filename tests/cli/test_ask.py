@@ -32,6 +32,16 @@ def test_ask_prints_the_answer_the_program_and_the_objects(cli, scenes):
     assert scene.describe(large[0]) in printed and "'thnigs' as 'things'" in printed
 
 
+def test_several_questions_are_answered_in_one_call_and_one_may_fail(cli, scenes):
+    shapes = mgn.read_scenes(scenes)[1].columns["shape"]
+    questions = ["How many cubes are there?", "What color is the thing?", "How many things are there?"]
+    arguments = "ask", scenes, *questions, "--image-index", 1
+    result = json.loads(cli(*arguments, "--json").stdout)
+    assert [line["question"] for line in result] == questions
+    assert [line["answer"] for line in result] == [str(shapes.count("cube")), None, str(len(shapes))]
+    assert f"question {questions[2]}\nanswer   {len(shapes)} " in cli(*arguments).stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -69,6 +69,10 @@ class _Reader:
         self.attributes: dict[tuple[str, ...], dict[str, str]] = {}
         self.directions = {name: relation.direction for name, relation in world.relations.items()}
         self.last_directions = self.directions
+        # An attribute may be called "position".
+        self.names_may_clash = world.open or not world.attributes.keys().isdisjoint(
+            _Geometry.__struct_fields__
+        )
         self.clevr_axes = self.directions == {name: r.direction for name, r in CLEVR.relations.items()}
 
     def read(self, path: Path) -> Iterator[Scene]:
@@ -138,27 +142,34 @@ class _Reader:
                     raise InputError(
                         f"has no {missing[0]!r}; this world's objects have {', '.join(names)}{_OTHER_WORLDS}"
                     )
-            attributes = self.shared_attributes(fields)
-        # An attribute may be called "position".
-        if not attributes.keys().isdisjoint(_Geometry.__struct_fields__):
+            words = tuple([str(fields[name]) for name in names])
+            attributes = self.attributes.get(words) or self.new_attributes(words)
+        if self.names_may_clash:
             fields = {name: value for name, value in fields.items() if name not in attributes}
-        if isinstance(pixel := fields.get("pixel_coords"), list) and pixel and isinstance(pixel[0], list):
-            fields["pixel_coords"] = pixel[0]  # Super-CLEVR adds the picture's size
-        at = msgspec.convert(fields, _Geometry, strict=False)
+        try:
+            at = msgspec.convert(fields, _Geometry, strict=False)
+        except msgspec.ValidationError:
+            at = msgspec.convert(_unnested(fields), _Geometry, strict=False)
         position = at.coords or (_from_nsvqa(at.position) if at.position and self.clevr_axes else at.position)
         if position and not math.isfinite(sum(position)):
             raise InputError(f"its position {list(position)} is not finite")
         return SceneObject(attributes, position, at.pixel_coords, at.rotation, at.box, at.confidence, labels)
 
-    def shared_attributes(self, fields: dict[str, Any]) -> dict[str, str]:
-        names = self.world.attributes
-        words = tuple([str(fields[name]) for name in names])
-        if words not in self.attributes:
-            try:
-                self.attributes[words] = {name: self.spelling.value(name, fields[name]) for name in names}
-            except InputError as error:
-                raise InputError(f"{error}{_OTHER_WORLDS}") from None
+    def new_attributes(self, words: tuple[str, ...]) -> dict[str, str]:
+        try:
+            named = zip(self.world.attributes, words, strict=True)
+            self.attributes[words] = {name: self.spelling.value(name, word) for name, word in named}
+        except InputError as error:
+            raise InputError(f"{error}{_OTHER_WORLDS}") from None
         return self.attributes[words]
+
+
+def _unnested(fields: dict[str, Any]) -> dict[str, Any]:
+    """Super-CLEVR's ``pixel_coords`` are CLEVR's, then the picture's size."""
+    match fields.get("pixel_coords"):
+        case [list() as coords, *_]:
+            return fields | {"pixel_coords": coords}
+    return fields
 
 
 def _from_nsvqa(position: Vector) -> Vector:

@@ -45,7 +45,8 @@ class MGNNetwork(nn.Module):
         settings = config.settings
         self.world = config.world
         self.catalogue = config.world.catalogue.only(config.tokens or config.world.catalogue.tokens)
-        self._world_ids = np.array([config.world.catalogue.ids[token] for token in self.catalogue.tokens])
+        ids = [config.world.catalogue.ids[token] for token in self.catalogue.tokens]
+        self._world_ids = None if ids == list(range(len(ids))) else np.array(ids)
         self.pointers = settings.generator.pointers
         self.symbols = {symbol: index for index, symbol in enumerate(config.vocabulary)}
         self.grounding = make_grounding(config, encoder)
@@ -66,7 +67,8 @@ class MGNNetwork(nn.Module):
 
     def world_ids(self, tokens: Tensor) -> np.ndarray:
         """The generator's token ids as the batch engine knows them."""
-        return self._world_ids[tokens.cpu().numpy()]
+        ids = tokens.cpu().numpy()
+        return ids if self._world_ids is None else self._world_ids[ids]
 
     def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedScene | None]) -> Inputs:
         """What the generator reads for each pair."""

@@ -26,7 +26,7 @@ def words_in(drawing):
 @pytest.mark.parametrize("how", [(), ("--untrained",)])
 def test_match_prints_writes_json_and_draws(cli, scene_file, tmp_path, how):
     result = json.loads(
-        cli("match", scene_file, TEXT, "--json", "--draw", tmp_path / "plan.svg", *how).stdout
+        cli("ground", scene_file, TEXT, "--json", "--draw", tmp_path / "plan.svg", *how).stdout
     )
     assert [result["target_nodes"][target]["owner"] for _, target in result["assignment"]] == [
         2,
@@ -39,17 +39,17 @@ def test_match_prints_writes_json_and_draws(cli, scene_file, tmp_path, how):
     assert (len(result["plan"]), len(result["plan"][0]), len(result["joint"])) == (6, 25, 100)
     assert {"green cylinder", "#4", "unmatched"} <= words_in(tmp_path / "plan.svg")
     line = next(
-        line for line in cli("match", scene_file, TEXT, *how).stdout.splitlines() if "gray ball" in line
+        line for line in cli("ground", scene_file, TEXT, *how).stdout.splitlines() if "gray ball" in line
     )
     assert line.endswith("#3 small gray metal sphere")
 
 
 def test_match_refuses_in_one_line(cli, scene_file, tmp_path):
     for arguments, cause in ((["Why?"], "names no object"), ([TEXT, "--draw", tmp_path / "a.png"], ".svg")):
-        result = cli("match", scene_file, "--untrained", *arguments)
+        result = cli("ground", scene_file, "--untrained", *arguments)
         assert result.exit_code == 1
         assert cause in result.stderr
-    assert cli("match", scene_file, TEXT, "--untrained", "--model", "clevr").exit_code == 2
+    assert cli("ground", scene_file, TEXT, "--untrained", "--model", "clevr").exit_code == 2
 
 
 def test_parse_text_prints_writes_json_and_draws(tmp_path):
