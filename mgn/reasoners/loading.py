@@ -1,6 +1,7 @@
 """Opening a model of any kind."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from mgn.io.model_folder import SHIPPED, find_model, model_kind
@@ -9,6 +10,10 @@ from mgn.reasoners.asking import Asking
 from programs.errors import InputError
 
 DEFAULT_MODEL = "clevr"
+
+
+def model_folder(model: PathLike | None) -> Path:
+    return find_model(SHIPPED / DEFAULT_MODEL if model is None else model)
 
 
 def load(
@@ -22,7 +27,7 @@ def load(
 
     A folder never makes us import code, so an MGN's own ``encoder`` and ``functions`` are given again here.
     """
-    folder = find_model(SHIPPED / DEFAULT_MODEL if model is None else model)
+    folder = model_folder(model)
     kind = model_kind(folder)
     if kind == "mgn":
         from mgn.reasoners.mgn.reasoner import MGN

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -22,7 +24,9 @@ def command(
 ) -> None:
     """Answer one or more questions about an image or a scene file. Put each in quotes."""
     from mgn.io.decoding import without_collection
+    from mgn.io.model_folder import model_kind
     from mgn.reasoners.asking import examples_of
+    from mgn.reasoners.loading import model_folder
     from mgn.reports.answer import answers_json, format_answers
     from parsers.text.lexicon import check_question
 
@@ -35,6 +39,8 @@ def command(
     # Collecting among all that torch and spaCy import, as they load and again at exit, takes a second.
     atexit.register(gc.freeze)
     with without_collection():
+        if model_kind(model_folder(model)) == "mgn":
+            _import_pyg_alone()
         reasoner = mgn.load(model, sources.device)
         examples = examples_of(
             reasoner, source, question, sources.image_index, sources.parser, sources.device
@@ -44,3 +50,13 @@ def command(
         options.print_json(answers_json(question, predictions))
     else:
         click.echo(format_answers(question, predictions, examples[0].scene))
+
+
+def _import_pyg_alone() -> None:
+    """Where transformers is installed, PyG imports it for two type hints, which takes a second."""
+    if "transformers" not in sys.modules:
+        sys.modules["transformers"] = None  # type: ignore[assignment]
+        try:
+            import_module("torch_geometric")
+        finally:
+            del sys.modules["transformers"]

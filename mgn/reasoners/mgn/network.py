@@ -1,7 +1,8 @@
 """The trainable parts of MGN, and how questions and scenes become their tensors."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -77,22 +78,25 @@ class MGNNetwork(nn.Module):
         mask = torch.arange(max(map(len, rows)), device=self._device) < lengths[:, None]  # [batch, length]
         positions = [position for row in rows for position in row]
 
-        def padded(values: list[Any]) -> Tensor:
-            flat = torch.as_tensor(np.array(values), device=self._device)
-            return flat.new_zeros(*mask.shape, *flat.shape[1:]).index_put_((mask,), flat)
+        def padded(numbers: Iterable[int]) -> Tensor:
+            """[batch, length, numbers for each position]"""
+            flat = torch.as_tensor(np.fromiter(numbers, np.int64), device=self._device).view(
+                len(positions), -1
+            )
+            return flat.new_zeros(*mask.shape, flat.shape[1]).masked_scatter_(mask[:, :, None], flat)
 
         inputs = Inputs(
-            symbols=padded([position.symbols for position in positions]),
-            roles=padded([position.role for position in positions]),
-            required=padded([position.required for position in positions]),
-            expansions=padded([position.expansion for position in positions]),
+            symbols=padded(chain.from_iterable([position.symbols for position in positions])),
+            roles=padded([position.role for position in positions]).squeeze(2),
+            required=padded([position.required for position in positions]).squeeze(2).bool(),
+            expansions=padded(chain.from_iterable([position.expansion for position in positions])),
         )
         if self.grounding is None:
             return inputs
         matching = self.grounding(texts, scenes)
         nodes = nn.functional.pad(matching.nodes, (0, 0, 1, 0))  # row 0 is for positions with no node
-        node_rows = padded([position.node_row for position in positions])[:, :, None]
-        return inputs._replace(joint=matching.joint, nodes=nodes.take_along_dim(node_rows, dim=1))
+        node_rows = padded([position.node_row for position in positions]).expand(-1, -1, nodes.shape[2])
+        return inputs._replace(joint=matching.joint, nodes=nodes.gather(1, node_rows))
 
     def actions(self, sketches: Sequence[Sketch], texts: Sequence[Graph]) -> Tensor:
         """The actions that write each sketch: [batch, steps]."""
