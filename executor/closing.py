@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from executor.scene import Scene, SceneError
+from executor.scene import Relationships, Scene, SceneError, spatial_relationships
 from programs.world import World
 
 
@@ -20,6 +20,17 @@ def closed_scene(scene: Scene, world: World) -> Scene:
                 )
             attributes[attribute] = value
         objects.append(replace(item, attributes=attributes, labels=None))
-    indices = range(len(objects))
-    relationships = {name: [scene.related(name, index) for index in indices] for name in world.relations}
-    return replace(scene, objects=tuple(objects), relationships=relationships, edges=())
+    return replace(scene, objects=tuple(objects), relationships=_relationships(scene, world), edges=())
+
+
+def _relationships(scene: Scene, world: World) -> Relationships:
+    """As stated. Where none is, they follow from the positions, or else are unknown rather than false."""
+    indices = range(len(scene.objects))
+    stated = {*scene.relationships, *(edge.label for edge in scene.edges)}
+    if len(indices) < 2 or not stated.isdisjoint(world.relations):
+        return {name: [scene.related(name, index) for index in indices] for name in world.relations}
+    positions = [item.position for item in scene.objects if item.position]
+    directions = {name: relation.direction for name, relation in world.relations.items()}
+    return (
+        spatial_relationships(positions, directions, world.margin) if len(positions) == len(indices) else {}
+    )

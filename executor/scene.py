@@ -64,23 +64,35 @@ class SceneObject:
     def __post_init__(self) -> None:
         if self.labels is not None:
             object.__setattr__(self, "labels", as_labels(self.labels))
+            if any(value != _word(value) for value in self.attributes.values()):
+                object.__setattr__(
+                    self, "attributes", {name: _word(v) for name, v in self.attributes.items()}
+                )
             if twice := self.attributes.keys() & {label.attribute for label in self.labels}:
                 raise SceneError(f"an object gives its {min(twice)} both as an attribute and by labels")
 
     @property
-    def holding(self) -> list[Label]:
-        """Its attributes' values, and the labels that hold."""
+    def all_labels(self) -> list[Label]:
+        """Its attributes' values, which are certain, and its labels."""
         certain = [Label(value, 1.0, attribute) for attribute, value in self.attributes.items()]
-        return certain + [label for label in self.labels or () if label.probability > LIKELY]
+        return certain + list(self.labels or ())
+
+    @property
+    def holding(self) -> list[Label]:
+        return [label for label in self.all_labels if label.probability > LIKELY]
+
+    def may_give(self, label: Label, attribute: str) -> bool:
+        """Whether one of its labels may be its ``attribute``. An attribute that it has decides alone."""
+        return label.attribute == attribute or not (label.attribute or attribute in self.attributes)
 
     def value_of(self, attribute: str, values: Container[str] = ()) -> str | None:
         """The likeliest holding label that is marked as of ``attribute``, or is one of its ``values``."""
         fitting = [
             label
             for label in self.holding
-            if label.attribute == attribute or (not label.attribute and label.value in values)
+            if self.may_give(label, attribute) and (label.attribute or label.value in values)
         ]
-        return max(fitting, key=lambda label: label.probability).value if fitting else None
+        return min(fitting, key=lambda label: (-label.probability, label.value)).value if fitting else None
 
     def __str__(self) -> str:
         if not self.labels:
@@ -177,7 +189,11 @@ def as_labels(given: Any, attribute: str = "") -> tuple[Label, ...]:
         labels = [Label(item) if isinstance(item, str) else Label(*item) for item in items]
     except TypeError:
         raise SceneError("labels are words, or a mapping of words to their probabilities") from None
-    return tuple(Label(_word(value), _probability(p), own or attribute) for value, p, own in labels)
+    likeliest: dict[tuple[str, str], float] = {}  # a detector may give one label twice
+    for value, probability, own in labels:
+        key = _word(value), own or attribute
+        likeliest[key] = max(_probability(probability), likeliest.get(key, 0.0))
+    return tuple(Label(value, probability, own) for (value, own), probability in likeliest.items())
 
 
 def _edge(given: Sequence[Any], objects: Container[int]) -> SceneEdge:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from executor.closing import closed_scene
 from executor.scene import Scene
+from mgn.captions.claims import refuse_classes
 from mgn.matching.graphs import Match, decide, match
 from mgn.reasoners.interface import Reasoner
 from parsers.graphs.graph import Graph
@@ -23,9 +25,11 @@ class Grounding(NamedTuple):
 def ground(scene: Scene, text: str, model: Reasoner | None = None, world: World = CLEVR) -> Grounding:
     """Without a model, by `match` untrained on the graphs of ``world``."""
     parser = getattr(model, "text_parser", None) or TextParser(world)
-    graph, target = parser.parse(text), scene_graph(scene)
+    world = model.world if model else world
+    graph, target = parser.parse(text), scene_graph(closed_scene(scene, world))
     if not graph.nodes:
         raise TextError("the text names no object, so there is nothing to match")
+    refuse_classes(graph, world)
     if model is None:
         return Grounding(graph, target, match(graph, target))
     if not hasattr(model, "match"):

@@ -15,6 +15,7 @@ from programs.world import World
 ProgramLike = Program | str | Sequence[str] | Sequence[Mapping[str, Any]]
 Node = tuple[str, Sequence[str], Sequence[int]]  # a function's name, its values, its inputs
 
+_ANY_ARGUMENT = ["filter[...]", "relate[...]", "query_...", "same_...", "equal_..."]
 _TOKEN = re.compile(r"(\w+)(?:\s*\[([^\[\]]*)\])?")
 _LEXEME = re.compile(rf"{_TOKEN.pattern}|\S")
 
@@ -160,7 +161,7 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
     function = catalogue.by_token.get(token)
     if function is None:
         match = _TOKEN.fullmatch(token.strip().lower())
-        names = catalogue.names(wanted)
+        names = catalogue.names(wanted) + (_ANY_ARGUMENT if world.open else [])
         if match is None:
             _fail(unit, position, f"a function is missing: found {_quoted(token)}", names)
         name, value = match[1], (match[2] or "").strip().strip("'\"")

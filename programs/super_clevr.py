@@ -28,6 +28,6 @@ SUPER_CLEVR = replace(
     attributes=CLEVR.attributes
     | {"shape": {shape: words for shapes in _VEHICLES.values() for shape, words in shapes.items()}},
     aliases={alias: word for alias, word in CLEVR.aliases.items() if word not in CLEVR.attributes["shape"]}
-    | {"airplane": "aeroplane", "plane": "aeroplane", "motorcycle": "motorbike"},
+    | {"airplane": "aeroplane", "plane": "aeroplane", "motorcycle": "motorbike", "buss": "bus"},
     classes={name: tuple(shapes) for name, shapes in _VEHICLES.items()} | {"vehicle": tuple(_VEHICLES)},
 )

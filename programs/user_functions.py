@@ -79,7 +79,7 @@ def _as_type(result: Any, kind: str, objects: range) -> Any:
         return sorted({_as_type(item, OBJECT, objects) for item in result})
     if kind == BOOLEAN:
         return bool((False, True).index(result))
-    if isinstance(result, bool):
+    if isinstance(result, bool) or "bool" in str(getattr(result, "dtype", "")):  # a mask is no index
         raise TypeError
     if kind == OBJECT:
         return objects.index(index(result))

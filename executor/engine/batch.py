@@ -103,7 +103,7 @@ class SceneTable:
 
     def pack_programs(self, programs: Iterable[ProgramLike | None], scene_rows: np.ndarray) -> Batch:
         """Pack programs in any notation. One that is malformed, or None, fails alone."""
-        ids = self.world.catalogue.ids
+        ids = self.layout.compiled_ids
         steps: list[int] = []
         starts = [0]
         foreign = {}

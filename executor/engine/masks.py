@@ -59,6 +59,7 @@ class Layout:
                 self.columns[index] = len(self._object_columns)
                 self._object_columns.append(function)
 
+        self.compiled_ids = {f.token: catalogue.ids[f.token] for f in catalogue.functions if f.kernel}
         self.mirrored = self.instructions.copy()  # for programs whose inputs come in reverse
         self.mirrored[self.instructions == LESS_THAN] = GREATER_THAN
         self.mirrored[self.instructions == GREATER_THAN] = LESS_THAN

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from executor.engine import instructions
 from executor.engine.instructions import Kernel
-from executor.scene import MAX_OBJECTS, Label, Scene
+from executor.scene import MAX_OBJECTS, Label, Scene, SceneObject
 from programs.catalogue import Function
 from programs.operations import ARGUMENT, BOOLEAN, INTEGER, OBJECT, SET, operation
 
@@ -92,10 +92,12 @@ def _labelled(scene: Scene, step: Function, objects: Objects) -> Objects:
     if step.attribute and step.attribute not in scene.columns:
         scene.lacks(step.attribute)
 
-    def fits(label: Label) -> bool:
-        return label.value in step.covered and (not step.attribute or label.attribute in ("", step.attribute))
+    items = scene.objects
+    return [i for i in objects if any(is_filtered(items[i], label, step) for label in items[i].holding)]
 
-    return [i for i in objects if any(map(fits, scene.objects[i].holding))]
+
+def is_filtered(item: SceneObject, label: Label, step: Function) -> bool:
+    return label.value in step.covered and (not step.attribute or item.may_give(label, step.attribute))
 
 
 def _query_column(scenes: "PackedScenes", step: Function) -> "ndarray":

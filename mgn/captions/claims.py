@@ -27,6 +27,7 @@ def claims_of(parsed: Graph, world: World) -> list[Graph]:
         word = phrase.words[0]
         if phrase.kind == "word" and (word in _BEYOND or word in world.relations or word.isdigit()):
             raise _beyond(parsed, phrase)
+    refuse_classes(parsed, world)
     linker = _ClauseLinker(parsed, world)
     linker.read()
     linker.end_sentence()
@@ -40,6 +41,15 @@ def claims_of(parsed: Graph, world: World) -> list[Graph]:
         spans = [linker.mentions[index].span for index in group] + [edge.span for edge in edges if edge.span]
         claims.append(Graph(nodes, edges, parsed.text[min(spans)[0] : max(end for _, end in spans)]))
     return claims
+
+
+def refuse_classes(parsed: Graph, world: World) -> None:
+    """A scene's graph has nodes for values, and none for the classes that they belong to."""
+    for node in parsed.nodes:
+        if node.label in world.classes:
+            raise TextError(
+                f"{node.text!r} is a class, which only a program can match; name one of its members"
+            )
 
 
 def _beyond(parsed: Graph, phrase: Phrase) -> TextError:

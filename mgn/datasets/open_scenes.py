@@ -11,6 +11,23 @@ from mgn.io.decoding import tidy
 from programs.errors import InputError
 
 _OF_NO_ATTRIBUTE = ("labels", "label", "attributes")
+_COORDINATES = {
+    "x",
+    "y",
+    "z",
+    "w",
+    "h",
+    "width",
+    "height",
+    "x1",
+    "y1",
+    "x2",
+    "y2",
+    "xmin",
+    "ymin",
+    "xmax",
+    "ymax",
+}
 _Labels = str | list[str] | dict[str, float]
 
 
@@ -27,19 +44,17 @@ def read_labels(
     """An object's attributes, which are its fields that hold one word, and its labels.
 
     Labels are a list of words, or a mapping of words to probabilities, under ``labels`` or under the name
-    of their attribute. Fields of any other form are passed over.
+    of their attribute. Numbers, coordinates and nested records are passed over.
     """
     attributes: dict[str, str] = {}
     labels: list[Label] = []
     for name, held in fields.items():
-        if name in skipped:
+        if name in skipped or (name not in _OF_NO_ATTRIBUTE and not _is_about_words(held)):
             continue
         attribute = "" if name in _OF_NO_ATTRIBUTE else name
         try:
             given = msgspec.convert(held, _Labels, strict=False)
         except msgspec.ValidationError as error:
-            if attribute:
-                continue
             raise InputError(f"{name!r} takes words, or words with their probabilities: {error}") from None
         if attribute and isinstance(given, str):
             attributes[name] = spelling.label(given)
@@ -51,6 +66,14 @@ def read_labels(
         except InputError as error:
             raise InputError(f"{name!r}: {error}") from None
     return attributes, tuple(labels)
+
+
+def _is_about_words(held: Any) -> bool:
+    """As against a number, coordinates, or a record of its own such as a part."""
+    if isinstance(held, dict):
+        nested = any(isinstance(value, dict | list) for value in held.values())
+        return not nested and not held.keys() <= _COORDINATES
+    return any(isinstance(item, str) for item in (held if isinstance(held, list) else [held]))
 
 
 def read_edges(records: Any) -> tuple[SceneEdge, ...]:

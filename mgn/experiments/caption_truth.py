@@ -14,6 +14,7 @@ from PIL import Image
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from executor.closing import closed_scene
 from executor.scene import Scene
 from mgn.captions.baselines import WINDOW, Backbone, Baseline
 from mgn.captions.checker import CaptionChecker
@@ -151,6 +152,7 @@ def evaluate_checker(
     checker: CaptionChecker, scenes: Sequence[Scene], per_scene: int = 8, seed: int = 0
 ) -> dict[str, Accuracy]:
     """Accuracy on as many false captions as true ones, made for these scenes."""
+    scenes = [closed_scene(scene, checker.world) for scene in scenes]
     views = [checker.network.view(scene) for scene in scenes]
     captions = scene_captions(random.Random(f"checking {seed}"), scenes, per_scene, checker.world)
     return accuracy_by_relations(checker.network, captions, views)

@@ -7,11 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 
 from mgn.matching.attributed import AnyGraph, Attributed, Marks, attributed, comparable
 from mgn.matching.encoders import GraphPairs
-from parsers.graphs.batch import graph_batch
 from parsers.graphs.exchange import GraphError
 
 LABEL_WIDTH = 32
@@ -61,14 +60,13 @@ def as_tensors(
     nodes, edges = [vectors(graph.nodes) for graph in graphs], [vectors(graph.edges) for graph in graphs]
     width = max(nodes[0].shape[1], edges[0].shape[1])
 
-    def stacked(parts: list[np.ndarray]) -> torch.Tensor:
-        whole = torch.as_tensor(np.vstack(parts), dtype=torch.float32, device=device)
-        return torch.nn.functional.pad(whole, (0, width - whole.shape[1]))
+    def widened(part: np.ndarray) -> torch.Tensor:
+        return torch.nn.functional.pad(torch.as_tensor(part, dtype=torch.float32), (0, width - part.shape[1]))
 
     def side(first: int) -> Batch:
-        sizes = np.array([graph.nodes.count for graph in graphs[first::2]])
-        arcs = [graph.arcs for graph in graphs[first::2]]
-        return graph_batch(stacked(nodes[first::2]), arcs, stacked(edges[first::2]), sizes)
+        parts = zip(graphs[first::2], nodes[first::2], edges[first::2], strict=True)
+        listed = [Data(widened(x), torch.as_tensor(graph.arcs).long().T, widened(e)) for graph, x, e in parts]
+        return Batch.from_data_list(listed).to(device)
 
     return GraphPairs(side(0), side(1))
 

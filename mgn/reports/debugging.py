@@ -33,8 +33,11 @@ def _paired_objects(first: Scene, second: Scene, names: tuple[str, str]) -> str:
     rows = []
     for index, item in enumerate(first.objects):
         if index in partners:
-            other = second.objects[partners[index]].attributes
-            differing = [name for name, value in item.attributes.items() if other.get(name) != value]
+            other = second.objects[partners[index]]
+            differing = [
+                name for name, value in item.attributes.items() if other.attributes.get(name) != value
+            ]
+            differing += ["labels"] * (set(item.labels or ()) != set(other.labels or ()))
             rows.append((first.describe(index), second.describe(partners[index]), ", ".join(differing)))
         else:
             rows.append((first.describe(index), "", "missing"))

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from executor.closing import closed_scene
 from executor.debug.trace import step_value
 from executor.interpreter import run
-from executor.scene import Scene
+from executor.scene import Scene, SceneError
 from mgn.io.images import ImageSource, read_image
 from mgn.io.output import PathLike, atomic_path
 from mgn.perception.example import Example
@@ -25,7 +26,7 @@ from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
 from parsers.graphs.scene_graph import scene_graph
 from parsers.image.plausibility import doubt
 from parsers.text.lexicon import check_question
-from programs.errors import InputError
+from programs.errors import InputError, UnimplementedError
 from programs.operations import OBJECT, SET
 
 _MOST_ARROWS = 8
@@ -70,6 +71,9 @@ def explain(
     model = load(device=device) if model is None else model
     (example,) = examples_of(model, source, [question], image_index, parser, device)
     scene, prediction = example.scene, model.predict([example])[0]
+    if scene is not None and not model.world.open:
+        with suppress(SceneError):  # the prediction names the cause
+            scene = closed_scene(scene, model.world)
     image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
     if image is not None and scene is not None and (reason := doubt(image, scene)):
         prediction = replace(prediction, warning=f"the picture does not look like a CLEVR scene: {reason}")
@@ -120,7 +124,10 @@ def _steps(prediction: Prediction, scene: Scene) -> list[dict[str, Any]]:
     """A step whose value is no set or object lights up the objects that it was worked out from."""
     if prediction.program is None:
         return []
-    execution = run(prediction.program, scene)
+    try:
+        execution = run(prediction.program, scene)
+    except (SceneError, UnimplementedError):  # the prediction names the cause
+        return []
     steps: list[dict[str, Any]] = []
     for index, (step, inputs) in enumerate(
         zip(prediction.program.steps, prediction.program.inputs, strict=True)

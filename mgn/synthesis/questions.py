@@ -4,6 +4,7 @@ import random
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from executor.closing import closed_scene
 from executor.interpreter import run
 from executor.scene import Scene
 from mgn.synthesis.descriptions import Describer, Description, NoFitError
@@ -62,7 +63,8 @@ def ask_about(
     ]
     world.require_closed("making questions")
     grammar, functions = Grammar(world, rng), world.catalogue.by_token
-    for scene in scenes:
+    for given in scenes:
+        scene = closed_scene(given, world)
         describer = Describer(scene, world, rng)
         asked: set[tuple[str, ...]] = set()
         waiting = sorted(tallies, key=lambda tally: tally.made + rng.random())

@@ -20,6 +20,8 @@ def to_pyg(graph: Graph, world: World = CLEVR) -> "Data":
     import torch
     from torch_geometric.data import Data
 
+    world.require_closed("one-hot encoding")
+
     def one_hot(items: tuple[Node, ...] | tuple[Edge, ...], labels: list[tuple[str, str]]) -> torch.Tensor:
         for item in items:
             if (item.kind, item.label) not in labels:

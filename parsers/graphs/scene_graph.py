@@ -25,7 +25,8 @@ def scene_graph(scene: Scene) -> Graph:
         for reference, subjects in enumerate(related):
             edges += [Edge(node_of[subject], node_of[reference], "spatial", relation) for subject in subjects]
     for subject, label, reference, probability in scene.edges:
-        if probability > LIKELY:
+        listed = label in scene.relationships and subject in scene.relationships[label][reference]
+        if probability > LIKELY and not listed:
             edges.append(Edge(node_of[subject], node_of[reference], "spatial", label))
     for attribute, column in scene.columns.items():
         edges += [

@@ -9,7 +9,13 @@ from mgn import Label, SceneEdge
 
 STREET = {
     "objects": [
-        {"Name": "Bus", "labels": ["double decker"], "color": {"red": 0.9, "orange": "0.1"}, "id": 7},
+        {
+            "Name": "Bus",
+            "labels": ["double decker"],
+            "color": {"red": 0.9, "orange": "0.1"},
+            "id": 7,
+            "bbox": {"x": 0.6, "y": 0.9},
+        },
         {"attributes": ["wet", "gray"], "name": "road", "box": [0, 0, 9, 9], "parts": {"lane": {"n": 2}}},
     ],
     "edges": [[0, "on", 1], {"subject": 1, "label": "Under", "reference": 0, "probability": 0.7}],
@@ -47,6 +53,8 @@ def test_the_command_line_takes_a_world_by_name_and_says_when_one_is_needed(tmp_
     [
         ({"objects": [{"labels": [1]}]}, "object 0: 'labels' takes words"),
         ({"objects": [{"labels": {"red": 90}}]}, "object 0: 'labels': a probability"),
+        ({"objects": [{"color": {"red": "90%"}}]}, "object 0: 'color' takes words"),
+        ({"objects": [{"color": ["red", 3]}]}, "object 0: 'color' takes words"),
         ({"edges": [[0, "on", 2]]}, "must join two objects"),
         ({"edges": [[0, 1, "on"]]}, "edge 0: .*subject, label, reference"),
         ({"edges": [{"source": 0, "label": "on", "target": 1}]}, "edge 0: .*subject, label, reference"),

@@ -139,3 +139,45 @@ def test_a_class_of_a_closed_world_holds_values_of_one_attribute(classes):
 def test_what_is_wrong_is_named(make, message):
     with pytest.raises(mgn.InputError, match=message):
         make()
+
+
+def test_an_attribute_decides_alone_whatever_the_other_objects_and_the_engine():
+    objects = SceneObject({"color": "Blue"}, labels=["red"]), SceneObject({"color": "red"})
+    for scene in (Scene(objects), Scene((*objects, SceneObject(labels=["road"])))):
+        assert mgn.execute("filter_color[red](scene)", scene, mgn.OPEN).answer == "{#1}"
+        assert mgn.execute("filter[blue](scene)", scene, mgn.OPEN).answer == "{#0}"
+    made = mgn.make_scenes(1, world=mgn.SUPER_CLEVR)[0]
+    scene = replace(made, objects=tuple(replace(item, labels=["car"]) for item in made.objects))
+    program, world = "count(filter_shape[car](scene))", mgn.SUPER_CLEVR
+    expected = mgn.execute(program, made, world).answer
+    assert mgn.execute(program, scene, world).answer == expected != str(len(made.objects))
+    assert mgn.pack([program], [scene], world).run().answers == [expected]
+
+
+def test_whatever_takes_a_closed_scene_takes_its_open_form(made):
+    scene, model = made[0][1], mgn.load()
+    for call in (
+        lambda one: mgn.ground(one, "the red thing", model).match.assignment,
+        lambda one: mgn.explain(one, "How many cubes are there?", model).html.count("<svg"),
+        lambda one: mgn.evaluate_checker(mgn.CaptionChecker.load(), [one], per_scene=2),
+        lambda one: mgn.render(one, size=(24, 16)).image.tolist(),
+        lambda one: [question.answer for question in mgn.make_questions(mgn.Scenes([one]))],
+    ):
+        labelled = [
+            replace(item, attributes={}, labels=[*item.attributes.values(), "wet"]) for item in scene.objects
+        ]
+        assert call(replace(scene, objects=tuple(labelled))) == call(scene)
+
+
+def test_unstated_relations_follow_from_positions_or_are_unknown():
+    cube, sphere = (SceneObject(labels=["small", "red", "metal", shape]) for shape in ("cube", "sphere"))
+    model, question = mgn.load(), "Is there a cube left of the sphere?"
+    placed = replace(cube, position=(0, 0, 0)), replace(sphere, position=(2, 2, 0))
+    assert model.ask(Scene(placed), question).answer == "yes"
+    assert "'left', which the scene does not have" in model.ask(Scene((cube, sphere)), question).error
+
+
+def test_a_class_is_refused_where_only_values_are_matched():
+    scene = mgn.make_scenes(1, world=mgn.SUPER_CLEVR)[0]
+    with pytest.raises(mgn.InputError, match="'car' is a class"):
+        mgn.ground(scene, "the car", world=mgn.SUPER_CLEVR)

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import mgn
 from programs.catalogue import Function
@@ -72,6 +73,20 @@ def test_nothing_global_changes_and_the_function_stays_a_function():
     assert mgn.execute("even", SCENES[0], pickle.loads(pickle.dumps(WORLD))).values[0][:2] == [0, 2]
 
 
+def test_a_parsed_program_keeps_its_code_in_both_engines():
+    @mgn.function(inputs=(), output="set")
+    def even(scene):
+        return []
+
+    program, later = mgn.parse_program("count(even)", WORLD), WORLD.with_functions(even)
+    assert mgn.execute("count(even)", SCENES[0], later).answer == "0"
+    assert (
+        mgn.pack([program], SCENES[:1], later).run().answers
+        == [mgn.execute(program, SCENES[0]).answer]
+        != ["0"]
+    )
+
+
 def test_the_trace_keeps_its_values_and_names_the_step_that_failed():
     scene = SCENES[0]
     assert mgn.execute("leftmost(scene)", scene, WORLD).values[0] == list(range(len(scene.objects)))
@@ -88,6 +103,7 @@ def test_the_trace_keeps_its_values_and_names_the_step_that_failed():
         ("object", True),
         ("set", [0, 99]),
         ("set", [True, False]),
+        ("set", torch.tensor([True, False])),
         ("set", 0),
         ("integer", 1.5),
         ("boolean", "no"),

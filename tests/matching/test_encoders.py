@@ -1,10 +1,11 @@
+import networkx as nx
 import pytest
 import torch
 from torch import nn
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GAT
 
-from mgn import InputError
+from mgn import InputError, graph_pairs
 from mgn.matching.encoders import GCN, GIN, CustomEncoder, GraphPairs
 
 
@@ -55,3 +56,9 @@ def test_the_gin_computes_equation_2(graphs):
 def test_a_wrong_encoder_is_refused(make, message):
     with pytest.raises(InputError, match=message):
         CustomEncoder(make, 6, 5)
+
+
+def test_graph_pairs_gives_whole_batches():
+    pairs = graph_pairs([nx.path_graph(3), nx.star_graph(4)], [nx.path_graph(2), nx.empty_graph(1)])
+    assert [graph.num_nodes for graph in pairs.source.to_data_list()] == [3, 5]
+    assert pairs.target[0].edge_index.tolist() in ([[0, 1], [1, 0]], [[1, 0], [0, 1]])

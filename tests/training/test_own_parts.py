@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -14,8 +15,8 @@ QUESTIONS = mgn.make_questions(SCENES)
 BRIEF = {"matcher.steps": 30, "programs.steps": 2, "answers.steps": 1}
 
 
-def gat(features, width):
-    return GAT(features, width, 2, edge_dim=features)
+def gat(features, width, act="relu"):
+    return GAT(features, width, 2, edge_dim=features, act=act)
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,10 @@ def test_a_missing_or_other_encoder_is_named(with_gat, tmp_path):
         (
             lambda: mgn.load(folder, encoder=lambda f, w: GAT(f, w, 3, edge_dim=f)),
             "not the encoder that it was",
+        ),
+        (
+            lambda: mgn.train(QUESTIONS, SCENES, folder, settings=BRIEF, encoder=partial(gat, act="tanh")),
+            "other settings",
         ),
         (lambda: mgn.load("clevr", encoder=gat), "takes no encoder"),
         (lambda: mgn.load("deal", encoder=gat), "takes no encoder"),

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from executor.closing import closed_scene
 from executor.scene import Scene
 from mgn.matching.encoders import EncoderFactory
 from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding
@@ -62,9 +61,7 @@ class MGNNetwork(nn.Module):
 
     def index_scene(self, scene: Scene) -> IndexedScene | None:
         """A scene as `forward` takes it. A model without a graph has no use for it."""
-        if self.grounding is None:
-            return None
-        return self.grounding.features.index(scene_graph(closed_scene(scene, self.world)))
+        return None if self.grounding is None else self.grounding.features.index(scene_graph(scene))
 
     def world_ids(self, tokens: Tensor) -> np.ndarray:
         """The generator's token ids as the batch engine knows them."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import torch
 
+from executor.closing import closed_scene
 from executor.interpreter import Execution
 from executor.scene import Scene
 from mgn.io.decoding import without_collection
@@ -127,17 +128,19 @@ class MGN(Asking):
 
     @torch.inference_mode()
     def _answer(self, pairs: list[tuple[Graph, Scene]]) -> list[Prediction]:
-        graphs, faults = {}, {}
+        scenes, graphs, faults = {}, {}, {}
         for key, scene in {id(scene): scene for _, scene in pairs}.items():
             try:
-                graphs[key] = self.network.index_scene(scene)
+                scenes[key] = closed_scene(scene, self.world)
+                graphs[key] = self.network.index_scene(scenes[key])
             except InputError as error:  # a scene made in Python has been through no reader's checks
                 faults[key] = Prediction(None, error=str(error))
-        sound = [(text, scene) for text, scene in pairs if id(scene) in graphs]
+        sound = [(text, id(scene)) for text, scene in pairs if id(scene) in graphs]
         readings: list[Reading] = []
         if sound:
-            inputs = self.network([text for text, _ in sound], [graphs[id(scene)] for _, scene in sound])
-            readings = best_readings(self.network, inputs, sound, self.config.settings.beam)
+            inputs = self.network([text for text, _ in sound], [graphs[key] for _, key in sound])
+            asked = [(text, scenes[key]) for text, key in sound]
+            readings = best_readings(self.network, inputs, asked, self.config.settings.beam)
         given = iter(readings)
         return [faults.get(id(scene)) or self._prediction(next(given), text) for text, scene in pairs]
 

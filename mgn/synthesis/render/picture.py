@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image, ImageFilter
 
+from executor.closing import closed_scene
 from executor.scene import Scene
 from mgn.synthesis.camera import HEIGHT, WIDTH, Camera
 from mgn.synthesis.render.shading import light_ground
 from mgn.synthesis.render.stage import make_finish, make_lamps, make_solids, make_view, scene_rng, vary
 from mgn.synthesis.render.tracer import paint
 from mgn.synthesis.render.visibility import Box, Silhouettes, silhouettes
+from programs.clevr import CLEVR
 from programs.errors import InputError
 
 GROUND_CELLS = 176  # along a side of the ground's grid, at full size
@@ -45,6 +47,7 @@ def render(
         variety: from 0 to 1, how far lamps, materials and bevels may stray from CLEVR's. A model that
             trains on varied renders cannot lean on this renderer's quirks.
     """
+    scene = closed_scene(scene, CLEVR)
     if min(size) < 1 or not 0 <= variety <= 1:
         raise InputError(
             f"a render needs a size above zero and a variety from 0 to 1, not {size} and {variety}"

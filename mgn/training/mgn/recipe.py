@@ -1,5 +1,6 @@
 """Training an MGN model from start to end."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -11,11 +12,11 @@ from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import check_pairing
 from mgn.io.output import PathLike
-from mgn.matching.encoders import EncoderFactory
+from mgn.matching.encoders import CustomEncoder, EncoderFactory
 from mgn.reasoners.mgn.grounding import GraphGrounding
 from mgn.reasoners.mgn.network import MARKERS, words_of
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
+from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig, MGNSettings
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import Run, fit, open_run
 from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
@@ -110,7 +111,7 @@ def train(
 
     data = {"training": describe(questions), "validation": describe(held)}
     history = start.config.provenance if start else ()
-    wanted = recipe, data, world, history
+    wanted = recipe, data, world, history, *([] if encoder is None else [_layers(encoder, recipe.model)])
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         run.processes.once(defaults.save)
         parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
@@ -163,6 +164,12 @@ def _tokens(world: World, operations: list[str]) -> tuple[str, ...]:
     """The world's, less those of built-in operations that are newer than the run."""
     known = {*operations, *(function.name for function in world.functions)}
     return (*SPECIAL_TOKENS, *(f.token for f in world.catalogue.functions if f.operation in known))
+
+
+def _layers(encoder: EncoderFactory, settings: MGNSettings) -> list[str]:
+    """What tells one encoder from another, less the addresses that functions print."""
+    network = CustomEncoder(encoder, settings.feature_width, settings.node_width)
+    return [re.sub(r" at 0x\w+", "", repr(layer)) for layer in network.network.modules()]
 
 
 def _schema(world: World) -> tuple[object, ...]:
