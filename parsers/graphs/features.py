@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 
-from parsers.graphs.batch import graph_batch
 from parsers.graphs.graph import OBJECT, Graph
 from programs.errors import InputError, not_installed
 from programs.world import World
@@ -72,15 +71,20 @@ class FeatureTable(nn.Module):
         )
 
     def forward(self, graphs: Sequence[IndexedGraph]) -> Batch:
-        def joined(arrays: list[np.ndarray]) -> Tensor:
+        """Looking up all labels at once is quicker than `Batch.from_data_list`."""
+
+        def joined(arrays: Sequence[np.ndarray]) -> Tensor:
             return torch.as_tensor(np.concatenate(arrays), device=self.vectors.device)
 
-        table = self.project(self.vectors)
-        x = table.index_select(0, joined([graph.labels for graph in graphs]))
-        x = x + self.place(joined([graph.positions for graph in graphs]))
-        edge_attr = table.index_select(0, joined([graph.edge_labels for graph in graphs]))
-        sizes = np.array([len(graph.labels) for graph in graphs])
-        return graph_batch(x, [graph.arcs for graph in graphs], edge_attr, sizes)
+        table, ptr = self.project(self.vectors), np.cumsum([0, *(len(graph.labels) for graph in graphs)])
+        labels, positions, arcs, edge_labels = zip(*graphs, strict=True)
+        return Batch(
+            x=table.index_select(0, joined(labels)) + self.place(joined(positions)),
+            edge_index=joined([part + ptr[row] for row, part in enumerate(arcs)]).T.contiguous(),
+            edge_attr=table.index_select(0, joined(edge_labels)),
+            batch=joined([np.repeat(np.arange(len(graphs)), np.diff(ptr))]),
+            ptr=joined([ptr]),
+        )
 
 
 def spacy_vectors(pipeline: str, words: Sequence[str]) -> Tensor:
