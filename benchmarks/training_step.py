@@ -24,7 +24,7 @@ STEPS = 12
 torch.set_num_threads(1)
 scenes = mgn.make_scenes(200)
 questions = mgn.make_questions(scenes, 2)
-dataset = TrainingSet(questions, scenes, parse_questions(questions), mgn.CLEVR)
+dataset = TrainingSet.of(questions, scenes, parse_questions(questions), mgn.CLEVR)
 network, recipe = mgn.load("clevr").network, make_recipe()
 dataset.graphs(dataset.examples, network)
 

@@ -8,7 +8,7 @@ from programs.world import World
 
 def closed_scene(scene: Scene, world: World) -> Scene:
     """Each object with its likeliest value of each attribute, and the world's relations alone."""
-    if not scene.is_open:
+    if world.open or not scene.is_open:
         return scene
     objects = []
     for index, item in enumerate(scene.objects):

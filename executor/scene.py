@@ -5,6 +5,7 @@ labels and edges, perhaps uncertain ones, and what it does not state is false.
 """
 
 import operator
+import sys
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -208,14 +209,14 @@ def _edge(given: Sequence[Any], objects: Container[int]) -> SceneEdge:
 
 
 def _word(label: object) -> str:
-    """As programs spell it."""
+    """As programs spell it, and one string for the many labels that have it."""
     if not isinstance(label, str) or not label.strip():
         raise SceneError(f"a label is a word or a phrase, not {label!r}")
-    return " ".join(label.lower().split())
+    return sys.intern(" ".join(label.lower().split()))
 
 
 def _probability(number: Any) -> float:
-    if not isinstance(number, Real) or not 0 <= float(number) <= 1:
+    if not isinstance(number, float | Real) or not 0 <= float(number) <= 1:
         raise SceneError(f"a probability is a number from 0 to 1, not {number!r}")
     return float(number)
 

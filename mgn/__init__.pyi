@@ -9,6 +9,8 @@ from executor.scene import Label as Label
 from executor.scene import Scene as Scene
 from executor.scene import SceneEdge as SceneEdge
 from executor.scene import SceneObject as SceneObject
+from executor.soft.executor import SoftExecution as SoftExecution
+from executor.soft.executor import execute_soft as execute_soft
 from mgn.captions.checker import CaptionChecker as CaptionChecker
 from mgn.datasets.clevr.conversion import convert_questions as convert_questions
 from mgn.datasets.clevr.conversion import convert_scenes as convert_scenes

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from programs.errors import InputError, UnimplementedError
-from programs.operations import ARGUMENT, BASIC_TYPES, BOOLEAN, INTEGER, OBJECT, Meaning, Operation
+from programs.errors import UnimplementedError
+from programs.operations import ARGUMENT, BASIC_TYPES, BOOLEAN, INTEGER, OBJECT, WORD, Meaning, Operation
 
 # Token ids that stand for no function. Padding is skipped wherever it stands; END closes a sequence.
 PAD, START, END = range(3)
 SPECIAL_TOKENS = ("<NULL>", "<START>", "<END>")
 
 Labels = Mapping[str, Mapping[str, frozenset[str]]]  # attribute → value or class → the values that it covers
+
+
+class Option(NamedTuple):
+    """One of the words in a function's brackets."""
+
+    word: str
+    covered: frozenset[str]
 
 
 def _unimplemented(scene: object, step: "Function", *inputs: object) -> NoReturn:
@@ -35,6 +42,7 @@ class Function:
     meaning: Meaning = field(default=_unimplemented, compare=False)
     kernel: Any = field(default=None, compare=False)
     symmetric: bool = field(default=False, compare=False)
+    options: tuple["Option", ...] = field(default=(), compare=False)  # of an operation on "words"
     # Worked out once, since the interpreter asks at every step.
     arity: int = field(init=False, compare=False)
     covers_several: bool = field(init=False, compare=False)
@@ -70,6 +78,8 @@ def functions_of(operation: Operation, labels: Labels, relations: Iterable[str])
     """``operation`` with each argument that a world has for it."""
     if operation.argument is None:
         yield bind(operation)
+    elif operation.argument == "words":
+        return
     elif operation.argument == "relation":
         yield from (bind(operation, value=relation) for relation in relations)
     elif operation.argument == "label":
@@ -102,16 +112,9 @@ class Catalogue:
         self.by_token = {function.token: function for function in self.functions}
         self.tokens = (*SPECIAL_TOKENS, *self.by_token)
         self.ids = {token: index for index, token in enumerate(self.tokens)}
-        self.types = (*BASIC_TYPES, *self.attributes)
-        self.answer_types = (INTEGER, BOOLEAN, *self.attributes)
-
-    def only(self, tokens: Iterable[str]) -> "Catalogue":
-        """The functions that a model knows, with the ids that it knows them by."""
-        try:
-            kept = [self.by_token[token] for token in tokens if token not in SPECIAL_TOKENS]
-        except KeyError as token:
-            raise InputError(f"the model uses the function {token}, which is unknown; upgrade mgn") from None
-        return Catalogue(kept, self.attributes)
+        words = [WORD] if any(function.output == WORD for function in self.functions) else []
+        self.types = (*BASIC_TYPES, *self.attributes, *words)
+        self.answer_types = (INTEGER, BOOLEAN, *self.attributes, *words)
 
     def names(self, output: str | None = None) -> list[str]:
         """The names of the functions that give the type ``output``, or of all."""

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from programs.catalogue import Function
 from programs.clevr import CLEVR
 from programs.errors import ProgramError, UnknownFunctionError, suggestion
+from programs.operations import built_in
 from programs.program import MAX_DEPTH, MAX_STEPS, Program
 from programs.world import World
 
@@ -169,7 +170,7 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
         if function is None:
             if name not in catalogue.names():
                 problem = f"unknown function {_quoted(name)}{suggestion(name, names)}"
-                if name == "filter" or (world.open and name == "relate"):
+                if name == "filter" or (world.open and name in built_in()):
                     problem = f"{name} needs one of the world's words in brackets"
                 _fail(unit, position, problem, names, UnknownFunctionError)
             values = catalogue.values(name)

@@ -7,12 +7,14 @@ from typing import Any, Literal, TypeVar
 
 # A type is one of these four, or the name of an attribute (the type of that attribute's values).
 SET, OBJECT, INTEGER, BOOLEAN = BASIC_TYPES = ("set", "object", "integer", "boolean")
+WORD = "word"  # any label as an answer, in an open world
 ARGUMENT = "<argument>"  # in a signature, the type that the operation's argument names
 
 # What makes functions of an operation, with an example of each:
 #   nothing: count          "label": filter_color[red]      "relation": relate[left]
 #   "attribute": query_color        "type": equal_color and equal_integer
-Argument = Literal["label", "relation", "attribute", "type"] | None
+#   "words", which no world lists: exclude[red] and choose[red|blue]
+Argument = Literal["label", "relation", "attribute", "type", "words"] | None
 
 # Called with the scene, the step (a `Function`) and its inputs. It gives None where the step fails.
 Meaning = Callable[..., Any]
@@ -24,6 +26,7 @@ class Operation:
     """Args:
     kernel: how the batch engine runs it; without one, the engine hands the program to the interpreter.
     symmetric: its two inputs may be swapped.
+    only_open: closed worlds lack it.
     """
 
     name: str
@@ -33,6 +36,7 @@ class Operation:
     argument: Argument = None
     kernel: Any = None
     symmetric: bool = False
+    only_open: bool = False
 
 
 _BUILT_IN: dict[str, Operation] = {}
@@ -44,6 +48,7 @@ def operation(
     argument: Argument = None,
     kernel: Any = None,
     symmetric: bool = False,
+    only_open: bool = False,
 ) -> Callable[[M], M]:
     """Enter a Python function in the table, under its own name less a closing underscore."""
 
@@ -51,7 +56,9 @@ def operation(
         name = meaning.__name__.removesuffix("_")
         if name in _BUILT_IN:
             raise ValueError(f"the operation {name} is defined twice")
-        _BUILT_IN[name] = Operation(name, tuple(inputs), output, meaning, argument, kernel, symmetric)
+        _BUILT_IN[name] = Operation(
+            name, tuple(inputs), output, meaning, argument, kernel, symmetric, only_open
+        )
         return meaning
 
     return define

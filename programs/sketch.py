@@ -16,6 +16,7 @@ from programs.world import World
 
 Sketch = tuple[Function | int, ...]
 
+BLANK = "*"  # in a function's brackets, it takes the words of the phrase that comes next
 _SEARCH_WIDTH = 64
 
 
@@ -30,6 +31,11 @@ def anchors(phrases: Sequence[Phrase]) -> list[Phrase]:
 
 def tokens_of(phrase: Phrase, world: World) -> list[str]:
     """What a mention or a relation says, in prefix order. Filters nest as CLEVR's do."""
+    if world.open:
+        said_here = [
+            f"{'filter_name' if kind == 'name' else 'filter'}[{words}]" for kind, words, _ in phrase.values
+        ]
+        return said_here or [f"subjects[{phrase.label}]"]
     if phrase.kind == "spatial":
         return [f"relate[{phrase.label}]"]
     if phrase.kind == "matching":
@@ -48,7 +54,12 @@ def write_out(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[
     tokens: list[str] = []
     places = {}
     for item in sketch:
-        if isinstance(item, int):
+        if isinstance(item, int) and tokens and BLANK in tokens[-1]:
+            words = " ".join(said[item].words)
+            chosen = tokens[-1].startswith("choose")  # an option is also the answer, so its spelling matters
+            places[item] = len(tokens) - 1
+            tokens[-1] = tokens[-1].replace(BLANK, world.aliases.get(words, words) if chosen else words, 1)
+        elif isinstance(item, int):
             places[item] = len(tokens)
             tokens += tokens_of(said[item], world)
         else:
@@ -93,10 +104,10 @@ def align(program: Program, phrases: Sequence[Phrase], world: World) -> Sketch:
         for reading in sorted(taken + skipped, key=lambda reading: -reading[0]):
             best.setdefault((reading[1], frozenset(i for i in reading[2] if isinstance(i, int))), reading)
         readings = list(best.values())[:_SEARCH_WIDTH]
-    return _in_text_order(readings[0][2])
+    return in_text_order(readings[0][2])
 
 
-def _in_text_order(sketch: Sketch) -> Sketch:
+def in_text_order(sketch: Sketch) -> Sketch:
     """CLEVR lists the inputs of some intersections against the order of the text, which means nothing."""
     parts: list[Sketch] = []
     for item in reversed(sketch):

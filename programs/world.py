@@ -8,7 +8,16 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from programs.catalogue import Catalogue, Function, Labels, bind, first_tokens, functions_of
+from programs.catalogue import (
+    SPECIAL_TOKENS,
+    Catalogue,
+    Function,
+    Labels,
+    Option,
+    bind,
+    first_tokens,
+    functions_of,
+)
 from programs.errors import WorldError
 from programs.geometry import Vector
 from programs.operations import BASIC_TYPES, built_in
@@ -38,6 +47,7 @@ class World:
         classes: a word for several values of one attribute → those values, or other classes.
         open: scenes and programs may also use attributes, labels and relations that are not listed.
         functions: the callers' own; see `with_functions`.
+        loose_plurals: a label also stands for its plural and its singular.
     """
 
     attributes: dict[str, dict[str, tuple[str, ...]]]
@@ -49,6 +59,7 @@ class World:
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     open: bool = False
     functions: tuple[UserFunction, ...] = ()
+    loose_plurals: bool = False
 
     def __post_init__(self) -> None:
         if not (self.attributes or self.open) or not self.nouns:
@@ -113,14 +124,25 @@ class World:
     @cached_property
     def catalogue(self) -> Catalogue:
         """Every function whose argument the world lists. A caller's own hides a built-in one of its name."""
+        operations = [operation for operation in built_in().values() if self.open or not operation.only_open]
         functions = {
             function.token: function
-            for operation in (*built_in().values(), *(own.operation for own in self.functions))
+            for operation in (*operations, *(own.operation for own in self.functions))
             for function in functions_of(operation, self.labels, self.relations)
         }
-        return Catalogue(functions.values(), self.attributes).only(
-            dict.fromkeys([*first_tokens(self.attributes, self.relations), *functions])
-        )
+        first = first_tokens(self.attributes, self.relations)[len(SPECIAL_TOKENS) :]
+        return Catalogue((functions[token] for token in dict.fromkeys([*first, *functions])), self.attributes)
+
+    def catalogue_of(self, tokens: Iterable[str]) -> Catalogue:
+        """The functions that a model knows, with the ids that it knows them by."""
+        functions = []
+        for token in tokens:
+            name, _, value = token.removesuffix("]").partition("[")
+            if function := self.find_function(name, value):
+                functions.append(function)
+            elif token not in SPECIAL_TOKENS:
+                raise WorldError(f"the model uses the function {token[:60]!r}, which is unknown; upgrade mgn")
+        return Catalogue(functions, self.attributes)
 
     def find_function(self, name: str, value: str = "") -> Function | None:
         """``name[value]``. A label needs no attribute, and an open world takes any argument."""
@@ -131,6 +153,10 @@ class World:
             tokens = (f"{name}_{attribute}[{value}]" for attribute in self.attributes)
             return next((by_token[token] for token in tokens if token in by_token), None)
         for operation in built_in().values():
+            if operation.argument == "words" and name == operation.name and value:
+                words = [word.strip() for word in value.split("|")]
+                options = tuple(Option(word, self.covered(word)) for word in words)
+                return replace(bind(operation, "", "|".join(words)), options=options)
             kind = name.removeprefix(f"{operation.name}_")
             named = kind != name and kind not in ("", *BASIC_TYPES)
             if operation.argument in ("attribute", "type") and named and not value:
@@ -143,12 +169,29 @@ class World:
 
     def covered(self, label: str) -> frozenset[str]:
         """The label itself and, if it is a class, all that belongs to it."""
-        found, waiting = set(), [label]
+        if label in self._covered:
+            return self._covered[label]
+        found, waiting = set(), list(self._numbers(label))
         while waiting:
             if (word := waiting.pop()) not in found:
                 found.add(word)
                 waiting += self.classes.get(word, ())
-        return frozenset(found)
+        covered = frozenset(chain.from_iterable(map(self._numbers, found)))
+        if len(found) > 4:  # only classes are slow, and there is no end of other words
+            self._covered[label] = covered
+        return covered
+
+    @cached_property
+    def _covered(self) -> dict[str, frozenset[str]]:
+        return {}
+
+    def _numbers(self, noun: str) -> set[str]:
+        if not self.loose_plurals:
+            return {noun}
+        irregular = (singular for singular, plural in self.plurals.items() if plural == noun)
+        guesses = (noun[:-1], noun[:-2], noun[:-3] + "y", *irregular)
+        singulars = {guess for guess in guesses if guess and self.plural(guess) == noun}
+        return {noun, *singulars} if singulars and not noun.endswith("ss") else {noun, self.plural(noun)}
 
     @cached_property
     def labels(self) -> Labels:

@@ -24,7 +24,7 @@ def blocks(page, language):
         ("README.md", "."),
         *(
             (f"docs/{name}.md", ".")
-            for name in ("python", "programs", "matching", "explain", "worlds", "extending")
+            for name in ("python", "programs", "matching", "explain", "worlds", "extending", "scene-graphs")
         ),
         ("docs/debugging.md", "examples/debugging"),
     ],

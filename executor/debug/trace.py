@@ -10,16 +10,28 @@ from executor.values import describe, spell
 from programs.program import Program
 
 
-def trace_text(program: Program, scene: Scene, values: Sequence[Any], marked: Container[int] = ()) -> str:
-    """The tree and the outcome. The ``marked`` steps get a star."""
-    rows = _rows(program, scene, values, marked)
+def trace_text(
+    program: Program,
+    scene: Scene,
+    values: Sequence[Any],
+    marked: Container[int] = (),
+    chances: Sequence[float] = (),
+) -> str:
+    """The tree and the outcome. The ``marked`` steps get a star, and uncertain ones their ``chances``."""
+    rows = _rows(program, scene, values, marked, chances)
     width = max(len(tree) for _, tree, _ in rows)
     lines = [f"{number}  {tree:<{width}}  {value}" for number, tree, value in rows]
     return "\n".join([*lines, _outcome(program, scene, values)])
 
 
-def trace_html(program: Program, scene: Scene, values: Sequence[Any], marked: Container[int] = ()) -> str:
-    rows = _rows(program, scene, values, marked)
+def trace_html(
+    program: Program,
+    scene: Scene,
+    values: Sequence[Any],
+    marked: Container[int] = (),
+    chances: Sequence[float] = (),
+) -> str:
+    rows = _rows(program, scene, values, marked, chances)
     return html_table(("step", "program", "value"), rows, _outcome(program, scene, values))
 
 
@@ -36,12 +48,15 @@ def _outcome(program: Program, scene: Scene, values: Sequence[Any]) -> str:
 
 
 def _rows(
-    program: Program, scene: Scene, values: Sequence[Any], marked: Container[int]
+    program: Program, scene: Scene, values: Sequence[Any], marked: Container[int], chances: Sequence[float]
 ) -> list[tuple[str, str, str]]:
     rows = []
     for index, (step, branch) in enumerate(zip(program.steps, _branches(program), strict=True)):
         number = f"{'*' if index in marked else ' '}{index:>3}"
-        rows.append((number, branch + step.token, step_value(program, scene, values, index)))
+        value = step_value(program, scene, values, index)
+        if index < len(chances) and chances[index] < 0.995:
+            value += f" ({chances[index]:.2f})"
+        rows.append((number, branch + step.token, value))
     return rows
 
 

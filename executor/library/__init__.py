@@ -1,3 +1,5 @@
 """The built-in operations. Importing a module enters its definitions in the table."""
 
 from executor.library import clevr as clevr
+from executor.library import gqa as gqa
+from executor.library import logic as logic

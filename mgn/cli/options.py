@@ -18,7 +18,9 @@ model = click.option(
     "--model", help="A model's folder, or the name of a shipped one.  [default: the best shipped]"
 )
 world = click.option(
-    "--world", type=PATH, help="clevr, super-clevr, open, or a world file.  [default: clevr]"
+    "--world",
+    type=PATH,
+    help="clevr, super-clevr, gqa, open, or a world file.  [default: clevr; gqa for its scenes]",
 )
 image_index = click.option("--image-index", type=int, help="Which scene, if the file holds several.")
 

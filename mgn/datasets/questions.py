@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 from mgn.datasets.clevr.questions import clevr_questions
 from mgn.datasets.closure import is_closure_file
-from mgn.datasets.gqa import iter_gqa, iter_sgl, sgl_files
+from mgn.datasets.gqa.factual import HEADER, iter_factual
+from mgn.datasets.gqa.questions import iter_gqa, iter_sgl, sgl_files
 from mgn.datasets.records import PhotoSet, Question
 from mgn.datasets.vqa import find_annotations, iter_vqa
 from mgn.io.decoding import is_table, json_records, open_text, without_collection
@@ -59,9 +60,11 @@ def iter_questions(
         elif annotations:
             raise InputError("is not VQAv2's file of questions, so it takes no annotations")
         elif dataset == "GQA":
-            yield from iter_gqa(text)
+            yield from iter_gqa(text, world)
         elif dataset == "GQA-SGL":
             yield from iter_sgl(text, path)
+        elif dataset == "FACTUAL":
+            yield from iter_factual(text, world)
         elif is_table(text, path):
             records = table_records(text, ["question"], ("image_filename", "question", "answer"))
             yield from clevr_questions(records, None, world, is_closure_file(path))
@@ -87,12 +90,14 @@ def is_h5(path: PathLike) -> bool:
     return Path(path).suffix.lower() in (".h5", ".hdf5")
 
 
-def _recognise(text: TextIO) -> PhotoSet | None:
+def _recognise(text: TextIO) -> PhotoSet | Literal["FACTUAL"] | None:
     """The set that a file is from, by the fields that it starts with."""
     head = text.read(_HEAD)
     text.seek(0)
+    if head.startswith(HEADER):
+        return "FACTUAL"
     fields = set(_FIELD.findall(head))
-    if "imageId" in fields and _MAPPING_OF_IDS.match(head):
+    if fields & {"imageId", "logicalForm"} and _MAPPING_OF_IDS.match(head):
         return "GQA"
     if {"img_id", "sent"} <= fields:
         return "GQA-SGL"

@@ -25,8 +25,11 @@ class Scenes(Mapping[int, Scene]):
             if scene.image_filename:
                 self._by_name.setdefault(image_key(scene.image_filename), []).append(scene)
 
-    def __getitem__(self, image_index: int) -> Scene:
-        return self._by_index[image_index]
+    def __getitem__(self, image_index: int | str) -> Scene:
+        """Also by the image's name, as in GQA's ``scenes["2408079"]``."""
+        if isinstance(image_index, str) and len(named := self._by_name.get(image_key(image_index), [])) == 1:
+            return named[0]
+        return self._by_index[image_index]  # type: ignore[index]
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._by_index)

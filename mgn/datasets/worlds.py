@@ -5,13 +5,16 @@ from typing import Annotated, Any
 
 import msgspec
 
+from mgn.datasets.gqa.scenes import is_gqa_scene_file
 from mgn.datasets.spelling import plain_word
 from mgn.io.decoding import open_text
+from mgn.io.model_folder import SHIPPED
 from mgn.io.output import PathLike
 from programs.clevr import CLEVR
 from programs.super_clevr import SUPER_CLEVR
 from programs.world import OPEN, Relation, World
 
+GQA = "gqa"  # its lists of classes are data, and ship beside the models
 WORLDS = {"clevr": CLEVR, "super-clevr": SUPER_CLEVR, "open": OPEN}
 
 
@@ -25,10 +28,11 @@ class _WorldFile(msgspec.Struct, forbid_unknown_fields=True):
     margin: Annotated[float, msgspec.Meta(ge=0)] = CLEVR.margin
     classes: dict[str, tuple[str, ...]] = {}
     open: bool = False
+    loose_plurals: bool = False
 
 
 def read_world(path: PathLike | None) -> World:
-    """The world of a file, or else one of `WORLDS` by name, or CLEVR's for None.
+    """The world of a file, or else one of ours by name, or CLEVR's for None.
 
     A closed world without ``relations`` has CLEVR's four.
     """
@@ -36,6 +40,8 @@ def read_world(path: PathLike | None) -> World:
         return CLEVR
     if str(path).lower() in WORLDS and not Path(path).is_file():
         return WORLDS[str(path).lower()]
+    if str(path).lower() == GQA and not Path(path).is_file():
+        path = SHIPPED / GQA / "world.json"
     with open_text(path) as text:
         file = msgspec.convert(_tidied(msgspec.json.decode(text.read())), _WorldFile, strict=False)
         attributes: dict[str, dict[str, tuple[str, ...]]] = {
@@ -53,7 +59,13 @@ def read_world(path: PathLike | None) -> World:
             file.margin,
             file.classes,
             file.open,
+            loose_plurals=file.loose_plurals,
         )
+
+
+def world_for(world: PathLike | None, scenes: object) -> World:
+    """The world that was named or else that of the file ``scenes``: GQA's for one of its, or CLEVR's."""
+    return read_world(GQA if world is None and is_gqa_scene_file(scenes) else world)
 
 
 def _tidied(part: Any) -> Any:

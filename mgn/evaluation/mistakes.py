@@ -17,6 +17,7 @@ from programs.program import Program
 class Cause(StrEnum):
     WRONG_LABEL = "wrong label"  # the stored program does not give the stored answer on the gold scene
     WRONG_SCENE = "wrong scene"
+    WRONG_MATCH = "wrong match"  # the program is right if its words are taken to the letter
     WORDS = "words not understood"
     PROGRAM_FAILED = "program failed"
     WRONG_PROGRAM = "wrong program"
@@ -54,7 +55,7 @@ def find_cause(item: Answered, gold: Scene | None, parsed: bool) -> Cause:
         return Cause.WRONG_SCENE  # the image could not be read
     if gold:
         if prediction.program and right(prediction.program, gold):
-            return Cause.WRONG_SCENE
+            return Cause.WRONG_MATCH if seen is gold and prediction.execution else Cause.WRONG_SCENE
     elif question.program and (
         prediction.program == question.program or (seen and not right(question.program, seen))
     ):

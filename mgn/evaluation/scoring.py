@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
@@ -15,6 +15,7 @@ from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import Answered, check_pairing, predict
+from mgn.evaluation.grounding import grounding_accuracy
 from mgn.evaluation.mistakes import Cause, Mistake, find_cause
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
@@ -47,6 +48,7 @@ class Evaluation:
         by_confidence: least confidence → the accuracy of the answers that have at least that much.
         parser: the image parser's score, given both images and gold scenes.
         zero_shot: false if the reasoner says so of itself, as a tuned model does.
+        grounding: kind of mention → how often Φ has its object; see `grounding_accuracy`.
     """
 
     accuracy: Accuracy
@@ -63,6 +65,7 @@ class Evaluation:
     parser: "ParserScore | None" = None
     zero_shot: bool = True
     dataset: str | None = None
+    grounding: dict[str, Accuracy] = field(default_factory=dict)
 
     @property
     def causes(self) -> dict[Cause, int]:
@@ -135,6 +138,9 @@ def evaluate(
         parser=_parser_score(seen) if parsed and seen else None,
         zero_shot=getattr(system, "zero_shot", True),
         dataset=questions[0].origin.dataset if questions[0].origin else None,
+        grounding=grounding_accuracy(
+            zip(items, filter(None, gold), strict=True) if source == "gold scenes" else ()
+        ),
     )
 
 

@@ -152,6 +152,7 @@ def evaluate_checker(
     checker: CaptionChecker, scenes: Sequence[Scene], per_scene: int = 8, seed: int = 0
 ) -> dict[str, Accuracy]:
     """Accuracy on as many false captions as true ones, made for these scenes."""
+    checker.world.require_closed("making captions")
     scenes = [closed_scene(scene, checker.world) for scene in scenes]
     views = [checker.network.view(scene) for scene in scenes]
     captions = scene_captions(random.Random(f"checking {seed}"), scenes, per_scene, checker.world)

@@ -44,7 +44,7 @@ class GraphPairs(NamedTuple):
         return self.source.x.shape[1]
 
 
-class _SharedNetwork(nn.Module):
+class SharedNetwork(nn.Module):
     """Equation 1: one network Ψ encodes both graphs."""
 
     def __init__(self, features: int) -> None:
@@ -76,7 +76,7 @@ class _SharedNetwork(nn.Module):
         )
 
 
-class CustomEncoder(_SharedNetwork):
+class CustomEncoder(SharedNetwork):
     """A caller's graph network in the GIN's place, called as ``network(x, edge_index, edge_attr=...)``."""
 
     def __init__(self, make: EncoderFactory, features: int, width: int) -> None:
@@ -109,7 +109,7 @@ def _gine_layer(features: int) -> GINEConv:
     return GINEConv(mlp, train_eps=True)
 
 
-class GIN(_SharedNetwork):
+class GIN(SharedNetwork):
     r"""A graph isomorphism network with edge features (equation 2):
 
     .. math:: h_v \leftarrow \mathrm{MLP}\big((1 + \epsilon) h_v + \sum_u \mathrm{ReLU}(h_u + e_{uv})\big)
@@ -132,7 +132,7 @@ class GIN(_SharedNetwork):
         return sum(rest, first) / len(states)
 
 
-class GCN(_SharedNetwork):
+class GCN(SharedNetwork):
     r"""Kipf and Welling's graph convolution, :math:`H \leftarrow \hat D^{-1/2} \hat A \hat D^{-1/2} H W`.
 
     It has no use for edge features: to it, left and right are one relation.

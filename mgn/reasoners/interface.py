@@ -1,10 +1,11 @@
 """What every model that answers questions takes and gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, Self
 
+from executor.interpreter import Execution
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
 from programs.errors import InputError
@@ -36,6 +37,7 @@ class Prediction:
     references: tuple[Reference, ...] = ()
     warning: str | None = None
     corrections: tuple[tuple[str, str], ...] = ()  # each mended typo, as typed and as read
+    execution: Execution | None = field(default=None, compare=False, repr=False)  # the program as it ran
 
 
 class Reasoner(Protocol):

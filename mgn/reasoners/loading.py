@@ -4,12 +4,20 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from mgn.datasets.gqa.scenes import is_gqa_scene_file
 from mgn.io.model_folder import SHIPPED, find_model, model_kind
 from mgn.io.output import PathLike
 from mgn.reasoners.asking import Asking
 from programs.errors import InputError
 
 DEFAULT_MODEL = "clevr"
+
+
+def model_for(model: PathLike | None, scenes: object) -> PathLike | None:
+    """The model that was named. The default one knows nothing of GQA's scene files."""
+    if model is None and is_gqa_scene_file(scenes):
+        raise InputError(f"{scenes}: no shipped model reads GQA's graphs; train one, and give it as --model")
+    return model
 
 
 def model_folder(model: PathLike | None) -> Path:

@@ -17,6 +17,7 @@ _COLUMNS = ("right", "of", "accuracy %", "95% interval")
 def format_evaluation(result: Evaluation) -> str:
     """The details first and the summary last, where a terminal leaves it in view."""
     groups = {"family": result.by_family, "program steps": result.by_length, "question type": result.by_type}
+    groups["Φ on a mention by"] = result.grounding
     parts = [accuracy_table(title, rows) for title, rows in groups.items() if rows]
     total = result.accuracy.total
     if len(result.by_confidence) > 1:
@@ -62,6 +63,7 @@ def _cells(accuracy: Accuracy) -> tuple[object, ...]:
 
 def evaluation_json(result: Evaluation) -> dict[str, object]:
     groups = {"by_type": result.by_type, "by_family": result.by_family, "by_length": result.by_length}
+    groups["grounding"] = result.grounding
     return {
         **result.accuracy.to_json(),
         "dataset": result.dataset,

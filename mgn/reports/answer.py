@@ -1,7 +1,7 @@
 """Answers, for people and as JSON."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from executor.scene import Scene
 from mgn.reasoners.interface import Prediction
@@ -18,6 +18,8 @@ def format_answer(prediction: Prediction, scene: Scene | None) -> str:
         lines.append(("ignored", f"words not understood: {', '.join(prediction.unknown_words)}"))
     if prediction.corrections:
         lines.append(("read", ", ".join(f"{typed!r} as {read!r}" for typed, read in prediction.corrections)))
+    if matches := _matches(prediction):
+        lines.append(("matched", ", ".join(f"{word!r} to {label!r}" for word, label in matches.items())))
     if prediction.program:
         lines.append(("program", str(prediction.program)))
     for index, reference in enumerate(prediction.references):
@@ -35,7 +37,16 @@ def format_answers(questions: Sequence[str], predictions: Sequence[Prediction], 
 
 
 def answer_json(prediction: Prediction) -> dict[str, object]:
-    return asdict(prediction) | {"program": prediction.program and str(prediction.program)}
+    fields = asdict(replace(prediction, execution=None, program=None))
+    del fields["execution"]
+    return fields | {
+        "program": prediction.program and str(prediction.program),
+        "matches": _matches(prediction),
+    }
+
+
+def _matches(prediction: Prediction) -> dict[str, str]:
+    return getattr(prediction.execution, "matches", {})
 
 
 def answers_json(questions: Sequence[str], predictions: Sequence[Prediction]) -> object:

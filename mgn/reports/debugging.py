@@ -100,8 +100,9 @@ def review(
 ) -> Review:
     """A question's gold program beside the ``model``'s, or its one program on two scenes."""
     prediction = None if model is None else model.predict([Example(question.question, scene)])[0]
-    programs = (question.program, prediction.program if prediction else None)
-    runs = [run(program, scene) for program in programs if program is not None]
+    runs = [run(question.program, scene)] if question.program else []
+    if prediction and prediction.program:
+        runs.append(prediction.execution or run(prediction.program, scene))
     if not runs:
         return Review(question, prediction, None)
     if other_scene is not None:

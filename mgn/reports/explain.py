@@ -19,7 +19,7 @@ from mgn.perception.example import Example
 from mgn.perception.sources import is_image
 from mgn.reasoners.asking import examples_of
 from mgn.reasoners.interface import Prediction, Reasoner
-from mgn.reasoners.loading import load
+from mgn.reasoners.loading import load, model_for
 from mgn.reports.graphs import draw_correspondence, draw_graph
 from mgn.reports.pages import fill
 from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
@@ -68,10 +68,10 @@ def explain(
             can ``weigh`` words and regions, as DEAL does, has those shown in place of the graphs.
     """
     check_question(question)
-    model = load(device=device) if model is None else model
+    model = load(model_for(None, source), device) if model is None else model
     (example,) = examples_of(model, source, [question], image_index, parser, device)
     scene, prediction = example.scene, model.predict([example])[0]
-    if scene is not None and not model.world.open:
+    if scene is not None:
         with suppress(SceneError):  # the prediction names the cause
             scene = closed_scene(scene, model.world)
     image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
@@ -125,7 +125,7 @@ def _steps(prediction: Prediction, scene: Scene) -> list[dict[str, Any]]:
     if prediction.program is None:
         return []
     try:
-        execution = run(prediction.program, scene)
+        execution = prediction.execution or run(prediction.program, scene)
     except (SceneError, UnimplementedError):  # the prediction names the cause
         return []
     steps: list[dict[str, Any]] = []

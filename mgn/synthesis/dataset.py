@@ -17,6 +17,7 @@ from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike, atomic_path
 from mgn.synthesis.families import clevr_families, closure_families
 from mgn.synthesis.questions import MadeQuestion, ask_about
+from mgn.synthesis.scene_graphs import graph_questions
 from mgn.synthesis.scenes import make_scene
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -69,7 +70,12 @@ def make_questions(
     seed: int = 0,
     templates: Collection[str] | None = None,
 ) -> list[Question]:
-    """Questions of CLEVR's kinds, or of some ``templates`` such as zero_hop, with programs and answers."""
+    """Questions of CLEVR's kinds, or of some ``templates`` such as zero_hop, with programs and answers.
+
+    In an open world they are of GQA's kinds.
+    """
+    if world.open and templates is None:
+        return list(graph_questions(_listed(scenes), per_scene, world, random.Random(f"graphs {seed}")))
     return list(_clevr_questions(scenes, per_scene, world, seed, templates))
 
 

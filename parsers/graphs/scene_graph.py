@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import permutations
 
-from executor.scene import LIKELY, Scene, SceneObject
+from executor.scene import LIKELY, Label, Scene, SceneEdge, SceneObject
 from parsers.graphs.graph import OBJECT, Edge, Graph, Node
 
 
@@ -38,13 +38,25 @@ def scene_graph(scene: Scene) -> Graph:
 
 
 def graph_scene(graph: Graph, relations: Iterable[str]) -> Scene:
-    """The attributes and the spatial ``relations`` that a scene's graph holds."""
+    """The scene that a graph holds. Its ``relations`` become relationships, and any other edges."""
     attributes: list[dict[str, str]] = [{} for _ in graph.objects]
+    labels: list[list[Label]] = [[] for _ in graph.objects]
     for node in graph.nodes:
-        if node.kind != OBJECT:
+        if node.kind == "label" or (
+            node.kind != OBJECT and (labels[node.owner] or node.kind in attributes[node.owner])
+        ):
+            labels[node.owner].append(Label(node.label))
+        elif node.kind != OBJECT:
             attributes[node.owner][node.kind] = node.label
     relationships: dict[str, list[list[int]]] = {name: [[] for _ in attributes] for name in relations}
+    edges = []
     for edge in graph.edges:
+        subject, reference = graph.nodes[edge.source].owner, graph.nodes[edge.target].owner
         if edge.kind == "spatial" and edge.label in relationships:
-            relationships[edge.label][graph.nodes[edge.target].owner].append(graph.nodes[edge.source].owner)
-    return Scene(tuple(map(SceneObject, attributes)), relationships)
+            relationships[edge.label][reference].append(subject)
+        elif edge.kind == "spatial":
+            edges.append(SceneEdge(subject, edge.label, reference))
+    objects = [
+        SceneObject(own, labels=tuple(more) or None) for own, more in zip(attributes, labels, strict=True)
+    ]
+    return Scene(tuple(objects), relationships, edges=tuple(edges))

@@ -50,7 +50,7 @@ def model(folder):
 
 @pytest.fixture(scope="module")
 def dataset():
-    return TrainingSet(QUESTIONS, SCENES, parse_questions(QUESTIONS), mgn.CLEVR)
+    return TrainingSet.of(QUESTIONS, SCENES, parse_questions(QUESTIONS), mgn.CLEVR)
 
 
 def test_it_trains_through_all_stages_and_learns_to_match(folder):

@@ -58,7 +58,7 @@ def folder(tmp_path_factory, short, scenes):
 
 
 def course_of(questions, scenes):
-    return TrainingSet(questions, scenes, parse_questions(questions), mgn.CLEVR)
+    return TrainingSet.of(questions, scenes, parse_questions(questions), mgn.CLEVR)
 
 
 def asked(text, program):

@@ -1,7 +1,6 @@
 """MGN with a caller's encoder, and with a caller's functions."""
 
 import json
-from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -129,5 +128,3 @@ def test_a_function_that_the_model_lacks_is_refused_before_training(tmp_path):
     for given in ({}, {"init": "clevr", "world": WORLD}):
         with pytest.raises(mgn.InputError, match="has no function first"):
             mgn.train(OWN, SCENES, tmp_path, **given)
-    with pytest.raises(mgn.InputError, match="is open"):
-        mgn.train(OWN, SCENES, tmp_path, world=replace(WORLD, open=True))

@@ -26,7 +26,7 @@ def command(
     from mgn.io.decoding import without_collection
     from mgn.io.model_folder import model_kind
     from mgn.reasoners.asking import examples_of
-    from mgn.reasoners.loading import model_folder
+    from mgn.reasoners.loading import model_folder, model_for
     from mgn.reports.answer import answers_json, format_answers
     from parsers.text.lexicon import check_question
 
@@ -39,9 +39,10 @@ def command(
     # Collecting among all that torch and spaCy import, as they load and again at exit, takes a second.
     atexit.register(gc.freeze)
     with without_collection():
-        if model_kind(model_folder(model)) == "mgn":
+        chosen = model_for(model, source)
+        if model_kind(model_folder(chosen)) == "mgn":
             _import_pyg_alone()
-        reasoner = mgn.load(model, sources.device)
+        reasoner = mgn.load(chosen, sources.device)
         examples = examples_of(
             reasoner, source, question, sources.image_index, sources.parser, sources.device
         )

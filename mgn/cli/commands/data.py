@@ -53,10 +53,11 @@ def make(out: Path, world: Path | None, as_json: bool, **settings: Any) -> None:
 def check(files: Files, world: Path | None, as_json: bool) -> None:
     """Report counts, answer balance, unknown words and faults. Exits 1 if there are faults."""
     files.require_questions()
+    from mgn.datasets.worlds import world_for
     from mgn.evaluation.checking import check_data
     from mgn.reports.data_check import check_json, format_check
 
-    known = mgn.read_world(world)
+    known = world_for(world, files.scenes)
     scenes, regions = files.read_scenes(known), files.read_regions()
     result = check_data(files.iter_questions(known), scenes, files.images, known, regions)
     if as_json:

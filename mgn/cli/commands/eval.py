@@ -35,9 +35,11 @@ def command(
     too. Without questions, it alone is scored. GQA, GQA-SGL and VQAv2 are scored by their own
     rules and types.
     """
+    from mgn.datasets.worlds import world_for
     from mgn.evaluation.mistakes import write_mistakes
     from mgn.evaluation.predictions import read_predictions
     from mgn.evaluation.scoring import evaluate
+    from mgn.reasoners.loading import model_for
     from mgn.reports.accuracy import evaluation_json, format_evaluation
 
     if files.images and files.scenes and not (files.questions or predictions or model or mistakes):
@@ -47,7 +49,7 @@ def command(
     if predictions:
         if model or parser:
             raise click.UsageError("--predictions takes the place of --model and --parser")
-        known = mgn.read_world(world)
+        known = world_for(world, files.scenes)
         questions = list(files.iter_questions(known))
         answers = read_predictions(predictions, questions, known)
         result = evaluate(answers, questions, files.read_scenes(known), world=known)
@@ -55,7 +57,10 @@ def command(
         if world:
             raise click.UsageError("--world goes with --predictions; a model has its own")
         files.require_scenes_or_images()
-        scene_parser, reasoner = files.scene_parser(parser, device), mgn.load(model, device)
+        scene_parser, reasoner = (
+            files.scene_parser(parser, device),
+            mgn.load(model_for(model, files.scenes), device),
+        )
         questions, scenes = list(files.iter_questions(reasoner.world)), files.read_scenes(reasoner.world)
         regions = files.read_regions()
         result = evaluate(

@@ -63,10 +63,11 @@ def command(arguments: tuple[str, ...], sources: Sources, **given: Any) -> None:
       mgn exec --questions Q --scenes S --index N
       mgn exec --questions Q --scenes S --out P.jsonl
     """
-    from mgn.datasets.worlds import read_world
+    from mgn.datasets.worlds import world_for
 
     form = _form(click.get_current_context(), len(arguments))
-    world = read_world(given["world"])
+    source = given["scenes"] or arguments[-1]
+    world = world_for(given["world"], source)
     if form == _INTERACTIVE:
         from mgn.cli.shell import interact
 
@@ -129,6 +130,7 @@ def _run_program(text: str, source: str, sources: Sources, world: "World", given
 
 def _open_record(sources: Sources, world: "World", given: dict[str, Any]) -> None:
     import mgn
+    from mgn.reasoners.loading import model_for
     from mgn.reports.debugging import find_questions, review
 
     questions = find_questions(given["questions"], given["index"], world, given["vocabulary"])
@@ -136,7 +138,7 @@ def _open_record(sources: Sources, world: "World", given: dict[str, Any]) -> Non
     against = given["against_scene"]
     reviews, model = [], None
     if given["model"] or not (given["no_model"] or (against and all(q.program for q in questions))):
-        model = mgn.load(given["model"], sources.device)
+        model = mgn.load(model_for(given["model"], given["scenes"]), sources.device)
     for question in questions:
         scene = scenes.for_question(question)
         same_index = replace(sources, image_index=scene.image_index)

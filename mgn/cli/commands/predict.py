@@ -26,12 +26,13 @@ def command(
     resumes.
     """
     from mgn.evaluation.predicted_file import predict_file
+    from mgn.reasoners.loading import model_for
 
     questions = files.require_questions()
     files.require_scenes_or_images()
     scene_parser = files.scene_parser(parser, device)
     written = predict_file(
-        mgn.load(model, device),
+        mgn.load(model_for(model, files.scenes), device),
         questions,
         out,
         scenes=files.scenes,

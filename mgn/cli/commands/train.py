@@ -8,11 +8,20 @@ import click
 import mgn
 from mgn.cli import options, question_options, train_deal, train_parser, training_options
 
+_LESSONS = {
+    "programs": "learning from programs",
+    "answers": "learning from answers",
+    "grounding": "the matcher learned from answers",
+}
+
 
 @click.group(
     invoke_without_command=True, no_args_is_help=True, subcommand_metavar="| deal | parser [OPTIONS]"
 )
 @click.option("--questions", type=options.PATH, help="Questions with programs, answers, or both.")
+@click.option(
+    "--more-questions", type=options.PATH, multiple=True, help="A further file of them; may be repeated."
+)
 @click.option("--scenes", type=options.PATH, help="Their scenes.")
 @training_options.release
 @question_options.vocabulary
@@ -29,6 +38,7 @@ from mgn.cli import options, question_options, train_deal, train_parser, trainin
 def command(
     context: click.Context,
     questions: Path | None,
+    more_questions: tuple[Path, ...],
     scenes: Path | None,
     data: Path | None,
     split: str,
@@ -50,9 +60,11 @@ def command(
         ):
             raise click.UsageError(f"put the options after `{context.invoked_subcommand}`")
         return
+    from mgn.datasets.worlds import world_for
     from mgn.training.mgn.presets import make_recipe
 
-    recipe = make_recipe(given["preset"], given["settings"], tuning=bool(given["init"]))
+    is_open = world_for(world, scenes).open
+    recipe = make_recipe(given["preset"], given["settings"], bool(given["init"]), open_world=is_open)
     if show_settings:
         training_options.print_settings(recipe, as_json)
         return
@@ -69,8 +81,9 @@ def command(
     if given["init"] and not world:
         known = mgn.load(given["init"]).world
     else:
-        known = Defaults(out).world(mgn.read_world(world))
+        known = Defaults(out).world(world_for(world, scenes))
     training, their_scenes = mgn.read_questions(questions, known, vocabulary), mgn.read_scenes(scenes, known)
+    training += [one for path in more_questions for one in mgn.read_questions(path, known, vocabulary)]
     if val_questions:
         held_scenes = mgn.read_scenes(val_scenes, known) if val_scenes else their_scenes
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), held_scenes
@@ -85,9 +98,9 @@ def command(
         return
     mark = "" if model.zero_shot else " (not zero-shot: tuned, or trained on generated questions)"
     click.echo(f"Wrote {out}{mark}. On the validation questions:")
-    for stage in ("programs", "answers"):
-        if stage in figures:
-            click.echo(f"  {figures[stage]['accuracy']:.2%} of answers right after learning from {stage}")
+    for stage, lesson in _LESSONS.items():
+        if "accuracy" in figures.get(stage, ()):
+            click.echo(f"  {figures[stage]['accuracy']:.2%} of answers right after {lesson}")
     for kind in ("attributes", "relation"):
         if (share := figures.get("final_matching", {}).get(f"by_{kind}")) is not None:
             click.echo(f"  {share:.2%} of the mentions by {kind} matched to their object")

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from executor.scene import Scene, SceneObject, check_size, spatial_relationships
+from mgn.datasets.gqa.scenes import gqa_scenes, holds_gqa_scenes
 from mgn.datasets.open_scenes import label_fields, read_edges, read_labels
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.spelling import Spelling, plain_word
@@ -47,7 +48,7 @@ _OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a fil
 
 
 def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
-    """The scenes of a file, or of a folder that has one JSON file for each."""
+    """The scenes of a file, or of a folder that has one JSON file for each. GQA's need no ``world``."""
     reader = _Reader(world)
     with without_collection():
         scenes = Scenes([scene for file in scene_files(path) for scene in reader.read(file)], str(path))
@@ -77,6 +78,9 @@ class _Reader:
 
     def read(self, path: Path) -> Iterator[Scene]:
         with open_text(path) as text:
+            if holds_gqa_scenes(text):
+                yield from gqa_scenes(text)
+                return
             split, records = json_records(text, path, "scenes")
             for place, raw in records:
                 record = _SCHEMA.decode(raw, place)

@@ -7,6 +7,7 @@ from parsers.graphs.graph import Graph
 from parsers.text.lexicon import INEXPRESSIBLE
 from parsers.text.linker import text_graph
 from programs.program import Program
+from programs.world import World
 
 # What the program's probability is multiplied by, to make the confidence.
 _PER_UNKNOWN_WORD = 0.5
@@ -23,15 +24,17 @@ def inexpressible(text: Graph) -> list[str]:
     return [word for word in text.unknown_words if word in INEXPRESSIBLE or word.isdigit()]
 
 
-def assess(text: Graph, program: Program | None, probability: float) -> tuple[float, str | None]:
+def assess(
+    text: Graph, program: Program | None, probability: float, world: World
+) -> tuple[float, str | None]:
     """The confidence in a program as a reading of the text, and the warning that goes with it."""
     confidence = probability * _PER_UNKNOWN_WORD ** len(text.unknown_words)
-    if flag := _flag(text, program):
+    if flag := _flag(text, program, world):
         return confidence * _IF_FLAGGED, flag
     return confidence, "the model is unsure how to read the question" if probability < _UNSURE else None
 
 
-def _flag(text: Graph, program: Program | None) -> str | None:
+def _flag(text: Graph, program: Program | None, world: World) -> str | None:
     typed = text.text.lower()
     if _MARKED_SECOND.search(typed) or _JOINED_SECOND.match(typed):
         return "this reads as two questions, and the answer may be to neither; ask one at a time"
@@ -39,7 +42,7 @@ def _flag(text: Graph, program: Program | None) -> str | None:
         return (
             f"no program can express {', '.join(map(repr, beyond))}, so the answer may be to another question"
         )
-    if not text.nodes:
+    if not (text.nodes or world.open):
         return "the question names no object that the model knows"
     if text.unknown_words and (unknown := text.unknown_attribute):
         return f"{unknown.words[0]!r} is no attribute that the model knows, and was left out"

@@ -1,18 +1,21 @@
 """Matching the words of a question to the objects of a scene."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
 from torch import nn
 
-from mgn.matching.encoders import GCN, GIN, CustomEncoder, EncoderFactory, GraphPairs
+from mgn.matching.encoders import GCN, GIN, CustomEncoder, EncoderFactory, GraphPairs, SharedNetwork
 from mgn.matching.matcher import Matcher, Matching
 from mgn.reasoners.mgn.concept_encoder import ConceptEncoder
 from mgn.reasoners.mgn.concept_inputs import ConceptInputs, IndexedRegions
 from mgn.reasoners.mgn.settings import MGNConfig
+from mgn.reasoners.mgn.soft_matcher import SoftMatcher
+from mgn.reasoners.mgn.word_features import AnyWords, ListedWords
 from parsers.graphs.features import FeatureTable, IndexedGraph
 from parsers.graphs.graph import Graph
+from parsers.text.vectors import WordVectors
 from programs.errors import InputError
 
 IndexedScene = IndexedGraph | IndexedRegions  # what a grounding's `features.index` makes of a scene's graph
@@ -52,18 +55,30 @@ class ConceptGrounding(nn.Module):
         return self.matcher(self.features.batch(texts, scenes, self.matcher.unmatched_score.device))
 
 
-def make_grounding(
-    config: MGNConfig, custom: EncoderFactory | None
-) -> GraphGrounding | ConceptGrounding | None:
-    kind = config.settings.encoder
+def _graph_network(kind: str, custom: EncoderFactory | None) -> Callable[[int, int], SharedNetwork] | None:
     if kind == "custom":
         if custom is None:
             raise InputError("the model has an encoder of your own; in Python, give it again as encoder=...")
-        return GraphGrounding(config, partial(CustomEncoder, custom))
+        return partial(CustomEncoder, custom)
     if custom is not None:
         raise InputError(f"the model's encoder is {kind!r}, so it takes no encoder=")
-    if kind == "none":
-        return None
-    return (
-        ConceptGrounding(config) if kind == "deal" else GraphGrounding(config, GIN if kind == "gin" else GCN)
-    )
+    return GIN if kind == "gin" else GCN if kind == "gcn" else None
+
+
+def make_grounding(
+    config: MGNConfig, custom: EncoderFactory | None
+) -> GraphGrounding | ConceptGrounding | None:
+    if network := _graph_network(config.settings.encoder, custom):
+        return GraphGrounding(config, network)
+    return ConceptGrounding(config) if config.settings.encoder == "deal" else None
+
+
+def make_soft_matcher(
+    config: MGNConfig, vectors: WordVectors | None, custom: EncoderFactory | None
+) -> SoftMatcher:
+    settings, world = config.settings, config.world
+    if settings.encoder == "deal" or (vectors and not settings.generator.pointers):
+        raise InputError("an open world needs a generator with pointers, and cannot have DEAL's encoders")
+    network, width = _graph_network(settings.encoder, custom), settings.feature_width
+    words = ListedWords(world, width) if vectors is None else AnyWords(world, vectors, width)
+    return SoftMatcher(settings, words, network and network(width, settings.node_width))

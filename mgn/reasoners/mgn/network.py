@@ -10,10 +10,12 @@ from torch import Tensor, nn
 
 from executor.scene import Scene
 from mgn.matching.encoders import EncoderFactory
-from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding
+from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding, make_soft_matcher
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
+from parsers.text.tagger import Tagger
+from parsers.text.vectors import WordVectors
 from programs.catalogue import END, PAD
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.generator.network import Generator
@@ -37,6 +39,7 @@ class _Position(NamedTuple):
     required: bool
     expansion: tuple[int, ...]
     node_row: int  # 1 + its node in the text's graph, or 0
+    words: str = ""
 
 
 class MGNNetwork(nn.Module):
@@ -44,19 +47,22 @@ class MGNNetwork(nn.Module):
         super().__init__()
         settings = config.settings
         self.world = config.world
-        self.catalogue = config.world.catalogue.only(config.tokens or config.world.catalogue.tokens)
-        ids = [config.world.catalogue.ids[token] for token in self.catalogue.tokens]
+        self.catalogue = config.world.catalogue_of(config.tokens or config.world.catalogue.tokens)
+        ids = [config.world.catalogue.ids.get(token, PAD) for token in self.catalogue.tokens]
         self._world_ids = None if ids == list(range(len(ids))) else np.array(ids)
         self.pointers = settings.generator.pointers
         self.symbols = {symbol: index for index, symbol in enumerate(config.vocabulary)}
-        self.grounding = make_grounding(config, encoder)
+        self.vectors = WordVectors(config.vector_words, settings.vector_width) if config.world.open else None
+        self.tagger: Tagger | None = None
+        if self.vectors is not None:
+            self.tagger = Tagger(config.world, self.vectors, config.vocabulary, settings.tagger_width)
+        # With exact grounding the matching is an input to the generator. With soft, it runs the program.
+        self.grounding = None if config.is_soft else make_grounding(config, encoder)
+        self.matcher = make_soft_matcher(config, self.vectors, encoder) if config.is_soft else None
         joint_width = 0 if self.grounding is None else 2 * settings.node_width
+        node_width = self.vectors.width if self.vectors else joint_width * settings.nodes
         self.generator = Generator(
-            self.catalogue,
-            len(config.vocabulary),
-            settings.generator,
-            joint_width,
-            joint_width if settings.nodes else 0,
+            self.catalogue, len(config.vocabulary), settings.generator, joint_width, node_width
         )
 
     def index_scene(self, scene: Scene) -> IndexedScene | None:
@@ -88,6 +94,9 @@ class MGNNetwork(nn.Module):
             required=padded([position.required for position in positions]).squeeze(2).bool(),
             expansions=padded(chain.from_iterable([position.expansion for position in positions])),
         )
+        if self.vectors is not None:  # any word may come, so the generator also reads its pretrained vector
+            said = self.vectors([position.words for position in positions])
+            return inputs._replace(nodes=said.new_zeros(*mask.shape, said.shape[1]).index_put((mask,), said))
         if self.grounding is None:
             return inputs
         matching = self.grounding(texts, scenes)
@@ -127,7 +136,7 @@ class MGNNetwork(nn.Module):
 
     def _positions(self, text: Graph) -> list[_Position]:
         symbols, ids = self.symbols, self.catalogue.ids
-        unknown, nothing = symbols[UNKNOWN], (PAD,) * len(self.world.attributes)
+        unknown, nothing = symbols[UNKNOWN], (PAD,) * max(len(self.world.attributes), 1)
         objects = iter(text.objects)
         positions = []
         for phrase in text.phrases:
@@ -135,8 +144,13 @@ class MGNNetwork(nn.Module):
             if phrase.kind == "word" or not self.pointers:
                 for word in phrase.words:
                     positions.append(
-                        _Position((symbols.get(word, unknown), 0), PLAIN, False, nothing, node_row)
+                        _Position((symbols.get(word, unknown), 0), PLAIN, False, nothing, node_row, word)
                     )
+                continue
+            if self.world.open:  # every phrase then leads from a set to a set, and has no token ids
+                detail = "<name>" if phrase.values and phrase.values[-1][0] == "name" else phrase.words[-1]
+                marks = symbols[f"<{phrase.kind}>"], symbols.get(detail, unknown)
+                positions.append(_Position(marks, FILTERS, False, nothing, 0, " ".join(phrase.words)))
                 continue
             tokens = [ids[token] for token in tokens_of(phrase, self.world)]
             if phrase.kind == "matching":  # it may also ask for a comparison, which needs its attribute

@@ -10,6 +10,8 @@ import torch
 from executor.closing import closed_scene
 from executor.interpreter import Execution
 from executor.scene import Scene
+from executor.soft.executor import SoftExecution
+from mgn.datasets.gqa.scenes import SIDES
 from mgn.io.decoding import without_collection
 from mgn.io.model_folder import REMEDY, find_model, read_config, read_model, write_model
 from mgn.io.output import PathLike
@@ -22,10 +24,13 @@ from mgn.reasoners.asking import Asking
 from mgn.reasoners.interface import Prediction, Reference
 from mgn.reasoners.mgn.confidence import assess, inexpressible, understood_start
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
-from mgn.reasoners.mgn.search import Reading, best_readings
+from mgn.reasoners.mgn.search import Reading, best_readings, interpret
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
+from mgn.reasoners.mgn.soft_running import SoftRunner, node_matching
 from parsers.graphs.graph import Graph
-from parsers.text.lexicon import GRAMMAR, TextError
+from parsers.graphs.scene_graph import graph_scene
+from parsers.text.lexicon import GRAMMAR, TextError, check_question
+from parsers.text.tagger import Tagger
 from programs.errors import InputError
 from programs.sketch import align, anchors, write_out
 
@@ -40,7 +45,6 @@ class MGN(Asking):
     """Parses the question and the scene, matches them, writes a program and runs it."""
 
     def __init__(self, config: MGNConfig, device: str = "cpu", encoder: EncoderFactory | None = None) -> None:
-        config.world.require_closed("MGN")
         self.config = replace(config, tokens=config.tokens or config.world.catalogue.tokens)
         self.world = config.world
         self.device = device
@@ -77,7 +81,9 @@ class MGN(Asking):
         return self.config.zero_shot
 
     @cached_property
-    def text_parser(self) -> "TextParser":
+    def text_parser(self) -> "TextParser | Tagger":
+        if self.network.tagger is not None:
+            return self.network.tagger
         from parsers.text.parser import TextParser  # training from parsed questions runs without spaCy
 
         return TextParser(self.world, GRAMMAR.union(self.config.vocabulary[len(MARKERS) :]))
@@ -85,7 +91,14 @@ class MGN(Asking):
     @torch.no_grad()
     def match(self, text: Graph, scene: Graph) -> Matching:
         """The trained matcher on one pair of graphs, as a batch of one."""
-        grounding = self.network.grounding
+        grounding, matcher = self.network.grounding, self.network.matcher
+        if matcher is not None:
+            seen = graph_scene(scene, SIDES if self.world.open else self.world.relations)
+            inputs = self.network([text], [None])
+            (reading,) = best_readings(
+                self.network, inputs, [(text, seen)], self.config.settings.beam, SoftRunner(matcher)
+            )
+            return node_matching(matcher, reading, text, seen)
         if grounding is None:
             raise InputError("this model was trained without a graph, so it has no matcher")
         return grounding([text], [grounding.features.index(scene)])
@@ -94,7 +107,7 @@ class MGN(Asking):
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions: dict[int, Prediction] = {}
         batches: list[dict[int, tuple[Graph, Scene]]] = [{}]
-        largest = 0
+        largest, texts = 0, self._parse([example.question for example in examples])
         for index, example in enumerate(self.perception.prepare(examples)):
             if example.scene is None:
                 if example.regions is not None and example.image is None:
@@ -102,10 +115,9 @@ class MGN(Asking):
                 cause = self.perception.failure(example) or "the question has no scene or image"
                 predictions[index] = Prediction(None, error=cause)
                 continue
-            try:
-                text = self.text_parser.parse(example.question)
-            except TextError as error:
-                predictions[index] = Prediction(None, error=str(error))
+            text = texts[index]
+            if isinstance(text, TextError):
+                predictions[index] = Prediction(None, error=str(text))
                 continue
             cost = len(example.scene.objects) ** 2
             if len(batches[-1]) >= _BATCH or (len(batches[-1]) + 1) * max(largest, cost) > _BATCH_COST:
@@ -126,12 +138,33 @@ class MGN(Asking):
                 predictions |= {index: prediction for index, prediction in again if prediction.answer}
         return [predictions[index] for index in range(len(examples))]
 
+    def _parse(self, questions: list[str]) -> list[Graph | TextError]:
+        tagger = self.network.tagger
+        parsed: dict[str, Graph | TextError] = {}
+        for question in dict.fromkeys(questions):
+            try:
+                check_question(question)
+                if tagger is None:
+                    parsed[question] = self.text_parser.parse(question)
+            except TextError as error:
+                parsed[question] = error
+        if tagger is not None:  # it reads many at once
+            rest = [question for question in dict.fromkeys(questions) if question not in parsed]
+            for start in range(0, len(rest), _BATCH):
+                parsed |= zip(
+                    rest[start : start + _BATCH], tagger.parse_all(rest[start : start + _BATCH]), strict=True
+                )
+        return [parsed[question] for question in questions]
+
     @torch.inference_mode()
     def _answer(self, pairs: list[tuple[Graph, Scene]]) -> list[Prediction]:
         scenes, graphs, faults = {}, {}, {}
+        soft = self.network.matcher and SoftRunner(self.network.matcher)
         for key, scene in {id(scene): scene for _, scene in pairs}.items():
             try:
                 scenes[key] = closed_scene(scene, self.world)
+                if soft:
+                    soft.target(scenes[key])
                 graphs[key] = self.network.index_scene(scenes[key])
             except InputError as error:  # a scene made in Python has been through no reader's checks
                 faults[key] = Prediction(None, error=str(error))
@@ -140,7 +173,9 @@ class MGN(Asking):
         if sound:
             inputs = self.network([text for text, _ in sound], [graphs[key] for _, key in sound])
             asked = [(text, scenes[key]) for text, key in sound]
-            readings = best_readings(self.network, inputs, asked, self.config.settings.beam)
+            readings = best_readings(
+                self.network, inputs, asked, self.config.settings.beam, soft or interpret
+            )
         given = iter(readings)
         return [faults.get(id(scene)) or self._prediction(next(given), text) for text, scene in pairs]
 
@@ -153,10 +188,18 @@ class MGN(Asking):
                 sketch = align(execution.program, text.phrases, self.world)
                 _, places = write_out(sketch, text.phrases, self.world)
             error, references = execution.error, _references(text, places, execution)
-        confidence, warning = assess(text, program, reading.probability)
-        confidence = 0.0 if answer is None else confidence
+        confidence, warning = assess(text, program, reading.probability, self.world)
+        confidence *= execution.probability if isinstance(execution, SoftExecution) else answer is not None
         return Prediction(
-            answer, program, error, confidence, text.unknown_words, references, warning, text.corrections
+            answer,
+            program,
+            error,
+            confidence,
+            text.unknown_words,
+            references,
+            warning,
+            text.corrections,
+            execution,
         )
 
 

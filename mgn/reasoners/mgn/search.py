@@ -1,7 +1,8 @@
 """Choosing among the generator's programs by running them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,13 @@ from executor.interpreter import Execution, run
 from executor.scene import Scene, SceneError
 from mgn.reasoners.mgn.network import MGNNetwork
 from parsers.graphs.graph import Graph
-from programs.errors import ProgramError, UnimplementedError
+from programs.errors import InputError, ProgramError, UnimplementedError
 from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
 from programs.notation import from_tokens
 from programs.program import Program
-from programs.sketch import write_out
+from programs.sketch import BLANK, write_out
 
 _GROUP = 512
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
@@ -41,59 +42,93 @@ class Reading(NamedTuple):
         return self.execution.answer if self.execution else None
 
 
+Pair = tuple[Graph, Scene]
+# Runs each program on its scene. What stops one from running comes back in its place.
+Runner = Callable[[Sequence[Program], Sequence[Scene]], Sequence[Execution | InputError]]
+
+
+def interpret(programs: Sequence[Program], scenes: Sequence[Scene]) -> list[Execution | InputError]:
+    """Nearly always the first program is the one, whose trace is needed anyway. So answering does not wait
+    for the batch engine to be compiled."""
+    outcomes: list[Execution | InputError] = []
+    for program, scene in zip(programs, scenes, strict=True):
+        try:
+            outcomes.append(run(program, scene))
+        except (SceneError, UnimplementedError) as error:
+            outcomes.append(error)
+    return outcomes
+
+
 @torch.no_grad()
 def best_readings(
-    network: MGNNetwork, inputs: Inputs, pairs: Sequence[tuple[Graph, Scene]], width: int
+    network: MGNNetwork, inputs: Inputs, pairs: Sequence[Pair], width: int, runner: Runner = interpret
 ) -> list[Reading]:
     """For each question the likeliest program that runs on its scene, or else the likeliest.
-
-    Nearly always that is the first one tried, whose trace is needed anyway. So the interpreter runs
-    them, and answering does not wait for the batch engine to be compiled.
 
     Args:
         width: of the beam, which is searched only where the greedy program fails or may not be the best.
     """
-    readings = dict(_search(network, inputs, pairs, 1))
-    doubtful = [row for row, best in readings.items() if best.answer is None or best.probability < 0.5]
+    readings = _search(network, inputs, pairs, 1, runner)
+    doubtful = [row for row, best in enumerate(readings) if best.answer is None or best.probability < 0.5]
     if doubtful and width > 1:
         again = inputs.select(inputs.roles.new_tensor(doubtful)), [pairs[row] for row in doubtful]
-        readings |= {doubtful[row]: best for row, best in _search(network, *again, width)}
-    return [readings[row] for row in range(len(pairs))]
+        for row, best in zip(doubtful, _search(network, *again, width, runner), strict=True):
+            readings[row] = best
+    return readings
 
 
 def _search(
-    network: MGNNetwork, inputs: Inputs, pairs: Sequence[tuple[Graph, Scene]], width: int
-) -> Iterator[tuple[int, Reading]]:
+    network: MGNNetwork, inputs: Inputs, pairs: Sequence[Pair], width: int, runner: Runner
+) -> list[Reading]:
+    waiting = candidates(network, inputs, [text for text, _ in pairs], width)
+    best: dict[int, Reading] = {}
+    while turn := {row: reading for row, rest in waiting.items() if (reading := next(rest, None))}:
+        sound = {row: reading.program for row, reading in turn.items() if reading.program}
+        for row, outcome in zip(
+            sound, runner(list(sound.values()), [pairs[row][1] for row in sound]), strict=True
+        ):
+            if isinstance(outcome, Execution):
+                turn[row] = turn[row]._replace(execution=outcome)
+            else:
+                turn[row] = turn[row]._replace(
+                    fault=str(outcome), unimplemented=isinstance(outcome, UnimplementedError)
+                )
+        for row, reading in turn.items():
+            if row not in best or reading.answer:
+                best[row] = reading
+            if best[row].answer or best[row].unimplemented:
+                del waiting[row]
+    return [best[row] for row in range(len(pairs))]
+
+
+def candidates(
+    network: MGNNetwork, inputs: Inputs, texts: Sequence[Graph], width: int
+) -> dict[int, Iterator[Reading]]:
+    """Each question's programs, the likeliest first."""
+
+    def readings(
+        text: Graph, actions: list[list[int]], probabilities: list[float], kinds: list[int]
+    ) -> Iterator[Reading]:
+        for written, probability, kind in zip(actions, probabilities, kinds, strict=True):
+            # The scene may settle how the phrases nest, but not what kind of answer is wanted.
+            if kind == kinds[0]:
+                yield _read(network, written, probability, text)
+
+    found = {}
     for rows, ranked in ranked_programs(network.generator, inputs, width):
         gives = network.generator.constraints.output_of(ranked.actions[:, :, 0])
-        probabilities = np.exp(ranked.log_probability.cpu().numpy())
-        for row, *columns in zip(
-            *(x.tolist() for x in (rows, ranked.actions, probabilities, gives)), strict=True
-        ):
-            candidates = list(zip(*columns, strict=True))
-            # The scene may settle how the phrases nest, but not what kind of answer is wanted.
-            tried = (
-                _read(network, actions, probability, *pairs[row])
-                for actions, probability, kind in candidates
-                if kind == candidates[0][2]
-            )
-            first = next(tried)
-            if first.answer or first.unimplemented:
-                yield row, first
-            else:
-                yield row, next((other for other in tried if other.answer), first)
+        columns = rows, ranked.actions, np.exp(ranked.log_probability.cpu().numpy()), gives
+        for row, *own in zip(*(column.tolist() for column in columns), strict=True):
+            found[row] = readings(texts[row], *own)
+    return found
 
 
-def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph, scene: Scene) -> Reading:
+def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph) -> Reading:
     tokens, places = write_out(network.sketch(actions, text), text.phrases, network.world)
-    try:
-        program = from_tokens(tokens, network.world)
-    except ProgramError:
-        return Reading(probability, None, places, None, "the model wrote no whole, well-typed program")
-    try:
-        return Reading(probability, program, places, run(program, scene))
-    except (SceneError, UnimplementedError) as error:
-        return Reading(probability, program, places, None, str(error), isinstance(error, UnimplementedError))
+    with suppress(ProgramError):
+        if not any(BLANK in token for token in tokens):
+            return Reading(probability, from_tokens(tokens, network.world), places, None)
+    return Reading(probability, None, places, None, "the model wrote no whole, well-typed program")
 
 
 def ranked_programs(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:

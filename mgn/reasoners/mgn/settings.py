@@ -22,13 +22,19 @@ class MGNSettings:
     encoder: what stands in front of Sinkhorn: a graph network, or DEAL's encoders. With "none" there
         is no graph at all. "custom" is the caller's, from ``train(encoder=...)``.
     features: a graph network's: "learned", or the name of an installed spaCy pipeline to take fixed
-        vectors from.
+        vectors from. In an open world, the MGN to take word vectors from, or the hub's encoder to distil.
     node_width: D of equation 1. The joint vector is twice as wide.
     capacity: how many nodes of the text may share one node of the scene.
     sinkhorn_iterations: with none, each row of the correspondence is a plain softmax.
     nodes: give the generator each mention's matched vector, besides the joint vector.
     beam: how many programs to try when the likeliest one is doubtful or fails on the scene.
     deal: the sizes of DEAL's encoders, if they are chosen.
+    grounding: with "soft", the matcher decides what the program's words mean. With "exact", as in the paper,
+        words mean equal labels, and the matching is only an input to the generator. In a closed world,
+        the encoders "deal" and "none", and spaCy's features, have exact grounding.
+    consensus_rounds: how many links deep soft grounding refines a mention.
+    least_support: a step of the soft executor fails unless it is likelier than this to have a value.
+    vector_width, tagger_width: of an open world's word vectors, and of its tagger's LSTM.
     """
 
     encoder: Literal["gin", "gcn", "deal", "none", "custom"] = "gin"
@@ -41,12 +47,21 @@ class MGNSettings:
     beam: int = 10
     generator: GeneratorSettings = field(default_factory=GeneratorSettings)
     deal: EncoderSettings = _SMALL_DEAL
+    grounding: Literal["exact", "soft"] = "exact"
+    consensus_rounds: int = 6
+    least_support: float = 0.5
+    vector_width: int = 128
+    tagger_width: int = 96
 
     def __post_init__(self) -> None:
         if min(self.feature_width, self.node_width, self.beam) < 1:
             raise InputError("feature_width, node_width and beam must be at least 1")
         if not 0.01 <= self.capacity <= 1e6 or self.sinkhorn_iterations < 0:
             raise InputError("capacity must be 0.01 to 1e6, and sinkhorn_iterations cannot be negative")
+        if self.consensus_rounds < 0 or not 0 <= self.least_support < 1:
+            raise InputError("consensus_rounds cannot be negative, and least_support is from 0 to under 1")
+        if min(self.vector_width, self.tagger_width) < 1:
+            raise InputError("vector_width and tagger_width must be at least 1")
         if max(self.beam, self.sinkhorn_iterations) > 1000:
             raise InputError("beam and sinkhorn_iterations can be at most 1000")
 
@@ -57,6 +72,7 @@ class MGNConfig:
     zero_shot: false once the model was tuned, or trained on our grammar, which also words a test.
     provenance: the command, recipe, data and seed of each training that the weights went through.
     tokens: the functions that the generator writes, in the order of its weights. By default the world's.
+    vector_words: in an open world, the words that have vectors of their own.
     """
 
     world: World
@@ -66,3 +82,10 @@ class MGNConfig:
     zero_shot: bool = True
     provenance: tuple[dict[str, Any], ...] = ()
     tokens: tuple[str, ...] = ()
+    vector_words: tuple[str, ...] = ()
+
+    @property
+    def is_soft(self) -> bool:
+        settings = self.settings
+        has_graphs = settings.encoder not in ("deal", "none") and settings.features == "learned"
+        return self.world.open or (settings.grounding == "soft" and has_graphs)

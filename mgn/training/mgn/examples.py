@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from mgn.reasoners.mgn.network import MGNNetwork
 from parsers.graphs.graph import Graph
 from parsers.text.linker import text_graph
 from programs.phrase import Phrase
+from programs.program import Program
 from programs.sketch import Sketch, align
 from programs.world import World
 
@@ -24,36 +26,49 @@ VALIDATION_SIZE = 1500  # questions, at each validation during training
 @dataclass(frozen=True, slots=True)
 class TrainingExample:
     phrases: tuple[Phrase, ...]
-    scene: int  # a row of its dataset
+    scene: int  # a row of its dataset, or -1 for none
     answer: str | None = None
     sketch: Sketch | None = None
+    program: Program | None = None  # in the question's words
+    meant: Program | None = None  # in the scene's, where those may differ
 
 
 class TrainingSet:
     """Examples, with the scenes that they are about."""
 
-    def __init__(
-        self,
+    def __init__(self, examples: list[TrainingExample], scenes: list[Scene], world: World) -> None:
+        self.examples, self.scenes, self.world = examples, scenes, world
+        self.with_programs = [example for example in examples if example.sketch]
+        self.with_answers = [
+            example for example in examples if example.answer is not None and example.scene >= 0
+        ]
+        self._indexed: dict[int, IndexedScene | None] = {-1: None}
+
+    @classmethod
+    def of(
+        cls,
         questions: Sequence[Question],
         scenes: Scenes,
         parsed: Mapping[str, tuple[Phrase, ...]],
         world: World,
-    ) -> None:
-        self.world = world
-        self.scenes: list[Scene] = []
-        self.examples: list[TrainingExample] = []
+    ) -> "TrainingSet":
+        """Of a closed world's questions."""
+        examples: list[TrainingExample] = []
+        kept: list[Scene] = []
         rows: dict[int, int] = {}
         for question in questions:
             scene = scenes.for_question(question)
-            if rows.setdefault(id(scene), len(rows)) == len(self.scenes):
-                self.scenes.append(closed_scene(scene, world))
-            phrases = parsed[question.question]
-            sketch = question.program and align(question.program, phrases, world)
-            self.examples.append(TrainingExample(phrases, rows[id(scene)], question.answer, sketch or None))
-        self.with_programs = [example for example in self.examples if example.sketch]
-        self.with_answers = [example for example in self.examples if example.answer is not None]
-        self.table = SceneTable(self.scenes, world)
-        self._indexed: dict[int, IndexedScene | None] = {}
+            if id(scene) not in rows:
+                rows[id(scene)] = len(kept)
+                kept.append(closed_scene(scene, world))
+            phrases, program = parsed[question.question], question.program
+            sketch = align(program, phrases, world) if program else None
+            examples.append(TrainingExample(phrases, rows[id(scene)], question.answer, sketch, program))
+        return cls(examples, kept, world)
+
+    @cached_property
+    def table(self) -> SceneTable:
+        return SceneTable(self.scenes, self.world)
 
     def graphs(
         self, examples: Sequence[TrainingExample], network: MGNNetwork

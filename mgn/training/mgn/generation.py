@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -92,6 +93,20 @@ class Imitation(_Answering):
             for rows in inputs.by_length(_GROUP)
         ]
         return {"loss": -torch.cat(likelihoods).mean()}
+
+    def validate(self) -> Mapping[str, float]:
+        """An open world's words need the matcher to be answered, so there the likeliest sketch is scored."""
+        if not self.dataset.world.open:
+            return super().validate()
+        examples = (self.validation.with_programs or self.dataset.with_programs)[:VALIDATION_SIZE]
+        texts, scenes = self.validation.graphs(
+            [replace(example, scene=-1) for example in examples], self.network
+        )
+        right = 0
+        for rows, best in ranked_programs(self.network.generator, self.network(texts, scenes), 1):
+            for row, actions in zip(rows.tolist(), best.actions[:, 0].tolist(), strict=True):
+                right += self.network.sketch(actions, texts[row]) == examples[row].sketch
+        return dict.fromkeys(("score", "exact_programs"), right / len(examples))
 
     def _varied(self, examples: list[TrainingExample]) -> list[TrainingExample]:
         rng = random.Random(int(torch.randint(2**62, ())))

@@ -12,6 +12,7 @@ from executor.interpreter import run
 from mgn.datasets.parsed_questions import Parsed
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
+from mgn.evaluation.answering import check_pairing
 from mgn.training.mgn.examples import VALIDATION_SIZE
 from parsers.text.lexicon import TextError
 from programs.clevr import CLEVR
@@ -57,6 +58,34 @@ def check_programs(questions: Iterable[Question], tokens: Iterable[str]) -> None
                     f"{question.label}: the model has no function {step.token}; "
                     "train a new one, with a world that has it"
                 )
+
+
+def split(
+    questions: Sequence[Question],
+    scenes: Scenes,
+    validation: tuple[Sequence[Question], Scenes] | None,
+    program_limit: int | None,
+    seed: int,
+) -> tuple[list[Question], list[Question], Scenes]:
+    """The training questions, the validation questions, and the scenes of those."""
+    check_pairing(questions, scenes)
+    if validation is not None:
+        check_pairing(*validation)
+    questions = with_answers(questions, scenes)
+    if not any(question.answer is not None for question in questions):
+        raise InputError("the questions have neither answers nor programs to learn from")
+    if validation is None:
+        questions, held = hold_out(questions)
+        held_scenes = scenes
+    else:
+        held, held_scenes = shuffle(with_answers(*validation)), validation[1]
+    if not any(question.answer is not None for question in held):
+        raise InputError("no validation question has an answer, or a program that gives one")
+    if program_limit is not None:
+        questions = limit_programs(questions, program_limit, seed)
+        # Choosing checkpoints by programs would be more supervision.
+        held = limit_programs(held, 0, seed)
+    return questions, held, held_scenes
 
 
 def with_answers(questions: Iterable[Question], scenes: Scenes) -> list[Question]:

@@ -21,6 +21,9 @@ class Recipe:
         noise: the rate at which words are dropped and put in.
         samples: programs drawn for each question in REINFORCE.
         program_limit: use only this many programs, evenly over the families. The rest give only answers.
+        grounding: the last stage, in which a soft matcher learns from answers alone.
+        tagger, made_questions, synonyms: in an open world, the stage that teaches the text parser; how many
+            questions to make about each scene; and the share of their words that is said in another way.
     """
 
     model: MGNSettings = field(default_factory=MGNSettings)
@@ -31,10 +34,16 @@ class Recipe:
     noise: float = 0.08
     samples: int = 8
     program_limit: int | None = None
+    grounding: Schedule = Schedule(0, batch_size=32, learning_rate=1e-3, validate_every=200)
+    tagger: Schedule = Schedule(200, learning_rate=1e-3, validate_every=100)
+    made_questions: int = 6
+    synonyms: float = 0.3
 
     def __post_init__(self) -> None:
         if not (0 <= self.recombination <= 1 and 0 <= self.noise < 1):
             raise InputError("recombination and noise are shares, from 0 to 1")
+        if self.made_questions < 0 or not 0 <= self.synonyms <= 1:
+            raise InputError("made_questions cannot be negative, and synonyms is a share, from 0 to 1")
         if self.samples < 2:
             raise InputError("samples must be at least 2: each sample's baseline comes from the others")
         if self.program_limit is not None and self.program_limit < 0:
@@ -48,6 +57,26 @@ _WITH_DEAL = {"matcher.muon": True, "matcher.learning_rate": 4e-3}
 
 PRESETS = {
     "default": _DEFAULT,
+    "soft": replace(
+        _DEFAULT, model=MGNSettings(grounding="soft"), matcher=replace(_DEFAULT.matcher, steps=800)
+    ),
+    "gqa": Recipe(
+        model=MGNSettings(
+            features="sentence-transformers/all-MiniLM-L6-v2",
+            feature_width=64,
+            node_width=64,
+            grounding="soft",
+            least_support=0.02,
+            generator=GeneratorSettings(coverage=False),
+        ),
+        matcher=Schedule(3000, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=500),
+        programs=Schedule(3000, learning_rate=4e-3, weight_decay=0.01, validate_every=1000),
+        answers=Schedule(0),
+        tagger=Schedule(2000, learning_rate=5e-3, validate_every=500),
+        grounding=Schedule(1200, batch_size=32, learning_rate=1.5e-3, weight_decay=0.02, validate_every=200),
+        recombination=0.0,
+        noise=0.0,
+    ),
     "quick": replace(
         _DEFAULT,
         matcher=replace(_DEFAULT.matcher, steps=100),
@@ -66,6 +95,7 @@ PRESETS = {
         matcher=replace(_DEFAULT.matcher, steps=0),
         programs=Schedule(300, learning_rate=1e-3, validate_every=100),
         answers=Schedule(200, learning_rate=5e-4, validate_every=50),
+        grounding=Schedule(200, batch_size=32, learning_rate=5e-4, validate_every=50),
     ),
     # Section 4.2.1. It gives no rates for the first two stages, no length for the first, and no depth.
     "paper": Recipe(
@@ -94,9 +124,14 @@ def make_recipe(
     settings: Mapping[str, object] | None = None,
     tuning: bool = False,
     defaults: Defaults | None = None,
+    open_world: bool = False,
 ) -> Recipe:
     """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
     defaults = defaults or Defaults()
     if settings and settings.get("model.encoder") == "deal":
         settings = {**defaults.keep("mgn with deal", _WITH_DEAL), **settings}
-    return changed(defaults.presets("mgn", PRESETS), preset or ("tune" if tuning else "default"), settings)
+    return changed(
+        defaults.presets("mgn", PRESETS),
+        preset or ("tune" if tuning else "gqa" if open_world else "default"),
+        settings,
+    )

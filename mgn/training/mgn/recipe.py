@@ -10,7 +10,7 @@ import torch
 from mgn.datasets.parsed_questions import Parsed
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
-from mgn.evaluation.answering import check_pairing
+from mgn.datasets.worlds import GQA, read_world
 from mgn.io.output import PathLike
 from mgn.matching.encoders import CustomEncoder, EncoderFactory
 from mgn.reasoners.mgn.grounding import GraphGrounding
@@ -18,13 +18,12 @@ from mgn.reasoners.mgn.network import MARKERS, words_of
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig, MGNSettings
 from mgn.training.engine.defaults import Defaults
-from mgn.training.engine.loop import Run, fit, open_run
+from mgn.training.engine.loop import open_run
 from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
-from mgn.training.mgn import preparation
-from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
+from mgn.training.mgn import open_world, preparation
 from mgn.training.mgn.examples import TrainingSet
-from mgn.training.mgn.generation import Imitation, Reinforce
-from mgn.training.mgn.presets import Recipe, make_recipe
+from mgn.training.mgn.presets import make_recipe
+from mgn.training.mgn.stages import run_stages
 from parsers.graphs.features import FeatureTable, spacy_vectors
 from parsers.text.lexicon import INEXPRESSIBLE
 from programs.catalogue import SPECIAL_TOKENS
@@ -57,7 +56,8 @@ def train(
 
     Args:
         validation: questions and scenes to choose checkpoints on. By default, a part of ``questions``.
-        world: by default that of ``init``, or else CLEVR's.
+        world: by default that of ``init``, or else GQA's for its files, or CLEVR's. In an open world,
+            a question without a scene teaches only the text parser and the generator.
         preset, settings: see `make_recipe`.
         init: a model to start from. It keeps its own model settings, and is then marked as not zero-shot.
         parsed: questions from `parse_questions`. If all are there, spaCy is not needed.
@@ -67,10 +67,9 @@ def train(
             ``network(x, edge_index, edge_attr=...)``, and gives [nodes, width].
     """
     defaults = Defaults(out)
-    recipe = make_recipe(preset, settings, init is not None, defaults)
     start = None if init is None else MGN.load(init, encoder=encoder)
-    world = start.world if start and world is None else defaults.world(world or CLEVR)
-    world.require_closed("training")
+    world = start.world if start and world is None else defaults.world(world or _world_of(questions, scenes))
+    recipe = make_recipe(preset, settings, init is not None, defaults, world.open)
     if start is None:
         tokens = _tokens(world, defaults.keep("operations", list(built_in())))
         if encoder is not None:
@@ -90,74 +89,59 @@ def train(
     # CLOSURE's few-shot file, the only one on train scenes, is there to tune on.
     every = chain(questions, validation[0] if validation else ())
     refuse_tests(one for one in every if not (start and one.split == "train" and not one.generated))
-    preparation.check_programs(questions, tokens)
-    check_pairing(questions, scenes)
-    if validation is not None:
-        check_pairing(*validation)
-    questions = preparation.with_answers(questions, scenes)
-    if not any(question.answer is not None for question in questions):
-        raise InputError("the questions have neither answers nor programs to learn from")
-    if validation is None:
-        questions, held = preparation.hold_out(questions)
-        held_scenes = scenes
+    if world.open:
+        held_scenes = validation[1] if validation else scenes
+        questions, held = (
+            (questions, list(validation[0])) if validation else open_world.hold_out(questions, scenes)
+        )
     else:
-        held, held_scenes = preparation.shuffle(preparation.with_answers(*validation)), validation[1]
-    if not any(question.answer is not None for question in held):
-        raise InputError("no validation question has an answer, or a program that gives one")
-    if recipe.program_limit is not None:
-        questions = preparation.limit_programs(questions, recipe.program_limit, seed)
-        # Choosing checkpoints by programs would be more supervision.
-        held = preparation.limit_programs(held, 0, seed)
+        preparation.check_programs(questions, tokens)
+        questions, held, held_scenes = preparation.split(
+            questions, scenes, validation, recipe.program_limit, seed
+        )
 
     data = {"training": describe(questions), "validation": describe(held)}
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, history, *([] if encoder is None else [_layers(encoder, recipe.model)])
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         run.processes.once(defaults.save)
-        parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
-        dataset, validation_set = (
-            TrainingSet(questions, scenes, parsed, world),
-            TrainingSet(held, held_scenes, parsed, world),
-        )
-        # Answers alone cannot show that "not" or "nearest" has a program, so such words stay flagged.
-        taught, asked = (
-            words_of(
-                {phrase for example in examples for phrase in example.phrases},
-                recipe.model.generator.pointers,
-            )
-            for examples in (dataset.with_programs, dataset.examples)
-        )
-        words = taught | (asked - INEXPRESSIBLE)
-        torch.manual_seed(seed)
-        if start is None:
-            config = MGNConfig(world, recipe.model, (*MARKERS, *sorted(words)), tokens=tokens)
-            model = _fresh(config, device, encoder)
+        if world.open:
+            corpus = open_world.Corpus([(questions, scenes), (held, held_scenes)], world, recipe, start, run)
+            model, figures = open_world.train_open(corpus, start, run, device, encoder)
         else:
-            model = _grown(start, world, words, device, encoder)
-        figures = _stages(model, recipe, dataset, validation_set, run)
+            parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
+            dataset = TrainingSet.of(questions, scenes, parsed, world)
+            words = _words(dataset, recipe.model.generator.pointers)
+            torch.manual_seed(seed)
+            if start is None:
+                config = MGNConfig(world, recipe.model, (*MARKERS, *sorted(words)), tokens=tokens)
+                model = _fresh(config, device, encoder)
+            else:
+                model = _grown(start, world, words, device, encoder)
+            held_set = TrainingSet.of(held, held_scenes, parsed, world)
+            figures = run_stages(model.network, recipe, dataset, held_set, run)
         record = training_record(command, seed, data, recipe, figures)
-        zero_shot = start is None and not any(question.generated for question in chain(questions, held))
+        generated = any(question.generated for question in chain(questions, held))
+        zero_shot = start is None and not generated and not (world.open and recipe.made_questions)
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
         run.processes.once(model.save, out)
     return model
 
 
-def _stages(
-    model: MGN, recipe: Recipe, dataset: TrainingSet, validation: TrainingSet, run: Run
-) -> dict[str, dict[str, float]]:
-    network, figures = model.network, {}
-    if dataset.with_programs and network.grounding is not None and recipe.matcher.steps:
-        figures["matcher"] = fit(Correspondence(network, dataset, validation), recipe.matcher, run, "matcher")
-    if dataset.with_programs and recipe.programs.steps:
-        imitation = Imitation(network, dataset, validation, recipe.recombination, recipe.noise)
-        figures["programs"] = fit(imitation, recipe.programs, run, "programs")
-    if dataset.with_answers and recipe.answers.steps:
-        figures["answers"] = fit(
-            Reinforce(network, dataset, validation, recipe.samples), recipe.answers, run, "answers"
-        )
-    if validation.with_programs and network.grounding is not None:
-        figures["final_matching"] = matching_accuracy(network, validation, validation.with_programs)
-    return figures
+def _world_of(questions: Sequence[Question], scenes: Scenes) -> World:
+    from_gqa = any(question.origin for question in questions[:1]) and any(
+        scene.is_open for scene in scenes.values()
+    )
+    return read_world(GQA) if from_gqa else CLEVR
+
+
+def _words(dataset: TrainingSet, pointers: bool) -> set[str]:
+    """Answers alone cannot show that "not" or "nearest" has a program, so such words stay flagged."""
+    taught, asked = (
+        words_of({phrase for example in examples for phrase in example.phrases}, pointers)
+        for examples in (dataset.with_programs, dataset.examples)
+    )
+    return taught | (asked - INEXPRESSIBLE)
 
 
 def _tokens(world: World, operations: list[str]) -> tuple[str, ...]:
@@ -173,7 +157,7 @@ def _layers(encoder: EncoderFactory, settings: MGNSettings) -> list[str]:
 
 
 def _schema(world: World) -> tuple[object, ...]:
-    return world.values, list(world.relations), list(world.classes)
+    return world.values, list(world.relations), world.open or list(world.classes)
 
 
 def _fresh(config: MGNConfig, device: str, encoder: EncoderFactory | None) -> MGN:

@@ -7,11 +7,15 @@ from typing import TextIO
 
 import msgspec
 
+from mgn.datasets.gqa.logical_forms import logical_form_steps
+from mgn.datasets.gqa.programs import Step, gqa_program
 from mgn.datasets.records import Origin, Question
 from mgn.datasets.spelling import interned, plain
 from mgn.io.decoding import decode_record, json_records
 from mgn.io.output import PathLike
-from programs.errors import InputError
+from programs.errors import InputError, ProgramError
+from programs.program import Program
+from programs.world import World
 
 # What GQA-SGL's files are called, and the names that GQA and the papers give those types.
 _SGL_TYPES = {
@@ -29,9 +33,11 @@ class _GQATypes(msgspec.Struct, frozen=True, gc=False):
 
 class _GQARecord(msgspec.Struct, rename="camel", gc=False):
     question: str
-    image_id: str | int
+    image_id: str | int | None = None
     answer: str | int | None = None
     types: _GQATypes = _GQATypes()
+    semantic: msgspec.Raw = msgspec.Raw(b"[]")  # decoded only where it is used
+    logical_form: str | None = None
 
 
 class _SGLRecord(msgspec.Struct, gc=False):
@@ -41,18 +47,36 @@ class _SGLRecord(msgspec.Struct, gc=False):
     label: dict[str, float] = {}
 
 
-def iter_gqa(text: TextIO) -> Iterator[Question]:
+def iter_gqa(text: TextIO, world: World) -> Iterator[Question]:
+    """Their programs are read in an open world alone."""
     records = msgspec.json.decode(text.read(), type=dict[str, msgspec.Raw])
     for position, (question_id, raw) in enumerate(records.items()):
-        record = decode_record(raw, _GQARecord, f"question {question_id!r}")
+        place = f"question {question_id!r}"
+        record = decode_record(raw, _GQARecord, place)
+        has_program = record.logical_form or bytes(record.semantic) != b"[]"
+        if record.image_id is None and not (has_program and world.open):  # a program alone can teach
+            raise InputError(f"{place}: has no `imageId`")
+        program, program_error = _program(record, world, place) if world.open else (None, None)
         yield Question(
             plain(record.question),
             _index(question_id, position),
-            image_filename=sys.intern(f"{record.image_id}.jpg"),
+            image_filename=None if record.image_id is None else sys.intern(f"{record.image_id}.jpg"),
+            program=program,
+            program_error=program_error,
             answer=interned(record.answer),
             family=interned(record.types.semantic),
             origin=Origin("GQA", question_id, interned(record.types.structural)),
         )
+
+
+def _program(record: _GQARecord, world: World, place: str) -> tuple[Program | None, str | None]:
+    """The program, or why there is none. The release has a few that no function computes."""
+    steps = decode_record(record.semantic, list[Step] | None, place)  # type: ignore[arg-type]
+    try:
+        steps = logical_form_steps(record.logical_form) if record.logical_form else steps
+        return gqa_program(steps, world) if steps else None, None
+    except ProgramError as error:
+        return None, f"program: {error}"
 
 
 def iter_sgl(text: TextIO, path: PathLike) -> Iterator[Question]:

@@ -1,0 +1,1 @@
+"""The soft executor: programs on probabilities, in batches and with gradients."""

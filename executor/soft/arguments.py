@@ -1,0 +1,58 @@
+"""The words that a program's steps have to find in a scene."""
+
+from typing import Literal, NamedTuple
+
+from executor.library.clevr import is_filtered
+from executor.library.gqa import is_of_kind
+from executor.scene import Label, SceneObject
+from programs.catalogue import Function, Option
+from programs.program import Program
+
+Role = Literal["filter", "label", "attribute", "kind"]
+
+_ROLES: dict[str, Role] = {
+    "filter": "filter",
+    **dict.fromkeys(("exclude", "choose"), "label"),
+    **dict.fromkeys(("query", "same"), "attribute"),
+    **dict.fromkeys(("describe", "sharing", "alike", "common", "uniform"), "kind"),
+}
+_ON_RELATIONS = ("relate", "subjects", "objects", "relation")
+
+
+class Argument(NamedTuple):
+    """A word that stands for some of a scene's labels."""
+
+    word: str
+    role: Role
+    step: Function
+    place: int  # of the step
+    option: Option | None = None
+
+    def fits(self, item: SceneObject, label: Label) -> bool:
+        """As the interpreter has it."""
+        step = self.step
+        if self.role == "filter":
+            return is_filtered(item, label, step)
+        if self.option is None:
+            return item.may_give(label, step.attribute) and bool(
+                label.attribute or label.value in step.covered
+            )
+        return is_of_kind(label, self.option) if self.role == "kind" else label.value in self.option.covered
+
+
+class Arguments:
+    """A program's arguments, in the order of its steps. ``first[i]`` is step i's first, in either list."""
+
+    def __init__(self, program: Program) -> None:
+        self.labels: list[Argument] = []
+        self.relations: list[str] = []
+        self.first: list[int] = []
+        for index, step in enumerate(program.steps):
+            if step.operation in _ON_RELATIONS:
+                self.first.append(len(self.relations))
+                self.relations += [option.word for option in step.options] or [step.value]
+                continue
+            self.first.append(len(self.labels))
+            if role := _ROLES.get(step.operation):
+                options = [Argument(option.word, role, step, index, option) for option in step.options]
+                self.labels += options or [Argument(step.value or step.attribute, role, step, index)]

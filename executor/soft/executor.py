@@ -1,0 +1,246 @@
+"""Running a batch of programs on evidence. Steps of one operation and height run together."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from executor.debug.trace import trace_html, trace_text
+from executor.interpreter import Execution, run
+from executor.library.gqa import relation_answer
+from executor.scene import LIKELY, Scene, SceneError
+from executor.soft.arguments import Arguments
+from executor.soft.evidence import Evidence, exact_evidence
+from executor.soft.rules import RULES, Steps
+from executor.soft.scenes import SceneArrays, SceneBatch
+from programs.catalogue import Function
+from programs.clevr import CLEVR
+from programs.errors import InputError
+from programs.notation import ProgramLike, parse_program
+from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, built_in
+from programs.program import Program
+from programs.world import World
+
+_AMONG_OPTIONS = ("choose", "relation", "common")
+
+
+@dataclass(slots=True)
+class SoftExecution(Execution):
+    """A run in which each step has its likeliest value.
+
+    Args:
+        probability: of the answer, and that no step fails.
+        chances: for each step, the probability of its value; for a set, of its least likely member.
+        chosen: step of ``unique`` or ``the`` → the object that a matcher chose for it, whether or not it ran.
+        matches: a word of the program → another word, of the scene, that a matcher took it for.
+    """
+
+    probability: float = 1.0
+    chances: list[float] = field(default_factory=list)
+    chosen: dict[int, int] = field(default_factory=dict)
+    matches: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def error(self) -> str | None:
+        failed = self.failed_step
+        if failed is not None:
+            step, got = self.program.steps[failed], self.values[-1] if self.values else None
+            if (step.operation == "the" and got) or (step.operation == "unique" and len(got or ()) == 1):
+                return f"step {failed} ({step.token}) finds no object with any certainty"
+        return super(SoftExecution, self).error
+
+    def __str__(self) -> str:
+        return trace_text(self.program, self.scene, self.values, chances=self.chances)
+
+    def _repr_html_(self) -> str:
+        return trace_html(self.program, self.scene, self.values, chances=self.chances)
+
+
+def is_soft(program: Program) -> bool:
+    """Whether each step has a rule. A caller's own function has none, even if it is named like one."""
+    table = built_in()
+    return all(
+        step.operation in RULES and step.meaning is table[step.operation].meaning for step in program.steps
+    )
+
+
+class SoftResults:
+    """Programs, each of which `is_soft`, as they run on their ``evidence``.
+
+    Args:
+        least_support: a step fails if its probability of having a value is no more than this.
+    """
+
+    def __init__(
+        self,
+        programs: Sequence[Program],
+        arguments: Sequence[Arguments],
+        scenes: SceneBatch,
+        evidence: Evidence,
+        least_support: float = LIKELY,
+    ) -> None:
+        self.programs, self.scenes, self.evidence = programs, scenes, evidence
+        self.least_support = least_support
+        most_options = max(len(step.options) for program in programs for step in program.steps)
+        self._width = max(scenes.size + 1, scenes.word_count, most_options, 2)
+        # [all steps, width] and [all steps], program by program
+        self.values, self.supports = self._run(arguments)
+        self._ends = list(accumulate(map(len, programs)))
+
+    def _run(self, arguments: Sequence[Arguments]) -> tuple[Tensor, Tensor]:
+        inputs = [program.inputs for program in self.programs]
+        levels: dict[int, dict[tuple[Any, ...], list[tuple[int, int]]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for row, program in enumerate(self.programs):
+            heights: list[int] = []
+            for index, (step, sources) in enumerate(zip(program.steps, inputs[row], strict=True)):
+                heights.append(max([heights[source] + 1 for source in sources], default=0))
+                levels[heights[-1]][step.operation, step.inputs, len(step.options)].append((row, index))
+
+        memberships = self.scenes.members(self.evidence.labels)
+        numbers = self.scenes.owners.new_tensor
+        values: list[Tensor] = []
+        supports = []
+        stored = [[0] * len(program) for program in self.programs]  # where each step's value is
+        count = 0
+        for height in range(len(levels)):
+            done = torch.cat(values) if values else memberships
+            for (operation, kinds, options), places in levels[height].items():
+                rows = numbers([row for row, _ in places])
+                first = numbers([arguments[row].first[index] for row, index in places])
+                at = Steps(self.scenes, self.evidence, memberships, places, rows, first, options)
+                given = [
+                    done[
+                        numbers([stored[row][inputs[row][index][place]] for row, index in places]),
+                        : self._size(kind),
+                    ]
+                    for place, kind in enumerate(kinds)
+                ]
+                result = RULES[operation](at, *given)
+                value, support = (
+                    result if isinstance(result, tuple) else (result, result.new_ones(len(places)))
+                )
+                values.append(nn.functional.pad(value, (0, self._width - value.shape[1])))
+                supports.append(support)
+                for row, index in places:
+                    stored[row][index], count = count, count + 1
+        order = numbers([place for own in stored for place in own])
+        return torch.cat(values)[order], torch.cat(supports)[order]
+
+    def _size(self, kind: str) -> int:
+        sizes = {SET: self.scenes.size, OBJECT: self.scenes.size, INTEGER: self.scenes.size + 1, BOOLEAN: 2}
+        return sizes.get(kind, self._width)
+
+    def _choices(self, row: int, step: Function) -> Sequence[Any]:
+        """What the places of a step's distribution stand for."""
+        if step.operation in _AMONG_OPTIONS:
+            words = [option.word for option in step.options]
+            return list(map(relation_answer, words)) if step.operation == "relation" else words
+        if step.output in (OBJECT, INTEGER):
+            return range(self._width)
+        return (False, True) if step.output == BOOLEAN else self.scenes.scenes[row].words
+
+    @property
+    def support(self) -> Tensor:
+        """[programs]: the probability that no step fails."""
+        each = self.supports.split([len(program) for program in self.programs])
+        return nn.utils.rnn.pad_sequence(list(each), batch_first=True, padding_value=1.0).prod(1)
+
+    def likelihood(self, answers: Sequence[str | None]) -> Tensor:
+        """[programs]: the probability that each gives its answer, with gradients."""
+        right = torch.zeros(len(answers), self._width, dtype=torch.bool)
+        for row, (program, answer) in enumerate(zip(self.programs, answers, strict=True)):
+            last = program.steps[-1]
+            spelt = ("no", "yes") if last.output == BOOLEAN else map(str, self._choices(row, last))
+            if last.output not in (SET, OBJECT):
+                right[row, [place for place, word in enumerate(spelt) if word == answer]] = True
+        results = self.values[[end - 1 for end in self._ends]]
+        return (results * right.to(results.device)).sum(1) * self.support
+
+    @cached_property
+    def executions(self) -> list[SoftExecution]:
+        values = self.values.detach().cpu()
+        tops, bests = (part.tolist() for part in values.max(1))
+        weakest = values.where(values > LIKELY, 1.0).amin(1).tolist()
+        members: list[list[int]] = [[] for _ in tops]
+        for place, item in (values > LIKELY).nonzero().tolist():
+            members[place].append(item)
+        supports, overall = self.supports.tolist(), self.support.tolist()
+
+        executions = []
+        for row, (program, end) in enumerate(zip(self.programs, self._ends, strict=True)):
+            execution = SoftExecution(program, self.scenes.scenes[row].scene, [])
+            for place, step in enumerate(program.steps, end - len(program)):
+                if supports[place] <= self.least_support:
+                    break
+                is_set = step.output == SET
+                execution.values.append(members[place] if is_set else self._choices(row, step)[bests[place]])
+                execution.chances.append(weakest[place] if is_set else tops[place])
+            execution.probability = 0.0 if execution.answer is None else execution.chances[-1] * overall[row]
+            executions.append(execution)
+        if self.evidence.plan is not None:
+            best = self.evidence.plan.argmax(1).tolist()
+            for (row, index), mention in self.evidence.single.items():
+                executions[row].chosen[index] = best[mention]
+        return executions
+
+
+def check_scene(program: Program, scene: Scene) -> None:
+    """Refuse what the interpreter would: a question about something that a closed scene lacks."""
+    for step in program.steps:
+        if step.operation == "relate" and step.value not in scene.relationships:
+            scene.lacks(step.value)
+        elif step.attribute and step.operation != "equal" and step.attribute not in scene.columns:
+            scene.lacks(step.attribute)
+
+
+def execute_soft(
+    programs: Sequence[ProgramLike], scenes: Sequence[Scene], world: World = CLEVR
+) -> list[SoftExecution]:
+    """Run each program on its scene's uncertain labels and edges, for an answer with its ``probability``.
+
+    Where all is certain, this is `execute`. That also runs the programs that hold a caller's own function.
+    """
+    if isinstance(programs, str) or isinstance(scenes, Scene) or len(programs) != len(scenes):
+        raise InputError("give a list of programs, and a list with a scene for each")
+    parsed = [parse_program(program, world) for program in programs]
+    executions: dict[int, SoftExecution] = {}
+    for index, (program, scene) in enumerate(zip(parsed, scenes, strict=True)):
+        try:
+            check_scene(program, scene)
+        except SceneError as error:
+            raise SceneError(f"scene {index}: {error}") from None
+        if not is_soft(program):
+            executions[index] = as_soft(run(program, scene))
+    arrays = {key: SceneArrays(scene) for key, scene in {id(scene): scene for scene in scenes}.items()}
+    for part in by_size({i: scene for i, scene in enumerate(scenes) if i not in executions}):
+        some, batch = (
+            [parsed[index] for index in part],
+            SceneBatch([arrays[id(scenes[index])] for index in part]),
+        )
+        arguments = list(map(Arguments, some))
+        results = SoftResults(some, arguments, batch, exact_evidence(arguments, batch))
+        executions |= zip(part, results.executions, strict=True)
+    return [executions[index] for index in range(len(parsed))]
+
+
+def as_soft(execution: Execution) -> SoftExecution:
+    return SoftExecution(
+        execution.program, execution.scene, execution.values, float(execution.answer is not None)
+    )
+
+
+def by_size(scenes: dict[int, Scene], cost: int = 60_000) -> list[list[int]]:
+    """The keys in batches of like scenes, each at most ``cost`` in pairs of objects."""
+    batches: list[list[int]] = []
+    for index in sorted(scenes, key=lambda index: len(scenes[index].objects)):
+        if not batches or (len(batches[-1]) + 1) * max(len(scenes[index].objects), 10) ** 2 > cost:
+            batches.append([])
+        batches[-1].append(index)
+    return batches

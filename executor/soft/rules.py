@@ -1,0 +1,235 @@
+"""Each operation on probabilities. The objects of a set, and a step's inputs, count as independent.
+
+A set is each object's probability of being in it: [steps, n]. Any other value is a distribution: over the
+objects, the numbers from 0 to n, no and yes, the scene's words, or the step's options. A step that can fail
+also gives its support, the probability that it does not.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from executor.soft.evidence import Evidence
+from executor.soft.scenes import SceneBatch, alike
+
+_TINY = 1e-12
+Supported = tuple[Tensor, Tensor]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Steps of one operation, in any programs of a batch, and the evidence for their arguments."""
+
+    scenes: SceneBatch
+    evidence: Evidence
+    memberships: Tensor  # [batch, arguments, n]
+    places: Sequence[tuple[int, int]]  # program, step
+    rows: Tensor  # [steps]: its program
+    first: Tensor  # [steps]: its first argument
+    options: int
+
+    def members(self, option: int = 0) -> Tensor:
+        """[steps, n]"""
+        return self.memberships[self.rows, self.first + option]
+
+    def words(self, option: int = 0) -> Tensor:
+        """[steps, n, words]"""
+        return self.scenes.word_table(self.evidence.labels[self.rows, self.first + option], self.rows)
+
+    def related(self, option: int = 0) -> Tensor:
+        """[steps, subjects, references]"""
+        return self.evidence.relations[self.rows, self.first + option]
+
+    def planned(self, objects: Tensor) -> tuple[Tensor, Tensor]:
+        """The plan's row for each step that has one, or else ``objects``; and which have one [steps]."""
+        plan, single = self.evidence.plan, self.evidence.single
+        rows = self.rows.new_tensor([single.get(place, -1) for place in self.places])
+        if plan is None or not single:
+            return objects, rows >= 0
+        return torch.where(rows[:, None] >= 0, plan[rows], objects), rows >= 0
+
+
+Rule = Callable[..., Tensor | Supported]
+RULES: dict[str, Rule] = {}
+
+
+def _rule(function: Rule) -> Rule:
+    RULES[function.__name__.removesuffix("_")] = function
+    return function
+
+
+def _truth(probability: Tensor) -> Tensor:
+    return torch.stack([1 - probability, probability], dim=1)
+
+
+def _any(chances: Tensor) -> Tensor:
+    return 1 - (1 - chances).prod(dim=-1)
+
+
+def _alone(chances: Tensor) -> Tensor:
+    """The probability that each is the only one. Running products, since a division would meet 0."""
+    absent = nn.functional.pad(1 - chances, (1, 1), value=1.0)
+    before, after = absent[:, :-2].cumprod(1), absent[:, 2:].flip(1).cumprod(1).flip(1)
+    return chances * before * after
+
+
+def _normalised(weights: Tensor) -> Tensor:
+    return weights / weights.sum(1, keepdim=True).clamp(min=_TINY)
+
+
+def _one_of(chances: list[Tensor]) -> Supported:
+    each = torch.stack(chances, dim=1)
+    return _normalised(each), _any(each)
+
+
+def _words_of(objects: Tensor, table: Tensor) -> Tensor:
+    """[steps, words]: that one of the objects has it."""
+    return _any(table.mT * objects[:, None])
+
+
+@_rule
+def scene(at: Steps) -> Tensor:
+    return at.scenes.objects[at.rows].to(at.memberships.dtype)
+
+
+@_rule
+def filter_(at: Steps, objects: Tensor) -> Tensor:
+    return objects * at.members()
+
+
+@_rule
+def exclude(at: Steps, objects: Tensor) -> Tensor:
+    return objects * (1 - at.members())
+
+
+@_rule
+def unique(at: Steps, objects: Tensor) -> Supported:
+    alone = _alone(objects)
+    return _normalised(at.planned(alone)[0]), alone.sum(1)
+
+
+@_rule
+def the(at: Steps, objects: Tensor) -> Supported:
+    """It is taken for granted, so the best candidate counts as certain."""
+    weights, planned = at.planned(objects)
+    support = torch.where(planned, weights.sum(1), _any(objects))
+    return weights / weights.amax(1, keepdim=True).clamp(min=_TINY), support
+
+
+@_rule
+def union(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return first + second - first * second
+
+
+@_rule
+def intersect(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return first * second
+
+
+@_rule
+def relate(at: Steps, reference: Tensor) -> Tensor:
+    return (at.related() * reference[:, None]).sum(2)
+
+
+@_rule
+def subjects(at: Steps, references: Tensor) -> Tensor:
+    return _any(at.related() * references[:, None])
+
+
+@_rule
+def objects_(at: Steps, subjects: Tensor) -> Tensor:
+    return _any(at.related().mT * subjects[:, None])
+
+
+@_rule
+def same(at: Steps, reference: Tensor) -> Supported:
+    table = at.words()
+    support = (table.sum(2).clamp(max=1) * reference).sum(1)
+    return (alike(table) * reference[:, None]).sum(2), support
+
+
+@_rule
+def sharing(at: Steps, references: Tensor) -> Tensor:
+    return _any(alike(at.words()) * references[:, None])
+
+
+@_rule
+def count(at: Steps, objects: Tensor) -> Tensor:
+    counts = objects.new_ones(len(objects), 1)
+    for chance in objects.split(1, dim=1):
+        counts = nn.functional.pad(counts * (1 - chance), (0, 1)) + nn.functional.pad(counts * chance, (1, 0))
+    return counts
+
+
+@_rule
+def exist(at: Steps, objects: Tensor) -> Tensor:
+    return _truth(_any(objects))
+
+
+@_rule
+def query(at: Steps, objects: Tensor) -> Supported:
+    weights = (at.words() * objects[:, :, None]).sum(1)
+    return _normalised(weights), weights.sum(1).clamp(max=1)
+
+
+RULES["describe"] = query
+
+
+@_rule
+def equal(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return _truth((first * second).sum(1))
+
+
+@_rule
+def less_than(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return _truth(((first.cumsum(1) - first) * second).sum(1))
+
+
+@_rule
+def greater_than(at: Steps, first: Tensor, second: Tensor) -> Tensor | Supported:
+    return less_than(at, second, first)
+
+
+@_rule
+def and_(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return _truth(first[:, 1] * second[:, 1])
+
+
+@_rule
+def or_(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return _truth(1 - first[:, 0] * second[:, 0])
+
+
+@_rule
+def not_(at: Steps, truth: Tensor) -> Tensor:
+    return truth.flip(1)
+
+
+@_rule
+def choose(at: Steps, objects: Tensor) -> Supported:
+    return _one_of([_any(objects * at.members(option)) for option in range(at.options)])
+
+
+@_rule
+def relation(at: Steps, subjects: Tensor, references: Tensor) -> Supported:
+    pairs = subjects[:, :, None] * references[:, None]
+    return _one_of([_any((pairs * at.related(option)).flatten(1)) for option in range(at.options)])
+
+
+@_rule
+def common(at: Steps, first: Tensor, second: Tensor) -> Supported:
+    tables = [at.words(option) for option in range(at.options)]
+    return _one_of([_any(_words_of(first, table) * _words_of(second, table)) for table in tables])
+
+
+@_rule
+def alike_(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return _truth(common(at, first, second)[1])
+
+
+@_rule
+def uniform(at: Steps, objects: Tensor) -> Tensor:
+    words = _words_of(objects, at.words())
+    return _truth((1 - words).prod(1) + _alone(words).sum(1))

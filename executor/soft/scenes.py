@@ -1,0 +1,87 @@
+"""Scenes as arrays."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from executor.scene import Scene
+
+
+class SceneArrays:
+    """A scene's labels, object by object, and its edges: first its ``edges``, then its ``relationships``."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        each = [item.all_labels for item in scene.objects]
+        self.labels = list(chain.from_iterable(each))
+        self.owners = np.repeat(np.arange(len(each)), [len(own) for own in each]).astype(np.int64)  # [labels]
+        self.probabilities = np.array([label.probability for label in self.labels], np.float32)
+        self.words = sorted({label.value for label in self.labels})
+        rows = {word: row for row, word in enumerate(self.words)}
+        self.word_ids = np.array([rows[label.value] for label in self.labels], np.int64)
+
+        self.relations = sorted({*scene.relationships, *(edge.label for edge in scene.edges)})
+        rows = {relation: row for row, relation in enumerate(self.relations)}
+        edges = [(edge.subject, edge.reference, rows[edge.label]) for edge in scene.edges]
+        for relation, related in scene.relationships.items():
+            edges += [(i, j, rows[relation]) for j, subjects in enumerate(related) for i in subjects]
+        self.subjects, self.references, self.relation_ids = (
+            np.array(edges, np.int64).reshape(-1, 3).T
+        )  # [edges]
+        self.edge_probabilities = np.ones(len(edges), np.float32)
+        self.edge_probabilities[: len(scene.edges)] = [edge.probability for edge in scene.edges]
+
+
+def padded(arrays: Sequence[np.ndarray], device: torch.device | str) -> Tensor:
+    """Arrays of equal rank, padded with zeros and stacked. No axis is left empty."""
+    shape = np.max([array.shape for array in arrays], axis=0).clip(min=1)
+    stack = np.zeros((len(arrays), *shape), arrays[0].dtype)
+    for row, array in zip(stack, arrays, strict=True):
+        row[tuple(map(slice, array.shape))] = array
+    return torch.as_tensor(stack, device=device)
+
+
+class SceneBatch:
+    """One scene for each program, padded."""
+
+    def __init__(self, scenes: Sequence[SceneArrays], device: torch.device | str = "cpu") -> None:
+        self.scenes, self.device = scenes, device
+        self.objects = padded([np.ones(len(one.scene.objects), bool) for one in scenes], device)  # [batch, n]
+        self.size = self.objects.shape[1]  # n
+        self.word_count = max(1, *(len(one.words) for one in scenes))
+        # [batch, labels]. Padding has the probability 0.
+        self.owners = padded([one.owners for one in scenes], device)
+        self.word_ids = padded([one.word_ids for one in scenes], device)
+        self.probabilities = padded([one.probabilities for one in scenes], device)
+        # [batch, edges]
+        self.pairs = padded([one.subjects * self.size + one.references for one in scenes], device)
+        self.relation_ids = padded([one.relation_ids for one in scenes], device)
+        self.edge_probabilities = padded([one.edge_probabilities for one in scenes], device)
+
+    def members(self, labels: Tensor) -> Tensor:
+        """How well each object's best label fits: [batch, arguments, labels] → [batch, arguments, n]."""
+        return _best(labels, self.owners[:, None], self.size)
+
+    def adjacency(self, fits: Tensor) -> Tensor:
+        """[batch, arguments, a scene's relations] → [batch, arguments, subjects, references]"""
+        edges = fits.gather(2, self.relation_ids[:, None].expand(-1, fits.shape[1], -1))
+        pairs = _best(edges * self.edge_probabilities[:, None], self.pairs[:, None], self.size**2)
+        return pairs.unflatten(2, (self.size, self.size))
+
+    def word_table(self, labels: Tensor, rows: Tensor) -> Tensor:
+        """How well each object's words fit, in the scenes ``rows``: [rows, labels] → [rows, n, words]."""
+        cells = self.owners[rows] * self.word_count + self.word_ids[rows]
+        return _best(labels, cells, self.size * self.word_count).unflatten(1, (self.size, self.word_count))
+
+
+def alike(table: Tensor) -> Tensor:
+    """Whether two different objects share a word: [rows, n, words] → [rows, n, n]."""
+    return (table @ table.mT).clamp(max=1) * (1 - torch.eye(table.shape[1], device=table.device))
+
+
+def _best(values: Tensor, groups: Tensor, count: int) -> Tensor:
+    zeros = values.new_zeros(*values.shape[:-1], count)
+    return zeros.scatter_reduce(-1, groups.expand_as(values), values, "amax")

@@ -1,0 +1,60 @@
+"""FACTUAL's captions (Li et al., 2023), each with the program that tests it.
+
+A caption's graph is a list of triples: ``( trunk , is , large ) , ( trunk , v:come through , deck )``.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import TextIO
+
+from mgn.datasets.records import Question
+from mgn.datasets.spelling import plain
+from programs.errors import InputError, ProgramError
+from programs.notation import from_tokens
+from programs.world import World
+
+HEADER = "image_id,region_id,caption,scene_graph"
+
+
+def iter_factual(text: TextIO, world: World) -> Iterator[Question]:
+    """They name no image, as the caption's graph is not the image's."""
+    try:
+        for position, row in enumerate(csv.DictReader(text, restval="")):
+            caption = plain(row["caption"]).removesuffix(".").strip()
+            try:
+                yield Question(
+                    caption, position, program=from_tokens(_tokens(row["scene_graph"], caption), world)
+                )
+            except ProgramError as error:
+                yield Question(caption, position, program_error=f"program: {error}")
+    except csv.Error as error:
+        raise InputError(str(error)) from None
+
+
+def _tokens(graph: str, caption: str) -> list[str]:
+    triples = [[part.strip() for part in inner.split(",")] for inner in re.findall(r"\(([^()]*)\)", graph)]
+    if not triples or any(len(triple) not in (1, 3) for triple in triples):
+        raise ProgramError("the graph is no list of triples")
+    for triple in triples:  # where FACTUAL says that a bird has a leg, GQA's graphs follow the caption
+        if triple[1:2] == ["v:have"] and " of " in caption:
+            triple[:] = triple[2], "of", triple[0]
+        elif triple[1:2] == ["v:have"] and " with " in caption:
+            triple[1] = "with"
+    waiting = [triple for triple in triples if len(triple) == 3]
+
+    def described(name: str) -> list[str]:
+        tokens = [f"filter[{triple[2]}]" for triple in waiting if triple[:2] == [name, "is"]]
+        waiting[:] = [triple for triple in waiting if triple[:2] != [name, "is"]]
+        links = [triple for triple in waiting if name in triple[::2] and triple[1] != "is"]
+        waiting[:] = [triple for triple in waiting if triple not in links]
+        tokens += [f"filter_name[{name.partition(':')[0]}]", *["intersect"] * (len(links) - 1)]
+        for subject, relation, reference in links:
+            operation, other = ("subjects", reference) if subject == name else ("objects", subject)
+            tokens += [f"{operation}[{relation.rpartition(':')[2]}]", *described(other)]
+        return tokens if links else [*tokens, "scene"]
+
+    tokens = ["exist", *described(triples[0][0])]
+    if waiting:
+        raise ProgramError("the graph is not connected")
+    return tokens

@@ -1,0 +1,110 @@
+"""A question and a scene as the soft matcher's encoder reads them: each thing, joined to its words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from executor.soft.arguments import Argument, Arguments
+from executor.soft.scenes import SceneArrays
+from mgn.reasoners.mgn.mentions import Mentions
+from programs.program import Program
+
+# What a node or an edge is. A name is one in both graphs, and so is any other label.
+THING, NAME, LABEL, OPTION, KIND, HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF = ROLES = range(9)
+WORD_ROLES = KIND + 1
+
+
+class LabelGraph(NamedTuple):
+    """The things are the first nodes, and the words follow."""
+
+    things: int
+    words: list[str]
+    roles: np.ndarray  # [words]
+    owners: np.ndarray  # [words]
+    relations: list[str]  # [edges between things]
+    ends: np.ndarray  # [edges between things, 2]: subject, reference
+
+
+class Query:
+    """A program, ready to be matched."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.arguments = arguments = Arguments(program)
+        self.mentions = mentions = Mentions(program, arguments)
+        owners = [mentions.of_step[argument.place] for argument in arguments.labels]
+        edges = [
+            (arguments.relations[link.argument], (number, link.other)[:: 1 if link.kind == "subject" else -1])
+            for number, mention in enumerate(mentions.all)
+            for link in mention.links
+            if link.kind in ("subject", "reference")
+        ]
+        self.graph = LabelGraph(
+            len(mentions.all),
+            [argument.word for argument in arguments.labels],
+            np.array([_role(argument) for argument in arguments.labels], np.int64),
+            np.array(owners, np.int64),
+            [relation for relation, _ in edges],
+            np.array([ends for _, ends in edges], np.int64).reshape(-1, 2),
+        )
+
+
+def _role(argument: Argument) -> int:
+    if argument.role == "filter":
+        return NAME if argument.step.attribute == "name" else LABEL
+    return OPTION if argument.role == "label" else KIND
+
+
+def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
+    """Without the ``relationships``, which join nearly all pairs and so say nothing of either object."""
+    edges = arrays.scene.edges
+    return LabelGraph(
+        len(arrays.scene.objects),
+        [label.value for label in arrays.labels],
+        np.array([NAME if label.attribute == "name" else LABEL for label in arrays.labels], np.int64),
+        arrays.owners,
+        [edge.label for edge in edges],
+        np.array([(edge.subject, edge.reference) for edge in edges], np.int64).reshape(-1, 2),
+    )
+
+
+class Layout(NamedTuple):
+    """Several graphs as one. A word is 1 + its place in a list, or 0 for none."""
+
+    node_words: np.ndarray
+    node_roles: np.ndarray
+    arcs: np.ndarray  # [2, edges]: sender, receiver
+    edge_words: np.ndarray
+    edge_roles: np.ndarray
+    word_nodes: list[np.ndarray]  # for each graph
+    thing_nodes: list[np.ndarray]
+
+
+def lay_out(graphs: Sequence[LabelGraph], numbers: dict[str, int]) -> Layout:
+    """``numbers`` gains the words that it lacks."""
+    node_words: list[int] = []
+    related: list[int] = []
+    node_roles, held, ends, word_nodes, thing_nodes = [], [], [], [], []
+    for graph in graphs:
+        start = len(node_words)
+        node_words += [0] * graph.things + [
+            numbers.setdefault(word, len(numbers) + 1) for word in graph.words
+        ]
+        related += [numbers.setdefault(word, len(numbers) + 1) for word in graph.relations]
+        node_roles += [np.full(graph.things, THING), graph.roles]
+        thing_nodes.append(np.arange(start, start + graph.things))
+        word_nodes.append(np.arange(start + graph.things, len(node_words)))
+        held.append(graph.owners + start)
+        ends.append(graph.ends + start)
+    holding, between = np.stack([np.concatenate(word_nodes), np.concatenate(held)]), np.concatenate(ends).T
+    counts = [holding.shape[1]] * 2 + [len(related)] * 2
+    return Layout(
+        np.array(node_words, np.int64),
+        np.concatenate(node_roles),
+        np.concatenate([holding, holding[::-1], between, between[::-1]], axis=1),
+        np.array([0] * 2 * holding.shape[1] + related * 2, np.int64),
+        np.repeat([HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF], counts),
+        word_nodes,
+        thing_nodes,
+    )

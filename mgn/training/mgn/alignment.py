@@ -1,0 +1,216 @@
+"""Which words of a question say each argument of its program, in a world that lists none."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+from executor.soft.arguments import Arguments
+from mgn.reasoners.mgn.mentions import Mentions
+from parsers.text.tagger import KINDS, Kind, Stretch, phrases_of, split_words
+from parsers.text.vectors import WordVectors
+from programs.catalogue import Function
+from programs.phrase import Phrase
+from programs.program import Program
+from programs.sketch import BLANK, Sketch, anchors, in_text_order
+from programs.world import World
+
+_LEAST_COSINE = 0.45
+_LONGEST = {"name": 3, "label": 3, "relation": 5}  # words
+# No part of what stands in for an argument.
+_FRAME = {
+    *(
+        ",",
+        "a",
+        "an",
+        "and",
+        "any",
+        "appear",
+        "appears",
+        "are",
+        "be",
+        "both",
+        "called",
+        "do",
+        "does",
+        "either",
+    ),
+    *(
+        "has",
+        "have",
+        "how",
+        "image",
+        "is",
+        "it",
+        "kind",
+        "look",
+        "looks",
+        "made",
+        "not",
+        "or",
+        "other",
+        "photo",
+    ),
+    *("photograph", "picture", "scene", "see", "seem", "seems", "that", "there", "these", "this", "type"),
+    *("what", "which", "who"),
+}
+_SIDES = {"left", "right", "front"}
+_PREPOSITIONS = frozenset(["at", "by", "for", "in", "of", "on", "to", "with"])
+
+
+class _Wanted(NamedTuple):
+    step: int
+    option: int
+    word: str
+    kind: Kind
+
+
+class Aligned(NamedTuple):
+    words: list[str]
+    stretches: list[Stretch]
+    phrases: tuple[Phrase, ...]
+    sketch: Sketch  # a function that no words say stays as it is
+    program: Program  # step for step the given one, in the question's words
+    sayings: list[tuple[Kind, str, str]]  # each argument that was found, and how it was said
+
+
+@lru_cache(maxsize=2**16)
+def _stem(phrase: str) -> str:
+    """Equal for "head bands" and "headband", and for "sits on" and "sitting on"."""
+    stems = []
+    for word in re.findall(r"\w+", phrase):
+        stem = re.sub(r"(?<=\w{3})(ing|ed|s)$", "", word)
+        stem = re.sub(r"(?<=\w\w)e$", "", stem)
+        stems.append(re.sub(r"(\w)\1$", r"\1", re.sub("i$", "y", stem)))
+    return "".join(stems)
+
+
+class Aligner:
+    """Equal words come first, and then the nearest vectors. Among equals, the words closest to the rest of
+    their mention win.
+
+    Args:
+        names, relations: those of the scene graphs.
+    """
+
+    def __init__(
+        self, world: World, vectors: WordVectors, names: Collection[str], relations: Collection[str]
+    ) -> None:
+        self.world, self.vectors, self.names, self.relations = world, vectors, names, relations
+
+    def __call__(self, text: str, program: Program) -> Aligned:
+        words, spans = split_words(text)
+        mentions = Mentions(program, Arguments(program))
+        wanted = sorted(self._wanted(program), key=lambda one: (KINDS.index(one.kind), -len(one.word)))
+        found: dict[_Wanted, Stretch] = {}
+        for exactly in (True, False):
+            for one in wanted:
+                if one not in found:
+                    mention = mentions.of_step[one.step]
+                    near = {mention, *(mentions.of_step[source] for source in program.inputs[one.step])}
+                    nearby = [found[other] for other in found if mentions.of_step[other.step] in near]
+                    repeated = [found[other] for other in found if other[2:] == one[2:]]
+                    if stretch := self._find(one, words, found.values(), nearby, exactly) or next(
+                        iter(repeated), None
+                    ):
+                        found[one] = stretch
+        whole = {one.step for one in wanted} - {one.step for one in wanted if one not in found}
+        found = {one: stretch for one, stretch in sorted(found.items()) if one.step in whole}
+
+        stretches = sorted(set(found.values()))
+        phrases = tuple(phrases_of(words, spans, stretches))
+        said = {one: " ".join(words[start:end]) for one, (start, end, _) in found.items()}
+        pointers: dict[int, list[int]] = {}
+        for one, (start, _, _) in found.items():
+            anchor = next(n for n, phrase in enumerate(anchors(phrases)) if spans[start][0] < phrase.span[1])
+            pointers.setdefault(one.step, []).append(anchor)
+        steps = [
+            self._with_words(step, [said[one] for one in found if one.step == index])
+            if index in whole
+            else step
+            for index, step in enumerate(program.steps)
+        ]
+        sketch = in_text_order(self._sketch(program, len(program) - 1, pointers))
+        sayings = [(one.kind, one.word, saying) for one, saying in said.items()]
+        return Aligned(words, stretches, phrases, sketch, Program(tuple(steps)), sayings)
+
+    def _wanted(self, program: Program) -> Iterator[_Wanted]:
+        for index in program.prefix_order():
+            step = program.steps[index]
+            for option, word in enumerate(step.value.split("|")):
+                if step.operation in ("subjects", "objects", "relation"):
+                    yield _Wanted(index, option, word, "relation")
+                elif step.operation in ("filter", "exclude", "choose"):
+                    is_name = step.attribute == "name" or (step.operation == "choose" and word in self.names)
+                    yield _Wanted(index, option, word, "name" if is_name else "label")
+
+    def _find(
+        self,
+        wanted: _Wanted,
+        words: list[str],
+        taken: Collection[Stretch],
+        nearby: Sequence[Stretch],
+        exactly: bool,
+    ) -> Stretch | None:
+        used = {place for start, end, _ in taken for place in range(start, end)}
+        stem, scored = _stem(wanted.word), []
+        for start in range(len(words)):
+            for end in range(start + 1, min(start + _LONGEST[wanted.kind], len(words)) + 1):
+                if end - 1 in used or words[end - 1] == ",":
+                    break
+                said = " ".join(words[start:end])
+                if exactly:
+                    score = float(_stem(said) == stem or self.world.plural(wanted.word) == said)
+                else:
+                    score = self._likeness(wanted, words[start:end])
+                if score > _LEAST_COSINE:
+                    distance = sum(max(first - end, start - last) for first, last, _ in nearby)
+                    scored.append((score - 0.02 * distance, -start, end))
+        if not scored:
+            return None
+        _, start, end = max(scored)
+        start = -start
+        # A logical form has "on" where the question and the graphs have "sitting on".
+        if wanted.kind == "relation" and start and start - 1 not in used:
+            start -= " ".join(words[start - 1 : end]) in self.relations
+        return start, end, wanted.kind
+
+    def _likeness(self, wanted: _Wanted, words: list[str]) -> float:
+        ends = {words[0], words[-1]}
+        if (
+            _FRAME.intersection(words)
+            or "the" in ends
+            or (wanted.kind != "relation" and ends & _PREPOSITIONS)
+        ):
+            return 0.0
+        if wanted.kind == "relation" and _SIDES.intersection(words) != _SIDES.intersection(
+            wanted.word.split()
+        ):
+            return 0.0
+        return float(self.vectors.vector(wanted.word) @ self.vectors.vector(" ".join(words)))
+
+    def _with_words(self, step: Function, words: Sequence[str]) -> Function:
+        return self.world.find_function(step.name, "|".join(words)) or step
+
+    def _sketch(self, program: Program, index: int, pointers: dict[int, list[int]]) -> Sketch:
+        """A chain of filters follows the text, and so do a function's options."""
+
+        def items(index: int) -> Sketch:
+            step, own = program.steps[index], sorted(pointers.get(index, ()))
+            if not own:
+                unordered = step.operation in ("choose", "relation")
+                return (self._with_words(step, sorted(step.value.split("|"))) if unordered else step,)
+            if step.operation in ("filter", "subjects"):  # what a pointer writes by itself
+                return tuple(own)
+            return (self._with_words(step, [BLANK] * len(own)), *own)
+
+        inputs, filters = program.inputs, []
+        while program.steps[index].operation in ("filter", "exclude"):
+            filters.append(items(index))
+            index = inputs[index][0]
+        ordered = sorted(
+            dict.fromkeys(filters), key=lambda part: part[-1] if isinstance(part[-1], int) else -1
+        )
+        below = (self._sketch(program, source, pointers) for source in inputs[index])
+        return (*chain(*ordered), *items(index), *chain(*below))

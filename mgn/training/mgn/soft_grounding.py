@@ -1,0 +1,184 @@
+"""The soft matcher's two stages: it learns from programs what words mean, and from answers alone."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from executor.interpreter import run
+from executor.scene import Scene
+from executor.soft.arguments import Arguments
+from executor.soft.evidence import exact_fits
+from executor.soft.executor import by_size
+from executor.soft.scenes import SceneBatch, padded
+from mgn.reasoners.mgn.label_graphs import Query
+from mgn.reasoners.mgn.soft_matcher import SoftMatcher, SoftMatching, Target
+from mgn.training.engine.loop import Objective
+from mgn.training.engine.sharing import per_example
+from programs.program import Program
+
+_FLOOR = 1e-6
+_ILL_POSED = 8  # one question in this many
+
+
+class Grounded(NamedTuple):
+    """``meant`` is ``program`` step for step, with the scene's own words for the question's."""
+
+    program: Program
+    scene: Scene
+    answer: str | None = None
+    meant: Program | None = None
+
+
+# Gives an example other words, and a scene with other words for the same labels.
+Reword = Callable[[Grounded, random.Random], Grounded]
+
+
+class _SoftStage(Objective):
+    def __init__(
+        self,
+        matcher: SoftMatcher,
+        examples: Sequence[Grounded],
+        validation: Sequence[Grounded],
+        reword: Reword | None,
+    ) -> None:
+        super().__init__()
+        self.matcher = matcher.requires_grad_(True)
+        self.examples, self.validation, self.reword = examples, validation, reword
+        self.size = len(examples)
+        self.lengths = np.array([len(example.scene.objects) // 4 for example in examples])
+        self._targets: dict[int, Target] = {}
+
+    def target(self, scene: Scene) -> Target:
+        if id(scene) not in self._targets:
+            self._targets[id(scene)] = Target(scene)
+        return self._targets[id(scene)]
+
+    def match(self, examples: Sequence[Grounded], varied: bool = False) -> SoftMatching:
+        shown = list(examples)
+        if varied and self.reword:
+            seeds = per_example(torch.rand, len(shown)).tolist()
+            shown = [self.reword(one, random.Random(seed)) for one, seed in zip(shown, seeds, strict=True)]
+        targets = [
+            self.target(one.scene) if one.scene is given.scene else Target(one.scene)
+            for one, given in zip(shown, examples, strict=True)
+        ]
+        return self.matcher([Query(one.program) for one in shown], targets)
+
+    def batches(self, examples: Sequence[Grounded]) -> list[list[Grounded]]:
+        parts = by_size(dict(enumerate(example.scene for example in examples)))
+        return [[examples[index] for index in part] for part in parts]
+
+
+class WordGrounding(_SoftStage):
+    """The likelihood of each word's labels and relations, and of the objects of each single mention."""
+
+    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+        examples = [self._example(index) for index in indices]
+        terms = self._terms(examples, self.match(examples, varied=True))
+        return terms | {"loss": terms["words"] + terms["mentions"]}
+
+    def _example(self, index: int) -> Grounded:
+        """``the`` fails where the plan finds no object, so some of its questions get another's scene."""
+        example = self.examples[index]
+        if index % _ILL_POSED or not any(step.operation == "the" for step in example.program.steps):
+            return example
+        return example._replace(scene=self.examples[index // 2].scene)
+
+    def _terms(self, examples: Sequence[Grounded], matching: SoftMatching) -> dict[str, Tensor]:
+        meant = [example.meant or example.program for example in examples]
+        arguments = list(map(Arguments, meant))
+        scenes = SceneBatch(
+            [self.target(example.scene).arrays for example in examples], matching.scenes.device
+        )
+        labels, relations = exact_fits(arguments, scenes)
+        sizes = [
+            [(len(own.labels), len(one.labels)), (len(own.relations), len(one.relations))]
+            for own, one in zip(arguments, scenes.scenes, strict=True)
+        ]
+        words = matching.plan.new_zeros(())
+        for side, (scores, gold) in enumerate(
+            ((matching.label_scores, labels), (matching.relation_scores, relations))
+        ):
+            real = padded([np.ones(size[side], np.float32) for size in sizes], scenes.device)
+            words = words + nn.functional.binary_cross_entropy_with_logits(
+                scores.float(), gold, real, reduction="sum"
+            )
+
+        right = np.zeros(matching.plan.shape, bool)
+        rows = []
+        values = [
+            run(program, example.scene).values for program, example in zip(meant, examples, strict=True)
+        ]
+        for (row, step), mention in matching.evidence.single.items():
+            if step <= len(values[row]):
+                right[mention, values[row][step - 1]] = True
+                rows.append(mention)
+        plan, objects = matching.plan[rows], torch.as_tensor(right[rows], device=scenes.device)
+        likelihood = torch.where(objects.any(1), (plan * objects).sum(1), 1 - plan.sum(1))
+        mentions = -(likelihood.clamp(min=0) + _FLOOR).log().sum()
+        return {"words": words / len(examples), "mentions": mentions / len(examples)}
+
+    def validate(self) -> Mapping[str, float]:
+        losses = [
+            sum(self._terms(batch, self.match(batch)).values()) * len(batch)
+            for batch in self.batches(self.validation)
+        ]
+        return {"score": -float(sum(losses)) / len(self.validation), **self.accuracy(self.validation)}
+
+    @torch.no_grad()
+    def accuracy(self, examples: Sequence[Grounded]) -> dict[str, float]:
+        """How often the plan's largest entry is the object, over the mentions that name exactly one."""
+        hits: dict[str, list[bool]] = defaultdict(list)
+        for batch in self.batches(examples):
+            matching = self.match(batch)
+            chosen = matching.plan.argmax(1).tolist()
+            for row, (example, query) in enumerate(zip(batch, matching.queries, strict=True)):
+                values = run(example.meant or example.program, example.scene).values
+                for number, mention in enumerate(query.mentions.all, matching.starts[row]):
+                    if mention.single is not None and mention.single < len(values):
+                        objects = values[mention.single - 1]
+                        if len(objects) == 1:
+                            hits["by_relation" if mention.links else "by_attributes"].append(
+                                chosen[number] in objects
+                            )
+        figures: dict[str, float] = {}
+        for name, group in sorted(hits.items()):
+            figures |= {name: sum(group) / len(group), f"{name}_mentions": len(group)}
+        return figures
+
+
+class AnswerGrounding(_SoftStage):
+    """The likelihood of the answer, through the soft executor. No word or object is labelled."""
+
+    def __init__(
+        self,
+        matcher: SoftMatcher,
+        examples: Sequence[Grounded],
+        validation: Sequence[Grounded],
+        reword: Reword | None,
+    ) -> None:
+        super().__init__(matcher, examples, validation, reword)
+        matcher.unmatched_score.requires_grad_(
+            False
+        )  # every question here has an answer, so it would only sink
+
+    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+        examples = [self.examples[index] for index in indices]
+        results = self.match(examples, varied=True).run(0)
+        likelihood = results.likelihood([example.answer for example in examples])
+        # The floor bounds what a wrong program or a wrong graph can do.
+        return {"loss": -(likelihood + 1e-3).log().mean()}
+
+    def validate(self) -> Mapping[str, float]:
+        right = 0
+        for batch in self.batches(self.validation):
+            executions = self.match(batch).run(self.matcher.settings.least_support).executions
+            right += sum(
+                execution.answer == one.answer for execution, one in zip(executions, batch, strict=True)
+            )
+        return dict.fromkeys(("score", "accuracy"), right / len(self.validation))

@@ -1,0 +1,61 @@
+"""Compact word vectors that give any word a meaning, offline."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+PIECES = 8192  # rows for hashed pieces of words
+_WORD = re.compile(r"[^\W_]+")
+
+
+def pieces_of(word: str) -> list[int]:
+    """The rows of its runs of three to five letters."""
+    marked = f"<{word[:40]}>"
+    runs = [marked[at : at + size] for size in (3, 4, 5) for at in range(len(marked) - size + 1)]
+    return [zlib.crc32(run.encode(errors="replace")) % PIECES for run in runs]
+
+
+class WordVectors(nn.Module):
+    """A listed word has its own vector, another the mean of its pieces', and a phrase that of its words'.
+
+    The tables are fixed, and hold whole numbers from -127 to 127 to stay small.
+    """
+
+    table: Tensor
+    pieces: Tensor
+
+    def __init__(self, words: Sequence[str], width: int) -> None:
+        super().__init__()
+        self.words, self.width = tuple(words), width
+        self.rows = {word: row for row, word in enumerate(words)}
+        self.register_buffer("table", torch.zeros(len(words), width, dtype=torch.int8))
+        self.register_buffer("pieces", torch.zeros(PIECES, width, dtype=torch.int8))
+        self._forget()
+        self.register_load_state_dict_post_hook(lambda module, _: module._forget())
+
+    def _forget(self) -> None:
+        self.vector = lru_cache(maxsize=2**16)(self._vector)
+
+    def _vector(self, phrase: str) -> np.ndarray:
+        """[width], of length 1."""
+        total = np.zeros(self.width, np.float32)
+        for word in [phrase] if phrase in self.rows else _WORD.findall(phrase):
+            rows = self.table[[self.rows[word]]] if word in self.rows else self.pieces[pieces_of(word)]
+            total += _unit(rows.cpu().numpy().sum(0, dtype=np.float32))
+        return _unit(total)
+
+    def matrix(self, phrases: Sequence[str]) -> np.ndarray:
+        """[phrases, width]"""
+        return np.array([self.vector(phrase) for phrase in phrases], np.float32).reshape(-1, self.width)
+
+    def forward(self, phrases: Sequence[str]) -> Tensor:
+        return torch.as_tensor(self.matrix(phrases), device=self.table.device)
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / max(float(np.linalg.norm(vector)), 1e-6)

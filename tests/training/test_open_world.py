@@ -1,0 +1,172 @@
+"""Training on scene graphs, with word vectors from a tiny encoder that knows nothing."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+import torch
+from transformers import BertConfig, BertModel, BertTokenizer
+
+import mgn
+from mgn.training.mgn.alignment import Aligner
+from programs.sketch import write_out
+
+WORLD = replace(
+    mgn.OPEN,
+    classes={"color": ("red", "blue", "green"), "animal": ("cat", "dog", "bird")},
+    loose_plurals=True,
+)
+NAMES = ("cat", "dog", "bird", "couch", "table", "rug")
+SETTINGS = {
+    "model.vector_width": 16,
+    "model.tagger_width": 24,
+    "model.feature_width": 24,
+    "model.node_width": 24,
+    "made_questions": 12,
+    "synonyms": 0.1,
+    "tagger.steps": 120,
+    "tagger.learning_rate": 0.02,
+    "matcher.steps": 250,
+    "matcher.learning_rate": 0.01,
+    "programs.steps": 250,
+    "programs.batch_size": 24,
+    "programs.learning_rate": 0.01,
+    "grounding.steps": 150,
+    "grounding.learning_rate": 0.005,
+}
+
+
+def graph(number):
+    rng = random.Random(number)
+    objects = [
+        mgn.SceneObject({"name": name}, labels=[rng.choice(WORLD.classes["color"])])
+        for name in rng.sample(NAMES, 4)
+    ]
+    return mgn.Scene(
+        tuple(objects), image_index=number, edges=[(0, "on", 1), (2, rng.choice(["on", "under"]), 3)]
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Its questions say "sofa" where the graphs say "couch"."""
+    folder = tmp_path_factory.mktemp("graphs")
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    tokens = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *letters,
+        *(f"##{letter}" for letter in letters),
+        *NAMES,
+    ]
+    BertTokenizer(vocab={token: row for row, token in enumerate(tokens)}).save_pretrained(folder / "encoder")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    BertModel(BertConfig(vocab_size=len(tokens), **sizes)).save_pretrained(folder / "encoder")
+
+    scenes = mgn.Scenes(map(graph, range(120)))
+    questions = mgn.make_questions(scenes, 12, WORLD, seed=1)
+    program = mgn.parse_program("exist(filter_name[sofa](scene))", WORLD)
+    questions += [
+        mgn.Question("Is there any sofa?", program=program)
+    ] * 30  # of no scene, so no word is labelled
+    sofa = [
+        mgn.Question(
+            "Is there any sofa?",
+            image_index=n,
+            answer="yes" if "couch" in scenes[n].columns["name"] else "no",
+        )
+        for n in scenes
+    ]
+    settings = SETTINGS | {"model.features": str(folder / "encoder")}
+    mgn.train(questions + sofa, scenes, folder / "model", world=WORLD, settings=settings, progress=False)
+    return folder / "model"
+
+
+UNSEEN = mgn.Scenes(map(graph, range(500, 530)))
+
+
+def test_it_answers_and_grounds_on_graphs_that_it_has_not_seen(folder):
+    result = mgn.evaluate(mgn.load(folder), mgn.make_questions(UNSEEN, 6, WORLD), UNSEEN)
+    assert result.accuracy.value > 0.75 and result.grounding["own words"].value > 0.75
+
+
+def test_answers_alone_teach_it_a_word_that_no_graph_has(folder):
+    predictions = mgn.load(folder).predict(
+        [mgn.Example("Is there any sofa?", scene) for scene in UNSEEN.values()]
+    )
+    assert [p.answer for p in predictions] == [
+        "yes" if "couch" in s.columns["name"] else "no" for s in UNSEEN.values()
+    ]
+    assert next(p for p in predictions if p.answer == "yes").execution.matches == {"sofa": "couch"}
+
+
+def test_it_judges_captions(folder):
+    checker, scene = mgn.CaptionChecker.load(folder), UNSEEN[500]
+    first, second = scene.columns["name"][:2]
+    assert checker.check(scene, f"{first} on {second}").truth
+    assert not checker.check(scene, f"{second} on {first}").truth
+    assert 0 <= checker.check(scene, "zzyzx").probability < 0.5
+
+
+def test_the_commands_take_gqas_files(folder, cli, tmp_path):
+    cat = {"name": "cat", "attributes": ["red"], "relations": [{"name": "on", "object": "2"}]}
+    graphs = {
+        "1": {"cat": cat, "2": {"name": "rug"}},
+        "2": {},
+        "3": {str(n): {"name": "dog"} for n in range(1000)},
+    }
+    (tmp_path / "graphs.json").write_text(json.dumps({key: {"objects": own} for key, own in graphs.items()}))
+    asked = {key: {"imageId": key, "question": "What color is the cat?"} for key in graphs}
+    (tmp_path / "questions.json").write_text(json.dumps(asked))
+    files = (
+        "--questions",
+        tmp_path / "questions.json",
+        "--scenes",
+        tmp_path / "graphs.json",
+        "--model",
+        folder,
+    )
+    assert cli("predict", *files, "--out", tmp_path / "answers.jsonl").exit_code == 0
+    first, empty, large = map(json.loads, (tmp_path / "answers.jsonl").read_text().splitlines())
+    assert (
+        first["answer"] == "red"
+        and "the scene is empty" in empty["error"]
+        and (large["answer"] or large["error"])
+    )
+
+    one = (
+        tmp_path / "graphs.json",
+        "What color is the cat that is on the rug?",
+        "--image-index",
+        1,
+        "--model",
+        folder,
+    )
+    assert cli("explain", *one, "--out", tmp_path / "page.html").stdout.startswith("answer   red")
+    assert "#1 rug" in next(
+        line for line in cli("ground", *one).stdout.splitlines() if line.startswith("rug")
+    )
+
+
+def test_alignment_points_at_the_words_that_say_each_argument(folder):
+    align = Aligner(WORLD, mgn.load(folder).network.vectors, NAMES, ["on", "sitting on"])
+    text = "On the left, is the thing that the red cats aren't sitting on blue or green?"
+    program = "choose[green|blue](the(objects[on](the(filter[red](filter_name[cat](scene))))))"
+    aligned = align(text, mgn.parse_program(program, WORLD))
+    assert str(aligned.program) == program.replace("[on]", "[sitting on]").replace("cat", "cats")
+    assert write_out(aligned.sketch, aligned.phrases, WORLD)[0] == [
+        *(
+            "choose[blue|green]",
+            "the",
+            "objects[sitting on]",
+            "the",
+            "filter[red]",
+            "filter_name[cats]",
+            "scene",
+        )
+    ]
