@@ -163,6 +163,15 @@ class SoftResults:
         results = self.values[[end - 1 for end in self._ends]]
         return (results * right.to(results.device)).sum(1) * self.support
 
+    @staticmethod
+    def _show_taken(execution: SoftExecution, values: Tensor) -> None:
+        """The filters under the last step, a ``the``, show what it took, however weakly that fits."""
+        taken, index = execution.values[-1], len(execution.values) - 2
+        while execution.program.steps[index].operation in ("filter", "exclude"):
+            if shown := sorted({*execution.values[index], *taken}):
+                execution.values[index], execution.chances[index] = shown, float(values[index, shown].min())
+            index -= 1
+
     @cached_property
     def executions(self) -> list[SoftExecution]:
         values = self.values.detach().cpu()
@@ -182,6 +191,8 @@ class SoftResults:
                 is_set = step.output == SET
                 execution.values.append(members[place] if is_set else self._choices(row, step)[bests[place]])
                 execution.chances.append(weakest[place] if is_set else tops[place])
+                if step.operation == "the":
+                    self._show_taken(execution, values[end - len(program) : end])
             execution.probability = 0.0 if execution.answer is None else execution.chances[-1] * overall[row]
             executions.append(execution)
         if self.evidence.plan is not None:

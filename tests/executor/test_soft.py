@@ -121,6 +121,15 @@ def test_the_probability_is_that_of_all_the_scenes_that_could_be(program):
     assert "(0.90)" in str(run)
 
 
+def test_the_takes_the_best_of_weak_candidates_and_the_trace_shows_it():
+    objects = [
+        SceneObject({"name": name}, labels={"red": p})
+        for name, p in zip(NAMES, (0.1, 0.45, 0.2), strict=True)
+    ]
+    (run,) = mgn.execute_soft(["describe[name](the(filter[red](scene)))"], [Scene(tuple(objects))], WORLD)
+    assert run.values[1:] == [[1], [1], "dog"] and "(0.45)" in str(run)
+
+
 def test_gradients_pass_gradcheck():
     rng, programs, scenes = random.Random(1), [], []
     while {step.operation for program in programs for step in program.steps} != RULES.keys():

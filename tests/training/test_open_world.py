@@ -170,3 +170,31 @@ def test_alignment_points_at_the_words_that_say_each_argument(folder):
             "scene",
         )
     ]
+
+
+def test_the_ablation_grounds_the_same_programs_in_five_ways(folder, cli, tmp_path):
+    scenes = mgn.Scenes(map(graph, range(40)))
+    mgn.write_scenes(tmp_path / "scenes.json", scenes)
+    mgn.write_questions(tmp_path / "train.json", mgn.make_questions(scenes, 4, WORLD))
+    with_couch = [number for number, scene in scenes.items() if "couch" in scene.columns["name"]]
+    asked = [
+        mgn.Question(f"Is there any {word}?", image_index=n, answer="yes")
+        for n in with_couch
+        for word in ("sofa", "animal")
+    ]
+    mgn.write_questions(tmp_path / "test.json", asked)
+    files = [
+        f"--{option}={tmp_path / name}.json"
+        for option, name in (
+            ("questions", "test"),
+            ("scenes", "scenes"),
+            ("train-questions", "train"),
+            ("train-scenes", "scenes"),
+        )
+    ]
+    brief = "--set=matcher.steps=2", "--set=grounding.steps=1"
+    rows = json.loads(
+        cli("gqa", "ablate", "--model", folder, *files, *brief, "--out", tmp_path / "runs", "--json").stdout
+    )
+    equality, lists, *trained, whole = (row["test.json"]["accuracy"] for row in rows.values())
+    assert (equality, lists, len(trained), whole) == (0, 0.5, 2, 1)
