@@ -143,9 +143,10 @@ class MGN(Asking):
         parsed: dict[str, Graph | TextError] = {}
         for question in dict.fromkeys(questions):
             try:
-                check_question(question)
                 if tagger is None:
                     parsed[question] = self.text_parser.parse(question)
+                else:
+                    check_question(question)
             except TextError as error:
                 parsed[question] = error
         if tagger is not None:  # it reads many at once

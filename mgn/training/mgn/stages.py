@@ -77,13 +77,15 @@ def _with_programs(dataset: TrainingSet) -> list[Grounded]:
 def _about_unasked_words(labelled: Sequence[Grounded], dataset: TrainingSet) -> list[Grounded]:
     """Programs for a closed world's words that no question has, which the matcher would else never learn."""
     world = dataset.world
+    if world.open:
+        return []
     asked = {step for example in labelled for step in example.program.steps}
     programs = [
         from_tokens([function.token, *["unique"] * (function.inputs == (OBJECT,)), "scene"], world)
         for function in world.catalogue.functions
         if function not in asked and function.operation in ("filter", "relate", "same", "query")
     ]
-    if world.open or not programs:
+    if not programs:
         return []
     count = max(len(labelled) // 2, 8 * len(programs))
     return [Grounded(*pair) for pair in islice(zip(cycle(programs), cycle(dataset.scenes)), count)]
