@@ -1,4 +1,4 @@
-"""Model-labelled synonyms of common words in GQA's graphs, for measuring only."""
+"""Model-labelled synonyms of common words in GQA's graphs, for measuring only: nothing was tuned on them."""
 
 import re
 
@@ -6,26 +6,22 @@ import mgn
 from mgn.training.mgn.synonyms import Synonyms
 
 CANDIDATES = """
-man: gent, fellow, bloke; woman: dame, gal; boy: lad, youngster; girl: lass, maiden
-person: individual, human; shirt: chemise, jersey top; car: automobile, motorcar
-road: highway, thoroughfare; street: avenue, boulevard; building: edifice, structure; grass: turf, sod
-plate: platter, dinner dish; table: tabletop desk, dining board; chair: seating, recliner
-couch: settee, divan; dog: hound, canine; cat: feline, kitty; horse: steed, stallion; boat: vessel, skiff
-bag: sack, satchel; pants: slacks, britches; hat: headgear, bonnet; jacket: parka, anorak
-fence: railings, fencing; sign: signboard, placard; bus: coach bus, omnibus
-train: railway train, locomotive engine; bike: pushbike, cycle; airplane: aeroplane, airliner
-pillow: cushion, bolster; cup: beaker, goblet; bottle: flask; helmet: hard hat, headguard
-umbrella: parasol, brolly; window: windowpane, casement; bench: pew, park seat; truck: lorry, pickup
-sky: heavens; floor: flooring; sidewalk: footpath, footway; lamp: lantern, lighting
-large: enormous, massive, immense; small: miniature, petite; tall: towering, lofty
-white: whitish, snow white; black: ebony, jet black; red: crimson, scarlet; blue: azure, cobalt
-green: emerald, verdant; gray: grey, ashen; brown: brownish, chestnut; yellow: yellowish, lemon yellow
-wood: timber, lumber; metal: metalwork, made of steel; dirty: filthy, grimy; wet: damp, soaked
-old: elderly, aged; round: circular, spherical; open: opened, ajar; wearing: clad in, donning
-holding: gripping, grasping; near: nearby, adjacent to; behind: in back of, at the rear of
-on top of: upon, on the top of; under: underneath of, down below; in front of: ahead of, before
-eating: consuming; next to: adjoining, right beside; carrying: hauling, toting
-watching: viewing, gazing at; riding: astride
+man: chap, adult male; woman: madam, adult female; child: tot, juvenile; people: folks, humans
+boy: schoolboy; girl: schoolgirl; dog: pooch, doggy; cat: pussycat, tomcat; bird: fowl, birdie
+cow: bovine, heifer; elephant: pachyderm; sheep: ewe; horse: equine, mare; car: auto, motor car
+motorcycle: motor bike, chopper; bicycle: pedal bike; airplane: jetliner, jet plane; boat: watercraft
+television: telly, television set; refrigerator: icebox; laptop: notebook computer; phone: handset
+toilet: lavatory, commode; sink: washbasin, basin; bed: bunk, cot; curtain: drapery; rug: floor mat
+shelf: ledge, shelving; cabinet: cupboard unit, credenza; glasses: spectacles; shoe: loafer; coat: overcoat
+dress: frock; backpack: rucksack, knapsack; suitcase: valise; trash can: dustbin, wastebasket
+picture: photograph, snapshot; box: carton; rock: boulder; field: meadow, pasture land; house: dwelling
+bush: shrubbery; flower: bloom, blossom; road: roadway, motorway; beach: seashore, seaside; cake: gateau
+large: sizable, gigantic; small: diminutive, teeny; long: lengthy; young: youthful; empty: vacant
+closed: shut; clean: spotless; colorful: multicoloured, colourful; striped: stripy; purple: violet
+pink: rosy, pinkish; silver: silvery; dark: darkened; green: greenish; blue: bluish; red: reddish
+wearing: sporting, attired in; holding: clutching; near: in the vicinity of, alongside
+inside: within; above: overhead of; sitting on: seated on, perched upon; standing on: standing upon
+lying on: reclining on; looking at: peering at, glancing at; pulling: tugging; eating: munching on
 """
 
 
@@ -34,9 +30,9 @@ def unseen_synonyms(folder, model):
     question, and is no neighbour that training swapped in."""
     scenes = mgn.read_scenes(folder / "train_sceneGraphs.json.gz").values()
     labels = {label.value for scene in scenes for item in scene.objects for label in item.all_labels}
-    near = Synonyms((), labels, model.network.vectors, model.world, 0).near
-    seen = labels | {edge.label for scene in scenes for edge in scene.edges}
-    seen = seen.union(*near.values(), *map(model.world.covered, model.world.classes))
+    relations = {edge.label for scene in scenes for edge in scene.edges}
+    near = Synonyms((), labels, relations, model.network.vectors, model.world, 0).near
+    seen = labels.union(relations, *near.values(), *map(model.world.covered, model.world.classes))
     names = ("on_graphs", "ambiguous", "photos", "programs_only", "logical_forms")
     asked = (one for name in names for one in mgn.read_questions(folder / f"train_{name}.json.gz", mgn.OPEN))
     text = " ".join(re.findall(r"\w+", " ".join(one.question for one in asked).lower()))

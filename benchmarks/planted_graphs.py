@@ -7,13 +7,8 @@ import json
 import random
 import time
 
-import networkx as nx
-import numpy as np
-import pygmtools
-import torch
-from scipy.optimize import linear_sum_assignment, quadratic_assignment
-
 import mgn
+from mgn.experiments.peers import faq, rrwm
 from mgn.synthesis.planted import planted_pair
 
 LABELS = 4
@@ -22,36 +17,8 @@ CLEAN = [(10, 40), (20, 20), (50, 10), (100, 10), (200, 5), (500, 5)]  # nodes, 
 DISTURBANCES = [{"noise": 0.1}, {"noise": 0.3}, {"extra": 0.2}, {"noise": 0.2, "extra": 0.2}]
 
 
-def labels(graph):
-    return np.array([label for _, label in graph.nodes(data="label")])
-
-
 def ours(source, target):
     return mgn.match(source, target).assignment
-
-
-def faq(source, target):
-    """Labels enter as heavy edges to seed nodes, one for each label. Isolated nodes pad the source."""
-    matrices = []
-    for graph in (source, target):
-        matrix, end = np.zeros((LABELS + len(target),) * 2), LABELS + len(graph)
-        matrix[LABELS:end, LABELS:end] = nx.to_numpy_array(graph)
-        matrix[LABELS:end, :LABELS] = 10 * np.eye(LABELS)[labels(graph)]
-        matrices.append(matrix)
-    seeds = np.array([[label, label] for label in range(LABELS)])
-    found = quadratic_assignment(*matrices, options={"maximize": True, "partial_match": seeds})
-    return dict(enumerate(found.col_ind[LABELS:] - LABELS))
-
-
-def rrwm(source, target):
-    """Two edges have affinity if the labels at their ends agree."""
-    alike = torch.tensor(labels(target)[:, None] == labels(source)).flatten().float()
-    first, second = (torch.tensor(nx.to_numpy_array(graph)).float() for graph in (source, target))
-    affinity = torch.kron(second, first).mul_(alike).mul_(alike[:, None])
-    affinity.diagonal().add_(alike)
-    sizes = torch.tensor([len(source)]), torch.tensor([len(target)])
-    plan = pygmtools.rrwm(affinity[None], *sizes, backend="pytorch")[0]
-    return dict(zip(*linear_sum_assignment(plan, maximize=True), strict=True))
 
 
 def measure(nodes, count, disturbance):

@@ -25,7 +25,7 @@ torch.set_num_threads(1)
 scenes = mgn.make_scenes(200)
 questions = mgn.make_questions(scenes, 2)
 dataset = TrainingSet.of(questions, scenes, parse_questions(questions), mgn.CLEVR)
-network, recipe = mgn.load("clevr").network, make_recipe()
+network, recipe = mgn.load("clevr-exact").network, make_recipe("exact")
 dataset.graphs(dataset.examples, network)
 
 

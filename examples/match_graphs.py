@@ -22,7 +22,7 @@ glycine = molecule([("N1", "-", "C1"), ("C1", "-", "C2"), ("C2", "-", "O1"), ("C
 result = mgn.match(carboxyl, glycine)
 print(result.assignment, "leaving", result.unmatched_target)
 
-# Labels that differ between the sides never match untrained. A matcher learns them from examples.
+# Untrained, labels that differ between the sides say nothing. A matcher learns them from examples.
 FRENCH = {"cat": "chat", "dog": "chien", "horse": "cheval", "cow": "vache", "fox": "renard"}
 
 

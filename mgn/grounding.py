@@ -5,7 +5,8 @@ from typing import NamedTuple
 from executor.closing import closed_scene
 from executor.scene import Scene
 from mgn.captions.claims import refuse_classes
-from mgn.matching.graphs import Match, decide, match
+from mgn.matching.graphs import decide, match
+from mgn.matching.result import Match
 from mgn.reasoners.interface import Reasoner
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph

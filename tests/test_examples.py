@@ -147,3 +147,11 @@ def test_open_scene(run):
     made = run(TODAY / "open_scene.py")
     assert made["on_the_road"].answer == "2"
     assert "no object that is 'in front of' #0 red bus double decker" in made["ahead"].error
+
+
+def test_match_gallery(run, tmp_path, capsys):
+    run(TODAY / "match_gallery.py", tmp_path)
+    printed = capsys.readouterr().out
+    assert all(int(right) > 0.8 * int(nodes) for right, nodes in re.findall(r"(\d+) of (\d+) nodes", printed))
+    assert "ring-of-five: 5 edges kept, exact: True" in printed and printed.count("Edit(") == 1
+    assert len(list(tmp_path.glob("*.svg"))) == 4

@@ -23,7 +23,7 @@ class SceneArrays:
         rows = {word: row for row, word in enumerate(self.words)}
         self.word_ids = np.array([rows[label.value] for label in self.labels], np.int64)
 
-        self.relations = sorted({*scene.relationships, *(edge.label for edge in scene.edges)})
+        self.relations = list(dict.fromkeys([*scene.relationships, *(edge.label for edge in scene.edges)]))
         rows = {relation: row for row, relation in enumerate(self.relations)}
         edges = [(edge.subject, edge.reference, rows[edge.label]) for edge in scene.edges]
         for relation, related in scene.relationships.items():

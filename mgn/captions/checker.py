@@ -8,20 +8,16 @@ import torch
 from mgn.captions.claims import claims_of
 from mgn.captions.classifier import CaptionClassifier
 from mgn.captions.settings import KIND, ClassifierConfig
-from mgn.io.model_folder import SHIPPED, find_model, model_kind, read_model, write_model
+from mgn.io.model_folder import SHIPPED, find_model, model_kind, read_config, read_model, write_model
 from mgn.io.output import PathLike
 from mgn.nn.devices import find_device
 from mgn.perception.sources import load_scene
+from mgn.reasoners.mgn.caption_programs import caption_programs
 from mgn.reasoners.mgn.label_graphs import Query
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reasoners.mgn.search import candidates
+from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.mgn.soft_matcher import Target
-from parsers.graphs.graph import Graph
 from parsers.text.lexicon import TextError
-from programs.notation import from_tokens
-from programs.operations import BOOLEAN
-from programs.program import Program
-from programs.sketch import anchors, tokens_of
 
 if TYPE_CHECKING:
     from executor.scene import Scene
@@ -53,10 +49,10 @@ class CaptionChecker:
 
     @classmethod
     def load(cls, model: PathLike | None = None, device: str = "cpu") -> "CaptionChecker":
-        """From a folder; by default, the shipped model. An open world's MGN will do too."""
+        """From a folder; by default, the shipped model. An open world's MGN, such as "gqa", will do too."""
         folder = find_model(SHIPPED / KIND if model is None else model)
-        if model_kind(folder) == "mgn" and (reasoner := MGN.load(folder, device)).world.open:
-            return _ProgramChecker(reasoner)
+        if model_kind(folder) == "mgn" and read_config(folder, "mgn", MGNConfig).world.open:
+            return _ProgramChecker(MGN.load(folder, device))
         return read_model(folder, KIND, ClassifierConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
@@ -90,7 +86,7 @@ class CaptionChecker:
 
 
 class _ProgramChecker(CaptionChecker):
-    """Reads a caption as the question whether there is such a thing, and gives the probability of yes."""
+    """Reads a caption as the question whether there is such a thing, and lets its judge weigh the parts."""
 
     def __init__(self, reasoner: MGN) -> None:
         self.reasoner, self.world, self.device = reasoner, reasoner.world, reasoner.device
@@ -100,17 +96,9 @@ class _ProgramChecker(CaptionChecker):
 
     def _judge(self, caption: str, scene: "Scene") -> Verdict:
         network, text = self.reasoner.network, self.reasoner.text_parser.parse(caption)
-        assert network.matcher is not None
-        program = next(candidates(network, network([text], [None]), [text], 1)[0]).program
-        if program is None or program.steps[-1].output != BOOLEAN:
-            program = self._in_order(text)
-        chance = network.matcher([Query(program)], [Target(scene)]).run(0).likelihood(["yes"]).item()
+        assert network.matcher is not None and network.judge is not None and network.vectors is not None
+        (program,) = caption_programs(network, [text])
+        matching = network.matcher([Query(program)], [Target(scene)])
+        signs = network.judge.signs([caption], matching, network.vectors)
+        chance = network.judge(signs).double().sigmoid().item()
         return Verdict(chance > 0.5, chance, (Claim(caption, chance > 0.5, chance),), (), ())
-
-    def _in_order(self, text: Graph) -> Program:
-        """Each phrase narrows the next. Where the tagger found none, all the words are one name."""
-        tokens = [token for phrase in anchors(text.phrases) for token in tokens_of(phrase, self.world)]
-        words = " ".join(word for phrase in text.phrases for word in phrase.words)
-        if not words:
-            raise TextError("the caption has no words")
-        return from_tokens(["exist", *(tokens or [f"filter_name[{words}]"]), "scene"], self.world)

@@ -55,7 +55,9 @@ release = options.stacked(
     ]
 )
 mgn_preset = click.option(
-    "--preset", help="default, quick, few-programs, tune or paper.  [default: default; with --init, tune]"
+    "--preset",
+    help="default, exact, gqa, quick, few-programs, tune or paper.  "
+    "[default: default; gqa for its files; with --init, tune]",
 )
 _RUNNING = [
     options.seed,

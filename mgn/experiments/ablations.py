@@ -24,7 +24,7 @@ class Variant:
 
     settings: Mapping[str, object] = field(default_factory=dict)
     shares: tuple[str, ...] = ()
-    preset: str = "default"
+    preset: str = "exact"
 
     def changes(self, settings: Mapping[str, object] | None = None) -> dict[str, object]:
         """To its preset, given the caller's ``settings``. What the variant switches off stays off."""

@@ -29,20 +29,18 @@ def bench(names: Sequence[str] = (), data: PathLike | None = None, quick: bool =
 
 
 def format_rows(rows: Iterable[Row]) -> str:
-    return format_table(
-        ("work", "rate", "unit", "baseline", "its rate", "ratio"),
-        (
-            (
-                row.name,
-                _number(row.rate),
-                row.unit,
-                row.baseline,
-                _number(row.baseline_rate),
-                _number(row.speedup),
-            )
-            for row in rows
-        ),
-    )
+    listed = list(rows)
+    scored = any(row.accuracy is not None for row in listed)
+
+    def cells(row: Row) -> tuple[str | None, ...]:
+        speeds = _number(row.rate), row.unit, row.baseline, _number(row.baseline_rate), _number(row.speedup)
+        shares = [
+            None if share is None else f"{share:.1%}" for share in (row.accuracy, row.baseline_accuracy)
+        ]
+        return row.name, *speeds, *shares * scored
+
+    header = "work", "rate", "unit", "baseline", "its rate", "ratio", *["right", "baseline right"] * scored
+    return format_table(header, map(cells, listed))
 
 
 def _number(value: float | None) -> str | None:

@@ -18,6 +18,8 @@ class Row:
     unit: str
     baseline: str | None = None
     baseline_rate: float | None = None
+    accuracy: float | None = None  # where solvers may differ in their results too
+    baseline_accuracy: float | None = None
 
     @property
     def speedup(self) -> float | None:

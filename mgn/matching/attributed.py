@@ -1,22 +1,11 @@
-"""Any caller's graph, in the one form that matching reads."""
+"""A graph in the one form that matching reads."""
 
-import reprlib
-from collections import Counter
-from collections.abc import Hashable, Sequence, Sized
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
 
-import networkx as nx
 import numpy as np
-import torch
-from torch_geometric.data import Data
 
-from parsers.graphs.exchange import GraphError, to_networkx
-from parsers.graphs.graph import Graph
-
-AnyGraph: TypeAlias = Graph | nx.Graph | Data
-
-_LARGEST_FEATURE = 1e30  # sums of them must fit in single precision
+from parsers.graphs.exchange import GraphError
 
 
 @dataclass(frozen=True)
@@ -26,6 +15,7 @@ class Marks:
     count: int
     labels: list[Hashable] | None = None
     features: np.ndarray | None = None  # [count, width]
+    weights: np.ndarray | None = None  # [count]
 
     def __str__(self) -> str:
         width = None if self.features is None else f"{self.features.shape[1]} features"
@@ -34,13 +24,10 @@ class Marks:
             or "neither labels nor features"
         )
 
-    def rows(self) -> list[bytes]:
-        """Each one's features, in a form that can be hashed."""
-        return [b""] * self.count if self.features is None else [row.tobytes() for row in self.features]
-
     def select(self, indices: np.ndarray) -> "Marks":
         labels = None if self.labels is None else [self.labels[index] for index in indices]
-        return Marks(len(indices), labels, None if self.features is None else self.features[indices])
+        numbers = (None if part is None else part[indices] for part in (self.features, self.weights))
+        return Marks(len(indices), labels, *numbers)
 
 
 @dataclass(frozen=True)
@@ -53,22 +40,24 @@ class Attributed:
     edges: Marks
     directed: bool
 
+    @property
+    def once(self) -> np.ndarray:
+        """[arcs]: true for one arc of each edge."""
+        return self.directed | (self.arcs[:, 0] <= self.arcs[:, 1])
+
+    def one_way(self) -> np.ndarray:
+        """The arcs that have no like the other way."""
+        (marks,) = codes(self.edges)
+        forward, backward = row_codes(*(np.column_stack([self.arcs[:, ::step], marks]) for step in (1, -1)))
+        return np.flatnonzero(~found_in(backward, forward))
+
     def undirected(self) -> "Attributed":
+        """Two like arcs in opposite directions become one edge."""
         if not self.directed:
             return self
-        links = np.flatnonzero(self.arcs[:, 0] != self.arcs[:, 1])
+        links = self.one_way()
         edges = self.edges.select(np.concatenate([np.arange(len(self.arcs)), links]))
         return replace(self, arcs=np.vstack([self.arcs, self.arcs[links, ::-1]]), edges=edges, directed=False)
-
-
-def attributed(graph: AnyGraph) -> Attributed:
-    if isinstance(graph, Graph):
-        graph = to_networkx(graph)
-    if isinstance(graph, nx.Graph):
-        return _from_networkx(graph)
-    if isinstance(graph, Data):
-        return _from_pyg(graph)
-    raise GraphError(f"expected an mgn graph, a networkx graph or PyG Data, but got {type(graph).__name__}")
 
 
 def comparable(graphs: Sequence[Attributed]) -> list[Attributed]:
@@ -76,6 +65,13 @@ def comparable(graphs: Sequence[Attributed]) -> list[Attributed]:
     nodes = _shared([graph.nodes for graph in graphs], "nodes")
     edges = _shared([graph.edges for graph in graphs], "edges")
     return [replace(graph, nodes=n, edges=e) for graph, n, e in zip(graphs, nodes, edges, strict=True)]
+
+
+def with_one_direction(source: Attributed, target: Attributed) -> tuple[Attributed, Attributed]:
+    """If only one of the graphs is directed, its directions are dropped."""
+    return (
+        (source, target) if source.directed == target.directed else (source.undirected(), target.undirected())
+    )
 
 
 def _shared(marks: list[Marks], what: str) -> list[Marks]:
@@ -86,89 +82,63 @@ def _shared(marks: list[Marks], what: str) -> list[Marks]:
     if len(widths - {0}) > 1 or (len(kinds) > 1 and not labelled and 0 in widths):
         raise GraphError(f"mismatched {what}: one graph's have {kinds[0]}, but another's have {kinds[1]}")
     width = min(widths, default=0)
+    weighted = bool(filled) and all(item.weights is not None for item in filled)
     return [
         Marks(
             item.count,
             (item.labels or []) if labelled else None,
             (item.features if item.count else np.zeros((0, width))) if width else None,
+            (item.weights if item.count else np.zeros(0)) if weighted else None,
         )
         for item in marks
     ]
 
 
-def _from_networkx(graph: nx.Graph) -> Attributed:
-    def marks(held: list[dict[str, Any]], features: str, what: str) -> Marks:
-        labels, vectors = ([item.get(key) for item in held] for key in ("label", features))
-        return _marks(
-            len(held),
-            *(column if any(value is not None for value in column) else None for column in (labels, vectors)),
-            what=what,
-        )
-
-    index = {name: place for place, name in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    result = Attributed(
-        list(graph),
-        marks([held for _, held in graph.nodes(data=True)], "x", "node"),
-        np.array([(index[u], index[v]) for u, v, _ in edges], dtype=np.int64).reshape(-1, 2),
-        marks([held for *_, held in edges], "edge_attr", "edge"),
-        directed=True,
-    )
-    return result if graph.is_directed() else result.undirected()
+def numbered(items: Iterable[Hashable]) -> np.ndarray:
+    """Equal items get one number, from 0 up."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)
 
 
-def _from_pyg(data: Data) -> Attributed:
-    def marks(count: int, labels: Any, features: Any, what: str) -> Marks:
-        categorical = torch.is_tensor(features) and features.dim() == 1 and not features.is_floating_point()
-        if labels is None and categorical:
-            labels, features = features, None
-        return _marks(count, labels, features, what=what)
-
-    count = (data.num_nodes or 0) if len(data) else 0
-    index = torch.zeros(2, 0) if data.edge_index is None else data.edge_index
-    if index.dim() != 2 or len(index) != 2 or ((index < 0) | (index >= count)).any():
-        raise GraphError(f"edge_index must be [2, edges], and hold node numbers from 0 to {count - 1}")
-    arcs = index.T.long().cpu().numpy()
-    pairs = list(map(tuple, arcs.tolist()))
-    edges = marks(len(arcs), data.get("edge_label"), data.edge_attr, "edge")
-    # PyG has no undirected graphs, only those in which each arc has its like the other way.
-    carried = list(zip(edges.labels or [None] * len(arcs), edges.rows(), strict=True))
-    forward = Counter(zip(pairs, carried, strict=True))
-    directed = any(forward[pair[::-1], mark] != times for (pair, mark), times in forward.items())
-    return Attributed(
-        list(range(count)), marks(count, data.get("label"), data.x, "node"), arcs, edges, directed
-    )
+def label_codes(*marks: Marks) -> list[np.ndarray]:
+    """For each of ``marks`` [count]: equal labels have one number in all."""
+    numbers = numbered(label for item in marks for label in item.labels or [None] * item.count)
+    return np.split(numbers, np.cumsum([item.count for item in marks[:-1]], dtype=int))
 
 
-def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
-    if not count:
-        return Marks(0)
-    for name, column in (("labels", labels), ("features", features)):
-        if column is not None and (found := len(column) if isinstance(column, Sized) else 1) != count:
-            raise GraphError(f"a graph has {count} {what}s, but {name} for {found}")
-    if labels is not None:
-        labels = [_plain(label) for label in _plain(labels)]
-        for label in labels:
-            try:
-                hash(label)
-            except TypeError:
-                raise GraphError(
-                    f"the {what} label {reprlib.repr(label)} is not hashable; use text or a number"
-                ) from None
-    if features is not None:
-        try:
-            rows = features.detach().cpu() if torch.is_tensor(features) else list(map(_plain, features))
-            features = np.asarray(rows, dtype=np.float64).reshape(count, -1)
-        except (TypeError, ValueError, OverflowError):
-            raise GraphError(f"mismatched {what} features: each {what} needs as many numbers") from None
-        if not (sound := np.abs(features) <= _LARGEST_FEATURE).all():
-            place = np.argwhere(~sound)[0, 0]
-            raise GraphError(
-                f"the features of {what} number {place} are missing, NaN or beyond ±{_LARGEST_FEATURE}"
-            )
-    return Marks(count, labels, features)
+def codes(*marks: Marks) -> list[np.ndarray]:
+    """Like `label_codes`, of all that is carried. Numbers need only be equal in single precision."""
+    tables = []
+    for item, labels in zip(marks, label_codes(*marks), strict=True):
+        numbers = [part.astype(np.float32) for part in (item.features, item.weights) if part is not None]
+        tables.append(np.column_stack([labels, *numbers]))
+    return row_codes(*tables)
 
 
-def _plain(value: Any) -> Any:
-    """Tensors and arrays as Python's own numbers, which compare and hash by value."""
-    return value.tolist() if isinstance(value, torch.Tensor | np.ndarray | np.generic) else value
+def row_codes(*tables: np.ndarray) -> list[np.ndarray]:
+    """For each table [rows]: equal rows have one number in all, from 0 up."""
+    rows = np.vstack(tables)
+    order = np.lexsort(rows.T)
+    numbers = np.zeros(len(rows), np.int64)
+    numbers[order[1:]] = np.cumsum((rows[order[1:]] != rows[order[:-1]]).any(1))
+    return np.split(numbers, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
+
+
+def copy_numbers(numbers: np.ndarray) -> np.ndarray:
+    """For each number, how often it has come before."""
+    order = np.argsort(numbers, kind="stable")
+    copies = np.empty(len(numbers), np.int64)
+    copies[order] = np.arange(len(numbers)) - np.searchsorted(numbers[order], numbers[order])
+    return copies
+
+
+def found_in(numbers: np.ndarray, stock: np.ndarray) -> np.ndarray:
+    """Whether each number has its like in ``stock``, where each one there serves once."""
+    return copy_numbers(numbers) < np.bincount(stock, minlength=numbers.max(initial=0) + 1)[numbers]
+
+
+def equal_pairs(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places in both with equal numbers, as many as can be if each serves once."""
+    most = max(len(ours), len(theirs))
+    first, second = (side.astype(np.int64) * most + copy_numbers(side) for side in (ours, theirs))
+    return np.intersect1d(first, second, assume_unique=True, return_indices=True)[1:]

@@ -15,6 +15,32 @@ class Links(NamedTuple):
     references: Tensor  # [links]
     affinities: Tensor  # [links, m, m]: how far each pair of target nodes has an edge like this one
 
+    def support(self, plan: Tensor) -> Tensor:
+        """[links, m]: the best match that the link's reference has next to each target node."""
+        return (self.affinities * plan[self.references, None]).amax(2)
+
+
+class Edges(NamedTuple):
+    """`Links` of graphs whose edges are all alike. It holds the targets' edges, not all their pairs."""
+
+    subjects: Tensor  # [links]
+    references: Tensor  # [links]
+    arcs: Tensor  # [n, 2, most]: the edges of each source node's target graph. Padding begins at node m
+
+    def support(self, plan: Tensor) -> Tensor:
+        tails, heads = self.arcs.unbind(1)
+        room = plan.new_zeros(len(plan), plan.shape[1] + 1)
+        return room.scatter_reduce(1, tails, plan.gather(1, heads), "amax")[self.references, :-1]
+
+
+def agreement(plan: Tensor, links: Links | Edges, floor: float = _TINY) -> Tensor:
+    r"""One step's evidence for each pair, [n, m]: :math:`\sum_{(u, v)} \log \max_j A^{uv}_{ij} \Phi_{vj}`.
+
+    Args:
+        floor: the least that an edge without a counterpart leaves of a pair's likelihood.
+    """
+    return torch.zeros_like(plan).index_add(0, links.subjects, links.support(plan).clamp(min=floor).log())
+
 
 def consensus(scores: Tensor, links: Links, single: Tensor, rounds: int) -> Tensor:
     r"""Refine the probabilities ``scores`` [n, m] that a source node means each target node:
@@ -29,7 +55,5 @@ def consensus(scores: Tensor, links: Links, single: Tensor, rounds: int) -> Tens
     refined = scores
     for _ in range(rounds if len(links.subjects) else 0):
         best = refined.amax(1, keepdim=True).clamp(min=_TINY)
-        references = torch.where(single[:, None], refined / best, refined)[links.references]
-        support = (links.affinities * references[:, None]).amax(2).clamp(min=_TINY)  # [links, m]
-        refined = scores * torch.zeros_like(scores).index_add(0, links.subjects, support.log()).exp()
+        refined = scores * agreement(torch.where(single[:, None], refined / best, refined), links).exp()
     return refined

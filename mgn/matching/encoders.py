@@ -121,6 +121,7 @@ class GIN(SharedNetwork):
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
         super().__init__(features)
+        self.width = width
         self.layers = nn.ModuleList(_gine_layer(features) for _ in range(layers))
         self.outputs = nn.ModuleList(nn.Linear(features, width, bias=False) for _ in range(layers + 1))
 
@@ -140,6 +141,7 @@ class GCN(SharedNetwork):
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
         super().__init__(features)
+        self.width = width
         self.layers = nn.ModuleList(GCNConv(*sizes) for sizes in pairwise([*[features] * layers, width]))
 
     def embed(self, graphs: Batch) -> Tensor:

@@ -1,60 +1,67 @@
 """Matching anyone's graphs: a soft correspondence, a hard assignment, and the joint vector."""
 
 import math
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import warnings
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from torch import Tensor
 
-from mgn.matching.attributed import Attributed, comparable
-from mgn.matching.encoders import NodeVectors
+from mgn.matching.alignment.overlap import quality
+from mgn.matching.alignment.solver import DENSE_PAIRS, align
+from mgn.matching.attributed import Attributed, Marks, comparable, with_one_direction
+from mgn.matching.conversion import Keys
 from mgn.matching.matcher import Matcher, Matching
-from mgn.matching.pairs import Graphs, as_tensors, is_many, paired, vectors
-from mgn.matching.relaxation import Relaxation
+from mgn.matching.pairs import UNWEIGHTED, Graphs, as_tensors, is_many, paired, vectors
+from mgn.matching.result import Match
+from parsers.graphs.exchange import GraphError
 
 NODE_WIDTH = 50  # of an untrained match; the joint vector is twice as wide, as in the paper
 _BATCH = 64
 
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    """One pair's result. Row ``i`` of the plan is ``source_nodes[i]``; column ``j``, ``target_nodes[j]``."""
-
-    assignment: dict[Hashable, Hashable]  # source node → target node
-    unmatched_source: list[Hashable]
-    unmatched_target: list[Hashable]
-    plan: Tensor = field(repr=False)  # Φ, [n, m]
-    joint: Tensor = field(repr=False)  # the readout of [h_s, Φ h_t]
-    source_nodes: list[Hashable] = field(repr=False)
-    target_nodes: list[Hashable] = field(repr=False)
-
-    def to_json(self) -> dict[str, object]:
-        """The assignment becomes a list of pairs, since JSON's keys can only be text."""
-        tensors = {"plan": self.plan.tolist(), "joint": self.joint.tolist()}
-        return vars(self) | tensors | {"assignment": list(self.assignment.items())}
+Seeds: TypeAlias = Mapping[Hashable, Hashable] | Iterable[tuple[Hashable, Hashable]]
 
 
-def match(source: Graphs, target: Graphs, matcher: Matcher | None = None) -> Any:
+def match(
+    source: Graphs,
+    target: Graphs,
+    matcher: Matcher | None = None,
+    *,
+    seeds: Seeds | Sequence[Seeds] | None = None,
+    node_label: Hashable = "label",
+    weight: Hashable = "weight",
+    progress: bool = True,
+) -> Any:
     """Match the nodes of ``source`` to those of ``target``. Gives a `Match`, or for many pairs a list.
 
     Args:
-        source, target: our graphs, networkx graphs or PyG ``Data``; one each, two lists, or one and a list.
-            In networkx, nodes carry a ``label`` or features ``x``, and edges a ``label`` or ``edge_attr``.
-            In PyG they are ``label``, ``x``, ``edge_label`` and ``edge_attr``.
+        source, target: our graphs, networkx graphs, PyG ``Data`` or adjacency matrices; one each, two lists,
+            or one and a list. In networkx, nodes carry a ``label`` or features ``x``, and edges a ``label``,
+            a ``weight`` or ``edge_attr``. In PyG those of edges are ``edge_label`` and ``edge_weight``.
         matcher: one whose encoder reads `graph_pairs`. Without it no training is needed: nodes match
             only within their label, as many as can, and features and structure choose among them.
+        seeds: known pairs, source node → target node, which are kept. For many pairs of graphs, a list.
+        node_label, weight: the attributes that hold these. With None, they are not read.
+        progress: whether a run of more than a few seconds shows a bar.
     """
-    pairs = paired(source, target)
-    if matcher is None:
-        results = [_untrained(*comparable(pair)) for pair in pairs]
-    else:
+    many = is_many(source) or is_many(target)
+    if matcher is not None:
+        if seeds is not None:
+            raise GraphError("a learned matcher takes no seeds; give them to fit_matcher as assignments")
+        pairs = paired(source, target, UNWEIGHTED._replace(node_label=node_label))
         batches = (pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH))
         results = [result for batch in batches for result in _learned(batch, matcher)]
-    return results if is_many(source) or is_many(target) else results[0]
+    else:
+        pairs = paired(source, target, Keys(node_label, weight))
+        known: Any = [()] * len(pairs) if seeds is None else seeds if many else [seeds]
+        if not isinstance(known, Sequence) or len(known) != len(pairs):
+            raise GraphError(f"for {len(pairs)} pairs of graphs, seeds must be a list of as many")
+        results = [_untrained(*pair, own, progress) for pair, own in zip(pairs, known, strict=True)]
+    return results if many else results[0]
 
 
 def decide(
@@ -68,10 +75,10 @@ def decide(
     plan = matching.plan[row, : len(source_nodes), : len(target_nodes)].detach().cpu()
     rows = np.flatnonzero(plan.sum(1).numpy() > 0.5)
     places = np.repeat(np.arange(len(target_nodes)), math.ceil(min(capacity, len(rows))))
-    gains = plan.numpy()[np.ix_(rows, places)]
-    chosen, taken = linear_sum_assignment(gains, maximize=True)
-    pairs = np.stack([rows[chosen], places[taken]], axis=1)
-    return _named(pairs, plan, matching.joint[row].detach().cpu(), source_nodes, target_nodes)
+    chosen, taken = linear_sum_assignment(plan.numpy()[np.ix_(rows, places)], maximize=True)
+    image = np.full(len(source_nodes), -1)
+    image[rows[chosen]] = places[taken]
+    return Match.of(image, plan, matching.joint[row].detach().cpu(), source_nodes, target_nodes)
 
 
 @torch.no_grad()
@@ -81,42 +88,80 @@ def _learned(pairs: Sequence[tuple[Attributed, Attributed]], matcher: Matcher) -
         matching = matcher.eval()(as_tensors(pairs, matcher.unmatched_score.device))
     finally:
         matcher.train(was_training)
-    return [decide(matching, row, a.names, b.names, matcher.capacity) for row, (a, b) in enumerate(pairs)]
+    results = (decide(matching, row, a.names, b.names, matcher.capacity) for row, (a, b) in enumerate(pairs))
+    return [
+        _scored(result, *with_one_direction(*comparable(pair)))
+        for result, pair in zip(results, pairs, strict=True)
+    ]
 
 
-def _untrained(source: Attributed, target: Attributed) -> Match:
-    if source.names and target.names:
-        soft, pairs = Relaxation(source, target).solve()
+def _untrained(source: Attributed, target: Attributed, seeds: Seeds, progress: bool) -> Match:
+    given = comparable(_without_unshared_labels(source, target))
+    source, target = with_one_direction(*given)
+    image, plan = align(source, target, _places(seeds, source, target), progress)
+    joint = np.concatenate([_embed(given[0]).sum(0), plan.sum(0) @ _embed(given[1])])
+    if math.prod(plan.shape) <= DENSE_PAIRS:
+        tensor = torch.from_numpy(plan.toarray())
     else:
-        soft, pairs = np.zeros((len(source.names), len(target.names)), np.float32), np.zeros((0, 2), int)
-    plan = torch.tensor(soft)[None]
-    ours, theirs = _embed(source)[None], _embed(target)[None]
-    real = [side.new_ones(side.shape[:2], dtype=torch.bool) for side in (ours, theirs)]
-    joint = Matching(NodeVectors(ours, real[0], theirs, real[1]), plan, 1 - plan.sum(2)).joint
-    return _named(pairs, plan[0], joint[0], source.names, target.names)
+        entries = torch.from_numpy(np.array([plan.row, plan.col])), torch.from_numpy(plan.data)
+        tensor = torch.sparse_coo_tensor(*entries, plan.shape, check_invariants=True).coalesce()
+    result = Match.of(image, tensor, torch.from_numpy(joint).float(), source.names, target.names)
+    return _scored(result, source, target)
 
 
-def _embed(graph: Attributed) -> Tensor:
+def _scored(result: Match, source: Attributed, target: Attributed) -> Match:
+    score, edges_kept, exact = quality(source, target, result.image)
+    return replace(result, score=score, edges_kept=edges_kept, exact=exact, _graphs=(source, target))
+
+
+def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Attributed]:
+    """Such labels are mostly names, and as they are strict, no node would match."""
+
+    def unshared(ours: Marks, theirs: Marks) -> bool:
+        comparable_else = ours.count and theirs.count and (ours.features is None) == (theirs.features is None)
+        labelled = ours.labels or theirs.labels
+        return bool(comparable_else and labelled) and set(ours.labels or ()).isdisjoint(theirs.labels or ())
+
+    graphs = [source, target]
+    if unshared(source.nodes, target.nodes):
+        warnings.warn("the graphs share no node label, so their node labels are ignored", stacklevel=2)
+        graphs = [replace(graph, nodes=replace(graph.nodes, labels=None)) for graph in graphs]
+    if unshared(source.edges, target.edges):
+        if source.edges.labels and target.edges.labels:
+            warnings.warn("the graphs share no edge label; which go together is inferred", stacklevel=2)
+        else:
+            warnings.warn("only one graph has edge labels, so they are ignored", stacklevel=2)
+            graphs = [replace(graph, edges=replace(graph.edges, labels=None)) for graph in graphs]
+    return graphs
+
+
+def _places(seeds: Any, source: Attributed, target: Attributed) -> np.ndarray:
+    """[k, 2]"""
+    if isinstance(seeds, np.ndarray | torch.Tensor):
+        seeds = seeds.tolist()
+    try:
+        pairs = list(
+            dict.fromkeys((a, b) for a, b in (seeds.items() if isinstance(seeds, Mapping) else seeds))
+        )
+    except (TypeError, ValueError):
+        raise GraphError(
+            "seeds must be a dict or a list of pairs: a source node, and its target node"
+        ) from None
+    places = np.zeros((len(pairs), 2), np.int64)
+    for side, (what, graph) in enumerate((("source", source), ("target", target))):
+        free = {name: place for place, name in enumerate(graph.names)}
+        for row, pair in enumerate(pairs):
+            if pair[side] not in free:
+                fault = "has two partners" if pair[side] in graph.names else "is not in the graph"
+                raise GraphError(f"the seeds' {what} node {pair[side]!r} {fault}")
+            places[row, side] = free.pop(pair[side])
+    return places
+
+
+def _embed(graph: Attributed) -> np.ndarray:
     """[nodes, NODE_WIDTH]: a fixed projection of each node's vector beside the sum of its neighbours'."""
-    own = vectors(graph.nodes)
-    around = np.zeros_like(own)
-    np.add.at(around, graph.arcs[:, 1], own[graph.arcs[:, 0]])
-    both = np.hstack([own, around])
+    own, count = vectors(graph.nodes), graph.nodes.count
+    incoming = sparse.csr_array((np.ones(len(graph.arcs)), graph.arcs.T[::-1]), (count, count))
+    both = np.hstack([own, incoming @ own])
     projection = np.random.default_rng(0).standard_normal((both.shape[1], NODE_WIDTH))
-    return torch.tensor(both @ projection / math.sqrt(projection.size), dtype=torch.float32)
-
-
-def _named(
-    pairs: np.ndarray, plan: Tensor, joint: Tensor, sources: Sequence[Hashable], targets: Sequence[Hashable]
-) -> Match:
-    assignment = {sources[row]: targets[column] for row, column in pairs}
-    taken = set(assignment.values())
-    return Match(
-        assignment,
-        [name for name in sources if name not in assignment],
-        [name for name in targets if name not in taken],
-        plan,
-        joint,
-        list(sources),
-        list(targets),
-    )
+    return both @ projection / math.sqrt(projection.size)

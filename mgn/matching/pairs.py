@@ -7,30 +7,34 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch_geometric.data import Batch, Data
+from torch_geometric.data import Batch, Data, HeteroData
 
-from mgn.matching.attributed import AnyGraph, Attributed, Marks, attributed, comparable
+from mgn.matching.attributed import Attributed, Marks, comparable
+from mgn.matching.conversion import AnyGraph, Keys, attributed
 from mgn.matching.encoders import GraphPairs
 from parsers.graphs.exchange import GraphError
 
 LABEL_WIDTH = 32
+LEARNED_PAIRS = 400_000_000  # its plan is dense
+UNWEIGHTED = Keys(weight=None)  # encoders read no weights
 
 Graphs: TypeAlias = AnyGraph | Sequence[AnyGraph]
 
 
-def is_many(graphs: Graphs) -> bool:
-    return isinstance(graphs, Batch) or (
-        isinstance(graphs, Iterable) and not isinstance(graphs, AnyGraph | str)
-    )
+def is_many(graphs: Any) -> bool:
+    if isinstance(graphs, np.ndarray | torch.Tensor):
+        return graphs.ndim == 3 or graphs.dtype == object
+    single = isinstance(graphs, AnyGraph | HeteroData | str) or not isinstance(graphs, Iterable)
+    return isinstance(graphs, Batch) or not single
 
 
-def paired(sources: Graphs, targets: Graphs) -> list[tuple[Attributed, Attributed]]:
+def paired(sources: Graphs, targets: Graphs, keys: Keys = UNWEIGHTED) -> list[tuple[Attributed, Attributed]]:
     """Two lists side by side, or one graph with each of a list."""
 
     def listed(graphs: Any) -> list[Attributed]:
         if isinstance(graphs, Batch):
             graphs = graphs.to_data_list()
-        return list(map(attributed, graphs if is_many(graphs) else [graphs]))
+        return [attributed(graph, keys) for graph in (graphs if is_many(graphs) else [graphs])]
 
     left, right = listed(sources), listed(targets)
     if not is_many(sources):
@@ -56,6 +60,12 @@ def as_tensors(
 ) -> GraphPairs:
     if not pairs:
         raise GraphError("there are no graphs")
+    n, m = (max(graph.nodes.count for graph in side) for side in zip(*pairs, strict=True))
+    if n * m > LEARNED_PAIRS:
+        raise GraphError(
+            f"a learned matcher takes up to {LEARNED_PAIRS:,} pairs of nodes, and {n:,} × {m:,} are more; "
+            "match without it"
+        )
     graphs = comparable([graph for pair in pairs for graph in pair])
     nodes, edges = [vectors(graph.nodes) for graph in graphs], [vectors(graph.edges) for graph in graphs]
     width = max(nodes[0].shape[1], edges[0].shape[1])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mgn.datasets.gqa.scenes import is_gqa_scene_file
+from mgn.datasets.worlds import GQA
 from mgn.io.model_folder import SHIPPED, find_model, model_kind
 from mgn.io.output import PathLike
 from mgn.reasoners.asking import Asking
@@ -14,10 +15,8 @@ DEFAULT_MODEL = "clevr"
 
 
 def model_for(model: PathLike | None, scenes: object) -> PathLike | None:
-    """The model that was named. The default one knows nothing of GQA's scene files."""
-    if model is None and is_gqa_scene_file(scenes):
-        raise InputError(f"{scenes}: no shipped model reads GQA's graphs; train one, and give it as --model")
-    return model
+    """The model that was named, or else the shipped one for GQA's scene files. None is the default one."""
+    return SHIPPED / GQA if model is None and is_gqa_scene_file(scenes) else model
 
 
 def model_folder(model: PathLike | None) -> Path:

@@ -11,7 +11,7 @@ from mgn.reports.table import format_table
 from parsers.graphs.graph import OBJECT, Edge, Graph, Node
 
 if TYPE_CHECKING:
-    from mgn.matching.graphs import Match
+    from mgn.matching.result import Match
 
 Meanings = Mapping[int, Sequence[int]]  # a mention, or an object → the scene's objects that it lights up
 

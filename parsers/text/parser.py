@@ -192,13 +192,19 @@ class TextParser:
     Args:
         vocabulary: the words, besides the world's, that count as known.
         mend_typos: off for training sets, whose new words are to be learned as they are.
+        scene_as_there: read "Does the scene contain" as "Is there".
     """
 
     def __init__(
-        self, world: World = CLEVR, vocabulary: Collection[str] = GRAMMAR, mend_typos: bool = True
+        self,
+        world: World = CLEVR,
+        vocabulary: Collection[str] = GRAMMAR,
+        mend_typos: bool = True,
+        *,
+        scene_as_there: bool = False,
     ) -> None:
         world.require_closed("the text parser")
-        self.nlp = Language()
+        self.nlp, self._scene_as_there = Language(), scene_as_there
         entities = cast(EntityRecognizer, self.nlp.add_pipe("mgn_entity_recognizer"))
         relations = cast(RelationMatcher, self.nlp.add_pipe("mgn_relation_matcher"))
         entities.learn(world)
@@ -229,6 +235,8 @@ class TextParser:
                 if meant not in self._known and meant != ";":
                     unknown[word] = None
             index += 1
+        if self._scene_as_there and [one.words for one in phrases[:3]] == [("does",), ("the",), ("has",)]:
+            phrases[:3] = phrases[0]._replace(words=("is",)), phrases[2]._replace(words=("there",))
         corrections = doc.user_data["corrections"]
         return replace(
             text_graph(_paraphrased(phrases), text), unknown_words=tuple(unknown), corrections=corrections

@@ -21,7 +21,8 @@ def pieces_of(word: str) -> list[int]:
 
 
 class WordVectors(nn.Module):
-    """A listed word has its own vector, another the mean of its pieces', and a phrase that of its words'.
+    """A listed word and its plural have a vector of their own. Another word has the mean of its pieces', and
+    a phrase that of its words'.
 
     The tables are fixed, and hold whole numbers from -127 to 127 to stay small.
     """
@@ -45,7 +46,8 @@ class WordVectors(nn.Module):
         """[width], of length 1."""
         total = np.zeros(self.width, np.float32)
         for word in [phrase] if phrase in self.rows else _WORD.findall(phrase):
-            rows = self.table[[self.rows[word]]] if word in self.rows else self.pieces[pieces_of(word)]
+            row = self.rows.get(word, self.rows.get(word.removesuffix("s")))
+            rows = self.pieces[pieces_of(word)] if row is None else self.table[[row]]
             total += _unit(rows.cpu().numpy().sum(0, dtype=np.float32))
         return _unit(total)
 

@@ -40,6 +40,9 @@ def beam(generator: Generator, encoded: Encoded, width: int, floor: float = NEVE
     scores = encoded.summary.new_full((len(encoded.summary), width), NEVER)
     scores[:, 0] = 0.0
     actions, tokens, scores = _decode(generator, encoded, scores, keep_best, floor)
+    # The best may have been given up in the last step, for its length.
+    scores, order = scores.sort(dim=1, descending=True, stable=True)
+    actions, tokens = (part.take_along_dim(order[:, :, None], dim=1) for part in (actions, tokens))
     # What is left of an abandoned program is an accident of the batch.
     abandoned = (scores <= NEVER / 2)[:, :, None]
     return Decoded(actions.masked_fill(abandoned, PAD), tokens.masked_fill(abandoned, PAD), scores)

@@ -21,3 +21,8 @@ def test_bad_input(cli, tmp_path):
         result = cli("bench", *arguments)
         assert result.exit_code == 1
         assert cause in result.stderr
+
+
+def test_every_peer_finds_much_of_the_karate_club(cli):
+    rows = json.loads(cli("bench", "alignment", "--quick", "--json").stdout)["rows"]
+    assert len(rows) == 3 and all(row["accuracy"] > 0.7 and row["baseline_accuracy"] > 0.3 for row in rows)

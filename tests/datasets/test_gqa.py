@@ -5,7 +5,7 @@ import pytest
 
 import mgn
 
-ROOM = Path(__file__).parents[2] / "examples/living_room.json"
+ROOM = Path(__file__).parents[2] / "mgn/experiments/living_room.json"
 WORLD = mgn.read_world("gqa")
 
 
@@ -87,7 +87,7 @@ def test_commands_know_the_file_and_its_world(cli, tmp_path):
     assert cli("exec", "count(filter_name[furniture](scene))", ROOM).stdout == "2\n"
     read(tmp_path, steps("select: cat", "query: color") | {"answer": "black"})
     assert cli("data", "check", "--questions", tmp_path / "questions.json", "--scenes", ROOM).exit_code == 0
-    assert "train one" in cli("ask", ROOM, "Is there a cat?").stderr
+    assert json.loads(cli("ask", ROOM, "Is there a cat?", "--json").stdout)["answer"] == "yes"
 
 
 @pytest.mark.parametrize(

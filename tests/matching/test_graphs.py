@@ -14,6 +14,7 @@ from mgn.training.matching import fit_matcher
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.parser import TextParser
 from tests.executor.samples import ROW
+from tests.matching.samples import shuffled
 
 
 def labelled(labels, edges=(), kind=nx.Graph):
@@ -21,14 +22,6 @@ def labelled(labels, edges=(), kind=nx.Graph):
     graph.add_nodes_from((name, {"label": label}) for name, label in labels.items())
     graph.add_edges_from(edges)
     return graph
-
-
-def shuffled(graph, seed=0):
-    order = random.Random(seed).sample(list(graph), len(graph))
-    copy = type(graph)()
-    copy.add_nodes_from((("copy", node), graph.nodes[node]) for node in order)
-    copy.add_edges_from((("copy", u), ("copy", v), held) for u, v, held in graph.edges(data=True))
-    return copy
 
 
 def as_data(graph):

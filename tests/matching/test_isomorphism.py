@@ -1,14 +1,18 @@
 import random
 
 import networkx as nx
+import numpy as np
 import pytest
 
-from mgn.matching.isomorphism import find_isomorphism
+from mgn.matching.alignment.isomorphism import find_isomorphism
+from mgn.matching.alignment.problem import exact_sides
+from mgn.matching.conversion import Keys, attributed
 
 
 def search(first, second):
-    both = nx.disjoint_union(first, second).to_directed()
-    return find_isomorphism([None] * len(both), list(both.edges), [None] * len(both.edges))
+    graphs = [attributed(graph, Keys()) for graph in (first, second)]
+    found = find_isomorphism(*exact_sides(*graphs, [np.zeros(len(first), int)] * 2))
+    return found and found.image
 
 
 @pytest.mark.parametrize("nodes", [6, 8, 10])
@@ -26,7 +30,7 @@ def test_agrees_with_networkx_on_regular_graphs(nodes):
 
 
 def test_gives_up_where_the_search_would_never_end(monkeypatch):
-    monkeypatch.setattr("mgn.matching.isomorphism.BUDGET", 50_000)
+    monkeypatch.setattr("mgn.matching.alignment.isomorphism.BUDGET", 50_000)
     triangles = [nx.cycle_graph(3)] * 20
     assert (
         search(nx.disjoint_union_all(triangles), nx.disjoint_union_all([*triangles[2:], nx.cycle_graph(6)]))

@@ -202,3 +202,7 @@ def test_official_questions(model, data):
         mgn.evaluate(model, mgn.read_questions(data / "clevr/val_official.json"), scenes).accuracy.value
         >= 0.995
     )
+
+
+def test_a_beam_that_runs_too_long_hides_no_other(model):
+    assert model.ask(mgn.make_scenes(1)[0], "Are there more small blocks or balls?").program is not None

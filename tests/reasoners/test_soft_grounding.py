@@ -1,4 +1,4 @@
-"""A model of the preset "soft" answers through Φ."""
+"""A model of the default preset answers through Φ."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ def folder(tmp_path_factory):
     questions = [question for question in mgn.make_questions(scenes) if "cyan" not in question.question]
     settings = {"matcher.steps": 250, "programs.steps": 300, "programs.batch_size": 32, "answers.steps": 1}
     settings |= {"programs.learning_rate": 0.01, "recombination": 0, "noise": 0}
-    mgn.train(questions, scenes, folder, preset="soft", settings=settings, progress=False)
+    mgn.train(questions, scenes, folder, settings=settings, progress=False)
     return folder
 
 

@@ -66,7 +66,7 @@ def test_the_setting_brings_muon_unless_told_otherwise(model, dataset):
     assert {matrix.dim() for matrix in Correspondence(model.network, dataset, dataset).hidden_matrices()} == {
         2
     }
-    assert not Correspondence(mgn.load().network, dataset, dataset).hidden_matrices()
+    assert not Correspondence(mgn.load("clevr-exact").network, dataset, dataset).hidden_matrices()
 
 
 def test_a_node_spans_its_words_and_a_region_holds_its_object(model):
@@ -110,7 +110,7 @@ def test_neither_spans_nor_the_rest_of_the_batch_change_a_matching(model):
 
 
 def test_reinforce_reaches_every_weight_of_the_encoders(model, dataset):
-    shipped = mgn.load()  # its generator earns rewards
+    shipped = mgn.load("clevr-exact")  # its generator earns rewards
     settings = replace(shipped.config.settings, encoder="deal", deal=model.config.settings.deal)
     network = MGN(replace(shipped.config, settings=settings)).network
     network.generator.load_state_dict(shipped.network.generator.state_dict())

@@ -271,3 +271,15 @@ def test_a_frame_that_fronts_a_noun_phrase_is_learned_and_used_elsewhere(scenes)
     }
     sketch = sketches["there is a ball ; what size is the cube behind it"]
     assert " ".join(map(str, sketch)) == "query_size unique 1 2 unique 0 scene"
+
+
+@pytest.mark.parametrize(
+    ("settings", "grounding"),
+    [
+        ({}, "soft"),
+        ({"matcher.steps": 5}, "exact"),
+        ({"matcher.steps": 5, "model.grounding": "soft"}, "soft"),
+    ],
+)
+def test_a_matcher_that_hardly_trains_does_not_decide_the_answer(settings, grounding):
+    assert make_recipe(settings=settings).model.grounding == grounding

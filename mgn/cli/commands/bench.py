@@ -11,7 +11,9 @@ from mgn.cli import options
 @click.command()
 @click.argument("names", nargs=-1)
 @click.option(
-    "--data", type=options.PATH, help="A data folder that holds clevr/.  [default: data made on the spot]"
+    "--data",
+    type=options.PATH,
+    help="A data folder with clevr/ or graphs/.  [default: data made on the spot]",
 )
 @click.option("--quick", is_flag=True, help="Measure on less data.")
 @options.as_json

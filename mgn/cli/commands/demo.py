@@ -1,10 +1,15 @@
 """``mgn demo``"""
 
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 import click
 
 from mgn.cli import options
+
+if TYPE_CHECKING:
+    from executor.scene import Scene
+    from mgn.reasoners.interface import Prediction
 
 
 @click.command()
@@ -12,17 +17,34 @@ from mgn.cli import options
 @options.device
 @options.as_json
 def command(model: str | None, device: str, as_json: bool) -> None:
-    """Answer a few questions about a built-in picture."""
-    from mgn.experiments.demo import PICTURE, demo
-    from mgn.reports.answer import answer_json, format_answer
+    """Answer a few questions about a built-in picture, and about an everyday scene graph."""
+    from mgn.experiments.demo import GRAPH, PICTURE, demo, demo_graph
 
-    scene, predictions = demo(model, device)
-    objects = [scene.describe(index) for index in range(len(scene.objects))]
+    picture, graph = demo(model, device), demo_graph(device)
     if as_json:
-        answers = [{"question": question, **answer_json(answer)} for question, answer in predictions.items()]
-        options.print_json({"image": PICTURE, "objects": objects, "answers": answers})
+        options.print_json(
+            {"image": PICTURE, **_fields(*picture), "graph": {"file": GRAPH, **_fields(*graph)}}
+        )
         return
-    click.echo(f"In {PICTURE}, the image parser sees:\n" + indent("\n".join(objects), "  "))
+    _show(f"In {PICTURE}, the image parser sees:", *picture)
+    _show(f"\nThe scene graph {GRAPH} has:", *graph)
+    click.echo('\nTry your own: mgn ask IMAGE_OR_SCENE_FILE "QUESTION"')
+
+
+def _objects(scene: "Scene") -> list[str]:
+    return [scene.describe(index) for index in range(len(scene.objects))]
+
+
+def _fields(scene: "Scene", predictions: "dict[str, Prediction]") -> dict[str, object]:
+    from mgn.reports.answer import answer_json
+
+    answers = [{"question": question, **answer_json(answer)} for question, answer in predictions.items()]
+    return {"objects": _objects(scene), "answers": answers}
+
+
+def _show(heading: str, scene: "Scene", predictions: "dict[str, Prediction]") -> None:
+    from mgn.reports.answer import format_answer
+
+    click.echo(f"{heading}\n" + indent("\n".join(_objects(scene)), "  "))
     for question, prediction in predictions.items():
         click.echo(f"\n{question}\n{indent(format_answer(prediction, scene), '  ')}")
-    click.echo('\nTry your own: mgn ask IMAGE_OR_SCENE_FILE "QUESTION"')

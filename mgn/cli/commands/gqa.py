@@ -15,7 +15,7 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--model", required=True, help="The folder of a model for scene graphs.")
+@click.option("--model", default="gqa", show_default=True, help="A model for scene graphs.")
 @click.option(
     "--questions",
     "tests",

@@ -23,6 +23,7 @@ _LESSONS = {
     "--more-questions", type=options.PATH, multiple=True, help="A further file of them; may be repeated."
 )
 @click.option("--scenes", type=options.PATH, help="Their scenes.")
+@click.option("--captions", type=options.PATH, help="True and false phrases about real scene graphs.")
 @training_options.release
 @question_options.vocabulary
 @training_options.validation
@@ -40,6 +41,7 @@ def command(
     questions: Path | None,
     more_questions: tuple[Path, ...],
     scenes: Path | None,
+    captions: Path | None,
     data: Path | None,
     split: str,
     vocabulary: Path | None,
@@ -63,8 +65,8 @@ def command(
     from mgn.datasets.worlds import world_for
     from mgn.training.mgn.presets import make_recipe
 
-    is_open = world_for(world, scenes).open
-    recipe = make_recipe(given["preset"], given["settings"], bool(given["init"]), open_world=is_open)
+    known = world_for(world, scenes)
+    recipe = make_recipe(given["preset"], given["settings"], bool(given["init"]), open_world=known.open)
     if show_settings:
         training_options.print_settings(recipe, as_json)
         return
@@ -87,6 +89,7 @@ def command(
     if val_questions:
         held_scenes = mgn.read_scenes(val_scenes, known) if val_scenes else their_scenes
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), held_scenes
+    given["captions"] = mgn.read_caption_pairs(captions) if captions else ()
     given["parsed"] = parsed and mgn.read_parsed_questions(parsed, known)
     model = mgn.train(
         training, their_scenes, out, world=known, command=training_options.command_line(), **given

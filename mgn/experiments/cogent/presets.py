@@ -39,7 +39,7 @@ def _shallow(easiest: int, rest: int) -> deal.Recipe:
 
 
 def _brief(programs: int) -> mgn.Recipe:
-    return mgn.make_recipe("default", {"matcher.steps": 100, "programs.steps": programs, "answers.steps": 10})
+    return mgn.make_recipe("exact", {"matcher.steps": 100, "programs.steps": programs, "answers.steps": 10})
 
 
 PRESETS = {

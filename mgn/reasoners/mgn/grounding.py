@@ -80,5 +80,5 @@ def make_soft_matcher(
     if settings.encoder == "deal" or (vectors and not settings.generator.pointers):
         raise InputError("an open world needs a generator with pointers, and cannot have DEAL's encoders")
     network, width = _graph_network(settings.encoder, custom), settings.feature_width
-    words = ListedWords(world, width) if vectors is None else AnyWords(world, vectors, width)
+    words = ListedWords(world, width) if vectors is None else AnyWords(config, vectors)
     return SoftMatcher(settings, words, network and network(width, settings.node_width))

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from executor.scene import Scene
 from mgn.matching.encoders import EncoderFactory
+from mgn.reasoners.mgn.caption_judge import CaptionJudge
 from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding, make_soft_matcher
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
 from parsers.graphs.graph import Graph
@@ -64,6 +65,8 @@ class MGNNetwork(nn.Module):
         self.generator = Generator(
             self.catalogue, len(config.vocabulary), settings.generator, joint_width, node_width
         )
+        counts = *config.label_counts.items(), *config.relation_counts.items()
+        self.judge = CaptionJudge(counts) if config.world.open else None
 
     def index_scene(self, scene: Scene) -> IndexedScene | None:
         """A scene as `forward` takes it. A model without a graph has no use for it."""

@@ -86,7 +86,9 @@ class MGN(Asking):
             return self.network.tagger
         from parsers.text.parser import TextParser  # training from parsed questions runs without spaCy
 
-        return TextParser(self.world, GRAMMAR.union(self.config.vocabulary[len(MARKERS) :]))
+        vocabulary = GRAMMAR.union(self.config.vocabulary[len(MARKERS) :])
+        # Released models, which all ground exactly, keep the reading that they had.
+        return TextParser(self.world, vocabulary, scene_as_there=self.config.is_soft)
 
     @torch.no_grad()
     def match(self, text: Graph, scene: Graph) -> Matching:

@@ -22,7 +22,8 @@ class MGNSettings:
     encoder: what stands in front of Sinkhorn: a graph network, or DEAL's encoders. With "none" there
         is no graph at all. "custom" is the caller's, from ``train(encoder=...)``.
     features: a graph network's: "learned", or the name of an installed spaCy pipeline to take fixed
-        vectors from. In an open world, the MGN to take word vectors from, or the hub's encoder to distil.
+        vectors from. In an open world, the MGN to take word vectors from, or the hub's encoders to distil,
+        joined by "+".
     node_width: D of equation 1. The joint vector is twice as wide.
     capacity: how many nodes of the text may share one node of the scene.
     sinkhorn_iterations: with none, each row of the correspondence is a plain softmax.
@@ -50,7 +51,7 @@ class MGNSettings:
     grounding: Literal["exact", "soft"] = "exact"
     consensus_rounds: int = 6
     least_support: float = 0.5
-    vector_width: int = 128
+    vector_width: int = 112
     tagger_width: int = 96
 
     def __post_init__(self) -> None:
@@ -73,6 +74,7 @@ class MGNConfig:
     provenance: the command, recipe, data and seed of each training that the weights went through.
     tokens: the functions that the generator writes, in the order of its weights. By default the world's.
     vector_words: in an open world, the words that have vectors of their own.
+    label_counts, relation_counts: in an open world, how often the training graphs have each word.
     """
 
     world: World
@@ -83,6 +85,8 @@ class MGNConfig:
     provenance: tuple[dict[str, Any], ...] = ()
     tokens: tuple[str, ...] = ()
     vector_words: tuple[str, ...] = ()
+    label_counts: dict[str, int] = field(default_factory=dict)
+    relation_counts: dict[str, int] = field(default_factory=dict)
 
     @property
     def is_soft(self) -> bool:

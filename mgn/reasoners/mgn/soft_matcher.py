@@ -19,10 +19,10 @@ from mgn.matching.encoders import SharedNetwork
 from mgn.matching.transport import sinkhorn
 from mgn.reasoners.mgn.label_graphs import ROLES, WORD_ROLES, LabelGraph, Query, lay_out, scene_label_graph
 from mgn.reasoners.mgn.settings import MGNSettings
-from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords
+from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
 
 _TINY = 1e-12
-_CUE_WIDTH = 16
+_CUE_WIDTH = 24
 
 
 class Target:
@@ -68,7 +68,7 @@ class SoftMatching:
 
 
 class _Cues(nn.Module):
-    """Log-odds from the cues of `AnyWords`, which each pair of roles weighs in its own way."""
+    """Log-odds from the `WordCues`, which each pair of roles weighs in its own way."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -114,17 +114,18 @@ class SoftMatcher(nn.Module):
         seen = [arrays.relations for arrays in scenes.scenes]
         label_scores = self._products(source.words, target.words) + self.bias[0]
         relation_scores = self._products(self._relations(said), self._relations(seen)) + self.bias[1]
-        if self.cues is not None:
+        if self.cues is not None and isinstance(self.words, AnyWords):
             exact_labels, exact_relations = exact_fits([query.arguments for query in queries], scenes)
             ours, theirs = [query.graph for query in queries], [one.graph for one in targets]
             roles = self._padded([graph.roles for graph in ours])[:, :, None] * WORD_ROLES
             roles = roles + self._padded([graph.roles for graph in theirs])[:, None]
-            cues = self._word_cues([graph.words for graph in ours], [graph.words for graph in theirs])
+            cues = self._word_cues(
+                self.words.label_cues, [graph.words for graph in ours], [graph.words for graph in theirs]
+            )
             label_scores = label_scores + self.cues(cues, exact_labels, roles)
             no_role = torch.zeros_like(exact_relations, dtype=torch.long)
-            relation_scores = relation_scores + self.cues(
-                self._word_cues(said, seen), exact_relations, no_role
-            )
+            cues = self._word_cues(self.words.relation_cues, said, seen)
+            relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)
 
         labels = label_scores.float().sigmoid() * scenes.probabilities[:, None]
         relations = scenes.adjacency(relation_scores.float().sigmoid())
@@ -173,11 +174,12 @@ class SoftMatcher(nn.Module):
         words, places = self._numbered(lists)
         return nn.functional.pad(self.embed_relation(self.words(words)), (0, 0, 0, 1))[places]
 
-    def _word_cues(self, said: Sequence[Sequence[str]], seen: Sequence[Sequence[str]]) -> Tensor:
+    def _word_cues(
+        self, cues: WordCues, said: Sequence[Sequence[str]], seen: Sequence[Sequence[str]]
+    ) -> Tensor:
         """[batch, said, seen, CUES]"""
-        assert isinstance(self.words, AnyWords)
         (said_words, rows), (seen_words, columns) = self._numbered(said), self._numbered(seen)
-        table = torch.as_tensor(self.words.cues(said_words or [""], seen_words or [""]), device=rows.device)
+        table = torch.as_tensor(cues(said_words or [""], seen_words or [""]), device=rows.device)
         return table[rows[:, :, None], columns[:, None]]
 
     def _mentions(

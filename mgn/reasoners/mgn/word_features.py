@@ -1,17 +1,27 @@
 """What the soft matcher knows of a word before it has seen a graph."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mgn.reasoners.mgn.settings import MGNConfig
 from parsers.text.vectors import WordVectors
 from programs.errors import InputError
 from programs.world import World
 
-CUES = 6
+CUES = 10
+_TEMPERATURE = 0.06
+_RARE = 1e-4
+
+
+class _Profile(NamedTuple):
+    own: np.ndarray  # the known words that a word covers
+    readings: np.ndarray  # [known]: the probability that it stands for each of the others
+    familiarity: float
 
 
 class ListedWords(nn.Module):
@@ -37,16 +47,70 @@ class ListedWords(nn.Module):
         return self.table(torch.tensor(rows, dtype=torch.long, device=self.table.weight.device))
 
 
+class WordCues:
+    """Cues to whether a said word means a seen one, both being labels or both relations.
+
+    Args:
+        counts: how often the training graphs have each word. Any other word is likely to stand for a common
+            one with a near vector: p(known | word) ∝ count(known) · exp(cosine / temperature).
+    """
+
+    def __init__(
+        self, vectors: WordVectors, covered: Callable[[str], frozenset[str]], counts: Mapping[str, int]
+    ) -> None:
+        self._matrix = vectors.matrix
+        self._covered = lru_cache(maxsize=2**14)(covered)
+        self._members = lru_cache(maxsize=256)(lambda covered: vectors.matrix(sorted(covered)))
+        self._rows = {word: row for row, word in enumerate(counts)}
+        self._counts = np.array(list(counts.values()), np.float32)
+        self._profile = lru_cache(maxsize=2**13)(self._find_profile)
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        return self._matrix(list(self._rows))
+
+    def _find_profile(self, word: str) -> _Profile:
+        own = np.array([self._rows[label] for label in self._covered(word) if label in self._rows], np.int64)
+        weights = self._counts * np.exp((self._known @ self._matrix([word])[0] - 1) / _TEMPERATURE)
+        weights[own] = 0
+        return _Profile(own, weights / max(weights.sum(), 1e-30), np.log1p(self._counts[own].sum()) / 10)
+
+    def __call__(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
+        """[said, seen, CUES]: whether the two are equal, and end in one word; their cosine, and the best
+        with a member of the said class; and three cues of `_one_way` in each direction."""
+        cosines = self._matrix(said) @ (vectors := self._matrix(seen)).T
+        by_member = cosines.copy()
+        for row, word in enumerate(said):
+            if len(covered := self._covered(word)) > 4:
+                by_member[row] = (self._members(covered) @ vectors.T).max(0)
+        heads = [np.array([word.rpartition(" ")[2] for word in side]) for side in (said, seen)]
+        alike = [np.array(said)[:, None] == np.array(seen), heads[0][:, None] == heads[1], cosines, by_member]
+        backward = [cue.T for cue in self._one_way(seen, said)]
+        return np.stack([*alike, *self._one_way(said, seen), *backward], axis=2, dtype=np.float32)
+
+    def _one_way(self, words: Sequence[str], others: Sequence[str]) -> list[np.ndarray]:
+        """[words, others] each: whether the word covers the other; the scaled log-probability that the other
+        stands for something that the word covers; and how familiar the word is."""
+        covers, chances, familiar = np.zeros((3, len(words), len(others)), np.float32)
+        columns = {word: place for place, word in enumerate(others)}
+        readings = np.stack([self._profile(word).readings for word in others])
+        for row, word in enumerate(words):
+            covers[row, [columns[label] for label in self._covered(word) if label in columns]] = 1
+            profile = self._profile(word)
+            chances[row], familiar[row] = readings[:, profile.own].sum(1), profile.familiarity
+        return [covers, np.log1p(chances / _RARE) / -np.log(_RARE), familiar]
+
+
 class AnyWords(nn.Module):
     """A projection of pretrained vectors, and cues to how two words are related."""
 
-    def __init__(self, world: World, vectors: WordVectors, width: int) -> None:
+    def __init__(self, config: MGNConfig, vectors: WordVectors) -> None:
         super().__init__()
-        self.project = nn.Linear(vectors.width, width)
+        self.project = nn.Linear(vectors.width, config.settings.feature_width)
         self._matrix = vectors.matrix  # the tables belong to the model, which stores them once
         self._scale = vectors.width**0.5
-        self._covered = lru_cache(maxsize=2**14)(world.covered)
-        self._members = lru_cache(maxsize=256)(lambda covered: vectors.matrix(sorted(covered)))
+        self.label_cues = WordCues(vectors, config.world.covered, config.label_counts)
+        self.relation_cues = WordCues(vectors, lambda word: frozenset([word]), config.relation_counts)
 
     def check(self, words: Sequence[str]) -> None:
         """Any word will do."""
@@ -55,23 +119,3 @@ class AnyWords(nn.Module):
         return self.project(
             torch.as_tensor(self._matrix(words) * self._scale, device=self.project.weight.device)
         )
-
-    def cues(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
-        """[said, seen, CUES]: whether the two are equal, the said word covers the seen one or the reverse,
-        and they end in one word; their cosine; and the best cosine with a member of the said class."""
-        cues = np.zeros((len(said), len(seen), CUES), np.float32)
-        rows, columns = ({word: place for place, word in enumerate(words)} for words in (said, seen))
-        vectors = self._matrix(seen)
-        cues[:, :, 4] = cues[:, :, 5] = self._matrix(said) @ vectors.T
-        heads = np.array([word.rpartition(" ")[2] for word in seen], dtype=str)
-        for row, word in enumerate(said):
-            covered = self._covered(word)
-            if word in columns:
-                cues[row, columns[word], 0] = 1
-            cues[row, [columns[label] for label in covered if label in columns], 1] = 1
-            cues[row, :, 3] = heads == word.rpartition(" ")[2]
-            if len(covered) > 4:
-                cues[row, :, 5] = (self._members(covered) @ vectors.T).max(0)
-        for column, word in enumerate(seen):
-            cues[[rows[label] for label in self._covered(word) if label in rows], column, 2] = 1
-        return cues

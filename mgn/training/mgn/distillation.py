@@ -1,6 +1,6 @@
-"""Word vectors for an open world: those of another MGN, or distilled from a pretrained encoder."""
+"""Word vectors for an open world: those of another MGN, or distilled from pretrained encoders."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from safetensors import SafetensorError
 from scipy.sparse import csr_array
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from mgn.io.model_folder import SHIPPED, WEIGHTS
 from mgn.reasoners.mgn.reasoner import MGN
@@ -15,21 +16,26 @@ from parsers.text.vectors import PIECES, WordVectors, pieces_of
 from programs.errors import InputError, require_extra
 
 _BATCH = 512
+_LEAST_COUNT = 51  # the dictionary gives 50 to the words that it never met in use
 
 
-def word_vectors(source: str, words: Iterable[str], width: int) -> WordVectors:
-    """A model's vectors as they are, or an encoder's for ``words`` and for its own whole words."""
+def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors:
+    """A model's vectors as they are, or those of encoders ("a+b") for ``words`` and a dictionary's."""
     if any((folder / WEIGHTS).is_file() for folder in (Path(source), SHIPPED / source)):
         vectors = MGN.load(source).network.vectors
         if vectors is None or vectors.width != width:
             raise InputError(f"{source}: has no word vectors of the width {width}")
         return vectors
-    listed, encoded = _encoded(source, words)
+    encoders = [_Encoder(name) for name in source.split("+")]
+    listed = sorted({*words, *_dictionary()})
+    encoded = torch.cat([encoder.encode(listed) for encoder in encoders], dim=1)
     if width > min(encoded.shape):
         raise InputError(f"{source}: its vectors are too few or too short for the width {width}")
-    centred = encoded - encoded.mean(0)
-    axes = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -width:]
-    table = torch.nn.functional.normalize(centred @ axes, dim=1)
+    # The width is spent on the data's own words, more than on all that a dictionary has.
+    ours = encoded[torch.as_tensor(np.isin(listed, list(words)))]
+    centre = ours.mean(0)
+    spread = torch.cov(ours.T, correction=0) + 0.1 * torch.cov(encoded.T)
+    table = normalize((encoded - centre) @ torch.linalg.eigh(spread).eigenvectors[:, -width:], dim=1)
     pieces = _fitted_pieces(listed, table)
     vectors = WordVectors(listed, width)
     vectors.table.copy_((127 * table / table.abs().amax(1, keepdim=True)).round())
@@ -37,27 +43,45 @@ def word_vectors(source: str, words: Iterable[str], width: int) -> WordVectors:
     return vectors
 
 
-@torch.no_grad()
-def _encoded(name: str, words: Iterable[str]) -> tuple[list[str], Tensor]:
-    """The mean of each word's last hidden states, of length 1."""
+def _dictionary() -> list[str]:
+    """About 42,000 English words, without the plurals, which `WordVectors` reads as their singulars."""
     with require_extra("transformers", "distilling word vectors"):
-        from transformers import AutoModel, AutoTokenizer
-    try:
-        tokenizer, encoder = (
-            AutoTokenizer.from_pretrained(name),
-            AutoModel.from_pretrained(name, use_safetensors=True),
-        )
-    except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(
-            f"{name}: is no model of ours, and cannot be loaded from the hub: {str(error).splitlines()[0]}"
-        ) from None
-    own = (word for word in tokenizer.get_vocab() if word.isascii() and word.isalpha() and word.islower())
-    listed = sorted({*words, *own}, key=lambda word: (len(tokenizer.tokenize(word)), word))  # to pad little
-    means = []
-    for start in range(0, len(listed), _BATCH):
-        batch = tokenizer(listed[start : start + _BATCH], padding=True, return_tensors="pt")
-        means.append((encoder.eval()(**batch).last_hidden_state * batch["attention_mask"][:, :, None]).sum(1))
-    return listed, torch.nn.functional.normalize(torch.cat(means), dim=1)
+        from spellchecker import SpellChecker
+    counts = SpellChecker().word_frequency.dictionary
+    used = {word for word, count in counts.items() if count >= _LEAST_COUNT and word.isalpha()}
+    return [word for word in used if not (word.endswith("s") and word[:-1] in used)]
+
+
+class _Encoder:
+    """A sentence encoder, or the text side of a model such as CLIP."""
+
+    def __init__(self, name: str) -> None:
+        with require_extra("transformers", "distilling word vectors"):
+            from transformers import AutoModel, AutoTokenizer
+        try:
+            self.tokenizer = AutoTokenizer.from_pretrained(name)
+            self.model = AutoModel.from_pretrained(name, use_safetensors=True).eval()
+        except (OSError, ValueError, SafetensorError) as error:
+            raise InputError(
+                f"{name}: is no model of ours, and the hub does not give it: {str(error).splitlines()[0]}"
+            ) from None
+
+    @torch.no_grad()
+    def encode(self, words: list[str]) -> Tensor:
+        """[words, the encoder's width], centred and of length 1."""
+        order = np.argsort([len(self.tokenizer.tokenize(word)) for word in words])  # to pad little
+        parts = []
+        for start in range(0, len(words), _BATCH):
+            some = [words[row] for row in order[start : start + _BATCH]]
+            batch = self.tokenizer(some, padding=True, truncation=True, return_tensors="pt")
+            if hasattr(self.model, "get_text_features"):
+                parts.append(self.model.get_text_features(**batch).pooler_output)
+            else:
+                parts.append(
+                    (self.model(**batch).last_hidden_state * batch["attention_mask"][:, :, None]).sum(1)
+                )
+        vectors = normalize(torch.cat(parts)[np.argsort(order)], dim=1)
+        return normalize(vectors - vectors.mean(0), dim=1)
 
 
 def _fitted_pieces(words: list[str], table: Tensor) -> Tensor:

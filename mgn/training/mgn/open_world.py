@@ -60,15 +60,15 @@ class Corpus:
         (questions, scenes), (held, _) = parts
         self.world, self.recipe = world, recipe
         objects = [item for scene in scenes.values() for item in scene.objects]
-        self.labels = {label.value for item in objects for label in item.all_labels}
+        self.labels = Counter(label.value for item in objects for label in item.all_labels)
         names = {item.attributes.get("name", "") for item in objects}
-        relations = {edge.label for scene in scenes.values() for edge in scene.edges}
+        self.relations = Counter(edge.label for scene in scenes.values() for edge in scene.edges)
         self.words = Counter(word for question in questions for word in split_words(question.question)[0])
         known = start.network.vectors if start else None
         self.vectors = known or word_vectors(
-            recipe.model.features, {*self.words, *self.labels, *relations}, recipe.model.vector_width
+            recipe.model.features, {*self.words, *self.labels, *self.relations}, recipe.model.vector_width
         )
-        aligner = Aligner(world, self.vectors, names, relations)
+        aligner = Aligner(world, self.vectors, names, set(self.relations))
 
         def items(some: Sequence[Question], theirs: Scenes) -> list[Item]:
             bar = tqdm(some, "aligning", disable=not run.progress, mininterval=1, leave=False)
@@ -90,7 +90,7 @@ class Corpus:
 
     def synonyms(self) -> Synonyms:
         sayings = (saying for item in self.training if item.aligned for saying in item.aligned.sayings)
-        return Synonyms(sayings, self.labels, self.vectors, self.world, self.recipe.synonyms)
+        return Synonyms(sayings, self.labels, self.relations, self.vectors, self.world, self.recipe.synonyms)
 
     def config(self) -> MGNConfig:
         """Of a new model. Its aliases spell an option as the answer is: "wooden" as "wood"."""
@@ -119,6 +119,8 @@ class Corpus:
             (*MARKERS, *words),
             tokens=(*SPECIAL_TOKENS, *sorted(tokens)),
             vector_words=self.vectors.words,
+            label_counts=dict(sorted(self.labels.items())),
+            relation_counts=dict(sorted(self.relations.items())),
         )
 
     def training_sets(self, model: MGN) -> tuple[TrainingSet, TrainingSet]:

@@ -24,6 +24,7 @@ class Recipe:
         grounding: the last stage, in which a soft matcher learns from answers alone.
         tagger, made_questions, synonyms: in an open world, the stage that teaches the text parser; how many
             questions to make about each scene; and the share of their words that is said in another way.
+        captions: in an open world, the stage that teaches the caption judge, if there are captions.
     """
 
     model: MGNSettings = field(default_factory=MGNSettings)
@@ -38,6 +39,9 @@ class Recipe:
     tagger: Schedule = Schedule(200, learning_rate=1e-3, validate_every=100)
     made_questions: int = 6
     synonyms: float = 0.3
+    captions: Schedule = Schedule(
+        800, batch_size=128, learning_rate=1e-2, weight_decay=0.1, validate_every=100
+    )
 
     def __post_init__(self) -> None:
         if not (0 <= self.recombination <= 1 and 0 <= self.noise < 1):
@@ -50,19 +54,24 @@ class Recipe:
             raise InputError("program_limit cannot be negative")
 
 
-_DEFAULT = Recipe()
+_EXACT = Recipe()
+_LEAST_SOFT_STEPS = 300
 
 # What `model.encoder=deal` brings with it: Transformers learn much sooner so than on the GIN's schedule.
 _WITH_DEAL = {"matcher.muon": True, "matcher.learning_rate": 4e-3}
 
 PRESETS = {
-    "default": _DEFAULT,
-    "soft": replace(
-        _DEFAULT, model=MGNSettings(grounding="soft"), matcher=replace(_DEFAULT.matcher, steps=800)
+    "default": replace(
+        _EXACT,
+        model=MGNSettings(grounding="soft"),
+        matcher=replace(_EXACT.matcher, steps=800),
+        programs=replace(_EXACT.programs, steps=2500),
+        noise=0.16,
     ),
+    "exact": _EXACT,
     "gqa": Recipe(
         model=MGNSettings(
-            features="sentence-transformers/all-MiniLM-L6-v2",
+            features="sentence-transformers/paraphrase-mpnet-base-v2+google/owlvit-base-patch32",
             feature_width=64,
             node_width=64,
             grounding="soft",
@@ -78,21 +87,21 @@ PRESETS = {
         noise=0.0,
     ),
     "quick": replace(
-        _DEFAULT,
-        matcher=replace(_DEFAULT.matcher, steps=100),
-        programs=replace(_DEFAULT.programs, steps=400),
-        answers=replace(_DEFAULT.answers, steps=10),
+        _EXACT,
+        matcher=replace(_EXACT.matcher, steps=100),
+        programs=replace(_EXACT.programs, steps=400),
+        answers=replace(_EXACT.answers, steps=10),
     ),
     "few-programs": replace(
-        _DEFAULT,
+        _EXACT,
         program_limit=270,
-        matcher=replace(_DEFAULT.matcher, steps=300),
-        programs=replace(_DEFAULT.programs, steps=600, validate_every=300),
+        matcher=replace(_EXACT.matcher, steps=300),
+        programs=replace(_EXACT.programs, steps=600, validate_every=300),
         answers=Schedule(300, learning_rate=1.5e-3, validate_every=100),
     ),
     "tune": replace(
-        _DEFAULT,
-        matcher=replace(_DEFAULT.matcher, steps=0),
+        _EXACT,
+        matcher=replace(_EXACT.matcher, steps=0),
         programs=Schedule(300, learning_rate=1e-3, validate_every=100),
         answers=Schedule(200, learning_rate=5e-4, validate_every=50),
         grounding=Schedule(200, batch_size=32, learning_rate=5e-4, validate_every=50),
@@ -130,8 +139,11 @@ def make_recipe(
     defaults = defaults or Defaults()
     if settings and settings.get("model.encoder") == "deal":
         settings = {**defaults.keep("mgn with deal", _WITH_DEAL), **settings}
-    return changed(
-        defaults.presets("mgn", PRESETS),
-        preset or ("tune" if tuning else "gqa" if open_world else "default"),
-        settings,
-    )
+    presets = defaults.presets("mgn", PRESETS)
+    preset = preset or ("tune" if tuning else "gqa" if open_world else "default")
+    recipe = changed(presets, preset, settings)
+    # A soft matcher that has not learned answers nothing, where exact grounding needs no matcher at all.
+    brief = recipe.matcher.steps < _LEAST_SOFT_STEPS and "model.grounding" not in (settings or {})
+    if preset == "default" and recipe.model.grounding == "soft" and brief:
+        return changed(presets, "exact", settings)
+    return recipe

@@ -7,10 +7,12 @@ from itertools import chain
 
 import torch
 
+from mgn.datasets.gqa.caption_pairs import CaptionPair
 from mgn.datasets.parsed_questions import Parsed
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.worlds import GQA, read_world
+from mgn.io.model_folder import SHIPPED, find_model
 from mgn.io.output import PathLike
 from mgn.matching.encoders import CustomEncoder, EncoderFactory
 from mgn.reasoners.mgn.grounding import GraphGrounding
@@ -18,14 +20,16 @@ from mgn.reasoners.mgn.network import MARKERS, words_of
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig, MGNSettings
 from mgn.training.engine.defaults import Defaults
-from mgn.training.engine.loop import open_run
+from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
 from mgn.training.mgn import open_world, preparation
 from mgn.training.mgn.examples import TrainingSet
+from mgn.training.mgn.judging import Judging
 from mgn.training.mgn.presets import make_recipe
 from mgn.training.mgn.stages import run_stages
 from parsers.graphs.features import FeatureTable, spacy_vectors
 from parsers.text.lexicon import INEXPRESSIBLE
+from parsers.text.tagger import split_words
 from programs.catalogue import SPECIAL_TOKENS
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -51,6 +55,7 @@ def train(
     progress: bool = True,
     command: str | None = None,
     encoder: EncoderFactory | None = None,
+    captions: Sequence[CaptionPair] = (),
 ) -> MGN:
     """Train a model into the folder ``out``. Called again with the same arguments, it resumes.
 
@@ -65,8 +70,12 @@ def train(
         command: the command line, to record in the model.
         encoder: makes a graph network for the GIN's place from ``(features, width)``. That is called as
             ``network(x, edge_index, edge_attr=...)``, and gives [nodes, width].
+        captions: in an open world, true and false phrases about ``scenes``, from `read_caption_pairs`.
     """
     defaults = Defaults(out)
+    if init is not None and find_model(init) == SHIPPED / "clevr":
+        # A run goes on from the model that it began with.
+        init = SHIPPED / defaults.keep("shipped clevr", "clevr")
     start = None if init is None else MGN.load(init, encoder=encoder)
     world = start.world if start and world is None else defaults.world(world or _world_of(questions, scenes))
     recipe = make_recipe(preset, settings, init is not None, defaults, world.open)
@@ -101,6 +110,8 @@ def train(
         )
 
     data = {"training": describe(questions), "validation": describe(held)}
+    if captions:
+        data["captions"] = describe(_as_questions(captions, scenes, world))
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, history, *([] if encoder is None else [_layers(encoder, recipe.model)])
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
@@ -108,6 +119,9 @@ def train(
         if world.open:
             corpus = open_world.Corpus([(questions, scenes), (held, held_scenes)], world, recipe, start, run)
             model, figures = open_world.train_open(corpus, start, run, device, encoder)
+            if captions and recipe.captions.steps:
+                judging = Judging(model.network, captions, scenes, seed)
+                figures["captions"] = fit(judging, recipe.captions, run, "captions")
         else:
             parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
             dataset = TrainingSet.of(questions, scenes, parsed, world)
@@ -126,6 +140,23 @@ def train(
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
         run.processes.once(model.save, out)
     return model
+
+
+def _as_questions(captions: Sequence[CaptionPair], scenes: Scenes, world: World) -> list[Question]:
+    """Their faults should not show only in the last stage."""
+    if not world.open:
+        raise InputError("captions teach only the model of an open world; see `mgn caption-truth train`")
+    questions = [
+        Question(text, number, pair.image_index, answer=answer)
+        for number, pair in enumerate(captions)
+        for text, answer in ((pair.true, "yes"), (pair.false, "no"))
+    ]
+    for question in questions:
+        if question.image_index not in scenes or not split_words(question.question)[0]:
+            raise InputError(
+                f"caption pair {question.question_index} has no words, or its image has no scene"
+            )
+    return questions
 
 
 def _world_of(questions: Sequence[Question], scenes: Scenes) -> World:

@@ -58,6 +58,16 @@ class _SoftStage(Objective):
             self._targets[id(scene)] = Target(scene)
         return self._targets[id(scene)]
 
+    def example(self, index: int) -> Grounded:
+        """``the`` fails where the plan finds no object, so some of its questions get another's scene."""
+        example = self.examples[index]
+        meant, scene = example.meant or example.program, self.examples[index // 2].scene
+        if index % _ILL_POSED == 0 and any(step.operation == "the" for step in meant.steps):
+            failed = run(meant, scene).failed_step
+            if failed is not None and meant.steps[failed].operation == "the":
+                return example._replace(scene=scene, answer=None)
+        return example
+
     def match(self, examples: Sequence[Grounded], varied: bool = False) -> SoftMatching:
         shown = list(examples)
         if varied and self.reword:
@@ -78,16 +88,9 @@ class WordGrounding(_SoftStage):
     """The likelihood of each word's labels and relations, and of the objects of each single mention."""
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        examples = [self._example(index) for index in indices]
+        examples = [self.example(index) for index in indices]
         terms = self._terms(examples, self.match(examples, varied=True))
         return terms | {"loss": terms["words"] + terms["mentions"]}
-
-    def _example(self, index: int) -> Grounded:
-        """``the`` fails where the plan finds no object, so some of its questions get another's scene."""
-        example = self.examples[index]
-        if index % _ILL_POSED or not any(step.operation == "the" for step in example.program.steps):
-            return example
-        return example._replace(scene=self.examples[index // 2].scene)
 
     def _terms(self, examples: Sequence[Grounded], matching: SoftMatching) -> dict[str, Tensor]:
         meant = [example.meant or example.program for example in examples]
@@ -155,22 +158,12 @@ class WordGrounding(_SoftStage):
 class AnswerGrounding(_SoftStage):
     """The likelihood of the answer, through the soft executor. No word or object is labelled."""
 
-    def __init__(
-        self,
-        matcher: SoftMatcher,
-        examples: Sequence[Grounded],
-        validation: Sequence[Grounded],
-        reword: Reword | None,
-    ) -> None:
-        super().__init__(matcher, examples, validation, reword)
-        matcher.unmatched_score.requires_grad_(
-            False
-        )  # every question here has an answer, so it would only sink
-
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        examples = [self.examples[index] for index in indices]
+        examples = [self.example(index) for index in indices]
         results = self.match(examples, varied=True).run(0)
-        likelihood = results.likelihood([example.answer for example in examples])
+        answers = [example.answer for example in examples]
+        posed = torch.tensor([answer is not None for answer in answers], device=results.values.device)
+        likelihood = torch.where(posed, results.likelihood(answers), 1 - results.support.clamp(max=1))
         # The floor bounds what a wrong program or a wrong graph can do.
         return {"loss": -(likelihood + 1e-3).log().mean()}
 

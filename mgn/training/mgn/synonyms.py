@@ -24,7 +24,7 @@ class Synonyms:
 
     Args:
         sayings: an argument's kind, the argument, and how a question said it.
-        labels: the graphs' names and labels.
+        labels, relations: the graphs' own words.
         share: of a question's words that is replaced; and of the scenes, in which half the labels then are.
     """
 
@@ -32,6 +32,7 @@ class Synonyms:
         self,
         sayings: Iterable[tuple[Kind, str, str]],
         labels: Collection[str],
+        relations: Collection[str],
         vectors: WordVectors,
         world: World,
         share: float,
@@ -42,23 +43,25 @@ class Synonyms:
             if saying != word and count > 1 and saying not in world.classes:
                 self.said[kind == "relation", word] += [saying] * round(count**0.5)
 
-        taken = set().union(*map(world.covered, labels))
+        taken = set(relations).union(*map(world.covered, labels))
         free = [word for word in vectors.words if word not in taken and len(word) > 2]
-        listed = sorted(labels)
+        listed = sorted({*labels, *(relation.partition(" ")[0] for relation in relations)})
         self.near: dict[str, list[str]] = {}
         for label, cosines in zip(listed, vectors.matrix(listed) @ vectors.matrix(free).T, strict=True):
             nearest = np.argsort(-cosines)[:_NEIGHBOURS].tolist()
             if close := [free[column] for column in nearest if cosines[column] > _LEAST_COSINE]:
                 self.near[label] = close
+        for relation in sorted(relations):  # "sitting on" may be "seated on"
+            first, space, rest = relation.partition(" ")
+            if others := [other + space + rest for other in self.near.get(first, ())]:
+                self.near[relation] = [other for other in others if other not in taken]
 
     def __call__(self, example: Grounded, rng: random.Random) -> Grounded:
         steps = []
         for step in example.program.steps:
             if step.operation in ("filter", "exclude", "subjects", "objects") and rng.random() < self.share:
                 is_relation = step.operation in ("subjects", "objects")
-                others = self.said.get((is_relation, step.value), []) + (
-                    [] if is_relation else self.near.get(step.value, [])
-                )
+                others = self.said.get((is_relation, step.value), []) + self.near.get(step.value, [])
                 step = self.world.find_function(step.name, rng.choice(others or [step.value])) or step
             steps.append(step)
         scene = self._scene(example, rng) if rng.random() < self.share else example.scene
@@ -83,4 +86,5 @@ class Synonyms:
             )
             for item in example.scene.objects
         ]
-        return replace(example.scene, objects=tuple(objects))
+        edges = [edge._replace(label=other(edge.label)) for edge in example.scene.edges]
+        return replace(example.scene, objects=tuple(objects), edges=tuple(edges))

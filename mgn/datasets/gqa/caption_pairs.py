@@ -1,0 +1,18 @@
+"""Pairs of a true and a false phrase about an image, as in VL-CheckList (Zhao et al., 2022)."""
+
+import msgspec
+
+from mgn.io.decoding import open_text
+from mgn.io.output import PathLike
+
+
+class CaptionPair(msgspec.Struct, frozen=True, rename={"image_index": "imageId"}):
+    image_index: int
+    true: str
+    false: str
+
+
+def read_caption_pairs(path: PathLike) -> list[CaptionPair]:
+    """From a JSON list of records with ``imageId``, ``true`` and ``false``."""
+    with open_text(path) as text:
+        return msgspec.json.decode(text.read(), type=list[CaptionPair], strict=False)

@@ -1,0 +1,86 @@
+"""Other libraries' graph matchers, each told as much of two networkx graphs as it can take."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+import torch
+from scipy.optimize import linear_sum_assignment, quadratic_assignment
+
+Assignment = dict[Hashable, Hashable]
+
+
+class Peer(NamedTuple):
+    name: str
+    package: str
+    solve: Callable[[nx.Graph, nx.Graph], Assignment]
+    most_pairs: int  # of nodes; with more it needs far more than five minutes, or than a laptop's memory
+
+
+def faq(source: nx.Graph, target: nx.Graph) -> Assignment:
+    """Labels enter as heavy edges to seed nodes, one for each label. Isolated nodes pad the smaller graph."""
+    labels = _labels(source, target)
+    count = max(own.max() for own in labels) + 1
+    seeds = count if count > 1 else 0
+    matrices = []
+    for graph, own in zip((source, target), labels, strict=True):
+        matrix, end = np.zeros((seeds + max(len(source), len(target)),) * 2), seeds + len(graph)
+        matrix[seeds:end, seeds:end] = nx.to_numpy_array(graph)
+        matrix[seeds:end, :seeds] = 10 * np.eye(count)[own, :seeds]
+        matrices.append(matrix)
+    options = {"maximize": True, "partial_match": np.tile(np.arange(seeds), (2, 1)).T}
+    columns = quadratic_assignment(*matrices, options=options).col_ind[seeds:] - seeds
+    names = list(target)
+    return {node: names[column] for node, column in zip(source, columns, strict=False) if column < len(names)}
+
+
+def gromov_wasserstein(source: nx.Graph, target: nx.Graph) -> Assignment:
+    """Between the adjacency matrices; fused with the labels, if there are any."""
+    from ot import gromov
+
+    ours, theirs = _labels(source, target)
+    matrices = nx.to_numpy_array(source), nx.to_numpy_array(target)
+    if (unlike := (ours[:, None] != theirs).astype(float)).any():
+        return _rounded(gromov.fused_gromov_wasserstein(unlike, *matrices), source, target)
+    return _rounded(gromov.gromov_wasserstein(*matrices), source, target)
+
+
+def rrwm(source: nx.Graph, target: nx.Graph, width: float = 1.0) -> Assignment:
+    """Two edges have an affinity if their ends' labels agree: a Gaussian of ``width`` on their weights."""
+    import pygmtools
+
+    ours, theirs = _labels(source, target)
+    alike = torch.tensor(theirs[:, None] == ours).flatten().float()
+    first, second = (torch.tensor(nx.to_numpy_array(graph)).float() for graph in (source, target))
+    edges = [
+        pygmtools.utils.dense_to_sparse(one / one.max(), backend="pytorch")[:2] for one in (first, second)
+    ]
+    sizes = torch.tensor([len(source)]), torch.tensor([len(target)])
+    (ends, weights), (other_ends, other_weights) = ([part[None] for part in side] for side in edges)
+    gaussian = partial(pygmtools.utils.gaussian_aff_fn, sigma=width, backend="pytorch")
+    affinity = pygmtools.utils.build_aff_mat(
+        None, weights, ends, None, other_weights, other_ends, sizes[0], None, sizes[1], None,
+        edge_aff_fn=gaussian, backend="pytorch",
+    )  # fmt: skip
+    affinity[0].mul_(alike).mul_(alike[:, None]).diagonal().add_(alike * (not alike.all()))
+    return _rounded(pygmtools.rrwm(affinity, *sizes, backend="pytorch")[0].numpy(), source, target)
+
+
+PEERS = (
+    Peer("SciPy's FAQ", "scipy", faq, 5_000_000),
+    Peer("POT's Gromov-Wasserstein", "ot", gromov_wasserstein, 5_000_000),
+    Peer("pygmtools' RRWM", "pygmtools", rrwm, 21_000),
+)
+
+
+def _labels(source: nx.Graph, target: nx.Graph) -> list[np.ndarray]:
+    labels = [str(label) for graph in (source, target) for _, label in graph.nodes(data="label")]
+    return np.split(np.unique(labels, return_inverse=True)[1], [len(source)])
+
+
+def _rounded(plan: np.ndarray, source: nx.Graph, target: nx.Graph) -> Assignment:
+    ours, theirs = list(source), list(target)
+    rows, columns = linear_sum_assignment(plan, maximize=True)
+    return {ours[row]: theirs[column] for row, column in zip(rows, columns, strict=True)}

@@ -1,0 +1,1 @@
+"""Matching two graphs without training."""

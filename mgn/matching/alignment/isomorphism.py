@@ -1,0 +1,123 @@
+"""An exact match of two graphs that are the same but for their nodes' order.
+
+In a regular graph all nodes look alike to their neighbours, so no local score tells them apart. This
+search pairs two nodes, refines the colours of the rest (Weisfeiler and Leman), and takes back a pair that
+fails. Unlike networkx's VF2, it can be told when to give up.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mgn.matching.alignment.problem import Side
+
+BUDGET = 3_000_000  # visits to a node or a link: a second or two
+BUDGET_PER_LINK = 20
+
+
+class Isomorphism(NamedTuple):
+    image: np.ndarray  # [n]
+    colours: np.ndarray  # [n]: source nodes of one colour cannot be told apart by their surroundings
+
+
+def find_isomorphism(source: Side, target: Side) -> Isomorphism | None:
+    """One that keeps classes and kinds, or None if none was found."""
+    for part in ("classes", "kinds", "degrees"):
+        if not np.array_equal(np.sort(getattr(source, part)), np.sort(getattr(target, part))):
+            return None
+    colouring = _Colouring(source, target)
+    if not colouring.refine(list(range(len(colouring.cells)))):
+        return None
+    stable = np.array(colouring.colours[: source.size])
+    if not colouring.search():
+        return None
+    ours, theirs = np.split(np.array(colouring.colours), 2)
+    return Isomorphism(np.argsort(theirs)[ours], stable)
+
+
+class _Colouring:
+    """The nodes of both graphs, the target's after the source's. A colour has as many of each."""
+
+    def __init__(self, source: Side, target: Side) -> None:
+        self.size = source.size
+        self.budget = BUDGET + BUDGET_PER_LINK * (len(source.ends) + source.size)
+        self.starts = [*source.starts[:-1].tolist(), *(target.starts + len(source.ends)).tolist()]
+        self.ends = [*source.ends.tolist(), *(target.ends + self.size).tolist()]
+        # A sum of random numbers stands for a multiset of kinds.
+        kinds = np.concatenate([source.kinds, target.kinds])
+        self.hashes = np.random.default_rng(0).integers(1, 2**62, kinds.max(initial=0) + 1)[kinds].tolist()
+        self.colours = np.unique([source.classes, target.classes], return_inverse=True)[1].ravel().tolist()
+        self.cells: list[tuple[set[int], set[int]]] = [(set(), set()) for _ in set(self.colours)]
+        for node, colour in enumerate(self.colours):
+            self.cells[colour][node >= self.size].add(node)
+        self.parents = [-1] * len(self.cells)
+
+    def search(self) -> bool:
+        """Pair nodes until each colour has one of each graph."""
+        choices: list[tuple[int, int, Iterator[int]]] = []
+        node = 0
+        while node < self.size:
+            if len(self.cells[self.colours[node]][0]) == 1:
+                node += 1
+                continue
+            choices.append((node, len(self.cells), self._partners(self.colours[node])))
+            while True:
+                if not choices or self.budget < 0:
+                    return False
+                node, count, partners = choices[-1]
+                self._merge_back(count)
+                partner = next(partners, None)
+                if partner is None:
+                    choices.pop()
+                elif self.refine([self._split([node, partner])]):
+                    break
+        return True
+
+    def _partners(self, colour: int) -> Iterator[int]:
+        """The first mostly fits, and a star's leaves are too many to list for each."""
+        nodes = self.cells[colour][1]
+        nodes.add(first := nodes.pop())
+        yield first
+        self.budget -= len(nodes)
+        yield from nodes - {first}
+
+    def refine(self, queue: list[int]) -> bool:
+        """Split colours by their links to those of ``queue``, and so on. False if the graphs then differ."""
+        while queue:
+            sums: dict[int, int] = defaultdict(int)
+            ours, theirs = self.cells[queue.pop()]
+            for node in (*ours, *theirs):
+                links = range(self.starts[node], self.starts[node + 1])
+                self.budget -= 1 + len(links)
+                for link in links:
+                    sums[self.ends[link]] += self.hashes[link]
+            groups = defaultdict(list)
+            for node, total in sums.items():
+                groups[self.colours[node], total].append(node)
+            # The largest part comes last and keeps the colour, which spares visiting it again (Hopcroft).
+            for group in sorted(groups.values(), key=len):
+                if self.budget < 0 or 2 * sum(node < self.size for node in group) != len(group):
+                    return False
+                if len(group) < 2 * len(self.cells[self.colours[group[0]]][0]):
+                    queue.append(self._split(group))
+        return True
+
+    def _split(self, nodes: list[int]) -> int:
+        """Give nodes of one colour a new one."""
+        self.parents.append(self.colours[nodes[0]])
+        self.cells.append((set(), set()))
+        self._paint(nodes, len(self.cells) - 1)
+        return len(self.cells) - 1
+
+    def _merge_back(self, count: int) -> None:
+        while len(self.cells) > count:
+            self._paint([*self.cells[-1][0], *self.cells[-1][1]], self.parents.pop())
+            self.cells.pop()
+
+    def _paint(self, nodes: list[int], colour: int) -> None:
+        for node in nodes:
+            self.cells[self.colours[node]][node >= self.size].remove(node)
+            self.cells[colour][node >= self.size].add(node)
+            self.colours[node] = colour

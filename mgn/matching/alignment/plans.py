@@ -1,0 +1,54 @@
+"""Between assignments and sparse plans."""
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from mgn.matching.alignment.problem import Side
+from mgn.matching.attributed import equal_pairs
+
+
+def marginals(images: np.ndarray, columns: int) -> sparse.coo_array:
+    """[n, m]: the share of ``images`` [k, n] that have each pair."""
+    _, rows = np.nonzero(images >= 0)
+    plan = sparse.csr_array(
+        (np.ones(len(rows), np.float32), (rows, images[images >= 0])), (images.shape[1], columns)
+    )
+    return (plan / len(images)).astype(np.float32).tocoo()
+
+
+def from_candidates(columns: np.ndarray, values: np.ndarray, count: int) -> sparse.coo_array:
+    """[n, count], from ``columns`` and ``values`` [n, k]. A column of -1 is none."""
+    real = columns >= 0
+    return sparse.coo_array((values[real], (np.nonzero(real)[0], columns[real])), (len(columns), count))
+
+
+def rounded(plan: sparse.coo_array, source: Side, target: Side) -> np.ndarray:
+    """An image [n] with the likeliest pairs first, and then as many more as the classes allow."""
+    order = np.argsort(-plan.data, kind="stable")
+    order = order[source.classes[plan.row[order]] == target.classes[plan.col[order]]]
+    return completed(
+        _greedy(plan.row[order].astype(np.int32), plan.col[order].astype(np.int32), *plan.shape),
+        source,
+        target,
+    )
+
+
+def completed(image: np.ndarray, source: Side, target: Side) -> np.ndarray:
+    """``image``, with the free nodes of each class paired in the order of their degrees."""
+    rows, columns = np.flatnonzero(image < 0), np.setdiff1d(np.arange(target.size), image)
+    rows = rows[np.argsort(-source.degrees[rows], kind="stable")]
+    columns = columns[np.argsort(-target.degrees[columns], kind="stable")]
+    ours, theirs = equal_pairs(source.classes[rows], target.classes[columns])
+    image = image.astype(np.int32)
+    image[rows[ours]] = columns[theirs]
+    return image
+
+
+@njit(cache=True)
+def _greedy(rows: np.ndarray, columns: np.ndarray, n: int, m: int) -> np.ndarray:
+    image, taken = np.full(n, -1, np.int32), np.zeros(m, np.bool_)
+    for place, row in enumerate(rows):
+        if image[row] < 0 and not taken[columns[place]]:
+            image[row], taken[columns[place]] = columns[place], True
+    return image

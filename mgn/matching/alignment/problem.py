@@ -1,0 +1,122 @@
+"""Two graphs as the arrays that the solver reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from mgn.matching.alignment.kinds import arc_kinds, share_labels
+from mgn.matching.attributed import Attributed, codes, label_codes, row_codes
+
+_WIDTH = 48  # wider node features are projected on their principal axes
+_PROBES = 200  # nodes whose nearest neighbours tell how noisy the features are
+
+
+class Side(NamedTuple):
+    """Node i's links are those from ``starts[i]`` to ``starts[i + 1]``, in the order of their ends and kinds.
+
+    An edge is a link of both its nodes, and a loop is one link. If the graphs are directed, an edge's kind is
+    even at its tail and odd at its head.
+    """
+
+    starts: np.ndarray  # [nodes + 1]
+    ends: np.ndarray  # [links]
+    kinds: np.ndarray  # [links]
+    classes: np.ndarray  # [nodes]: only nodes of one class may match
+    features: np.ndarray  # [nodes, width], in units of their noise
+
+    @property
+    def size(self) -> int:
+        return len(self.classes)
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """[links]: the node that each begins at."""
+        return np.repeat(np.arange(self.size), self.degrees)
+
+
+class Problem(NamedTuple):
+    source: Side
+    target: Side
+    likeness: np.ndarray  # [kinds, kinds], from 0 to 1
+    strengths: np.ndarray  # [kinds]: about 1, and more for heavy edges
+    directed: bool
+    shares_labels: bool  # false if the edges have labels, and none is in both graphs
+
+
+def node_classes(source: Attributed, target: Attributed, seeds: np.ndarray) -> list[np.ndarray]:
+    """One class for each label, and one for each pair of ``seeds`` [k, 2]."""
+    classes = label_codes(source.nodes, target.nodes)
+    first = max(side.max() for side in classes) + 1
+    for side, nodes in zip(classes, seeds.T, strict=True):
+        side[nodes] = first + np.arange(len(seeds))
+    return classes
+
+
+def pose(source: Attributed, target: Attributed, classes: list[np.ndarray]) -> Problem:
+    """Of `comparable` graphs that are both directed or both not."""
+    kinds, likeness, strengths = arc_kinds(source, target)
+    ours, theirs = map(side_of, (source, target), kinds, classes, _features(source, target))
+    if source.directed:
+        likeness, strengths = np.kron(likeness, np.eye(2, dtype=np.float32)), np.repeat(strengths, 2)
+    return Problem(
+        ours, theirs, likeness, strengths, source.directed, share_labels(source.edges, target.edges)
+    )
+
+
+def side_of(
+    graph: Attributed, kinds: np.ndarray, classes: np.ndarray, features: np.ndarray | None = None
+) -> Side:
+    arcs = graph.arcs
+    if graph.directed:
+        back = arcs[:, 0] != arcs[:, 1]
+        arcs, kinds = np.vstack([arcs, arcs[back, ::-1]]), np.concatenate([2 * kinds, 2 * kinds[back] + 1])
+    order = np.lexsort((kinds, arcs[:, 1], arcs[:, 0]))
+    starts = np.searchsorted(arcs[order, 0], np.arange(len(classes) + 1))
+    return Side(
+        starts.astype(np.int32),
+        arcs[order, 1].astype(np.int32),
+        kinds[order].astype(np.int32),
+        classes.astype(np.int32),
+        np.ascontiguousarray(np.zeros((len(classes), 0)) if features is None else features, np.float32),
+    )
+
+
+def exact_sides(source: Attributed, target: Attributed, classes: list[np.ndarray]) -> tuple[Side, Side]:
+    """Nodes are of one class, and edges of one kind, only if they are equal in all that they carry."""
+    nodes = row_codes(*map(np.column_stack, zip(classes, codes(source.nodes, target.nodes), strict=True)))
+    ours, theirs = map(side_of, (source, target), codes(source.edges, target.edges), nodes)
+    return ours, theirs
+
+
+def _features(source: Attributed, target: Attributed) -> list[np.ndarray]:
+    if source.nodes.features is None or target.nodes.features is None:
+        return [np.zeros((graph.nodes.count, 0)) for graph in (source, target)]
+    return in_units_of_noise(source.nodes.features, target.nodes.features)
+
+
+def in_units_of_noise(ours: np.ndarray, theirs: np.ndarray) -> list[np.ndarray]:
+    """Two sets of points, scaled so that a point's nearest in the other set is at about 1, or nearer."""
+    both = np.vstack([ours, theirs])
+    both -= both.mean(0)
+    both = principal_axes(both / (np.abs(both).max() or 1), _WIDTH)
+    ours, theirs = np.split(both, [len(ours)])
+    fewer, more = sorted((ours, theirs), key=len)
+    probes = torch.from_numpy(fewer[:: 1 + len(fewer) // _PROBES])
+    nearest = torch.cdist(probes, torch.from_numpy(more)).amin(1).numpy()
+    noise = np.hypot(np.median(nearest), 0.1 * np.median(np.linalg.norm(both, axis=1))) or 0.1
+    return [ours / noise, theirs / noise]
+
+
+def principal_axes(points: np.ndarray, width: int) -> np.ndarray:
+    """Centred ``points`` in at most ``width`` dimensions."""
+    if points.shape[1] <= width:
+        return points
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        axes = torch.svd_lowrank(torch.from_numpy(points), min(width, len(points)))[2]
+    return points @ axes.numpy()

@@ -1,0 +1,154 @@
+"""The sparse stage: each node keeps a few candidates, which its neighbours' candidates vote for."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+
+from mgn.matching.alignment.anchors import looks, nearest
+from mgn.matching.alignment.likelihood import learned_ratios
+from mgn.matching.alignment.problem import Problem, Side
+from mgn.matching.alignment.sampling import node_fit
+
+WIDTH = 32  # candidates of a node
+ROUNDS = 40
+TRUST = 0.6  # in the votes, which are not independent
+_WORK = 5e8  # votes of one candidate a node, over all rounds
+_LEAST_CHANCE = 0.02  # a weaker candidate has no vote
+_SETTLED = 0.002  # a round that moves the likeliest candidates by less, on average, is the last
+_SWEEPS = 20
+
+
+def propagate(
+    problem: Problem, prior: np.ndarray, report: Callable[[float], object]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Candidates and their chances [n, WIDTH], and the `ratios` of edge kinds that these show."""
+    source, target = problem.source, problem.target
+    ours, theirs = looks(problem)
+    alike = candidates = nearest(problem, ours, theirs, WIDTH)
+    sizes = np.bincount(target.classes, minlength=source.classes.max() + 1)[source.classes]
+    others = np.log(np.maximum(sizes - WIDTH, 1e-3))  # the weight of all that are no candidates
+    chances = _balanced(
+        candidates, _fits(ours, theirs, alike), others + _usual_fit(ours, theirs), target.size
+    )
+    others += _usual_fit(source.features, target.features)
+    ratios, rows = prior, np.arange(source.size)
+    work = len(source.ends) * np.square(target.degrees, dtype=float).sum() / max(len(target.ends), 1)
+    rounds = int(np.clip(_WORK / (work + 1), ROUNDS // 4, ROUNDS))
+    for _ in range(rounds):
+        old, held = candidates, chances
+        candidates, scores = _votes(source, target, ratios, problem.directed, old, held, alike)
+        chances = _balanced(candidates, TRUST * scores, TRUST * others, target.size)
+        best, sure = candidates[rows, chances.argmax(1)], chances.max(1)
+        if len(prior) > 1:
+            ratios = learned_ratios(problem, prior, best, sure)
+        report(1 / rounds)
+        if np.abs(sure - (held * (old == best[:, None])).sum(1)).sum() < _SETTLED * sure.sum():
+            break
+    return candidates, chances, ratios
+
+
+def _usual_fit(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The log of the mean likelihood of any two nodes."""
+    any_nodes = np.random.default_rng(0).integers(len(theirs), size=(len(ours), 1), dtype=np.int32)
+    return float(np.log(np.exp(_fits(ours, theirs, any_nodes).astype(float)).mean() + 1e-300))
+
+
+@njit(cache=True)
+def _fits(ours: np.ndarray, theirs: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    fits = np.empty(candidates.shape, np.float32)
+    for i, slot in np.ndindex(candidates.shape):
+        fits[i, slot] = node_fit(ours, theirs, i, candidates[i, slot])
+    return fits
+
+
+def _balanced(candidates: np.ndarray, scores: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
+    """Sinkhorn on the candidates: a row sums to 1 with its weight for ``others``, a column to at most 1."""
+    scores = np.where(candidates < 0, -np.inf, scores)
+    top = np.maximum(scores.max(1), others)
+    weights, rest = np.exp(scores - top[:, None]), np.exp(others - top)
+    return _sweeps(candidates, weights, rest + 1e-30, count)
+
+
+@njit(cache=True, fastmath=True)
+def _sweeps(candidates: np.ndarray, weights: np.ndarray, rest: np.ndarray, count: int) -> np.ndarray:
+    n, width = candidates.shape
+    chances, scale = np.empty((n, width), np.float32), np.ones(count + 1)
+    for _ in range(_SWEEPS):
+        taken = np.full(count + 1, 1e-30)
+        for i in range(n):
+            total = rest[i]
+            for slot in range(width):
+                total += weights[i, slot] * scale[candidates[i, slot]]
+            for slot in range(width):
+                chances[i, slot] = weights[i, slot] * scale[candidates[i, slot]] / total
+                taken[candidates[i, slot]] += chances[i, slot]
+        scale = np.minimum(scale / taken, 1)
+    for i, slot in np.ndindex(n, width):
+        chances[i, slot] /= max(taken[candidates[i, slot]], 1)
+    return chances
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _votes(
+    source: Side,
+    target: Side,
+    ratios: np.ndarray,
+    directed: bool,
+    candidates: np.ndarray,
+    chances: np.ndarray,
+    alike: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best pairs (i, j) by `node_fit` + Σ over i's neighbours k of log(1 + k's vote for j).
+
+    Each candidate of k shares its chance among its own neighbours, by the ratios of the two edges' kinds.
+    """
+    (n, width), m = candidates.shape, len(target.classes)
+    fresh, scores = np.full((n, width), -1, np.int32), np.full((n, width), -1e30, np.float32)
+    total, vote = np.zeros(m, np.float32), np.zeros(m, np.float32)
+    met, heard = np.empty(m, np.int32), np.empty(m, np.int32)
+    for i in range(n):
+        count = 0
+        for j in alike[i]:
+            if j >= 0:
+                met[count], total[j] = j, 1e-9
+                count += 1
+        for link in range(source.starts[i], source.starts[i + 1]):
+            k, row = source.ends[link], ratios[source.kinds[link] ^ directed]
+            own = 0
+            for slot in range(width):
+                partner, chance = candidates[k, slot], chances[k, slot]
+                begin, end = target.starts[partner], target.starts[partner + 1]
+                # The votes of a great hub say little, and cost the square of its degree.
+                if chance < _LEAST_CHANCE or (end - begin) ** 2 > 100 * chance * m:
+                    continue
+                room = 1.0
+                for other in range(begin, end):
+                    room += row[target.kinds[other]]
+                for other in range(begin, end):
+                    j = target.ends[other]
+                    if target.classes[j] == source.classes[i]:
+                        if vote[j] == 0:
+                            heard[own] = j
+                            own += 1
+                        vote[j] += chance * m / room * row[target.kinds[other]] + 1e-6
+            for j in heard[:own]:
+                if total[j] == 0:
+                    met[count] = j
+                    count += 1
+                total[j] += np.log1p(vote[j])
+                vote[j] = 0
+        for j in met[:count]:
+            score, total[j] = total[j], 0
+            if score > scores[i, -1]:
+                _insert(fresh[i], scores[i], j, score + node_fit(source.features, target.features, i, j))
+    return fresh, scores
+
+
+@njit(cache=True, inline="always")
+def _insert(nodes: np.ndarray, scores: np.ndarray, node: int, score: float) -> None:
+    """Into a list that is sorted from the best down, and does not grow."""
+    for slot in range(len(nodes)):
+        if score > scores[slot]:
+            nodes[slot], node = node, nodes[slot]
+            scores[slot], score = score, scores[slot]

@@ -1,0 +1,156 @@
+"""Finding the source inside the target: backtracking with forward checking, smallest domain first."""
+
+import numpy as np
+from numba import njit
+
+from mgn.matching.alignment.problem import Side
+from mgn.matching.attributed import found_in, row_codes
+
+MOST = 2_000  # occurrences that are listed
+_AFTER_FIRST = 3_000_000  # checks that are spent on further ones
+
+
+def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> np.ndarray:
+    """Images [k, n] that keep classes and kinds, as many as ``budget`` checks of a candidate find.
+
+    Args:
+        induced: whether the target must have no further edge between those nodes.
+    """
+    if not (found_in(source.classes, target.classes).all() and found_in(source.kinds, target.kinds).all()):
+        return np.zeros((0, source.size), np.int32)
+    order = np.argsort(-target.degrees, kind="stable").astype(np.int32)
+    allowed = (source.classes[:, None] == target.classes[order]) & (
+        source.degrees[:, None] <= target.degrees[order]
+    )
+    domains = order[np.argsort(~allowed, axis=1, kind="stable")]
+    twins = _twins(source)
+    images = _search(source, target, domains, allowed.sum(1), twins, induced, budget)
+    # The search gives twins their nodes in one order. Each turn of it is an occurrence too.
+    turned = np.arange(source.size)
+    for twin in np.flatnonzero(np.bincount(twins) > 1):
+        turned[twins == twin] = np.roll(turned[twins == twin], 1)
+    turns = [images]
+    for _ in range(min(np.lcm.reduce(np.bincount(twins)), 60) - 1):
+        turns.append(turns[-1][:, turned])
+    return np.vstack(turns)
+
+
+def _twins(side: Side) -> np.ndarray:
+    """[n]: nodes of one number can be exchanged. Without this, a clique of k is tried in k! orders."""
+    numbers = np.arange(side.size)
+    if side.size > 32:
+        return numbers
+    links = np.zeros((side.size, side.size), np.int64)
+    hashes = np.random.default_rng(0).integers(1, 2**40, side.kinds.max(initial=0) + 1)
+    np.add.at(links, (side.owners, side.ends), hashes[side.kinds])
+    for first, second in zip(*np.nonzero(np.triu(side.classes[:, None] == side.classes, 1)), strict=True):
+        swapped = np.arange(side.size)
+        swapped[[first, second]] = second, first
+        if numbers[second] == second and np.array_equal(links[np.ix_(swapped, swapped)], links):
+            numbers[second] = first
+    return row_codes(numbers[:, None])[0]
+
+
+@njit(cache=True)
+def _mark(side: Side, node: int, spans: np.ndarray, on: bool) -> None:
+    """``spans`` [nodes, 2] gets the range of the links from ``node`` to each, or loses it again."""
+    for link in range(side.starts[node], side.starts[node + 1]):
+        end = side.ends[link]
+        if not on or spans[end, 1] == 0:
+            spans[end, 0] = link * on
+        spans[end, 1] = (link + 1) * on
+
+
+@njit(cache=True, inline="always")
+def _within(
+    ours: np.ndarray, begin: int, end: int, theirs: np.ndarray, start: int, stop: int, induced: bool
+) -> bool:
+    """Whether one sorted range of kinds is part of the other, or if ``induced`` all of it."""
+    if induced and end - begin != stop - start:
+        return False
+    for link in range(start, stop):
+        if begin < end and ours[begin] == theirs[link]:
+            begin += 1
+    return begin == end
+
+
+@njit(cache=True, nogil=True)
+def _search(
+    source: Side,
+    target: Side,
+    domains: np.ndarray,
+    first_sizes: np.ndarray,
+    twins: np.ndarray,
+    induced: bool,
+    budget: int,
+) -> np.ndarray:
+    """At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``."""
+    n, m = domains.shape
+    sizes = np.empty((n + 1, n), np.int32)
+    sizes[0] = first_sizes
+    image, taken = np.full(n, -1, np.int32), np.zeros(m, np.bool_)
+    nodes, tried = np.full(n + 1, -1), np.zeros(n + 1, np.int64)
+    ours, theirs = np.zeros((n, 2), np.int32), np.zeros((m, 2), np.int32)
+    found, count = np.empty((MOST, n), np.int32), 0
+    our_kinds, their_kinds = source.kinds, target.kinds
+    depth = 0
+    while depth >= 0 and budget > 0 and count < MOST:
+        if depth == n:
+            found[count] = image
+            count, depth, budget = count + 1, depth - 1, min(budget, _AFTER_FIRST)
+            continue
+        if nodes[depth] < 0:
+            nodes[depth], tried[depth] = _most_constrained(source, sizes[depth], image), 0
+        i = nodes[depth]
+        if image[i] >= 0:
+            taken[image[i]], image[i] = False, -1
+        if tried[depth] == sizes[depth, i]:
+            nodes[depth] = -1
+            depth -= 1
+            continue
+        j = domains[i, tried[depth]]
+        tried[depth] += 1
+        budget -= 1
+        if taken[j]:
+            continue
+
+        image[i], taken[j] = j, True
+        _mark(source, i, ours, True)
+        _mark(target, j, theirs, True)
+        budget -= 2 * (n + target.starts[j + 1] - target.starts[j])
+        fits = _within(our_kinds, ours[i, 0], ours[i, 1], their_kinds, theirs[j, 0], theirs[j, 1], induced)
+        for k in range(n):
+            size = sizes[depth, k]
+            is_twin = twins[k] == twins[i]
+            if fits and image[k] < 0 and (induced or is_twin or ours[k, 1] > 0):
+                budget -= size
+                for place in range(size - 1, -1, -1):
+                    other = domains[k, place]
+                    start, stop = theirs[other, 0], theirs[other, 1]
+                    if (
+                        taken[other]
+                        or (is_twin and (k < i) != (other < j))
+                        or not _within(our_kinds, ours[k, 0], ours[k, 1], their_kinds, start, stop, induced)
+                    ):
+                        size -= 1
+                        domains[k, place], domains[k, size] = domains[k, size], other
+                fits = size > 0
+            sizes[depth + 1, k] = size
+        _mark(source, i, ours, False)
+        _mark(target, j, theirs, False)
+        depth += fits
+    return found[:count]
+
+
+@njit(cache=True)
+def _most_constrained(source: Side, sizes: np.ndarray, image: np.ndarray) -> int:
+    """The free node with the fewest candidates for each neighbour that is free too."""
+    best, least = -1, np.inf
+    for node in range(len(image)):
+        if image[node] < 0:
+            free = 0.01
+            for link in range(source.starts[node], source.starts[node + 1]):
+                free += image[source.ends[link]] < 0
+            if (sizes[node] - 1) / free < least:
+                best, least = node, (sizes[node] - 1) / free
+    return best

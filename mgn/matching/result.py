@@ -1,0 +1,89 @@
+"""What matching one pair of graphs gives."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+from torch import Tensor
+
+from mgn.matching.attributed import Attributed
+from mgn.matching.drawing import MOST_NODES, draw_match
+from parsers.graphs.exchange import GraphError
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Row ``i`` of the plan is ``source_nodes[i]``, and column ``j`` is ``target_nodes[j]``."""
+
+    assignment: dict[Hashable, Hashable]  # source node → target node
+    unmatched_source: list[Hashable]
+    unmatched_target: list[Hashable]
+    plan: Tensor = field(repr=False)  # Φ, [n, m]; sparse for large graphs
+    joint: Tensor = field(repr=False)  # the readout of [h_s, Φ h_t]
+    source_nodes: list[Hashable] = field(repr=False)
+    target_nodes: list[Hashable] = field(repr=False)
+    score: float | None = None  # from 0 to 1: of the edges on either side, the share that both have
+    edges_kept: int | None = None  # source edges that lie on a target edge
+    exact: bool | None = None  # whether the whole source lies in the target, with all that it carries
+    _graphs: tuple[Attributed, Attributed] | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        image: np.ndarray,
+        plan: Tensor,
+        joint: Tensor,
+        sources: Sequence[Hashable],
+        targets: Sequence[Hashable],
+    ) -> "Match":
+        """``image`` [n] has the place of each source node's target node, or -1."""
+        assignment = {sources[row]: targets[column] for row, column in enumerate(image) if column >= 0}
+        taken = set(assignment.values())
+        return cls(
+            assignment,
+            [name for name in sources if name not in assignment],
+            [name for name in targets if name not in taken],
+            plan,
+            joint,
+            list(sources),
+            list(targets),
+        )
+
+    @property
+    def image(self) -> np.ndarray:
+        """[n]: the column of each row's partner, or -1."""
+        columns = {name: column for column, name in enumerate(self.target_nodes)}
+        found = (
+            columns[self.assignment[name]] if name in self.assignment else -1 for name in self.source_nodes
+        )
+        return np.fromiter(found, np.int64)
+
+    @property
+    def confidence(self) -> dict[Hashable, float]:
+        """The plan's entry for each pair of the assignment, by its source node."""
+        image, entries = self.image, self.plan.to_sparse()
+        rows, columns = entries.indices().numpy()
+        chosen = np.bincount(rows, entries.values().numpy() * (image[rows] == columns), len(image))
+        return {self.source_nodes[row]: float(chosen[row]) for row in np.flatnonzero(image >= 0)}
+
+    def to_json(self) -> dict[str, object]:
+        """The assignment becomes a list of pairs, since JSON's keys can only be text."""
+        record = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "_graphs"}
+        if self.plan.is_sparse:
+            record["plan"] = {"indices": self.plan.indices().tolist(), "values": self.plan.values().tolist()}
+        else:
+            record["plan"] = self.plan.tolist()
+        return record | {"joint": self.joint.tolist(), "assignment": list(self.assignment.items())}
+
+    def draw(self) -> str:
+        """Both graphs as SVG. Partners have one place and one colour."""
+        if self._graphs is None or not self._small:
+            raise GraphError(f"only a result of match() with at most {MOST_NODES} nodes a side can be drawn")
+        return draw_match(*self._graphs, self.image)
+
+    def _repr_svg_(self) -> str | None:
+        return self.draw() if self._graphs and self._small else None
+
+    @property
+    def _small(self) -> bool:
+        return max(self.plan.shape) <= MOST_NODES

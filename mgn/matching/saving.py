@@ -1,0 +1,41 @@
+"""What a matcher's folder says of its encoder."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mgn.matching.encoders import GCN, GIN, Encoder
+from programs.errors import InputError
+
+KIND = "matcher"
+
+
+@dataclass(frozen=True)
+class Network:
+    name: Literal["gin", "gcn"]
+    features: int
+    width: int
+    layers: int
+
+
+@dataclass(frozen=True)
+class MatcherConfig:
+    capacity: float | None  # None for no limit
+    iterations: int
+    consensus_rounds: int
+    network: Network | None  # None for the caller's own
+
+    def encoder(self) -> Encoder:
+        if self.network is None:
+            raise InputError(
+                "this matcher has an encoder of your own; build one like it, and give it as encoder="
+            )
+        build = GIN if self.network.name == "gin" else GCN
+        return build(self.network.features, self.network.width, self.network.layers)
+
+
+def network_of(encoder: Encoder) -> Network | None:
+    if type(encoder) is GIN:
+        return Network("gin", encoder.features, encoder.width, len(encoder.layers))
+    if type(encoder) is GCN:
+        return Network("gcn", encoder.features, encoder.width, len(encoder.layers))
+    return None

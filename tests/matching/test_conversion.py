@@ -1,0 +1,88 @@
+"""One graph gives one result, in whatever form it comes."""
+
+import warnings
+from xml.etree import ElementTree
+
+import networkx as nx
+import pytest
+import torch
+from scipy import sparse
+from torch_geometric.data import Data, HeteroData
+
+import mgn
+from tests.matching.samples import recovered, shuffled
+
+# Only the directions and the weights together tell its nodes apart.
+RING = nx.DiGraph((node, (node + 1) % 6, {"weight": 1.0 + 2 * (node == 0)}) for node in range(6))
+MATRIX = nx.to_numpy_array(RING)
+ARCS, WEIGHTS = torch.tensor(list(RING.edges)).T, torch.tensor([3.0, 1, 1, 1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        MATRIX,
+        MATRIX.astype(int),
+        torch.tensor(MATRIX),
+        torch.tensor(MATRIX).to_sparse(),
+        sparse.csr_matrix(MATRIX),
+        sparse.lil_array(MATRIX),
+        Data(edge_index=ARCS, edge_weight=WEIGHTS, num_nodes=6),
+        Data(adj_t=torch.tensor(MATRIX.T).to_sparse(), num_nodes=6),
+        Data(adj_t=torch.tensor(MATRIX.T).to_sparse_csr(), num_nodes=6),
+    ],
+)
+def test_forms(form):
+    result = mgn.match(form, shuffled(RING))
+    assert recovered(result) == 1 and result.exact
+
+
+def test_attributes_are_chosen_by_name():
+    graph = nx.Graph([(0, 1, {"cost": 2}), (1, 2, {"cost": 5})])
+    nx.set_node_attributes(graph, {0: "a", 1: "b", 2: "b"}, "kind")
+    for keys in ({"weight": "cost"}, {"node_label": "kind"}):
+        assert mgn.match(graph, shuffled(graph), **keys).confidence == {0: 1, 1: 1, 2: 1}
+    assert mgn.match(graph, shuffled(graph)).confidence == {0: 0.5, 1: 1, 2: 0.5}
+    with pytest.raises(mgn.InputError, match="no node of a graph has the attribute 'knid'"):
+        mgn.match(graph, graph, node_label="knid")
+
+
+@pytest.mark.parametrize("weight", ["heavy", -3, float("nan"), [1, 2], None, 10**400, 1j])
+@pytest.mark.parametrize("both", [False, True])
+def test_no_weight_is_refused(weight, both):
+    odd = nx.Graph([(0, 1, {"weight": weight}), (1, 2), (1, 3), (3, 4)])
+    with warnings.catch_warnings(action="ignore"):
+        assert mgn.match(odd, odd if both else nx.Graph(odd.edges)).edges_kept == 4
+
+
+@pytest.mark.parametrize("other", ["another name", None])
+def test_labels_that_are_not_shared_are_ignored(other):
+    source, target = RING.copy(), shuffled(RING)
+    nx.set_node_attributes(source, "a name", "label")
+    nx.set_node_attributes(target, other, "label")
+    with pytest.warns(UserWarning, match="share no node label"):
+        assert recovered(mgn.match(source, target)) == 1
+
+
+@pytest.mark.parametrize(
+    ("graph", "cause"),
+    [
+        (HeteroData(), "to_homogeneous"),
+        (MATRIX[:3], "must be square"),
+        (MATRIX * float("nan"), "no NaN"),
+        (sparse.coo_array((10**9, 10**9)), "at most 500,000"),
+        (Data(num_nodes=10**9), "at most 500,000"),
+    ],
+)
+def test_refusals(graph, cause):
+    with pytest.raises(mgn.InputError, match=cause):
+        mgn.match(graph, RING)
+
+
+def test_a_drawing_keeps_names_as_text():
+    names = ["<b>&", "$x^$", "a\x00b"]
+    drawn = ElementTree.fromstring(mgn.match(nx.cycle_graph(names), nx.path_graph(4))._repr_svg_())
+    texts = {element.text for element in drawn.iter("{http://www.w3.org/2000/svg}text")}
+    assert texts >= {"<b>&", "$x^$", "ab", "Source: 2 edges in both, 1 (dashed) only here"}
+    assert mgn.match(nx.path_graph(500), nx.path_graph(500))._repr_svg_() is None
+    assert "Target: 0 edges" in mgn.match(nx.Graph(), nx.Graph()).draw()

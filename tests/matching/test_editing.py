@@ -1,0 +1,45 @@
+import random
+
+import networkx as nx
+import pytest
+
+import mgn
+from tests.matching.samples import random_graph, shuffled, thinned
+
+
+def edited(source, target, path):
+    """The source after the path's edits, under the target's names."""
+    graph = source.copy()
+    for edit in path.edits:
+        if edit.operation == "delete":
+            assert edit.part == "edge" or not graph.degree(edit.source)
+            graph.remove_edge(*edit.source) if edit.part == "edge" else graph.remove_node(edit.source)
+    graph = nx.relabel_nodes(graph, path.assignment)
+    for edit in path.edits:
+        if edit.operation != "delete" and edit.part == "node":
+            graph.add_node(edit.target, **target.nodes[edit.target])
+        elif edit.operation != "delete":
+            graph.add_edge(*edit.target, **target.edges[edit.target])
+    return graph
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_distance_is_networkxs_and_the_path_leads_there(directed):
+    rng = random.Random(0)
+    for _ in range(25):
+        source, other = (random_graph(rng, rng.randrange(6), 0.4, 2, directed) for _ in range(2))
+        target = shuffled(other)
+        path = mgn.edit_path(source, target)
+        assert path.distance == nx.graph_edit_distance(source, target, dict.__eq__, dict.__eq__)
+        assert nx.utils.graphs_equal(edited(source, target, path), target)
+
+
+def test_a_few_edits_of_a_large_graph():
+    source = random_graph(random.Random(0), 150, 0.04, 3)
+    target = thinned(source, 5 / len(source.edges))
+    target.nodes[7]["label"] = "new"
+    assert mgn.edit_distance(source, shuffled(target)) == 6
+
+
+def test_loops_and_parallel_edges():
+    assert mgn.edit_distance(nx.MultiGraph([(0, 1), (0, 1), (1, 1)]), nx.MultiGraph([(5, 5), (5, 6)])) == 1
