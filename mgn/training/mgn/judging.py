@@ -12,7 +12,7 @@ from executor.scene import Scene
 from executor.soft.executor import by_size
 from mgn.datasets.gqa.caption_pairs import CaptionPair
 from mgn.datasets.scenes import Scenes
-from mgn.reasoners.mgn.caption_judge import CaptionJudge
+from mgn.reasoners.mgn.caption_judge import SIGNS, CaptionJudge
 from mgn.reasoners.mgn.caption_programs import caption_programs
 from mgn.reasoners.mgn.label_graphs import Query
 from mgn.reasoners.mgn.network import MGNNetwork
@@ -22,6 +22,7 @@ from mgn.training.engine.loop import Objective
 _LOOKED_AT = 600  # graphs, for one that has a phrase's nouns
 _RIVALS = 3
 _RANKING = 3.0  # a false phrase mostly shows in its wording, so the rivals teach more about graphs
+_NAMES = 0.15  # bare names made for each real pair
 _BATCH = 1024
 
 
@@ -35,10 +36,13 @@ class Judging(Objective):
         super().__init__()
         assert network.judge is not None
         self.judge: CaptionJudge = network.judge.requires_grad_(True)
-        signs = _signs(network.eval(), _cases(pairs, scenes, random.Random(seed)))
-        self.register_buffer("signs", signs.view(len(pairs), 3 + _RIVALS, -1), persistent=False)
+        rng = random.Random(seed)
+        cases = _cases(pairs, scenes, rng) + _name_cases(int(len(pairs) * _NAMES), scenes, rng)
+        signs = _signs(network.eval(), cases).view(-1, 3 + _RIVALS, SIGNS)
+        self.register_buffer("signs", signs, persistent=False)
         held_images = set(sorted({pair.image_index for pair in pairs})[9::10])
-        held = np.array([pair.image_index in held_images for pair in pairs])
+        held = np.zeros(len(signs), bool)
+        held[: len(pairs)] = [pair.image_index in held_images for pair in pairs]
         self.rows, self.held = np.flatnonzero(~held), np.flatnonzero(held if held.any() else ~held)
         self.size = len(self.rows)
 
@@ -72,6 +76,21 @@ def _cases(pairs: Sequence[CaptionPair], scenes: Scenes, rng: random.Random) -> 
             rows = rng.choices(range(len(graphs)), k=_LOOKED_AT)
             rival = max(rows, key=lambda row: (graphs[row] is not own, len(words & nouns[row])))
             cases.append((pair.true, graphs[rival]))
+    return cases
+
+
+def _name_cases(count: int, scenes: Scenes, rng: random.Random) -> list[tuple[str, Scene]]:
+    """Real phrases are never one noun, and their nouns are nearly always in the picture. These teach that a
+    thing which the graph lacks is unlikely."""
+    graphs = list(scenes.values())
+    names = [[item.attributes["name"] for item in one.objects if "name" in item.attributes] for one in graphs]
+    named = [(name, row) for row, own in enumerate(names) for name in own]
+    cases = []
+    for _ in range(count if named else 0):
+        (name, row), (other, _) = rng.choices(named, k=2)
+        rivals = rng.choices(range(len(graphs)), k=1 + _RIVALS)
+        if other not in names[row] and not any(name in names[rival] for rival in rivals):
+            cases += [(name, graphs[row]), (other, graphs[row]), *((name, graphs[one]) for one in rivals)]
     return cases
 
 

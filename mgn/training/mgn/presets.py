@@ -38,7 +38,7 @@ class Recipe:
     grounding: Schedule = Schedule(0, batch_size=32, learning_rate=1e-3, validate_every=200)
     tagger: Schedule = Schedule(200, learning_rate=1e-3, validate_every=100)
     made_questions: int = 6
-    synonyms: float = 0.3
+    synonyms: float = 0.45
     captions: Schedule = Schedule(
         800, batch_size=128, learning_rate=1e-2, weight_decay=0.1, validate_every=100
     )
@@ -78,7 +78,7 @@ PRESETS = {
             least_support=0.02,
             generator=GeneratorSettings(coverage=False),
         ),
-        matcher=Schedule(3000, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=500),
+        matcher=Schedule(4000, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=500),
         programs=Schedule(3000, learning_rate=4e-3, weight_decay=0.01, validate_every=1000),
         answers=Schedule(0),
         tagger=Schedule(2000, learning_rate=5e-3, validate_every=500),
