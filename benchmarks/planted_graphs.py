@@ -36,7 +36,8 @@ def measure(nodes, count, disturbance):
 
 
 if __name__ == "__main__":
-    ours(*planted_pair(random.Random(0), 10)[:2])  # pays for the imports
+    for change in DISTURBANCES:  # pays for importing and compiling
+        ours(*planted_pair(random.Random(0), 50, labels=LABELS, **change)[:2])
     cases = [(nodes, count, {}) for nodes, count in CLEAN]
     cases += [(nodes, count, change) for nodes, count in ((50, 10), (500, 3)) for change in DISTURBANCES]
     for case in cases:
