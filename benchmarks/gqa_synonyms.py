@@ -22,6 +22,13 @@ pink: rosy, pinkish; silver: silvery; dark: darkened; green: greenish; blue: blu
 wearing: sporting, attired in; holding: clutching; near: in the vicinity of, alongside
 inside: within; above: overhead of; sitting on: seated on, perched upon; standing on: standing upon
 lying on: reclining on; looking at: peering at, glancing at; pulling: tugging; eating: munching on
+pants: slacks, pair of trousers; shirt: button-down shirt; sidewalk: footpath, footway; building: edifice
+table: dining surface; chair: seating; couch: settee, divan; plate: dinner dish; cup: beaker; bottle: flask
+fence: railings, paling; train: railway train; bus: omnibus; truck: lorry; umbrella: parasol, brolly
+pillow: bolster; lamp: light fitting; sign: signboard, placard; window: windowpane; hat: headgear
+white: snow-white; black: jet-black; brown: brownish; yellow: yellowish; gray: grayish; wood: timber
+metal: made of metal; tall: lofty, towering; behind: at the back of, to the rear of; under: lower than
+carrying: toting, lugging; riding: astride; watching: viewing; next to: adjacent to, adjoining
 """
 
 
