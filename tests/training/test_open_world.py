@@ -113,6 +113,32 @@ def test_it_judges_captions(folder):
     assert 0 <= checker.check(scene, "zzyzx").probability < 0.5
 
 
+def test_captions_teach_the_judge_what_the_graphs_leave_out(folder, cli, tmp_path):
+    """In these pictures the second thing is on the third, and no graph says so."""
+    scenes = mgn.Scenes(map(graph, range(120)))
+    pairs = []
+    for number, scene in scenes.items():
+        first, second = scene.columns["name"][1:3]
+        absent = next(name for name in NAMES if name not in scene.columns["name"])
+        pairs.append({"imageId": number, "true": f"{first} on {second}", "false": f"{absent} on {second}"})
+    (tmp_path / "captions.json").write_text(json.dumps(pairs))
+    mgn.write_scenes(tmp_path / "scenes.json", scenes)
+    mgn.write_questions(tmp_path / "questions.json", mgn.make_questions(scenes, 1, WORLD))
+    files = [f"--{name}={tmp_path / name}.json" for name in ("questions", "scenes", "captions")]
+    steps = [f"--set={stage}.steps=0" for stage in ("tagger", "programs", "grounding", "answers")]
+    result = cli(
+        "train", *files, *steps, "--set=captions.steps=100", "--init", folder, "--out", tmp_path / "m"
+    )
+    assert result.exit_code == 0, result.output
+
+    def believed(model):
+        checker = mgn.CaptionChecker.load(model)
+        captions = {key: " on ".join(scene.columns["name"][1:3]) for key, scene in UNSEEN.items()}
+        return sum(checker.check(UNSEEN[key], caption).truth for key, caption in captions.items())
+
+    assert believed(folder) <= 3 and believed(tmp_path / "m") >= 24
+
+
 def test_the_commands_take_gqas_files(folder, cli, tmp_path):
     cat = {"name": "cat", "attributes": ["red"], "relations": [{"name": "on", "object": "2"}]}
     graphs = {

@@ -1,6 +1,7 @@
 """The last stage in an open world: the caption judge learns from real phrases what a graph leaves out."""
 
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -23,6 +24,7 @@ _LOOKED_AT = 600  # graphs, for one that has a phrase's nouns
 _RIVALS = 3
 _RANKING = 3.0  # a false phrase mostly shows in its wording, so the rivals teach more about graphs
 _NAMES = 0.15  # bare names made for each real pair
+_REVERSED = 0.15  # likewise, relations with their two ends exchanged
 _BATCH = 1024
 
 
@@ -38,6 +40,7 @@ class Judging(Objective):
         self.judge: CaptionJudge = network.judge.requires_grad_(True)
         rng = random.Random(seed)
         cases = _cases(pairs, scenes, rng) + _name_cases(int(len(pairs) * _NAMES), scenes, rng)
+        cases += _reversed_cases(int(len(pairs) * _REVERSED), scenes, rng)
         signs = _signs(network.eval(), cases).view(-1, 3 + _RIVALS, SIGNS)
         self.register_buffer("signs", signs, persistent=False)
         held_images = set(sorted({pair.image_index for pair in pairs})[9::10])
@@ -91,6 +94,26 @@ def _name_cases(count: int, scenes: Scenes, rng: random.Random) -> list[tuple[st
         rivals = rng.choices(range(len(graphs)), k=1 + _RIVALS)
         if other not in names[row] and not any(name in names[rival] for rival in rivals):
             cases += [(name, graphs[row]), (other, graphs[row]), *((name, graphs[one]) for one in rivals)]
+    return cases
+
+
+def _reversed_cases(count: int, scenes: Scenes, rng: random.Random) -> list[tuple[str, Scene]]:
+    """No real false phrase is a true one backwards. These are: of facts that no graph has the other way."""
+    graphs, holders = list(scenes.values()), defaultdict(set)
+    for row, scene in enumerate(graphs):
+        names = [item.attributes.get("name", "") for item in scene.objects]
+        for edge in scene.edges:
+            holders[names[edge.subject], edge.label, names[edge.reference]].add(row)
+    one_way = [fact for fact, rows in holders.items() if len(rows) > 2 and fact[::-1] not in holders]
+    cases = []
+    for fact in rng.choices(one_way, k=count) if one_way else ():
+        own, rivals = (
+            graphs[rng.choice(sorted(holders[fact]))],
+            rng.choices(range(len(graphs)), k=1 + _RIVALS),
+        )
+        if holders[fact].isdisjoint(rivals):
+            true, false = " ".join(fact), " ".join(fact[::-1])
+            cases += [(true, own), (false, own), *((true, graphs[row]) for row in rivals)]
     return cases
 
 

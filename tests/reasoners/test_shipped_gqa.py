@@ -1,0 +1,42 @@
+"""The shipped model for scene graphs, on a scene that it never saw."""
+
+from importlib.resources import files
+
+import pytest
+
+import mgn
+
+ROOM = mgn.read_scenes(files("mgn.experiments") / "living_room.json")["1"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return mgn.load("gqa")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "matches"),
+    [
+        ("What animal is on the sofa?", "cat", {"sofa": "couch", "animal": "cat"}),
+        ("What color is the cup that the lady is holding?", "white", {"lady": "woman", "cup": "mug"}),
+        ("Is the TV black?", "yes", {"tv": "television"}),
+        ("Is there a giraffe?", "no", {}),
+    ],
+)
+def test_words_are_matched_to_labels_that_are_other_words(model, question, answer, matches):
+    prediction = model.ask(ROOM, question)
+    assert (prediction.answer, prediction.execution.matches) == (answer, matches)
+
+
+def test_a_question_about_an_absent_thing_gets_no_answer(model):
+    prediction = model.ask(ROOM, "What color is the airplane?")
+    assert prediction.answer is None and prediction.error
+
+
+@pytest.mark.parametrize(
+    ("true", "false"), [("cat", "giraffe"), ("black cat", "purple cat"), ("cat on sofa", "sofa on cat")]
+)
+def test_a_true_caption_is_likelier_than_a_false_one(true, false):
+    checker = mgn.CaptionChecker.load("gqa")
+    verdict = checker.check(ROOM, true)
+    assert verdict.truth and verdict.probability > checker.check(ROOM, false).probability + 0.1
