@@ -34,7 +34,7 @@ def test_a_question_about_an_absent_thing_gets_no_answer(model):
 
 
 @pytest.mark.parametrize(
-    ("true", "false"), [("cat", "giraffe"), ("black cat", "purple cat"), ("cat on sofa", "sofa on cat")]
+    ("true", "false"), [("cat", "giraffe"), ("black cat", "purple cat"), ("cat on couch", "couch on cat")]
 )
 def test_a_true_caption_is_likelier_than_a_false_one(true, false):
     checker = mgn.CaptionChecker.load("gqa")

@@ -41,7 +41,10 @@ def trainings(folder):
         return validation(mgn.train(questions, scenes, folder / "mgn", settings=settings, **data, **options))
 
     def reinforce(**options):
-        options |= data | {"init": "clevr", "settings": one_step("answers", "grounding") | {"programs.steps": 0}}
+        options |= data | {
+            "init": "clevr",
+            "settings": one_step("answers", "grounding") | {"programs.steps": 0},
+        }
         # Each process would draw its own programs, so here they are searched instead.
         with patch("mgn.training.mgn.generation.sample", beam):
             return validation(mgn.train(questions, scenes, folder / "tuned", **options))

@@ -1,0 +1,38 @@
+"""Time and peak memory of `mgn predict --model gqa`: python benchmarks/gqa_at_scale.py DATA. Needs Linux.
+
+The real graphs and questions are repeated under new ids, up to the size of GQA's release.
+"""
+
+import gzip
+import json
+import os
+import sys
+import tempfile
+from itertools import cycle, islice
+from pathlib import Path
+
+GRAPHS = 75_000
+
+
+def read(name):
+    return json.loads(gzip.decompress(Path(sys.argv[1], "gqa_subset", f"{name}.json.gz").read_bytes()))
+
+
+def measure(questions, graphs):
+    with tempfile.TemporaryDirectory() as folder:
+        call = [sys.executable, "-m", "mgn", "predict", "--model", "gqa", "--out", f"{folder}/out.jsonl"]
+        for name, records in (("questions", questions), ("scenes", graphs)):
+            Path(folder, f"{name}.json").write_text(json.dumps(records))
+            call += [f"--{name}", f"{folder}/{name}.json"]
+        quiet = [(os.POSIX_SPAWN_DUP2, 2, 1)]  # the record alone goes to stdout
+        _, status, usage = os.wait4(os.posix_spawn(sys.executable, call, os.environ, file_actions=quiet), 0)
+    if status:
+        sys.exit("mgn predict failed")
+    figures = {"cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1), "peak_mb": usage.ru_maxrss // 1024}
+    return {"questions": len(questions), "graphs": len(graphs), **figures}
+
+
+questions, graphs = read("train_on_graphs"), read("train_sceneGraphs")
+asked = {question["imageId"]: graphs[question["imageId"]] for question in questions.values()}
+copies = dict(enumerate(islice(cycle(asked.values()), GRAPHS - len(asked)), 10**8))
+print(json.dumps([measure(questions, asked), measure(questions, asked | copies)], indent=1))
