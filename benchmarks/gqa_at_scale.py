@@ -11,7 +11,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-GRAPHS = 75_000
+QUESTIONS, GRAPHS = 15_000, 75_000
 
 
 def read(name):
@@ -32,7 +32,13 @@ def measure(questions, graphs):
     return {"questions": len(questions), "graphs": len(graphs), **figures}
 
 
-questions, graphs = read("train_on_graphs"), read("train_sceneGraphs")
-asked = {question["imageId"]: graphs[question["imageId"]] for question in questions.values()}
-copies = dict(enumerate(islice(cycle(asked.values()), GRAPHS - len(asked)), 10**8))
-print(json.dumps([measure(questions, asked), measure(questions, asked | copies)], indent=1))
+graphs, real = read("train_sceneGraphs"), read("train_on_graphs") | read("train_ambiguous")
+# Each question gets its own copy of its graph, so that no work on a graph is shared.
+asked = list(enumerate(islice(cycle(real.values()), GRAPHS)))
+copies = {number: graphs[question["imageId"]] for number, question in asked}
+questions = {
+    number: {"imageId": str(number), "question": question["question"]}
+    for number, question in asked[:QUESTIONS]
+}
+runs = [measure(questions, {number: copies[number] for number in questions}), measure(questions, copies)]
+print(json.dumps(runs, indent=1))
