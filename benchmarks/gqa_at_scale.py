@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import tempfile
+import time
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -25,10 +26,12 @@ def measure(questions, graphs):
             Path(folder, f"{name}.json").write_text(json.dumps(records))
             call += [f"--{name}", f"{folder}/{name}.json"]
         quiet = [(os.POSIX_SPAWN_DUP2, 2, 1)]  # the record alone goes to stdout
+        started = time.perf_counter()
         _, status, usage = os.wait4(os.posix_spawn(sys.executable, call, os.environ, file_actions=quiet), 0)
+        seconds = time.perf_counter() - started
     if status:
         sys.exit("mgn predict failed")
-    figures = {"cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1), "peak_mb": usage.ru_maxrss // 1024}
+    figures = {"wall_seconds": round(seconds, 1), "peak_mb": usage.ru_maxrss // 1024}
     return {"questions": len(questions), "graphs": len(graphs), **figures}
 
 

@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -212,6 +212,11 @@ def _word(label: object) -> str:
     """As programs spell it, and one string for the many labels that have it."""
     if not isinstance(label, str) or not label.strip():
         raise SceneError(f"a label is a word or a phrase, not {label!r}")
+    return _spelt(label)
+
+
+@lru_cache(maxsize=2**14)
+def _spelt(label: str) -> str:
     return sys.intern(" ".join(label.lower().split()))
 
 

@@ -23,6 +23,8 @@ from programs.geometry import Vector
 from programs.operations import BASIC_TYPES, built_in
 from programs.user_functions import UserFunction, user_function
 
+_MOST_BOUND = 2**14  # functions that an open world remembers
+
 
 @dataclass(frozen=True)
 class Relation:
@@ -152,6 +154,16 @@ class World:
         if not self.open:
             tokens = (f"{name}_{attribute}[{value}]" for attribute in self.attributes)
             return next((by_token[token] for token in tokens if token in by_token), None)
+        if len(self._bound) > _MOST_BOUND:
+            self._bound.clear()
+        function = self._bound[name, value] = self._bound.get((name, value)) or self._bind(name, value)
+        return function
+
+    @cached_property
+    def _bound(self) -> dict[tuple[str, str], Function | None]:
+        return {}
+
+    def _bind(self, name: str, value: str) -> Function | None:
         for operation in built_in().values():
             if operation.argument == "words" and name == operation.name and value:
                 words = [word.strip() for word in value.split("|")]

@@ -1,5 +1,6 @@
 """The words that a program's steps have to find in a scene."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from executor.library.clevr import is_filtered
@@ -28,16 +29,19 @@ class Argument(NamedTuple):
     place: int  # of the step
     option: Option | None = None
 
-    def fits(self, item: SceneObject, label: Label) -> bool:
-        """As the interpreter has it."""
-        step = self.step
+    def fits(self, held: Sequence[tuple[SceneObject, Label]]) -> list[bool]:
+        """For each label, with its object, as the interpreter has it."""
+        step, option = self.step, self.option
         if self.role == "filter":
-            return is_filtered(item, label, step)
-        if self.option is None:
-            return item.may_give(label, step.attribute) and bool(
-                label.attribute or label.value in step.covered
-            )
-        return is_of_kind(label, self.option) if self.role == "kind" else label.value in self.option.covered
+            return [label.value in step.covered and is_filtered(item, label, step) for item, label in held]
+        if option is None:
+            return [
+                item.may_give(label, step.attribute) and bool(label.attribute or label.value in step.covered)
+                for item, label in held
+            ]
+        if self.role == "kind":
+            return [is_of_kind(label, option) for _, label in held]
+        return [label.value in option.covered for _, label in held]
 
 
 class Arguments:

@@ -34,7 +34,7 @@ def exact_fits(arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tens
         held = list(
             zip([arrays.scene.objects[i] for i in arrays.owners.tolist()], arrays.labels, strict=True)
         )
-        fits = [argument.fits(item, label) for argument in own.labels for item, label in held]
+        fits = [fit for argument in own.labels for fit in argument.fits(held)]
         labels.append(np.array(fits, np.float32).reshape(len(own.labels), len(held)))
         fits = [wanted == relation for wanted in own.relations for relation in arrays.relations]
         relations.append(np.array(fits, np.float32).reshape(len(own.relations), len(arrays.relations)))

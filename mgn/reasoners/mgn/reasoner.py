@@ -110,7 +110,10 @@ class MGN(Asking):
         predictions: dict[int, Prediction] = {}
         batches: list[dict[int, tuple[Graph, Scene]]] = [{}]
         largest, texts = 0, self._parse([example.question for example in examples])
-        for index, example in enumerate(self.perception.prepare(examples)):
+        prepared = list(enumerate(self.perception.prepare(examples)))
+        if self.world.open:  # real graphs differ much in size, and one large one makes its batch small
+            prepared.sort(key=lambda item: len(item[1].scene.objects) if item[1].scene else 0)
+        for index, example in prepared:
             if example.scene is None:
                 if example.regions is not None and example.image is None:
                     raise InputError("MGN answers about scenes and images; only DEAL takes regions")
