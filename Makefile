@@ -1,20 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
 
 .PHONY: demo test
 
-demo: $(INSTALLED)
+demo: .venv/installed-product
 	$(BIN)/mgn demo
 
-test: $(INSTALLED)
+test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
 
-$(INSTALLED): setup.cfg constraints.txt
+.venv/installed: EXTRAS := [dev]
+.venv/installed .venv/installed-product: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".$(EXTRAS)"
 	touch $@

@@ -5,7 +5,9 @@ The public names, which ``__init__.pyi`` lists, load on first use, so that
 """
 
 import ast
-import importlib
+import importlib.util
+import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +24,30 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
+def _hidden() -> str | None:
+    """Three of our packages have common names, and a user's module of such a name comes first."""
+    for name in ("programs", "parsers", "executor"):
+        spec = importlib.util.find_spec(name) if name not in sys.modules else sys.modules[name].__spec__
+        if spec and spec.origin and not Path(spec.origin).parent.samefile(Path(__file__).parents[1] / name):
+            return f"{spec.origin} hides mgn's own package {name!r}; rename it"
+    return None
+
+
+if _HIDDEN := _hidden():
+    if sys.argv[0] == "-m" and "mgn" in sys.orig_argv:  # the command line needs all three
+        sys.exit(f"Error: {_HIDDEN}")
+    warnings.warn(_HIDDEN, stacklevel=2)
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'mgn' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    try:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    except ImportError:
+        if _HIDDEN:
+            raise ImportError(_HIDDEN) from None
+        raise
 
 
 def __dir__() -> list[str]:

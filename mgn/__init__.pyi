@@ -4,7 +4,6 @@ from executor.debug.comparison import compare as compare
 from executor.engine.batch import SceneTable as SceneTable
 from executor.engine.batch import pack as pack
 from executor.interpreter import Execution as Execution
-from executor.interpreter import execute as execute
 from executor.scene import Label as Label
 from executor.scene import Scene as Scene
 from executor.scene import SceneEdge as SceneEdge
@@ -90,6 +89,7 @@ from mgn.reasoners.mgn.reasoner import MGN as MGN
 from mgn.reports.closure import draw_closure as draw_closure
 from mgn.reports.debugging import review as review
 from mgn.reports.explain import explain as explain
+from mgn.running import execute as execute
 from mgn.synthesis.dataset import make_closure_tests as make_closure_tests
 from mgn.synthesis.dataset import make_data as make_data
 from mgn.synthesis.dataset import make_questions as make_questions

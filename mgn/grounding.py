@@ -5,6 +5,7 @@ from typing import NamedTuple
 from executor.closing import closed_scene
 from executor.scene import Scene
 from mgn.captions.claims import refuse_classes
+from mgn.datasets.clevr.scenes import as_scene
 from mgn.matching.graphs import decide, match
 from mgn.matching.result import Match
 from mgn.reasoners.interface import Reasoner
@@ -27,7 +28,7 @@ def ground(scene: Scene, text: str, model: Reasoner | None = None, world: World 
     """Without a model, by `match` untrained on the graphs of ``world``."""
     parser = getattr(model, "text_parser", None) or TextParser(world)
     world = model.world if model else world
-    graph, target = parser.parse(text), scene_graph(closed_scene(scene, world))
+    graph, target = parser.parse(text), scene_graph(closed_scene(as_scene(scene, world), world))
     if not graph.nodes:
         raise TextError("the text names no object, so there is nothing to match")
     refuse_classes(graph, world)

@@ -7,7 +7,7 @@ answer code.
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
 from executor.engine.instructions import (
@@ -25,6 +25,7 @@ from executor.engine.instructions import (
 )
 from executor.scene import MAX_OBJECTS
 from programs.catalogue import END, PAD, START
+from programs.compiling import compiled
 from programs.program import MAX_DEPTH, MAX_STEPS
 
 # Answer codes. A count is its own code, and attribute values follow YES.
@@ -41,7 +42,7 @@ def _count_bits(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(values[0])
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def assemble(tokens: np.ndarray, signatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Check the types of prefix token sequences, and reverse them.
 
@@ -100,7 +101,7 @@ def assemble(tokens: np.ndarray, signatures: np.ndarray) -> tuple[np.ndarray, np
     return steps[:used], starts
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def fuse(
     steps: np.ndarray, starts: np.ndarray, operations: np.ndarray, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -139,7 +140,7 @@ def fuse(
     return instructions[:used], fused_starts
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def evaluate(
     instructions: np.ndarray,
     starts: np.ndarray,

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from mgn.captions.settings import BaselineSettings
 from programs.errors import InputError, require_extra
+from programs.generator.lstm import LSTM
 from programs.world import World
 
 WINDOW = 64  # the side of the small CNN's input
@@ -31,7 +32,7 @@ class Baseline(nn.Module):
         words = sorted({word for phrases in said for phrase in phrases for word in phrase.split()})
         self._ids = {word: index for index, word in enumerate(words, 1)}
         self.embed = nn.Embedding(1 + len(words), settings.word_width)
-        self.lstm = nn.LSTM(settings.word_width, width, num_layers=2, batch_first=True)
+        self.lstm = LSTM(settings.word_width, width, num_layers=2, batch_first=True)
         self.norm = nn.LayerNorm(width)  # or the image would drown the words at the start
         self.sees_pixels = settings.backbone is None
         if self.sees_pixels:

@@ -13,6 +13,7 @@ from mgn.io.output import PathLike
 from mgn.nn.devices import find_device
 from mgn.perception.sources import load_scene
 from mgn.reasoners.mgn.caption_programs import caption_programs
+from mgn.reasoners.mgn.confidence import left_out
 from mgn.reasoners.mgn.label_graphs import Query
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
@@ -101,4 +102,6 @@ class _ProgramChecker(CaptionChecker):
         matching = network.matcher([Query(program)], [Target(scene)])
         signs = network.judge.signs([caption], matching, network.vectors)
         chance = network.judge(signs).double().sigmoid().item()
-        return Verdict(chance > 0.5, chance, (Claim(caption, chance > 0.5, chance),), (), ())
+        return Verdict(
+            chance > 0.5, chance, (Claim(caption, chance > 0.5, chance),), tuple(left_out(text, program)), ()
+        )

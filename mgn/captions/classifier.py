@@ -1,7 +1,6 @@
 """MGN for caption truth: the matcher, and a fully connected layer on its joint vector (section 3.2)."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from parsers.graphs.features import FeatureTable, IndexedGraph
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.parser import TextParser
+from programs.memo import Memo
 from programs.world import World
 
 _BAR = 0.8  # to beat the unmatched slot, a target needs about this share of a node's score with itself
@@ -49,7 +49,7 @@ class CaptionClassifier(nn.Module):
         ]
         self._relations = {link: index for index, link in enumerate(links)}
         self.stride = 1 + len(world.attributes)  # nodes for each object of a scene
-        self.read = lru_cache(maxsize=2**17)(self._read)
+        self.read = Memo(self._read, 2**17)
 
     def view(self, scene: Scene) -> Encoded:
         scene = closed_scene(scene, self.world)

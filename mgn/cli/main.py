@@ -2,14 +2,17 @@
 
 import errno
 import importlib
+import io
 import os
 import pkgutil
+import sys
 from typing import Any
 
 import click
 
 import mgn
 from mgn.cli import commands
+from mgn.cli.options import Interrupted
 from mgn.cli.warning_lines import warnings_as_lines
 from programs.errors import InputError
 
@@ -22,6 +25,11 @@ _ADVICE: dict[Any, str] = {
 
 class _Commands(click.Group):
     """Imports a command's module only when it is needed."""
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in an encoding that lacks most signs
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **settings)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
@@ -39,7 +47,7 @@ class _Commands(click.Group):
             raise click.ClickException(" ".join(str(error).splitlines())) from None
         except KeyboardInterrupt:
             resumes = ctx.invoked_subcommand in ("predict", "parse")
-            raise click.ClickException(f"interrupted{'; the same command goes on' * resumes}") from None
+            raise Interrupted(f"interrupted{'; the same command goes on' * resumes}") from None
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except OSError as error:

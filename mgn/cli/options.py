@@ -1,21 +1,23 @@
 """Options that several commands share, and printing JSON."""
 
+import codecs
 import json
+import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 import click
 
-# Whether a path exists is for the readers to say: a missing file is bad input (1), not a wrong call (2).
-PATH = click.Path(path_type=Path, readable=False)
+from mgn.cli.paths import FilePath, ModelName
+
+PATH, MODEL = FilePath(), ModelName()
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 seed = click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Seed of all random choices.")
 device = click.option("--device", default="cpu", help="cpu, cuda, cuda:N, mps or auto.")
 model = click.option(
-    "--model", help="A model's folder, or the name of a shipped one.  [default: the best shipped]"
+    "--model", type=MODEL, help="A model's folder, or the name of a shipped one.  [default: the best shipped]"
 )
 world = click.option(
     "--world",
@@ -23,6 +25,10 @@ world = click.option(
     help="clevr, super-clevr, gqa, open, or a world file.  [default: clevr; gqa for its scenes]",
 )
 image_index = click.option("--image-index", type=int, help="Which scene, if the file holds several.")
+
+
+class Interrupted(click.ClickException):
+    exit_code = 130  # what shells give for Ctrl-C
 
 
 class _Renamed(click.Option):
@@ -42,4 +48,5 @@ def stacked(decorators: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
 
 
 def print_json(result: object) -> None:
-    click.echo(json.dumps(result, indent=2, ensure_ascii=False, default=str))
+    escaped = codecs.lookup(sys.stdout.encoding or "utf-8").name != "utf-8"  # as in a pipe on Windows
+    click.echo(json.dumps(result, indent=2, ensure_ascii=escaped, default=str))

@@ -21,7 +21,7 @@ from mgn.cli import options, question_options
 def command(
     source: Path, out: Path, draw: Path | None, parser: str | None, device: str, as_json: bool
 ) -> None:
-    """Write the scenes of a folder's images, or of one image, in CLEVR's format.
+    """Write the scenes of the images in and below a folder, or of one image, in CLEVR's format.
 
     A file that cannot be read is named, and the rest go on. A stopped run resumes.
     """
@@ -32,7 +32,9 @@ def command(
     if draw and draw.resolve() == (source if source.is_dir() else source.parent).resolve():
         raise click.UsageError("--draw needs a folder other than that of the images")
     each = partial(write_drawing, folder=draw) if draw else None
-    result = parse_images(source, out, each=each, progress=True, parser=SceneParser(parser, device))
+    result = parse_images(
+        source, out, each=each, progress=True, parser=SceneParser(parser, device), skip=draw
+    )
     for failure in result.failures:
         click.echo(f"Left out {failure}", err=True)
     if as_json:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mgn.cli import options
+from mgn.io.output import is_stdout
 
 if TYPE_CHECKING:
     from mgn.datasets.records import Question
@@ -24,7 +25,9 @@ vocabulary = click.option(
 annotations = click.option(
     "--annotations", type=options.PATH, help="VQAv2's answers.  [default: the file beside its questions]"
 )
-parser = click.option("--parser", help="The image parser's folder or name.  [default: the shipped one]")
+parser = click.option(
+    "--parser", type=options.MODEL, help="The image parser's folder or name.  [default: the shipped one]"
+)
 _OPTIONS = [
     click.option(
         "--questions", type=options.PATH, help="JSON, JSON Lines, CSV, TSV or h5; GQA and VQAv2 too."
@@ -52,13 +55,17 @@ class Files:
     annotations: Path | None = None
 
     @property
-    def paths(self) -> "list[PathLike]":
+    def paths(self) -> "list[PathLike | None]":
         """Those that an output must not replace."""
         from mgn.datasets.clevr.scenes import scene_files
         from mgn.datasets.questions import question_files
 
         scenes = scene_files(self.scenes) if self.scenes else []
-        return [*question_files(self.require_questions(), self.vocabulary, self.annotations), *scenes]
+        return [
+            *question_files(self.require_questions(), self.vocabulary, self.annotations),
+            *scenes,
+            self.images,
+        ]
 
     def require_questions(self) -> Path:
         if self.questions is None:
@@ -125,4 +132,4 @@ def print_written(count: int, unanswered: int, out: Path, as_json: bool) -> None
     if as_json:
         options.print_json({"questions": count, "unanswered": unanswered, "out": out})
     else:
-        click.echo(f"{count:,} questions, {unanswered:,} without an answer; wrote {out}")
+        click.echo(f"{count:,} questions, {unanswered:,} without an answer; wrote {out}", err=is_stdout(out))

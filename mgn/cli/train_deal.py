@@ -15,7 +15,9 @@ from mgn.cli import options, question_options, training_options
 @click.option("--images", type=options.PATH, help="or the folder of their images,")
 @click.option("--regions", type=options.PATH, help="or their regions, from `mgn data regions`.")
 @click.option(
-    "--detector", help="A parser or a hub model, to find regions.  [default: parser; DETR for photographs]"
+    "--detector",
+    type=options.MODEL,
+    help="A parser or a hub model, to find regions.  [default: parser; DETR for photographs]",
 )
 @training_options.release
 @question_options.vocabulary

@@ -26,7 +26,7 @@ def _split_settings(
 
 
 out = click.option("--out", type=options.PATH, help="The model's folder. A run there is resumed.")
-init = click.option("--init", help="Tune this model: a folder, or a shipped one's name.")
+init = click.option("--init", type=options.MODEL, help="Tune this model: a folder, or a shipped one's name.")
 settings = click.option(
     "--set",
     "settings",
@@ -81,7 +81,12 @@ _EXPERIMENT = [
     click.option(
         "--seeds", type=click.IntRange(1), help="How many, from --seed on.  [default: the preset's]"
     ),
-    click.option("--parser", default="parser-a", help="An image parser that has seen only palette A."),
+    click.option(
+        "--parser",
+        type=options.MODEL,
+        default="parser-a",
+        help="An image parser that has seen only palette A.",
+    ),
     click.option("--preset", help="default, quick, or paper, which downloads a pre-trained model."),
     settings,
     show_settings,
@@ -101,7 +106,7 @@ def trains(function: Command) -> Command:
         except KeyboardInterrupt:
             if first:
                 advice = "; the same command goes on from the last checkpoint" if given["out"] else ""
-                raise click.ClickException(f"interrupted{advice}") from None
+                raise options.Interrupted(f"interrupted{advice}") from None
         except InputError as error:
             from mgn.training.engine.processes import RelayedError
 

@@ -17,8 +17,9 @@ TEST_OF_TEMPLATE = {
 }
 TESTS = tuple(TEST_OF_TEMPLATE.values())
 
-_FILE = re.compile(rf"(({'|'.join(TESTS)})_(val|test|baseline)|closure_train_questions)\..*")
+# Also what the release's scripts and people make of them: or_mat_val_questions.h5, "or_mat_val (1).json".
+_FILE = re.compile(rf"(?<![a-z])(({'|'.join(TESTS)})_(val|test|baseline)|closure_train_questions)(?![a-z])")
 
 
 def is_closure_file(path: PathLike) -> bool:
-    return bool(_FILE.fullmatch(Path(path).name.lower()))
+    return any(_FILE.search(name.lower()) for name in (Path(path).name, Path(path).resolve().name))

@@ -1,14 +1,16 @@
 """Finding a question's or a scene's image in a folder."""
 
-import os
 from collections import defaultdict
 from pathlib import Path
 
 from executor.scene import Scene
 from mgn.datasets.records import Question
-from mgn.io.image_names import IMAGE_NAME, image_key, split_and_index
+from mgn.io.folders import files_below
+from mgn.io.image_names import IMAGE_NAME, best_placed, folders_of, image_key, split_and_index
 from mgn.io.output import PathLike
 from programs.errors import InputError
+
+_SPLITS = {"train", "val", "valid", "validation", "dev", "test"}
 
 
 class ImageFolder:
@@ -19,22 +21,30 @@ class ImageFolder:
         if not self.folder.is_dir():
             raise InputError(f"{folder}: is not a folder")
         self._found: dict[str | int | None, list[Path]] = defaultdict(list)
-        for parent, _, names in os.walk(folder, followlinks=True):
-            for name in filter(IMAGE_NAME.fullmatch, names):
-                for key in (image_key(name), split_and_index(name)[1]):
-                    self._found[key].append(Path(parent, name))
+        for path in files_below(self.folder):
+            if IMAGE_NAME.fullmatch(path.name):
+                for key in (image_key(path.name), split_and_index(path.name)[1]):
+                    self._found[key].append(path)
 
     def find(self, about: Question | Scene) -> Path | None:
         if about.image_filename:
-            paths = self._found.get(image_key(about.image_filename), [])
-            if len(paths) > 1 and (exact := self.folder / about.image_filename.replace("\\", "/")) in paths:
-                return exact
+            paths = self._named(about.image_filename)
         elif about.image_index is not None:
             paths = self._found.get(about.image_index, [])
             paths = [path for path in paths if about.split in (None, split_and_index(path.name)[0])]
         else:
             return None
         return _only(paths) if paths else None
+
+    def _named(self, name: str) -> list[Path]:
+        paths, exact = self._found.get(image_key(name), []), self.folder / name.replace("\\", "/")
+        if exact in paths or (exact.parent != self.folder and exact.is_file()):
+            return [exact]
+        # The folder itself may be a renamed copy, unless the one that is named lies beside it.
+        root, named = self.folder.resolve(), "".join(folders_of(name)[:1])
+        is_other = named and ((root.parent / named).is_dir() or {named, root.name.lower()} <= _SPLITS)
+        places = [str(Path(root.name if is_other else "", path.relative_to(self.folder))) for path in paths]
+        return [paths[index] for index in best_placed(name, places)]
 
     def paths(self) -> list[Path]:
         """All images, each of which must have a name of its own."""
@@ -45,7 +55,7 @@ class ImageFolder:
     def for_question(self, question: Question) -> Path:
         if path := self.find(question):
             return path
-        raise InputError(f"{self.folder}: has no image for {question.label}")
+        raise InputError(f"{self.folder}: has no image for {question.label}{question.naming_advice}")
 
 
 def _only(paths: list[Path]) -> Path:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import networkx as nx
 
-from mgn.io.decoding import open_text
+from mgn.io.decoding import decode_json, open_text
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
@@ -49,7 +49,7 @@ class NetworkPair(NamedTuple):
 def read_network_pair(path: PathLike) -> NetworkPair | None:
     """None for a JSON object that holds something else."""
     with open_text(path) as text:
-        pair = msgspec.json.decode(text.read(), type=_Pair)
+        pair = decode_json(text.read(), _Pair)
         if pair.source is None or pair.target is None:
             return None
         for network in (pair.source, pair.target):

@@ -1,6 +1,6 @@
 """Questions that are already parsed, for training on a machine that has no spaCy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ class _File(msgspec.Struct):
 
 
 def write_parsed_questions(
-    path: PathLike, parsed: Parsed, world: World, inputs: tuple[PathLike, ...] = ()
+    path: PathLike, parsed: Parsed, world: World, inputs: Iterable[PathLike] = ()
 ) -> None:
     rows: dict[Phrase, int] = {}
     questions = {

@@ -1,7 +1,7 @@
 """A question, whatever file it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from mgn.datasets.votes import credit_by_votes, credits_by_votes
@@ -37,6 +37,8 @@ class Question:
     generated: bool = False  # worded by our own grammar
     origin: Origin | None = None
     program_error: str | None = None  # why there is no ``program``, if the file has one that the world lacks
+    # The file's further fields, such as an id, on which predictions can be joined.
+    other_fields: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
     def require_readable_program(self) -> None:
         """For whatever cannot do without a stored program."""
@@ -63,6 +65,12 @@ class Question:
             "no image named" if self.image_index is None else f"image {self.image_index}"
         )
         return f"question {self.question_index} ({image})"
+
+    @property
+    def naming_advice(self) -> str:
+        """To end a message about an image that was not found."""
+        named = self.image_filename or self.image_index is not None
+        return "" if named else "; name each question's image in a field image_filename, or image_index"
 
     @property
     def template_and_index(self) -> tuple[str | None, int | None]:

@@ -1,5 +1,6 @@
 """Many images' regions on disk, memory-mapped: ``index.json`` and the numbers, which can hold no pickle."""
 
+import hashlib
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -78,12 +79,11 @@ def write_regions(out: PathLike, named: Iterable[tuple[str, Regions]], detector:
     if (folder / INDEX).exists() and not (folder / ROWS).exists():
         raise InputError(f"{folder}: has an {INDEX} that is not a region store's; name another folder")
     counts: dict[str, int] = {}
+    digests: dict[str, bytes] = {}  # GQA's published files overlap
     width = 0
     with atomic_paths([folder / ROWS, folder / INDEX]) as (rows, index), rows.open("wb") as file:
         for name, regions in named:
             width = width or regions.features.shape[1]
-            if image_key(name) in counts:
-                raise InputError(f"the image {name!r} occurs twice")
             if regions.features.shape[1] != width:
                 raise InputError(
                     f"the image {name!r} has {regions.features.shape[1]} features a region, "
@@ -91,8 +91,16 @@ def write_regions(out: PathLike, named: Iterable[tuple[str, Regions]], detector:
                 )
             if regions.positions.shape != (len(regions), _BOX):
                 raise InputError(f"the image {name!r} needs a box for each region")
-            counts[image_key(name)] = len(regions)
-            file.write(np.hstack([regions.positions, regions.features]).astype(_NUMBER).tobytes())
+            key, numbers = (
+                image_key(name),
+                np.hstack([regions.positions, regions.features]).astype(_NUMBER).tobytes(),
+            )
+            digest = hashlib.blake2b(numbers, digest_size=16).digest()
+            if key not in counts:
+                counts[key], digests[key] = len(regions), digest
+                file.write(numbers)
+            elif digests[key] != digest:
+                raise InputError(f"the image {name!r} occurs twice, with other regions")
         if not any(counts.values()):
             raise InputError("there are no regions to store")
         index.write_bytes(msgspec.json.encode(_Index(FORMAT_VERSION, width, detector, counts)))

@@ -1,10 +1,11 @@
 """Finding a question's scene."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import overload
 
 from executor.scene import Scene
 from mgn.datasets.records import Question
-from mgn.io.image_names import image_key
+from mgn.io.image_names import best_placed, image_key
 from programs.errors import InputError
 
 
@@ -16,20 +17,37 @@ class Scenes(Mapping[int, Scene]):
         self._by_index: dict[int, Scene] = {}
         self._by_name: dict[str, list[Scene]] = {}
         for position, scene in enumerate(scenes):
-            index = position if scene.image_index is None else scene.image_index
-            if self._by_index.setdefault(index, scene) != scene:
-                raise InputError(
-                    f"{source}: two scenes have the image index {index}; keep one split to a file"
-                )
-        for scene in self._by_index.values():
-            if scene.image_filename:
-                self._by_name.setdefault(image_key(scene.image_filename), []).append(scene)
+            self._add(position if scene.image_index is None else scene.image_index, scene)
 
-    def __getitem__(self, image_index: int | str) -> Scene:
-        """Also by the image's name, as in GQA's ``scenes["2408079"]``."""
-        if isinstance(image_index, str) and len(named := self._by_name.get(image_key(image_index), [])) == 1:
+    @overload
+    def __getitem__(self, image_index: int | str) -> Scene: ...
+    @overload
+    def __getitem__(self, image_index: slice) -> "Scenes": ...
+    def __getitem__(self, image_index: int | str | slice) -> "Scene | Scenes":
+        """Also by the image's name, as in GQA's ``scenes["2408079"]``. A slice counts in the file's order."""
+        if isinstance(image_index, slice):
+            part = Scenes((), self.source)
+            for index, scene in list(self.items())[image_index]:
+                part._add(index, scene)
+            return part
+        if isinstance(image_index, str) and len(named := self._named(image_index)) == 1:
             return named[0]
         return self._by_index[image_index]  # type: ignore[index]
+
+    def _add(self, index: int, scene: Scene) -> None:
+        if index not in self._by_index:
+            self._by_index[index] = scene
+            if scene.image_filename:
+                self._by_name.setdefault(image_key(scene.image_filename), []).append(scene)
+        elif self._by_index[index] != scene:
+            raise InputError(
+                f"{self.source}: two scenes have the image index {index}; keep one split to a file"
+            )
+
+    def _named(self, name: str) -> list[Scene]:
+        alike = self._by_name.get(image_key(name), [])
+        exact = [scene for scene in alike if scene.image_filename == name]
+        return exact or [alike[i] for i in best_placed(name, [str(scene.image_filename) for scene in alike])]
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._by_index)
@@ -40,11 +58,10 @@ class Scenes(Mapping[int, Scene]):
     def for_question(self, question: Question) -> Scene:
         """The scene of the question's image name or, where either has no name, of its split and index."""
         name, index = question.image_filename, question.image_index
-        if name and (named := self._by_name.get(image_key(name))):
-            exact = named if len(named) == 1 else [scene for scene in named if scene.image_filename == name]
-            if len(exact) != 1:
+        if name and (named := self._named(name)):
+            if len(named) > 1:
                 raise InputError(f"{self.source}: has {len(named)} scenes that fit {question.label}")
-            return exact[0]
+            return named[0]
         if not name and index is None and len(self) == 1:
             return next(iter(self.values()))
         scene = None if index is None else self._by_index.get(index)
@@ -55,5 +72,5 @@ class Scenes(Mapping[int, Scene]):
                 f"but {question.label} is of the split {question.split!r}"
             )
         if scene is None or scene.image_index is None or (name and scene.image_filename):
-            raise InputError(f"{self.source}: has no scene for {question.label}")
+            raise InputError(f"{self.source}: has no scene for {question.label}{question.naming_advice}")
         return scene

@@ -28,6 +28,10 @@ class Spelling:
             self._values[attribute] = aliases | words
             self._answers = aliases | self._answers | words
 
+    @property
+    def known_answers(self) -> set[str]:
+        return set(self._answers.values())
+
     def answer(self, answer: Answer) -> str | None:
         text = "" if answer is None else plain_word(answer)
         if text in self._answers:

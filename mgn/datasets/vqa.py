@@ -11,7 +11,7 @@ import msgspec
 
 from mgn.datasets.records import Origin, Question
 from mgn.datasets.spelling import interned, plain
-from mgn.io.decoding import decode_record, open_text
+from mgn.io.decoding import decode_json, decode_record, open_text
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
@@ -44,7 +44,7 @@ class _Annotations(msgspec.Struct):
 
 def iter_vqa(text: TextIO, annotations: PathLike | None) -> Iterator[Question]:
     """Without ``annotations``, as for the test splits, the questions have no answers."""
-    document = msgspec.json.decode(text.read(), type=_VQAQuestions, strict=False)
+    document = decode_json(text.read(), _VQAQuestions, strict=False)
     labels = _read_annotations(annotations) if annotations else {}
     split = document.data_subtype.replace("-dev", "")  # test-dev asks about test's images
     prefix = f"COCO_{split}_" if re.fullmatch(r"[a-z]+\d{4}", split) else ""
@@ -76,7 +76,7 @@ def _read_annotations(path: PathLike) -> dict[int, tuple[Origin, str | None]]:
     """Each question's origin and family, by its id."""
     labels = {}
     with open_text(path) as text:
-        for number, raw in enumerate(msgspec.json.decode(text.read(), type=_Annotations).annotations):
+        for number, raw in enumerate(decode_json(text.read(), _Annotations).annotations):
             record = decode_record(raw, _Annotation, f"record {number}")
             if len(record.answers) < 2:
                 raise InputError(f"record {number}: VQAv2's accuracy needs several people's answers")

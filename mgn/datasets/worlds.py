@@ -7,7 +7,7 @@ import msgspec
 
 from mgn.datasets.gqa.scenes import is_gqa_scene_file
 from mgn.datasets.spelling import plain_word
-from mgn.io.decoding import open_text
+from mgn.io.decoding import decode_json, open_text
 from mgn.io.model_folder import SHIPPED
 from mgn.io.output import PathLike
 from programs.clevr import CLEVR
@@ -43,7 +43,7 @@ def read_world(path: PathLike | None) -> World:
     if str(path).lower() == GQA and not Path(path).is_file():
         path = SHIPPED / GQA / "world.json"
     with open_text(path) as text:
-        file = msgspec.convert(_tidied(msgspec.json.decode(text.read())), _WorldFile, strict=False)
+        file = msgspec.convert(_tidied(decode_json(text.read())), _WorldFile, strict=False)
         attributes: dict[str, dict[str, tuple[str, ...]]] = {
             name: values if isinstance(values, dict) else dict.fromkeys(values, ())
             for name, values in file.attributes.items()

@@ -106,7 +106,9 @@ def _check_answer(check: DataCheck, question: Question, scenes: Scenes) -> None:
         found = execution.answer or execution.error
     except InputError as error:
         found = str(error)
-    if found != question.answer:
+    if found != question.answer and question.origin:  # its words need not be the graph's, so this is no fault
+        check.counts["whose program gives another answer on exact labels"] += 1
+    elif found != question.answer:
         check.add_fault(
             "stored answers that their programs do not give",
             f"{question.label}: stored {question.answer!r}, but: {found}",

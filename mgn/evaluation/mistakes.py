@@ -7,11 +7,21 @@ from enum import StrEnum
 from executor.interpreter import run
 from executor.scene import Scene, SceneError
 from mgn.evaluation.answering import Answered
-from mgn.evaluation.predictions import prediction_record
-from mgn.io.encoding import json_line, open_output
+from mgn.evaluation.predictions import FIELDS, prediction_record
+from mgn.io.encoding import open_output, record_writer
 from mgn.io.output import PathLike
 from programs.errors import UnimplementedError
 from programs.program import Program
+
+_FIELDS = (
+    "cause",
+    "question",
+    "image_index",
+    "image_filename",
+    "family",
+    "expected_answer",
+    "expected_program",
+)
 
 
 class Cause(StrEnum):
@@ -48,7 +58,8 @@ def find_cause(item: Answered, gold: Scene | None, parsed: bool) -> Cause:
         except UnimplementedError:  # nothing shows that the stored answer is wrong
             return program is question.program
 
-    if gold and question.program and not right(question.program, gold):
+    # GQA's programs say "sofa" where the graph says "couch", so failing on exact labels shows nothing.
+    if gold and question.program and not question.origin and not right(question.program, gold):
         return Cause.WRONG_LABEL
     seen = item.example and item.example.scene
     if parsed and not seen:
@@ -70,8 +81,9 @@ def find_cause(item: Answered, gold: Scene | None, parsed: bool) -> Cause:
 def write_mistakes(
     path: PathLike, mistakes: Iterable[Mistake], inputs: Iterable[PathLike | None] = ()
 ) -> None:
-    """JSON Lines: each wrong case's prediction, with its cause, its question and what was expected."""
+    """JSON Lines or a table: each wrong prediction, with its cause, its question and what was expected."""
     with open_output(path, inputs) as file:
+        write = record_writer(file, path, (*_FIELDS, *FIELDS))
         for mistake in mistakes:
             question = mistake.answered.question
             record: dict[str, object] = {
@@ -85,4 +97,4 @@ def write_mistakes(
             }
             if question.origin and question.origin.votes:
                 record["credits"] = question.credits
-            file.write(json_line(record | prediction_record(mistake.answered)))
+            write(record | prediction_record(mistake.answered))

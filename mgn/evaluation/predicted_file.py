@@ -5,6 +5,7 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -20,8 +21,10 @@ from mgn.datasets.region_store import INDEX, ROWS, RegionStore
 from mgn.evaluation.answering import check_pairing, predict
 from mgn.evaluation.predictions import prediction_record, write_prediction_records
 from mgn.io.encoding import json_line
-from mgn.io.journal import file_stamp, open_journal
+from mgn.io.folders import files_below
+from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
+from mgn.io.stamps import file_stamp
 from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
 from mgn.reasoners.interface import Reasoner, check_reasoner
 from programs.errors import InputError
@@ -71,8 +74,10 @@ def predict_file(
         [__version__, _model_stamp(reasoner), parser.stamp if images else "", *map(file_stamp, about)]
     )
 
+    image_stamp = lru_cache(maxsize=16)(file_stamp)  # an image's questions mostly follow one another
+
     def stamp(question: Question) -> str:
-        image = file_stamp(folder.for_question(question)) if folder else ""
+        image = image_stamp(folder.for_question(question)) if folder else ""
         asked = question.question, question.label, question.image_index, question.split
         return f"{run} {asked!r} {image}"
 
@@ -80,8 +85,8 @@ def predict_file(
         return map(prediction_record, predict(reasoner, rest, known, images, regions=store, parser=parser))
 
     with (
-        open_journal(out, dict, [*question_files(questions, vocabulary), *about, *inputs]) as journal,
-        tempfile.TemporaryFile(dir=Path(out).parent) as copy,
+        open_journal(out, dict, [*question_files(questions, vocabulary), *about, images, *inputs]) as journal,
+        tempfile.TemporaryFile(dir=journal.path.parent) as copy,
     ):
         # A first pass finds a missing scene now, not after an hour.
         asked = iter_questions(questions, reasoner.world, vocabulary)
@@ -105,10 +110,7 @@ def _model_stamp(reasoner: Reasoner) -> str:
     with tempfile.TemporaryDirectory() as folder:
         if hasattr(reasoner, "save"):
             reasoner.save(folder)
-        parts = []
-        for path in sorted(filter(Path.is_file, Path(folder).rglob("*"))):
-            with path.open("rb") as file:
-                parts.append(hashlib.file_digest(file, "sha256").hexdigest())
+        parts = [file_stamp(path) for path in files_below(Path(folder))]
     return " ".join(parts) or uuid.uuid4().hex
 
 

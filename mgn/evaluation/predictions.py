@@ -4,17 +4,17 @@ import math
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import msgspec
 
 from mgn.datasets.records import Question
 from mgn.datasets.spelling import Answer, Spelling
 from mgn.evaluation.answering import Answered
-from mgn.evaluation.submissions import read_submission
-from mgn.io.decoding import Placed, Schema, is_table, json_records, named_fields, open_text
-from mgn.io.encoding import format_suffix, json_line, open_output
-from mgn.io.image_names import image_key
+from mgn.evaluation.columns import PREDICTED, Join, find_answers, find_join
+from mgn.io.decoding import Placed, Schema, field_name, is_table, json_records, named_fields, open_text
+from mgn.io.encoding import format_suffix, open_output, record_writer
+from mgn.io.image_names import best_placed, image_key
 from mgn.io.output import PathLike
 from mgn.io.tables import table_records
 from mgn.reasoners.interface import Prediction
@@ -23,13 +23,23 @@ from programs.errors import InputError, ProgramError
 from programs.notation import parse_program
 from programs.world import World
 
+FIELDS = (
+    "question_index",
+    "answer",
+    "program",
+    "error",
+    "confidence",
+    "unknown_words",
+    "corrections",
+    "warning",
+)
 NO_ANSWER = "<UNK>"  # in the hand-in format, where a blank line could shift the others
 
 
 def write_predictions(
     path: PathLike, answers: Iterable[Answered], inputs: Iterable[PathLike | None] = ()
 ) -> tuple[int, int]:
-    """Write JSON Lines or, to a ``.txt`` file, one answer a line. Counts the lines, and those without one."""
+    """Write JSON Lines, a table, or to ``.txt`` one answer a line. Counts all, and those without one."""
     return write_prediction_records(path, map(prediction_record, answers), inputs)
 
 
@@ -39,8 +49,12 @@ def write_prediction_records(
     hand_in = format_suffix(path) == ".txt"
     lines = unanswered = 0
     with open_output(path, inputs) as file:
+        write = record_writer(file, path, FIELDS)
         for record in records:
-            file.write(f"{record['answer'] or NO_ANSWER}\n".encode() if hand_in else json_line(record))
+            if hand_in:
+                file.write(f"{record['answer'] or NO_ANSWER}\n".encode())
+            else:
+                write(record)
             lines += 1
             unanswered += record["answer"] is None
     return lines, unanswered
@@ -64,7 +78,6 @@ def prediction_record(item: Answered) -> dict[str, object]:
 
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
-    question_index: int | None = None
     question: str | None = None
     image_index: int | None = None
     image_filename: str | None = None
@@ -72,84 +85,113 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True):
     program: Any = None
     error: str | None = None
     confidence: float | None = None
-    unknown_words: tuple[str, ...] = ()
-    corrections: tuple[tuple[str, str], ...] = ()
+    unknown_words: tuple[str, ...] | str = ()  # text in a table
+    corrections: tuple[tuple[str, str], ...] | str = ()
     warning: str | None = None
 
 
 _SCHEMA = Schema(_Record)
-# What files call a field. The first name that a file uses counts: beside a prediction, "answer" is the truth.
-_NAMES = {
-    "question_index": ("question_index", "question_id"),
-    "answer": (
-        *("prediction", "predicted_answer", "pred_answer", "answer_pred", "model_answer"),
-        *("predicted", "pred", "answer"),
-    ),
-    "program": ("predicted_program", "pred_program", "program_pred", "model_program", "program"),
-}
+# The first of these that a file has counts: beside a predicted one, "program" is the stored one.
+_PROGRAMS = ("predicted_program", "pred_program", "program_pred", "model_program", "program")
 _SEVERAL_CELLS = re.compile(r"[\t,;|]|\d:? +\w")
 
 
-def read_predictions(path: PathLike, questions: Sequence[Question], world: World = CLEVR) -> list[Prediction]:
-    """One prediction for each question, joined on ``question_index``, or in order if the file has none."""
-    if questions and questions[0].origin:
-        return read_submission(path, questions)
+class PredictionFile(NamedTuple):
+    predictions: list[Prediction]  # one for each question
+    answer_column: str
+    id_column: str | None  # None if it was read in order
+
+
+def read_predictions(
+    path: PathLike,
+    questions: Sequence[Question],
+    world: World = CLEVR,
+    *,
+    answer_column: str | None = None,
+    id_column: str | None = None,
+) -> list[Prediction]:
+    """One prediction for each question, joined on an id, or in order if the file has none.
+
+    Args:
+        answer_column, id_column: needed where the file leaves a doubt. An ``id_column`` of "" joins in order.
+    """
+    return read_prediction_file(path, questions, world, answer_column, id_column).predictions
+
+
+def read_prediction_file(
+    path: PathLike,
+    questions: Sequence[Question],
+    world: World = CLEVR,
+    answer_column: str | None = None,
+    id_column: str | None = None,
+) -> PredictionFile:
+    spelling, official = Spelling(world), bool(questions and questions[0].origin)
     with open_text(path) as text:
-        rows = [(place, named_fields(raw, place)) for place, raw in _placed(text, path)]
-        used = {name for _, row in rows for name in row}
-        chosen = {field: name for field, names in _NAMES.items() for name in reversed(names) if name in used}
+        placed = [(place, named_fields(raw, place)) for place, raw in _placed(text, path, answer_column)]
+        rows = [row for _, row in placed]
+        join = find_join(rows, questions, id_column)
+        if official and join is None and id_column is None:
+            raise InputError("each prediction needs a questionId or a question_id")
+        joined = _joined(join, len(rows), questions)
+        used = [
+            (rows[row], one.answer) for row, one in zip(joined, questions, strict=True) if row is not None
+        ]
+        truths = [spelling.answer(answer) for _, answer in used]
+        column = find_answers([row for row, _ in used], truths, spelling, answer_column, join and join.column)
+        program = next((name for name in _PROGRAMS if any(name in row for row in rows)), "")
         records = [
-            _SCHEMA.decode(row | {field: row.get(name) for field, name in chosen.items()}, place)
-            for place, row in rows
+            _SCHEMA.decode(row | {"answer": row.get(column), "program": row.get(program)}, place)
+            for place, row in placed
         ]
         if not any(record.answer is not None or record.error for record in records):
-            raise InputError(f"holds no {chosen.get('answer', 'answer')!r}")
-        joined = _join(records, questions)
-    spelling = Spelling(world)
+            raise InputError(f"holds no {column!r}")
+        for question, row in zip(questions, joined, strict=True):
+            if row is not None and (other := _other_subject(records[row], question)):
+                raise InputError(f"its prediction for {question.label} is about {other}")
     missing = Prediction(None, error="the file has no prediction for this question")
-    return [_prediction(record, spelling, world) if record else missing for record in joined]
+    predictions = [
+        missing if row is None else _prediction(records[row], None if official else spelling, world)
+        for row in joined
+    ]
+    return PredictionFile(predictions, column, join and join.column)
 
 
-def _placed(text: TextIO, path: PathLike) -> Iterable[Placed]:
+def _placed(text: TextIO, path: PathLike, answer_column: str | None) -> Iterable[Placed]:
     if not is_table(text, path):
         return json_records(text, path, "predictions")[1]
     if format_suffix(path) == ".txt":
         lines = list(filter(None, map(str.strip, text)))
         if not any(map(_SEVERAL_CELLS.search, lines[:1])):  # spreadsheets save tables as .txt too
             return (("", {"answer": line}) for line in lines)
-    return table_records(text, _NAMES["answer"], ("question_index", "answer"))
+    names = field_name(answer_column or "answer"), "question_index", "question_id", *PREDICTED, "answer"
+    return table_records(text, names, ("question_index", "answer"))
 
 
-def _join(records: list[_Record], questions: Sequence[Question]) -> Sequence[_Record | None]:
-    joined: Sequence[_Record | None] = records
-    if all(record.question_index is None for record in records):
-        if len(records) != len(questions):
+def _joined(join: Join | None, rows: int, questions: Sequence[Question]) -> Sequence[int | None]:
+    """Each question's row. A key that repeats among the questions is joined in order."""
+    if join is None:
+        if rows != len(questions):
+            raise InputError(f"has {rows} answers for {len(questions)} questions, and no question_index")
+        return range(rows)
+    by_key: dict[str | None, deque[int]] = defaultdict(deque)
+    for row, key in enumerate(join.given):
+        by_key[key].append(row)
+    if None in by_key:
+        raise InputError(f"{len(by_key[None])} of its predictions have no {join.column}")
+    asked = Counter(join.keys)
+    if all(map(str.isdecimal, asked)) and by_key.keys() == {str(int(key) + 1) for key in asked}:
+        first = min(map(int, asked))
+        raise InputError(f"its {join.column} counts from {first + 1}, but the questions' from {first}")
+    if join.column != "question_index" and len(asked) < len(join.keys) and questions[0].origin:
+        raise InputError("has only ids, which repeat among these questions; score one file at a time")
+    for key, wanted in asked.items():
+        if len(by_key[key]) not in (0, wanted):
             raise InputError(
-                f"has {len(records)} answers for {len(questions)} questions, and no question_index"
+                f"the {join.column} {key} has {len(by_key[key])} prediction(s) for {wanted} question(s)"
             )
-    else:
-        by_index: dict[int | None, deque[_Record]] = defaultdict(deque)
-        for record in records:
-            by_index[record.question_index].append(record)
-        if None in by_index:
-            raise InputError(f"{len(by_index[None])} of its predictions have no question_index")
-        asked = Counter(question.question_index for question in questions)
-        if by_index.keys() == {index + 1 for index in asked}:
-            raise InputError(
-                f"its question_index counts from {min(asked) + 1}, but the questions' from {min(asked)}"
-            )
-        for index, wanted in asked.items():  # an index that repeats among the questions is joined in order
-            if len(by_index[index]) not in (0, wanted):
-                raise InputError(
-                    f"the question_index {index} has {len(by_index[index])} prediction(s) "
-                    f"for {wanted} question(s)"
-                )
-        joined = [found.popleft() if (found := by_index[q.question_index]) else None for q in questions]
-        if not any(joined):
-            raise InputError("none of its question_index values is that of a question")
-    for question, match in zip(questions, joined, strict=True):
-        if match and (other := _other_subject(match, question)):
-            raise InputError(f"its prediction for {question.label} is about {other}")
+    joined = [found.popleft() if (found := by_key[key]) else None for key in join.keys]
+    if all(row is None for row in joined):
+        raise InputError(f"none of its {join.column} values is that of a question")
     return joined
 
 
@@ -158,7 +200,8 @@ def _other_subject(record: _Record, question: Question) -> str | None:
     if record.question and _letters(record.question) != _letters(question.question):
         return f"another question: {record.question[:80]!r}"
     if record.image_filename and question.image_filename:
-        if image_key(record.image_filename) != image_key(question.image_filename):
+        ours, theirs = record.image_filename, question.image_filename
+        if image_key(ours) != image_key(theirs) or not best_placed(ours, [theirs]):
             return f"another image: {record.image_filename[:80]!r}"
     elif len({record.image_index, question.image_index} - {None}) > 1:
         return f"another image: {record.image_index}"
@@ -169,21 +212,23 @@ def _letters(text: str) -> list[str]:
     return [character for character in text.lower() if character.isalnum()]
 
 
-def _prediction(record: _Record, spelling: Spelling, world: World) -> Prediction:
+def _prediction(record: _Record, spelling: Spelling | None, world: World) -> Prediction:
+    """Without ``spelling``, the answer stays as it is: GQA and VQAv2 have rules of their own."""
     program, error = None, record.error
     try:
-        program = parse_program(record.program, world) if record.program else None
+        program = parse_program(record.program, world) if record.program and spelling else None
     except ProgramError as problem:  # a system's own mistake, and no fault of its file
         error = error or f"program: {problem}"
-    answer = spelling.answer(record.answer)
-    answer = None if answer == NO_ANSWER.lower() else answer
+    given = "" if record.answer is None else str(record.answer).strip()
+    answer = spelling.answer(record.answer) if spelling else given or None
+    answer = None if given.upper() == NO_ANSWER else answer
     confidence = record.confidence if math.isfinite(record.confidence or 0) else None
     return Prediction(
         answer,
         program,
         error,
         confidence,
-        record.unknown_words,
+        () if isinstance(record.unknown_words, str) else record.unknown_words,
         warning=record.warning,
-        corrections=record.corrections,
+        corrections=() if isinstance(record.corrections, str) else record.corrections,
     )

@@ -18,7 +18,7 @@ from mgn.reasoners.mgn.reasoner import MGN
 from mgn.synthesis.dataset import make_questions
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import open_run
-from mgn.training.engine.provenance import describe, refuse_tests
+from mgn.training.engine.provenance import describe_with, refuse_tests
 from mgn.training.mgn import open_world
 from mgn.training.mgn.presets import make_recipe
 from mgn.training.mgn.soft_grounding import Grounded, WordGrounding
@@ -92,7 +92,11 @@ def ablate_matcher(
             "gqa", {**(settings or {}), "tagger.steps": 0, "programs.steps": 0}, defaults=defaults
         )
         with open_run(
-            folder, (recipe, describe(questions), model.config.provenance), seed, device, progress
+            folder,
+            (recipe, describe_with(questions, training[1]), model.config.provenance),
+            seed,
+            device,
+            progress,
         ) as run:
             defaults.save()
             parts = [(questions, training[1]), (held, training[1])]

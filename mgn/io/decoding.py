@@ -26,6 +26,7 @@ Placed = tuple[str, msgspec.Raw | str | dict[str, Any]]
 
 _Part = list[msgspec.Raw] | dict[str, Any] | str | int | float | bool | None  # of a document
 
+_STRING_OR_NAN = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)|NaN|-?Infinity')
 _FIRST_LINE = 2**24  # characters; a longer first line is a whole document
 
 
@@ -62,6 +63,20 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
+def decode_json(data: Any, schema: Any = Any, strict: bool = True) -> Any:
+    """Python writes NaN and Infinity, which JSON lacks. They are read as null."""
+    try:
+        return msgspec.json.decode(data, type=schema, strict=strict)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        raw = data.encode() if isinstance(data, str) else bytes(data)
+        if b"NaN" not in raw and b"Infinity" not in raw:
+            raise
+    mended = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", raw)
+    return msgspec.json.decode(mended, type=schema, strict=strict)
+
+
 def is_table(text: TextIO, path: PathLike) -> bool:
     """Whether the file is neither named like JSON nor starts like it."""
     start = text.read(4096).lstrip()
@@ -80,7 +95,7 @@ def json_records(text: TextIO, path: PathLike, key: str) -> tuple[str | None, It
         raise InputError("the file is empty")
     text.seek(0)
     try:
-        in_lines = key not in map(field_name, msgspec.json.decode(first, type=dict[str, msgspec.Raw]))
+        in_lines = key not in map(field_name, decode_json(first, dict[str, msgspec.Raw]))
     except msgspec.DecodeError:
         named = format_suffix(path) in LINES_SUFFIXES
         in_lines = named and len(first) < _FIRST_LINE and not first.lstrip().startswith("[")
@@ -89,7 +104,7 @@ def json_records(text: TextIO, path: PathLike, key: str) -> tuple[str | None, It
 
     # UTF-8 goes to the decoder as it is: a decoded copy of CLEVR's train file would cost 700 MB more.
     data = text.buffer.read() if text.encoding == "utf-8" else text.read().encode()
-    document = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, _Part])
+    document = decode_json(data, list[msgspec.Raw] | dict[str, _Part])
     parts = {key: document} if isinstance(document, list) else {field_name(n): p for n, p in document.items()}
     info, listed = parts.get("info"), parts.get(key, [msgspec.Raw(data)])
     if not isinstance(listed, list):
@@ -111,22 +126,27 @@ class Schema(Generic[T]):
         self._decode = msgspec.json.Decoder(struct).decode
 
     def decode(self, record: msgspec.Raw | str | dict[str, Any], place: str) -> T:
+        return self.decode_all(record, place)[0]
+
+    def decode_all(self, record: msgspec.Raw | str | dict[str, Any], place: str) -> tuple[T, dict[str, str]]:
+        """The struct, and as text the record's other words and whole numbers."""
         if not isinstance(record, dict):
             try:
-                return self._decode(record)
+                return self._decode(record), {}
             except msgspec.DecodeError:
                 record = named_fields(record, place)
-        known = self._struct.__struct_fields__
-        fields = {name: value for name, value in tidy(record).items() if name in known}
+        others = tidy(record)
+        fields = {name: others.pop(name) for name in self._struct.__struct_fields__ if name in others}
         try:
-            return msgspec.convert(fields, self._struct, strict=False)
+            struct = msgspec.convert(fields, self._struct, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"{place}: {error}") from None
+        return struct, {name: str(value) for name, value in others.items() if isinstance(value, str | int)}
 
 
 def decode_record(record: Any, schema: type[R], place: str) -> R:
     try:
-        return msgspec.json.decode(record, type=schema, strict=False)
+        return decode_json(record, schema, strict=False)
     except msgspec.DecodeError as error:
         raise InputError(f"{place}: {error}") from None
 

@@ -1,7 +1,10 @@
 """From records to a file: a JSON document or JSON Lines, plain or gzipped."""
 
+import csv
 import gzip
-from collections.abc import Iterable, Iterator, Mapping
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
@@ -9,8 +12,11 @@ from pathlib import Path
 import msgspec
 
 from mgn.io.output import PathLike, atomic_path
+from programs.errors import InputError
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
+TABLE_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_FORMULA = re.compile(r"\s*(=|[-+@].*[(|!])", re.DOTALL)
 
 # The hook takes numpy's numbers and arrays.
 _encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode
@@ -36,6 +42,34 @@ def json_line(record: object) -> bytes:
     return _encode(record) + b"\n"
 
 
+def record_writer(
+    file: BufferedIOBase, path: PathLike, columns: Sequence[str]
+) -> Callable[[Mapping], object]:
+    """Writes each record as a row if the name ends in .csv or .tsv, and else as a line of JSON."""
+    separator = TABLE_SEPARATORS.get(format_suffix(path))
+    if separator is None:
+        return lambda record: file.write(json_line(record))
+    file.write(table_row(columns, separator).encode())
+    return lambda record: file.write(table_row(map(record.get, columns), separator).encode())
+
+
+def refuse_table(path: PathLike) -> None:
+    if format_suffix(path) in TABLE_SEPARATORS:
+        raise InputError(f"{path}: this is written as JSON, not as a table; name it .json")
+
+
+def table_row(cells: Iterable[object], separator: str) -> str:
+    """What a spreadsheet would run as a formula gets an apostrophe. "-1" and "@name" stay as they are."""
+    texts = (_encode(cell).decode() if isinstance(cell, list | tuple | dict) else cell for cell in cells)
+    safe = (f"'{text}" if isinstance(text, str) and _FORMULA.match(text) else text for text in texts)
+    csv.writer(row := io.StringIO(), delimiter=separator, lineterminator="\n").writerow(safe)
+    return row.getvalue()
+
+
+def unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def write_records(
     path: PathLike,
     key: str,
@@ -44,6 +78,7 @@ def write_records(
     inputs: Iterable[PathLike | None] = (),
 ) -> int:
     """Write ``{"info": info, key: records}``, or JSON Lines if the name says so. Returns their number."""
+    refuse_table(path)
     in_lines = format_suffix(path) in LINES_SUFFIXES
     count = 0
     with open_output(path, inputs) as file:

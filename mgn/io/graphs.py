@@ -6,8 +6,8 @@ from typing import Any, Literal
 import msgspec
 import networkx as nx
 
-from mgn.io.decoding import open_text
-from mgn.io.encoding import json_line, open_output
+from mgn.io.decoding import decode_json, open_text
+from mgn.io.encoding import json_line, open_output, refuse_table
 from mgn.io.output import PathLike
 from parsers.graphs.exchange import GraphError
 
@@ -71,9 +71,10 @@ def graph_from_json(record: object) -> nx.Graph:
 
 def read_graph(path: PathLike) -> nx.Graph:
     with open_text(path) as text:
-        return graph_from_json(msgspec.json.decode(text.read()))
+        return graph_from_json(decode_json(text.read()))
 
 
 def write_graph(path: PathLike, graph: nx.Graph, inputs: Iterable[PathLike | None] = ()) -> None:
+    refuse_table(path)
     with open_output(path, inputs) as file:
         file.write(json_line(graph_to_json(graph)))

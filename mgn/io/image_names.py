@@ -1,8 +1,13 @@
 """What an image file's name tells."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|webp|bmp|gif|tiff?)", re.IGNORECASE)
+_IMAGE_FIELDS = (
+    *("image", "filename", "file_name", "image_file", "image_file_name", "image_name"),
+    *("image_path", "img_path", "img", "file_path", "filepath", "path"),
+)
 _COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
@@ -14,10 +19,35 @@ def image_key(filename: str) -> str:
     return str(int(coco[1])) if (coco := _COCO_NAME.fullmatch(stem)) else stem
 
 
+def named_image(fields: Mapping[str, str]) -> str | None:
+    """The image that a record names in another field than image_filename."""
+    values = (fields.get(name, "").strip() for name in _IMAGE_FIELDS)
+    return next(filter(IMAGE_NAME.fullmatch, values), None)
+
+
 def split_and_index(filename: str | None) -> tuple[str | None, int | None]:
     """What a name such as ``CLEVR_val_000012.png`` tells."""
     match = _RELEASE_NAME.fullmatch(_base_name(filename)) if filename else None
     return (match[1], int(match[2])) if match else (None, None)
+
+
+def folders_of(filename: str) -> list[str]:
+    """The folders in a name, the innermost first. A release's name is its own anywhere, so it has none."""
+    *folders, name = re.split(r"[/\\]", filename.strip().lower())
+    if _RELEASE_NAME.fullmatch(name) or _COCO_NAME.fullmatch(name.partition(".")[0]):
+        return []
+    return [folder for folder in reversed(folders) if folder not in ("", ".", "..")]
+
+
+def best_placed(filename: str, others: Sequence[str]) -> list[int]:
+    """Which of ``others``, all with the key of ``filename``, may be that image: those whose folders agree
+    with its own the furthest. A folder that only one of two names has is no disagreement."""
+    wanted, depths = folders_of(filename), {}
+    for index, theirs in enumerate(map(folders_of, others)):
+        pairs = list(zip(wanted, theirs, strict=False))
+        if all(ours == other for ours, other in pairs):
+            depths[index] = len(pairs)
+    return [index for index, depth in depths.items() if depth == max(depths.values())]
 
 
 def _base_name(filename: str) -> str:

@@ -1,14 +1,12 @@
 """Image files as people have them."""
 
-import warnings
-
 import numpy as np
 from PIL import Image, ImageOps
 
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
-MAX_PIXELS = 50_000_000
+MAX_PIXELS, MAX_SIDE = 50_000_000, 20_000
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
 
 ImageSource = PathLike | Image.Image | np.ndarray
@@ -21,15 +19,17 @@ class ImageError(InputError):
 def read_image(source: ImageSource) -> Image.Image:
     """A file, a PIL image or an array [height, width(, channels)], as upright 8-bit RGB."""
     if isinstance(source, np.ndarray):
-        return _upright_rgb(_from_array(source))
+        source = _from_array(source)
     name = "the image" if isinstance(source, Image.Image) else str(source)
     try:
         if isinstance(source, Image.Image):
             return _upright_rgb(source)
-        with warnings.catch_warnings(action="ignore"), Image.open(source, formats=FORMATS) as image:
+        with Image.open(source, formats=FORMATS) as image:
             return _upright_rgb(image)
     except Image.DecompressionBombError:
-        raise ImageError(f"{name}: has more than {MAX_PIXELS:,} pixels; scale it down") from None
+        raise ImageError(
+            f"{name}: has more than {MAX_PIXELS:,} pixels, or a side of over {MAX_SIDE:,}; scale it down"
+        ) from None
     except Image.UnidentifiedImageError:
         raise ImageError(f"{name}: is damaged, or is none of {', '.join(FORMATS)}") from None
     except (OSError, SyntaxError, ValueError) as error:
@@ -39,7 +39,7 @@ def read_image(source: ImageSource) -> Image.Image:
 def holds_image(path: PathLike) -> bool:
     """Whether the file starts as an image does, sound or not."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS):
+        with Image.open(path, formats=FORMATS):
             return True
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         return not isinstance(error, Image.UnidentifiedImageError)
@@ -57,9 +57,21 @@ def _from_array(array: np.ndarray) -> Image.Image:
 
 
 def _upright_rgb(image: Image.Image) -> Image.Image:
-    if image.width * image.height > MAX_PIXELS:
+    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise Image.DecompressionBombError
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16"):  # converting would clip it to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    elif image.mode in ("I", "F"):
+        image = Image.fromarray(_to_bytes(np.asarray(image)))
     return image.convert("RGBA").convert("RGB") if image.mode == "P" else image.convert("RGB")
+
+
+def _to_bytes(levels: np.ndarray) -> np.ndarray:
+    """32 bits do not say what is white. It is the least usual full scale that holds the picture."""
+    if levels.dtype.kind == "i" and levels.min() < 0:  # Pillow reads unsigned numbers as signed
+        levels = levels.view(np.uint32)
+    levels = np.nan_to_num(levels.astype(np.float64)).clip(0, 2.0**32 - 1)
+    highest = np.quantile(levels, 0.99)  # a render's highlights may be brighter than white
+    white = next(scale for scale in (1, 255, 2**16 - 1, 2**31 - 1, 2**32 - 1) if highest <= scale)
+    return (levels * 255 / white).round().clip(max=255).astype(np.uint8)

@@ -2,9 +2,8 @@
 
 import errno
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain, tee
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,7 +11,7 @@ from typing import Generic, TypeVar
 import msgspec
 from tqdm import tqdm
 
-from mgn.io.output import PathLike, check_output, claim
+from mgn.io.output import PathLike, check_output, claim, working_place
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -73,11 +72,14 @@ def open_journal(
     out: PathLike, schema: type[Result], inputs: Iterable[PathLike | None] = ()
 ) -> Iterator[Journal[Result]]:
     """The journal ``<out>.partial``, which is deleted if the block ends well. No other run can open it."""
-    path, lock = Path(f"{out}.partial"), Path(f"{out}.lock")
     kept = list(inputs)
-    for target in (Path(out), path, lock):
-        check_output(target, kept)
-    with claim(out, lock):
+    check_output(Path(out), kept)
+    with ExitStack() as stack:
+        place = stack.enter_context(working_place(Path(out)))
+        path, lock = Path(f"{place}.partial"), Path(f"{place}.lock")
+        for target in (path, lock):
+            check_output(target, kept)
+        stack.enter_context(claim(out, lock))
         try:
             yield Journal(path, schema)
         except BaseException as error:
@@ -88,12 +90,6 @@ def open_journal(
                 raise OSError(error.errno, f"{error.strerror}; {advice}", str(out)) from None
             raise
         path.unlink(missing_ok=True)
-
-
-def file_stamp(path: Path) -> str:
-    """Changes when the file does."""
-    status = path.stat() if path.exists() else path.lstat()
-    return f"{os.path.realpath(path)!r} {status.st_size} {status.st_mtime_ns}"
 
 
 def _sealed(result: bytes, stamp: str) -> bytes:

@@ -1,16 +1,23 @@
 """Outputs that appear whole or not at all, have one writer, and never replace an input."""
 
+import errno
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from mgn.io.folders import files_below
+from mgn.io.image_names import IMAGE_NAME
 from programs.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+# What a model's folder and a region store hold.
+FOLDER_FILES = ("config.json", "weights.safetensors", "metrics.jsonl", "index.json", "regions.f32")
 _DRAFT = ".draft"
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextmanager
@@ -32,39 +39,77 @@ def atomic_paths(paths: Sequence[PathLike], inputs: Iterable[PathLike | None] = 
         for draft in drafts:
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
-        if len(targets) > 1:
-            targets[-1].unlink(missing_ok=True)
+        if len(targets) > 1 and not is_stream(targets[-1]):
+            Path(os.path.realpath(targets[-1])).unlink(missing_ok=True)
         for draft, target in zip(drafts, targets, strict=True):
-            draft.replace(target)
+            _deliver(draft, target)
 
 
 def check_output(target: Path, inputs: Iterable[PathLike | None]) -> None:
+    """An input that is a folder stands for the pictures, models and region stores in and below it."""
     if target.is_dir():
         raise InputError(f"{target}: is a folder; name a file to write")
-    if target.exists() and any(path and Path(path).exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{target}: the output would replace an input; name another file")
+    if not target.is_file():
+        return
+    for path in map(Path, filter(None, inputs)):
+        files = filter(_is_read_from_folders, files_below(path)) if path.is_dir() else [path]
+        if any(file.exists() and target.samefile(file) for file in files):
+            raise InputError(f"{target}: the output would replace an input; name another file")
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or our own standard output: something to write into, and never to replace."""
+    return path.exists() and (not path.is_file() or is_stdout(path))
+
+
+def is_stdout(path: Path) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(1))
+    return False
+
+
+def _is_read_from_folders(file: Path) -> bool:
+    return bool(IMAGE_NAME.fullmatch(file.name)) or file.name in FOLDER_FILES
+
+
+def _deliver(draft: Path, target: Path) -> None:
+    if not is_stream(target):
+        draft.replace(os.path.realpath(target))
+        return
+    # Opened anew, a file that the shell has redirected us to would lose what it holds.
+    stream = os.fdopen(os.dup(1), "wb") if is_stdout(target) else target.open("wb")
+    with stream, draft.open("rb") as source:
+        shutil.copyfileobj(source, stream)
 
 
 @contextmanager
 def claim(output: PathLike, lock_file: Path) -> Iterator[None]:
-    """Be the only writer of ``output``, a file or a folder. The claim of a killed process lapses."""
+    """Be the only writer of ``output``, a file or a folder. The claim of a killed process lapses.
+
+    On a file system without locks, nobody is kept out. Folders that were made for nothing are removed.
+    """
     from filelock import FileLock, Timeout
 
+    made = [folder for folder in lock_file.parents if not folder.exists()]
     lock_file.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(lock_file)
+    lock = FileLock(lock_file, fallback_to_soft=False)  # a soft lock would outlive a killed process
     try:
         lock.acquire(timeout=0)
     except Timeout:
         raise InputError(f"{output}: another run is writing here; wait for it, or write elsewhere") from None
     except OSError as error:
-        error.filename = str(output)
-        raise
+        if error.errno not in _NO_LOCKS:
+            error.filename = str(output)
+            raise
     try:
         yield
     finally:
         with suppress(OSError):  # Windows deletes it on release, and not before
             lock_file.unlink()
         lock.release()
+        with suppress(OSError):  # not empty
+            for folder in made:
+                folder.rmdir()
 
 
 def claim_folder(folder: PathLike) -> AbstractContextManager[None]:
@@ -80,10 +125,20 @@ def remove_drafts(folder: Path) -> None:
 
 
 @contextmanager
+def working_place(target: Path) -> Iterator[Path]:
+    """The path beside which unfinished work is kept: where a link leads, or for a stream a temporary one."""
+    if is_stream(target):
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, target.name)
+    else:
+        yield Path(os.path.realpath(target)) if target.is_symlink() else target
+
+
+@contextmanager
 def _draft(target: Path) -> Iterator[Path]:
     """Always in the same place, so that the next writer clears away what a killed one left."""
-    scratch = target.with_name(f".{target.name}{_DRAFT}")
-    with claim(target, Path(f"{scratch}.lock")):
+    with working_place(target) as place, claim(target, place.with_name(f".{place.name}{_DRAFT}.lock")):
+        scratch = place.with_name(f".{place.name}{_DRAFT}")
         try:
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()

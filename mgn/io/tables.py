@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TextIO
 
 from mgn.io.decoding import Placed, field_name
+from mgn.io.encoding import unescaped
 from mgn.io.image_names import IMAGE_NAME
 from programs.errors import InputError
 
@@ -40,7 +41,7 @@ def table_records(text: TextIO, required: Sequence[str], default: Sequence[str])
             raise InputError(
                 f"line {line}: has {len(cells)} cells for the columns {', '.join(names)}; {remedy}"
             )
-        row = dict(zip(header, cells, strict=False))
+        row = dict(zip(header, map(unescaped, cells), strict=False))
         if row.get("question", "?")[-1:].isalnum() and _END_OF_QUESTION.fullmatch(row.get("answer", "")):
             raise InputError(f"line {line}: the question runs on into the answer's column; {remedy}")
         for name in ("image_index", "question_index"):

@@ -100,7 +100,9 @@ def _from_pyg(data: Data, keys: Keys) -> Attributed:
     count = (data.num_nodes or 0) if len(data) else 0
     index, weights = data.edge_index, data.get("edge_weight")
     if index is None and "adj_t" in data:
-        turned, weights = to_edge_index(data.adj_t)
+        turned, weights = to_edge_index(
+            data.adj_t.to_sparse() if getattr(data.adj_t, "layout", None) == torch.strided else data.adj_t
+        )
         index = turned.flip(0)
     if index is None:
         index = torch.zeros(2, 0)

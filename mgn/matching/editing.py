@@ -4,11 +4,13 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+import networkx as nx
 import numpy as np
 
+from mgn.matching.alignment.isomorphism import find_isomorphism
 from mgn.matching.alignment.overlap import overlap
 from mgn.matching.alignment.plans import completed
-from mgn.matching.alignment.problem import side_of
+from mgn.matching.alignment.problem import exact_sides, side_of
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.solver import align
 from mgn.matching.attributed import (
@@ -24,7 +26,7 @@ from mgn.matching.conversion import AnyGraph, Keys, attributed
 _KINDS = 1000  # the search does not tell further labels apart; the count does
 _WORK = 6000  # chains, times the links of both graphs
 _TEMPERATURES = np.concatenate([np.geomspace(1.0, 0.2, 20), np.zeros(2)])
-_SMALL = 16  # nodes; larger graphs begin from a match
+_SMALL = 10  # nodes; larger graphs begin from a match
 
 
 class Edit(NamedTuple):
@@ -49,7 +51,11 @@ def edit_distance(source: AnyGraph, target: AnyGraph, *, node_label: Hashable = 
 
 def edit_path(source: AnyGraph, target: AnyGraph, *, node_label: Hashable = "label") -> EditPath:
     """The fewest edits found that turn ``source`` into ``target``. Weights and features do not count."""
-    ours, theirs = with_one_direction(*(_labels_only(graph, node_label) for graph in (source, target)))
+    ours, theirs = (_labels_only(graph, node_label) for graph in (source, target))
+    if not any(isinstance(graph, nx.Graph) and not graph.is_directed() for graph in (source, target)):
+        # Beside a directed graph, a symmetric matrix is one with arcs both ways.
+        ours, theirs = (replace(graph, directed=ours.directed or theirs.directed) for graph in (ours, theirs))
+    ours, theirs = with_one_direction(ours, theirs)
     image = _search(ours, theirs) if ours.names and theirs.names else np.full(len(ours.names), -1)
     _, changed, lost, gained = overlap(ours, theirs, image)
     stay, labels = np.flatnonzero(image >= 0), label_codes(ours.nodes, theirs.nodes)
@@ -81,6 +87,8 @@ def _search(source: Attributed, target: Attributed) -> np.ndarray:
 
     A node's label is written as a loop, which lets one table hold all savings.
     """
+    if found := find_isomorphism(*exact_sides(source, target, label_codes(source.nodes, target.nodes))):
+        return found.image
     graphs = source, target
     tables = []
     for graph, nodes, edges in zip(

@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 from mgn.matching.alignment.overlap import quality
 from mgn.matching.alignment.solver import DENSE_PAIRS, align
-from mgn.matching.attributed import Attributed, Marks, comparable, with_one_direction
+from mgn.matching.attributed import Attributed, Marks, comparable, found_in, label_codes, with_one_direction
 from mgn.matching.conversion import Keys
 from mgn.matching.matcher import Matcher, Matching
 from mgn.matching.pairs import UNWEIGHTED, Graphs, as_tensors, is_many, paired, vectors
@@ -120,12 +120,22 @@ def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Att
     def unshared(ours: Marks, theirs: Marks) -> bool:
         comparable_else = ours.count and theirs.count and (ours.features is None) == (theirs.features is None)
         labelled = ours.labels or theirs.labels
-        return bool(comparable_else and labelled) and set(ours.labels or ()).isdisjoint(theirs.labels or ())
+        return bool(comparable_else and labelled) and not {*(ours.labels or ())} & {
+            *(theirs.labels or ())
+        } - {None}
 
     graphs = [source, target]
     if unshared(source.nodes, target.nodes):
         warnings.warn("the graphs share no node label, so their node labels are ignored", stacklevel=2)
         graphs = [replace(graph, nodes=replace(graph.nodes, labels=None)) for graph in graphs]
+    elif source.nodes.labels and target.nodes.labels:
+        fewer, more = sorted(label_codes(source.nodes, target.nodes), key=len)
+        if 4 * (able := found_in(fewer, more).sum()) < len(fewer):
+            warnings.warn(
+                f"by their labels, only {able:,} of {len(fewer):,} nodes can match; "
+                "if the labels are names, give node_label=None",
+                stacklevel=2,
+            )
     if unshared(source.edges, target.edges):
         if source.edges.labels and target.edges.labels:
             warnings.warn("the graphs share no edge label; which go together is inferred", stacklevel=2)

@@ -4,12 +4,14 @@ import torch
 
 from programs.errors import InputError
 
+SUPPORTED = ("cpu", "cuda", "mps")  # by Lightning Fabric
+
 
 def find_device(name: str) -> torch.device:
     """``cpu``, ``cuda``, ``cuda:1``, ``mps``, or ``auto`` for the accelerator if there is one."""
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if name == "auto":
-        return accelerator or torch.device("cpu")
+        return accelerator if accelerator and accelerator.type in SUPPORTED else torch.device("cpu")
     available = ["cpu"]
     if accelerator is not None:
         numbered = (f"{accelerator.type}:{index}" for index in range(torch.accelerator.device_count()))

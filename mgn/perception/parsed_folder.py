@@ -1,5 +1,6 @@
 """Parsing a folder of images into a scene file, in flat memory, and going on after a stop."""
 
+import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, tee
@@ -10,9 +11,12 @@ from tqdm import tqdm
 
 from executor.scene import Scene
 from mgn.datasets.clevr.scenes import write_scenes
+from mgn.io.encoding import refuse_table
+from mgn.io.folders import files_below
 from mgn.io.image_names import IMAGE_NAME, image_key, split_and_index
-from mgn.io.journal import file_stamp, open_journal
+from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
+from mgn.io.stamps import file_stamp
 from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
 from programs.errors import InputError
 
@@ -39,16 +43,19 @@ def parse_images(
     each: Callable[[Path, Scene], None] | None = None,
     progress: bool = False,
     parser: ParserLike = None,
+    skip: PathLike | None = None,
 ) -> ParsedFolder:
-    """Write to ``out`` the scenes of one image, or of those in a folder, and call ``each`` with every one.
+    """Write to ``out`` the scenes of one image, or of those in and below a folder, and call ``each``
+    with every one. ``skip`` is a folder in it that is not searched.
 
     Until all are parsed, scenes gather in ``<out>.partial``, from which the same call goes on.
     ``parser`` is a `SceneParser`, a folder or a name; ``eyes`` is another name for it.
     """
     parser, result = open_parser(parser or eyes), ParsedFolder()
-    folder, names = _listed(Path(source), result.failures)
+    folder, names = _listed(Path(source), skip, result.failures)
     if IMAGE_NAME.fullmatch(Path(out).name) or Path(out).is_dir():
         raise InputError(f"{out}: the scenes go into a file such as scenes.json")
+    refuse_table(out)
     stamp = parser.stamp
 
     def parse(paths: Iterator[Path]) -> Iterator[_Entry]:
@@ -61,7 +68,7 @@ def parse_images(
             if entry.scene is None:
                 result.failures.append(str(entry.failure))
                 continue
-            scene = replace(entry.scene, image_index=index)
+            scene = replace(entry.scene, image_index=index, image_filename=name)
             result.images, result.objects = result.images + 1, result.objects + len(scene.objects)
             if each:
                 each(folder / name, scene)
@@ -70,7 +77,9 @@ def parse_images(
     with open_journal(out, _Entry, [source]) as journal:
         bar = tqdm(total=len(names), unit="image", leave=False, disable=not progress or None)
         paths = (folder / name for name in names)
-        result.resumed = journal.complete(paths, lambda path: f"{stamp} {file_stamp(path)}", parse, bar)
+        result.resumed = journal.complete(
+            paths, lambda path: f"{stamp} {path!r} {file_stamp(path)}", parse, bar
+        )
         if any(entry.scene for entry in journal.results()):
             write_scenes(out, scenes(journal.results()), {"parser": Path(parser.name).name})
             return result
@@ -78,20 +87,28 @@ def parse_images(
     raise InputError(f"{cause}{'; nor could any other image be read' if names[1:] else ''}")
 
 
-def _listed(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
-    """The folder, and the names of the images to parse in it."""
-    if source.is_file():
+def _listed(source: Path, skip: PathLike | None, failures: list[str]) -> tuple[Path, list[str]]:
+    """The folder, and the images to parse, by their paths from it."""
+    if not stat.S_ISDIR(source.stat().st_mode):
         return source.parent, [source.name]
-    names: dict[str, str] = {}
-    for name in sorted(path.name for path in source.iterdir()):
-        if not IMAGE_NAME.fullmatch(name) or name.startswith("."):
+    names: dict[tuple[Path, str], str] = {}
+    skipped = skip and Path(skip).resolve()
+    for path in sorted(files_below(source)):
+        name = path.relative_to(source).as_posix()
+        if not IMAGE_NAME.fullmatch(name) or path.name.startswith("."):
+            continue
+        if (
+            skipped
+            and skipped not in source.resolve().parents
+            and path.parent.resolve().is_relative_to(skipped)
+        ):
             continue
         if not name.isprintable():
             failures.append(f"{str(source / name)!r}: its name cannot be written as text; rename it")
-        elif (first := names.setdefault(image_key(name), name)) != name:
+        elif (first := names.setdefault((path.parent, image_key(name)), name)) != name:
             failures.append(f"{source / name}: questions could not tell it from {first}; rename it")
     if not names:
-        raise InputError(f"{source}: holds no images (the folders in it are not searched)")
+        raise InputError(f"{source}: holds no images")
     return source, list(names.values())
 
 

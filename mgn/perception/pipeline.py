@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mgn.io.images import ImageError, ImageSource
+from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
 from mgn.perception.scene_parser import DEFAULT_PARSER, REMEMBERED, ParserLike, open_parser
 from programs.errors import InputError
+from programs.memo import Memo
 
 if TYPE_CHECKING:
+    from mgn.datasets.regions import Regions
     from mgn.perception.detectors import Detector
 
 
@@ -22,7 +24,7 @@ class Perception:
         self, detector: "Detector | None" = None, parser: ParserLike = None, device: str = "cpu"
     ) -> None:
         self.detector, self.parser = detector, open_parser(parser, device)
-        self._regions_of = lru_cache(REMEMBERED)(detector.regions) if detector else None
+        self._regions_of = Memo(self._detect, REMEMBERED)
 
     def look(self, question: str, image: ImageSource) -> Example:
         """The question, with what is seen in a file, a PIL image or an array."""
@@ -31,7 +33,7 @@ class Perception:
         return Example(question, regions=self.detector.regions(image))
 
     def prepare(self, examples: Sequence[Example]) -> list[Example]:
-        """The examples, with what is seen in their image files. No recent file is read again."""
+        """The examples, with what is seen in their image files. No recent picture is looked at again."""
         if self.detector is None:
             return self.parser.with_scenes(examples)
         return [self._with_regions(example) for example in examples]
@@ -41,11 +43,15 @@ class Perception:
         unseen = example.regions is None and (self.detector or example.scene is None)
         return self.parser.failures.get(example.image) if example.image and unseen else None
 
+    def _detect(self, image: Path, stamp: str) -> "Regions":
+        assert self.detector is not None
+        return self.detector.regions(image)
+
     def _with_regions(self, example: Example) -> Example:
-        if example.regions is not None or example.image is None or self._regions_of is None:
+        if example.regions is not None or example.image is None:
             return example
         try:
-            return replace(example, regions=self._regions_of(example.image))
+            return replace(example, regions=self._regions_of(example.image, file_stamp(example.image)))
         except ImageError as error:
             self.parser.failures[Path(example.image)] = str(error)
             return example

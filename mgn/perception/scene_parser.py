@@ -15,9 +15,9 @@ from PIL import Image
 from executor.scene import Scene
 from mgn.io.image_names import split_and_index
 from mgn.io.images import ImageError, ImageSource, read_image
-from mgn.io.journal import file_stamp
 from mgn.io.model_folder import CONFIG, WEIGHTS, find_model, read_model
 from mgn.io.output import PathLike
+from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
 from parsers.image.plausibility import doubt
 from parsers.image.settings import ParserSettings
@@ -59,7 +59,7 @@ class SceneParser:
     def __init__(self, parser: PathLike | None = None, device: str = "cpu") -> None:
         self.name, self.device = parser or DEFAULT_PARSER, device
         self.failures: dict[Path, str] = {}
-        self._seen: OrderedDict[Path, Scene | None] = OrderedDict()
+        self._seen: OrderedDict[tuple[Path, str], Scene | None] = OrderedDict()  # by file and content
 
     @cached_property
     def parser(self) -> "ImageParser":
@@ -99,17 +99,18 @@ class SceneParser:
 
     def with_scenes(self, examples: Sequence[Example]) -> list[Example]:
         """The examples, with a scene for each that has only an image. No recent image is parsed again."""
-        needed = dict.fromkeys(e.image for e in examples if e.scene is None and e.image)
-        new = [path for path in needed if path not in self._seen]
-        self._seen.update(zip(new, self.see_all(new), strict=True))
+        paths = dict.fromkeys(e.image for e in examples if e.scene is None and e.image)
+        keys = {path: (path, file_stamp(path)) for path in paths}
+        new = [key for key in keys.values() if key not in self._seen]
+        self._seen.update(zip(new, self.see_all(path for path, _ in new), strict=True))
         seen = [
-            replace(example, scene=self._seen[example.image])
+            replace(example, scene=self._seen[keys[example.image]])
             if example.scene is None and example.image
             else example
             for example in examples
         ]
-        for path in needed:
-            self._seen.move_to_end(path)
+        for key in keys.values():
+            self._seen.move_to_end(key)
         while len(self._seen) > REMEMBERED:
             self._seen.popitem(last=False)
         return seen

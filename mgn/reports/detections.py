@@ -37,5 +37,5 @@ def draw_objects(image: Image.Image, scene: Scene) -> Image.Image:
 
 def write_drawing(image: Path, scene: Scene, folder: PathLike) -> None:
     """Draw on the file ``image``, and save that under its name as a PNG in ``folder``."""
-    with atomic_path(Path(folder, f"{image.stem}.png"), [image]) as draft:
+    with atomic_path(Path(folder, scene.image_filename or image.name).with_suffix(".png"), [image]) as draft:
         draw_objects(read_image(image), scene).save(draft, compress_level=1)

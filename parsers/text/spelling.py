@@ -1,12 +1,12 @@
 """Mending small typos."""
 
 from collections.abc import Collection
-from functools import lru_cache
 
 from rapidfuzz.distance import OSA
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from parsers.text.lexicon import EQUIVALENTS, FILLERS, INEXPRESSIBLE, LOOKALIKES, PRO_NOUNS
+from programs.memo import Memo
 
 
 class Speller:
@@ -15,7 +15,7 @@ class Speller:
     def __init__(self, known: Collection[str]) -> None:
         self._known = sorted(known)
         self._real = {*known, *STOP_WORDS, *EQUIVALENTS, *FILLERS, *PRO_NOUNS, *INEXPRESSIBLE, *LOOKALIKES}
-        self.mend = lru_cache(maxsize=50_000)(self._mend)
+        self.mend = Memo(self._mend, 50_000)
 
     def _mend(self, word: str) -> str:
         if word in self._real or len(word) < 3 or not word.isalpha():

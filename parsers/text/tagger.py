@@ -13,6 +13,7 @@ from parsers.graphs.graph import Graph
 from parsers.text.lexicon import GRAMMAR, check_question
 from parsers.text.linker import text_graph
 from parsers.text.vectors import WordVectors
+from programs.generator.lstm import LSTM
 from programs.phrase import Phrase, Span
 from programs.world import World
 
@@ -99,7 +100,7 @@ class Tagger(nn.Module):
         )
         self.embed_symbol = nn.Embedding(1 + len(vocabulary), _SYMBOL_WIDTH, padding_idx=0)
         self.dropout = nn.Dropout(0.15)
-        self.lstm = nn.LSTM(vectors.width + _SYMBOL_WIDTH + len(self._lists), width, bidirectional=True)
+        self.lstm = LSTM(vectors.width + _SYMBOL_WIDTH + len(self._lists), width, bidirectional=True)
         self.choose = nn.Linear(2 * width, TAGS)
 
     def forward(self, texts: Sequence[Sequence[str]]) -> Tensor:

@@ -3,11 +3,12 @@
 import re
 import zlib
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from programs.memo import Memo
 
 PIECES = 8192  # rows for hashed pieces of words
 _WORD = re.compile(r"[^\W_]+")
@@ -37,10 +38,10 @@ class WordVectors(nn.Module):
         self.register_buffer("table", torch.zeros(len(words), width, dtype=torch.int8))
         self.register_buffer("pieces", torch.zeros(PIECES, width, dtype=torch.int8))
         self._forget()
-        self.register_load_state_dict_post_hook(lambda module, _: module._forget())
+        self.register_load_state_dict_post_hook(WordVectors._forget)
 
-    def _forget(self) -> None:
-        self.vector = lru_cache(maxsize=2**16)(self._vector)
+    def _forget(self, *_: object) -> None:
+        self.vector = Memo(self._vector, 2**16)
 
     def _vector(self, phrase: str) -> np.ndarray:
         """[width], of length 1."""

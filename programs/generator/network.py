@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from programs.catalogue import PAD, START, Catalogue
 from programs.generator.constraints import Constraints, Progress
 from programs.generator.inputs import PLAIN, Inputs
+from programs.generator.lstm import LSTM
 from programs.generator.settings import GeneratorSettings
 
 NEVER = -1e9  # a finite stand-in for the logarithm of zero
@@ -61,14 +62,14 @@ class Generator(nn.Module):
         )
         widths = [word, *[state] * (settings.layers - 1)]
         self.forwards, self.backwards = (
-            nn.ModuleList(nn.LSTM(width, settings.encoder_width, batch_first=True) for width in widths)
+            nn.ModuleList(LSTM(width, settings.encoder_width, batch_first=True) for width in widths)
             for _ in range(2)
         )
         self.summarize = nn.Linear(state, hidden)
 
         self.embed_action = nn.Embedding(self.constraints.kinds, word)
         self.embed_hole = nn.Embedding(self.constraints.hole_count, word) if settings.typed else None
-        self.decoder = nn.LSTM(word, hidden, settings.layers, batch_first=True)
+        self.decoder = LSTM(word, hidden, settings.layers, batch_first=True)
         self.attend = nn.Linear(hidden, state, bias=False)
         self.choose_token = nn.Linear(hidden + state, self.tokens)
         self.echo = nn.Linear(state, word) if settings.pointers else None

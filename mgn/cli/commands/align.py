@@ -1,7 +1,5 @@
 """``mgn align``"""
 
-import csv
-import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +7,7 @@ import click
 
 import mgn
 from mgn.cli import options
-from mgn.io.encoding import format_suffix, json_line, open_output
+from mgn.io.encoding import format_suffix, json_line, open_output, table_row
 from mgn.io.output import check_output
 
 if TYPE_CHECKING:
@@ -42,7 +40,7 @@ def command(
     for path in filter(None, inputs):
         path.stat()  # a mistyped name should not wait for the imports
     for path in filter(None, (out, draw)):
-        check_output(path, inputs)
+        check_output(path, ())
     from mgn.matching.files import read_pairs
     from mgn.reports.pages import write_drawing
 
@@ -58,16 +56,15 @@ def command(
     record = {name: getattr(result, name) for name in fields}
     record |= {"assignment": [pair[:2] for pair in pairs], "confidence": [pair[2] for pair in pairs]}
     suffix = format_suffix(out) if out else ""
-    table = io.StringIO()
-    writer = csv.writer(table, delimiter="," if suffix == ".csv" else "\t", lineterminator="\n")
-    writer.writerows([("source", "target", "confidence"), *pairs])
+    rows = ("source", "target", "confidence"), *pairs
+    table = "".join(table_row(row, "," if suffix == ".csv" else "\t") for row in rows)
     if out:
         with open_output(out, inputs) as file:
-            file.write(json_line(record) if suffix == ".json" else table.getvalue().encode())
+            file.write(json_line(record) if suffix == ".json" else table.encode())
     if as_json:
         options.print_json(record)
     elif not out:
-        click.echo(table.getvalue(), nl=False)
+        click.echo(table, nl=False)
     verdict = f"score {result.score:.3f}{', exact' * result.exact}"
     click.echo(f"{len(pairs):,} pairs keep {result.edges_kept:,} edges; {verdict}", err=True)
     if draw:

@@ -11,7 +11,9 @@ from mgn.cli import options, source_options, training_options
 from mgn.cli.source_options import Sources
 
 _model = click.option(
-    "--model", help="A folder from `mgn caption-truth train`.  [default: the shipped model]"
+    "--model",
+    type=options.MODEL,
+    help="A folder from `mgn caption-truth train`.  [default: the shipped model]",
 )
 
 

@@ -45,6 +45,7 @@ def command() -> None:
 @click.option(
     "--model",
     "models",
+    type=options.MODEL,
     multiple=True,
     help="A model to test; repeat it for several seeds.  [default: the best shipped]",
 )

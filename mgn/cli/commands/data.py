@@ -109,7 +109,11 @@ def convert(
 @command.command()
 @click.argument("tsv", type=options.PATH, nargs=-1)
 @click.option("--images", type=options.PATH, help="A folder of photographs, in place of TSV files.")
-@click.option("--detector", help="A hub model, or an image parser.  [default: facebook/detr-resnet-50]")
+@click.option(
+    "--detector",
+    type=options.MODEL,
+    help="A hub model, or an image parser.  [default: facebook/detr-resnet-50]",
+)
 @click.option("--out", type=options.PATH, required=True, help="The folder to make, for --regions.")
 @options.device
 @options.as_json
@@ -143,9 +147,9 @@ def regions(
 def submission(questions: Path, predictions: Path, out: Path, as_json: bool) -> None:
     """Write predictions as GQA's or VQAv2's server takes them."""
     from mgn.datasets.questions import question_files
-    from mgn.evaluation.submissions import read_submission, write_submission
+    from mgn.evaluation.submissions import write_submission
 
     asked = mgn.read_questions(questions)
-    answers = read_submission(predictions, asked)
+    answers = mgn.read_predictions(predictions, asked)
     write_submission(out, asked, answers, [*question_files(questions), predictions])
     question_options.print_written(len(asked), sum(given.answer is None for given in answers), out, as_json)

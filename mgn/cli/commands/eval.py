@@ -15,8 +15,10 @@ from mgn.cli.question_options import Files
 @options.model
 @question_options.parser
 @click.option("--predictions", type=options.PATH, help="Score this file of answers instead of a model.")
+@click.option("--answer-column", help="The column of --predictions that holds them, if that is in doubt.")
+@click.option("--id-column", help="The column of --predictions to join on; '' to join in order.")
 @click.option("--world", type=options.PATH, help="The world file of --predictions.  [default: CLEVR's]")
-@click.option("--mistakes", type=options.PATH, help="Write the wrong cases, with causes, as JSON Lines.")
+@click.option("--mistakes", type=options.PATH, help="Write the wrong cases, with causes: JSON Lines or .csv.")
 @options.device
 @options.as_json
 def command(
@@ -24,6 +26,8 @@ def command(
     model: str | None,
     parser: str | None,
     predictions: Path | None,
+    answer_column: str | None,
+    id_column: str | None,
     world: Path | None,
     mistakes: Path | None,
     device: str,
@@ -37,7 +41,7 @@ def command(
     """
     from mgn.datasets.worlds import world_for
     from mgn.evaluation.mistakes import write_mistakes
-    from mgn.evaluation.predictions import read_predictions
+    from mgn.evaluation.predictions import read_prediction_file
     from mgn.evaluation.scoring import evaluate
     from mgn.reasoners.loading import model_for
     from mgn.reports.accuracy import evaluation_json, format_evaluation
@@ -51,11 +55,17 @@ def command(
             raise click.UsageError("--predictions takes the place of --model and --parser")
         known = world_for(world, files.scenes)
         questions = list(files.iter_questions(known))
-        answers = read_predictions(predictions, questions, known)
+        answers, column, joined_on = read_prediction_file(
+            predictions, questions, known, answer_column, id_column
+        )
+        how = "in order" if joined_on is None else f"on {joined_on!r}"
+        click.echo(f"Scoring the column {column!r}, joined {how}.", err=True)
         result = evaluate(answers, questions, files.read_scenes(known), world=known)
     else:
         if world:
             raise click.UsageError("--world goes with --predictions; a model has its own")
+        if answer_column or id_column is not None:
+            raise click.UsageError("--answer-column and --id-column go with --predictions")
         files.require_scenes_or_images()
         scene_parser, reasoner = (
             files.scene_parser(parser, device),

@@ -15,7 +15,9 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--model", default="gqa", show_default=True, help="A model for scene graphs.")
+@click.option(
+    "--model", type=options.MODEL, default="gqa", show_default=True, help="A model for scene graphs."
+)
 @click.option(
     "--questions",
     "tests",

@@ -20,13 +20,14 @@ def command() -> None:
 def questions(files: tuple[Path, ...], out: Path, world: Path | None) -> None:
     """Parse question files ahead of training, for a machine without spaCy."""
     from mgn.datasets.parsed_questions import write_parsed_questions
+    from mgn.datasets.questions import question_files
     from mgn.training.mgn.preparation import parse_questions
 
     known = mgn.read_world(world)
     parsed = parse_questions(
         (q for file in files for q in mgn.read_questions(file, known)), known, progress=True
     )
-    write_parsed_questions(out, parsed, known, files)
+    write_parsed_questions(out, parsed, known, [path for file in files for path in question_files(file)])
     click.echo(f"Wrote {len(parsed):,} distinct questions to {out}.")
 
 

@@ -11,7 +11,9 @@ from mgn.cli.question_options import Files
 
 @click.command()
 @question_options.files
-@click.option("--out", type=options.PATH, required=True, help="JSON Lines; or .txt for one answer a line.")
+@click.option(
+    "--out", type=options.PATH, required=True, help="JSON Lines, .csv or .tsv; or .txt for one answer a line."
+)
 @options.model
 @question_options.parser
 @options.device

@@ -1,5 +1,6 @@
 """The h5 files of NS-VQA, IEP and FiLM, which hold token ids, with the vocabulary that spells them."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,9 +12,11 @@ import numpy as np
 from mgn.datasets.closure import is_closure_file
 from mgn.datasets.records import Question
 from mgn.datasets.spelling import Spelling
-from mgn.io.decoding import open_text
-from mgn.io.output import PathLike, atomic_path
+from mgn.io.decoding import decode_json, open_text
+from mgn.io.folders import matching_files
+from mgn.io.output import PathLike, atomic_paths
 from programs.catalogue import END, PAD, SPECIAL_TOKENS, START
+from programs.clevr import CLEVR
 from programs.errors import InputError, UnknownFunctionError
 from programs.notation import from_postfix, from_tokens
 from programs.program import Program
@@ -34,6 +37,7 @@ class _Vocabulary(msgspec.Struct):
     question_token_to_idx: dict[str, int]
     program_token_to_idx: dict[str, int] = {}
     answer_token_to_idx: dict[str, int] = {}
+    program_token_arity: dict[str, int] = {}
 
 
 def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterator[Question]:
@@ -41,7 +45,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
         vocabulary = vocabulary or find_vocabulary(path)
         words, functions, answers = (
             {index: token for token, index in ids.items()}
-            for ids in msgspec.structs.astuple(_read_vocabulary(vocabulary))
+            for ids in msgspec.structs.astuple(_read_vocabulary(vocabulary))[:3]
         )
         spelling, closure = Spelling(world), is_closure_file(path)
         try:
@@ -79,7 +83,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
 def find_vocabulary(path: PathLike) -> Path:
     """``<name>_vocab.json``, or else the only vocabulary in the file's folder."""
     own = _own_vocabulary(path)
-    found = [own] if own.is_file() else sorted(own.parent.glob("*vocab*.json"))
+    found = [own] if own.is_file() else matching_files(own.parent, "*vocab*.json")
     if len(found) != 1:
         beside = ", ".join(file.name for file in found) or "none"
         raise InputError(f"{path}: needs its vocabulary (beside it: {beside}); name it with --vocabulary")
@@ -92,7 +96,7 @@ def _own_vocabulary(path: PathLike) -> Path:
 
 def _read_vocabulary(path: PathLike) -> _Vocabulary:
     with open_text(path) as text:
-        return msgspec.json.decode(text.read(), type=_Vocabulary)
+        return decode_json(text.read(), _Vocabulary)
 
 
 def _split(file: h5py.File) -> str | None:
@@ -182,16 +186,25 @@ def write_h5(
         if any(marks := [getattr(question, mark) for question in questions]):
             columns[mark] = marks
 
-    with (
-        atomic_path(_own_vocabulary(path), [*inputs, vocabulary]) as vocabulary_draft,
-        atomic_path(path, inputs) as draft,
-        h5py.File(draft, "w") as file,
-    ):
-        vocabulary_draft.write_bytes(msgspec.json.encode(known))
+    known.program_token_arity |= {
+        step.token: step.arity
+        for question in questions
+        if question.program
+        for step in question.program.steps
+    }
+    for token in known.program_token_to_idx:  # CLOSURE's code looks each one up; its special ones have 1
+        function = CLEVR.catalogue.by_token.get(token)
+        known.program_token_arity.setdefault(token, function.arity if function else 1)
+
+    # Through memory, since HDF5 crashes where the disk fills up.
+    with h5py.File(content := io.BytesIO(), "w") as file:
         for name, column in columns.items():
             file[name] = column
         if any(splits):
             file.attrs["split"] = np.bytes_(str(splits.pop()).encode())
+    with atomic_paths([_own_vocabulary(path), path], [*inputs, vocabulary]) as (vocabulary_draft, draft):
+        vocabulary_draft.write_bytes(msgspec.json.encode(known))
+        draft.write_bytes(content.getbuffer())
     return len(questions)
 
 

@@ -14,7 +14,7 @@ from mgn.datasets.closure import TEST_OF_TEMPLATE, TESTS
 from mgn.datasets.records import Question
 from mgn.datasets.spelling import Answer, Spelling, plain
 from mgn.io.decoding import Placed, Schema
-from mgn.io.image_names import split_and_index
+from mgn.io.image_names import named_image, split_and_index
 from programs.catalogue import Function
 from programs.errors import InputError, ProgramError, UnknownFunctionError
 from programs.notation import from_nodes, parse_program
@@ -58,7 +58,7 @@ def clevr_questions(
     answer = lru_cache(maxsize=1024, typed=True)(Spelling(world).answer)  # typed, because True == 1
     position = -1
     for position, (place, raw) in enumerate(records):
-        record = _SCHEMA.decode(raw, place)
+        record, others = _SCHEMA.decode_all(raw, place)
         if record.question is None and not record.program:
             raise InputError(f"{place}: has no 'question'")
         program = program_error = None
@@ -68,8 +68,8 @@ def clevr_questions(
             program_error = f"program: {error}"
         except ProgramError as error:
             raise InputError(f"{place}: program: {error}") from None
-        filename = (record.image_filename or record.image or "").strip() or None
-        split, image_index = record.split, record.image_index
+        named = record.image_filename or record.image or named_image(others) or ""
+        filename, split, image_index = named.strip() or None, record.split, record.image_index
         if not split or image_index is None:
             named_split, named_index = split_and_index(filename)
             split = split or named_split or file_split
@@ -87,6 +87,7 @@ def clevr_questions(
             record.test_only or closure or in_closure,
             record.generated,
             program_error=program_error,
+            other_fields=tuple(others.items()),
         )
     if position < 0:
         raise InputError("holds no questions")

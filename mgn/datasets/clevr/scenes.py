@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 
 from executor.scene import Scene, SceneObject, check_size, spatial_relationships
-from mgn.datasets.gqa.scenes import gqa_scenes, holds_gqa_scenes
+from mgn.datasets.gqa.scenes import gqa_scene, gqa_scenes, holds_gqa_scenes
 from mgn.datasets.open_scenes import label_fields, read_edges, read_labels
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.spelling import Spelling, plain_word
 from mgn.io.decoding import Schema, json_records, open_text, tidy, without_collection
-from mgn.io.encoding import write_records
-from mgn.io.image_names import split_and_index
+from mgn.io.encoding import json_line, write_records
+from mgn.io.folders import matching_files
+from mgn.io.image_names import named_image, split_and_index
 from mgn.io.output import PathLike
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -57,8 +58,19 @@ def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
     return scenes
 
 
+def as_scene(scene: Scene | Mapping[str, Any], world: World = CLEVR) -> Scene:
+    """A scene as it is, or that of one record of a scene file, as `json.load` gives it."""
+    if isinstance(scene, Scene):
+        return scene
+    if not isinstance(scene, Mapping):
+        raise InputError(f"a scene is a Scene or a dict, not a {type(scene).__name__}; see mgn.load_scene")
+    if isinstance(scene.get("objects"), Mapping):
+        return gqa_scene(json_line(scene))
+    return _Reader(world).record(json_line(scene), "the scene")
+
+
 def scene_files(path: PathLike) -> list[Path]:
-    return sorted(Path(path).glob("*.json")) if Path(path).is_dir() else [Path(path)]
+    return matching_files(Path(path), "*.json") if Path(path).is_dir() else [Path(path)]
 
 
 class _Reader:
@@ -83,11 +95,15 @@ class _Reader:
                 return
             split, records = json_records(text, path, "scenes")
             for place, raw in records:
-                record = _SCHEMA.decode(raw, place)
-                try:
-                    yield self.scene(record, split)
-                except InputError as error:
-                    raise InputError(f"{place}: {error}") from None
+                yield self.record(raw, place, split)
+
+    def record(self, raw: Any, place: str, file_split: str | None = None) -> Scene:
+        record, others = _SCHEMA.decode_all(raw, place)
+        record.image_filename = record.image_filename or named_image(others)
+        try:
+            return self.scene(record, file_split)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
 
     def scene(self, record: _Record, file_split: str | None) -> Scene:
         if record.objects is None:

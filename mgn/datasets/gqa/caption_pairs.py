@@ -2,7 +2,7 @@
 
 import msgspec
 
-from mgn.io.decoding import open_text
+from mgn.io.decoding import decode_json, open_text
 from mgn.io.output import PathLike
 
 
@@ -15,4 +15,4 @@ class CaptionPair(msgspec.Struct, frozen=True, rename={"image_index": "imageId"}
 def read_caption_pairs(path: PathLike) -> list[CaptionPair]:
     """From a JSON list of records with ``imageId``, ``true`` and ``false``."""
     with open_text(path) as text:
-        return msgspec.json.decode(text.read(), type=list[CaptionPair], strict=False)
+        return decode_json(text.read(), list[CaptionPair], strict=False)

@@ -11,7 +11,7 @@ from mgn.datasets.gqa.logical_forms import logical_form_steps
 from mgn.datasets.gqa.programs import Step, gqa_program
 from mgn.datasets.records import Origin, Question
 from mgn.datasets.spelling import interned, plain
-from mgn.io.decoding import decode_record, json_records
+from mgn.io.decoding import decode_json, decode_record, json_records
 from mgn.io.output import PathLike
 from programs.errors import InputError, ProgramError
 from programs.program import Program
@@ -49,7 +49,7 @@ class _SGLRecord(msgspec.Struct, gc=False):
 
 def iter_gqa(text: TextIO, world: World) -> Iterator[Question]:
     """Their programs are read in an open world alone."""
-    records = msgspec.json.decode(text.read(), type=dict[str, msgspec.Raw])
+    records = decode_json(text.read(), dict[str, msgspec.Raw])
     for position, (question_id, raw) in enumerate(records.items()):
         place = f"question {question_id!r}"
         record = decode_record(raw, _GQARecord, place)

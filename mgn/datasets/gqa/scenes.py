@@ -9,9 +9,9 @@ from typing import TextIO
 
 import msgspec
 
-from executor.scene import Label, Scene, SceneEdge, SceneObject, check_size
+from executor.scene import MAX_OBJECTS, Label, Scene, SceneEdge, SceneObject, check_size
 from mgn.datasets.spelling import plain_word
-from mgn.io.decoding import decode_record, open_text
+from mgn.io.decoding import decode_json, decode_record, open_text
 from mgn.io.encoding import format_suffix
 from programs.errors import InputError
 
@@ -58,7 +58,7 @@ def is_gqa_scene_file(path: object) -> bool:
 
 
 def gqa_scenes(text: TextIO) -> Iterator[Scene]:
-    records = msgspec.json.decode(text.read(), type=dict[str, msgspec.Raw])
+    records = decode_json(text.read(), dict[str, msgspec.Raw])
     numbered = all(name.isdecimal() and len(name) < 19 for name in records)
     for name, raw in records.items():
         place = f"image {name[:60]!r}"
@@ -69,11 +69,17 @@ def gqa_scenes(text: TextIO) -> Iterator[Scene]:
             raise InputError(f"{place}: {error}") from None
 
 
-def _scene(graph: _Graph, name: str, index: int | None) -> Scene:
+def gqa_scene(record: bytes) -> Scene:
+    return _scene(decode_record(record, _Graph, "the scene"), None, None)
+
+
+def _scene(graph: _Graph, name: str | None, index: int | None) -> Scene:
     check_size(len(graph.objects))
     objects = [_object(item, graph) for item in graph.objects.values()]
     whole = {"location": graph.location, "weather": graph.weather}
     if labels := tuple(Label(word, 1.0, kind) for kind, word in whole.items() if word):
+        if len(objects) == MAX_OBJECTS:
+            raise InputError(f"its weather or location is one more object, and a scene holds {MAX_OBJECTS}")
         objects.append(SceneObject({"name": "scene"}, labels=labels))
 
     rows = {key: row for row, key in enumerate(graph.objects)}
@@ -91,7 +97,7 @@ def _scene(graph: _Graph, name: str, index: int | None) -> Scene:
             else:
                 edges.append(SceneEdge(subject, label, reference))
     relationships = {side: tuple(map(tuple, lists)) for side, lists in sides.items()}
-    return Scene(tuple(objects), relationships, index, f"{name}.jpg", edges=tuple(edges))
+    return Scene(tuple(objects), relationships, index, name and f"{name}.jpg", edges=tuple(edges))
 
 
 def _object(item: _Object, graph: _Graph) -> SceneObject:

@@ -7,11 +7,11 @@ which is convex at λ = 0, and at λ = 1 counts the kept edges. Edges of several
 
 import numpy as np
 import torch
-from numba import njit
 from scipy import sparse
 from torch import Tensor
 
 from mgn.matching.alignment.problem import Problem, Side
+from programs.compiling import compiled
 
 _DAMPING = 0.25
 _COMMON_KINDS = 256
@@ -80,7 +80,7 @@ def _rows(matrix: sparse.sparray) -> Rows:
     return rows.indptr.astype(np.int32), rows.indices.astype(np.int32), rows.data
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _add_product(matrix: Rows, first: int, dense: np.ndarray, out: np.ndarray) -> None:
     """out += matrix[first : first + len(out)] @ dense"""
     starts, columns, values = matrix
@@ -99,7 +99,7 @@ def _add_product(matrix: Rows, first: int, dense: np.ndarray, out: np.ndarray) -
                 total[place] += w0 * x0[place]
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _add_descent(
     a: Rows, a_t: Rows, b: Rows, b_t: Rows, own: float, plan: np.ndarray, left: np.ndarray, out: np.ndarray
 ) -> None:

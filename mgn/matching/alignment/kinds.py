@@ -4,12 +4,13 @@ import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.spatial.distance import cdist
 
-from mgn.matching.attributed import Attributed, Marks, copy_numbers, label_codes, row_codes
+from mgn.matching.attributed import Attributed, Marks, copy_numbers, found_in, label_codes, row_codes
 
 PROTOTYPES = 256  # weights and features are rounded to so many
 _KINDS = 1500  # edges of rarer kinds lose their labels
 _COPIES = 8  # further parallel edges are not told apart
 _OTHER_LABEL = 0.05  # the likeness of edges whose labels differ
+_SAME_UNIT = 0.8  # if this share of one graph's weights is found in the other
 _CLOSE = 0.5  # in standard deviations
 
 
@@ -54,11 +55,12 @@ def _weights(source: Marks, target: Marks) -> np.ndarray | None:
     """Of both graphs, with heavy tails drawn in. Graphs of like size may have units of their own."""
     if source.weights is None or target.weights is None or not (source.count and target.count):
         return None
-    sides = source.weights, target.weights
-    units = [np.median(np.abs(side)) or np.abs(side).max() or 1 for side in sides]
-    if max(units) < 3 * min(units) or max(map(len, sides)) > 3 * min(map(len, sides)):
-        units = [max(units)] * 2
-    return np.arcsinh(np.concatenate([side / unit for side, unit in zip(sides, units, strict=True)]))
+    sides: tuple[np.ndarray, ...] = source.weights, target.weights
+    fewer, more = sorted(row_codes(*(side.astype(np.float32)[:, None] for side in sides)), key=len)
+    if len(more) <= 3 * len(fewer) and found_in(fewer, more).mean() < _SAME_UNIT:
+        sides = tuple(side / (np.abs(side).mean() or 1) for side in sides)
+    unit = max(np.median(np.abs(side)) or np.abs(side).max() or 1 for side in sides)
+    return np.arcsinh(np.concatenate(sides) / unit)
 
 
 def _features(source: Attributed, target: Attributed) -> np.ndarray | None:

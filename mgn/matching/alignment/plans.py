@@ -1,11 +1,11 @@
 """Between assignments and sparse plans."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from mgn.matching.alignment.problem import Side
 from mgn.matching.attributed import equal_pairs
+from programs.compiling import compiled
 
 
 def marginals(images: np.ndarray, columns: int) -> sparse.coo_array:
@@ -45,7 +45,7 @@ def completed(image: np.ndarray, source: Side, target: Side) -> np.ndarray:
     return image
 
 
-@njit(cache=True)
+@compiled()
 def _greedy(rows: np.ndarray, columns: np.ndarray, n: int, m: int) -> np.ndarray:
     image, taken = np.full(n, -1, np.int32), np.zeros(m, np.bool_)
     for place, row in enumerate(rows):

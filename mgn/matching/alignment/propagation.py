@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from mgn.matching.alignment.anchors import looks, nearest
 from mgn.matching.alignment.likelihood import learned_ratios
 from mgn.matching.alignment.problem import Problem, Side
 from mgn.matching.alignment.sampling import node_fit
+from programs.compiling import compiled
 
 WIDTH = 32  # candidates of a node
 ROUNDS = 40
@@ -54,7 +54,7 @@ def _usual_fit(ours: np.ndarray, theirs: np.ndarray) -> float:
     return float(np.log(np.exp(_fits(ours, theirs, any_nodes).astype(float)).mean() + 1e-300))
 
 
-@njit(cache=True)
+@compiled()
 def _fits(ours: np.ndarray, theirs: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     fits = np.empty(candidates.shape, np.float32)
     for i, slot in np.ndindex(candidates.shape):
@@ -70,7 +70,7 @@ def _balanced(candidates: np.ndarray, scores: np.ndarray, others: np.ndarray, co
     return _sweeps(candidates, weights, rest + 1e-30, count)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _sweeps(candidates: np.ndarray, weights: np.ndarray, rest: np.ndarray, count: int) -> np.ndarray:
     n, width = candidates.shape
     chances, scale = np.empty((n, width), np.float32), np.ones(count + 1)
@@ -89,7 +89,7 @@ def _sweeps(candidates: np.ndarray, weights: np.ndarray, rest: np.ndarray, count
     return chances
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _votes(
     source: Side,
     target: Side,
@@ -145,7 +145,7 @@ def _votes(
     return fresh, scores
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _insert(nodes: np.ndarray, scores: np.ndarray, node: int, score: float) -> None:
     """Into a list that is sorted from the best down, and does not grow."""
     for slot in range(len(nodes)):

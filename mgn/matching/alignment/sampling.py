@@ -5,12 +5,12 @@ An assignment is an ``image`` [n]: each source node's target node, or -1. Its lo
 """
 
 import numpy as np
-from numba import njit
 
 from mgn.matching.alignment.problem import Side
+from programs.compiling import compiled
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def node_fit(ours: np.ndarray, theirs: np.ndarray, i: int, j: int) -> float:
     """The log-density of Student's t, with three degrees of freedom, for the difference of features."""
     width = ours.shape[1]
@@ -22,7 +22,7 @@ def node_fit(ours: np.ndarray, theirs: np.ndarray, i: int, j: int) -> float:
     return -(3 + np.sqrt(width)) * np.log1p(distance) / 2
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _fit(
     source: Side,
     target: Side,
@@ -51,7 +51,7 @@ def _fit(
     return total
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def log_likelihood(source: Side, target: Side, gains: np.ndarray, image: np.ndarray) -> float:
     first = np.full(len(target.classes) + 1, -1, np.int32)
     so_far = np.full_like(image, -1)
@@ -62,7 +62,7 @@ def log_likelihood(source: Side, target: Side, gains: np.ndarray, image: np.ndar
     return total
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _proposal(source: Side, target: Side, image: np.ndarray, candidates: np.ndarray, i: int) -> int:
     """One of the node's candidates, or a neighbour of its neighbour's partner. It may be -1."""
     draw, degree = np.random.random(), source.starts[i + 1] - source.starts[i]
@@ -73,7 +73,7 @@ def _proposal(source: Side, target: Side, image: np.ndarray, candidates: np.ndar
     return target.ends[begin + int(np.random.random() * (end - begin))] if begin < end else -1
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def walk(
     source: Side,
     target: Side,

@@ -18,6 +18,7 @@ from mgn.matching.alignment.subgraphs import find_occurrences
 from mgn.matching.attributed import Attributed, copy_numbers
 
 DENSE_PAIRS = 25_000_000  # of a source node and a target node; with more, each node has a few candidates
+RESCUE_PAIRS = 150_000_000  # up to so many, relaxation is tried where the candidates fail
 PATTERN_NODES = 20  # a graph of up to so many is searched for first, and for longer
 PATTERN_BUDGET = 1_000_000_000  # checks of a candidate: a few seconds
 BUDGET = 20_000_000
@@ -71,15 +72,16 @@ def _approximate(problem: Problem, dense: bool, report: Callable[[float], object
     m, ratios = problem.target.size, likelihood.ratios(problem)
     starts = []
     if dense:
-        plan = relaxation.relax(problem, lambda share: report(0.7 * share))
-        chances, columns = torch.topk(plan, min(CANDIDATES, m))
-        starts.append((columns.int().numpy(), chances.numpy()))
+        starts.append(_relaxed(problem, lambda share: report(0.7 * share)))
     if not dense or (problem.source.size > PATTERN_NODES and not _keeps_most(problem, *starts[0])):
-        part = 0.1 if dense else 0.8
+        may_rescue = not (dense or problem.source.features.size) and problem.source.size * m <= RESCUE_PAIRS
+        part = 0.1 if dense or may_rescue else 0.8
         candidates, weights, learned = propagation.propagate(
             problem, ratios, lambda share: report(part * share)
         )
         starts.append((candidates, weights))
+        if may_rescue and problem.shares_labels and not _keeps_most(problem, *starts[0], 0.8):
+            starts.insert(0, _relaxed(problem, lambda share: report(0.7 * share)))
         ratios = ratios if dense and problem.shares_labels else learned
     gains, tries = likelihood.gains(problem, ratios), []
     for candidates, weights in starts:
@@ -95,13 +97,19 @@ def _approximate(problem: Problem, dense: bool, report: Callable[[float], object
     return Alignment(*annealer.sampled(image, start))
 
 
-def _keeps_most(problem: Problem, candidates: np.ndarray, chances: np.ndarray) -> bool:
-    """Whether the plan keeps nine in ten edges of the smaller graph."""
+def _relaxed(problem: Problem, report: Callable[[float], object]) -> tuple[np.ndarray, np.ndarray]:
+    """Candidates and their chances [n, CANDIDATES]."""
+    chances, columns = torch.topk(relaxation.relax(problem, report), min(CANDIDATES, problem.target.size))
+    return columns.int().numpy(), chances.numpy()
+
+
+def _keeps_most(problem: Problem, candidates: np.ndarray, chances: np.ndarray, share: float = 0.9) -> bool:
+    """Whether the plan keeps that ``share`` of the smaller graph's edges."""
     source, target = problem.source, problem.target
     image = rounded(from_candidates(candidates, chances, target.size), source, target)
     laid = image[source.owners].astype(np.int64) * (target.size + 1) + image[source.ends]
     kept = np.isin(laid, target.owners * (target.size + 1) + target.ends).sum()
-    return problem.shares_labels and kept >= 0.9 * min(len(source.ends), len(target.ends))
+    return problem.shares_labels and kept >= share * min(len(source.ends), len(target.ends))
 
 
 def _ties(found: Isomorphism, most: int) -> sparse.coo_array:

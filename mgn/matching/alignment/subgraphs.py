@@ -1,10 +1,10 @@
 """Finding the source inside the target: backtracking with forward checking, smallest domain first."""
 
 import numpy as np
-from numba import njit
 
 from mgn.matching.alignment.problem import Side
 from mgn.matching.attributed import found_in, row_codes
+from programs.compiling import compiled
 
 MOST = 2_000  # occurrences that are listed
 _AFTER_FIRST = 3_000_000  # checks that are spent on further ones
@@ -51,7 +51,7 @@ def _twins(side: Side) -> np.ndarray:
     return row_codes(numbers[:, None])[0]
 
 
-@njit(cache=True)
+@compiled()
 def _mark(side: Side, node: int, spans: np.ndarray, on: bool) -> None:
     """``spans`` [nodes, 2] gets the range of the links from ``node`` to each, or loses it again."""
     for link in range(side.starts[node], side.starts[node + 1]):
@@ -61,7 +61,7 @@ def _mark(side: Side, node: int, spans: np.ndarray, on: bool) -> None:
         spans[end, 1] = (link + 1) * on
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _within(
     ours: np.ndarray, begin: int, end: int, theirs: np.ndarray, start: int, stop: int, induced: bool
 ) -> bool:
@@ -74,7 +74,7 @@ def _within(
     return begin == end
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _search(
     source: Side,
     target: Side,
@@ -142,7 +142,7 @@ def _search(
     return found[:count]
 
 
-@njit(cache=True)
+@compiled()
 def _most_constrained(source: Side, sizes: np.ndarray, image: np.ndarray) -> int:
     """The free node with the fewest candidates for each neighbour that is free too."""
     best, least = -1, np.inf

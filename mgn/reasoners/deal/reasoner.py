@@ -18,6 +18,7 @@ from mgn.nn.equivariance import gradient_weights
 from mgn.perception.detectors import open_detector
 from mgn.perception.example import Example
 from mgn.perception.pipeline import Perception
+from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.network import DEALNetwork
 from mgn.reasoners.deal.settings import KIND, DEALConfig
@@ -73,7 +74,7 @@ class DEAL(Asking):
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions: dict[int, Prediction] = {}
         inputs: dict[int, tuple[Reading, Regions]] = {}
-        for index, example in enumerate(self.perception.prepare(examples)):
+        for index, example in enumerate(self.perception.prepare(with_scenes_read(examples, self.world))):
             try:
                 inputs[index] = self._read(example.question), self._regions(example)
             except (TextError, SceneError, ImageError) as error:

@@ -15,6 +15,10 @@ _IF_FLAGGED = 0.1
 
 _UNSURE = 0.5  # below this probability, other readings together are likelier than the one given
 
+_NEGATIONS = frozenset(("no", "not", "never", "none", "nothing", "neither", "nor", "without", "except"))
+_QUANTITIES = frozenset(("only", "most", "least", "every", "three", "four", "five", "six", "seven", "eight"))
+
+_COMPARISON = re.compile(r"\b(?!other|rather)(\w+er|(more|less)( \w+)?) than\b")
 _OPENER = r"(what|which|how|is|are|do|does)\b"
 _MARKED_SECOND = re.compile(rf"\?[^\w?]*(\w[^?]*\?|((and|or) )?{_OPENER})")
 _JOINED_SECOND = re.compile(rf"\W*{_OPENER}.*( and|[;.]) (what|how)\b")
@@ -22,6 +26,17 @@ _JOINED_SECOND = re.compile(rf"\W*{_OPENER}.*( and|[;.]) (what|how)\b")
 
 def inexpressible(text: Graph) -> list[str]:
     return [word for word in text.unknown_words if word in INEXPRESSIBLE or word.isdigit()]
+
+
+def left_out(text: Graph, program: Program | None) -> list[str]:
+    """In an open world no word is unknown. These change a question's sense, and no step stands for them."""
+    negates = program is not None and any(step.operation in ("exclude", "not") for step in program.steps)
+    loose = [phrase.words[0] for phrase in text.phrases if phrase.kind == "word"]
+    return [
+        word
+        for word in loose
+        if word in _QUANTITIES or word.isdigit() or (word in _NEGATIONS and not negates)
+    ]
 
 
 def assess(
@@ -42,6 +57,12 @@ def _flag(text: Graph, program: Program | None, world: World) -> str | None:
         return (
             f"no program can express {', '.join(map(repr, beyond))}, so the answer may be to another question"
         )
+    if world.open and (unsaid := left_out(text, program)):
+        return (
+            f"the program leaves out {', '.join(map(repr, unsaid))}, so the answer may be to another question"
+        )
+    if world.open and _COMPARISON.search(typed):
+        return "things compare only as the graph's edges say; their boxes are not measured"
     if not (text.nodes or world.open):
         return "the question names no object that the model knows"
     if text.unknown_words and (unknown := text.unknown_attribute):

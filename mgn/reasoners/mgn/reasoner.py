@@ -20,13 +20,15 @@ from mgn.matching.matcher import Matching
 from mgn.nn.devices import find_device
 from mgn.perception.example import Example
 from mgn.perception.pipeline import Perception
+from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.interface import Prediction, Reference
 from mgn.reasoners.mgn.confidence import assess, inexpressible, understood_start
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
+from mgn.reasoners.mgn.node_matching import node_matching
 from mgn.reasoners.mgn.search import Reading, best_readings, interpret
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
-from mgn.reasoners.mgn.soft_running import SoftRunner, node_matching
+from mgn.reasoners.mgn.soft_running import SoftRunner
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import graph_scene
 from parsers.text.lexicon import GRAMMAR, TextError, check_question
@@ -100,7 +102,7 @@ class MGN(Asking):
             (reading,) = best_readings(
                 self.network, inputs, [(text, seen)], self.config.settings.beam, SoftRunner(matcher)
             )
-            return node_matching(matcher, reading, text, seen)
+            return node_matching(matcher, reading, text, seen, self.world)
         if grounding is None:
             raise InputError("this model was trained without a graph, so it has no matcher")
         return grounding([text], [grounding.features.index(scene)])
@@ -110,7 +112,7 @@ class MGN(Asking):
         predictions: dict[int, Prediction] = {}
         batches: list[dict[int, tuple[Graph, Scene]]] = [{}]
         largest, texts = 0, self._parse([example.question for example in examples])
-        prepared = list(enumerate(self.perception.prepare(examples)))
+        prepared = list(enumerate(self.perception.prepare(with_scenes_read(examples, self.world))))
         if self.world.open:  # real graphs differ much in size, and one large one makes its batch small
             prepared.sort(key=lambda item: len(item[1].scene.objects) if item[1].scene else 0)
         for index, example in prepared:

@@ -1,7 +1,7 @@
 """What the soft matcher knows of a word before it has seen a graph."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from mgn.reasoners.mgn.settings import MGNConfig
 from parsers.text.vectors import WordVectors
 from programs.errors import InputError
+from programs.memo import Memo
 from programs.world import World
 
 CUES = 10
@@ -59,15 +60,18 @@ class WordCues:
         self, vectors: WordVectors, covered: Callable[[str], frozenset[str]], counts: Mapping[str, int]
     ) -> None:
         self._matrix = vectors.matrix
-        self._covered = lru_cache(maxsize=2**14)(covered)
-        self._members = lru_cache(maxsize=256)(lambda covered: vectors.matrix(sorted(covered)))
+        self._covered = Memo(covered, 2**14)
+        self._members = Memo(self._find_members, 256)
         self._rows = {word: row for row, word in enumerate(counts)}
         self._counts = np.array(list(counts.values()), np.float32)
-        self._profile = lru_cache(maxsize=2**13)(self._find_profile)
+        self._profile = Memo(self._find_profile, 2**13)
 
     @cached_property
     def _known(self) -> np.ndarray:
         return self._matrix(list(self._rows))
+
+    def _find_members(self, covered: frozenset[str]) -> np.ndarray:
+        return self._matrix(sorted(covered))
 
     def _find_profile(self, word: str) -> _Profile:
         own = np.array([self._rows[label] for label in self._covered(word) if label in self._rows], np.int64)
@@ -101,6 +105,10 @@ class WordCues:
         return [covers, np.log1p(chances / _RARE) / -np.log(_RARE), familiar]
 
 
+def _itself(word: str) -> frozenset[str]:
+    return frozenset([word])
+
+
 class AnyWords(nn.Module):
     """A projection of pretrained vectors, and cues to how two words are related."""
 
@@ -110,7 +118,7 @@ class AnyWords(nn.Module):
         self._matrix = vectors.matrix  # the tables belong to the model, which stores them once
         self._scale = vectors.width**0.5
         self.label_cues = WordCues(vectors, config.world.covered, config.label_counts)
-        self.relation_cues = WordCues(vectors, lambda word: frozenset([word]), config.relation_counts)
+        self.relation_cues = WordCues(vectors, _itself, config.relation_counts)
 
     def check(self, words: Sequence[str]) -> None:
         """Any word will do."""

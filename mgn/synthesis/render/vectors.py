@@ -2,12 +2,11 @@
 
 import math
 
-from numba import njit
-
+from programs.compiling import compiled
 from programs.geometry import Vector
 
 # Kernels release the GIL, so that threads render in parallel.
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
+kernel = compiled(nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 
 
 @kernel

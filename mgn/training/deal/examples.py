@@ -36,11 +36,15 @@ class TrainingExample:
     length: int  # in words
 
 
+def source_of(pictures: Pictures) -> Scenes | RegionStore | ImageFolder:
+    return pictures if isinstance(pictures, Scenes | RegionStore) else ImageFolder(pictures)
+
+
 def make_examples(
     questions: Sequence[Question], pictures: Pictures, world: World, detector: Detector | None, progress: bool
 ) -> list[TrainingExample]:
     """``detector`` looks at a folder's images."""
-    source = pictures if isinstance(pictures, Scenes | RegionStore) else ImageFolder(pictures)
+    source = source_of(pictures)
     known: dict[object, Regions] = {}
     examples = []
     for question in tqdm(questions, "regions", leave=False, disable=not progress or None, mininterval=1):

@@ -21,12 +21,12 @@ from mgn.perception.scene_parser import DEFAULT_PARSER
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, RegionSpec
 from mgn.reasoners.deal.words import split_words
-from mgn.training.deal.examples import Pictures, TrainingExample, hold_out, make_examples
+from mgn.training.deal.examples import Pictures, TrainingExample, hold_out, make_examples, source_of
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
-from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
+from mgn.training.engine.provenance import describe_with, refuse_model_settings, refuse_tests, training_record
 from mgn.training.engine.settings import changed
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -84,7 +84,10 @@ def train_deal(
         if isinstance(theirs, Scenes) != isinstance(pictures, Scenes):
             raise InputError("training and validation must both be on scenes, or neither")
 
-    data = {name: describe(some) for name, (some, _) in zip(("training", "validation"), parts, strict=False)}
+    data = {
+        name: describe_with(some, source_of(theirs))
+        for name, (some, theirs) in zip(("training", "validation"), parts, strict=False)
+    }
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, detector, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:

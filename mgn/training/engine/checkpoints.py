@@ -58,7 +58,8 @@ def _is_record_of(path: Path, wanted: object) -> bool:
 def _agrees(recorded: Any, wanted: Any) -> bool:
     """A later version may record more: a new setting agrees at its default, and a new digest always."""
     if isinstance(wanted, list | tuple) and isinstance(recorded, list):
-        return len(recorded) == len(wanted) and all(map(_agrees, recorded, wanted))
+        new = all(isinstance(part, Digests) for part in wanted[len(recorded) :])
+        return len(recorded) <= len(wanted) and new and all(map(_agrees, recorded, wanted))
     if isinstance(wanted, Digests) and isinstance(recorded, dict):
         return all(name in wanted and wanted[name] == part for name, part in recorded.items())
     if isinstance(wanted, dict) and isinstance(recorded, dict):

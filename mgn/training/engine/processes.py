@@ -17,7 +17,7 @@ from lightning_fabric.plugins.environments import LightningEnvironment, TorchEla
 from lightning_fabric.strategies import DDPStrategy
 from torch import Tensor
 
-from mgn.nn.devices import find_device
+from mgn.nn.devices import SUPPORTED, find_device
 from programs.errors import InputError
 
 T = TypeVar("T")
@@ -45,14 +45,9 @@ class ProcessGroup:
     def is_first(self) -> bool:
         return self.fabric.is_global_zero
 
-    @contextmanager
-    def autocast(self) -> Iterator[None]:
+    def autocast(self) -> AbstractContextManager[None]:
         """Compute in the run's precision."""
-        with self.fabric.autocast(), ExitStack() as stack:
-            if torch.is_autocast_enabled("cpu") and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-                # oneDNN's LSTM would be chosen, and fail.
-                stack.enter_context(torch.backends.mkldnn.flags(False, None, None, None))
-            yield
+        return self.fabric.autocast()
 
     def part(self, count: int) -> slice:
         """This process's items among ``count``. The parts differ by one at most."""
@@ -111,6 +106,8 @@ def launch(device: str = "cpu", devices: int | None = None, precision: str = "au
         precision: ``32``, ``bf16`` (mixed), or ``auto`` for bf16 on a GPU that has it.
     """
     place = find_device(device)
+    if place.type not in SUPPORTED:
+        raise InputError(f"training runs on {', '.join(SUPPORTED)}, but not on {place.type}")
     if precision == "auto":
         has_bf16 = place.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         precision = "bf16" if has_bf16 else "32"
@@ -118,15 +115,22 @@ def launch(device: str = "cpu", devices: int | None = None, precision: str = "au
         raise InputError(f"there is no precision {precision!r}; choose from auto, {', '.join(_PRECISIONS)}")
     logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
     here, machines = _layout(devices)
+    # Unless its environment is named, in a SLURM or MPI job Fabric waits for processes that nobody starts.
     if here * machines == 1:
         which = 1 if place.index is None else [place.index]
-        return ProcessGroup(Fabric(accelerator=place.type, devices=which, precision=_PRECISIONS[precision]))
+        return ProcessGroup(
+            Fabric(
+                accelerator=place.type,
+                devices=which,
+                precision=_PRECISIONS[precision],
+                plugins=LightningEnvironment(),
+            )
+        )
 
     if place.index is not None:
         raise InputError(f"several processes cannot share {device}; name just {place.type}")
     if place.type != "cpu" and here > (found := torch.accelerator.device_count()):
         raise InputError(f"{here} processes need a {place.type} device each, but there are {found}")
-    # Named, or inside a SLURM or MPI job Fabric would wait for processes that nobody starts.
     environment = TorchElasticEnvironment() if TorchElasticEnvironment.detect() else LightningEnvironment()
     fabric = Fabric(
         accelerator=place.type,

@@ -1,12 +1,21 @@
 """What a model's folder records of its training, and what no training may use or change."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from executor.scene import Scene
+from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
+from mgn.datasets.region_store import RegionStore
+from mgn.datasets.regions import Regions
+from mgn.datasets.scenes import Scenes
+from mgn.io.encoding import json_line
+from mgn.io.stamps import file_stamp
 from programs.errors import InputError
 
 
@@ -33,6 +42,30 @@ def describe(questions: Sequence[Question]) -> Digests:
         generated=sum(question.generated for question in questions),
         sha256=digest.hexdigest(),
     )
+
+
+def content_digest(pictures: Iterable[Scene | Regions | Path]) -> str:
+    """Of what the questions are about, so that a run does not go on after that has changed."""
+    digest = hashlib.sha256()
+    for picture in pictures:
+        if isinstance(picture, Scene):
+            digest.update(json_line([picture.objects, picture.relationships, picture.edges]))
+        elif isinstance(picture, Regions):
+            digest.update(picture.features.tobytes() + picture.positions.tobytes())
+        else:
+            digest.update(file_stamp(picture).encode())
+    return digest.hexdigest()
+
+
+def describe_with(questions: Sequence[Question], source: Scenes | RegionStore | ImageFolder) -> Digests:
+    """A question that lacks its picture is left for the caller to refuse or to keep."""
+
+    def pictures() -> Iterator[Scene | Regions | Path]:
+        for question in {(q.split, q.image_index, q.image_filename): q for q in questions}.values():
+            with suppress(InputError):
+                yield source.for_question(question)
+
+    return Digests(describe(questions), pictures=content_digest(pictures()))
 
 
 def refuse_tests(questions: Iterable[Question]) -> None:

@@ -127,10 +127,9 @@ def _worn(image: Image.Image, rng: random.Random) -> Image.Image:
     return image.convert("RGB").resize(size, Image.Resampling.BICUBIC)
 
 
-def downloaded_picture(index: int, scenes: Sequence[Scene], folder: Path) -> Picture:
+def downloaded_picture(index: int, known: Sequence[tuple[Scene, Path]]) -> Picture:
     """One of CLEVR's own images. It has centres but no masks, so those are traced from its scene."""
-    scene = scenes[index]
-    path = folder / str(scene.image_filename)
+    scene, path = known[index]
     if not scene.objects or not all(item.position and item.pixel_coords for item in scene.objects):
         raise InputError(f"{path}: its scene needs objects with 3d_coords and pixel_coords")
     image = read_image(path)

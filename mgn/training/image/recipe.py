@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 import torch
 
+from executor.scene import Scene
 from mgn.datasets.clevr.scenes import read_scenes
+from mgn.datasets.image_folder import ImageFolder
 from mgn.io.model_folder import write_model
 from mgn.io.output import PathLike
 from mgn.perception.scene_parser import KIND, ParserConfig, load_parser
@@ -17,7 +20,7 @@ from mgn.synthesis.render.picture import Picture
 from mgn.synthesis.scenes import RADII
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
-from mgn.training.engine.provenance import training_record
+from mgn.training.engine.provenance import Digests, content_digest, training_record
 from mgn.training.engine.settings import changed
 from mgn.training.image.corpus import downloaded_picture, rendered_picture, stored_corpus
 from mgn.training.image.describing import Describing
@@ -72,13 +75,14 @@ def train_parser(
     """
     defaults = Defaults(out)
     recipe = changed(defaults.presets("parser", PRESETS), preset, settings)
-    picture, count = _pictures(recipe.pictures, palette, images, scenes, seed)
+    picture, count, files = _pictures(recipe.pictures, palette, images, scenes, seed)
     torch.manual_seed(seed)
     parser = load_parser(init) if init else ImageParser(clevr_settings(recipe.architecture))
     if parser.settings.finder != recipe.architecture:
         raise InputError(f"{init}: is no parser of the preset {preset!r}")
 
-    wanted = recipe, count, [source and str(source) for source in (palette, images, scenes, init)]
+    sources = [source and str(source) for source in (palette, images, scenes, init)]
+    wanted = recipe, count, sources, Digests(pictures=content_digest(files))
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         run.processes.once(defaults.save)
         corpus = stored_corpus(run, count, picture, workers)
@@ -96,16 +100,15 @@ def train_parser(
 
 def _pictures(
     count: int, palette: str, images: PathLike | None, scenes: PathLike | None, seed: int
-) -> tuple[Callable[[int], Picture], int]:
-    """What makes each picture, and how many there are."""
+) -> tuple[Callable[[int], Picture], int, list[Scene | Path]]:
+    """What makes each picture, how many there are, and the scenes and files that they are read from."""
     if (images is None) != (scenes is None):
         raise InputError("training on your own images needs both the images and their scenes")
     picture: Callable[[int], Picture] = partial(rendered_picture, palette=palette, seed=seed)
-    if images and scenes:
-        names = {path.name for path in Path(images).iterdir()}
-        known = [scene for scene in read_scenes(scenes).values() if scene.image_filename in names]
-        if len(known) < 2:
-            raise InputError(f"{images}: holds the images of {len(known)} of the scenes in {scenes}, too few")
-        count = min(count, len(known))
-        picture = partial(downloaded_picture, scenes=known, folder=Path(images))
-    return picture, count
+    if not (images and scenes):
+        return picture, count, []
+    folder = ImageFolder(images)
+    known = [(scene, path) for scene in read_scenes(scenes).values() if (path := folder.find(scene))]
+    if len(known) < 2:
+        raise InputError(f"{images}: holds the images of {len(known)} of the scenes in {scenes}, too few")
+    return partial(downloaded_picture, known=known), min(count, len(known)), list(chain(*known[:count]))

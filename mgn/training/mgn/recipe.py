@@ -21,7 +21,7 @@ from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig, MGNSettings
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
-from mgn.training.engine.provenance import describe, refuse_model_settings, refuse_tests, training_record
+from mgn.training.engine.provenance import describe_with, refuse_model_settings, refuse_tests, training_record
 from mgn.training.mgn import open_world, preparation
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.judging import Judging
@@ -109,9 +109,9 @@ def train(
             questions, scenes, validation, recipe.program_limit, seed
         )
 
-    data = {"training": describe(questions), "validation": describe(held)}
+    data = {"training": describe_with(questions, scenes), "validation": describe_with(held, held_scenes)}
     if captions:
-        data["captions"] = describe(_as_questions(captions, scenes, world))
+        data["captions"] = describe_with(_as_questions(captions, scenes, world), scenes)
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, history, *([] if encoder is None else [_layers(encoder, recipe.model)])
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:

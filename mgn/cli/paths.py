@@ -1,0 +1,57 @@
+"""The types of options that name files. Together they keep a command's outputs off its inputs."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from programs.errors import InputError
+
+_OUTPUTS = ("out", "draw", "mistakes")
+
+
+class FilePath(click.Path):
+    """Whether it exists is for the readers to say: a missing file is bad input (1), not a wrong call (2)."""
+
+    def __init__(self) -> None:
+        super().__init__(path_type=Path, readable=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = super().convert(value, param, ctx)
+        if param and ctx:
+            _note(ctx, Path(str(path)), param.name in _OUTPUTS)
+        return path
+
+
+class ModelName(click.ParamType):
+    """A folder, or the name of a shipped model or of one on the hub."""
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if ctx:
+            _note(ctx, Path(value), is_output=False)
+        return value
+
+
+def _note(context: click.Context, path: Path, is_output: bool) -> None:
+    """Check a path against those that came before it, and so before any work is done."""
+    from mgn.io.model_folder import SHIPPED
+    from mgn.io.output import FOLDER_FILES, check_output
+
+    inputs, outputs = context.meta.setdefault(__name__, ([], []))
+    if not is_output:
+        inputs.append(path)
+    elif path in outputs:
+        raise InputError(f"{path}: is named for two outputs")
+    else:
+        outputs.append(path)
+    for output in [path] if is_output else outputs:
+        sources = inputs if is_output else [path]
+        if output.is_dir():
+            for name in FOLDER_FILES:
+                check_output(output / name, [source for source in sources if not source.is_dir()])
+        else:
+            check_output(output, sources)
+    if is_output and path.resolve().is_relative_to(SHIPPED.resolve()):
+        raise InputError(f"{path}: is among the shipped models; write elsewhere")

@@ -1,0 +1,174 @@
+"""Which column of another system's file holds its answers, and which tells the question.
+
+A wrong guess at either gives a wrong score with no sign, so where the file leaves a doubt, reading stops.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mgn.datasets.records import Question
+from mgn.datasets.spelling import Spelling
+from mgn.io.decoding import field_name
+from programs.errors import InputError
+
+Row = Mapping[str, Any]
+
+PREDICTED = (
+    "prediction",
+    "predicted_answer",
+    "pred_answer",
+    "answer_pred",
+    "model_answer",
+    "predicted",
+    "pred",
+)
+_PREDICTED = re.compile(r"(model|system|y)_pred(iction|icted)?|(model|system)_output")
+_TRUTH = re.compile(r"(^|_)(gt|gold|truth|true|target|label|expected|reference|correct)s?($|_)")
+_ID = re.compile(
+    r"(q|question|sample|example|row|item)?_?(id|idx|index|key|no|nr|number|uid|uuid)|unnamed_0|"
+)
+_EXPLAINED = {
+    *("question", "question_index", "image_index", "image_filename", "split", "answer"),
+    *("error", "confidence", "unknown_words", "corrections", "warning"),
+}
+
+
+class Join(NamedTuple):
+    """``keys`` are the questions', and ``given`` the rows'."""
+
+    column: str
+    keys: Sequence[str]
+    given: Sequence[str | None]
+
+
+def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | None) -> Join | None:
+    """None for a file that is in the questions' order, which a ``column`` of "" declares."""
+    if column == "":
+        return None
+    filled = [name for name in _names(rows) if any(_key(row.get(name)) for row in rows)]
+    if column is not None:
+        column = _named(column, filled)
+    theirs = _own_keys(questions)
+    own_id = next((keys for name, keys in theirs.items() if _ID.fullmatch(name)), None)
+    indices = [str(question.question_index) for question in questions]
+
+    def join(name: str) -> Join:
+        keys = indices if name == "question_index" else theirs.get(name) or own_id or indices
+        return Join(name, keys, [_key(row.get(name)) for row in rows])
+
+    if chosen := column or next((name for name in ("question_index", "question_id") if name in filled), None):
+        return join(chosen)
+    distinct = [name for name in filled if len({_key(row.get(name)) for row in rows} - {None}) == len(rows)]
+    others = [join(name) for name in distinct if not _is_explained(name) and not _is_answer_name(name)]
+    for found in sorted(others, key=lambda found: (found.column not in theirs, _counts(found.given))):
+        fits = (
+            set(found.given) <= set(found.keys)
+            if found.column in theirs
+            else set(found.given) == set(found.keys)
+        )
+        if fits and (found.column in theirs or (_ID.fullmatch(found.column) and not _counts(found.given))):
+            return found
+    if "question" not in filled:  # the texts would show a wrong order
+        for found in others:
+            is_id = _ID.fullmatch(found.column) or found.column in theirs or len(rows) > 20
+            if (
+                is_id
+                and not (_counts(found.given) and own_id in (None, found.given))
+                and _is_word_or_whole(found)
+            ):
+                raise InputError(
+                    f"its column {found.column!r} may tell the questions; join on it with --id-column "
+                    f"{found.column or 'NAME'}, or in the questions' order with --id-column ''"
+                )
+    return None
+
+
+def find_answers(
+    rows: Sequence[Row],
+    truths: Sequence[str | None],
+    spelling: Spelling,
+    column: str | None,
+    joined_on: str | None,
+) -> str:
+    """``truths`` has the stored answer to each row's question."""
+    names = _names(rows)
+    if column is not None:
+        return _named(column, names)
+    spelt = {name: [_spelt(row.get(name), spelling) for row in rows] for name in names if name != joined_on}
+    said = [name for name in spelt if _is_answer_name(name)]
+    chosen = next((name for name in (*said, "answer") if name in spelt), None)
+    if chosen is None:
+        raise InputError(
+            f"holds no 'answer' among {', '.join(map(repr, names))}; name it with --answer-column"
+        )
+    rivals = said[1:]
+    if not said:
+        # Beside a prediction under any other name, "answer" is the truth.
+        is_truth, known = spelt[chosen] == list(truths), {*truths, *spelling.known_answers}
+        rivals = [
+            name
+            for name, values in spelt.items()
+            if not (
+                _is_explained(name) or _TRUTH.search(name) or _ID.fullmatch(name) or values == list(truths)
+            )
+            if _may_be_answers(values, known, is_truth)
+        ]
+    if rivals := [name for name in rivals if spelt[name] != spelt[chosen] and any(spelt[name])]:
+        raise InputError(
+            f"both {chosen!r} and {rivals[0]!r} may hold the predictions; choose with --answer-column"
+        )
+    return chosen
+
+
+def _may_be_answers(values: Sequence[str | None], known: set[str | None], beside_truth: bool) -> bool:
+    words = [value for value in values if value]
+    if beside_truth:
+        return not all(re.fullmatch(r"-?\d*[.,]\d+(e.*)?", word) for word in words)
+    return 2 * sum(word in known and not word.isdecimal() for word in words) > len(values)
+
+
+def _names(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def _named(column: str, names: Sequence[str]) -> str:
+    if field_name(column) not in names:
+        raise InputError(f"has no column {column!r}; it has {', '.join(map(repr, names))}")
+    return field_name(column)
+
+
+def _own_keys(questions: Sequence[Question]) -> dict[str, list[str]]:
+    """The further fields of the questions' file that tell all of them apart."""
+    if questions and questions[0].origin:
+        return {"question_id": [str(_key(one.origin and one.origin.question_id)) for one in questions]}
+    fields = [dict(question.other_fields) for question in questions]
+    columns = {name: [_key(own.get(name)) or "" for own in fields] for name in (fields[0] if fields else ())}
+    return {name: keys for name, keys in columns.items() if len(set(keys) - {""}) == len(keys)}
+
+
+def _is_explained(name: str) -> bool:
+    return name in _EXPLAINED or "program" in name or name.startswith(("image", "img"))
+
+
+def _is_answer_name(name: str) -> bool:
+    return name in PREDICTED or bool(_PREDICTED.fullmatch(name))
+
+
+def _is_word_or_whole(found: Join) -> bool:
+    return all(re.fullmatch(r"[\w-]+", key or "") for key in found.given)
+
+
+def _counts(keys: Sequence[str | None]) -> bool:
+    """Whether they only number the rows."""
+    return any(list(keys) == [str(row + start) for row in range(len(keys))] for start in (0, 1))
+
+
+def _key(value: object) -> str | None:
+    """As text. Spreadsheets and pandas make 7.0 of 7."""
+    text = "" if value is None else str(value).strip()
+    return re.sub(r"^(\d+)\.0$", r"\1", text) or None
+
+
+def _spelt(value: object, spelling: Spelling) -> str | None:
+    return spelling.answer(value) if isinstance(value, str | int | float) else None

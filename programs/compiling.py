@@ -1,0 +1,18 @@
+"""numba's compiler, with its cache wherever one can be kept."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+
+def compiled(**options: Any) -> Callable[[Any], Any]:
+    """`njit`. A read-only install with no writable home has no place for a cache, and compiles each time."""
+
+    def decorate(function: Any) -> Any:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:
+            return njit(**options)(function)
+
+    return decorate

@@ -1,0 +1,20 @@
+"""A cache that a model may hold and still be pickled or copied."""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Memo(Generic[T]):
+    """``function``, which remembers its last ``size`` results. A copy starts empty."""
+
+    def __init__(self, function: Callable[..., T], size: int) -> None:
+        self._given, self._cached = (function, size), lru_cache(size)(function)
+
+    def __call__(self, *arguments: Hashable) -> T:
+        return self._cached(*arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, self._given
