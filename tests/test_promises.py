@@ -14,7 +14,7 @@ from mgn.training.captions import presets as caption_presets
 from mgn.training.deal import presets as deal_presets
 from mgn.training.deal import recipe as deal_recipe
 from mgn.training.engine import checkpoints
-from mgn.training.engine.provenance import Digests, describe
+from mgn.training.engine.provenance import Digests, describe_with
 from mgn.training.mgn import presets as mgn_presets
 from mgn.training.mgn import recipe as mgn_recipe
 from programs import operations
@@ -153,7 +153,9 @@ def later_version(monkeypatch, request):
         monkeypatch.setitem(worlds.WORLDS, "clevr", clevr)
         monkeypatch.setattr(worlds, "CLEVR", clevr)
         for module in (mgn_recipe, deal_recipe):
-            monkeypatch.setattr(module, "describe", lambda some: Digests(describe(some), scenes="more"))
+            monkeypatch.setattr(
+                module, "describe_with", lambda *given: Digests(describe_with(*given), new="more")
+            )
 
     return change
 
@@ -205,7 +207,7 @@ def test_a_run_that_stops_today_goes_on_with_todays_defaults(runs, later_version
 
     with monkeypatch.context() as patch:
         patch.setattr(checkpoints, "write_checkpoint", write_and_stop)
-        assert cli(*command, "--out", "stopped").exit_code == 1
+        assert cli(*command, "--out", "stopped").exit_code == 130
     later_version()
     assert cli(*command, "--out", "stopped").exit_code == 0
     assert losses_of("stopped") == losses_of("whole")

@@ -1,7 +1,6 @@
 """What stands in front of Sinkhorn: the `Encoder` protocol, and the graph networks of equations 1 and 2."""
 
 from collections.abc import Callable
-from copy import copy
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -31,11 +30,26 @@ class Encoder(Protocol):
     def __call__(self, batch: Any, /) -> NodeVectors: ...
 
 
+class GraphTensors(NamedTuple):
+    """Several graphs as one disjoint graph, with the fields of PyG's `Batch`."""
+
+    x: Tensor  # [nodes, width]
+    edge_index: Tensor  # [2, edges]: sender, receiver
+    edge_attr: Tensor  # [edges, width]
+    batch: Tensor  # [nodes]: which graph, ascending
+    num_graphs: int
+
+    @property
+    def ptr(self) -> Tensor:
+        """[graphs + 1]: where each graph's nodes begin."""
+        return torch.searchsorted(self.batch, torch.arange(self.num_graphs + 1, device=self.batch.device))
+
+
 class GraphPairs(NamedTuple):
     """What the graph encoders read. Source ``i`` is paired with target ``i``, or ``target_of[i]``."""
 
-    source: Batch
-    target: Batch
+    source: GraphTensors | Batch
+    target: GraphTensors | Batch
     target_of: Tensor | None = None  # lets many sources share a target, which is then encoded once
 
     @property
@@ -64,8 +78,8 @@ class SharedNetwork(nn.Module):
 
     def _padded(self, graphs: Batch) -> tuple[Tensor, Tensor]:
         if not len(graphs.x):  # empty graphs cannot tell the width of their features
-            graphs = copy(graphs)
-            graphs.x = graphs.edge_attr = graphs.x.new_zeros(0, self.features)
+            none = graphs.x.new_zeros(0, self.features)
+            graphs = GraphTensors(none, graphs.edge_index, none, graphs.batch, graphs.num_graphs)
         if graphs.x.shape[1] != self.features:
             raise InputError(
                 f"mismatched features: the encoder takes {self.features}, and got {graphs.x.shape[1]}"

@@ -48,12 +48,34 @@ def test_formats(cli, tmp_path, target, name, write):
         ("Source,Target,Weight\r\n" + lines(",", "\r\n") + ",,\r\n").encode("utf-8-sig"),
         ("gene;partner;weight\n" + lines(";").replace(".", ",")).encode("utf-16"),
         lines("  ", " \r").replace(".", ",").encode(),
+        ("Id,Source,Target,Weight\n" + "".join(f"9,{u},{v},{w}\n" for u, v, w in EDGES)).encode(),
+        (",a,b,weight\n" + "".join(f"{i},{u},{v},{w}\n" for i, (u, v, w) in enumerate(EDGES))).encode(),
+        ("weight,target,source\n" + "".join(f"{w},{v},{u}\n" for u, v, w in EDGES)).encode(),
+        "\n".join(nx.generate_edgelist(GRAPH, ",")).encode(),
         gzip.compress((lines(", ") + '"2","1",2.5').encode()),
     ],
 )
 def test_edge_lists_as_people_save_them(tmp_path, content):
     (tmp_path / "a.csv").write_bytes(content)
-    assert nx.utils.graphs_equal(mgn.read_network(tmp_path / "a.csv"), GRAPH)
+    graph = mgn.read_network(tmp_path / "a.csv")
+    assert nx.utils.edges_equal(graph.edges(data="weight"), GRAPH.edges(data="weight"))
+
+
+@pytest.mark.parametrize(
+    ("content", "edges"),
+    [
+        ("Gene A,Gene B\nTP53,MDM2\n", [("TP53", "MDM2")]),
+        ("protein1 protein2\nTP53 MDM2\n", [("TP53", "MDM2")]),
+        ("# tags\n#ai,#ml\n#ml,data\n", [("#ai", "#ml"), ("#ml", "data")]),
+        ("#source,target\na,b\n", [("a", "b")]),
+        ("#tail head\na b\n", [("a", "b")]),
+        ("Source,Target,Type\na,b,Directed\nb,a,Directed\n", [("a", "b"), ("b", "a")]),
+        ("source target time\na b 1\na b 2\n", [("a", "b")]),
+    ],
+)
+def test_headers_and_comments_are_told_from_edges(tmp_path, content, edges):
+    (tmp_path / "a.csv").write_text(content)
+    assert list(mgn.read_network(tmp_path / "a.csv").edges) == edges
 
 
 def test_seeds_and_outputs(cli, tmp_path):
@@ -76,6 +98,11 @@ def test_seeds_and_outputs(cli, tmp_path):
         ("a.txt", "1 2\n3\n", "line 2: expected two nodes"),
         ("a.txt", "1 2 3\n2 1 4\n", "line 2: the edge 2 1 came before"),
         ("a.txt", "1 2 3\n2 3 x\n", "line 2: the weight 'x' is no number"),
+        ("a.txt", "1 2 nan\n", "the weight 'nan' is no number"),
+        ("a.csv", '1,2,"1,200"\n', "may mark thousands"),
+        ("a.csv", ",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "adjacency matrix"),
+        ("a.csv", "0,1,0,0,1\n" * 5, "adjacency matrix"),
+        ("a.sif", "a pp b\n", "files are not read"),
         ("a.txt", "<graphml/>", "is no edge list"),
         ("a.graphml", "<graphml", "is not GraphML"),
         ("a.gexf", "<gexf/>", "is not GEXF"),

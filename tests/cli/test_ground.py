@@ -68,3 +68,17 @@ def test_explain_writes_a_page_but_never_over_its_source(cli, scene_file, tmp_pa
     assert "<strong>2</strong>" in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert cli("explain", scene_file, "How many cubes are there?", "--out", scene_file).exit_code == 1
     assert len(mgn.read_scenes(scene_file)) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "owners"),
+    [
+        ("a green cylinder, a gray ball", [2, 3]),
+        ("a gray ball near a green cylinder", [3, 2]),
+        ("a green thing left of the gray ball", [2, 3]),
+        ("a green cylinder right of the gray ball", [3]),
+    ],
+)
+def test_a_text_that_is_no_question_is_matched_by_its_own_graph(text, owners):
+    said, seen, result = mgn.ground(ROW, text, mgn.load())
+    assert [seen.nodes[b].owner for a, b in result.assignment.items() if a in said.objects] == owners

@@ -38,7 +38,7 @@ def test_several_files_make_one_store_with_boxes_as_shares(tmp_path):
     [
         (SECOND + FIRST[:-7], "line 2: its features .* cut short"),
         (FIRST.replace("\t", ","), "line 1: has 1 column"),
-        (FIRST + FIRST, "'9' occurs twice"),
+        (FIRST + tsv_line(9, [[0, 0, 1, 1]], [[7, 7, 7]]), "'9' occurs twice, with other regions"),
         (FIRST + tsv_line(3, [[0, 0, 1, 1]], [[1]]), "has 1 features a region, but those before it have 3"),
         (tsv_line(3, [[0, 0, 1, 1]], [[np.nan]]), "not all numbers"),
         (tsv_line(3, [[0, 0, 1, 1]], [[1]], size=(0, 5)), "above 0"),
@@ -71,3 +71,13 @@ def test_the_real_sample(data, tmp_path):
     assert regions.features.shape == (36, 2048)
     assert (regions.positions[:, :2] < regions.positions[:, 2:]).all()
     assert regions.positions.max(0)[2:] == pytest.approx(1, abs=0.005)  # so width and height are not swapped
+
+
+def test_equal_repeats_are_kept_once_and_a_failure_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError):
+        convert(tmp_path, "")
+    assert not (tmp_path / "store").exists()
+    convert(tmp_path, FIRST + SECOND)
+    once = {path.name: path.read_bytes() for path in (tmp_path / "store").iterdir()}
+    convert(tmp_path, FIRST + SECOND + FIRST)
+    assert {path.name: path.read_bytes() for path in (tmp_path / "store").iterdir()} == once

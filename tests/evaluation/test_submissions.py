@@ -5,7 +5,6 @@ import pytest
 import mgn
 from mgn.evaluation.answering import Answered
 from mgn.evaluation.predictions import write_predictions
-from mgn.evaluation.submissions import read_submission
 from mgn.reasoners.interface import Prediction
 from programs.errors import InputError
 from tests.datasets.photo_samples import GQA, write_json, write_sgl, write_vqa
@@ -61,19 +60,19 @@ def test_gqa_sgls_repeated_ids_are_joined_in_order_or_not_at_all(cli, tmp_path):
     assert types == {"choose": (1, 1), "verify": (0, 1)}
     theirs = write_json(tmp_path / "a.json", [{"questionId": "5", "prediction": a} for a in ("no", "metal")])
     with pytest.raises(InputError, match="score one file at a time"):
-        read_submission(theirs, mgn.read_questions(folder))
+        mgn.read_predictions(theirs, mgn.read_questions(folder))
 
 
 @pytest.mark.parametrize(
     ("records", "message"),
     [
-        ([{"questionId": "9", "prediction": "no"}], "none of its ids"),
-        ([{"questionId": "7", "prediction": "no"}] * 2, "the id 7 has 2 prediction"),
+        ([{"questionId": "9", "prediction": "no"}], "none of its question_id values"),
+        ([{"questionId": "7", "prediction": "no"}] * 2, "the question_id 7 has 2 prediction"),
         ([{"prediction": "no"}], "needs a questionId"),
-        ([{"questionId": "7", "guess": "no"}], "holds no 'prediction'"),
+        ([{"questionId": "7", "guess": "no"}], "holds no 'answer' among"),
     ],
 )
 def test_predictions_that_do_not_fit_are_refused(tmp_path, records, message):
     questions = mgn.read_questions(write_json(tmp_path / "q.json", GQA))
     with pytest.raises(InputError, match=message):
-        read_submission(write_json(tmp_path / "a.json", records), questions)
+        mgn.read_predictions(write_json(tmp_path / "a.json", records), questions)

@@ -11,7 +11,7 @@ from networkx.algorithms.isomorphism import DiGraphMatcher, GraphMatcher
 
 import mgn
 from mgn.datasets.networks import read_network_pair
-from mgn.matching.alignment import plain, relaxation, sampling
+from mgn.matching.alignment import plain, relaxation, sampling, solver
 from mgn.matching.alignment.problem import node_classes, pose
 from mgn.matching.conversion import Keys, attributed
 from tests.matching.samples import random_graph, recovered, shuffled, thinned
@@ -76,7 +76,7 @@ def test_two_noisy_copies_without_labels(graph, noise):
     assert recovered(mgn.match(thinned(graph, noise), shuffled(thinned(graph, noise, 1)))) > 0.95
 
 
-@pytest.mark.parametrize(("noise", "unit"), [(0, 1), (0.05, 1), (0.05, 1000)])
+@pytest.mark.parametrize(("noise", "unit"), [(0, 1), (0.05, 1), (0, 2), (0.05, 2.54), (0.05, 1000)])
 def test_weights_alone_decide(noise, unit):
     rng = np.random.default_rng(0)
     weights, order = np.triu(rng.random((20, 20)), 1), rng.permutation(20)
@@ -203,3 +203,29 @@ def test_real_networks(data, name, least):
     source, target, _, truth = read_network_pair(data / f"graphs/{name}.json.gz")
     found = mgn.match(source.shuffled(random.Random(0)), target.shuffled(random.Random(1))).assignment
     assert len(found.items() & truth.items()) >= least * len(truth)
+
+
+def test_relaxation_steps_in_where_the_candidates_fail(monkeypatch):
+    rng, graph = random.Random(0), nx.watts_strogatz_graph(500, 10, 0.1, 1)
+    other = graph.copy()
+    other.remove_edges_from(rng.sample(list(graph.edges), 125))
+    other = nx.convert_node_labels_to_integers(other, ordering="increasing degree", label_attribute="was")
+    monkeypatch.setattr(solver, "DENSE_PAIRS", 0)
+
+    def recovered():
+        return sum(other.nodes[b]["was"] == a for a, b in mgn.match(graph, other).assignment.items())
+
+    rescued = recovered()
+    monkeypatch.setattr(solver, "RESCUE_PAIRS", 0)
+    assert recovered() < 400 < rescued
+
+
+def test_labels_that_are_names_get_a_warning_though_some_are_shared():
+    graph, other = nx.karate_club_graph(), nx.karate_club_graph()
+    for side, prefix in ((graph, "a"), (other, "b")):
+        nx.set_node_attributes(side, {node: f"{prefix}{node}" for node in range(33)}, "label")
+    with pytest.warns(UserWarning, match="share no node label"):
+        assert len(mgn.match(graph, other).assignment) == 34
+    graph.nodes[0]["label"] = "b0"
+    with pytest.warns(UserWarning, match="only 2 of 34 nodes can match"):
+        mgn.match(graph, other)

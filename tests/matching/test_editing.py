@@ -1,6 +1,7 @@
 import random
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import mgn
@@ -43,3 +44,14 @@ def test_a_few_edits_of_a_large_graph():
 
 def test_loops_and_parallel_edges():
     assert mgn.edit_distance(nx.MultiGraph([(0, 1), (0, 1), (1, 1)]), nx.MultiGraph([(5, 5), (5, 6)])) == 1
+
+
+@pytest.mark.parametrize(
+    "graph", [nx.path_graph(16), nx.random_regular_graph(4, 10, 0), nx.random_regular_graph(4, 16, 0)]
+)
+def test_a_shuffled_copy_is_no_edit_away(graph):
+    assert {mgn.edit_distance(graph, shuffled(graph, seed)) for seed in range(5)} == {0}
+
+
+def test_a_symmetric_matrix_keeps_both_arcs_beside_a_directed_one():
+    assert mgn.edit_distance(np.array([[0, 1], [1, 0]]), np.array([[0, 1], [0, 0]])) == 1

@@ -123,8 +123,7 @@ def test_only_the_latest_images_are_remembered(tmp_path, pictures, monkeypatch):
     for example in examples:
         Image.fromarray(pictures[0].image).save(example.image)
     assert all(example.scene for example in parser.with_scenes(examples))
-    for example in examples:
-        example.image.unlink()
+    monkeypatch.setattr(parser, "see_all", lambda paths: [None for _ in paths])
     assert [example.scene is None for example in parser.with_scenes(examples)] == [True, False, False]
 
 
@@ -142,8 +141,7 @@ def test_each_image_is_parsed_once_and_a_bad_one_stops_nothing(tmp_path, picture
     first, broken, kept = parser.with_scenes([Example("?", image=good), Example("?", image=bad), given])
     assert (first.scene.image_index, first.scene.split, broken.scene, kept) == (7, "val", None, given)
     assert "truncated" in parser.failures[bad]
-    good.unlink()
-    assert parser.with_scenes([replace(first, scene=None)]) == [first]
+    assert parser.with_scenes([replace(first, scene=None)])[0].scene is first.scene
 
 
 def test_the_parser_loads_only_when_an_image_needs_it(pictures):

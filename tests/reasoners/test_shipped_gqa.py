@@ -40,3 +40,23 @@ def test_a_true_caption_is_likelier_than_a_false_one(true, false):
     checker = mgn.CaptionChecker.load("gqa")
     verdict = checker.check(ROOM, true)
     assert verdict.truth and verdict.probability > checker.check(ROOM, false).probability + 0.1
+
+
+@pytest.mark.parametrize(
+    ("question", "warning"),
+    [
+        ("Is there no cat?", "leaves out 'no'"),
+        ("Is the sweater not red?", "leaves out 'not'"),
+        ("Is the couch larger than the mug?", "boxes are not measured"),
+        ("Is there a cat that is not black?", None),
+    ],
+)
+def test_what_the_program_does_not_say_is_flagged(model, question, warning):
+    prediction = model.ask(ROOM, question)
+    assert (
+        warning in prediction.warning and prediction.confidence <= 0.1 if warning else not prediction.warning
+    )
+
+
+def test_a_captions_negation_is_named_as_left_out():
+    assert mgn.CaptionChecker.load("gqa").check(ROOM, "no cat").unknown_words == ("no",)

@@ -59,7 +59,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(cli, made, tmp_path):
 def test_ctrl_c_says_how_to_go_on(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(Truth, "forward", lambda *_: signal.default_int_handler(signal.SIGINT, None))
     result = cli(*CHECKER, tmp_path)
-    assert result.exit_code == 1
+    assert result.exit_code == 130
     assert result.stderr.endswith("interrupted; the same command goes on from the last checkpoint\n")
 
 
@@ -83,4 +83,4 @@ def test_two_experiments_cannot_share_a_folder(cli, made, tmp_path):
             ("closure", "ablate", "full", "--held-out", *files, *measured),
         ):
             assert "another run is writing here" in cli(*call, "--out", tmp_path).stderr
-    assert [path.name for path in tmp_path.rglob("*")] == ["held-out"]
+    assert not list(tmp_path.iterdir())

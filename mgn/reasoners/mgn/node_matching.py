@@ -90,5 +90,6 @@ def _in_graph(text: Graph, owner: int, world: World) -> Place:
             tokens += described(text.nodes[edge.target].owner)
         return tokens if links else [*tokens, "scene"]
 
-    query = Query(from_tokens(["exist", *described(owner)], world))
+    # Taken for granted, a word may mean the nearest label that a real graph has.
+    query = Query(from_tokens(["exist", *["the"] * world.open, *described(owner)], world))
     return query, query.mentions.of_step[-1]

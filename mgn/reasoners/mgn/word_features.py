@@ -17,6 +17,7 @@ from programs.world import World
 CUES = 10
 _TEMPERATURE = 0.06
 _RARE = 1e-4
+_SYNONYM = 0.85  # a cosine
 
 
 class _Profile(NamedTuple):
@@ -122,6 +123,11 @@ class AnyWords(nn.Module):
 
     def check(self, words: Sequence[str]) -> None:
         """Any word will do."""
+
+    def synonymous(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
+        """[said, seen]: single words whose vectors all but agree. Opposites, such as left and right, do less."""
+        single = [np.array([" " not in word for word in side], bool) for side in (said, seen)]
+        return (self._matrix(said) @ self._matrix(seen).T > _SYNONYM) & np.outer(*single)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         return self.project(
