@@ -7,7 +7,7 @@ import click
 
 from programs.errors import InputError
 
-_OUTPUTS = ("out", "draw", "mistakes")
+OUTPUTS = ("out", "draw", "mistakes")
 
 
 class FilePath(click.Path):
@@ -19,7 +19,7 @@ class FilePath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = super().convert(value, param, ctx)
         if param and ctx:
-            _note(ctx, Path(str(path)), param.name in _OUTPUTS)
+            _note(ctx, Path(str(path)), param.name in OUTPUTS)
         return path
 
 

@@ -1,6 +1,7 @@
 """Images to scenes: propose centres, look closely at each, and keep the objects that have room to stand."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import torch
@@ -10,10 +11,11 @@ from torch import nn
 
 from executor.scene import Scene, SceneObject, spatial_relationships
 from parsers.image.describer import Describer, crops
+from parsers.image.framing import Window, framed, windows
 from parsers.image.heatmap import HeatmapFinder
 from parsers.image.layers import as_input
 from parsers.image.maskrcnn import MaskRCNNFinder
-from parsers.image.settings import SIZE, ParserSettings, Viewpoint
+from parsers.image.settings import SIZE, ParserSettings
 
 SURE = 0.995  # below this confidence, a proposal gets more looks
 HOPELESS = 0.01  # and below this chance of being an object, none
@@ -44,14 +46,23 @@ class ImageParser(nn.Module):
         """A scene for each RGB image, with ``pixel_coords`` and boxes in that image's own pixels."""
         return [scene for scene, _ in self.describe(images)]
 
-    @torch.no_grad()
     def describe(self, images: Sequence[Image.Image]) -> list[tuple[Scene, np.ndarray]]:
         """Each image's scene, with its objects' pooled features [objects, width]."""
-        if not images:
-            return []
-        frames = [framed(image, self.settings.viewpoint) for image in images]
+        view = self.settings.viewpoint.size
+        choices = [windows(image, view) for image in images]
+        looks = [
+            (framed(image, one, view), one) for image, own in zip(images, choices, strict=True) for one in own
+        ]
+        found = iter(self._describe(*zip(*looks, strict=True)) if looks else ())
+        # Through the wrong window, objects are distorted, and the parser is less sure of them.
+        return [min(islice(found, len(own)), key=lambda seen: _unsureness(seen[0])) for own in choices]
+
+    @torch.no_grad()
+    def _describe(
+        self, frames: Sequence[Image.Image], places: Sequence[Window]
+    ) -> list[tuple[Scene, np.ndarray]]:
         proposals = self.finder.propose(frames)
-        owners = np.repeat(np.arange(len(images)), [len(found.sizes) for found in proposals])
+        owners = np.repeat(np.arange(len(frames)), [len(found.sizes) for found in proposals])
         centres = np.concatenate([found.centres for found in proposals])
         sizes = np.concatenate([found.sizes for found in proposals])
         prior = FINDER_WEIGHT * logit(np.concatenate([found.scores for found in proposals]).clip(0.01, 0.99))
@@ -69,8 +80,8 @@ class ImageParser(nn.Module):
         findings["object"] += prior[:, None]
         findings[SIZE] = sizes
         return [
-            self._scene({name: values[owners == index] for name, values in findings.items()}, image.size)
-            for index, image in enumerate(images)
+            self._scene({name: values[owners == index] for name, values in findings.items()}, window)
+            for index, window in enumerate(places)
         ]
 
     def _look(
@@ -99,7 +110,7 @@ class ImageParser(nn.Module):
         chances = [softmax(findings[name], 1).max(1) for name in self.settings.attributes if name != SIZE]
         return expit(findings["object"][:, 0]) * np.prod(chances, 0)
 
-    def _scene(self, findings: Findings, size: tuple[int, int]) -> tuple[Scene, np.ndarray]:
+    def _scene(self, findings: Findings, window: Window) -> tuple[Scene, np.ndarray]:
         settings = self.settings
         heights = np.array(settings.heights)[findings["height"].argmax(1)]
         positions, depths = settings.viewpoint.locate(findings["centre"], heights)
@@ -111,13 +122,14 @@ class ImageParser(nn.Module):
                 kept.append(index)
         kept.sort(key=lambda index: findings["centre"][index, 0])
 
-        scale = np.divide(size, settings.viewpoint.size)
+        corner, end = np.array(window[:2]), np.array(window[2:])
+        scale = (end - corner) / settings.viewpoint.size
         values = {name: findings[name].argmax(1) for name in settings.attributes if name != SIZE}
         values[SIZE] = findings[SIZE]
         objects = []
         for index in kept:
-            x, y = (findings["centre"][index] * scale).round().tolist()
-            box = (findings["box"][index] * np.tile(scale, 2)).clip(0, size * 2)
+            x, y = (corner + findings["centre"][index] * scale).round().tolist()
+            box = (corner + findings["box"][index].reshape(2, 2) * scale).clip(corner.clip(0), end).ravel()
             objects.append(
                 SceneObject(
                     {name: known[values[name][index]] for name, known in settings.attributes.items()},
@@ -133,11 +145,10 @@ class ImageParser(nn.Module):
         return scene, findings["features"][kept]
 
 
-def framed(image: Image.Image, viewpoint: Viewpoint) -> Image.Image:
-    """The image at the camera's size: any other size is taken for a resized copy."""
-    if image.size == viewpoint.size:
-        return image
-    return image.resize(viewpoint.size, Image.Resampling.BICUBIC, reducing_gap=3)
+def _unsureness(scene: Scene) -> float:
+    """The mean log-chance that an object is misread."""
+    chances = [1.0001 - (item.confidence or 0) for item in scene.objects]
+    return float(np.log(chances or [1]).mean())
 
 
 def mirrored_boxes(boxes: np.ndarray) -> np.ndarray:

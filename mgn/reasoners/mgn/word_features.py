@@ -125,7 +125,7 @@ class AnyWords(nn.Module):
         """Any word will do."""
 
     def synonymous(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
-        """[said, seen]: single words whose vectors all but agree. Opposites, such as left and right, do less."""
+        """[said, seen]: single words whose vectors agree more than those of opposites do."""
         single = [np.array([" " not in word for word in side], bool) for side in (said, seen)]
         return (self._matrix(said) @ self._matrix(seen).T > _SYNONYM) & np.outer(*single)
 
