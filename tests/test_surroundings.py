@@ -136,3 +136,10 @@ def test_a_run_does_not_go_on_with_other_scenes(tmp_path, train):
     )
     with pytest.raises(mgn.InputError, match="other settings, data or seed"):
         train(questions, turned, tmp_path, **given)
+
+
+def test_a_scene_of_a_thousand_objects_is_answered_or_quickly_refused():
+    item = SCENES[0].objects[0]
+    scene = mgn.Scene((item,) * 1000, dict.fromkeys(mgn.CLEVR.relations, ((),) * 1000))
+    assert mgn.load().ask(scene, COUNT).answer == "1000"
+    assert "at most 300,000" in mgn.load("clevr-exact").ask(scene, COUNT).error

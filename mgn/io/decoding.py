@@ -47,8 +47,8 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
             raise InputError(f"{path}: {error}") from None
         except RecursionError:
             raise InputError(f"{path}: the JSON is nested too deeply") from None
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+        except InputError as error:  # it may quote the file
+            raise InputError(f"{path}: {' '.join(str(error).splitlines())}") from None
 
 
 @contextmanager

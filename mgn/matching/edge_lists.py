@@ -55,13 +55,13 @@ def edge_list(content: str, directed: bool) -> nx.Graph:
 def node_table(content: str) -> tuple[list[str] | None, list[Row]]:
     """The header, if there is one, and the rows. The first two cells of each are the nodes."""
     rows, separator = _rows(content)
-    header = None
-    if (ends := _named_ends(rows[0][1], rows[1:])) is not None:
-        order = [*ends, *(place for place in range(len(rows[0][1])) if place not in ends)]
+    header, first = None, rows[0][1]
+    if len(first) == len(rows) > 3 and first[1:] == [cells[0] for _, cells in rows[1:]]:
+        raise InputError("looks like an adjacency matrix; save it as an edge list, or as Matrix Market")
+    if (ends := _named_ends(first, rows[1:])) is not None:
+        order = [*ends, *(place for place in range(len(first)) if place not in ends)]
         rows = [(line, [cells[place] if cells[place:] else "" for place in order]) for line, cells in rows]
         header, rows = rows[0][1], rows[1:]
-    if header and len(header) == len(rows) + 1 > 3 and set(header[1:]) >= {cells[0] for _, cells in rows[1:]}:
-        raise InputError("looks like an adjacency matrix; save it as an edge list, or as Matrix Market")
     for line, cells in rows:
         if len(cells) < 2 or not all(cells[:2]):
             raise InputError(f"line {line}: expected two nodes, separated by {separator!r}")
@@ -86,7 +86,9 @@ def _with_dicts(content: str, directed: bool) -> nx.Graph:
 
 
 def _rows(content: str) -> tuple[list[Row], str]:
-    lines = [pair for pair in enumerate(io.StringIO(content, newline=None), 1) if pair[1].strip(" \t\n,;")]
+    lines = [
+        pair for pair in enumerate(io.StringIO(content, newline=None), 1) if re.search(r"[^\s,;]", pair[1])
+    ]
     unmarked = [line for _, line in lines if line.lstrip()[0] not in "#%"]
     separator = _separator(unmarked[0] if unmarked else lines[-1][1] if lines else "")
     rows = []

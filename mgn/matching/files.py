@@ -71,6 +71,7 @@ def _from_xml(text: TextIO, suffix: str) -> nx.Graph:
 def _from_matrix(text: TextIO) -> nx.Graph:
     """Nodes are numbered from 1, as in the file."""
     content = "%%" + text.read().lstrip().lstrip("%")  # some collections begin their files with one
+    content = content.replace("\0", " ") + "\n"  # SciPy crashes on a line that trails off before its end
     try:
         rows, columns, entries, _, field, _ = mminfo(io.StringIO(content))
         check_size(rows, entries // 2)

@@ -1,14 +1,18 @@
 """A scene as a graph, and back."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import permutations
 
-from executor.scene import LIKELY, Label, Scene, SceneEdge, SceneObject
+from executor.scene import LIKELY, Label, Scene, SceneEdge, SceneError, SceneObject
 from parsers.graphs.graph import OBJECT, Edge, Graph, Node
+
+MAX_EDGES = 300_000  # about 290 of CLEVR's objects; each edge takes a kilobyte in the GIN
 
 
 def scene_graph(scene: Scene) -> Graph:
     """Object and attribute nodes, with an edge for each spatial relation and each shared attribute."""
+    _check_edges(scene)
     nodes: list[Node] = []
     edges: list[Edge] = []
     node_of = []
@@ -35,6 +39,16 @@ def scene_graph(scene: Scene) -> Graph:
             if column[subject] == column[reference]
         ]
     return Graph(tuple(nodes), tuple(edges))
+
+
+def _check_edges(scene: Scene) -> None:
+    count = sum(len(others) for related in scene.relationships.values() for others in related)
+    count += sum(n * (n - 1) for column in scene.columns.values() for n in Counter(column).values())
+    if count > MAX_EDGES:
+        raise SceneError(
+            f"the graph of these {len(scene.objects):,} objects has {count:,} edges, "
+            f"and at most {MAX_EDGES:,} are built; the default models answer without it"
+        )
 
 
 def graph_scene(graph: Graph, relations: Iterable[str]) -> Scene:

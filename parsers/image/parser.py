@@ -53,14 +53,13 @@ class ImageParser(nn.Module):
         looks = [
             (framed(image, one, view), one) for image, own in zip(images, choices, strict=True) for one in own
         ]
-        found = iter(self._describe(*zip(*looks, strict=True)) if looks else ())
+        found = iter(self._describe(looks) if looks else ())
         # Through the wrong window, objects are distorted, and the parser is less sure of them.
         return [min(islice(found, len(own)), key=lambda seen: _unsureness(seen[0])) for own in choices]
 
     @torch.no_grad()
-    def _describe(
-        self, frames: Sequence[Image.Image], places: Sequence[Window]
-    ) -> list[tuple[Scene, np.ndarray]]:
+    def _describe(self, views: list[tuple[Image.Image, Window]]) -> list[tuple[Scene, np.ndarray]]:
+        frames = [frame for frame, _ in views]
         proposals = self.finder.propose(frames)
         owners = np.repeat(np.arange(len(frames)), [len(found.sizes) for found in proposals])
         centres = np.concatenate([found.centres for found in proposals])
@@ -81,7 +80,7 @@ class ImageParser(nn.Module):
         findings[SIZE] = sizes
         return [
             self._scene({name: values[owners == index] for name, values in findings.items()}, window)
-            for index, window in enumerate(places)
+            for index, (_, window) in enumerate(views)
         ]
 
     def _look(

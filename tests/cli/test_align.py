@@ -115,3 +115,8 @@ def test_bad_files(cli, tmp_path, target, name, content, cause):
     (tmp_path / name).write_text(content)
     result = cli("align", tmp_path / name, target)
     assert result.exit_code == 1 and name in result.stderr and cause in result.stderr
+
+
+def test_a_matrix_whose_last_line_trails_off(tmp_path):
+    (tmp_path / "a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 3 ")
+    assert list(mgn.read_network(tmp_path / "a.mtx").edges(data="weight")) == [(1, 2, 3)]

@@ -83,7 +83,7 @@ def test_official_images(parser, data):
 @pytest.mark.parametrize(
     ("pixels", "reason"),
     [
-        (np.random.default_rng(0).integers(256, size=(80, 120, 3), dtype=np.uint8), "plain grey ground"),
+        (np.random.default_rng(0).integers(256, size=(160, 240, 3), dtype=np.uint8), "plain grey ground"),
         (np.full((320, 480, 3), 255, np.uint8), "plain grey ground"),
         (np.full((320, 480, 3), 120, np.uint8), "no object"),
         (np.full((480, 320, 3), 120, np.uint8), "far from CLEVR's 3:2"),
