@@ -20,6 +20,7 @@ def model():
         ("What animal is on the sofa?", "cat", {"sofa": "couch", "animal": "cat"}),
         ("What color is the cup that the lady is holding?", "white", {"lady": "woman", "cup": "mug"}),
         ("Is the TV black?", "yes", {"tv": "television"}),
+        ("Is there a sofa?", "yes", {"sofa": "couch"}),
         ("Is there a giraffe?", "no", {}),
     ],
 )

@@ -23,6 +23,7 @@ from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCue
 
 _TINY = 1e-12
 _CUE_WIDTH = 24
+_AS_SYNONYM = 1.0  # the least log-odds that a word means its synonym
 
 
 class Target:
@@ -123,6 +124,10 @@ class SoftMatcher(nn.Module):
                 self.words.label_cues, [graph.words for graph in ours], [graph.words for graph in theirs]
             )
             label_scores = label_scores + self.cues(cues, exact_labels, roles)
+            if not self.training:
+                # The graphs have both "sofa" and "couch", so made questions teach that neither is the other.
+                pairs = [self.words.synonymous(a.words, b.words) for a, b in zip(ours, theirs, strict=True)]
+                label_scores = label_scores.where(~self._padded(pairs), label_scores.clamp(min=_AS_SYNONYM))
             no_role = torch.zeros_like(exact_relations, dtype=torch.long)
             cues = self._word_cues(self.words.relation_cues, said, seen)
             relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)

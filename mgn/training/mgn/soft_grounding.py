@@ -17,13 +17,11 @@ from executor.soft.executor import by_size
 from executor.soft.scenes import SceneBatch, padded
 from mgn.reasoners.mgn.label_graphs import Query
 from mgn.reasoners.mgn.soft_matcher import SoftMatcher, SoftMatching, Target
-from mgn.reasoners.mgn.word_features import AnyWords
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import per_example
 from programs.program import Program
 
 _FLOOR = 1e-6
-_AS_SYNONYM = 0.85  # how likely a word means its synonym; the word itself stays likelier
 _ILL_POSED = 8  # one question in this many
 
 
@@ -101,13 +99,6 @@ class WordGrounding(_SoftStage):
             [self.target(example.scene).arrays for example in examples], matching.scenes.device
         )
         labels, relations = exact_fits(arguments, scenes)
-        if isinstance(self.matcher.words, AnyWords):
-            # The graphs have both "sofa" and "couch", and on exact labels neither would ever mean the other.
-            alike = [
-                self.matcher.words.synonymous([a.word for a in own.labels], [b.value for b in one.labels])
-                for own, one in zip(arguments, scenes.scenes, strict=True)
-            ]
-            labels = labels.maximum(_AS_SYNONYM * padded(alike, scenes.device))
         sizes = [
             [(len(own.labels), len(one.labels)), (len(own.relations), len(one.relations))]
             for own, one in zip(arguments, scenes.scenes, strict=True)
