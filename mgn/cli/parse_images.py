@@ -31,10 +31,8 @@ def command(
 
     if draw and draw.resolve() == (source if source.is_dir() else source.parent).resolve():
         raise click.UsageError("--draw needs a folder other than that of the images")
-    each = partial(write_drawing, folder=draw) if draw else None
-    result = parse_images(
-        source, out, each=each, progress=True, parser=SceneParser(parser, device), skip=draw
-    )
+    each = partial(write_drawing, folder=draw, source=source) if draw else None
+    result = parse_images(source, out, each=each, progress=True, parser=SceneParser(parser, device))
     for failure in result.failures:
         click.echo(f"Left out {failure}", err=True)
     if as_json:

@@ -42,8 +42,10 @@ class ImageFolder:
             return [exact]
         # The folder itself may be a renamed copy, unless the one that is named lies beside it.
         root, named = self.folder.resolve(), "".join(folders_of(name)[:1])
-        is_other = named and ((root.parent / named).is_dir() or {named, root.name.lower()} <= _SPLITS)
-        places = [str(Path(root.name if is_other else "", path.relative_to(self.folder))) for path in paths]
+        own = "".join(folders_of(f"{root.parent.name}/{root.name}/")[:1])
+        beside = any((parent / named).is_dir() for parent in root.parents[:2])
+        is_other = named and (beside or {named, own} <= _SPLITS)
+        places = [str(Path(own if is_other else "", path.relative_to(self.folder))) for path in paths]
         return [paths[index] for index in best_placed(name, places)]
 
     def paths(self) -> list[Path]:

@@ -5,6 +5,7 @@ A wrong guess at either gives a wrong score with no sign, so where the file leav
 
 import re
 from collections.abc import Mapping, Sequence
+from operator import eq
 from typing import Any, NamedTuple
 
 from mgn.datasets.records import Question
@@ -23,11 +24,11 @@ PREDICTED = (
     "predicted",
     "pred",
 )
-_PREDICTED = re.compile(r"(model|system|y)_pred(iction|icted)?|(model|system)_output")
-_TRUTH = re.compile(r"(^|_)(gt|gold|truth|true|target|label|expected|reference|correct)s?($|_)")
-_ID = re.compile(
-    r"(q|question|sample|example|row|item)?_?(id|idx|index|key|no|nr|number|uid|uuid)|unnamed_0|"
-)
+_PREDICTED = re.compile(r"(model|system|y)_pred(iction|icted)?|(model|system)_output|pred(icted)?_label")
+_ID = re.compile(r"(?!image|img)(\w+_|q|question)?(id|idx|index|key|no|nr|number|uid|uuid)")
+_ROW_NUMBERS = ("", "unnamed_0")  # as pandas writes them
+_WORDS = re.compile(r"(?<![\w.:/-])\w+(?![\w:/-]|\.\w)")  # and no part of a decimal, a date or a path
+_NEARLY_ALL = 0.95
 _EXPLAINED = {
     *("question", "question_index", "image_index", "image_filename", "split", "answer"),
     *("error", "confidence", "unknown_words", "corrections", "warning"),
@@ -50,37 +51,36 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
     if column is not None:
         column = _named(column, filled)
     theirs = _own_keys(questions)
-    own_id = next((keys for name, keys in theirs.items() if _ID.fullmatch(name)), None)
+    own_ids = sorted((keys for name, keys in theirs.items() if _ID.fullmatch(name)), key=_counts)
     indices = [str(question.question_index) for question in questions]
 
     def join(name: str) -> Join:
-        keys = indices if name == "question_index" else theirs.get(name) or own_id or indices
+        keys = indices if name == "question_index" else theirs.get(name) or [*own_ids, indices][0]
         return Join(name, keys, [_key(row.get(name)) for row in rows])
 
     if chosen := column or next((name for name in ("question_index", "question_id") if name in filled), None):
         return join(chosen)
     distinct = [name for name in filled if len({_key(row.get(name)) for row in rows} - {None}) == len(rows)]
     others = [join(name) for name in distinct if not _is_explained(name) and not _is_answer_name(name)]
-    for found in sorted(others, key=lambda found: (found.column not in theirs, _counts(found.given))):
-        fits = (
-            set(found.given) <= set(found.keys)
-            if found.column in theirs
-            else set(found.given) == set(found.keys)
-        )
-        if fits and (found.column in theirs or (_ID.fullmatch(found.column) and not _counts(found.given))):
+    # A column that only numbers the rows says nothing, unless the questions have it in another order.
+    others = [
+        one for one in others if not _counts(one.given) or (one.column in theirs and not _counts(one.keys))
+    ]
+    for found in sorted(others, key=lambda found: found.column not in theirs):
+        if found.column in theirs and set(found.given) <= set(found.keys):
             return found
-    if "question" not in filled:  # the texts would show a wrong order
-        for found in others:
-            is_id = _ID.fullmatch(found.column) or found.column in theirs or len(rows) > 20
-            if (
-                is_id
-                and not (_counts(found.given) and own_id in (None, found.given))
-                and _is_word_or_whole(found)
-            ):
-                raise InputError(
-                    f"its column {found.column!r} may tell the questions; join on it with --id-column "
-                    f"{found.column or 'NAME'}, or in the questions' order with --id-column ''"
-                )
+        if _ID.fullmatch(found.column) and set(found.given) == set(found.keys):
+            return found
+    for found in others if "question" not in filled else ():  # the texts would show a wrong order
+        words = [key or "" for key in found.given]
+        looks_like_id = (
+            len(rows) > 20 and words != sorted(words) and all(re.fullmatch(r"[\w-]+", w) for w in words)
+        )
+        if _ID.fullmatch(found.column) or found.column in (*theirs, *_ROW_NUMBERS) or looks_like_id:
+            raise InputError(
+                f"its column {found.column!r} may tell the questions; join on it with --id-column "
+                f"{found.column or 'NAME'}, or in the questions' order with --id-column ''"
+            )
     return None
 
 
@@ -95,7 +95,11 @@ def find_answers(
     names = _names(rows)
     if column is not None:
         return _named(column, names)
-    spelt = {name: [_spelt(row.get(name), spelling) for row in rows] for name in names if name != joined_on}
+    cells = {name: [row.get(name) for row in rows] for name in names if name != joined_on}
+    spelt = {
+        name: [spelling.answer(None if cell is None else str(cell)) for cell in own]
+        for name, own in cells.items()
+    }
     said = [name for name in spelt if _is_answer_name(name)]
     chosen = next((name for name in (*said, "answer") if name in spelt), None)
     if chosen is None:
@@ -104,15 +108,16 @@ def find_answers(
         )
     rivals = said[1:]
     if not said:
-        # Beside a prediction under any other name, "answer" is the truth.
-        is_truth, known = spelt[chosen] == list(truths), {*truths, *spelling.known_answers}
+        # "answer" may be the truth, if another column holds answers that agree less with the stored ones.
+        right = {name: sum(map(eq, values, truths)) for name, values in spelt.items()}
+        known, like_truth = {*truths, *spelling.known_answers}, right[chosen] >= _NEARLY_ALL * len(rows)
         rivals = [
             name
-            for name, values in spelt.items()
-            if not (
-                _is_explained(name) or _TRUTH.search(name) or _ID.fullmatch(name) or values == list(truths)
-            )
-            if _may_be_answers(values, known, is_truth)
+            for name in spelt
+            if right[name] < right[chosen]
+            and not (_is_explained(name) or _ID.fullmatch(name) or name in _ROW_NUMBERS)
+            if not _marks_right_ones(cells[name], spelt[chosen], truths)
+            if _may_be_answers(spelt[name], known, like_truth)
         ]
     if rivals := [name for name in rivals if spelt[name] != spelt[chosen] and any(spelt[name])]:
         raise InputError(
@@ -122,10 +127,22 @@ def find_answers(
 
 
 def _may_be_answers(values: Sequence[str | None], known: set[str | None], beside_truth: bool) -> bool:
+    """Beside what may be the truth, numbers count too, and so do sentences that hold an answer."""
     words = [value for value in values if value]
     if beside_truth:
-        return not all(re.fullmatch(r"-?\d*[.,]\d+(e.*)?", word) for word in words)
+        return 5 * sum(word in known or not known.isdisjoint(_WORDS.findall(word)) for word in words) > len(
+            values
+        )
     return 2 * sum(word in known and not word.isdecimal() for word in words) > len(values)
+
+
+def _marks_right_ones(
+    cells: Sequence[object], answers: Sequence[str | None], truths: Sequence[str | None]
+) -> bool:
+    flags = [
+        {"true": True, "1": True, "false": False, "0": False}.get(str(_key(cell)).lower()) for cell in cells
+    ]
+    return flags == list(map(eq, answers, truths))
 
 
 def _names(rows: Sequence[Row]) -> list[str]:
@@ -148,15 +165,11 @@ def _own_keys(questions: Sequence[Question]) -> dict[str, list[str]]:
 
 
 def _is_explained(name: str) -> bool:
-    return name in _EXPLAINED or "program" in name or name.startswith(("image", "img"))
+    return name in _EXPLAINED or name.endswith(("program", "program_pred", "image", "image_id", "image_path"))
 
 
 def _is_answer_name(name: str) -> bool:
     return name in PREDICTED or bool(_PREDICTED.fullmatch(name))
-
-
-def _is_word_or_whole(found: Join) -> bool:
-    return all(re.fullmatch(r"[\w-]+", key or "") for key in found.given)
 
 
 def _counts(keys: Sequence[str | None]) -> bool:
@@ -168,7 +181,3 @@ def _key(value: object) -> str | None:
     """As text. Spreadsheets and pandas make 7.0 of 7."""
     text = "" if value is None else str(value).strip()
     return re.sub(r"^(\d+)\.0$", r"\1", text) or None
-
-
-def _spelt(value: object, spelling: Spelling) -> str | None:
-    return spelling.answer(value) if isinstance(value, str | int | float) else None

@@ -8,6 +8,18 @@ _IMAGE_FIELDS = (
     *("image", "filename", "file_name", "image_file", "image_file_name", "image_name"),
     *("image_path", "img_path", "img", "file_path", "filepath", "path"),
 )
+_ANY_FOLDER = {
+    "",
+    ".",
+    "..",
+    "images",
+    "image",
+    "imgs",
+    "img",
+    "pictures",
+    "photos",
+    "data",
+}  # they tell nothing
 _COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
@@ -36,7 +48,7 @@ def folders_of(filename: str) -> list[str]:
     *folders, name = re.split(r"[/\\]", filename.strip().lower())
     if _RELEASE_NAME.fullmatch(name) or _COCO_NAME.fullmatch(name.partition(".")[0]):
         return []
-    return [folder for folder in reversed(folders) if folder not in ("", ".", "..")]
+    return [folder for folder in reversed(folders) if folder not in _ANY_FOLDER]
 
 
 def best_placed(filename: str, others: Sequence[str]) -> list[int]:

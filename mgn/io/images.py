@@ -1,5 +1,7 @@
 """Image files as people have them."""
 
+from contextlib import suppress
+
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -8,6 +10,7 @@ from programs.errors import InputError
 
 MAX_PIXELS, MAX_SIDE = 50_000_000, 20_000
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
+DRAWING = {"Software": "mgn drawing"}
 
 ImageSource = PathLike | Image.Image | np.ndarray
 
@@ -43,6 +46,16 @@ def holds_image(path: PathLike) -> bool:
             return True
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         return not isinstance(error, Image.UnidentifiedImageError)
+
+
+def is_drawing(path: PathLike) -> bool:
+    """Whether it is a PNG on which we drew what a parser found."""
+    with (
+        suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError),
+        Image.open(path, formats=["PNG"]) as image,
+    ):
+        return DRAWING.items() <= image.info.items()
+    return False
 
 
 def _from_array(array: np.ndarray) -> Image.Image:

@@ -14,6 +14,7 @@ from mgn.datasets.clevr.scenes import write_scenes
 from mgn.io.encoding import refuse_table
 from mgn.io.folders import files_below
 from mgn.io.image_names import IMAGE_NAME, image_key, split_and_index
+from mgn.io.images import is_drawing
 from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
@@ -43,16 +44,15 @@ def parse_images(
     each: Callable[[Path, Scene], None] | None = None,
     progress: bool = False,
     parser: ParserLike = None,
-    skip: PathLike | None = None,
 ) -> ParsedFolder:
     """Write to ``out`` the scenes of one image, or of those in and below a folder, and call ``each``
-    with every one. ``skip`` is a folder in it that is not searched.
+    with every one. Our own drawings in the folders below are passed over.
 
     Until all are parsed, scenes gather in ``<out>.partial``, from which the same call goes on.
     ``parser`` is a `SceneParser`, a folder or a name; ``eyes`` is another name for it.
     """
     parser, result = open_parser(parser or eyes), ParsedFolder()
-    folder, names = _listed(Path(source), skip, result.failures)
+    folder, names = _listed(Path(source), result.failures)
     if IMAGE_NAME.fullmatch(Path(out).name) or Path(out).is_dir():
         raise InputError(f"{out}: the scenes go into a file such as scenes.json")
     refuse_table(out)
@@ -87,21 +87,16 @@ def parse_images(
     raise InputError(f"{cause}{'; nor could any other image be read' if names[1:] else ''}")
 
 
-def _listed(source: Path, skip: PathLike | None, failures: list[str]) -> tuple[Path, list[str]]:
+def _listed(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
     """The folder, and the images to parse, by their paths from it."""
     if not stat.S_ISDIR(source.stat().st_mode):
         return source.parent, [source.name]
     names: dict[tuple[Path, str], str] = {}
-    skipped = skip and Path(skip).resolve()
     for path in sorted(files_below(source)):
         name = path.relative_to(source).as_posix()
         if not IMAGE_NAME.fullmatch(name) or path.name.startswith("."):
             continue
-        if (
-            skipped
-            and skipped not in source.resolve().parents
-            and path.parent.resolve().is_relative_to(skipped)
-        ):
+        if path.parent != source and is_drawing(path):
             continue
         if not name.isprintable():
             failures.append(f"{str(source / name)!r}: its name cannot be written as text; rename it")

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from executor.scene import Scene
-from mgn.io.images import read_image
+from mgn.io.images import DRAWING, is_drawing, read_image
 from mgn.io.output import PathLike, atomic_path
 
 MIN_WIDTH = 960  # smaller pictures are enlarged, to leave the labels room
@@ -35,7 +36,14 @@ def draw_objects(image: Image.Image, scene: Scene) -> Image.Image:
     return sheet
 
 
-def write_drawing(image: Path, scene: Scene, folder: PathLike) -> None:
-    """Draw on the file ``image``, and save that under its name as a PNG in ``folder``."""
-    with atomic_path(Path(folder, scene.image_filename or image.name).with_suffix(".png"), [image]) as draft:
-        draw_objects(read_image(image), scene).save(draft, compress_level=1)
+def write_drawing(image: Path, scene: Scene, folder: PathLike, source: PathLike | None = None) -> None:
+    """Draw on the file ``image``, and save that under its name as a PNG in ``folder``.
+
+    Args:
+        source: the folder of pictures, of which none may be replaced.
+    """
+    target, mark = Path(folder, scene.image_filename or image.name).with_suffix(".png"), PngInfo()
+    mark.add_text(*next(iter(DRAWING.items())))
+    among = source and target.resolve().is_relative_to(Path(source).resolve()) and not is_drawing(target)
+    with atomic_path(target, [image, target if among else None]) as draft:
+        draw_objects(read_image(image), scene).save(draft, compress_level=1, pnginfo=mark)

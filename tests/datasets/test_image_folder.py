@@ -30,6 +30,7 @@ def save(path, objects):
         ("val", "images/2.png", "val/2.png"),
         ("val", "train/1.png", None),
         ("val", "test/1.png", None),
+        ("val", "train/images/1.png", None),
         (".", "images/CLEVR_val_000003.png", "val/CLEVR_val_000003.png"),
     ],
 )
@@ -59,6 +60,14 @@ def test_nested_folders_are_parsed_and_their_scenes_told_apart(cli, tmp_path):
     assert (tmp_path / "in/drawn/b/1.png").is_file()
     with pytest.raises(mgn.InputError, match="has no scene"):
         scenes.for_question(mgn.Question("", image_filename="c/1.png"))
+
+
+def test_a_drawing_replaces_no_picture_in_a_folder_below(cli, tmp_path):
+    save(tmp_path / "a.png", 2)
+    save(tmp_path / "more/a.png", 3)
+    before = (tmp_path / "more/a.png").read_bytes()
+    result = cli("parse", "images", tmp_path, "--out", tmp_path / "s.json", "--draw", tmp_path / "more")
+    assert "would replace an input" in result.stderr and (tmp_path / "more/a.png").read_bytes() == before
 
 
 def test_image_path_names_the_image_and_a_message_names_the_field(cli, tmp_path):

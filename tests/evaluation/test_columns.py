@@ -35,6 +35,17 @@ def score(cli, tmp_path):
         ("answer,response\n1,I see four\nblue,It is red\nno,Yes it is", None, "--answer-column"),
         ("pred,prediction\n1,4\nblue,red\nno,yes", None, "--answer-column"),
         ("question_index,output\n0,1\n1,blue\n2,no", None, "--answer-column"),
+        ("answer,predicted_label\n1,4\nblue,red\nno,yes", 0, "'predicted_label'"),
+        ("answer,model_label\n1,4\nblue,red\nno,yes", None, "--answer-column"),
+        ("answer,program_output\n1,4\nblue,red\nno,yes", None, "--answer-column"),
+        (
+            "\n".join(json.dumps({"answer": a, "output": {"text": "red"}}) for a in (1, "blue", "no")),
+            None,
+            "--answer-column",
+        ),
+        ("answer,model,ms,ok\n1,film,212,True\nblue,film,187,True\nno,film,95,True", 3, "'answer'"),
+        ("answer,ok\n1,True\nred,False\nno,True", 2, "'answer'"),
+        ("doc_id,answer\n2,no\n0,1\n1,blue", 3, "joined on 'doc_id'"),
         ("answer,gold\n4,1\nblue,blue\nno,no", 2, "'answer', joined in order"),
         ("answer,seconds\n1,0.5\nblue,0.25\nno,0.75", 3, "'answer'"),
         ("qid,answer\n2,no\n0,1\n1,blue", 3, "joined on 'qid'"),
@@ -58,6 +69,13 @@ def test_it_scores_the_right_column_or_asks(score, predictions, right, said):
 def test_the_questions_own_ids_are_joined_on(score, ours, theirs):
     assert score(f"{theirs},prediction\n0,no\n1,blue\n2,1", questions=with_ids(ours, "210"))[0] == 3
     assert score(f"{theirs},prediction\nc,no\na,1", questions=with_ids(ours, "abc"))[0] == 2
+
+
+def test_the_row_numbers_that_pandas_writes_are_no_ids(score):
+    numbered = zip(["", 0, 1, 2], with_ids("qid", "210").splitlines(), strict=True)
+    questions = "".join(f"{number},{line}\n" for number, line in numbered)
+    for name in ("id", "question_id"):
+        assert score(f",{name},prediction\n0,1,blue\n1,0,no\n2,2,1", questions=questions)[0] == 3
 
 
 def test_options_settle_a_doubt(score):

@@ -36,6 +36,8 @@ def f1(images, pictures):
     [
         lambda image: as_jpeg(ImageOps.pad(image, (569, 320))),
         lambda image: ImageOps.pad(image, (640, 640), color=(114, 114, 114)),
+        lambda image: as_jpeg(ImageOps.pad(image, (640, 640), color=(114, 114, 114))),
+        lambda image: ImageOps.pad(image, (480, 480), centering=(0, 0)),
         lambda image: ImageOps.expand(image, 30, "white"),
         lambda image: image.resize((224, 224)),
     ],
