@@ -76,18 +76,18 @@ class WordCues:
 
     def _find_profile(self, word: str) -> _Profile:
         own = np.array([self._rows[label] for label in self._covered(word) if label in self._rows], np.int64)
-        weights = self._counts * np.exp((self._known @ self._matrix([word])[0] - 1) / _TEMPERATURE)
+        weights = self._counts * np.exp((_cosines(self._matrix([word]), self._known)[0] - 1) / _TEMPERATURE)
         weights[own] = 0
         return _Profile(own, weights / max(weights.sum(), 1e-30), np.log1p(self._counts[own].sum()) / 10)
 
     def __call__(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
         """[said, seen, CUES]: whether the two are equal, and end in one word; their cosine, and the best
         with a member of the said class; and three cues of `_one_way` in each direction."""
-        cosines = self._matrix(said) @ (vectors := self._matrix(seen)).T
+        cosines = _cosines(self._matrix(said), vectors := self._matrix(seen))
         by_member = cosines.copy()
         for row, word in enumerate(said):
             if len(covered := self._covered(word)) > 4:
-                by_member[row] = (self._members(covered) @ vectors.T).max(0)
+                by_member[row] = _cosines(self._members(covered), vectors).max(0)
         heads = [np.array([word.rpartition(" ")[2] for word in side]) for side in (said, seen)]
         alike = [np.array(said)[:, None] == np.array(seen), heads[0][:, None] == heads[1], cosines, by_member]
         backward = [cue.T for cue in self._one_way(seen, said)]
@@ -104,6 +104,12 @@ class WordCues:
             profile = self._profile(word)
             chances[row], familiar[row] = readings[:, profile.own].sum(1), profile.familiarity
         return [covers, np.log1p(chances / _RARE) / -np.log(_RARE), familiar]
+
+
+@torch.autocast("cpu", enabled=False)
+def _cosines(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Of unit vectors. In torch, since NumPy's own threads would contend with its threads for the cores."""
+    return (torch.from_numpy(rows) @ torch.from_numpy(columns).T).numpy()
 
 
 def _itself(word: str) -> frozenset[str]:
@@ -127,7 +133,7 @@ class AnyWords(nn.Module):
     def synonymous(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
         """[said, seen]: single words whose vectors agree more than those of opposites do."""
         single = [np.array([" " not in word for word in side], bool) for side in (said, seen)]
-        return (self._matrix(said) @ self._matrix(seen).T > _SYNONYM) & np.outer(*single)
+        return (_cosines(self._matrix(said), self._matrix(seen)) > _SYNONYM) & np.outer(*single)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         return self.project(
