@@ -62,14 +62,11 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
         return join(chosen)
     distinct = [name for name in filled if len({_key(row.get(name)) for row in rows} - {None}) == len(rows)]
     others = [join(name) for name in distinct if not _is_explained(name) and not _is_answer_name(name)]
-    # A column that only numbers the rows says nothing, unless the questions have it in another order.
-    others = [
-        one for one in others if not _counts(one.given) or (one.column in theirs and not _counts(one.keys))
-    ]
+    others = [found for found in others if not _only_numbers_rows(found, found.column in theirs)]
     for found in sorted(others, key=lambda found: found.column not in theirs):
         if found.column in theirs and set(found.given) <= set(found.keys):
             return found
-        if _ID.fullmatch(found.column) and set(found.given) == set(found.keys):
+        if _ID.fullmatch(found.column) and set(found.given) == set(found.keys) and not _counts(found.given):
             return found
     for found in others if "question" not in filled else ():  # the texts would show a wrong order
         words = [key or "" for key in found.given]
@@ -82,6 +79,12 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
                 f"{found.column or 'NAME'}, or in the questions' order with --id-column ''"
             )
     return None
+
+
+def _only_numbers_rows(found: Join, is_shared: bool) -> bool:
+    """Such a column says nothing, unless the questions have the same numbers in another order."""
+    may_be_ids = is_shared or (_ID.fullmatch(found.column) and set(found.given) == set(found.keys))
+    return _counts(found.given) and (_counts(found.keys) or not may_be_ids)
 
 
 def find_answers(
@@ -130,9 +133,8 @@ def _may_be_answers(values: Sequence[str | None], known: set[str | None], beside
     """Beside what may be the truth, numbers count too, and so do sentences that hold an answer."""
     words = [value for value in values if value]
     if beside_truth:
-        return 5 * sum(word in known or not known.isdisjoint(_WORDS.findall(word)) for word in words) > len(
-            values
-        )
+        hits = sum(word in known or not known.isdisjoint(_WORDS.findall(word)) for word in words)
+        return 5 * hits > len(values)
     return 2 * sum(word in known and not word.isdecimal() for word in words) > len(values)
 
 

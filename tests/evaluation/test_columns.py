@@ -78,6 +78,10 @@ def test_the_row_numbers_that_pandas_writes_are_no_ids(score):
         assert score(f",{name},prediction\n0,1,blue\n1,0,no\n2,2,1", questions=questions)[0] == 3
 
 
+def test_ids_that_may_only_number_the_rows_are_in_doubt(score):
+    assert "--id-column" in score("id,answer\n0,no\n1,blue\n2,1", questions=with_ids("qid", "210"))[1]
+
+
 def test_options_settle_a_doubt(score):
     table = "id,answer,Our Output\n17,1,1\n15,blue,red\n16,no,yes"
     assert score(table, "--answer-column", "our output", "--id-column", "")[0] == 1
