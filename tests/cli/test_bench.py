@@ -26,3 +26,9 @@ def test_bad_input(cli, tmp_path):
 def test_every_peer_finds_much_of_the_karate_club(cli):
     rows = json.loads(cli("bench", "alignment", "--quick", "--json").stdout)["rows"]
     assert len(rows) == 3 and all(row["accuracy"] > 0.7 and row["baseline_accuracy"] > 0.3 for row in rows)
+
+
+def test_answering_is_measured_beside_the_papers_preset(cli, monkeypatch):
+    monkeypatch.setattr(timing, "MIN_SECONDS", 1e-3)
+    rows = json.loads(cli("bench", "answering", "--quick", "--json").stdout)["rows"]
+    assert [row["baseline"] for row in rows[:4]] == [None, None, "paper preset", "paper preset"]

@@ -45,6 +45,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     yield Row("question to graph", rate(lambda: [parse(e.question) for e in asked], count), "questions/s")
     yield Row("predict, parsing included", rate(lambda: model.predict(asked), count), "questions/s")
 
+    model = MGN.load(find_model("clevr-exact"))  # as in the paper's preset, its generator reads the matching
     dataset = TrainingSet.of(questions, scenes, parse_questions(questions), model.world)
     settings = make_recipe("paper", {"model.features": "learned"}).model
     paper = MGNNetwork(MGNConfig(model.world, settings, model.config.vocabulary)).eval()
