@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from typing import Any
+from unicodedata import normalize
 
 import networkx as nx
 
@@ -32,6 +33,15 @@ def edge_list(content: str, directed: bool) -> nx.Graph:
     if content.rstrip().endswith("}"):
         return _with_dicts(content, directed)
     header, rows = node_table(content)
+    if not rows:
+        raise InputError("holds no pair of nodes")
+    numbers = [(line, cell) for line, cells in rows for cell in cells[2:] if _number(cell) is not None]
+    if any("," in cell for _, cell in numbers):
+        for line, cell in numbers:
+            if _THOUSANDS.fullmatch(cell.replace(".", ",")):
+                raise InputError(
+                    f"line {line}: the sign in {cell} may mark thousands; write decimals with a point"
+                )
     if header is None:
         thirds = [cells[2] for _, cells in rows if cells[2:] and cells[2]]
         weighted = not thirds or any(_number(cell) is not None for cell in thirds)
@@ -100,7 +110,7 @@ def _rows(content: str) -> tuple[list[Row], str]:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         except csv.Error as error:
             raise InputError(f"line {number}: {error}") from None
-        rows.append((number, [unescaped(cell.strip()) for cell in cells]))
+        rows.append((number, [unescaped(normalize("NFC", cell.strip())) for cell in cells]))
     if not rows:
         raise InputError("holds no pair of nodes")
     if (first := rows[0][1][0]).startswith("#") and field_name(first) in _TAILS:  # "#source,target"
@@ -150,10 +160,6 @@ def _named_ends(first: list[str], rest: list[Row]) -> tuple[int, int] | None:
 def _attributes(names: list[str], cells: list[str], line: int) -> Iterator[tuple[str, Any]]:
     for name, cell in zip(names, cells, strict=False):
         number = _number(cell)
-        if name == "weight" and _THOUSANDS.fullmatch(cell):
-            raise InputError(
-                f"line {line}: the comma in {cell} may mark thousands; write a point, or digits only"
-            )
         if name == "weight" and cell and not (number is not None and math.isfinite(number)):
             raise InputError(f"line {line}: the weight {cell!r} is no number")
         if cell:

@@ -102,6 +102,8 @@ def test_seeds_and_outputs(cli, tmp_path):
         ("a.csv", '1,2,"1,200"\n', "may mark thousands"),
         ("a.csv", ",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "adjacency matrix"),
         ("a.csv", "0,1,0,0,1\n" * 5, "adjacency matrix"),
+        ("a.csv", "1;2;2,5\n2;3;1.200\n", "line 2: the sign in 1.200"),
+        ("a.csv", "source,target\n", "holds no pair"),
         ("a.sif", "a pp b\n", "files are not read"),
         ("a.txt", "<graphml/>", "is no edge list"),
         ("a.graphml", "<graphml", "is not GraphML"),
