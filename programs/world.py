@@ -20,6 +20,7 @@ from programs.catalogue import (
 )
 from programs.errors import WorldError
 from programs.geometry import Vector
+from programs.memo import Memo
 from programs.operations import BASIC_TYPES, built_in
 from programs.user_functions import UserFunction, user_function
 
@@ -154,14 +155,11 @@ class World:
         if not self.open:
             tokens = (f"{name}_{attribute}[{value}]" for attribute in self.attributes)
             return next((by_token[token] for token in tokens if token in by_token), None)
-        if len(self._bound) > _MOST_BOUND:
-            self._bound.clear()
-        function = self._bound[name, value] = self._bound.get((name, value)) or self._bind(name, value)
-        return function
+        return self._bound(name, value)
 
     @cached_property
-    def _bound(self) -> dict[tuple[str, str], Function | None]:
-        return {}
+    def _bound(self) -> Memo[Function | None]:
+        return Memo(self._bind, _MOST_BOUND)
 
     def _bind(self, name: str, value: str) -> Function | None:
         for operation in built_in().values():

@@ -91,10 +91,8 @@ def write_regions(out: PathLike, named: Iterable[tuple[str, Regions]], detector:
                 )
             if regions.positions.shape != (len(regions), _BOX):
                 raise InputError(f"the image {name!r} needs a box for each region")
-            key, numbers = (
-                image_key(name),
-                np.hstack([regions.positions, regions.features]).astype(_NUMBER).tobytes(),
-            )
+            key = image_key(name)
+            numbers = np.hstack([regions.positions, regions.features]).astype(_NUMBER).tobytes()
             digest = hashlib.blake2b(numbers, digest_size=16).digest()
             if key not in counts:
                 counts[key], digests[key] = len(regions), digest

@@ -120,9 +120,8 @@ def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Att
     def unshared(ours: Marks, theirs: Marks) -> bool:
         comparable_else = ours.count and theirs.count and (ours.features is None) == (theirs.features is None)
         labelled = ours.labels or theirs.labels
-        return bool(comparable_else and labelled) and not {*(ours.labels or ())} & {
-            *(theirs.labels or ())
-        } - {None}
+        shared = set(ours.labels or ()) & set(theirs.labels or ())
+        return bool(comparable_else and labelled) and shared <= {None}
 
     graphs = [source, target]
     if unshared(source.nodes, target.nodes):

@@ -1,7 +1,8 @@
 """The one step from pictures to what a reasoner reads: scenes, or the regions that its detector finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,8 @@ class Perception:
         """The examples, with what is seen in their image files. No recent picture is looked at again."""
         if self.detector is None:
             return self.parser.with_scenes(examples)
-        return [self._with_regions(example) for example in examples]
+        stamp = cache(file_stamp)  # many questions share a picture
+        return [self._with_regions(example, stamp) for example in examples]
 
     def failure(self, example: Example) -> str | None:
         """Why nothing was seen in the image of a prepared example."""
@@ -47,11 +49,11 @@ class Perception:
         assert self.detector is not None
         return self.detector.regions(image)
 
-    def _with_regions(self, example: Example) -> Example:
+    def _with_regions(self, example: Example, stamp: Callable[[Path], str]) -> Example:
         if example.regions is not None or example.image is None:
             return example
         try:
-            return replace(example, regions=self._regions_of(example.image, file_stamp(example.image)))
+            return replace(example, regions=self._regions_of(example.image, stamp(example.image)))
         except ImageError as error:
             self.parser.failures[Path(example.image)] = str(error)
             return example

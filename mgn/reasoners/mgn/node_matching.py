@@ -52,10 +52,8 @@ def node_matching(
         elif own:
             fits = matching.evidence.labels[pair, own[0], holding]
             totals = fits.new_zeros(count).index_add(0, owners, fits).clamp(min=1e-12)
-            said[row], plan[row, count:] = (
-                matching.source.words[pair, own[0]],
-                fits * (objects / totals)[owners],
-            )
+            said[row] = matching.source.words[pair, own[0]]
+            plan[row, count:] = fits * (objects / totals)[owners]
     masks = [side.new_ones(1, len(side), dtype=torch.bool) for side in (said, seen)]
     vectors = NodeVectors(said[None], masks[0], seen[None], masks[1])
     return Matching(vectors, plan[None, :, order], (1 - plan.sum(1)).clamp(min=0)[None])

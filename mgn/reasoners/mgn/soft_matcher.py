@@ -19,10 +19,11 @@ from mgn.matching.encoders import SharedNetwork
 from mgn.matching.transport import sinkhorn
 from mgn.reasoners.mgn.label_graphs import ROLES, WORD_ROLES, LabelGraph, Query, lay_out, scene_label_graph
 from mgn.reasoners.mgn.settings import MGNSettings
-from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
+from mgn.reasoners.mgn.word_features import COSINE, CUES, AnyWords, ListedWords, WordCues
 
 _TINY = 1e-12
 _CUE_WIDTH = 24
+_SYNONYM = 0.85  # a cosine that opposites stay below
 _AS_SYNONYM = 1.0  # the least log-odds that a word means its synonym
 
 
@@ -126,8 +127,9 @@ class SoftMatcher(nn.Module):
             label_scores = label_scores + self.cues(cues, exact_labels, roles)
             if not self.training:
                 # The graphs have both "sofa" and "couch", so made questions teach that neither is the other.
-                pairs = [self.words.synonymous(a.words, b.words) for a, b in zip(ours, theirs, strict=True)]
-                label_scores = label_scores.where(~self._padded(pairs), label_scores.clamp(min=_AS_SYNONYM))
+                synonyms = cues[..., COSINE] > _SYNONYM
+                synonyms &= self._single_words(ours)[:, :, None] & self._single_words(theirs)[:, None]
+                label_scores = label_scores.where(~synonyms, label_scores.clamp(min=_AS_SYNONYM))
             no_role = torch.zeros_like(exact_relations, dtype=torch.long)
             cues = self._word_cues(self.words.relation_cues, said, seen)
             relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)
@@ -151,6 +153,10 @@ class SoftMatcher(nn.Module):
 
     def _padded(self, arrays: Sequence[np.ndarray]) -> Tensor:
         return padded(arrays, self.bias.device)
+
+    def _single_words(self, graphs: Sequence[LabelGraph]) -> Tensor:
+        """[batch, words]: false for a phrase, and for padding."""
+        return self._padded([np.array([" " not in word for word in graph.words], bool) for graph in graphs])
 
     def _products(self, said: Tensor, seen: Tensor) -> Tensor:
         """Without an encoder, nothing is learned about any one word."""

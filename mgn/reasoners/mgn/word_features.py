@@ -15,9 +15,9 @@ from programs.memo import Memo
 from programs.world import World
 
 CUES = 10
+COSINE = 2  # its place among them
 _TEMPERATURE = 0.06
 _RARE = 1e-4
-_SYNONYM = 0.85  # a cosine
 
 
 class _Profile(NamedTuple):
@@ -129,11 +129,6 @@ class AnyWords(nn.Module):
 
     def check(self, words: Sequence[str]) -> None:
         """Any word will do."""
-
-    def synonymous(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
-        """[said, seen]: single words whose vectors agree more than those of opposites do."""
-        single = [np.array([" " not in word for word in side], bool) for side in (said, seen)]
-        return (_cosines(self._matrix(said), self._matrix(seen)) > _SYNONYM) & np.outer(*single)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         return self.project(

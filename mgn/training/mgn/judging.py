@@ -107,10 +107,8 @@ def _reversed_cases(count: int, scenes: Scenes, rng: random.Random) -> list[tupl
     one_way = [fact for fact, rows in holders.items() if len(rows) > 2 and fact[::-1] not in holders]
     cases = []
     for fact in rng.choices(one_way, k=count) if one_way else ():
-        own, rivals = (
-            graphs[rng.choice(sorted(holders[fact]))],
-            rng.choices(range(len(graphs)), k=1 + _RIVALS),
-        )
+        own = graphs[rng.choice(sorted(holders[fact]))]
+        rivals = rng.choices(range(len(graphs)), k=1 + _RIVALS)
         if holders[fact].isdisjoint(rivals):
             true, false = " ".join(fact), " ".join(fact[::-1])
             cases += [(true, own), (false, own), *((true, graphs[row]) for row in rivals)]
