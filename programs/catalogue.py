@@ -5,7 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
 from programs.errors import UnimplementedError
-from programs.operations import ARGUMENT, BASIC_TYPES, BOOLEAN, INTEGER, OBJECT, WORD, Meaning, Operation
+from programs.operations import (
+    ARGUMENT,
+    BASIC_TYPES,
+    BOOLEAN,
+    INTEGER,
+    NUMBERS,
+    OBJECT,
+    ORDERS,
+    WORD,
+    Meaning,
+    Operation,
+)
 
 # Token ids that stand for no function. Padding is skipped wherever it stands; END closes a sequence.
 PAD, START, END = range(3)
@@ -82,6 +93,10 @@ def functions_of(operation: Operation, labels: Labels, relations: Iterable[str])
         return
     elif operation.argument == "relation":
         yield from (bind(operation, value=relation) for relation in relations)
+    elif operation.argument == "order":
+        yield from (bind(operation, value=order) for order in (*relations, *ORDERS))
+    elif operation.argument == "number":
+        yield from (bind(operation, value=str(number)) for number in NUMBERS)
     elif operation.argument == "label":
         for attribute, known in labels.items():
             yield from (bind(operation, attribute, label, covered) for label, covered in known.items())

@@ -14,7 +14,10 @@ ARGUMENT = "<argument>"  # in a signature, the type that the operation's argumen
 #   nothing: count          "label": filter_color[red]      "relation": relate[left]
 #   "attribute": query_color        "type": equal_color and equal_integer
 #   "words", which no world lists: exclude[red] and choose[red|blue]
-Argument = Literal["label", "relation", "attribute", "type", "words"] | None
+#   "order", a relation or one of `ORDERS`: extreme[left]        "number": number[3]
+Argument = Literal["label", "relation", "attribute", "type", "words", "order", "number"] | None
+ORDERS = ("large", "small", "middle", "hidden", "alone")
+NUMBERS = range(21)
 
 # Called with the scene, the step (a `Function`) and its inputs. It gives None where the step fails.
 Meaning = Callable[..., Any]

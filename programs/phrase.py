@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 Span = tuple[int, int]  # character offsets into the text
+FOREIGN = "<foreign>"  # in the place of an attribute, for a word that the world lacks
 
 
 class Phrase(NamedTuple):

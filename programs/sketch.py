@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from programs.catalogue import Function
 from programs.operations import SET
-from programs.phrase import Phrase
+from programs.phrase import FOREIGN, Phrase
 from programs.program import Program
 from programs.world import World
 
@@ -41,6 +41,8 @@ def tokens_of(phrase: Phrase, world: World) -> list[str]:
     if phrase.kind == "matching":
         return [f"same_{phrase.label}"]
     said = {attribute: value for attribute, value, _ in phrase.values}
+    if FOREIGN in said:
+        return ["foreign"]
     return [
         f"filter_{attribute}[{said[attribute]}]"
         for attribute in reversed(world.attributes)

@@ -46,7 +46,7 @@ def exclude(scene: Scene, step: Function, objects: Objects) -> Objects:
     return [item for item in objects if not _has(scene, item, step.options[0])]
 
 
-@operation((SET,), SET, "words")
+@operation((SET,), SET, "relation")
 def subjects(scene: Scene, step: Function, references: Objects) -> Objects:
     """``subjects[on](tables)`` is what is on them."""
     return sorted(_subjects(scene, step.value, references))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, cast
@@ -19,17 +19,17 @@ from programs.clevr import CLEVR
 from programs.phrase import Phrase, Span
 from programs.world import World
 
-_PAUSES = ";.,:"
-_TOKEN = re.compile(rf"[^\W_]+|[{_PAUSES}]")
+PAUSES = ";.,:"
+_TOKEN = re.compile(rf"[^\W_]+|[{PAUSES}]")
 
 
 @lru_cache(maxsize=4096)
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
 def _tokens(phrase: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(_folded(phrase)))
+    return tuple(_TOKEN.findall(folded(phrase)))
 
 
 class _Term(NamedTuple):
@@ -68,11 +68,29 @@ class _Finder:
         return found
 
 
+def share_words(before: Phrase, after: Phrase, world: World) -> tuple[Phrase, Phrase]:
+    """In "small red or brown cubes", both are small and both are cubes."""
+    ends_in_adjective = before.values and before.values[-1][2][1] == before.span[1]
+    if not (ends_in_adjective and after.values) or not (
+        before.values[-1][0] == after.values[0][0] != world.noun_attribute
+    ):
+        return before, after
+    common = {value[0]: value for value in (*before.values[:-1], *after.values[1:])}
+    first, second = (
+        phrase._replace(
+            values=tuple((common | {value[0]: value for value in phrase.values}).values()),
+            plural=after.plural,
+        )
+        for phrase in (before, after)
+    )
+    return first, second
+
+
 class EntityRecognizer(_Finder):
     """Finds mentions: runs of adjectives for different attributes, ending at a noun."""
 
     def learn(self, world: World) -> None:
-        self._noun_attribute = world.noun_attribute
+        self._world, self._noun_attribute = world, world.noun_attribute
         meanings = dict.fromkeys((*world.nouns, "anything", "something"), ("", ""))
         for attribute, values in world.attributes.items():
             meanings |= {
@@ -125,26 +143,9 @@ class EntityRecognizer(_Finder):
         for start, (end, before) in found.items():
             if words[end : end + 1] == ["or"] and end + 1 in found:
                 after_end, after = found[end + 1]
-                before, after = self._shared(before, after)
+                before, after = share_words(before, after, self._world)
                 found[start], found[end + 1] = (end, before), (after_end, after)
         return doc
-
-    def _shared(self, before: Phrase, after: Phrase) -> tuple[Phrase, Phrase]:
-        """In "small red or brown cubes", both are small and both are cubes."""
-        ends_in_adjective = before.values and before.values[-1][2][1] == before.span[1]
-        if not (ends_in_adjective and after.values) or not (
-            before.values[-1][0] == after.values[0][0] != self._noun_attribute
-        ):
-            return before, after
-        common = {value[0]: value for value in (*before.values[:-1], *after.values[1:])}
-        first, second = (
-            phrase._replace(
-                values=tuple((common | {value[0]: value for value in phrase.values}).values()),
-                plural=after.plural,
-            )
-            for phrase in (before, after)
-        )
-        return first, second
 
     def _continues(self, run: list[tuple[_Term, Span]], term: _Term) -> bool:
         before = run[-1][0]
@@ -230,7 +231,7 @@ class TextParser:
             word = words[index]
             if word == "which":
                 word = "that" if phrases and phrases[-1].kind == "mention" else "what"
-            for meant in (";",) if word in _PAUSES else self._equivalents.get(word, (word,)):
+            for meant in (";",) if word in PAUSES else self._equivalents.get(word, (word,)):
                 phrases.append(Phrase("word", (meant,), spans[index]))
                 if meant not in self._known and meant != ";":
                     unknown[word] = None
@@ -242,19 +243,23 @@ class TextParser:
             text_graph(_paraphrased(phrases), text), unknown_words=tuple(unknown), corrections=corrections
         )
 
-    def _tokenize(self, text: str) -> Doc:
-        """The words in lower case and mended, without fillers and closing punctuation."""
-        words, spans, corrections = [], [], []
+    def _words(self, text: str, corrections: list[tuple[str, str]]) -> Iterator[tuple[str, Span]]:
+        """In lower case and mended, without fillers. ``corrections`` gains what was mended."""
         for token in _TOKEN.finditer(text):
-            typed = _folded(token[0])
+            typed = folded(token[0])
             word = self._speller.mend(typed)
             if word != typed:
                 corrections.append((token[0], word))
             if word not in self._fillers:
-                words.append(word)
-                spans.append(token.span())
-        while words and words[-1] in _PAUSES:
-            words.pop()
+                yield word, token.span()
+
+    def _tokenize(self, text: str) -> Doc:
+        """Without closing punctuation."""
+        corrections: list[tuple[str, str]] = []
+        found = list(self._words(text, corrections))
+        while found and found[-1][0] in PAUSES:
+            found.pop()
+        words, spans = [word for word, _ in found], [span for _, span in found]
         data = {"words": words, "spans": spans, "found": {}, "corrections": tuple(corrections)}
         # spaCy keeps every word that it is shown for good, so it is shown only those that it could match.
         shown = [word if word in self._spoken else "_" for word in words]

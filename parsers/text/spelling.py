@@ -12,9 +12,10 @@ from programs.memo import Memo
 class Speller:
     """``mend(word)`` gives the one known word that is a slip away from ``word``, or else ``word``."""
 
-    def __init__(self, known: Collection[str]) -> None:
+    def __init__(self, known: Collection[str], real: Collection[str] = ()) -> None:
         self._known = sorted(known)
         self._real = {*known, *STOP_WORDS, *EQUIVALENTS, *FILLERS, *PRO_NOUNS, *INEXPRESSIBLE, *LOOKALIKES}
+        self._real.update(real)
         self.mend = Memo(self._mend, 50_000)
 
     def _mend(self, word: str) -> str:

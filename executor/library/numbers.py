@@ -1,0 +1,105 @@
+"""Numbers, sums and shares, and how often values occur."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from executor.library.clevr import Objects
+from executor.library.logic import values_of
+from executor.scene import Scene
+from programs.catalogue import Function
+from programs.operations import BOOLEAN, INTEGER, SET, operation
+
+
+@operation((), INTEGER, "number")
+def number(scene: Scene, step: Function) -> int:
+    return int(step.value)
+
+
+@operation((INTEGER, INTEGER), INTEGER, symmetric=True)
+def add(scene: Scene, step: Function, first: int, second: int) -> int:
+    return first + second
+
+
+@operation((INTEGER, INTEGER), INTEGER)
+def subtract(scene: Scene, step: Function, first: int, second: int) -> int | None:
+    """ "How many more" takes for granted that there are not fewer."""
+    return first - second if first >= second else None
+
+
+@operation((INTEGER, INTEGER), INTEGER, symmetric=True)
+def difference(scene: Scene, step: Function, first: int, second: int) -> int:
+    return abs(first - second)
+
+
+@operation((INTEGER,), INTEGER, "number")
+def times(scene: Scene, step: Function, factor: int) -> int:
+    return int(step.value) * factor
+
+
+@operation((INTEGER, INTEGER), BOOLEAN)
+def at_least(scene: Scene, step: Function, first: int, second: int) -> bool:
+    return first >= second
+
+
+@operation((INTEGER, INTEGER), BOOLEAN)
+def at_most(scene: Scene, step: Function, first: int, second: int) -> bool:
+    return first <= second
+
+
+@operation((INTEGER,), BOOLEAN)
+def even(scene: Scene, step: Function, amount: int) -> bool:
+    return amount % 2 == 0
+
+
+@operation((INTEGER, SET), SET)
+def exactly(scene: Scene, step: Function, amount: int, objects: Objects) -> Objects | None:
+    """As `unique` is to "the cube", so this is to "the three cubes" and to "both cubes"."""
+    return objects if len(objects) == amount else None
+
+
+def _surplus(objects: Objects, fitting: Objects) -> int:
+    """How many more of them fit than do not."""
+    return 2 * len(set(objects).intersection(fitting)) - len(objects)
+
+
+@operation((SET, SET), BOOLEAN)
+def most(scene: Scene, step: Function, objects: Objects, fitting: Objects) -> bool | None:
+    return _surplus(objects, fitting) > 0 if objects else None
+
+
+@operation((SET, SET), BOOLEAN)
+def half(scene: Scene, step: Function, objects: Objects, fitting: Objects) -> bool | None:
+    return _surplus(objects, fitting) == 0 if objects else None
+
+
+@operation((SET, SET), SET, symmetric=True)
+def more(scene: Scene, step: Function, first: Objects, second: Objects) -> Objects | None:
+    """Whichever set is the larger."""
+    return None if len(first) == len(second) else max(first, second, key=len)
+
+
+@operation((SET, SET), SET, symmetric=True)
+def fewer(scene: Scene, step: Function, first: Objects, second: Objects) -> Objects | None:
+    return None if len(first) == len(second) else min(first, second, key=len)
+
+
+@operation((SET,), INTEGER, "attribute")
+def distinct(scene: Scene, step: Function, objects: Objects) -> int:
+    return len(set(values_of(scene, step, objects).values()))
+
+
+def _by_frequency(values: dict[int, str], pick: Callable[..., int]) -> Objects:
+    counts = Counter(values.values())
+    wanted = pick(counts.values(), default=0)
+    return [item for item, value in values.items() if counts[value] == wanted]
+
+
+@operation((SET,), SET, "attribute")
+def commonest(scene: Scene, step: Function, objects: Objects) -> Objects:
+    """Those that have the commonest value, or any of several that are as common."""
+    return _by_frequency(values_of(scene, step, objects), max)
+
+
+@operation((SET,), SET, "attribute")
+def rarest(scene: Scene, step: Function, objects: Objects) -> Objects:
+    return _by_frequency(values_of(scene, step, objects), min)
