@@ -102,6 +102,7 @@ from mgn.training.engine.loop import Objective as Objective
 from mgn.training.engine.loop import fit as fit
 from mgn.training.engine.loop import open_run as open_run
 from mgn.training.engine.schedule import Schedule as Schedule
+from mgn.training.everyday.recipe import train_everyday as train_everyday
 from mgn.training.image.recipe import train_parser as train_parser
 from mgn.training.matching import fit_matcher as fit_matcher
 from mgn.training.mgn.preparation import parse_questions as parse_questions

@@ -19,7 +19,7 @@ from programs.program import Program
 from programs.world import World
 
 _LEXEME = re.compile(r"\w+(?:\[\w+\])?|\S")
-_FILTERS = ("filter", "foreign")
+FILTERS = ("filter", "foreign")
 
 
 class Tree(NamedTuple):
@@ -33,6 +33,14 @@ class Tree(NamedTuple):
     @property
     def program(self) -> Program:
         return Program(self.steps)
+
+
+def trees_of(program: Program) -> list[Tree]:
+    """For each step, the part of the program that ends in it."""
+    trees: list[Tree] = []
+    for step, inputs in zip(program.steps, program.inputs, strict=True):
+        trees.append(Tree(step, tuple(trees[source] for source in inputs)))
+    return trees
 
 
 def expand(text: str, world: World, named: Mapping[str, Tree]) -> Tree:
@@ -93,7 +101,7 @@ def _as(kind: str, tree: Tree, world: World) -> Tree:
 
 def _narrowed(first: Tree, second: Tree, function: Function) -> Tree:
     """An intersection as CLEVR writes it, with the first's filters outermost."""
-    if first.function.operation in _FILTERS:
+    if first.function.operation in FILTERS:
         return Tree(first.function, (_narrowed(first.inputs[0], second, function),))
     if second.function.operation == "scene":
         return first

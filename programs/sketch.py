@@ -4,7 +4,7 @@
 prefix order. The numbers count the question's mentions and relations.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -77,10 +77,13 @@ class _Unit(NamedTuple):
     single: bool = False  # it stands under `unique`
 
 
-def align(program: Program, phrases: Sequence[Phrase], world: World) -> Sketch:
+def align(
+    program: Program, phrases: Sequence[Phrase], world: World, keep_order: bool = False, reuse: bool = False
+) -> Sketch:
     """The sketch of a known program. Functions that no phrase says stay as they are.
 
     Where a phrase recurs ("the cube behind the cube"), the reading wins that follows the text most.
+    Unless ``keep_order``, so do the inputs of symmetric functions. With ``reuse``, a phrase may say two.
     """
     said = anchors(phrases)
     sayers: dict[frozenset[str], list[int]] = {}
@@ -88,7 +91,7 @@ def align(program: Program, phrases: Sequence[Phrase], world: World) -> Sketch:
         sayers.setdefault(frozenset(tokens_of(phrase, world)), []).append(index)
 
     readings: list[tuple[int, int, Sketch]] = [(0, -2, ())]  # score, last anchor, sketch so far
-    for unit in _units(program):
+    for unit in chain.from_iterable(_pieces(whole, sayers) for whole in _units(program)):
         candidates = sayers.get(frozenset(f.token for f in unit.functions), []) if unit.sayable else []
         skipped = [(score, last, sketch + unit.functions) for score, last, sketch in readings]
         if not candidates:
@@ -101,12 +104,19 @@ def align(program: Program, phrases: Sequence[Phrase], world: World) -> Sketch:
             for index in candidates
             if index not in sketch
         ]
+        if reuse and unit.functions:
+            taken += [
+                (score + 1, index, (*sketch, index))
+                for score, _, sketch in readings
+                for index in candidates
+                if index in sketch
+            ]
         # Readings that used the same anchors and stand at the same one have the same future.
         best: dict[object, tuple[int, int, Sketch]] = {}
         for reading in sorted(taken + skipped, key=lambda reading: -reading[0]):
             best.setdefault((reading[1], frozenset(i for i in reading[2] if isinstance(i, int))), reading)
         readings = list(best.values())[:_SEARCH_WIDTH]
-    return in_text_order(readings[0][2])
+    return readings[0][2] if keep_order else in_text_order(readings[0][2])
 
 
 def in_text_order(sketch: Sketch) -> Sketch:
@@ -120,13 +130,26 @@ def in_text_order(sketch: Sketch) -> Sketch:
     return parts[0]
 
 
+def _pieces(unit: _Unit, sayers: Container[frozenset[str]]) -> list[_Unit]:
+    """Several phrases may say one chain of filters, as in "How many cubes are red?"."""
+    functions = unit.functions
+    if len(functions) < 2:
+        return [unit]
+    for size in range(len(functions), 0, -1):
+        tokens = frozenset(function.token for function in functions[:size])
+        if size == 1 or (tokens in sayers and len(tokens) == size):
+            break
+    rest = _pieces(_Unit(functions[size:]), sayers) if functions[size:] else []
+    return [unit._replace(functions=functions[:size]), *rest]
+
+
 def _units(program: Program) -> list[_Unit]:
     units: list[_Unit] = []
     chain: list[Function] = []
     previous = None
     for index in program.prefix_order():
         function = program.steps[index]
-        if function.operation == "filter":
+        if function.operation in ("filter", "foreign"):
             chain.append(function)
             continue
         if function.output == SET:

@@ -10,6 +10,7 @@ from executor.scene import Scene
 from programs.catalogue import Function
 from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, operation
 
+EXACT = ("larger", "smaller", "relate_all")  # the others measure what people judge by eye
 # Gaps along the ground, where a large object is 1.4 wide.
 _NEAR, _TOUCHING = 1.1, 0.05
 _HIDDEN = 0.1  # of its width

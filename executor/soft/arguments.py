@@ -14,10 +14,11 @@ Role = Literal["filter", "label", "attribute", "kind"]
 _ROLES: dict[str, Role] = {
     "filter": "filter",
     **dict.fromkeys(("exclude", "choose"), "label"),
-    **dict.fromkeys(("query", "same"), "attribute"),
+    **dict.fromkeys(("query", "same", "like", "unlike", "shared", "all_same"), "attribute"),
+    **dict.fromkeys(("repeated", "distinct", "commonest", "rarest"), "attribute"),
     **dict.fromkeys(("describe", "sharing", "alike", "common", "uniform"), "kind"),
 }
-_ON_RELATIONS = ("relate", "subjects", "objects", "relation")
+_ON_RELATIONS = ("relate", "relate_all", "subjects", "objects", "relation")
 
 
 class Argument(NamedTuple):

@@ -15,18 +15,19 @@ from executor.interpreter import Execution, run
 from executor.library.gqa import relation_answer
 from executor.scene import LIKELY, Scene, SceneError
 from executor.soft.arguments import Arguments
+from executor.soft.enumeration import MOST_CASES, by_enumeration
 from executor.soft.evidence import Evidence, exact_evidence
 from executor.soft.rules import RULES, Steps
 from executor.soft.scenes import SceneArrays, SceneBatch
-from programs.catalogue import Function
 from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.notation import ProgramLike, parse_program
-from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, built_in
+from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, WORD, built_in
 from programs.program import Program
 from programs.world import World
 
 _AMONG_OPTIONS = ("choose", "relation", "common")
+_LARGEST_NUMBER = 1000  # for each object of the scene
 
 
 @dataclass(slots=True)
@@ -62,11 +63,23 @@ class SoftExecution(Execution):
 
 
 def is_soft(program: Program) -> bool:
-    """Whether each step has a rule. A caller's own function has none, even if it is named like one."""
+    """False if it has a caller's own function, even one that is named like ours, or multiplies on and on."""
     table = built_in()
-    return all(
-        step.operation in RULES and step.meaning is table[step.operation].meaning for step in program.steps
+    ours = all(
+        step.operation in table and step.meaning is table[step.operation].meaning for step in program.steps
     )
+    return ours and _largest_number(program, 1) <= _LARGEST_NUMBER
+
+
+def _largest_number(program: Program, largest_count: int) -> int:
+    """A bound on any number that a step gives."""
+    total, factor = 0, 1
+    for step in program.steps:
+        if step.operation == "times":
+            factor *= max(int(step.value), 1)
+        elif step.operation in ("number", "add"):
+            total += int(step.value or largest_count)
+    return (largest_count + total) * factor
 
 
 class SoftResults:
@@ -87,7 +100,13 @@ class SoftResults:
         self.programs, self.scenes, self.evidence = programs, scenes, evidence
         self.least_support = least_support
         most_options = max(len(step.options) for program in programs for step in program.steps)
-        self._width = max(scenes.size + 1, scenes.word_count, most_options, 2)
+        steps = [step for program in programs for step in program.steps]
+        distinct = any(step.operation == "distinct" for step in steps)
+        largest_count = max(scenes.size, scenes.word_count * distinct)
+        self._numbers = 1 + max(_largest_number(program, largest_count) for program in programs)
+        enumerated = any(step.output == WORD and step.operation not in RULES for step in steps)
+        self._width = max(self._numbers, scenes.word_count, most_options, MOST_CASES * enumerated, 2)
+        self._own_choices: dict[tuple[int, int], list[str]] = {}
         # [all steps, width] and [all steps], program by program
         self.values, self.supports = self._run(arguments)
         self._ends = list(accumulate(map(len, programs)))
@@ -114,7 +133,8 @@ class SoftResults:
             for (operation, kinds, options), places in levels[height].items():
                 rows = numbers([row for row, _ in places])
                 first = numbers([arguments[row].first[index] for row, index in places])
-                at = Steps(self.scenes, self.evidence, memberships, places, rows, first, options)
+                shared = self.programs, self._numbers, self._own_choices
+                at = Steps(self.scenes, self.evidence, memberships, places, rows, first, options, *shared)
                 given = [
                     done[
                         numbers([stored[row][inputs[row][index][place]] for row, index in places]),
@@ -122,7 +142,7 @@ class SoftResults:
                     ]
                     for place, kind in enumerate(kinds)
                 ]
-                result = RULES[operation](at, *given)
+                result = RULES.get(operation, by_enumeration)(at, *given)
                 value, support = (
                     result if isinstance(result, tuple) else (result, result.new_ones(len(places)))
                 )
@@ -134,11 +154,14 @@ class SoftResults:
         return torch.cat(values)[order], torch.cat(supports)[order]
 
     def _size(self, kind: str) -> int:
-        sizes = {SET: self.scenes.size, OBJECT: self.scenes.size, INTEGER: self.scenes.size + 1, BOOLEAN: 2}
+        sizes = {SET: self.scenes.size, OBJECT: self.scenes.size, INTEGER: self._numbers, BOOLEAN: 2}
         return sizes.get(kind, self._width)
 
-    def _choices(self, row: int, step: Function) -> Sequence[Any]:
+    def _choices(self, row: int, index: int) -> Sequence[Any]:
         """What the places of a step's distribution stand for."""
+        step = self.programs[row].steps[index]
+        if (row, index) in self._own_choices:
+            return self._own_choices[row, index]
         if step.operation in _AMONG_OPTIONS:
             words = [option.word for option in step.options]
             return list(map(relation_answer, words)) if step.operation == "relation" else words
@@ -157,7 +180,9 @@ class SoftResults:
         right = torch.zeros(len(answers), self._width, dtype=torch.bool)
         for row, (program, answer) in enumerate(zip(self.programs, answers, strict=True)):
             last = program.steps[-1]
-            spelt = ("no", "yes") if last.output == BOOLEAN else map(str, self._choices(row, last))
+            spelt = (
+                ("no", "yes") if last.output == BOOLEAN else map(str, self._choices(row, len(program) - 1))
+            )
             if last.output not in (SET, OBJECT):
                 right[row, [place for place, word in enumerate(spelt) if word == answer]] = True
         results = self.values[[end - 1 for end in self._ends]]
@@ -189,7 +214,8 @@ class SoftResults:
                 if supports[place] <= self.least_support:
                     break
                 is_set = step.output == SET
-                execution.values.append(members[place] if is_set else self._choices(row, step)[bests[place]])
+                index = len(execution.values)
+                execution.values.append(members[place] if is_set else self._choices(row, index)[bests[place]])
                 execution.chances.append(weakest[place] if is_set else tops[place])
                 if step.operation == "the":
                     self._show_taken(execution, values[end - len(program) : end])
@@ -205,7 +231,10 @@ class SoftResults:
 def check_scene(program: Program, scene: Scene) -> None:
     """Refuse what the interpreter would: a question about something that a closed scene lacks."""
     for step in program.steps:
-        if step.operation == "relate" and step.value not in scene.relationships:
+        if step.operation not in RULES:
+            run(program, scene)  # only its definition knows what it needs
+            return
+        if step.operation in ("relate", "relate_all", "subjects") and step.value not in scene.relationships:
             scene.lacks(step.value)
         elif step.attribute and step.operation != "equal" and step.attribute not in scene.columns:
             scene.lacks(step.attribute)

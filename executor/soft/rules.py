@@ -1,7 +1,7 @@
 """Each operation on probabilities. The objects of a set, and a step's inputs, count as independent.
 
 A set is each object's probability of being in it: [steps, n]. Any other value is a distribution: over the
-objects, the numbers from 0 to n, no and yes, the scene's words, or the step's options. A step that can fail
+objects, the numbers from 0 up, no and yes, the scene's words, or the step's options. A step that can fail
 also gives its support, the probability that it does not.
 """
 
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from executor.soft.evidence import Evidence
 from executor.soft.scenes import SceneBatch, alike
+from programs.program import Program
 
 _TINY = 1e-12
 Supported = tuple[Tensor, Tensor]
@@ -29,6 +30,9 @@ class Steps:
     rows: Tensor  # [steps]: its program
     first: Tensor  # [steps]: its first argument
     options: int
+    programs: Sequence[Program]
+    numbers: int  # how many a distribution over numbers has
+    choices: dict[tuple[int, int], list[str]]  # for a rule to say what its words are, by place
 
     def members(self, option: int = 0) -> Tensor:
         """[steps, n]"""
@@ -233,3 +237,101 @@ def alike_(at: Steps, first: Tensor, second: Tensor) -> Tensor:
 def uniform(at: Steps, objects: Tensor) -> Tensor:
     words = _words_of(objects, at.words())
     return _truth((1 - words).prod(1) + _alone(words).sum(1))
+
+
+@_rule
+def without(at: Steps, objects: Tensor, unwanted: Tensor) -> Tensor:
+    return objects * (1 - unwanted)
+
+
+@_rule
+def just(at: Steps, item: Tensor) -> Tensor:
+    return item
+
+
+RULES["pair"] = union
+
+
+@_rule
+def among(at: Steps, item: Tensor, objects: Tensor) -> Tensor:
+    return _truth((item * objects).sum(1))
+
+
+def _given_some(objects: Tensor, truth: Tensor, if_none: Tensor | float = 1.0) -> Supported:
+    """``truth``, less what it owes to an empty set."""
+    support = _any(objects)
+    return _truth(((truth - (1 - support) * if_none) / support.clamp(min=_TINY)).clamp(0, 1)), support
+
+
+@_rule
+def all_(at: Steps, objects: Tensor, fitting: Tensor) -> Supported:
+    return _given_some(objects, (1 - objects * (1 - fitting)).prod(1))
+
+
+@_rule
+def only(at: Steps, objects: Tensor, fitting: Tensor) -> Supported:
+    agree = objects * fitting + (1 - objects) * (1 - fitting)
+    return _given_some(objects, agree.prod(1), 1 - _any(fitting))
+
+
+@_rule
+def either(at: Steps, item: Tensor, first: Tensor, second: Tensor) -> Supported:
+    weights = item * (first + second - first * second)
+    return _normalised(weights), weights.sum(1)
+
+
+@_rule
+def relate_all(at: Steps, references: Tensor) -> Supported:
+    related = 1 - _any((1 - at.related()) * references[:, None])
+    return related * at.scenes.objects[at.rows], _any(references)
+
+
+@_rule
+def shared(at: Steps, objects: Tensor) -> Supported:
+    alone = _alone(_words_of(objects, at.words()))
+    return _normalised(alone), alone.sum(1)
+
+
+@_rule
+def all_same(at: Steps, objects: Tensor) -> Supported:
+    words = _words_of(objects, at.words())
+    return _given_some(words, _alone(words).sum(1), 0.0)
+
+
+@_rule
+def distinct(at: Steps, objects: Tensor) -> Tensor | Supported:
+    return count(at, _words_of(objects, at.words()))
+
+
+RULES["like"] = sharing
+
+
+@_rule
+def unlike(at: Steps, reference: Tensor) -> Supported:
+    table = at.words()
+    valued = table.sum(2).clamp(max=1)
+    agreeing = ((table @ table.mT).clamp(max=1) * reference[:, None]).sum(2)
+    return valued * (1 - agreeing), (valued * reference).sum(1)
+
+
+@_rule
+def repeated(at: Steps, objects: Tensor) -> Tensor:
+    return objects * _any(alike(at.words()) * objects[:, None])
+
+
+def _by_frequency(objects: Tensor, table: Tensor, sign: int) -> Tensor:
+    """By each word's expected count, rounded."""
+    counts = (table * objects[:, :, None]).sum(1).round()
+    ranks = (sign * counts).masked_fill(counts == 0, -torch.inf)
+    wanted = (ranks == ranks.amax(1, keepdim=True)) & (counts > 0)
+    return objects * _any(table * wanted[:, None])
+
+
+@_rule
+def commonest(at: Steps, objects: Tensor) -> Tensor:
+    return _by_frequency(objects, at.words(), 1)
+
+
+@_rule
+def rarest(at: Steps, objects: Tensor) -> Tensor:
+    return _by_frequency(objects, at.words(), -1)

@@ -1,7 +1,7 @@
 """The text parser of a model that learns wording: it finds mentions and relations, and keeps the rest."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,10 +10,11 @@ from parsers.text.lexicon import PRO_NOUNS, check_question
 from parsers.text.linker import text_graph
 from parsers.text.parser import PAUSES, TextParser, folded, share_words
 from parsers.text.spelling import Speller
+from parsers.text.symbols import is_adjective
 from programs.phrase import FOREIGN, Phrase, Span
 from programs.world import World
 
-_TOKEN = re.compile(rf"[^\W_]+(?:['’][^\W_]+)?|\d[.,]\d+|[{PAUSES}?!+<>=%&]|(?<= )-(?= )")
+_TOKEN = re.compile(rf"\d+[.,]\d+|[^\W_]+(?:['’][^\W_]+)?|[{PAUSES}?!+<>=%&\u2013\u2014]|(?<= )-(?= )")
 _NEGATED = re.compile(r"(is|are|do|does|did|was|were|has|have|would|could|should|ca|wo)n'?t")
 _NUMBERS = """
     zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
@@ -30,7 +31,7 @@ _SPELT = {
     "an": "a",
     "&": "and",
     "+": "plus",
-    "-": "minus",
+    **dict.fromkeys("\u2013\u2014", "-"),
     "=": "equals",
     ">": "more than",
     "<": "fewer than",
@@ -50,7 +51,7 @@ _ALIASES = {
     "green": ("greenish",),
     "yellow": ("yellowish",),
     "purple": ("purplish",),
-    "metal": ("shining", "gleaming", "mirrored", "lustrous"),
+    "metal": ("shinny", "shining", "gleaming", "mirrored", "lustrous"),
     "rubber": ("matt", "matted", "nonmetallic", "nonmetal", "nonreflective", "unreflective", "non glossy"),
     "cube": ("cubed", "cuboid"),
     "sphere": ("circular",),
@@ -63,6 +64,7 @@ _ARTICLES = ("a", "the", "no", "any", "some", "another", *_NUMBERS.split()[2:])
 class EverydayParser(TextParser):
     """Args:
     foreign: words for things and attributes that the world lacks. They become part of mentions.
+    lookalikes: real words that are not to be taken for slips.
     """
 
     def __init__(
@@ -70,6 +72,7 @@ class EverydayParser(TextParser):
         world: World,
         vocabulary: Collection[str],
         foreign: Collection[str] = (),
+        lookalikes: Collection[str] = (),
         mend_typos: bool = True,
     ) -> None:
         aliases = {alias: word for word, own in _ALIASES.items() for alias in own} | world.aliases
@@ -77,9 +80,18 @@ class EverydayParser(TextParser):
         super().__init__(replace(world, aliases=aliases), vocabulary, mend_typos)
         self._world, self._mends = world, mend_typos
         self._known |= self._spoken
+        self._mentioning = {word for value in world.values for word in world.words(*value)} - {"big", "large"}
         self._foreign = {form for word in foreign for form in (word, world.plural(word))} - self._spoken
         self._plurals = self._foreign.difference(foreign)
-        self._speller = Speller(self._known if mend_typos else (), real=self._foreign)
+        self._speller = Speller(self._known if mend_typos else (), real=self._foreign.union(lookalikes))
+
+    def loose_words(self, texts: Iterable[str]) -> Iterator[str]:
+        """Each word of each text, unless it only ever belongs to a mention."""
+        words = (word for text in texts for word, _ in self._words(text, []))
+        return (word for word in words if word not in self._mentioning)
+
+    def mends(self, word: str) -> bool:
+        return self._speller.mend(word) != word
 
     def parse(self, text: str) -> Graph:
         check_question(text)
@@ -166,16 +178,6 @@ class EverydayParser(TextParser):
             if between and all(word in _JOINING for word in between):
                 phrases[before], phrases[after] = share_words(phrases[before], phrases[after], self._world)
         return phrases
-
-
-def is_adjective(phrase: Phrase, world: World) -> bool:
-    """Whether it is a mention that has no noun."""
-    if not phrase.values:
-        return False
-    attribute, value, _ = phrase.values[-1]
-    return attribute not in (world.noun_attribute, FOREIGN) and phrase.words[-1] in world.words(
-        attribute, value
-    )
 
 
 def _spelt_out(token: str) -> list[str]:

@@ -29,6 +29,7 @@ class Constraints(nn.Module):
         typed: allow only what keeps a program well-typed, with an answer at its root.
         coverage: allow pointing at a position only once, and no ending while a required one is unused.
         pointers: leave filters and relations to the pointers, until `permit` has seen them as tokens.
+        reuse: allow pointing again, whatever ``coverage`` says.
     """
 
     opens: Tensor
@@ -37,9 +38,11 @@ class Constraints(nn.Module):
     leaves: Tensor
     permitted: Tensor
 
-    def __init__(self, catalogue: Catalogue, typed: bool, coverage: bool, pointers: bool) -> None:
+    def __init__(
+        self, catalogue: Catalogue, typed: bool, coverage: bool, pointers: bool, reuse: bool = False
+    ) -> None:
         super().__init__()
-        self.typed, self.coverage = typed, coverage
+        self.typed, self.coverage, self.reuse = typed, coverage, reuse
         self.tokens = len(catalogue.tokens)
         self.scene = catalogue.ids["scene"]
         # The kinds of action are the tokens, then the pointers' roles; each has its inputs and output.
@@ -112,7 +115,7 @@ class Constraints(nn.Module):
             tokens &= fits[:, :, : self.tokens]
             pointers = pointers & fits.gather(2, self.tokens + inputs.roles[:, None].expand_as(pointers))
         if self.coverage:
-            pointers = pointers & ~progress.used
+            pointers = pointers if self.reuse else pointers & ~progress.used
             unfinished = (inputs.required[:, None] & ~progress.used).any(dim=2)
             last_hole = progress.holes[:, :, 1] == NO_HOLE
             tokens &= ~(self.leaves & (unfinished & last_hole)[:, :, None])

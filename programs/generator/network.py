@@ -51,7 +51,9 @@ class Generator(nn.Module):
         super().__init__()
         self.settings = settings
         self.tokens = len(catalogue.tokens)
-        self.constraints = Constraints(catalogue, settings.typed, settings.coverage, settings.pointers)
+        self.constraints = Constraints(
+            catalogue, settings.typed, settings.coverage, settings.pointers, settings.reuse
+        )
         word, state, hidden = settings.word_width, 2 * settings.encoder_width, settings.decoder_width
         self.dropout = nn.Dropout(settings.dropout)
 
@@ -77,6 +79,7 @@ class Generator(nn.Module):
         # One set of weights by distance for the attention, and one for the pointer.
         local = settings.pointers and settings.locality
         self.weigh_distance = nn.Linear(hidden, 2 * (2 * _REACH + 1)) if local else None
+        self.weigh_reuse = nn.Linear(hidden, 2) if settings.reuse else None
 
     def encode(self, inputs: Inputs) -> Encoded:
         """Equation 6. ψ_E is linear, so its value on [q_i; h_st] is a sum of two embeddings."""
@@ -158,6 +161,12 @@ class Generator(nn.Module):
             attention, pointing = (
                 attention + for_attention.gather(2, distance),
                 for_pointing.gather(2, distance),
+            )
+        if self.weigh_reuse is not None:
+            for_attention, for_pointing = (4 * self.weigh_reuse(outputs)).chunk(2, dim=2)
+            attention, pointing = (
+                attention + for_attention * progress.used,
+                pointing + for_pointing * progress.used,
             )
         context = attention.masked_fill(~inputs.mask[:, None], NEVER).softmax(dim=2) @ encoded.states
         both = torch.cat([outputs, context], dim=2)

@@ -7,13 +7,14 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class GeneratorSettings:
-    """Sizes, and the means that the paper's generator lacks. With all four off, it is the paper's.
+    """Sizes, and the means that the paper's generator lacks. With all those off, it is the paper's.
 
     Args:
         pointers: each mention and relation is one input position, at which the decoder points.
         typed: write only well-typed programs, and tell the decoder which argument it is filling.
         coverage: point at each mention and spatial relation exactly once.
         locality: let attention weigh a position by its distance from the last one pointed at.
+        reuse: despite coverage, a phrase may be pointed at again, as in "behind and left of the cube".
     """
 
     word_width: int = 64
@@ -25,6 +26,7 @@ class GeneratorSettings:
     typed: bool = True
     coverage: bool = True
     locality: bool = True
+    reuse: bool = False
 
     def __post_init__(self) -> None:
         if min(self.word_width, self.encoder_width, self.decoder_width, self.layers) < 1:

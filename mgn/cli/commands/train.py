@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import mgn
-from mgn.cli import options, question_options, train_deal, train_parser, training_options
+from mgn.cli import options, question_options, train_deal, train_everyday, train_parser, training_options
 
 _LESSONS = {
     "programs": "learning from programs",
@@ -16,7 +16,9 @@ _LESSONS = {
 
 
 @click.group(
-    invoke_without_command=True, no_args_is_help=True, subcommand_metavar="| deal | parser [OPTIONS]"
+    invoke_without_command=True,
+    no_args_is_help=True,
+    subcommand_metavar="| deal | everyday | parser [OPTIONS]",
 )
 @click.option("--questions", type=options.PATH, help="Questions with programs, answers, or both.")
 @click.option(
@@ -111,3 +113,4 @@ def command(
 
 command.add_command(train_parser.command)
 command.add_command(train_deal.command)
+command.add_command(train_everyday.command)

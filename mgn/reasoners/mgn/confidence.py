@@ -49,10 +49,15 @@ def assess(
     return confidence, "the model is unsure how to read the question" if probability < _UNSURE else None
 
 
-def _flag(text: Graph, program: Program | None, world: World) -> str | None:
-    typed = text.text.lower()
-    if _MARKED_SECOND.search(typed) or _JOINED_SECOND.match(typed):
+def two_questions(text: str) -> str | None:
+    if _MARKED_SECOND.search(text.lower()) or _JOINED_SECOND.match(text.lower()):
         return "this reads as two questions, and the answer may be to neither; ask one at a time"
+    return None
+
+
+def _flag(text: Graph, program: Program | None, world: World) -> str | None:
+    if warning := two_questions(text.text):
+        return warning
     if beyond := inexpressible(text):
         return (
             f"no program can express {', '.join(map(repr, beyond))}, so the answer may be to another question"
@@ -61,7 +66,7 @@ def _flag(text: Graph, program: Program | None, world: World) -> str | None:
         return (
             f"the program leaves out {', '.join(map(repr, unsaid))}, so the answer may be to another question"
         )
-    if world.open and _COMPARISON.search(typed):
+    if world.open and _COMPARISON.search(text.text.lower()):
         return "things compare only as the graph's edges say; their boxes are not measured"
     if not (text.nodes or world.open):
         return "the question names no object that the model knows"

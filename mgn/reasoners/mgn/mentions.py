@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from executor.soft.arguments import Arguments
+from programs.operations import OBJECT, SET
 from programs.program import Program
 
 SINGLE = ("unique", "the")
@@ -17,6 +18,7 @@ _LINKS: dict[str, LinkKind] = {
     "objects": "reference",
     "same": "alike",
     "sharing": "alike",
+    "like": "alike",
 }
 
 
@@ -57,6 +59,9 @@ class Mentions:
             elif step.operation in ("scene", "intersect", "union") or not inputs:
                 number = self._add([Link("identity", other) for other in inputs if step.operation != "union"])
                 self.all[number].whole &= step.operation != "union"
+            elif step.output in (SET, OBJECT) and step.operation not in SINGLE:  # such as "the largest"
+                number = self._add([])
+                self.all[number].whole = False
             else:
                 number = inputs[0]
                 if step.operation in SINGLE:

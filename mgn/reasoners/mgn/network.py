@@ -15,6 +15,7 @@ from mgn.reasoners.mgn.grounding import IndexedScene, make_grounding, make_soft_
 from mgn.reasoners.mgn.settings import UNKNOWN, MGNConfig
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
+from parsers.text.symbols import symbols_of
 from parsers.text.tagger import Tagger
 from parsers.text.vectors import WordVectors
 from programs.catalogue import END, PAD
@@ -51,7 +52,7 @@ class MGNNetwork(nn.Module):
         self.catalogue = config.world.catalogue_of(config.tokens or config.world.catalogue.tokens)
         ids = [config.world.catalogue.ids.get(token, PAD) for token in self.catalogue.tokens]
         self._world_ids = None if ids == list(range(len(ids))) else np.array(ids)
-        self.pointers = settings.generator.pointers
+        self.pointers, self.wording = settings.generator.pointers, config.wording
         self.symbols = {symbol: index for index, symbol in enumerate(config.vocabulary)}
         self.vectors = WordVectors(config.vector_words, settings.vector_width) if config.world.open else None
         self.tagger: Tagger | None = None
@@ -141,6 +142,8 @@ class MGNNetwork(nn.Module):
         symbols, ids = self.symbols, self.catalogue.ids
         unknown, nothing = symbols[UNKNOWN], (PAD,) * max(len(self.world.attributes), 1)
         objects = iter(text.objects)
+        if self.wording is not None and text.phrases:
+            return list(map(self._as_typed, text.phrases, symbols_of(text.phrases, self.world)))
         positions = []
         for phrase in text.phrases:
             node_row = 1 + next(objects) if phrase.kind == "mention" else 0
@@ -170,3 +173,12 @@ class MGNNetwork(nn.Module):
                 )
             )
         return positions or [_Position((unknown, 0), PLAIN, False, nothing, 0)]
+
+    def _as_typed(self, phrase: Phrase, symbols: tuple[str, str]) -> _Position:
+        """A relation need not be pointed at: "left of" may be part of "to the left of all the cubes"."""
+        unknown = self.symbols[UNKNOWN]
+        marks = self.symbols.get(symbols[0], unknown), self.symbols.get(symbols[1], unknown)
+        tokens = [self.catalogue.ids[token] for token in tokens_of(phrase, self.world)]
+        role = {"word": PLAIN, "mention": FILTERS}.get(phrase.kind, RELATION)
+        expansion = *tokens, *[PAD] * (len(self.world.attributes) - len(tokens))
+        return _Position(marks, role, role == FILTERS and bool(tokens), expansion, 0)

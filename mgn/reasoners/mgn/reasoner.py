@@ -24,9 +24,12 @@ from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.interface import Prediction, Reference
 from mgn.reasoners.mgn.confidence import assess, inexpressible, understood_start
+from mgn.reasoners.mgn.everyday import calibration
+from mgn.reasoners.mgn.everyday import reading as everyday
+from mgn.reasoners.mgn.grounding import IndexedScene
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
 from mgn.reasoners.mgn.node_matching import node_matching
-from mgn.reasoners.mgn.search import Reading, best_readings, interpret
+from mgn.reasoners.mgn.search import Pair, Reading, Runner, best_readings, interpret
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
 from mgn.reasoners.mgn.soft_running import SoftRunner
 from parsers.graphs.graph import Graph
@@ -86,8 +89,11 @@ class MGN(Asking):
     def text_parser(self) -> "TextParser | Tagger":
         if self.network.tagger is not None:
             return self.network.tagger
-        from parsers.text.parser import TextParser  # training from parsed questions runs without spaCy
+        from parsers.text.everyday import EverydayParser  # training from parsed questions runs without spaCy
+        from parsers.text.parser import TextParser
 
+        if wording := self.config.wording:
+            return EverydayParser(self.world, self.config.vocabulary, wording.foreign, wording.lookalikes)
         vocabulary = GRAMMAR.union(self.config.vocabulary[len(MARKERS) :])
         # Released models, which all ground exactly, keep the reading that they had.
         return TextParser(self.world, vocabulary, scene_as_there=self.config.is_soft)
@@ -98,10 +104,7 @@ class MGN(Asking):
         grounding, matcher = self.network.grounding, self.network.matcher
         if matcher is not None:
             seen = graph_scene(scene, SIDES if self.world.open else self.world.relations)
-            inputs = self.network([text], [None])
-            (reading,) = best_readings(
-                self.network, inputs, [(text, seen)], self.config.settings.beam, SoftRunner(matcher)
-            )
+            (reading,) = self.read([(text, seen)], [None], SoftRunner(matcher))
             return node_matching(matcher, reading, text, seen, self.world)
         if grounding is None:
             raise InputError("this model was trained without a graph, so it has no matcher")
@@ -138,7 +141,7 @@ class MGN(Asking):
                 index: (start, scene)
                 for index, (text, scene) in batch.items()
                 if predictions[index].answer is None or inexpressible(text)
-                if (start := understood_start(text))
+                if self.config.wording is None and (start := understood_start(text))
             }
             if retried:
                 again = zip(retried, self._answer(list(retried.values())), strict=True)
@@ -179,13 +182,16 @@ class MGN(Asking):
         sound = [(text, id(scene)) for text, scene in pairs if id(scene) in graphs]
         readings: list[Reading] = []
         if sound:
-            inputs = self.network([text for text, _ in sound], [graphs[key] for _, key in sound])
             asked = [(text, scenes[key]) for text, key in sound]
-            readings = best_readings(
-                self.network, inputs, asked, self.config.settings.beam, soft or interpret
-            )
+            readings = self.read(asked, [graphs[key] for _, key in sound], soft or interpret)
         given = iter(readings)
         return [faults.get(id(scene)) or self._prediction(next(given), text) for text, scene in pairs]
+
+    def read(self, pairs: list[Pair], graphs: list[IndexedScene | None], runner: Runner) -> list[Reading]:
+        """The program that each question is taken for, as it ran."""
+        inputs = self.network([text for text, _ in pairs], graphs)
+        search = best_readings if self.config.wording is None else everyday.best_readings
+        return search(self.network, inputs, pairs, self.config.settings.beam, runner)
 
     def _prediction(self, reading: Reading, text: Graph) -> Prediction:
         program, places, execution, error = reading.program, reading.places, reading.execution, reading.fault
@@ -196,7 +202,11 @@ class MGN(Asking):
                 sketch = align(execution.program, text.phrases, self.world)
                 _, places = write_out(sketch, text.phrases, self.world)
             error, references = execution.error, _references(text, places, execution)
-        confidence, warning = assess(text, program, reading.probability, self.world)
+        if wording := self.config.wording:
+            error = everyday.failure(reading, text)
+            confidence, warning = calibration.assess(text, reading, wording, self.world)
+        else:
+            confidence, warning = assess(text, program, reading.probability, self.world)
         confidence *= execution.probability if isinstance(execution, SoftExecution) else answer is not None
         return Prediction(
             answer,

@@ -19,7 +19,8 @@ from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
 from programs.notation import from_tokens
 from programs.program import Program
-from programs.sketch import BLANK, write_out
+from programs.shorthand import trees_of
+from programs.sketch import BLANK, anchors, write_out
 
 _GROUP = 512
 # A program that is this much less likely than the best is no reading of the question. Without a floor,
@@ -36,6 +37,7 @@ class Reading(NamedTuple):
     execution: Execution | None
     fault: str | None = None  # why it could not be run
     unimplemented: bool = False  # no fault of the reading, so no other may take its place
+    loosened: str | None = None  # a phrase that fits no one object, and was taken for the nearest
 
     @property
     def answer(self) -> str | None:
@@ -83,22 +85,28 @@ def _search(
     waiting = candidates(network, inputs, [text for text, _ in pairs], width)
     best: dict[int, Reading] = {}
     while turn := {row: reading for row, rest in waiting.items() if (reading := next(rest, None))}:
-        sound = {row: reading.program for row, reading in turn.items() if reading.program}
-        for row, outcome in zip(
-            sound, runner(list(sound.values()), [pairs[row][1] for row in sound]), strict=True
-        ):
-            if isinstance(outcome, Execution):
-                turn[row] = turn[row]._replace(execution=outcome)
-            else:
-                turn[row] = turn[row]._replace(
-                    fault=str(outcome), unimplemented=isinstance(outcome, UnimplementedError)
-                )
+        turn = dict(
+            zip(turn, run_all(list(turn.values()), [pairs[row][1] for row in turn], runner), strict=True)
+        )
         for row, reading in turn.items():
             if row not in best or reading.answer:
                 best[row] = reading
             if best[row].answer or best[row].unimplemented:
                 del waiting[row]
     return [best[row] for row in range(len(pairs))]
+
+
+def run_all(readings: Sequence[Reading], scenes: Sequence[Scene], runner: Runner) -> list[Reading]:
+    ran = list(readings)
+    sound = {row: reading.program for row, reading in enumerate(readings) if reading.program}
+    for row, outcome in zip(sound, runner(list(sound.values()), [scenes[row] for row in sound]), strict=True):
+        if isinstance(outcome, Execution):
+            ran[row] = ran[row]._replace(execution=outcome)
+        else:
+            ran[row] = ran[row]._replace(
+                fault=str(outcome), unimplemented=isinstance(outcome, UnimplementedError)
+            )
+    return ran
 
 
 def candidates(
@@ -121,6 +129,15 @@ def candidates(
         for row, *own in zip(*(column.tolist() for column in columns), strict=True):
             found[row] = readings(texts[row], *own)
     return found
+
+
+def said_by(reading: Reading, step: int, text: Graph) -> str:
+    """The stretch of the text that says a step and its inputs, or "" if it points at no phrase."""
+    assert reading.program is not None
+    first = list(reading.program.prefix_order()).index(step)
+    own = range(first, first + len(trees_of(reading.program)[step].steps))
+    spans = [anchors(text.phrases)[anchor].span for anchor, place in reading.places.items() if place in own]
+    return text.text[min(spans)[0] : max(spans)[1]] if spans else ""
 
 
 def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph) -> Reading:

@@ -68,6 +68,26 @@ class MGNSettings:
 
 
 @dataclass(frozen=True)
+class Wording:
+    """What a model that learned people's wording knows of it, besides its weights.
+
+    Args:
+        foreign, lookalikes: see `EverydayParser`.
+        functions: a word that matters → what a program must have one of, to have read it.
+        followers: a word → the words that followed it in training, with spaces between.
+        weights: of the logistic model that turns `calibration.Signs` into a confidence.
+        least_confidence: an answer with less gets a warning.
+    """
+
+    foreign: tuple[str, ...] = ()
+    lookalikes: tuple[str, ...] = ()
+    functions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    followers: dict[str, str] = field(default_factory=dict)
+    weights: dict[str, float] = field(default_factory=dict)
+    least_confidence: float = 0.5
+
+
+@dataclass(frozen=True)
 class MGNConfig:
     """Args:
     zero_shot: false once the model was tuned, or trained on our grammar, which also words a test.
@@ -75,6 +95,7 @@ class MGNConfig:
     tokens: the functions that the generator writes, in the order of its weights. By default the world's.
     vector_words: in an open world, the words that have vectors of their own.
     label_counts, relation_counts: in an open world, how often the training graphs have each word.
+    wording: if the model reads people's words as they are, and not through lists of equivalents.
     """
 
     world: World
@@ -87,6 +108,7 @@ class MGNConfig:
     vector_words: tuple[str, ...] = ()
     label_counts: dict[str, int] = field(default_factory=dict)
     relation_counts: dict[str, int] = field(default_factory=dict)
+    wording: Wording | None = None
 
     @property
     def is_soft(self) -> bool:

@@ -13,7 +13,7 @@ from mgn.reasoners.mgn.search import ranked_programs
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import in_parts, whole_batch
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet, scene_rows
-from mgn.training.mgn.noise import WordNoise
+from mgn.training.mgn.noise import Slips, WordNoise
 from mgn.training.mgn.recombination import Recombiner
 from programs.generator.decoding import Decoded, sample
 
@@ -72,7 +72,11 @@ class Imitation(_Answering):
         self.size = len(dataset.with_programs)
         self.recombination = recombination
         self.recombine = Recombiner(dataset) if recombination else None
-        self.add_noise = WordNoise(dataset.with_programs, noise)
+        self.add_noise = WordNoise(dataset.with_programs, noise) if network.wording is None else Slips(noise)
+        if (
+            network.wording is not None
+        ):  # its sentences differ much in length, and padding would double the cost
+            self.lengths = np.array([len(example.sketch or ()) // 4 for example in dataset.with_programs])
         network.requires_grad_(False).generator.requires_grad_(True)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:

@@ -9,6 +9,8 @@ from mgn.training.mgn.examples import TrainingExample
 from programs.phrase import Phrase
 
 _UNKNOWN_SHARE = 0.3  # of the words that are put in
+_PAUSES, _VERBS = (",", ";", "-"), ("is", "are")
+_SLIGHT = ("the", "a", "of", "that", "there", *_VERBS)
 
 
 class WordNoise:
@@ -36,3 +38,29 @@ class WordNoise:
         if not self._words or rng.random() < _UNKNOWN_SHARE:
             return Phrase("word", (UNKNOWN,))
         return rng.choice(self._words)
+
+
+class Slips:
+    """Noise that leaves the sense alone, for sentences in which "not" or "two" may be any word.
+
+    Slight words and marks are dropped or mixed up, and unknown words come in, each about at ``rate``.
+    """
+
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+
+    def __call__(self, example: TrainingExample, rng: random.Random) -> TrainingExample:
+        phrases: list[Phrase] = []
+        for phrase in example.phrases:
+            if rng.random() < self._rate / 2:
+                phrases.append(Phrase("word", (UNKNOWN,)))
+            word = phrase.words[0] if phrase.kind == "word" else None
+            if word in _PAUSES and rng.random() < 0.4:
+                phrases += [Phrase("word", (mark,)) for mark in rng.sample(_PAUSES, rng.randrange(2))]
+            elif word in _VERBS and rng.random() < self._rate:
+                phrases.append(Phrase("word", (rng.choice(_VERBS),)))
+            elif word and rng.random() < self._rate / 2:
+                phrases.append(Phrase("word", (UNKNOWN,)))
+            elif word not in _SLIGHT or rng.random() >= 2 * self._rate:
+                phrases.append(phrase)
+        return replace(example, phrases=tuple(phrases))

@@ -35,14 +35,14 @@ def parse_questions(
         distinct: dict[Phrase, Phrase] = {}
         for question in tqdm(missing, "parsing", disable=not progress, mininterval=1):
             try:
-                phrases = map(_without_spans, parser.parse(question.question).phrases)
+                phrases = map(without_spans, parser.parse(question.question).phrases)
             except TextError as error:
                 raise InputError(f"{question.label}: {error}") from None
             parsed[question.question] = tuple(distinct.setdefault(phrase, phrase) for phrase in phrases)
     return parsed
 
 
-def _without_spans(phrase: Phrase) -> Phrase:
+def without_spans(phrase: Phrase) -> Phrase:
     values = tuple((attribute, value, (0, 0)) for attribute, value, _ in phrase.values)
     return Phrase(phrase.kind, phrase.words, (0, 0), phrase.label, values, phrase.plural)
 

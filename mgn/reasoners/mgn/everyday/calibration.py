@@ -1,0 +1,150 @@
+"""The probability that an answer is right, and the warning that goes with it."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from executor.interpreter import run
+from executor.library import space
+from executor.scene import Scene, SceneObject
+from mgn.reasoners.mgn.confidence import two_questions
+from mgn.reasoners.mgn.search import Reading
+from mgn.reasoners.mgn.settings import Wording
+from parsers.graphs.graph import Graph
+from parsers.text.symbols import symbols_of
+from programs.catalogue import Function
+from programs.phrase import FOREIGN, Phrase
+from programs.program import Program
+from programs.world import World
+
+_TRIALS = 12
+_SLIP = 0.2  # along the ground, by which people may misjudge a place; a large object is 1.4 wide
+_IF_TWO_QUESTIONS = 0.1
+
+
+class Signs(NamedTuple):
+    """Each is 0 where all is well."""
+
+    doubt: float  # from the generator's probability
+    novelty: float  # the share of pairs of words that training lacked
+    unread: float  # a word is unknown, or matters and was left out
+    loosened: float
+    by_eye: float  # the program judges distance, place or apparent size
+    close_call: float  # the share of slightly moved scenes that give another answer
+
+
+def words_of(phrases: Sequence[Phrase], world: World) -> list[str]:
+    """A relation is known by its name, and a mention by its kind."""
+    return [
+        detail if phrase.kind == "spatial" else f"{kind}{detail}" if phrase.kind == "matching" else kind
+        for phrase, (kind, detail) in zip(phrases, symbols_of(phrases, world), strict=True)
+    ]
+
+
+def pairs_of(words: Iterable[str]) -> list[tuple[str, str]]:
+    return list(pairwise(["<start>", *words, "<end>"]))
+
+
+def traits_of(steps: Iterable[Function]) -> set[str]:
+    """The operations and their arguments."""
+    traits = set()
+    for step in steps:
+        argument = step.value or step.attribute
+        traits |= {step.operation, f"[{argument}]"} if argument else {step.operation}
+    return traits
+
+
+def left_out(text: Graph, program: Program, wording: Wording, world: World) -> list[str]:
+    """The words that matter, as typed, for which the program has nothing."""
+    traits = traits_of(program.steps)
+    typed = (
+        text.text[slice(*phrase.span)]
+        for phrase, word in zip(text.phrases, words_of(text.phrases, world), strict=True)
+        if word in wording.functions and traits.isdisjoint(wording.functions[word])
+    )
+    return list(dict.fromkeys(typed))
+
+
+def signs_of(text: Graph, reading: Reading, wording: Wording, world: World) -> Signs:
+    """Of a reading that has an answer."""
+    assert reading.execution is not None
+    program, scene = reading.execution.program, reading.execution.scene
+    pairs = pairs_of(words_of(text.phrases, world))
+    unseen = sum(f" {second} " not in f" {wording.followers.get(first, '')} " for first, second in pairs)
+    by_eye = any(
+        step.meaning.__module__ == space.__name__ and step.operation not in space.EXACT
+        for step in program.steps
+    )
+    return Signs(
+        doubt=1 + math.log10(max(1 - reading.probability, 1e-3)) / 3,
+        novelty=unseen / len(pairs),
+        unread=bool(text.unknown_words or left_out(text, program, wording, world)),
+        loosened=reading.loosened is not None,
+        by_eye=by_eye,
+        close_call=_other_answers(program, scene) if by_eye else 0.0,
+    )
+
+
+def _other_answers(program: Program, scene: Scene) -> float:
+    rng, answer = random.Random(0), run(program, scene).answer
+
+    def moved(item: SceneObject) -> SceneObject:
+        if item.position is None:
+            return item
+        x, y, z = item.position
+        return replace(item, position=(rng.gauss(x, _SLIP), rng.gauss(y, _SLIP), z), pixel_coords=None)
+
+    others = (replace(scene, objects=tuple(map(moved, scene.objects))) for _ in range(_TRIALS))
+    return sum(run(program, other).answer != answer for other in others) / _TRIALS
+
+
+def confidence_of(signs: Signs, wording: Wording) -> float:
+    weights = wording.weights
+    odds = weights.get("bias", 0.0) + sum(
+        weights.get(name, 0.0) * sign for name, sign in signs._asdict().items()
+    )
+    return (1 + math.tanh(odds / 2)) / 2
+
+
+def assess(text: Graph, reading: Reading, wording: Wording, world: World) -> tuple[float, str | None]:
+    if reading.answer is None or reading.program is None:
+        return 0.0, two_questions(text.text)
+    signs = signs_of(text, reading, wording, world)
+    confidence = confidence_of(signs, wording)
+    if warning := two_questions(text.text):
+        return confidence * _IF_TWO_QUESTIONS, warning
+    if warning := misreading(text, reading.program, wording, world):
+        return confidence, warning
+    if reading.loosened is not None:
+        return (
+            confidence,
+            f"{reading.loosened!r} does not fit exactly one object, so the best placed was taken",
+        )
+    if foreign := [value for phrase in text.phrases for kind, value, _ in phrase.values if kind == FOREIGN]:
+        return confidence, f"the model's world has no {foreign[0]!r}, so nothing was taken to fit it"
+    if confidence >= wording.least_confidence:
+        return confidence, None
+    reasons = {
+        "doubt": "the model is unsure how to read the question",
+        "novelty": "the wording is far from any that the model learned from",
+        "by_eye": "this is a matter of judging by eye, and people may see it otherwise",
+        "close_call": "it is a close call: with the objects moved a little, the answer changes",
+    }
+    return confidence, reasons[
+        min(reasons, key=lambda name: wording.weights.get(name, 0) * getattr(signs, name))
+    ]
+
+
+def misreading(text: Graph, program: Program, wording: Wording, world: World) -> str | None:
+    if text.unknown_words:
+        return f"the model does not know {_listed(text.unknown_words)}, and may have misread the rest"
+    if unsaid := left_out(text, program, wording, world):
+        return f"the program leaves out {_listed(unsaid)}, and may mean something else"
+    return None
+
+
+def _listed(words: Iterable[str]) -> str:
+    return ", ".join(map(repr, words))

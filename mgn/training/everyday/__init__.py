@@ -1,0 +1,1 @@
+"""The `everyday` model: its labels, its paraphrases and its recipe."""

@@ -1,0 +1,89 @@
+"""What the training sentences show about their words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from mgn.datasets.worlds import GQA, read_world
+from mgn.io.model_folder import SHIPPED, read_config
+from mgn.reasoners.mgn.everyday.calibration import pairs_of
+from mgn.reasoners.mgn.settings import KIND, MGNConfig
+
+# GQA's classes of what CLEVR cannot show, and what people add to those.
+_FOREIGN_CLASSES = """
+    accessory aircraft animal appliance bag building clothing color container device drink food furniture
+    instrument material object pattern person plant sign tableware thing toy utensil vehicle weapon
+"""
+ALWAYS_FOREIGN = tuple(
+    """
+    beige black cone diamond glass hexagon magenta orange oval pink prism pyramid rectangle ring star torus
+    translucent transparent triangle white wood wooden ceramic furry fuzzy fluffy spotted woolen donut
+    """.split()  # noqa: SIM905
+)
+_LEAST_COUNT = 5
+_NEARLY_ALL, _LIFT, _MOST_TRAITS = 0.95, 3.0, 5
+_MOSTLY = 0.6
+
+
+class Sentence(NamedTuple):
+    words: tuple[str, ...]
+    traits: frozenset[str]  # of its program
+    exact: bool
+
+
+def dictionary() -> frozenset[str]:
+    """About 45,000 English words, and their plurals."""
+    words = read_config(SHIPPED / GQA, KIND, MGNConfig).vector_words
+    return frozenset(form for word in words if word.isalpha() for form in (word, f"{word}s"))
+
+
+def foreign_words(spoken: Collection[str]) -> tuple[str, ...]:
+    """``spoken`` are words that people use of CLEVR's scenes, such as "floor"."""
+    world = read_world(GQA)
+    labels = {label for name in _FOREIGN_CLASSES.split() for label in world.classes[name] if label.isalpha()}
+    unspoken = (label for label in labels if label not in spoken and world.plural(label) not in spoken)
+    return tuple(sorted({*unspoken, *ALWAYS_FOREIGN}))
+
+
+def followers(sentences: Iterable[Sentence]) -> dict[str, str]:
+    found = defaultdict(set)
+    for sentence in sentences:
+        for first, second in pairs_of(sentence.words):
+            found[first].add(second)
+    return {word: " ".join(sorted(found[word])) for word in sorted(found)}
+
+
+def functions_of_words(sentences: Sequence[Sentence]) -> dict[str, tuple[str, ...]]:
+    """A word matters if a few traits, which are rare without it, cover nearly all its programs; or if its
+    sentences mostly have no exact program, and then nothing will do."""
+    overall = Counter(trait for sentence in sentences for trait in sentence.traits)
+    having: dict[str, list[Sentence]] = defaultdict(list)
+    for sentence in sentences:
+        for word in set(sentence.words):
+            having[word].append(sentence)
+    functions: dict[str, tuple[str, ...]] = {}
+    for word, own in sorted(having.items()):
+        exact = [sentence.traits for sentence in own if sentence.exact]
+        if len(exact) <= (1 - _MOSTLY) * len(own):
+            functions[word] = ()
+        elif len(exact) >= _LEAST_COUNT:
+            counts = Counter(trait for traits in exact for trait in traits)
+            telling = [
+                t for t in sorted(counts) if counts[t] / len(exact) >= _LIFT * overall[t] / len(sentences)
+            ]
+            if cover := _cover(exact, telling):
+                functions[word] = cover
+    return functions
+
+
+def _cover(programs: list[frozenset[str]], traits: list[str]) -> tuple[str, ...]:
+    chosen: list[str] = []
+    rest = programs
+    while rest and len(chosen) < _MOST_TRAITS:
+        counts = Counter(trait for own in rest for trait in own)
+        best = max(traits, key=counts.__getitem__, default="")
+        if not counts[best]:
+            break
+        chosen.append(best)
+        rest = [own for own in rest if best not in own]
+    return tuple(chosen) if len(rest) <= (1 - _NEARLY_ALL) * len(programs) else ()
