@@ -2,7 +2,7 @@
 
 import mgn
 
-result = mgn.run_closure([mgn.load()])
+result = mgn.run_closure([mgn.load("clevr")])
 print(result.caption)
 for name, figure in {**result.tests, "mean": result.mean}.items():
     print(f"{name:<16}{figure.value:.1%}")

@@ -1,17 +1,19 @@
 """A trained caption classifier, as users meet it."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import torch
 
+from mgn.captions import statements
 from mgn.captions.claims import claims_of
 from mgn.captions.classifier import CaptionClassifier
 from mgn.captions.settings import KIND, ClassifierConfig
-from mgn.io.model_folder import SHIPPED, find_model, model_kind, read_config, read_model, write_model
+from mgn.captions.verdict import Claim, Verdict
+from mgn.io.model_folder import model_kind, read_config, read_model, write_model
 from mgn.io.output import PathLike
 from mgn.nn.devices import find_device
 from mgn.perception.sources import load_scene
+from mgn.reasoners.loading import model_folder
 from mgn.reasoners.mgn.caption_programs import caption_programs
 from mgn.reasoners.mgn.confidence import left_out
 from mgn.reasoners.mgn.label_graphs import Query
@@ -25,24 +27,6 @@ if TYPE_CHECKING:
     from mgn.io.images import ImageSource
 
 
-@dataclass(frozen=True)
-class Claim:
-    text: str
-    truth: bool
-    probability: float
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The ``probability`` of being true is that of the weakest claim. Unknown words were left out."""
-
-    truth: bool
-    probability: float
-    claims: tuple[Claim, ...]
-    unknown_words: tuple[str, ...]
-    corrections: tuple[tuple[str, str], ...]  # each mended typo, as typed and as read
-
-
 class CaptionChecker:
     def __init__(self, config: ClassifierConfig, device: str = "cpu") -> None:
         self.config, self.world, self.device = config, config.world, device
@@ -50,10 +34,13 @@ class CaptionChecker:
 
     @classmethod
     def load(cls, model: PathLike | None = None, device: str = "cpu") -> "CaptionChecker":
-        """From a folder; by default, the shipped model. An open world's MGN, such as "gqa", will do too."""
-        folder = find_model(SHIPPED / KIND if model is None else model)
-        if model_kind(folder) == "mgn" and read_config(folder, "mgn", MGNConfig).world.open:
-            return _ProgramChecker(MGN.load(folder, device))
+        """An MGN that reads people's wording, as the default "everyday" does, or real scene graphs, as
+        "gqa" does; or the paper's classifier, "caption-truth". A folder may hold any of these."""
+        folder = model_folder(model)
+        if model_kind(folder) == "mgn":
+            config = read_config(folder, "mgn", MGNConfig)
+            if config.world.open or config.wording:
+                return _ProgramChecker(MGN.load(folder, device))
         return read_model(folder, KIND, ClassifierConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
@@ -87,15 +74,18 @@ class CaptionChecker:
 
 
 class _ProgramChecker(CaptionChecker):
-    """Reads a caption as the question whether there is such a thing, and lets its judge weigh the parts."""
+    """Runs a caption's program. In an open world, a judge then weighs how well its parts fit."""
 
     def __init__(self, reasoner: MGN) -> None:
         self.reasoner, self.world, self.device = reasoner, reasoner.world, reasoner.device
+        self.config, self.network = reasoner.config, reasoner.network  # type: ignore[assignment]
 
     def save(self, folder: PathLike) -> None:
         self.reasoner.save(folder)
 
     def _judge(self, caption: str, scene: "Scene") -> Verdict:
+        if self.reasoner.config.wording:
+            return statements.judge(self.reasoner, caption, scene)
         network, text = self.reasoner.network, self.reasoner.text_parser.parse(caption)
         assert network.matcher is not None and network.judge is not None and network.vectors is not None
         (program,) = caption_programs(network, [text])

@@ -27,11 +27,8 @@ def margins(network: nn.Module, captions: Sequence[Caption], views: Sequence[Any
     )
 
 
-def accuracy_by_relations(
-    network: nn.Module, captions: Sequence[Caption], views: Sequence[Any]
-) -> dict[str, Accuracy]:
+def accuracy_by_relations(captions: Sequence[Caption], right: Sequence[bool]) -> dict[str, Accuracy]:
     groups = {"all": Accuracy()}
-    right = (margins(network, captions, views) > 0).tolist()
     for relations, hit in sorted(zip((len(c.referents) - 1 for c in captions), right, strict=True)):
         for name in ("all", f"{relations} relation{'s' * (relations != 1)}"):
             groups[name] = groups.get(name, Accuracy()) + Accuracy(hit, 1)

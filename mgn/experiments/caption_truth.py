@@ -37,6 +37,7 @@ from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.processes import launch
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
+from parsers.text.lexicon import TextError
 from programs.clevr import CLEVR
 
 PARSER = "parser-a"
@@ -154,9 +155,18 @@ def evaluate_checker(
     """Accuracy on as many false captions as true ones, made for these scenes."""
     checker.world.require_closed("making captions")
     scenes = [closed_scene(scene, checker.world) for scene in scenes]
-    views = [checker.network.view(scene) for scene in scenes]
     captions = scene_captions(random.Random(f"checking {seed}"), scenes, per_scene, checker.world)
-    return accuracy_by_relations(checker.network, captions, views)
+    if isinstance(checker.network, CaptionClassifier):  # which judges many at once
+        views = [checker.network.view(scene) for scene in scenes]
+        return accuracy_by_relations(captions, (margins(checker.network, captions, views) > 0).tolist())
+    return accuracy_by_relations(captions, [_is_right(checker, one, scenes[one.scene]) for one in captions])
+
+
+def _is_right(checker: CaptionChecker, caption: Caption, scene: Scene) -> bool:
+    try:
+        return checker.check(scene, caption.text).truth == caption.truth
+    except TextError:
+        return False
 
 
 def _looking(sizes: Preset, device: str) -> Callable[[Scene], Tensor]:

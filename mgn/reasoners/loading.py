@@ -11,7 +11,7 @@ from mgn.io.output import PathLike
 from mgn.reasoners.asking import Asking
 from programs.errors import InputError
 
-DEFAULT_MODEL = "clevr"
+DEFAULT_MODEL = "everyday"
 
 
 def model_for(model: PathLike | None, scenes: object) -> PathLike | None:

@@ -48,6 +48,8 @@ def random_program(rng, world=CLEVR):
 
     def grow(kind, depth):
         choices = [f for f in world.catalogue.functions if kind in (None, f.output)]
+        if depth < 0 and kind != SET:  # the shortest way to a set
+            choices = [f for f in choices if f.operation in ("unique", "count", "exist", "query")] or choices
         if kind == SET and (depth <= 0 or rng.random() < 0.3):
             choices = [f for f in choices if f.operation == "filter"]
             return [rng.choice(choices).token, "scene"]

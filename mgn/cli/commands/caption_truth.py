@@ -10,11 +10,10 @@ import mgn
 from mgn.cli import options, source_options, training_options
 from mgn.cli.source_options import Sources
 
-_model = click.option(
-    "--model",
-    type=options.MODEL,
-    help="A folder from `mgn caption-truth train`.  [default: the shipped model]",
-)
+
+def _model(default: str) -> Any:
+    told = f"everyday, gqa, caption-truth, or a folder from training.  [default: {default}]"
+    return click.option("--model", type=options.MODEL, help=told)
 
 
 @click.group()
@@ -42,7 +41,7 @@ def run(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
 @command.command()
 @click.argument("source", type=options.PATH)
 @click.argument("caption")
-@_model
+@_model("everyday")
 @source_options.sources
 @options.as_json
 def check(source: Path, caption: str, model: str | None, sources: Sources, as_json: bool) -> None:
@@ -95,16 +94,18 @@ def train(out: Path | None, world: Path | None, show_settings: bool, as_json: bo
 
 @command.command("eval")
 @click.option("--scenes", type=options.PATH, required=True, help="A scene file.")
-@_model
+@_model("caption-truth")
 @options.seed
 @options.device
 @options.as_json
 def evaluate(scenes: Path, model: str | None, seed: int, device: str, as_json: bool) -> None:
     """Measure a model on true and false captions made for your scenes."""
     from mgn.captions.checker import CaptionChecker
+    from mgn.captions.settings import KIND
     from mgn.experiments.caption_truth import evaluate_checker
+    from mgn.io.model_folder import SHIPPED
 
-    checker = CaptionChecker.load(model, device)
+    checker = CaptionChecker.load(model or SHIPPED / KIND, device)
     groups = evaluate_checker(checker, list(mgn.read_scenes(scenes, checker.world).values()), seed=seed)
     if as_json:
         options.print_json({name: accuracy.to_json() for name, accuracy in groups.items()})

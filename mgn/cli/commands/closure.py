@@ -7,6 +7,7 @@ import click
 
 import mgn
 from mgn.cli import options, question_options, training_options
+from mgn.io.model_folder import SHIPPED
 
 if TYPE_CHECKING:
     from mgn.experiments.closure import ClosureTests
@@ -97,7 +98,7 @@ def run(
         if not training_options.is_first_process():
             return
     else:
-        reasoners = [mgn.load(model, given["device"]) for model in models or [None]]
+        reasoners = [mgn.load(model, given["device"]) for model in models or [SHIPPED / "clevr"]]
     result = run_closure(reasoners, tests, parser=scene_parser)
     if given["as_json"]:
         options.print_json(closure_json(result))

@@ -18,6 +18,7 @@ from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
 from programs.notation import from_tokens
+from programs.phrase import Span
 from programs.program import Program
 from programs.shorthand import trees_of
 from programs.sketch import BLANK, anchors, write_out
@@ -131,13 +132,13 @@ def candidates(
     return found
 
 
-def said_by(reading: Reading, step: int, text: Graph) -> str:
-    """The stretch of the text that says a step and its inputs, or "" if it points at no phrase."""
+def span_of(reading: Reading, step: int, text: Graph) -> Span | None:
+    """The stretch of the text that says a step and its inputs, if they point at any phrase."""
     assert reading.program is not None
     first = list(reading.program.prefix_order()).index(step)
     own = range(first, first + len(trees_of(reading.program)[step].steps))
     spans = [anchors(text.phrases)[anchor].span for anchor, place in reading.places.items() if place in own]
-    return text.text[min(spans)[0] : max(spans)[1]] if spans else ""
+    return (min(spans)[0], max(spans)[1]) if spans else None
 
 
 def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph) -> Reading:

@@ -37,8 +37,8 @@ def calibrated(model: MGN, questions: Sequence[Question], scenes: Scenes) -> Wor
         ]
         readings = model.read(pairs, [None] * len(pairs), interpret)
         for question, (text, _), reading in zip(some, pairs, readings, strict=True):
-            if reading.answer is not None:
-                rows.append([1.0, *signs_of(text, reading, wording, world)])
+            if reading.execution and reading.answer is not None:
+                rows.append([1.0, *signs_of(text, reading, reading.execution, wording, world)])
                 signs.append(1 if reading.answer == question.answer else -1)
     prior = np.array(list(_PRIOR.values()))
     signed = np.reshape(rows, (-1, len(prior))) * np.array(signs)[:, None]

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
-from mgn.reasoners.mgn.everyday.calibration import traits_of, words_of
+from mgn.reasoners.mgn.everyday.calibration import traits_of, with_followers, words_of
 from mgn.reasoners.mgn.network import MARKERS
 from mgn.reasoners.mgn.settings import Wording
 from mgn.training.everyday import wording
@@ -29,7 +29,6 @@ from programs.phrase import Phrase
 from programs.program import Program
 from programs.sketch import align, anchors
 
-_RECOMBINED_AT_ONCE = 1000
 _COMMON = 5  # a word that people use this often is about CLEVR's scenes, whatever else it may name
 
 
@@ -96,12 +95,9 @@ class Corpus:
         return TrainingExample(phrases, row, None, align(program, phrases, CLEVR, reuse=True), program)
 
     def _recombined(self, count: int) -> list[TrainingExample]:
-        recombine = Recombiner(TrainingSet(self.clevr, self.scenes, CLEVR))
-        made: list[TrainingExample] = []
-        for start in self._shown(range(0, count, _RECOMBINED_AT_ONCE), "recombining"):
-            some = self._rng.choices(self.clevr, k=min(_RECOMBINED_AT_ONCE, count - start))
-            made += recombine(some, self._rng)
-        return made
+        recombiner = Recombiner(TrainingSet(self.clevr, self.scenes, CLEVR))
+        hosts = self._shown(self._rng.choices(self.clevr, k=count), "recombining")
+        return [replace(recombiner.vary(host, self._rng), answer=None, program=None) for host in hosts]
 
     def training_set(self, repeats: int) -> TrainingSet:
         """Each labelled question comes ``repeats`` times, or less often if many people typed its like."""
@@ -144,9 +140,8 @@ class Corpus:
             if label
         }
         _, foreign, lookalikes = self.vocabulary
-        return Wording(
-            foreign, lookalikes, wording.functions_of_words(list(sentences)), wording.followers(sentences)
-        )
+        known = Wording(foreign, lookalikes, wording.functions_of_words(list(sentences)))
+        return with_followers(known, (sentence.words for sentence in sentences))
 
 
 def _vocabulary(ours: Sequence[str], people: Sequence[Question]) -> Vocabulary:

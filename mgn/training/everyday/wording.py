@@ -1,12 +1,11 @@
 """What the training sentences show about their words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from mgn.datasets.worlds import GQA, read_world
 from mgn.io.model_folder import SHIPPED, read_config
-from mgn.reasoners.mgn.everyday.calibration import pairs_of
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
 
 # GQA's classes of what CLEVR cannot show, and what people add to those.
@@ -43,14 +42,6 @@ def foreign_words(spoken: Collection[str]) -> tuple[str, ...]:
     labels = {label for name in _FOREIGN_CLASSES.split() for label in world.classes[name] if label.isalpha()}
     unspoken = (label for label in labels if label not in spoken and world.plural(label) not in spoken)
     return tuple(sorted({*unspoken, *ALWAYS_FOREIGN}))
-
-
-def followers(sentences: Iterable[Sentence]) -> dict[str, str]:
-    found = defaultdict(set)
-    for sentence in sentences:
-        for first, second in pairs_of(sentence.words):
-            found[first].add(second)
-    return {word: " ".join(sorted(found[word])) for word in sorted(found)}
 
 
 def functions_of_words(sentences: Sequence[Sentence]) -> dict[str, tuple[str, ...]]:

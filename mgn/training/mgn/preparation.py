@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -13,12 +14,16 @@ from mgn.datasets.parsed_questions import Parsed
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import check_pairing
+from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.training.mgn.examples import VALIDATION_SIZE
 from parsers.text.lexicon import TextError
 from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.phrase import Phrase
 from programs.world import World
+
+if TYPE_CHECKING:
+    from parsers.text.parser import TextParser
 
 
 def parse_questions(
@@ -31,14 +36,30 @@ def parse_questions(
     if missing:
         from parsers.text.parser import TextParser
 
-        parser = TextParser(world, mend_typos=False)
-        distinct: dict[Phrase, Phrase] = {}
-        for question in tqdm(missing, "parsing", disable=not progress, mininterval=1):
-            try:
-                phrases = map(without_spans, parser.parse(question.question).phrases)
-            except TextError as error:
-                raise InputError(f"{question.label}: {error}") from None
-            parsed[question.question] = tuple(distinct.setdefault(phrase, phrase) for phrase in phrases)
+        parsed |= _parsed_by(TextParser(world, mend_typos=False), missing, progress)
+    return parsed
+
+
+def parse_as_typed(questions: Iterable[Question], config: MGNConfig, world: World) -> Parsed:
+    """For tuning a model that has its own `Wording`."""
+    from parsers.text.everyday import EverydayParser
+
+    assert config.wording is not None
+    parser = EverydayParser(world, config.vocabulary, config.wording.foreign, mend_typos=False)
+    return _parsed_by(parser, list(questions), progress=False)
+
+
+def _parsed_by(
+    parser: "TextParser", questions: Sequence[Question], progress: bool
+) -> dict[str, tuple[Phrase, ...]]:
+    parsed = {}
+    distinct: dict[Phrase, Phrase] = {}
+    for question in tqdm(questions, "parsing", disable=not progress, mininterval=1):
+        try:
+            phrases = map(without_spans, parser.parse(question.question).phrases)
+        except TextError as error:
+            raise InputError(f"{question.label}: {error}") from None
+        parsed[question.question] = tuple(distinct.setdefault(phrase, phrase) for phrase in phrases)
     return parsed
 
 

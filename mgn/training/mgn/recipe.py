@@ -15,6 +15,7 @@ from mgn.datasets.worlds import GQA, read_world
 from mgn.io.model_folder import SHIPPED, find_model
 from mgn.io.output import PathLike
 from mgn.matching.encoders import CustomEncoder, EncoderFactory
+from mgn.reasoners.mgn.everyday import calibration
 from mgn.reasoners.mgn.grounding import GraphGrounding
 from mgn.reasoners.mgn.network import MARKERS, words_of
 from mgn.reasoners.mgn.reasoner import MGN
@@ -80,7 +81,7 @@ def train(
     world = start.world if start and world is None else defaults.world(world or _world_of(questions, scenes))
     recipe = make_recipe(preset, settings, init is not None, defaults, world.open)
     if start is None:
-        tokens = _tokens(world, defaults.keep("operations", list(built_in())))
+        tokens = _tokens(world, defaults.keep("operations", _operations(questions)))
         if encoder is not None:
             if (settings or {}).get("model.encoder", "custom") != "custom":
                 raise InputError("give either encoder= or the setting model.encoder")
@@ -123,7 +124,10 @@ def train(
                 judging = Judging(model.network, captions, scenes, seed)
                 figures["captions"] = fit(judging, recipe.captions, run, "captions")
         else:
-            parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
+            if start and start.config.wording:
+                parsed = preparation.parse_as_typed(chain(questions, held), start.config, world)
+            else:
+                parsed = preparation.parse_questions(chain(questions, held), world, parsed, run.progress)
             dataset = TrainingSet.of(questions, scenes, parsed, world)
             words = _words(dataset, recipe.model.generator.pointers)
             torch.manual_seed(seed)
@@ -132,6 +136,9 @@ def train(
                 model = _fresh(config, device, encoder)
             else:
                 model = _grown(start, world, words, device, encoder)
+                if wording := start.config.wording:
+                    said = (calibration.words_of(example.phrases, world) for example in dataset.examples)
+                    model.config = replace(model.config, wording=calibration.with_followers(wording, said))
             held_set = TrainingSet.of(held, held_scenes, parsed, world)
             figures = run_stages(model.network, recipe, dataset, held_set, run)
         record = training_record(command, seed, data, recipe, figures)
@@ -175,8 +182,15 @@ def _words(dataset: TrainingSet, pointers: bool) -> set[str]:
     return taught | (asked - INEXPRESSIBLE)
 
 
+def _operations(questions: Sequence[Question]) -> list[str]:
+    """CLEVR's, and any other that a program has: answers alone would hardly teach those."""
+    used = {step.operation for question in questions if question.program for step in question.program.steps}
+    table = built_in().items()
+    return [name for name, operation in table if operation.kernel is not None or name in used]
+
+
 def _tokens(world: World, operations: list[str]) -> tuple[str, ...]:
-    """The world's, less those of built-in operations that are newer than the run."""
+    """The world's, for these built-in operations and its own functions."""
     known = {*operations, *(function.name for function in world.functions)}
     return (*SPECIAL_TOKENS, *(f.token for f in world.catalogue.functions if f.operation in known))
 

@@ -71,13 +71,14 @@ class Recombiner:
 
     def __call__(self, examples: Sequence[TrainingExample], rng: random.Random) -> list[TrainingExample]:
         """A new example from each, on a scene where its program runs if one is found."""
-        made = []
-        for example in examples:
-            example = self._swap(example, rng)
-            while rng.random() < _AGAIN:
-                example = self._swap(example, rng)
-            made.append(self._front(example, rng) if self._frames and rng.random() < _FRONTED else example)
+        made = [self.vary(example, rng) for example in examples]
         return self._place(made, rng) if made else []
+
+    def vary(self, example: TrainingExample, rng: random.Random) -> TrainingExample:
+        example = self._swap(example, rng)
+        while rng.random() < _AGAIN:
+            example = self._swap(example, rng)
+        return self._front(example, rng) if self._frames and rng.random() < _FRONTED else example
 
     def _swap(self, example: TrainingExample, rng: random.Random) -> TrainingExample:
         options = []

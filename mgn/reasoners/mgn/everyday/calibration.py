@@ -2,12 +2,13 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from executor.interpreter import run
+from executor.interpreter import Execution, run
 from executor.library import space
 from executor.scene import Scene, SceneObject
 from mgn.reasoners.mgn.confidence import two_questions
@@ -44,8 +45,16 @@ def words_of(phrases: Sequence[Phrase], world: World) -> list[str]:
     ]
 
 
-def pairs_of(words: Iterable[str]) -> list[tuple[str, str]]:
+def _pairs_of(words: Iterable[str]) -> list[tuple[str, str]]:
     return list(pairwise(["<start>", *words, "<end>"]))
+
+
+def with_followers(wording: Wording, sentences: Iterable[Sequence[str]]) -> Wording:
+    found = defaultdict(set, {word: set(own.split()) for word, own in wording.followers.items()})
+    for words in sentences:
+        for first, second in _pairs_of(words):
+            found[first].add(second)
+    return replace(wording, followers={word: " ".join(sorted(found[word])) for word in sorted(found)})
 
 
 def traits_of(steps: Iterable[Function]) -> set[str]:
@@ -68,11 +77,10 @@ def left_out(text: Graph, program: Program, wording: Wording, world: World) -> l
     return list(dict.fromkeys(typed))
 
 
-def signs_of(text: Graph, reading: Reading, wording: Wording, world: World) -> Signs:
-    """Of a reading that has an answer."""
-    assert reading.execution is not None
-    program, scene = reading.execution.program, reading.execution.scene
-    pairs = pairs_of(words_of(text.phrases, world))
+def signs_of(text: Graph, reading: Reading, execution: Execution, wording: Wording, world: World) -> Signs:
+    """``execution`` is of the reading's program, or of a part of it."""
+    program, scene = execution.program, execution.scene
+    pairs = _pairs_of(words_of(text.phrases, world))
     unseen = sum(f" {second} " not in f" {wording.followers.get(first, '')} " for first, second in pairs)
     by_eye = any(
         step.meaning.__module__ == space.__name__ and step.operation not in space.EXACT
@@ -81,7 +89,7 @@ def signs_of(text: Graph, reading: Reading, wording: Wording, world: World) -> S
     return Signs(
         doubt=1 + math.log10(max(1 - reading.probability, 1e-3)) / 3,
         novelty=unseen / len(pairs),
-        unread=bool(text.unknown_words or left_out(text, program, wording, world)),
+        unread=bool(text.unknown_words or left_out(text, reading.program or program, wording, world)),
         loosened=reading.loosened is not None,
         by_eye=by_eye,
         close_call=_other_answers(program, scene) if by_eye else 0.0,
@@ -110,13 +118,13 @@ def confidence_of(signs: Signs, wording: Wording) -> float:
 
 
 def assess(text: Graph, reading: Reading, wording: Wording, world: World) -> tuple[float, str | None]:
-    if reading.answer is None or reading.program is None:
+    if reading.execution is None or reading.answer is None:
         return 0.0, two_questions(text.text)
-    signs = signs_of(text, reading, wording, world)
+    signs = signs_of(text, reading, reading.execution, wording, world)
     confidence = confidence_of(signs, wording)
     if warning := two_questions(text.text):
         return confidence * _IF_TWO_QUESTIONS, warning
-    if warning := misreading(text, reading.program, wording, world):
+    if warning := misreading(text, reading.execution.program, wording, world):
         return confidence, warning
     if reading.loosened is not None:
         return (

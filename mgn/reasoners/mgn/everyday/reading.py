@@ -8,7 +8,7 @@ import torch
 from executor.scene import Scene
 from mgn.reasoners.mgn.everyday.loosening import loosened
 from mgn.reasoners.mgn.network import MGNNetwork
-from mgn.reasoners.mgn.search import Pair, Reading, Runner, candidates, run_all, said_by
+from mgn.reasoners.mgn.search import Pair, Reading, Runner, candidates, run_all, span_of
 from parsers.graphs.graph import Graph
 from programs.generator.inputs import Inputs
 from programs.sketch import align, write_out
@@ -76,7 +76,7 @@ def _looser(reading: Reading, text: Graph, world: World) -> Reading | None:
     _, places = write_out(
         align(program, text.phrases, world, keep_order=True, reuse=True), text.phrases, world
     )
-    phrase = reading.loosened or said_by(reading, len(execution.values), text)
+    phrase = reading.loosened or _said_by(reading, len(execution.values), text)
     return Reading(reading.probability, program, places, None, loosened=phrase)
 
 
@@ -109,9 +109,14 @@ def failure(reading: Reading, text: Graph) -> str | None:
         return "no program can ask this"
     sets = [source for source in sources if isinstance(execution.values[source], list)]
     empty = [source for source in sets if not execution.values[source]]
-    if empty and step.operation != "either" and (phrase := said_by(reading, empty[0], text)):
+    if empty and step.operation != "either" and (phrase := _said_by(reading, empty[0], text)):
         return f"nothing fits {phrase!r}: {execution.error}"
-    if phrase := said_by(reading, failed, text):
+    if phrase := _said_by(reading, failed, text):
         fault = "is ambiguous" if step.operation == "unique" else "has no answer"
         return f"{phrase!r} {fault}: {execution.error}"
     return execution.error
+
+
+def _said_by(reading: Reading, step: int, text: Graph) -> str:
+    span = span_of(reading, step, text)
+    return text.text[slice(*span)] if span else ""

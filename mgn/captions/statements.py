@@ -1,0 +1,147 @@
+"""A caption in people's own words, judged by running the program that it says."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, pairwise
+
+import torch
+
+from executor.closing import closed_scene
+from executor.interpreter import Execution
+from executor.scene import Scene
+from mgn.captions.verdict import Claim, Verdict
+from mgn.reasoners.mgn.everyday.calibration import confidence_of, misreading, signs_of
+from mgn.reasoners.mgn.everyday.reading import likely_readings
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.mgn.search import Reading, Runner, span_of
+from mgn.reasoners.mgn.soft_running import SoftRunner
+from parsers.graphs.graph import Graph
+from parsers.text.lexicon import TextError, check_question
+from programs.errors import InputError
+from programs.operations import BOOLEAN
+from programs.program import Program
+from programs.shorthand import trees_of
+
+_SENTENCE_END = re.compile(r"(?<=[.!?;\n])(?!\d)")
+_REFERS_BACK = re.compile(
+    r"\b(it|its|they|them|their)\b|^\W*(both|all|one|neither|none) (is|are)\b", re.IGNORECASE
+)
+_JOINING = ("and", "but", "while", "with", "plus", ",", ";")
+_LEAST_PROBABILITY = 0.7  # of the readings that give the verdict
+_MOST_CHOICES = 2000
+
+
+@torch.inference_mode()
+def judge(model: MGN, caption: str, scene: Scene) -> Verdict:
+    check_question(caption)
+    assert model.network.matcher is not None
+    scene, runner = closed_scene(scene, model.world), SoftRunner(model.network.matcher)
+    texts = [model.text_parser.parse(sentence) for sentence in _sentences(caption)]
+    each = likely_readings(
+        model.network, model.network(texts, [None] * len(texts)), texts, model.config.settings.beam
+    )
+    claims = [
+        claim for pair in zip(texts, each, strict=True) for claim in _claims(model, *pair, scene, runner)
+    ]
+    weakest = min(claim.probability for claim in claims)
+    corrections = tuple(correction for text in texts for correction in text.corrections)
+    return Verdict(weakest > 0.5, weakest, tuple(claims), (), corrections)
+
+
+def _sentences(caption: str) -> list[str]:
+    """One that refers back stays with the one before it."""
+    sentences: list[str] = []
+    for part in _SENTENCE_END.split(caption):
+        if sentences and _REFERS_BACK.search(part):
+            sentences[-1] += part
+        elif any(map(str.isalnum, part)):
+            sentences.append(part)
+    return [sentence.strip() for sentence in sentences]
+
+
+def _claims(model: MGN, text: Graph, readings: list[Reading], scene: Scene, runner: Runner) -> list[Claim]:
+    best, wording = readings[0], model.config.wording
+    assert wording is not None
+
+    def unreadable(reason: str) -> TextError:
+        return TextError(f"cannot judge {text.text!r}: {reason}")
+
+    if best.program and (reason := misreading(text, best.program, wording, model.world)):
+        raise unreadable(reason)
+    if best.program is None or not _is_statement(best.program):
+        raise unreadable("it states nothing that a program can check")
+    truths = [
+        (reading.probability, _settled(reading.program, scene, runner).answer == "yes")
+        for reading in readings
+        if reading.program and _is_statement(reading.program)
+    ]
+    agreeing = sum(probability for probability, truth in truths if truth == truths[0][1])
+    if agreeing < _LEAST_PROBABILITY:
+        raise unreadable("the model is unsure how to read it; say it in another way")
+
+    claims = []
+    for said, program in _conjuncts(text, best):
+        execution = _settled(program, scene, runner)
+        signs = signs_of(text, best._replace(probability=agreeing), execution, wording, model.world)
+        sure = (1 + confidence_of(signs, wording)) / 2  # a misread caption is still right half the time
+        truth = execution.answer == "yes"
+        claims.append(Claim(said, truth, sure if truth else 1 - sure))
+    return claims
+
+
+def _is_statement(program: Program) -> bool:
+    return program.steps[-1].output == BOOLEAN and all(
+        step.operation != "unsayable" for step in program.steps
+    )
+
+
+def _settled(program: Program, scene: Scene, runner: Runner) -> Execution:
+    """ "The cube is red" holds if some cube is. A run that fails, as on a missing object, makes it false."""
+    runs = _runs(program, scene, runner)
+    first = next(runs)
+    for count, execution in enumerate(chain([first], runs)):
+        if execution.answer == "yes":
+            return execution
+        if count == _MOST_CHOICES:
+            raise TextError('too many objects fit each "the" of the caption; say which are meant')
+    return first
+
+
+def _runs(program: Program, scene: Scene, runner: Runner) -> Iterator[Execution]:
+    """One for each choice of an object, wherever ``unique`` gets several."""
+    (execution,) = runner([program], [scene])
+    if isinstance(execution, InputError):
+        raise execution
+    failed, steps = execution.failed_step, program.steps
+    if failed is None or steps[failed].operation != "unique" or len(execution.values[-1]) < 2:
+        yield execution
+        return
+    for item in execution.values[-1]:
+        chosen = replace(steps[failed], meaning=lambda *_, item=item: item)
+        yield from _runs(Program((*steps[:failed], chosen, *steps[failed + 1 :])), scene, runner)
+
+
+def _conjuncts(text: Graph, reading: Reading) -> list[tuple[str, Program]]:
+    """The parts that "and" joins, if each has its own stretch of the text; or else the whole."""
+    assert reading.program is not None
+    program, inputs = reading.program, reading.program.inputs
+
+    def parts(step: int) -> list[int]:
+        is_joined = program.steps[step].operation == "and"
+        return [part for source in inputs[step] for part in parts(source)] if is_joined else [step]
+
+    steps = parts(len(program) - 1)
+    spans = [span for step in steps if (span := span_of(reading, step, text))]
+    joints = [phrase.span for phrase in text.phrases if phrase.words[0] in _JOINING]
+    gaps = [
+        [joint for joint in joints if end <= joint[0] < start] for (_, end), (start, _) in pairwise(spans)
+    ]
+    if len(spans) < len(steps) or not all(gaps):
+        return [(text.text, program)]
+    starts, ends = [0, *(gap[-1][1] for gap in gaps)], [*(gap[0][0] for gap in gaps), len(text.text)]
+    trees = trees_of(program)
+    return [
+        (text.text[start:end].strip(), trees[step].program)
+        for start, end, step in zip(starts, ends, steps, strict=True)
+    ]
