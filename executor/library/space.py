@@ -8,7 +8,7 @@ from executor.layout import Layout
 from executor.library.clevr import Objects
 from executor.scene import Scene
 from programs.catalogue import Function
-from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, operation
+from programs.operations import BOOLEAN, INTEGER, OBJECT, ORDERS, SET, operation
 
 EXACT = ("larger", "smaller", "relate_all")  # the others measure what people judge by eye
 # Gaps along the ground, where a large object is 1.4 wide.
@@ -25,23 +25,29 @@ def _everything(scene: Scene) -> range:
 def _scores(scene: Scene, order: str) -> list[float]:
     """The highest comes first."""
     layout, objects = Layout(scene), _everything(scene)
-    if order in ("large", "small") and order not in scene.relationships:
-        # An object's size decides. Among those of one size, it is how large they look.
-        looks = layout.extents if layout.is_placed else [0.0] * len(objects)
-        sign = 1 if order == "large" else -1
-        return [sign * (10 * radius + look) for radius, look in zip(layout.radii, looks, strict=True)]
+    if order not in ORDERS or order in scene.relationships:
+        return _along(layout, order)
     if order == "hidden":
         return [max(layout.cover(item, other) for other in objects) for item in objects]
     if order == "alone":
         return [min((layout.gap(i, j) for j in objects if j != i), default=0) for i in objects]
     if order == "middle":
         return [-math.hypot(*centre) for centre in layout.centres]
-    if not (layout.is_placed and layout.direction(order)):
-        related = [scene.related(order, item) for item in objects]
+    # An object's size decides. Among those of one size, it is how large they look.
+    looks = layout.extents if layout.is_placed else [0.0] * len(objects)
+    sign = 1 if order == "large" else -1
+    return [sign * (10 * radius + look) for radius, look in zip(layout.radii, looks, strict=True)]
+
+
+def _along(layout: Layout, relation: str) -> list[float]:
+    """Left and right are as in the picture. Without positions, the relationships give the order."""
+    if not (layout.is_placed and layout.direction(relation)):
+        objects = _everything(layout.scene)
+        related = [layout.scene.related(relation, item) for item in objects]
         return [sum(item in others for others in related) - len(related[item]) for item in objects]
-    if order in ("left", "right"):
-        return [x if order == "right" else -x for x, _ in layout.centres]
-    return layout.along(order)
+    if relation in ("left", "right"):
+        return [x if relation == "right" else -x for x, _ in layout.centres]
+    return layout.along(relation)
 
 
 def _leading(scores: Mapping[int, float], amount: int) -> Objects | None:

@@ -15,11 +15,13 @@ from mgn.reasoners.mgn.everyday.calibration import confidence_of, misreading, si
 from mgn.reasoners.mgn.everyday.reading import likely_readings
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.search import Reading, Runner, span_of
+from mgn.reasoners.mgn.settings import Wording
 from mgn.reasoners.mgn.soft_running import SoftRunner
 from parsers.graphs.graph import Graph
 from parsers.text.lexicon import TextError, check_question
 from programs.errors import InputError
 from programs.operations import BOOLEAN
+from programs.phrase import FOREIGN
 from programs.program import Program
 from programs.shorthand import trees_of
 
@@ -30,6 +32,11 @@ _REFERS_BACK = re.compile(
 _JOINING = ("and", "but", "while", "with", "plus", ",", ";")
 _LEAST_PROBABILITY = 0.7  # of the readings that give the verdict
 _MOST_CHOICES = 2000
+_NOT_AFFIRMING = ("not", "without", "or", "union", "count")
+_DENIES = re.compile(
+    r"\b(no|not|non|never|nor|or|un\w+|\w+less|absent|missing|lack\w*|\w+n['’]t)\b", re.IGNORECASE
+)
+_UNREAD = 0.2
 
 
 @torch.inference_mode()
@@ -67,7 +74,9 @@ def _claims(model: MGN, text: Graph, readings: list[Reading], scene: Scene, runn
     def unreadable(reason: str) -> TextError:
         return TextError(f"cannot judge {text.text!r}: {reason}")
 
-    if best.program and (reason := misreading(text, best.program, wording, model.world)):
+    if reason := misreading(text, best, wording, model.world):
+        if _affirms_the_foreign(text, best, wording):
+            return [Claim(text.text, False, _UNREAD)]
         raise unreadable(reason)
     if best.program is None or not _is_statement(best.program):
         raise unreadable("it states nothing that a program can check")
@@ -88,6 +97,16 @@ def _claims(model: MGN, text: Graph, readings: list[Reading], scene: Scene, runn
         truth = execution.answer == "yes"
         claims.append(Claim(said, truth, sure if truth else 1 - sure))
     return claims
+
+
+def _affirms_the_foreign(text: Graph, reading: Reading, wording: Wording) -> bool:
+    """ "A cat is sleeping by the cube" is false, whatever "sleeping" means."""
+    values = [value for phrase in text.phrases for value in phrase.values]
+    listed = any(
+        kind == FOREIGN and {word, word.removesuffix("s")} & set(wording.foreign) for kind, word, _ in values
+    )
+    operations = {step.operation for step in reading.program.steps} if reading.program else set()
+    return listed and operations.isdisjoint(_NOT_AFFIRMING) and not _DENIES.search(text.text)
 
 
 def _is_statement(program: Program) -> bool:

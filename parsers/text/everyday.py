@@ -55,6 +55,7 @@ _ALIASES = {
     "rubber": ("matt", "matted", "nonmetallic", "nonmetal", "nonreflective", "unreflective", "non glossy"),
     "cube": ("cubed", "cuboid"),
     "sphere": ("circular",),
+    "cylinder": ("barrel", "tubular"),
 }
 _COMPARING = re.compile(r"the \w+er|\w+est")  # the world reads "largest" as "large"
 _JOINING = (",", "or", "and", "nor", "than")

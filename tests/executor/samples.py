@@ -43,12 +43,13 @@ def random_scene(rng, count, world=CLEVR):
     return scene_of(descriptions, [tuple(rng.uniform(-3, 3) for _ in "xyz") for _ in range(count)], world)
 
 
-def random_program(rng, world=CLEVR):
-    """A well-typed program whose result is of any type."""
+def random_program(rng, world=CLEVR, compiled=True):
+    """A well-typed program whose result is of any type. ``compiled`` keeps to functions with a kernel."""
+    functions = [f for f in world.catalogue.functions if f.kernel or not compiled]
 
     def grow(kind, depth):
-        choices = [f for f in world.catalogue.functions if kind in (None, f.output)]
-        if depth < 0 and kind != SET:  # the shortest way to a set
+        choices = [f for f in functions if kind in (None, f.output)]
+        if depth < 0 and kind != SET and not compiled:  # the shortest way to a set
             choices = [f for f in choices if f.operation in ("unique", "count", "exist", "query")] or choices
         if kind == SET and (depth <= 0 or rng.random() < 0.3):
             choices = [f for f in choices if f.operation == "filter"]

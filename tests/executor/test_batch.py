@@ -62,7 +62,7 @@ def test_agrees_with_the_interpreter_on_well_typed_programs(world):
     # The sample means something only if the compiled loop saw failures, and every operation succeed.
     compiled = [index for index in range(len(programs)) if index not in batch.interpreted]
     answered = {step.operation for i in compiled if expected[i] for step in programs[i].steps}
-    assert answered == {function.operation for function in world.catalogue.functions}
+    assert answered == {function.operation for function in world.catalogue.functions if function.kernel}
     assert results.failed[compiled].any()
 
 

@@ -13,13 +13,19 @@ import mgn
 from executor.soft.arguments import Arguments
 from executor.soft.evidence import Evidence, exact_evidence
 from executor.soft.executor import SoftResults
-from executor.soft.rules import RULES
 from executor.soft.scenes import SceneArrays, SceneBatch
 from mgn import Scene, SceneObject
 from programs.operations import built_in
+from tests.executor.samples import random_program, random_scene
 
 NAMES, COLORS, SHAPES, RELATIONS = ("cat", "dog", "mat"), ("red", "blue"), ("round", "flat"), ("on", "near")
 WORLD = replace(mgn.OPEN, classes={"color": COLORS, "shape": SHAPES, "animal": NAMES[:2]})
+
+OPEN_OPERATIONS = {
+    *("scene", "filter", "exclude", "the", "subjects", "objects", "sharing", "union", "intersect", "relate"),
+    *("unique", "same", "exist", "and", "or", "not", "alike", "uniform", "less_than", "greater_than"),
+    *("count", "equal", "query", "describe", "choose", "relation", "common"),
+}
 
 
 def open_scene(rng):
@@ -54,8 +60,15 @@ def open_program(rng, kind, depth):
     return written
 
 
-def test_every_built_in_has_a_rule():
-    assert RULES.keys() == built_in().keys()
+def test_on_certain_closed_scenes_every_function_is_the_interpreters():
+    rng = random.Random(0)
+    programs = [random_program(rng, compiled=False) for _ in range(6000)]
+    scenes = [random_scene(rng, rng.randint(0, 6)) for _ in programs]
+    soft, exact = mgn.execute_soft(programs, scenes), list(map(mgn.execute, programs, scenes))
+    assert [run.values for run in soft] == [run.values for run in exact]
+    reached = {step.operation for run in exact for step in run.program.steps[: len(run.values)]}
+    assert built_in().keys() - reached - OPEN_OPERATIONS == {"unsayable"}
+    assert all(str(run).count("\n") == len(run.program) for run in soft)  # each has a trace
 
 
 def test_on_certain_open_scenes_it_is_the_interpreter():
@@ -66,7 +79,7 @@ def test_on_certain_open_scenes_it_is_the_interpreter():
     exact = [mgn.execute(*pair, WORLD) for pair in zip(programs, scenes, strict=True)]
     assert [(run.values, run.error) for run in soft] == [(run.values, run.error) for run in exact]
     reached = {step.operation for run in exact for step in run.program.steps[: len(run.values)]}
-    assert reached == RULES.keys() and 300 < sum(run.answer is None for run in exact) < 2000
+    assert reached == OPEN_OPERATIONS and 300 < sum(run.answer is None for run in exact) < 2000
 
 
 def test_on_clevr_it_is_the_interpreter_and_certain():
@@ -99,6 +112,11 @@ def test_it_gives_the_official_engines_answers_and_refusals(data):
         "exist(exclude[round](filter[red](scene)))",
         "query_name(unique(filter[red](scene)))",
         "greater_than(count(filter[red](scene)), count(filter[round](scene)))",
+        "all(filter[red](scene), filter[round](scene))",
+        "only(filter[red](scene), filter[round](scene))",
+        "most(filter[red](scene), filter[round](scene))",
+        "add(count(filter[red](scene)), times[2](count(filter[round](scene))))",
+        "at_least(count(filter[round](scene)), number[2])",
         "count(union(filter[red](scene), subjects[on](filter_name[mat](scene))))",
     ],
 )
@@ -116,6 +134,7 @@ def test_the_probability_is_that_of_all_the_scenes_that_could_be(program):
     for truths in itertools.product((0, 1), repeat=len(chances)):
         weight = math.prod(p if true else 1 - p for p, true in zip(chances, truths, strict=True))
         shares[mgn.execute(program, scene(truths), WORLD).answer] += weight
+    del shares[None]
     (run,) = mgn.execute_soft([program], [scene(chances)], WORLD)
     assert (run.answer, run.probability) == (shares.most_common(1)[0][0], pytest.approx(max(shares.values())))
     assert "(0.90)" in str(run)
@@ -132,7 +151,7 @@ def test_the_takes_the_best_of_weak_candidates_and_the_trace_shows_it():
 
 def test_gradients_pass_gradcheck():
     rng, programs, scenes = random.Random(1), [], []
-    while {step.operation for program in programs for step in program.steps} != RULES.keys():
+    while {step.operation for program in programs for step in program.steps} != OPEN_OPERATIONS:
         program, scene = mgn.parse_program(open_program(rng, rng.choice("BW"), 2), WORLD), open_scene(rng)
         new = {step.operation for step in program.steps} - {
             s.operation for old in programs for s in old.steps
@@ -155,6 +174,21 @@ def test_gradients_pass_gradcheck():
 
     assert outputs(*given)[1].count_nonzero() > len(programs) / 2
     assert torch.autograd.gradcheck(outputs, given, fast_mode=True)
+
+
+def test_gradients_pass_through_a_function_that_has_no_rule():
+    scene = random_scene(random.Random(0), 4)
+    programs = [mgn.parse_program("query_shape(extreme[left](filter_size[large](scene)))")]
+    batch, arguments = SceneBatch([SceneArrays(scene)]), list(map(Arguments, programs))
+    exact = exact_evidence(arguments, batch)
+    torch.manual_seed(0)
+    labels = (0.05 + 0.2 * torch.rand_like(exact.labels)).double().requires_grad_()
+
+    def values(labels):
+        return SoftResults(programs, arguments, batch, Evidence(labels, exact.relations.double())).values[2]
+
+    assert torch.autograd.gradcheck(values, [labels])
+    assert torch.autograd.grad(values(labels)[0], labels)[0].any()
 
 
 def test_a_callers_function_runs_through_the_interpreter_and_a_closed_scene_must_have_what_is_asked():

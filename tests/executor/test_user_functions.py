@@ -66,7 +66,7 @@ def test_they_run_in_the_interpreter_and_among_compiled_programs():
 
 
 def test_nothing_global_changes_and_the_function_stays_a_function():
-    with pytest.raises(mgn.ProgramError, match="unknown function 'even'"):
+    with pytest.raises(mgn.ProgramError, match="even takes \\(integer"):  # the built-in one
         mgn.execute("even", SCENES[0])
     assert WORLD.catalogue.tokens[: len(mgn.CLEVR.catalogue.tokens)] == mgn.CLEVR.catalogue.tokens
     assert digits(None, 1, 2, 3) == -123

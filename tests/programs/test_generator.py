@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 import torch
 
-from programs.catalogue import END
+from programs.catalogue import END, first_tokens
 from programs.clevr import CLEVR
 from programs.generator.decoding import beam, sample
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
@@ -11,7 +11,7 @@ from programs.generator.network import NEVER, Generator
 from programs.generator.settings import GeneratorSettings
 from programs.notation import from_tokens
 
-CATALOGUE = CLEVR.catalogue
+CATALOGUE = CLEVR.catalogue_of(first_tokens(CLEVR.attributes, CLEVR.relations))
 SMALL = {"word_width": 8, "encoder_width": 6, "decoder_width": 10}
 PAPER = {"pointers": False, "typed": False, "coverage": False, "locality": False}
 

@@ -16,7 +16,7 @@ def test_clevrs_catalogue():
     others = (
         "scene unique relate union intersect count exist equal_integer equal_object less_than greater_than"
     )
-    assert sorted(CLEVR.catalogue.names()) == sorted([*by_attribute, *others.split()])
+    assert {f.name for f in CLEVR.catalogue.functions if f.kernel} == {*by_attribute, *others.split()}
     assert CLEVR.catalogue.values("relate") == ["left", "right", "front", "behind"]
 
 
@@ -32,7 +32,7 @@ def test_token_ids_stay_as_trained_models_know_them():
 
 
 def test_another_world_has_its_own_functions():
-    assert ZOO.catalogue.names("coat") == ["query_coat"]
+    assert ZOO.catalogue.names("coat") == ["query_coat", "shared_coat"]
     assert ZOO.catalogue.by_token["equal_animal"].inputs == ("animal", "animal")
     assert "query_color" not in ZOO.catalogue.ids
 

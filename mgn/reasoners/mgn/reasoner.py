@@ -38,6 +38,7 @@ from parsers.text.lexicon import GRAMMAR, TextError, check_question
 from parsers.text.tagger import Tagger
 from programs.errors import InputError
 from programs.sketch import align, anchors, write_out
+from programs.user_functions import user_function
 
 if TYPE_CHECKING:
     from parsers.text.parser import TextParser
@@ -71,7 +72,10 @@ class MGN(Asking):
             raise InputError(f"{folder}: the vocabulary lacks its markers; {REMEDY}")
 
         def completed(config: MGNConfig) -> MGNConfig:
-            return replace(config, world=config.world.with_functions(*functions))
+            # The caller's own must not hide a built-in function that the model has learned.
+            built_in = set(config.tokens).difference(own.name for own in config.world.functions)
+            kept = [function for function in functions if user_function(function).name not in built_in]
+            return replace(config, world=config.world.with_functions(*kept))
 
         remedy = REMEDY if encoder is None else "perhaps this is not the encoder that it was trained with"
         return read_model(

@@ -74,6 +74,7 @@ class Wording:
     Args:
         foreign, lookalikes: see `EverydayParser`.
         functions: a word that matters → what a program must have one of, to have read it.
+        cues: an operation → the words of which a sentence has one, if it calls for that.
         followers: a word → the words that followed it in training, with spaces between.
         weights: of the logistic model that turns `calibration.Signs` into a confidence.
         least_confidence: an answer with less gets a warning.
@@ -82,6 +83,7 @@ class Wording:
     foreign: tuple[str, ...] = ()
     lookalikes: tuple[str, ...] = ()
     functions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    cues: dict[str, tuple[str, ...]] = field(default_factory=dict)
     followers: dict[str, str] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
     least_confidence: float = 0.5

@@ -140,7 +140,11 @@ class Corpus:
             if label
         }
         _, foreign, lookalikes = self.vocabulary
-        known = Wording(foreign, lookalikes, wording.functions_of_words(list(sentences)))
+        functions, cues = (
+            wording.functions_of_words(list(sentences)),
+            wording.cues_of_operations(list(sentences)),
+        )
+        known = Wording(foreign, lookalikes, functions, cues)
         return with_followers(known, (sentence.words for sentence in sentences))
 
 

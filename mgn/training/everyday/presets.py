@@ -24,12 +24,12 @@ class EverydayRecipe(Recipe):
 
     model: MGNSettings = _MODEL
     matcher: Schedule = Schedule(800, batch_size=32, learning_rate=1e-2, validate_every=400)
-    programs: Schedule = Schedule(12_000, learning_rate=3e-3, weight_decay=0.02, validate_every=2000)
+    programs: Schedule = Schedule(14_000, learning_rate=3e-3, weight_decay=0.02, validate_every=2000)
     recombination: float = 0.0
     noise: float = 0.04
-    paraphrases: int = 200_000
+    paraphrases: int = 260_000
     clevr: int = 32_000
-    recombined: int = 60_000
+    recombined: int = 50_000
     repeats: int = 10
 
     def __post_init__(self) -> None:

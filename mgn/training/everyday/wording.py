@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mgn.datasets.worlds import GQA, read_world
 from mgn.io.model_folder import SHIPPED, read_config
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
+from programs.operations import built_in
 
 # GQA's classes of what CLEVR cannot show, and what people add to those.
 _FOREIGN_CLASSES = """
@@ -20,7 +21,7 @@ ALWAYS_FOREIGN = tuple(
     """.split()  # noqa: SIM905
 )
 _LEAST_COUNT = 5
-_NEARLY_ALL, _LIFT, _MOST_TRAITS = 0.95, 3.0, 5
+_LIFT, _MOST_TRAITS, _MOST_CUES = 3.0, 5, 30
 _MOSTLY = 0.6
 
 
@@ -57,24 +58,34 @@ def functions_of_words(sentences: Sequence[Sentence]) -> dict[str, tuple[str, ..
         exact = [sentence.traits for sentence in own if sentence.exact]
         if len(exact) <= (1 - _MOSTLY) * len(own):
             functions[word] = ()
-        elif len(exact) >= _LEAST_COUNT:
-            counts = Counter(trait for traits in exact for trait in traits)
-            telling = [
-                t for t in sorted(counts) if counts[t] / len(exact) >= _LIFT * overall[t] / len(sentences)
-            ]
-            if cover := _cover(exact, telling):
-                functions[word] = cover
+        elif len(exact) >= _LEAST_COUNT and (
+            cover := _cover(exact, overall, len(sentences), _MOST_TRAITS, 0.95)
+        ):
+            functions[word] = cover
     return functions
 
 
-def _cover(programs: list[frozenset[str]], traits: list[str]) -> tuple[str, ...]:
+def cues_of_operations(sentences: Sequence[Sentence]) -> dict[str, tuple[str, ...]]:
+    """The other way round: for an operation, a few words that cover nearly all its sentences."""
+    overall = Counter(word for sentence in sentences for word in set(sentence.words))
+    cues = {}
+    for operation in built_in().keys() - {"unsayable"}:
+        own = [frozenset(one.words) for one in sentences if operation in one.traits]
+        if len(own) >= _LEAST_COUNT and (cover := _cover(own, overall, len(sentences), _MOST_CUES, 0.995)):
+            cues[operation] = cover
+    return dict(sorted(cues.items()))
+
+
+def _cover(
+    sets: list[frozenset[str]], overall: Counter[str], total: int, most: int, share: float
+) -> tuple[str, ...]:
+    """Greedily, at most ``most`` members that meet a ``share`` of the sets, and are rarer ``overall``."""
+    counts = Counter(member for own in sets for member in own)
+    telling = [one for one in sorted(counts) if counts[one] / len(sets) >= _LIFT * overall[one] / total]
     chosen: list[str] = []
-    rest = programs
-    while rest and len(chosen) < _MOST_TRAITS:
-        counts = Counter(trait for own in rest for trait in own)
-        best = max(traits, key=counts.__getitem__, default="")
-        if not counts[best]:
-            break
+    rest = sets
+    while len(chosen) < most and counts[best := max(telling, key=counts.__getitem__, default="")]:
         chosen.append(best)
         rest = [own for own in rest if best not in own]
-    return tuple(chosen) if len(rest) <= (1 - _NEARLY_ALL) * len(programs) else ()
+        counts = Counter(member for own in rest for member in own)
+    return tuple(chosen) if len(rest) <= (1 - share) * len(sets) else ()

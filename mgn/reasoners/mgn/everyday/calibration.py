@@ -24,6 +24,7 @@ from programs.world import World
 _TRIALS = 12
 _SLIP = 0.2  # along the ground, by which people may misjudge a place; a large object is 1.4 wide
 _IF_TWO_QUESTIONS = 0.1
+_FAMILIAR = 0.97
 
 
 class Signs(NamedTuple):
@@ -31,7 +32,7 @@ class Signs(NamedTuple):
 
     doubt: float  # from the generator's probability
     novelty: float  # the share of pairs of words that training lacked
-    unread: float  # a word is unknown, or matters and was left out
+    unread: float  # see `misreading`
     loosened: float
     by_eye: float  # the program judges distance, place or apparent size
     close_call: float  # the share of slightly moved scenes that give another answer
@@ -66,30 +67,46 @@ def traits_of(steps: Iterable[Function]) -> set[str]:
     return traits
 
 
-def left_out(text: Graph, program: Program, wording: Wording, world: World) -> list[str]:
-    """The words that matter, as typed, for which the program has nothing."""
-    traits = traits_of(program.steps)
-    typed = (
-        text.text[slice(*phrase.span)]
-        for phrase, word in zip(text.phrases, words_of(text.phrases, world), strict=True)
-        if word in wording.functions and traits.isdisjoint(wording.functions[word])
+def _novelty(words: Sequence[str], wording: Wording) -> float:
+    pairs = _pairs_of(words)
+    return sum(f" {second} " not in f" {wording.followers.get(first, '')} " for first, second in pairs) / len(
+        pairs
     )
-    return list(dict.fromkeys(typed))
+
+
+def misreading(text: Graph, reading: Reading, wording: Wording, world: World) -> str | None:
+    """A word that is unknown, or matters and was left out; or a step for which there is no word."""
+    if text.unknown_words:
+        return f"the model does not know {_listed(text.unknown_words)}, and may have misread the rest"
+    words = words_of(text.phrases, world)
+    traits = traits_of(reading.program.steps if reading.program else ())
+    # In a familiar sentence, the generator knows better than a word's usual company does.
+    is_familiar = reading.probability > _FAMILIAR and not _novelty(words, wording)
+    unsaid = [
+        text.text[slice(*phrase.span)]
+        for phrase, word in zip(text.phrases, words, strict=True)
+        if word in wording.functions and traits.isdisjoint(wording.functions[word])
+        if not (is_familiar and wording.functions[word])
+    ]
+    if unsaid:
+        return f"the program leaves out {_listed(dict.fromkeys(unsaid))}, and may mean something else"
+    uncalled = [name for name, cues in wording.cues.items() if name in traits and set(cues).isdisjoint(words)]
+    if uncalled and not is_familiar and reading.loosened is None:
+        return f"the program has the step {uncalled[0]}, which no word seems to call for"
+    return None
 
 
 def signs_of(text: Graph, reading: Reading, execution: Execution, wording: Wording, world: World) -> Signs:
     """``execution`` is of the reading's program, or of a part of it."""
     program, scene = execution.program, execution.scene
-    pairs = _pairs_of(words_of(text.phrases, world))
-    unseen = sum(f" {second} " not in f" {wording.followers.get(first, '')} " for first, second in pairs)
     by_eye = any(
         step.meaning.__module__ == space.__name__ and step.operation not in space.EXACT
         for step in program.steps
     )
     return Signs(
         doubt=1 + math.log10(max(1 - reading.probability, 1e-3)) / 3,
-        novelty=unseen / len(pairs),
-        unread=bool(text.unknown_words or left_out(text, reading.program or program, wording, world)),
+        novelty=_novelty(words_of(text.phrases, world), wording),
+        unread=misreading(text, reading, wording, world) is not None,
         loosened=reading.loosened is not None,
         by_eye=by_eye,
         close_call=_other_answers(program, scene) if by_eye else 0.0,
@@ -124,7 +141,7 @@ def assess(text: Graph, reading: Reading, wording: Wording, world: World) -> tup
     confidence = confidence_of(signs, wording)
     if warning := two_questions(text.text):
         return confidence * _IF_TWO_QUESTIONS, warning
-    if warning := misreading(text, reading.execution.program, wording, world):
+    if warning := misreading(text, reading, wording, world):
         return confidence, warning
     if reading.loosened is not None:
         return (
@@ -144,14 +161,6 @@ def assess(text: Graph, reading: Reading, wording: Wording, world: World) -> tup
     return confidence, reasons[
         min(reasons, key=lambda name: wording.weights.get(name, 0) * getattr(signs, name))
     ]
-
-
-def misreading(text: Graph, program: Program, wording: Wording, world: World) -> str | None:
-    if text.unknown_words:
-        return f"the model does not know {_listed(text.unknown_words)}, and may have misread the rest"
-    if unsaid := left_out(text, program, wording, world):
-        return f"the program leaves out {_listed(unsaid)}, and may mean something else"
-    return None
 
 
 def _listed(words: Iterable[str]) -> str:

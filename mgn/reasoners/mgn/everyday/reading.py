@@ -18,7 +18,7 @@ _SURE = 0.99  # no other program matters beside one that is this likely
 # How likely a program must be, against the best, to stand in where that fails: one that only nests the same
 # steps in another way, and any other.
 _RENESTED, _OTHER = 0.01, 0.3
-_MOST_LOOSENED = 3
+_MOST_LOOSENED, _LOOSE = 3, 0.1  # what a program loses by being loosened
 
 
 @torch.no_grad()
@@ -52,7 +52,7 @@ def best_readings(
     flat = [reading for readings in each for reading in readings]
     asked = [pair for pair, readings in zip(pairs, each, strict=True) for _ in readings]
     ran = iter(_run_loosely(flat, asked, network.world, runner))
-    return [_chosen([next(ran) for _ in readings]) for readings in each]
+    return [_chosen(written, [next(ran) for _ in written]) for written in each]
 
 
 def _run_loosely(readings: list[Reading], pairs: list[Pair], world: World, runner: Runner) -> list[Reading]:
@@ -80,19 +80,20 @@ def _looser(reading: Reading, text: Graph, world: World) -> Reading | None:
     return Reading(reading.probability, program, places, None, loosened=phrase)
 
 
-def _chosen(readings: list[Reading]) -> Reading:
+def _chosen(written: list[Reading], readings: list[Reading]) -> Reading:
+    """``readings`` are those that were ``written``, as they ran."""
     best = readings[0]
     if best.unimplemented or not best.program:
         return best
-    steps = Counter(best.program.steps)
+    steps = [Counter(one.program.steps if one.program else ()) for one in written]
     eligible = [
         reading
-        for reading in readings
-        if reading.program and reading.answer
-        if reading.probability >= _OTHER * best.probability or Counter(reading.program.steps) == steps
+        for reading, own in zip(readings, steps, strict=True)
+        if reading.answer and (reading.probability >= _OTHER * best.probability or own == steps[0])
     ]
     if not eligible:
         return best
+    eligible.sort(key=lambda reading: -reading.probability * (_LOOSE if reading.loosened is not None else 1))
     # A rival that fails on the scene was less likely meant, so it counts half.
     agreeing = sum(reading.probability for reading in readings if reading.answer == eligible[0].answer)
     failing = sum(reading.probability for reading in readings if reading.answer is None)
