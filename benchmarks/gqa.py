@@ -61,7 +61,7 @@ def gold_programs():
     programs, theirs = [one.program for one in some], [scenes.for_question(one) for one in some]
     runs = {
         "interpreter": [mgn.execute(*pair) for pair in zip(programs, theirs, strict=True)],
-        "matcher": SoftRunner(model.network.matcher)(programs, theirs),
+        "matcher": SoftRunner(model.network.matcher, model.world)(programs, theirs),
     }
     return {
         way: Accuracy(

@@ -106,7 +106,8 @@ class Scene:
     """``relationships[r][i]`` lists the objects that are ``r`` of object ``i``. ``edges`` add to them,
     and make the scene open.
 
-    ``parsed`` marks a scene that a model read from an image, as against a gold one.
+    ``parsed`` marks a scene that a model read from an image, as against a gold one. ``doubt`` says
+    why that image may be beyond the model.
     """
 
     objects: tuple[SceneObject, ...]
@@ -117,6 +118,7 @@ class Scene:
     directions: Mapping[str, Vector] = field(default_factory=dict)
     parsed: bool = False
     edges: tuple[SceneEdge, ...] = ()
+    doubt: str | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         count = len(self.objects)

@@ -76,6 +76,7 @@ from mgn.nn.tokens import Tokens as Tokens
 from mgn.perception.detectors import detect_regions as detect_regions
 from mgn.perception.example import Example as Example
 from mgn.perception.parsed_folder import parse_images as parse_images
+from mgn.perception.photographs.parser import PhotoParser as PhotoParser
 from mgn.perception.scene_parser import Eyes as Eyes
 from mgn.perception.scene_parser import NotClevrWarning as NotClevrWarning
 from mgn.perception.scene_parser import SceneParser as SceneParser
@@ -107,6 +108,7 @@ from mgn.training.image.recipe import train_parser as train_parser
 from mgn.training.matching import fit_matcher as fit_matcher
 from mgn.training.mgn.preparation import parse_questions as parse_questions
 from mgn.training.mgn.recipe import train as train
+from mgn.training.photographs.recipe import train_photo_parser as train_photo_parser
 from parsers.graphs.clevr_parser import from_clevr_parser as from_clevr_parser
 from parsers.graphs.clevr_parser import to_clevr_parser as to_clevr_parser
 from parsers.graphs.exchange import from_networkx as from_networkx

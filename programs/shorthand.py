@@ -48,7 +48,8 @@ def expand(text: str, world: World, named: Mapping[str, Tree]) -> Tree:
     lexemes = ["", *reversed(_LEXEME.findall(text))]
 
     def read() -> Tree:
-        name, inputs = lexemes.pop(), []
+        name = lexemes.pop()
+        inputs: list[Tree] = []
         if not name:
             raise ProgramError(f"{text!r} ends too soon")
         if lexemes[-1] == "(":
@@ -78,7 +79,7 @@ def call(name: str, inputs: Sequence[Tree], world: World) -> Tree:
     if len(inputs) != function.arity:
         raise ProgramError(f"{name} takes ({', '.join(function.inputs)})")
     typed = tuple(_as(kind, tree, world) for kind, tree in zip(function.inputs, inputs, strict=True))
-    return _narrowed(*typed, function=function) if name == "intersect" else Tree(function, typed)
+    return _narrowed(typed[0], typed[1], function) if name == "intersect" else Tree(function, typed)
 
 
 def _function(name: str, world: World) -> Function:

@@ -1,5 +1,7 @@
 """A trained caption classifier, as users meet it."""
 
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import torch
@@ -11,7 +13,10 @@ from mgn.captions.settings import KIND, ClassifierConfig
 from mgn.captions.verdict import Claim, Verdict
 from mgn.io.model_folder import model_kind, read_config, read_model, write_model
 from mgn.io.output import PathLike
+from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.nn.devices import find_device
+from mgn.perception.photographs.scenes import PhotoScene
+from mgn.perception.scene_parser import SceneParser, not_clevr, open_parser
 from mgn.perception.sources import load_scene
 from mgn.reasoners.loading import model_folder
 from mgn.reasoners.mgn.caption_programs import caption_programs
@@ -19,7 +24,7 @@ from mgn.reasoners.mgn.confidence import left_out
 from mgn.reasoners.mgn.label_graphs import Query
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
-from mgn.reasoners.mgn.soft_matcher import Target
+from mgn.reasoners.mgn.soft_running import SoftRunner
 from parsers.text.lexicon import TextError
 
 if TYPE_CHECKING:
@@ -28,12 +33,12 @@ if TYPE_CHECKING:
 
 
 class CaptionChecker:
-    def __init__(self, config: ClassifierConfig, device: str = "cpu") -> None:
+    def __init__(self, config: ClassifierConfig, device: str = DEFAULT_DEVICE) -> None:
         self.config, self.world, self.device = config, config.world, device
         self.network = CaptionClassifier(config.world, config.settings).to(find_device(device)).eval()
 
     @classmethod
-    def load(cls, model: PathLike | None = None, device: str = "cpu") -> "CaptionChecker":
+    def load(cls, model: PathLike | None = None, device: str = DEFAULT_DEVICE) -> "CaptionChecker":
         """An MGN that reads people's wording, as the default "everyday" does, or real scene graphs, as
         "gqa" does; or the paper's classifier, "caption-truth". A folder may hold any of these."""
         folder = model_folder(model)
@@ -57,7 +62,12 @@ class CaptionChecker:
         """Judge a caption of a scene, a scene file or an image."""
         if not caption.strip():
             raise TextError("the caption is empty")
-        return self._judge(caption, load_scene(source, image_index, self.world, parser, self.device))
+        scene = load_scene(source, image_index, self.world, parser or self._parser, self.device)
+        return replace(self._judge(caption, scene), warning=not_clevr(scene))
+
+    @cached_property
+    def _parser(self) -> SceneParser:
+        return open_parser(None, self.device, self.world)
 
     def _judge(self, caption: str, scene: "Scene") -> Verdict:
         network = self.network
@@ -89,9 +99,14 @@ class _ProgramChecker(CaptionChecker):
         network, text = self.reasoner.network, self.reasoner.text_parser.parse(caption)
         assert network.matcher is not None and network.judge is not None and network.vectors is not None
         (program,) = caption_programs(network, [text])
-        matching = network.matcher([Query(program)], [Target(scene)])
-        signs = network.judge.signs([caption], matching, network.vectors)
-        chance = network.judge(signs).double().sigmoid().item()
+        matching = network.matcher(
+            [Query(program)], [SoftRunner(network.matcher, self.world).target_for(program, scene)]
+        )
+        if isinstance(scene, PhotoScene):  # the judge makes up for what a graph's labellers left out
+            chance = matching.run(0).likelihood(["yes"]).item()
+        else:
+            signs = network.judge.signs([caption], matching, network.vectors)
+            chance = network.judge(signs).double().sigmoid().item()
         return Verdict(
             chance > 0.5, chance, (Claim(caption, chance > 0.5, chance),), tuple(left_out(text, program)), ()
         )

@@ -43,7 +43,7 @@ _UNREAD = 0.2
 def judge(model: MGN, caption: str, scene: Scene) -> Verdict:
     check_question(caption)
     assert model.network.matcher is not None
-    scene, runner = closed_scene(scene, model.world), SoftRunner(model.network.matcher)
+    scene, runner = closed_scene(scene, model.world), SoftRunner(model.network.matcher, model.world)
     texts = [model.text_parser.parse(sentence) for sentence in _sentences(caption)]
     each = likely_readings(
         model.network, model.network(texts, [None] * len(texts)), texts, model.config.settings.beam

@@ -10,12 +10,17 @@ from typing import Any
 import click
 
 from mgn.cli.paths import FilePath, ModelName
+from mgn.nn.default_device import DEFAULT_DEVICE
 
 PATH, MODEL = FilePath(), ModelName()
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 seed = click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Seed of all random choices.")
-device = click.option("--device", default="cpu", help="cpu, cuda, cuda:N, mps or auto.")
+device = click.option(
+    "--device",
+    callback=lambda _, __, name: name or DEFAULT_DEVICE,
+    help="cpu, cuda, cuda:N, mps or auto.  [default: cpu, but a photograph's detector takes any GPU]",
+)
 model = click.option(
     "--model", type=MODEL, help="A model's folder, or the name of a shipped one.  [default: the best shipped]"
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+import mgn
 from mgn.cli import options, question_options
 
 
@@ -15,24 +16,34 @@ from mgn.cli import options, question_options
     "--out", type=options.PATH, required=True, help="The scene file: .json or .jsonl, or either .gz."
 )
 @click.option("--draw", type=options.PATH, help="Also draw what was found, into this folder.")
+@click.option(
+    "--model", type=options.MODEL, help="Parse for this model: with gqa, photographs into GQA's format."
+)
 @question_options.parser
 @options.device
 @options.as_json
 def command(
-    source: Path, out: Path, draw: Path | None, parser: str | None, device: str, as_json: bool
+    source: Path,
+    out: Path,
+    draw: Path | None,
+    model: str | None,
+    parser: str | None,
+    device: str,
+    as_json: bool,
 ) -> None:
-    """Write the scenes of the images in and below a folder, or of one image, in CLEVR's format.
+    """Write the scenes of the images in and below a folder, or of one image, in CLEVR's format or GQA's.
 
     A file that cannot be read is named, and the rest go on. A stopped run resumes.
     """
     from mgn.perception.parsed_folder import parse_images
-    from mgn.perception.scene_parser import SceneParser
+    from mgn.perception.scene_parser import open_parser
     from mgn.reports.detections import write_drawing
 
     if draw and draw.resolve() == (source if source.is_dir() else source.parent).resolve():
         raise click.UsageError("--draw needs a folder other than that of the images")
     each = partial(write_drawing, folder=draw, source=source) if draw else None
-    result = parse_images(source, out, each=each, progress=True, parser=SceneParser(parser, device))
+    world = mgn.load(model).world if model else mgn.CLEVR
+    result = parse_images(source, out, each=each, progress=True, parser=open_parser(parser, device, world))
     for failure in result.failures:
         click.echo(f"Left out {failure}", err=True)
     if as_json:

@@ -92,10 +92,11 @@ class Files:
         return RegionStore(self.regions) if self.regions else None
 
     def scene_parser(self, parser: str | None, device: str) -> "SceneParser | None":
+        """None leaves the choice to the model, which knows whether it is for photographs."""
         if self.images:
-            from mgn.perception.scene_parser import SceneParser
+            from mgn.perception.scene_parser import open_parser
 
-            return SceneParser(parser, device)
+            return open_parser(parser, device) if parser else None
         if parser:
             raise click.UsageError("--parser needs --images or --pixels")
         return None

@@ -58,7 +58,7 @@ def predict(
     """
     check_reasoner(reasoner)
     folder = None if images is None else ImageFolder(images)
-    perception = perception_of(reasoner, parser or eyes)
+    perception = perception_of(reasoner, parser or eyes, getattr(reasoner, "device", "cpu"))
     if perception.detector and regions is not None:
         regions.check_detector(perception.detector.name)
     remaining = iter(questions)

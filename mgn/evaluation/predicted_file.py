@@ -27,6 +27,7 @@ from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
 from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
 from mgn.reasoners.interface import Reasoner, check_reasoner
+from programs.clevr import CLEVR
 from programs.errors import InputError
 
 
@@ -69,7 +70,14 @@ def predict_file(
     store = RegionStore(regions) if regions else None
     images = None if regions else images
     known = read_scenes(scenes, reasoner.world) if scenes and not (images or regions) else None
-    folder, parser = ImageFolder(images) if images else None, open_parser(parser or eyes)
+    folder, parser = (
+        ImageFolder(images) if images else None,
+        open_parser(
+            parser or eyes,
+            getattr(reasoner, "device", "cpu"),
+            reasoner.world if getattr(reasoner, "detector", None) is None else CLEVR,
+        ),
+    )
     run = _digest(
         [__version__, _model_stamp(reasoner), parser.stamp if images else "", *map(file_stamp, about)]
     )

@@ -117,7 +117,7 @@ def evaluate(
         source = "regions" if regions is not None else "pixels" if images is not None else kind_of_scenes
         world = system.world
 
-    parsed = source == "pixels" and getattr(system, "detector", None) is None
+    parsed = source == "pixels" and getattr(system, "detector", None) is None and not world.open
     seen = [(item.example, scene) for item, scene in zip(items, gold, strict=True) if item.example and scene]
     return Evaluation(
         accuracy=Accuracy.of(item.credit for item in items),

@@ -63,7 +63,7 @@ class HubDetector:
         with require_extra("transformers", "a detector from the model hub"):
             import transformers
         try:
-            with torch.inference_mode(False), _quietly(transformers.logging):
+            with torch.inference_mode(False), quietly(transformers.logging):
                 processor, model, missing = _load(transformers, self.name)
         except (OSError, ValueError, ImportError, SafetensorError) as error:
             cause = " ".join(str(error).split())[:300]
@@ -74,14 +74,18 @@ class HubDetector:
 
 
 @contextmanager
-def _quietly(logging: Any) -> Iterator[None]:
+def quietly(logging: Any, hide_bars: bool = False) -> Iterator[None]:
     """Loading prints a table of harmless leftovers. What matters in it, missing weights, is checked here."""
-    level = logging.get_verbosity()
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    if hide_bars:
+        logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
         yield
     finally:
         logging.set_verbosity(level)
+        if hide_bars and bars:
+            logging.enable_progress_bar()
 
 
 def _load(transformers: Any, name: str) -> tuple[Any, Any, set[str]]:

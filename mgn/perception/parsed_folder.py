@@ -18,7 +18,7 @@ from mgn.io.images import is_drawing
 from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
-from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
+from mgn.perception.scene_parser import PHOTO_PARSER, ParserLike, SceneParser, open_parser
 from programs.errors import InputError
 
 
@@ -49,10 +49,15 @@ def parse_images(
     with every one. Our own drawings in the folders below are passed over.
 
     Until all are parsed, scenes gather in ``<out>.partial``, from which the same call goes on.
-    ``parser`` is a `SceneParser`, a folder or a name; ``eyes`` is another name for it.
+    ``parser`` is a `SceneParser`, a folder or a name; ``eyes`` is another name for it. A `PhotoParser`
+    writes GQA's format.
     """
     parser, result = open_parser(parser or eyes), ParsedFolder()
-    folder, names = _listed(Path(source), result.failures)
+    if parser.kind == PHOTO_PARSER:
+        from mgn.perception.photographs.graph_file import write_graphs
+
+        return write_graphs(parser, source, out, each, progress)
+    folder, names = listed_images(Path(source), result.failures)
     if IMAGE_NAME.fullmatch(Path(out).name) or Path(out).is_dir():
         raise InputError(f"{out}: the scenes go into a file such as scenes.json")
     refuse_table(out)
@@ -87,7 +92,7 @@ def parse_images(
     raise InputError(f"{cause}{'; nor could any other image be read' if names[1:] else ''}")
 
 
-def _listed(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
+def listed_images(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
     """The folder, and the images to parse, by their paths from it."""
     if not stat.S_ISDIR(source.stat().st_mode):
         return source.parent, [source.name]

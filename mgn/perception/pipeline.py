@@ -10,6 +10,7 @@ from mgn.io.images import ImageError, ImageSource
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
 from mgn.perception.scene_parser import DEFAULT_PARSER, REMEMBERED, ParserLike, open_parser
+from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.memo import Memo
 
@@ -63,7 +64,10 @@ def perception_of(reasoner: object, parser: ParserLike = None, device: str = "cp
     """How pictures reach ``reasoner``."""
     detector = getattr(reasoner, "detector", None)
     if detector is None:
-        return Perception(None, parser, device)
+        world, own = getattr(reasoner, "world", CLEVR), getattr(reasoner, "perception", None)
+        if world.open and parser is None and own is not None:  # which keeps its large detector loaded
+            return own
+        return Perception(None, open_parser(parser, device, world))
     name = open_parser(parser).name
     if name != DEFAULT_PARSER and name != detector.name:
         raise InputError("this model looks at images through its own detector, so it takes no parser")

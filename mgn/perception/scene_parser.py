@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -11,22 +12,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PIL import Image
+from tqdm import tqdm
 
 from executor.scene import Scene
 from mgn.io.image_names import split_and_index
 from mgn.io.images import ImageError, ImageSource, read_image
-from mgn.io.model_folder import CONFIG, WEIGHTS, find_model, read_model
+from mgn.io.model_folder import CONFIG, WEIGHTS, find_model, model_kind, read_model
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
 from parsers.image.plausibility import doubt
 from parsers.image.settings import ParserSettings
+from programs.clevr import CLEVR
 from programs.errors import InputError
+from programs.world import World
 
 if TYPE_CHECKING:
     from parsers.image.parser import ImageParser
 
 KIND, DEFAULT_PARSER = "parser", "parser"
+PHOTO_PARSER = "photo-parser"  # a kind of folder, and the shipped one's name
+HUB_WEIGHTS = "model.safetensors"
 BATCH = 4  # more images at once fall out of the processor's cache
 REMEMBERED = 16_384  # scenes; CLEVR's val and test splits have 15,000 each
 
@@ -56,6 +62,8 @@ class SceneParser:
     ``failures`` maps each file that could not be read to the cause.
     """
 
+    kind, batch, remembered = KIND, BATCH, REMEMBERED
+
     def __init__(self, parser: PathLike | None = None, device: str = "cpu") -> None:
         self.name, self.device = parser or DEFAULT_PARSER, device
         self.failures: dict[Path, str] = {}
@@ -74,6 +82,14 @@ class SceneParser:
         """Changes when the parser does."""
         return " ".join(file_stamp(find_model(self.name) / name) for name in (CONFIG, WEIGHTS))
 
+    def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
+        """Of upright RGB pictures."""
+        scenes = self.parser.parse(list(pictures))
+        return [
+            replace(scene, doubt=doubt(picture, scene))
+            for picture, scene in zip(pictures, scenes, strict=True)
+        ]
+
     def see(self, image: ImageSource) -> Scene:
         """The scene in a file, a PIL image or an array."""
         scene = next(self.see_all([image]))
@@ -84,7 +100,7 @@ class SceneParser:
     def see_all(self, images: Iterable[ImageSource]) -> Iterator[Scene | None]:
         """A scene for each image, a few at a time; None for a file that cannot be read."""
         stream = iter(images)
-        while sources := list(islice(stream, BATCH)):
+        while sources := list(islice(stream, self.batch)):
             pictures = {}
             for index, source in enumerate(sources):
                 try:
@@ -93,16 +109,24 @@ class SceneParser:
                     if not isinstance(source, str | os.PathLike):
                         raise
                     self.failures[Path(source)] = str(error)
-            scenes = iter(self.parser.parse(list(pictures.values())) if pictures else ())
+            scenes = iter(self.parse(list(pictures.values())) if pictures else ())
             for index, source in enumerate(sources):
-                yield _finished(next(scenes), pictures[index], source) if index in pictures else None
+                yield _finished(next(scenes), source) if index in pictures else None
 
     def with_scenes(self, examples: Sequence[Example]) -> list[Example]:
         """The examples, with a scene for each that has only an image. No recent image is parsed again."""
         paths = dict.fromkeys(e.image for e in examples if e.scene is None and e.image)
         keys = {path: (path, file_stamp(path)) for path in paths}
         new = [key for key in keys.values() if key not in self._seen]
-        self._seen.update(zip(new, self.see_all(path for path, _ in new), strict=True))
+        found = self.see_all(path for path, _ in new)
+        # Only slow work is worth a bar, and only on a terminal.
+        self._seen.update(
+            zip(
+                new,
+                tqdm(found, total=len(new), unit="image", leave=False, disable=None, delay=5),
+                strict=True,
+            )
+        )
         seen = [
             replace(example, scene=self._seen[keys[example.image]])
             if example.scene is None and example.image
@@ -111,7 +135,7 @@ class SceneParser:
         ]
         for key in keys.values():
             self._seen.move_to_end(key)
-        while len(self._seen) > REMEMBERED:
+        while len(self._seen) > self.remembered:
             self._seen.popitem(last=False)
         return seen
 
@@ -120,16 +144,38 @@ Eyes = SceneParser  # its other public name
 ParserLike = SceneParser | PathLike | None
 
 
-def open_parser(parser: ParserLike, device: str = "cpu") -> SceneParser:
-    """A parser as it is, or that of a folder or a name. By default, the shipped one."""
-    return SceneParser(parser, device) if isinstance(parser, str | os.PathLike | None) else parser
+def open_parser(parser: ParserLike, device: str = "cpu", world: World = CLEVR) -> SceneParser:
+    """A parser as it is, or that of a folder or a name. By default, the shipped one for ``world``.
+
+    A folder that holds a model of the hub's is taken for a copy of the photograph parser's detector.
+    """
+    if not isinstance(parser, str | os.PathLike | None):
+        return parser
+    is_copy = parser is not None and Path(parser, HUB_WEIGHTS).is_file()
+    if not (is_copy or (_is_for_photographs(parser) if parser else world.open)):
+        return SceneParser(parser, device)
+    from mgn.perception.photographs.parser import PhotoParser
+
+    return PhotoParser(None, device, parser) if is_copy else PhotoParser(parser, device)
 
 
-def _finished(scene: Scene, picture: Image.Image, source: ImageSource) -> Scene:
+def _is_for_photographs(name: PathLike) -> bool:
+    with suppress(InputError):  # loading it says what is wrong
+        return model_kind(find_model(name)) == PHOTO_PARSER
+    return False
+
+
+def not_clevr(scene: Scene | None, picture: object = "the picture") -> str | None:
+    """The warning for a scene that was parsed from a picture unlike CLEVR's."""
+    if scene is None or scene.doubt is None:
+        return None
+    return f"{picture} does not look like a CLEVR scene: {scene.doubt}; for a photograph, use --model gqa"
+
+
+def _finished(scene: Scene, source: ImageSource) -> Scene:
     """Name the scene after its file, and warn if the picture is none of CLEVR's."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if reason := doubt(picture, scene):
-        message = f"{path or 'the image'} does not look like a CLEVR scene: {reason}"
+    if message := not_clevr(scene, path or "the image"):
         warnings.warn(message, NotClevrWarning, stacklevel=3)
     if path is None:
         return scene

@@ -11,6 +11,7 @@ from mgn.datasets.clevr.scenes import as_scene, read_scenes
 from mgn.io.encoding import LINES_SUFFIXES, format_suffix
 from mgn.io.image_names import IMAGE_NAME
 from mgn.io.output import PathLike
+from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.perception.example import Example
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -39,7 +40,7 @@ def load_scene(
     image_index: int | None = None,
     world: World = CLEVR,
     parser: "ParserLike" = None,
-    device: str = "cpu",
+    device: str = DEFAULT_DEVICE,
 ) -> Scene:
     """A scene as it is or from a dict, the scene ``image_index`` of a scene file, or what ``parser`` sees
     in an image (a path, a PIL image or an array)."""
@@ -49,7 +50,7 @@ def load_scene(
         return _from_file(source, image_index, world)
     from mgn.perception.scene_parser import open_parser
 
-    return open_parser(parser, device).see(source)
+    return open_parser(parser, device, world).see(source)
 
 
 def with_scenes_read(examples: Sequence[Example], world: World) -> list[Example]:

@@ -1,13 +1,14 @@
 """What every model that answers questions takes and gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, Self
 
 from executor.interpreter import Execution
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
+from mgn.perception.scene_parser import not_clevr
 from programs.errors import InputError
 from programs.program import Program
 from programs.world import World
@@ -38,6 +39,12 @@ class Prediction:
     warning: str | None = None
     corrections: tuple[tuple[str, str], ...] = ()  # each mended typo, as typed and as read
     execution: Execution | None = field(default=None, compare=False, repr=False)  # the program as it ran
+
+
+def with_doubt(prediction: Prediction, example: Example) -> Prediction:
+    """If the picture was beyond the parser, that matters more than any other warning."""
+    warning = not_clevr(example.scene)
+    return replace(prediction, warning=warning) if warning else prediction
 
 
 class Reasoner(Protocol):

@@ -8,6 +8,7 @@ from mgn.datasets.gqa.scenes import is_gqa_scene_file
 from mgn.datasets.worlds import GQA
 from mgn.io.model_folder import SHIPPED, find_model, model_kind
 from mgn.io.output import PathLike
+from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.reasoners.asking import Asking
 from programs.errors import InputError
 
@@ -25,7 +26,7 @@ def model_folder(model: PathLike | None) -> Path:
 
 def load(
     model: PathLike | None = None,
-    device: str = "cpu",
+    device: str = DEFAULT_DEVICE,
     *,
     encoder: Callable[[int, int], Any] | None = None,
     functions: Iterable[Callable[..., Any]] = (),

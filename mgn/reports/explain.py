@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
@@ -15,16 +15,16 @@ from executor.interpreter import run
 from executor.scene import Scene, SceneError
 from mgn.io.images import ImageSource, read_image
 from mgn.io.output import PathLike, atomic_path
+from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.perception.example import Example
 from mgn.perception.sources import is_image
 from mgn.reasoners.asking import examples_of
-from mgn.reasoners.interface import Prediction, Reasoner
+from mgn.reasoners.interface import Prediction, Reasoner, with_doubt
 from mgn.reasoners.loading import load, model_for
 from mgn.reports.graphs import draw_correspondence, draw_graph
 from mgn.reports.pages import fill
 from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
 from parsers.graphs.scene_graph import scene_graph
-from parsers.image.plausibility import doubt
 from parsers.text.lexicon import check_question
 from programs.errors import InputError, UnimplementedError
 from programs.operations import OBJECT, SET
@@ -59,7 +59,7 @@ def explain(
     model: Reasoner | None = None,
     image_index: int | None = None,
     parser: PathLike | None = None,
-    device: str = "cpu",
+    device: str = DEFAULT_DEVICE,
 ) -> Explanation:
     """Answer a question about a scene, a scene file or an image, and show how.
 
@@ -75,8 +75,7 @@ def explain(
         with suppress(SceneError):  # the prediction names the cause
             scene = closed_scene(scene, model.world)
     image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
-    if image is not None and scene is not None and (reason := doubt(image, scene)):
-        prediction = replace(prediction, warning=f"the picture does not look like a CLEVR scene: {reason}")
+    prediction = with_doubt(prediction, example)
     weights = model.weigh(example) if hasattr(model, "weigh") and prediction.answer is not None else None
     page = fill(
         "explain.html",

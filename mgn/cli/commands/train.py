@@ -6,7 +6,15 @@ from typing import Any
 import click
 
 import mgn
-from mgn.cli import options, question_options, train_deal, train_everyday, train_parser, training_options
+from mgn.cli import (
+    options,
+    question_options,
+    train_deal,
+    train_everyday,
+    train_parser,
+    train_photos,
+    training_options,
+)
 
 _LESSONS = {
     "programs": "learning from programs",
@@ -18,7 +26,7 @@ _LESSONS = {
 @click.group(
     invoke_without_command=True,
     no_args_is_help=True,
-    subcommand_metavar="| deal | everyday | parser [OPTIONS]",
+    subcommand_metavar="| deal | everyday | parser | photos [OPTIONS]",
 )
 @click.option("--questions", type=options.PATH, help="Questions with programs, answers, or both.")
 @click.option(
@@ -114,3 +122,4 @@ def command(
 command.add_command(train_parser.command)
 command.add_command(train_deal.command)
 command.add_command(train_everyday.command)
+command.add_command(train_photos.command)

@@ -23,7 +23,7 @@ from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.network import DEALNetwork
 from mgn.reasoners.deal.settings import KIND, DEALConfig
 from mgn.reasoners.deal.words import Reading
-from mgn.reasoners.interface import Prediction
+from mgn.reasoners.interface import Prediction, with_doubt
 from parsers.text.lexicon import TextError, check_question
 from programs.errors import InputError
 
@@ -74,7 +74,8 @@ class DEAL(Asking):
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         predictions: dict[int, Prediction] = {}
         inputs: dict[int, tuple[Reading, Regions]] = {}
-        for index, example in enumerate(self.perception.prepare(with_scenes_read(examples, self.world))):
+        examples = self.perception.prepare(with_scenes_read(examples, self.world))
+        for index, example in enumerate(examples):
             try:
                 inputs[index] = self._read(example.question), self._regions(example)
             except (TextError, SceneError, ImageError) as error:
@@ -92,7 +93,7 @@ class DEAL(Asking):
                     unknown_words=inputs[index][0].unknown,
                     warning=self._cut(*inputs[index]),
                 )
-        return [predictions[index] for index in range(len(examples))]
+        return [with_doubt(predictions[index], example) for index, example in enumerate(examples)]
 
     @torch.enable_grad()
     def weigh(self, example: Example) -> Weights:

@@ -13,6 +13,7 @@ from programs.program import Program
 # What a node or an edge is. A name is one in both graphs, and so is any other label.
 THING, NAME, LABEL, OPTION, KIND, HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF = ROLES = range(9)
 WORD_ROLES = KIND + 1
+_NONE = np.zeros(0, np.int64)
 
 
 class LabelGraph(NamedTuple):
@@ -24,6 +25,7 @@ class LabelGraph(NamedTuple):
     owners: np.ndarray  # [words]
     relations: list[str]  # [edges between things]
     ends: np.ndarray  # [edges between things, 2]: subject, reference
+    silent: np.ndarray = _NONE  # the words that send their thing no message
 
 
 class Query:
@@ -57,8 +59,12 @@ def _role(argument: Argument) -> int:
 
 
 def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
-    """Without the ``relationships``, which join nearly all pairs and so say nothing of either object."""
-    edges = arrays.scene.edges
+    """Without the ``relationships``, which join nearly all pairs and so say nothing of either object.
+
+    A parser offers many labels and edges that may hold, and those are no context for the others.
+    """
+    parsed = arrays.scene.parsed
+    edges = [edge for edge in arrays.scene.edges if edge.probability == 1 or not parsed]
     return LabelGraph(
         len(arrays.scene.objects),
         [label.value for label in arrays.labels],
@@ -66,6 +72,7 @@ def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
         arrays.owners,
         [edge.label for edge in edges],
         np.array([(edge.subject, edge.reference) for edge in edges], np.int64).reshape(-1, 2),
+        np.flatnonzero(arrays.probabilities < 1) if parsed else _NONE,
     )
 
 
@@ -85,7 +92,7 @@ def lay_out(graphs: Sequence[LabelGraph], numbers: dict[str, int]) -> Layout:
     """``numbers`` gains the words that it lacks."""
     node_words: list[int] = []
     related: list[int] = []
-    node_roles, held, ends, word_nodes, thing_nodes = [], [], [], [], []
+    node_roles, held, ends, word_nodes, thing_nodes, silent = [], [], [], [], [], []
     for graph in graphs:
         start = len(node_words)
         node_words += [0] * graph.things + [
@@ -97,13 +104,15 @@ def lay_out(graphs: Sequence[LabelGraph], numbers: dict[str, int]) -> Layout:
         word_nodes.append(np.arange(start + graph.things, len(node_words)))
         held.append(graph.owners + start)
         ends.append(graph.ends + start)
+        silent.append(word_nodes[-1][graph.silent])
     holding, between = np.stack([np.concatenate(word_nodes), np.concatenate(held)]), np.concatenate(ends).T
-    counts = [holding.shape[1]] * 2 + [len(related)] * 2
+    sending = holding[:, ~np.isin(holding[0], np.concatenate(silent))]
+    counts = [sending.shape[1], holding.shape[1], len(related), len(related)]
     return Layout(
         np.array(node_words, np.int64),
         np.concatenate(node_roles),
-        np.concatenate([holding, holding[::-1], between, between[::-1]], axis=1),
-        np.array([0] * 2 * holding.shape[1] + related * 2, np.int64),
+        np.concatenate([sending, holding[::-1], between, between[::-1]], axis=1),
+        np.array([0] * sum(counts[:2]) + related * 2, np.int64),
         np.repeat([HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF], counts),
         word_nodes,
         thing_nodes,

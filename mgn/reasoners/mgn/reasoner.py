@@ -17,12 +17,14 @@ from mgn.io.model_folder import REMEDY, find_model, read_config, read_model, wri
 from mgn.io.output import PathLike
 from mgn.matching.encoders import EncoderFactory
 from mgn.matching.matcher import Matching
+from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.nn.devices import find_device
 from mgn.perception.example import Example
 from mgn.perception.pipeline import Perception
+from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
-from mgn.reasoners.interface import Prediction, Reference
+from mgn.reasoners.interface import Prediction, Reference, with_doubt
 from mgn.reasoners.mgn.confidence import assess, inexpressible, understood_start
 from mgn.reasoners.mgn.everyday import calibration
 from mgn.reasoners.mgn.everyday import reading as everyday
@@ -50,18 +52,20 @@ _BATCH_COST = 200_000  # the questions of a batch times the square of its larges
 class MGN(Asking):
     """Parses the question and the scene, matches them, writes a program and runs it."""
 
-    def __init__(self, config: MGNConfig, device: str = "cpu", encoder: EncoderFactory | None = None) -> None:
+    def __init__(
+        self, config: MGNConfig, device: str = DEFAULT_DEVICE, encoder: EncoderFactory | None = None
+    ) -> None:
         self.config = replace(config, tokens=config.tokens or config.world.catalogue.tokens)
         self.world = config.world
         self.device = device
-        self.perception = Perception(device=device)
+        self.perception = Perception(parser=open_parser(None, device, self.world))
         self.network = MGNNetwork(self.config, encoder).to(find_device(device)).eval()
 
     @classmethod
     def load(
         cls,
         folder: PathLike,
-        device: str = "cpu",
+        device: str = DEFAULT_DEVICE,
         *,
         encoder: EncoderFactory | None = None,
         functions: Iterable[Callable[..., Any]] = (),
@@ -108,7 +112,7 @@ class MGN(Asking):
         grounding, matcher = self.network.grounding, self.network.matcher
         if matcher is not None:
             seen = graph_scene(scene, SIDES if self.world.open else self.world.relations)
-            (reading,) = self.read([(text, seen)], [None], SoftRunner(matcher))
+            (reading,) = self.read([(text, seen)], [None], SoftRunner(matcher, self.world))
             return node_matching(matcher, reading, text, seen, self.world)
         if grounding is None:
             raise InputError("this model was trained without a graph, so it has no matcher")
@@ -150,7 +154,10 @@ class MGN(Asking):
             if retried:
                 again = zip(retried, self._answer(list(retried.values())), strict=True)
                 predictions |= {index: prediction for index, prediction in again if prediction.answer}
-        return [predictions[index] for index in range(len(examples))]
+        return [
+            with_doubt(predictions[index], example)
+            for index, example in sorted(prepared, key=lambda item: item[0])
+        ]
 
     def _parse(self, questions: list[str]) -> list[Graph | TextError]:
         tagger = self.network.tagger
@@ -174,7 +181,7 @@ class MGN(Asking):
     @torch.inference_mode()
     def _answer(self, pairs: list[tuple[Graph, Scene]]) -> list[Prediction]:
         scenes, graphs, faults = {}, {}, {}
-        soft = self.network.matcher and SoftRunner(self.network.matcher)
+        soft = self.network.matcher and SoftRunner(self.network.matcher, self.world)
         for key, scene in {id(scene): scene for _, scene in pairs}.items():
             try:
                 scenes[key] = closed_scene(scene, self.world)

@@ -134,6 +134,13 @@ class SoftMatcher(nn.Module):
             cues = self._word_cues(self.words.relation_cues, said, seen)
             relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)
 
+        grounded = self.ground(queries, scenes, label_scores, relation_scores)
+        return SoftMatching(queries, scenes, source, target, label_scores, relation_scores, *grounded)
+
+    def ground(
+        self, queries: Sequence[Query], scenes: SceneBatch, label_scores: Tensor, relation_scores: Tensor
+    ) -> tuple[list[int], Tensor, Tensor, Evidence]:
+        """From what the words mean to what the mentions do: the last four fields of a `SoftMatching`."""
         labels = label_scores.float().sigmoid() * scenes.probabilities[:, None]
         relations = scenes.adjacency(relation_scores.float().sigmoid())
         starts = [0, *accumulate(len(query.mentions.all) for query in queries)]
@@ -146,10 +153,7 @@ class SoftMatcher(nn.Module):
             and mention.whole
             and mention.depth <= self.settings.consensus_rounds
         }
-        evidence = Evidence(labels, relations, plan, single)
-        return SoftMatching(
-            queries, scenes, source, target, label_scores, relation_scores, starts, refined, plan, evidence
-        )
+        return starts, refined, plan, Evidence(labels, relations, plan, single)
 
     def _padded(self, arrays: Sequence[np.ndarray]) -> Tensor:
         return padded(arrays, self.bias.device)

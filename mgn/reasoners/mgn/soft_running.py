@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from executor.interpreter import Execution
 from executor.scene import LIKELY, Scene
 from executor.soft.executor import SoftExecution, by_size, check_scene, is_soft
+from mgn.perception.photographs.scenes import PhotoScene
 from mgn.reasoners.mgn.label_graphs import Query
 from mgn.reasoners.mgn.search import interpret
 from mgn.reasoners.mgn.soft_matcher import SoftMatcher, SoftMatching, Target
 from programs.errors import InputError
 from programs.program import Program
+from programs.world import World
 
 
 class SoftRunner:
     """A `Runner` for one batch of questions, whose scenes it prepares once."""
 
-    def __init__(self, matcher: SoftMatcher) -> None:
-        self.matcher = matcher
+    def __init__(self, matcher: SoftMatcher, world: World) -> None:
+        self.matcher, self.world = matcher, world
         self._targets: dict[int, Target] = {}
 
     def target(self, scene: Scene) -> Target:
@@ -24,6 +26,14 @@ class SoftRunner:
             self._targets[id(scene)] = target = Target(scene)
             self.matcher.words.check([*target.arrays.words, *target.arrays.relations])
         return self._targets[id(scene)]
+
+    def target_for(self, program: Program, scene: Scene) -> Target:
+        """A photograph is scored against the program's own words."""
+        return (
+            Target(scene.prompted(program, self.world))
+            if isinstance(scene, PhotoScene)
+            else self.target(scene)
+        )
 
     def __call__(self, programs: Sequence[Program], scenes: Sequence[Scene]) -> list[Execution | InputError]:
         outcomes: dict[int, Execution | InputError] = {}
@@ -36,10 +46,12 @@ class SoftRunner:
                 outcomes[index] = interpret([program], [scene])[0]
         for part in by_size({index: scene for index, scene in enumerate(scenes) if index not in outcomes}):
             matching = self.matcher(
-                [Query(programs[i]) for i in part], [self.target(scenes[i]) for i in part]
+                [Query(programs[i]) for i in part], [self.target_for(programs[i], scenes[i]) for i in part]
             )
             executions = matching.run(self.matcher.settings.least_support).executions
             _note_matches(executions, matching)
+            for index, execution in zip(part, executions, strict=True):
+                execution.scene = scenes[index]  # of a photograph, the graph that people can read
             outcomes |= zip(part, executions, strict=True)
         return [outcomes[index] for index in range(len(programs))]
 

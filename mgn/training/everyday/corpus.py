@@ -86,7 +86,11 @@ class Corpus:
             self._rows.get(id(find_scene(question, self._given)), -1),
         )
         return TrainingExample(
-            phrases, row, question.answer, program and align(program, phrases, CLEVR, reuse=True), program
+            phrases,
+            row,
+            question.answer,
+            align(program, phrases, CLEVR, reuse=True) if program else None,
+            program,
         )
 
     def _made(self, text: str, program: Program) -> TrainingExample:

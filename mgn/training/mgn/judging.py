@@ -126,7 +126,7 @@ def _signs(network: MGNNetwork, cases: Sequence[tuple[str, Scene]]) -> Tensor:
         queries |= zip(
             some, map(Query, caption_programs(network, network.tagger.parse_all(some))), strict=True
         )
-    target = SoftRunner(network.matcher).target
+    target = SoftRunner(network.matcher, network.world).target
     signs: dict[int, Tensor] = {}
     for part in by_size(dict(enumerate(scene for _, scene in cases))):
         matching = network.matcher([queries[cases[i][0]] for i in part], [target(cases[i][1]) for i in part])

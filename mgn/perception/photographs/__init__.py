@@ -1,0 +1,1 @@
+"""A photograph as an open scene: a detector from the hub, and a small network that weighs its scores."""

@@ -1,0 +1,80 @@
+"""A photograph's objects, with each one's score for any word."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from mgn.perception.photographs.appearance import colour_features, overlaps
+from mgn.perception.photographs.detector import Detections
+from mgn.perception.photographs.network import PhotoNetwork
+from mgn.perception.photographs.vocabulary import Vocabulary
+
+_SAME_OBJECT = 0.55  # intersection over union
+_VIEWS = 4  # of the detector's boxes stand for one object
+_BY_FREQUENCY = 0.35  # how far a name's log count adds to the detector's logit
+
+
+class Sighting:
+    """Attributes:
+    boxes: [objects, 4], from 0 to 1, the most distinct object first.
+    logits: [objects, words], the detector's.
+    guesses: [objects, words], rough log-odds: the detector's for a name, and the priors' for an attribute.
+    """
+
+    @torch.no_grad()
+    def __init__(self, detections: Detections, network: PhotoNetwork, vocabulary: Vocabulary) -> None:
+        self.network, self.vocabulary, names = network, vocabulary, vocabulary.names
+        usual = _BY_FREQUENCY * (vocabulary.log_counts[:names] - 5)
+        scoring = detections.embeddings, detections.shifts, detections.scales
+        distinctness = (_logits(scoring, vocabulary.embeddings[:names]) + usual).amax(1)
+        views = _objects(detections.boxes, distinctness, network.config.settings.objects)
+        self.boxes = detections.boxes[views[:, 0]]
+        self._views = [part[views] for part in scoring]
+
+        self.logits = self.score(vocabulary.embeddings)
+        named = self.logits[:, :names] + usual
+        self.distinctness = named.amax(1)
+        self.objects = network.priors.objects(
+            normalize((2 * named).softmax(1) @ vocabulary.embeddings[:names], dim=1), self.boxes
+        )
+        self.by_colour = network.priors.by_colour(colour_features(detections.thumbnail, self.boxes))
+        self.guesses = torch.cat([named, network.priors.attributes(self.objects) + self.by_colour], dim=1)
+
+    def score(self, texts: Tensor) -> Tensor:
+        """[texts, WIDTH] → [objects, texts], each object by its best view."""
+        return _logits(self._views, texts).amax(1)
+
+    @property
+    def ends(self) -> Tensor:
+        """[pairs, 2]: each subject with each other object."""
+        return (1 - torch.eye(len(self.boxes))).nonzero()
+
+    @torch.no_grad()
+    def relation_guesses(self, relations: list[str]) -> Tensor:
+        """[pairs, relations]"""
+        priors = self.network.priors
+        return priors.relations(
+            priors.pairs(self.objects, self.boxes, self.ends), self.network.relation_words(relations)
+        )
+
+
+def _logits(scoring: Sequence[Tensor], texts: Tensor) -> Tensor:
+    embeddings, shifts, scales = scoring
+    return (embeddings.float() @ texts.T + shifts[..., None]) * scales[..., None]
+
+
+def _objects(boxes: Tensor, scores: Tensor, count: int) -> Tensor:
+    """Non-maximum suppression: [objects, _VIEWS], each kept box and the best that it suppressed."""
+    order = scores.argsort(descending=True, stable=True)
+    alike = overlaps(boxes[order, None], boxes[order]) > _SAME_OBJECT
+    free = torch.ones(len(order), dtype=torch.bool)
+    views: list[list[int]] = []
+    while free.any() and len(views) < count:
+        first = int(free.byte().argmax())
+        free[first] = False
+        own = [first, *(alike[first] & free).nonzero()[:, 0].tolist()]
+        views.append((own + [first] * _VIEWS)[:_VIEWS])
+        free &= ~alike[first]
+    return order[torch.tensor(views)]

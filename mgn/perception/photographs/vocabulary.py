@@ -1,0 +1,41 @@
+"""The words that a photograph is scored against: the network's own, and any that a question brings."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from mgn.perception.photographs.detector import OpenDetector
+from mgn.perception.photographs.network import PhotoNetwork
+from programs.memo import Memo
+
+_PROMPTS = {True: ("a photo of a {}", "{}"), False: ("a photo of a {} object", "{}")}  # for a name, and else
+
+
+def embed_words(detector: OpenDetector, words: Sequence[str], are_names: bool) -> Tensor:
+    """[words, WIDTH]: the mean over the prompts."""
+    prompts = _PROMPTS[are_names]
+    embedded = detector.embed([prompt.format(word) for word in words for prompt in prompts])
+    return normalize(embedded.view(len(words), len(prompts), -1).sum(1), dim=1)
+
+
+class Vocabulary:
+    def __init__(self, network: PhotoNetwork, detector: OpenDetector) -> None:
+        config = network.config
+        self.words, self.names = network.words, len(config.names)  # the names come first
+        self.embeddings = network.embeddings()
+        self.log_counts = torch.tensor([*config.names.values(), *config.attributes.values()]).log1p()
+        self.name_rows = {word: row for row, word in enumerate(config.names)}
+        self.attribute_rows = {word: row for row, word in enumerate(config.attributes, self.names)}
+        self.embed = Memo(lambda word, is_name: embed_words(detector, [word], is_name)[0], 4096)
+
+    def rows(self, words: frozenset[str], only_names: bool) -> list[int]:
+        """A word that may be either, such as "orange", is an attribute unless a name is wanted."""
+        rows = (
+            self.name_rows.get(word)
+            if only_names
+            else self.attribute_rows.get(word, self.name_rows.get(word))
+            for word in words
+        )
+        return sorted(row for row in rows if row is not None)

@@ -1,0 +1,1 @@
+"""The photograph parser's recipe."""

@@ -1,0 +1,190 @@
+"""Training the photograph parser from start to end."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+
+import torch
+from tqdm import tqdm
+
+from executor.scene import Scene
+from mgn.datasets.image_folder import ImageFolder
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
+from mgn.io.image_names import image_key
+from mgn.io.images import read_image
+from mgn.io.model_folder import write_model
+from mgn.io.output import PathLike
+from mgn.perception.photographs.detector import OpenDetector, thumbnail_of
+from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork, PhotoSettings
+from mgn.perception.photographs.scenes import plain_scene
+from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.vocabulary import Vocabulary, embed_words
+from mgn.perception.scene_parser import PHOTO_PARSER
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.training.engine.defaults import Defaults
+from mgn.training.engine.loop import fit, open_run
+from mgn.training.engine.provenance import content_digest, describe_with, refuse_tests, training_record
+from mgn.training.engine.schedule import Schedule
+from mgn.training.engine.settings import changed
+from mgn.training.photographs.priors import Graph, Graphs, Usual, edges_of
+from mgn.training.photographs.trust import Trusting, asked_of
+from programs.errors import InputError
+
+_LEAST_COUNT = 3
+_PICTURED = 4  # how much more often a graph is shown if its photograph is at hand
+_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class PhotoRecipe:
+    model: PhotoSettings = field(default_factory=PhotoSettings)
+    priors: Schedule = Schedule(
+        2500, batch_size=16, learning_rate=4e-3, weight_decay=0.05, validate_every=500
+    )
+    trust: Schedule = Schedule(1200, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=200)
+
+
+def photo_recipe(
+    settings: Mapping[str, object] | None = None, defaults: Defaults | None = None
+) -> PhotoRecipe:
+    return changed(
+        (defaults or Defaults()).presets("photos", {"default": PhotoRecipe()}), "default", settings
+    )
+
+
+def train_photo_parser(
+    questions: Sequence[Question],
+    images: PathLike,
+    graphs: Scenes,
+    out: PathLike,
+    *,
+    leave_out: Sequence[Question] = (),
+    model: PathLike = "gqa",
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
+    progress: bool = True,
+    command: str | None = None,
+) -> PhotoConfig:
+    """Train a photograph parser into the folder ``out``. Called again with the same arguments, it resumes.
+
+    Args:
+        questions: with programs and answers, about photographs in ``images``. Those of a tenth of the
+            photographs choose the checkpoint.
+        graphs: scene graphs with boxes. Those whose photograph is in ``images`` also teach colours.
+        leave_out: a test's questions, whose photographs are not learned from.
+        model: the MGN that is to answer. It does not change.
+    """
+    defaults = Defaults(out)
+    recipe, folder, reasoner = photo_recipe(settings, defaults), ImageFolder(images), MGN.load(model, device)
+    refuse_tests(questions)
+    if not reasoner.world.open or reasoner.network.matcher is None:
+        raise InputError(f"{model}: answers about a closed world; give a model for real scene graphs")
+    banned = {image_key(one.image_filename or "") for one in leave_out}
+    questions = [
+        one
+        for one in questions
+        if one.program and one.answer and image_key(one.image_filename or "") not in banned
+    ]
+    scenes = [scene for scene in graphs.values() if image_key(scene.image_filename or "?") not in banned]
+    by_picture: dict[Path, list[Question]] = defaultdict(list)
+    for question in questions:
+        by_picture[folder.for_question(question)].append(question)
+    if len(by_picture) < 2:
+        raise InputError("training needs questions with programs and answers about at least two photographs")
+    config = _config(recipe.model, scenes, questions)
+
+    data = {
+        "training": describe_with(questions, folder),
+        "graphs": content_digest(scenes),
+        "photographs": len(by_picture),
+    }
+    with open_run(
+        out,
+        (recipe, data, reasoner.config.provenance),
+        seed,
+        device,
+        progress,
+        devices=devices,
+        precision=precision,
+    ) as run:
+        run.processes.once(defaults.save)
+        torch.manual_seed(seed)
+        network, detector = PhotoNetwork(config), OpenDetector(recipe.model.detector, device)
+        texts = torch.cat(
+            [
+                embed_words(detector, list(config.names), True),
+                embed_words(detector, list(config.attributes), False),
+            ]
+        )
+        network.texts.copy_((127 * texts / texts.abs().amax(1, keepdim=True)).round())
+        figures = {
+            "priors": fit(Usual(network, *_graphs(network, scenes, folder)), recipe.priors, run, "priors")
+        }
+
+        vocabulary, asked = Vocabulary(network.cpu().eval(), detector), []
+        for path, own in tqdm(by_picture.items(), "photographs", disable=not run.progress, mininterval=1):
+            picture = read_image(path)
+            scene = plain_scene(Sighting(detector.detect(picture), network, vocabulary), picture.size)
+            answered = [(one.program, one.answer) for one in own if one.program and one.answer]
+            parts = (answered[start : start + _AT_ONCE] for start in range(0, len(answered), _AT_ONCE))
+            asked.append(
+                [
+                    one
+                    for part in parts
+                    for one in asked_of(reasoner.network.matcher, reasoner.world, scene, part)
+                ]
+            )
+        training, held = (list(chain.from_iterable(part)) for part in _split(asked))
+        figures["trust"] = fit(
+            Trusting(network, reasoner.network.matcher, training, held), recipe.trust, run, "trust"
+        )
+
+        config = replace(config, training=training_record(command, seed, data, recipe, figures))
+        run.processes.once(write_model, out, PHOTO_PARSER, config, network)
+    return config
+
+
+def _config(settings: PhotoSettings, scenes: Sequence[Scene], questions: Sequence[Question]) -> PhotoConfig:
+    def counted(words: Iterable[str]) -> dict[str, int]:
+        return {word: count for word, count in sorted(Counter(words).items()) if count >= _LEAST_COUNT}
+
+    objects = [item for scene in scenes for item in scene.objects if item.box]
+    names = counted(item.attributes["name"] for item in objects if "name" in item.attributes)
+    attributes = counted(label.value for item in objects for label in item.holding if not label.attribute)
+    relations = counted(word for scene in scenes for _, word, _ in edges_of(scene))
+    if not (names and attributes and relations):
+        raise InputError("the graphs need objects with names, boxes, attributes and relations")
+    steps = [step for one in questions if one.program for step in one.program.steps]
+    asked = counted(step.value for step in steps if step.operation in ("subjects", "objects"))
+    return PhotoConfig(settings, names, attributes, dict.fromkeys(asked, 0) | relations)
+
+
+def _split(items: list) -> tuple[list, list]:
+    shuffled = random.Random(0).sample(items, len(items))
+    count = min(max(len(items) // 10, 1), 200)
+    return shuffled[count:], shuffled[:count]
+
+
+def _graphs(
+    network: PhotoNetwork, scenes: Sequence[Scene], folder: ImageFolder
+) -> tuple[list[Graph], list[Graph]]:
+    as_graph, graphs = Graphs(network), []
+    for scene in scenes:
+        size = thumbnail = None
+        with suppress(InputError):
+            picture = read_image(folder.for_question(Question("", image_filename=scene.image_filename)))
+            size, thumbnail = picture.size, thumbnail_of(picture)
+        if graph := as_graph(scene, size, thumbnail):
+            graphs.append(graph)
+    if len(graphs) < 2:
+        raise InputError("training needs at least two graphs, each with two objects that have boxes")
+    training, held = _split(graphs)
+    return [*training, *[graph for graph in training if graph.colours is not None] * (_PICTURED - 1)], held
