@@ -17,6 +17,7 @@ ProgramLike = Program | str | Sequence[str] | Sequence[Mapping[str, Any]]
 Node = tuple[str, Sequence[str], Sequence[int]]  # a function's name, its values, its inputs
 
 _ANY_ARGUMENT = ["filter[...]", "relate[...]", "query_...", "same_...", "equal_..."]
+_MOST_LISTED = 20
 _TOKEN = re.compile(r"(\w+)(?:\s*\[([^\[\]]*)\])?")
 _LEXEME = re.compile(rf"{_TOKEN.pattern}|\S")
 
@@ -207,5 +208,6 @@ def _fail(
     error: type[ProgramError] = ProgramError,
 ) -> NoReturn:
     place = position + 1 if unit == "column" else position  # editors count columns from 1
-    valid = f"; valid here: {', '.join(expected)}" if expected else ""
+    more = f" and {len(expected) - _MOST_LISTED} more" if len(expected) > _MOST_LISTED else ""
+    valid = f"; valid here: {', '.join(expected[:_MOST_LISTED])}{more}" if expected else ""
     raise error(f"{unit} {place}: {problem}{valid}", position, expected)

@@ -15,8 +15,9 @@ from mgn.io.model_folder import model_kind, read_config, read_model, write_model
 from mgn.io.output import PathLike
 from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.nn.devices import find_device
+from mgn.perception.example import not_clevr
 from mgn.perception.photographs.scenes import PhotoScene
-from mgn.perception.scene_parser import SceneParser, not_clevr, open_parser
+from mgn.perception.scene_parser import SceneParser, open_parser
 from mgn.perception.sources import load_scene
 from mgn.reasoners.loading import model_folder
 from mgn.reasoners.mgn.caption_programs import caption_programs

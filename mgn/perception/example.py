@@ -18,3 +18,10 @@ class Example:
     scene: Scene | None = None
     image: Path | None = None
     regions: "Regions | None" = None
+
+
+def not_clevr(scene: Scene | None, picture: object = "the picture") -> str | None:
+    """The warning for a scene that was parsed from a picture unlike CLEVR's."""
+    if scene is None or scene.doubt is None:
+        return None
+    return f"{picture} does not look like a CLEVR scene: {scene.doubt}; for a photograph, use --model gqa"

@@ -20,7 +20,7 @@ from mgn.io.images import ImageError, ImageSource, read_image
 from mgn.io.model_folder import CONFIG, WEIGHTS, find_model, model_kind, read_model
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
-from mgn.perception.example import Example
+from mgn.perception.example import Example, not_clevr
 from parsers.image.plausibility import doubt
 from parsers.image.settings import ParserSettings
 from programs.clevr import CLEVR
@@ -163,13 +163,6 @@ def _is_for_photographs(name: PathLike) -> bool:
     with suppress(InputError):  # loading it says what is wrong
         return model_kind(find_model(name)) == PHOTO_PARSER
     return False
-
-
-def not_clevr(scene: Scene | None, picture: object = "the picture") -> str | None:
-    """The warning for a scene that was parsed from a picture unlike CLEVR's."""
-    if scene is None or scene.doubt is None:
-        return None
-    return f"{picture} does not look like a CLEVR scene: {scene.doubt}; for a photograph, use --model gqa"
 
 
 def _finished(scene: Scene, source: ImageSource) -> Scene:

@@ -7,8 +7,7 @@ from typing import Protocol, Self
 
 from executor.interpreter import Execution
 from mgn.io.output import PathLike
-from mgn.perception.example import Example
-from mgn.perception.scene_parser import not_clevr
+from mgn.perception.example import Example, not_clevr
 from programs.errors import InputError
 from programs.program import Program
 from programs.world import World

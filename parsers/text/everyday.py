@@ -177,7 +177,9 @@ class EverydayParser(TextParser):
         for before, after in reversed(list(pairwise(mentions))):
             between = [phrase.words[0] for phrase in phrases[before + 1 : after]]
             if between and all(word in _JOINING for word in between):
-                phrases[before], phrases[after] = share_words(phrases[before], phrases[after], self._world)
+                own = sorted(phrases[after].values, key=lambda value: value[2])  # sharing reorders them
+                later = phrases[after]._replace(values=tuple(own))
+                phrases[before], phrases[after] = share_words(phrases[before], later, self._world)
         return phrases
 
 

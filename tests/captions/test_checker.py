@@ -14,7 +14,7 @@ from tests.executor.samples import ROW, scene_of
 
 @pytest.fixture(scope="module")
 def checker():
-    return CaptionChecker.load()
+    return CaptionChecker.load("caption-truth")
 
 
 # ROW, from the front left to the back right: a large blue metal sphere, a small red rubber cube,
@@ -66,7 +66,7 @@ def test_the_verdict_names_the_false_claim_and_the_words_left_out(checker):
 
 
 def test_the_verdict_is_the_learned_layers():
-    checker = CaptionChecker.load()
+    checker = CaptionChecker.load("caption-truth")
     for parameter in checker.network.verdict.parameters():
         parameter.data.neg_()
     assert not checker.check(ROW, "a red cube").truth

@@ -21,7 +21,7 @@ def test_check(cli, scene_file):
     assert result["probability"] > 0.9
     lines = cli("caption-truth", "check", scene_file, "a cube and a cyan ball").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["false", "true", "false"]
-    refused = cli("caption-truth", "check", scene_file, "no cube")
+    refused = cli("caption-truth", "check", scene_file, "the cube glimmers")
     assert (refused.exit_code, refused.stderr.count("\n")) == (1, 1)
 
 

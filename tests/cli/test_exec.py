@@ -200,10 +200,11 @@ def test_the_interactive_mode_outlives_errors(files):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("co", ["count("]),
-        ("query_color(", ["unique("]),
+        ("cou", ["count("]),
+        ("query_color(ne", ["nearest("]),
+        ("count(ne", ["near("]),
         ("count(filter_size", ["filter_size[large](", "filter_size[small]("]),
-        ("less_than(count(scene), ", ["count("]),
+        ("less_than(count(scene), c", ["count("]),
         ("count(scene)", []),
         ("cuont(s", []),
         (":s", [":scene"]),

@@ -58,6 +58,10 @@ CALLS = {
     f"predict --questions {QUESTIONS} --regions folder --out": ("folder/regions.f32",),
     f"train --questions folder/metrics.jsonl --scenes {SCENES} --out": ("folder",),
     f"train deal --questions folder/metrics.jsonl --scenes {SCENES} --out": ("folder",),
+    f"train everyday --humans folder/metrics.jsonl {BOTH} --out": ("folder",),
+    f"train photos --questions folder/metrics.jsonl --images data/images --scenes {SCENES} --out": (
+        "folder",
+    ),
     "train parser --images data/images --scenes folder/metrics.jsonl --out": ("folder",),
 }
 PREDICT = "predict", *BOTH.split(), "--out"

@@ -83,7 +83,8 @@ def run(shorthand, scene=SCENE):
         ("extreme[front]", "#3"),
         ("extreme[behind]", "#4"),
         ("extreme[large](cylinder)", "#3"),
-        ("extreme[small](red)", "#1"),
+        ("extreme[small](intersect(red, sphere))", "#1"),
+        ("extreme[small](sphere)", "#2"),  # the farther looks smaller
         ("extreme[middle]", "#1"),
         ("extreme[hidden]", "#1"),
         ("extreme[left](yellow)", None),

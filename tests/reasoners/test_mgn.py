@@ -12,7 +12,7 @@ from mgn.synthesis.dataset import make_questions, make_scenes
 
 @pytest.fixture(scope="module")
 def model():
-    return mgn.load()
+    return mgn.load("clevr")
 
 
 def scene_of(*descriptions):

@@ -135,7 +135,9 @@ def test_answers_alone_teach_a_new_word(short, scenes, tmp_path):
     examples = reworded("count", "How many {} things are there?") + reworded("exist", "Zork {} things?")
     settings = {"answers.steps": 30, "answers.learning_rate": 0.002, "answers.batch_size": 16, "samples": 16}
     tuned = mgn.train(examples, scenes, tmp_path, init="clevr", settings=settings, progress=False)
-    before, after = (mgn.evaluate(model, examples, scenes).accuracy.value for model in (mgn.load(), tuned))
+    before, after = (
+        mgn.evaluate(model, examples, scenes).accuracy.value for model in (mgn.load("clevr"), tuned)
+    )
     assert before < 0.6 and after > 0.9
     assert "zork" in tuned.config.vocabulary and not mgn.load(tmp_path).zero_shot
 

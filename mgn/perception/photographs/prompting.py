@@ -25,6 +25,7 @@ class Possible(NamedTuple):
     """Labels are in the order of their objects."""
 
     labels: list[tuple[int, str, str]]  # object, word, attribute
+    arguments: list[int]  # for each label, the argument of the program that it is offered to
     label_cues: Cues
     edges: list[tuple[int, str, int]]
     edge_cues: Cues
@@ -43,7 +44,11 @@ class _Columns(NamedTuple):
 def possible_parts(sighting: Sighting, program: Program, world: World) -> Possible:
     arguments, roles = Arguments(program), _roles(program)
     prompt = _Prompt(sighting, world)
-    columns = [prompt.columns(argument, _role(argument, roles)) for argument in arguments.labels]
+    # "Which furniture" is answered by the name of some furniture.
+    classes = [
+        one.word for one in arguments.labels if roles[one.place] == network.DESCRIBED and _is_name_filter(one)
+    ]
+    columns = [prompt.columns(argument, _role(argument, roles), classes) for argument in arguments.labels]
     relations = {
         relation: network.OPTION if step.options[1:] else role
         for step, role in zip(program.steps, roles, strict=True)
@@ -51,6 +56,10 @@ def possible_parts(sighting: Sighting, program: Program, world: World) -> Possib
         for relation in [option.word for option in step.options] or [step.value]
     }
     return Possible(*prompt.labels(columns), *_edges(sighting, relations))
+
+
+def _is_name_filter(argument: Argument) -> bool:
+    return argument.role == "filter" and argument.step.attribute == "name"
 
 
 def _roles(program: Program) -> list[int]:
@@ -81,13 +90,13 @@ class _Prompt:
         self.sighting, self.vocabulary, self.world = sighting, sighting.vocabulary, world
         self.others: list[tuple[str, str]] = []  # words outside the vocabulary, with their attributes
 
-    def columns(self, argument: Argument, role: int) -> _Columns:
+    def columns(self, argument: Argument, role: int, classes: list[str]) -> _Columns:
         word, vocabulary = argument.word, self.vocabulary
         is_kind, is_name = argument.role in ("kind", "attribute"), argument.step.attribute == "name"
         if is_kind and word == "name":
-            return self._best(
-                list(range(vocabulary.names)), self.sighting.network.config.settings.names, role
-            )
+            members = vocabulary.rows(self.world.covered(classes[0]), True) if classes else []
+            rows = members if len(members) > 2 else list(range(vocabulary.names))
+            return self._best(rows, self.sighting.network.config.settings.names, role)
         places = [place for place, (axis, _) in POSITIONS.items() if word in (place, AXES[axis])]
         if places and not (is_name and not is_kind):
             offsets = 2 * centres(self.sighting.boxes) - 1
@@ -101,7 +110,7 @@ class _Prompt:
                 role,
             )
         if rows := vocabulary.rows(self.world.covered(word), is_name):
-            return self._best(rows, _MEMBERS, role)
+            return self._best(rows, _MEMBERS * (1 + is_kind), role)
         if is_kind:
             return self._best([], 0, role)
         logits = self.sighting.score(vocabulary.embed(word, is_name)[None])
@@ -124,7 +133,7 @@ class _Prompt:
         rows = torch.tensor([-1 - self.others.index(word) for word in words]).expand_as(guesses)
         return _Columns(rows, guesses, logits, 0 * guesses, torch.full_like(rows, role))
 
-    def labels(self, columns: list[_Columns]) -> tuple[list[tuple[int, str, str]], Cues]:
+    def labels(self, columns: list[_Columns]) -> tuple[list[tuple[int, str, str]], list[int], Cues]:
         sighting, vocabulary = self.sighting, self.vocabulary
         columns = columns or [self._best([], 0, network.UNASKED)]
         rows, guesses, logits, lead, roles = (torch.cat(parts, dim=1) for parts in zip(*columns, strict=True))
@@ -159,13 +168,13 @@ class _Prompt:
         shapes = shape_features(sighting.boxes)[:, None].expand(-1, rows.shape[1], -1)
         cues = torch.cat([torch.stack(numbers, dim=2) / 3, shapes], dim=2).flatten(0, 1)
 
-        # Where two arguments offer one label, the earlier step gives it its role.
-        first: dict[tuple[int, str, str], int] = {}
-        for place, (row, kind) in enumerate(zip(rows.flatten().tolist(), kinds, strict=True)):
-            word = self.others[-1 - row][0] if row < 0 else vocabulary.words[row]
-            first.setdefault((place // rows.shape[1], word, kind), place)
-        kept = torch.tensor(list(first.values()), dtype=torch.long)
-        return list(first), Cues(cues[kept], roles.flatten()[kept], (rows + 1).clamp(min=0).flatten()[kept])
+        words = [
+            self.others[-1 - row][0] if row < 0 else vocabulary.words[row] for row in rows.flatten().tolist()
+        ]
+        owners = torch.arange(len(rows)).repeat_interleave(rows.shape[1]).tolist()
+        offered = [argument for argument, own in enumerate(columns) for _ in range(own.rows.shape[1])]
+        labels = list(zip(owners, words, kinds, strict=True))
+        return labels, offered * len(rows), Cues(cues, roles.flatten(), (rows + 1).clamp(min=0).flatten())
 
 
 def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[int, str, int]], Cues]:

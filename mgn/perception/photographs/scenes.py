@@ -17,6 +17,13 @@ _OBJECT, _ATTRIBUTE, _RELATION = -2.2, -1.5, -1.5
 _COMMON_RELATIONS = 40
 
 
+class _Offering(SceneObject):
+    """Two arguments may be offered one word, each with its own probability, so labels are not merged."""
+
+    def __post_init__(self) -> None:
+        pass
+
+
 @dataclass(frozen=True)
 class PhotoScene(Scene):
     """The first ``distinct`` objects stand out, and have edges. The rest count if a question fits them."""
@@ -26,23 +33,23 @@ class PhotoScene(Scene):
     distinct: int = 0
 
     @torch.no_grad()
-    def prompted(self, program: Program, world: World) -> Scene:
-        """The same objects, with a probability for each label and edge that the program asks about."""
+    def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:
+        """The same objects, with a probability for each label and edge that the program asks about; and
+        the argument that each label is offered to."""
         assert self.sighting is not None
         network, parts = self.sighting.network, possible_parts(self.sighting, program, world)
         chances = (
             network.trust_label(parts.label_cues).sigmoid(),
             network.trust_edge(parts.edge_cues).sigmoid(),
         )
-        return self.having(parts, *(part.tolist() for part in chances))
+        return self.having(parts, *(part.tolist() for part in chances)), parts.arguments
 
     def having(self, parts: Possible, label_chances: list[float], edge_chances: list[float]) -> Scene:
         labels: list[list[Label]] = [[] for _ in self.objects]
         for (item, word, attribute), chance in zip(parts.labels, label_chances, strict=True):
             labels[item].append(Label(word, chance, attribute))
         objects = tuple(
-            SceneObject(box=item.box, labels=tuple(own))
-            for item, own in zip(self.objects, labels, strict=True)
+            _Offering(box=item.box, labels=tuple(own)) for item, own in zip(self.objects, labels, strict=True)
         )
         edges = tuple(
             SceneEdge(*edge, chance) for edge, chance in zip(parts.edges, edge_chances, strict=True)

@@ -31,11 +31,9 @@ class Vocabulary:
         self.embed = Memo(lambda word, is_name: embed_words(detector, [word], is_name)[0], 4096)
 
     def rows(self, words: frozenset[str], only_names: bool) -> list[int]:
-        """A word that may be either, such as "orange", is an attribute unless a name is wanted."""
-        rows = (
-            self.name_rows.get(word)
-            if only_names
-            else self.attribute_rows.get(word, self.name_rows.get(word))
-            for word in words
+        """Of the attributes among ``words`` or, if most are names or names are wanted, of the names."""
+        names, attributes = (
+            sorted(rows[word] for word in words if word in rows)
+            for rows in (self.name_rows, self.attribute_rows)
         )
-        return sorted(row for row in rows if row is not None)
+        return names if only_names or len(names) > 2 * len(attributes) else attributes

@@ -21,17 +21,21 @@ from mgn.reasoners.mgn.label_graphs import ROLES, WORD_ROLES, LabelGraph, Query,
 from mgn.reasoners.mgn.settings import MGNSettings
 from mgn.reasoners.mgn.word_features import COSINE, CUES, AnyWords, ListedWords, WordCues
 
-_TINY = 1e-12
+_TINY, _NEVER = 1e-12, -30.0
 _CUE_WIDTH = 24
 _SYNONYM = 0.85  # a cosine that opposites stay below
 _AS_SYNONYM = 1.0  # the least log-odds that a word means its synonym
 
 
 class Target:
-    """A scene, ready to be matched."""
+    """A scene, ready to be matched.
 
-    def __init__(self, scene: Scene) -> None:
-        self.arrays = SceneArrays(scene)
+    Args:
+        offered: for each label, the one argument that may mean it, if the labels were made for a program.
+    """
+
+    def __init__(self, scene: Scene, offered: Sequence[int] | None = None) -> None:
+        self.arrays, self.offered = SceneArrays(scene), offered
         self.graph = scene_label_graph(self.arrays)
 
 
@@ -134,6 +138,13 @@ class SoftMatcher(nn.Module):
             cues = self._word_cues(self.words.relation_cues, said, seen)
             relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)
 
+        if any(one.offered is not None for one in targets):
+            own = [np.array(one.offered or (), np.int64) + 1 for one in targets]  # 0 is for any argument
+            offered = nn.functional.pad(self._padded(own), (0, label_scores.shape[2]))[
+                :, None, : label_scores.shape[2]
+            ]
+            arguments = 1 + torch.arange(label_scores.shape[1], device=offered.device)[:, None]
+            label_scores = label_scores.masked_fill((offered > 0) & (offered != arguments), _NEVER)
         grounded = self.ground(queries, scenes, label_scores, relation_scores)
         return SoftMatching(queries, scenes, source, target, label_scores, relation_scores, *grounded)
 

@@ -30,7 +30,7 @@ class SoftRunner:
     def target_for(self, program: Program, scene: Scene) -> Target:
         """A photograph is scored against the program's own words."""
         return (
-            Target(scene.prompted(program, self.world))
+            Target(*scene.prompted(program, self.world))
             if isinstance(scene, PhotoScene)
             else self.target(scene)
         )

@@ -19,7 +19,7 @@ from mgn.reasoners.mgn.settings import Wording
 # With a few hundred questions, a rare sign needs a start: the weights are drawn towards these.
 _PRIOR = {"bias": 4.0, **Signs(-2.0, -3.0, -1.0, -1.0, -1.0, -2.0)._asdict()}
 _PULL = 0.5
-_LEAST_CONFIDENCE = 0.8
+_LEAST_CONFIDENCE = 0.9  # any higher, and long questions in CLEVR's own wording are warned of
 _BATCH = 1024
 
 
@@ -46,5 +46,6 @@ def calibrated(model: MGN, questions: Sequence[Question], scenes: Scenes) -> Wor
     def loss(weights: np.ndarray) -> float:
         return float(_PULL * ((weights - prior) ** 2).sum() / 2 - log_expit(signed @ weights).sum())
 
-    weights = dict(zip(_PRIOR, minimize(loss, prior).x.round(3).tolist(), strict=True))
+    bounds = [(None, None)] + [(None, 0)] * len(Signs._fields)  # no sign makes an answer likelier
+    weights = dict(zip(_PRIOR, minimize(loss, prior, bounds=bounds).x.round(3).tolist(), strict=True))
     return replace(wording, weights=weights, least_confidence=_LEAST_CONFIDENCE)

@@ -42,7 +42,10 @@ def asked_of(
     assert scene.sighting is not None
     parts = [possible_parts(scene.sighting, program, world) for program, _ in answered]
     queries = [Query(program) for program, _ in answered]
-    targets = [Target(scene.having(own, [0.5] * len(own.labels), [0.5] * len(own.edges))) for own in parts]
+    targets = [
+        Target(scene.having(own, [0.5] * len(own.labels), [0.5] * len(own.edges)), own.arguments)
+        for own in parts
+    ]
     matching = matcher(queries, targets)
     asked = []
     for row, (query, (_, answer), own, target) in enumerate(
