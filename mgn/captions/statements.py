@@ -12,7 +12,7 @@ from executor.interpreter import Execution
 from executor.scene import Scene
 from mgn.captions.verdict import Claim, Verdict
 from mgn.reasoners.mgn.everyday.calibration import confidence_of, misreading, signs_of
-from mgn.reasoners.mgn.everyday.reading import likely_readings
+from mgn.reasoners.mgn.everyday.reading import is_tie, likely_readings
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.search import Reading, Runner, span_of
 from mgn.reasoners.mgn.settings import Wording
@@ -26,9 +26,11 @@ from programs.program import Program
 from programs.shorthand import trees_of
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;\n])(?!\d)")
-_REFERS_BACK = re.compile(
-    r"\b(it|its|they|them|their)\b|^\W*(both|all|one|neither|none) (is|are)\b", re.IGNORECASE
+_PRONOUN = re.compile(r"\b(it|its|they|them|their|another)\b", re.IGNORECASE)
+_BARE_SUBJECT = re.compile(
+    r"\W*(?!t?here|\w+thing|(this|that) is an? )((\w+ )?\w+) (is|are)\b", re.IGNORECASE
 )
+_DEFINITE = ("the", "this", "that", "these", "those")
 _JOINING = ("and", "but", "while", "with", "plus", ",", ";")
 _LEAST_PROBABILITY = 0.7  # of the readings that give the verdict
 _MOST_CHOICES = 2000
@@ -44,7 +46,7 @@ def judge(model: MGN, caption: str, scene: Scene) -> Verdict:
     check_question(caption)
     assert model.network.matcher is not None
     scene, runner = closed_scene(scene, model.world), SoftRunner(model.network.matcher, model.world)
-    texts = [model.text_parser.parse(sentence) for sentence in _sentences(caption)]
+    texts = _parsed(model, _sentences(caption, model))
     each = likely_readings(
         model.network, model.network(texts, [None] * len(texts)), texts, model.config.settings.beam
     )
@@ -56,15 +58,44 @@ def judge(model: MGN, caption: str, scene: Scene) -> Verdict:
     return Verdict(weakest > 0.5, weakest, tuple(claims), (), corrections)
 
 
-def _sentences(caption: str) -> list[str]:
+def _sentences(caption: str, model: MGN) -> list[str]:
     """One that refers back stays with the one before it."""
     sentences: list[str] = []
     for part in _SENTENCE_END.split(caption):
-        if sentences and _REFERS_BACK.search(part):
+        if sentences and _refers_back(part, model):
             sentences[-1] += part
         elif any(map(str.isalnum, part)):
             sentences.append(part)
     return [sentence.strip() for sentence in sentences]
+
+
+def _refers_back(sentence: str, model: MGN) -> bool:
+    """It has a pronoun, or a subject that names nothing: "Two are metal"."""
+    subject = _BARE_SUBJECT.match(sentence)
+    is_bare = subject and not any(
+        one.values or one.plural for one in model.text_parser.parse(subject[2]).phrases
+    )
+    return bool(is_bare or _PRONOUN.search(sentence))
+
+
+def _parsed(model: MGN, sentences: list[str]) -> list[Graph]:
+    """After "a gray cube", "the cube" is read as "the gray cube"."""
+    texts = []
+    introduced: list[tuple[set[tuple[str, str]], bool, str]] = []  # values, whether plural, wording
+    for sentence in sentences:
+        phrases, new = model.text_parser.parse(sentence).phrases, []
+        for before, phrase in reversed(list(pairwise(phrases))):
+            values, (start, end) = {value[:2] for value in phrase.values}, phrase.span
+            if values and before.words[0] not in _DEFINITE:
+                new.append((values, phrase.plural, sentence[start:end]))
+            elif values:
+                fuller = [
+                    said for own, plural, said in introduced if values < own and plural == phrase.plural
+                ]
+                sentence = sentence[:start] + fuller[0] + sentence[end:] if len(fuller) == 1 else sentence
+        introduced += new
+        texts.append(model.text_parser.parse(sentence))
+    return texts
 
 
 def _claims(model: MGN, text: Graph, readings: list[Reading], scene: Scene, runner: Runner) -> list[Claim]:
@@ -124,6 +155,8 @@ def _settled(program: Program, scene: Scene, runner: Runner) -> Execution:
             return execution
         if count == _MOST_CHOICES:
             raise TextError('too many objects fit each "the" of the caption; say which are meant')
+    if is_tie(first):
+        raise TextError(f"the caption ranks objects that the scene does not tell apart: {first.error}")
     return first
 
 

@@ -11,6 +11,12 @@ from mgn.cli import options, training_options
 
 @click.command("photos")
 @click.option("--questions", type=options.PATH, help="GQA's questions, with programs and answers.")
+@click.option(
+    "--more-questions",
+    type=options.PATH,
+    multiple=True,
+    help="Programs about any photographs; may be repeated.",
+)
 @click.option("--images", type=options.PATH, help="The folder of their photographs.")
 @click.option("--scenes", type=options.PATH, help="Scene graphs with boxes, of any photographs.")
 @click.option(
@@ -25,6 +31,7 @@ from mgn.cli import options, training_options
 @training_options.trains
 def command(
     questions: Path | None,
+    more_questions: tuple[Path, ...],
     images: Path | None,
     scenes: Path | None,
     leave_out: Path | None,
@@ -47,6 +54,7 @@ def command(
         images,
         mgn.read_scenes(scenes, world),
         out,
+        more_questions=[one for path in more_questions for one in mgn.read_questions(path, world)],
         leave_out=mgn.read_questions(leave_out) if leave_out else (),
         command=training_options.command_line(),
         **given,

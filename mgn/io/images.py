@@ -19,16 +19,19 @@ class ImageError(InputError):
     """A picture is damaged, missing or too large."""
 
 
-def read_image(source: ImageSource) -> Image.Image:
-    """A file, a PIL image or an array [height, width(, channels)], as upright 8-bit RGB."""
+def read_image(source: ImageSource, clear: str | None = None) -> Image.Image:
+    """A file, a PIL image or an array [height, width(, channels)], as upright 8-bit RGB.
+
+    Transparency is ignored, unless ``clear`` names a colour for the pixels that do not show at all.
+    """
     if isinstance(source, np.ndarray):
         source = _from_array(source)
     name = "the image" if isinstance(source, Image.Image) else str(source)
     try:
         if isinstance(source, Image.Image):
-            return _upright_rgb(source)
+            return _upright_rgb(source, clear)
         with Image.open(source, formats=FORMATS) as image:
-            return _upright_rgb(image)
+            return _upright_rgb(image, clear)
     except Image.DecompressionBombError:
         raise ImageError(
             f"{name}: has more than {MAX_PIXELS:,} pixels, or a side of over {MAX_SIDE:,}; scale it down"
@@ -69,7 +72,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _upright_rgb(image: Image.Image) -> Image.Image:
+def _upright_rgb(image: Image.Image, clear: str | None) -> Image.Image:
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise Image.DecompressionBombError
     image = ImageOps.exif_transpose(image)
@@ -77,6 +80,9 @@ def _upright_rgb(image: Image.Image) -> Image.Image:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.mode in ("I", "F"):
         image = Image.fromarray(_to_bytes(np.asarray(image)))
+    if clear and image.has_transparency_data:
+        image = image.convert("RGBA")
+        image.paste(clear, mask=image.getchannel("A").point(lambda alpha: 255 * (alpha == 0)))
     return image.convert("RGBA").convert("RGB") if image.mode == "P" else image.convert("RGB")
 
 

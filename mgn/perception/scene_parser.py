@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 KIND, DEFAULT_PARSER = "parser", "parser"
 PHOTO_PARSER = "photo-parser"  # a kind of folder, and the shipped one's name
-HUB_WEIGHTS = "model.safetensors"
 BATCH = 4  # more images at once fall out of the processor's cache
 REMEMBERED = 16_384  # scenes; CLEVR's val and test splits have 15,000 each
 
@@ -63,6 +62,7 @@ class SceneParser:
     """
 
     kind, batch, remembered = KIND, BATCH, REMEMBERED
+    clear: str | None = None  # the colour of wholly transparent pixels
 
     def __init__(self, parser: PathLike | None = None, device: str = "cpu") -> None:
         self.name, self.device = parser or DEFAULT_PARSER, device
@@ -104,7 +104,7 @@ class SceneParser:
             pictures = {}
             for index, source in enumerate(sources):
                 try:
-                    pictures[index] = read_image(source)
+                    pictures[index] = read_image(source, self.clear)
                 except ImageError as error:
                     if not isinstance(source, str | os.PathLike):
                         raise
@@ -147,11 +147,11 @@ ParserLike = SceneParser | PathLike | None
 def open_parser(parser: ParserLike, device: str = "cpu", world: World = CLEVR) -> SceneParser:
     """A parser as it is, or that of a folder or a name. By default, the shipped one for ``world``.
 
-    A folder that holds a model of the hub's is taken for a copy of the photograph parser's detector.
+    A folder of the hub's models is taken for the shipped photograph parser's copies of them.
     """
     if not isinstance(parser, str | os.PathLike | None):
         return parser
-    is_copy = parser is not None and Path(parser, HUB_WEIGHTS).is_file()
+    is_copy = parser is not None and any(Path(parser).glob("*/model.safetensors"))
     if not (is_copy or (_is_for_photographs(parser) if parser else world.open)):
         return SceneParser(parser, device)
     from mgn.perception.photographs.parser import PhotoParser

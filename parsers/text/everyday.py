@@ -11,10 +11,15 @@ from parsers.text.linker import text_graph
 from parsers.text.parser import PAUSES, TextParser, folded, share_words
 from parsers.text.spelling import Speller
 from parsers.text.symbols import is_adjective
+from programs.clevr import CLEVR
 from programs.phrase import FOREIGN, Phrase, Span
 from programs.world import World
 
-_TOKEN = re.compile(rf"\d+[.,]\d+|[^\W_]+(?:['’][^\W_]+)?|[{PAUSES}?!+<>=%&\u2013\u2014]|(?<= )-(?= )")
+_TOKEN = re.compile(
+    rf"\d+[.,/]\d+|twenty-\w+|no\.(?= of)|w/o\b|[^\W_]+(?:['’][^\W_]+)?"
+    rf"|[{PAUSES}?!+<>=%&#/\u2013\u2014]|(?<= )-(?= )",
+    re.IGNORECASE,
+)
 _NEGATED = re.compile(r"(is|are|do|does|did|was|were|has|have|would|could|should|ca|wo)n'?t")
 _NUMBERS = """
     zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
@@ -36,6 +41,12 @@ _SPELT = {
     ">": "more than",
     "<": "fewer than",
     "%": "percent",
+    "/": "or",
+    "w/o": "without",
+    **dict.fromkeys(("#", "no.", "qty"), "number"),
+    # Slips that the dictionary holds, or that are as near to two words.
+    **{"teh": "the", "wht": "what", "smal": "small", "blu": "blue", "gren": "green", "cubs": "cubes"},
+    **{f"{color}s": f"{color} things" for color in CLEVR.attributes["color"]},
 }
 _ENDINGS = {"s": "is", "re": "are", "ve": "have", "d": "would", "ll": "will", "m": "am"}
 _CONTRACTED = ("what", "there", "that", "it", "where", "here", "how", "who", "which")
@@ -103,7 +114,8 @@ class EverydayParser(TextParser):
         while index < len(words):
             index, phrase = found.get(index, (index + 1, Phrase("word", (words[index],), spans[index])))
             phrases.append(phrase)
-        phrases = self._with_shared_words(self._with_foreign(self._with_plain_nouns(phrases)))
+        phrases = self._with_foreign(self._with_plain_nouns(phrases))
+        phrases = self._with_shared_words(list(_parted_after_non(phrases)))
         loose = (phrase.words[0] for phrase in phrases if phrase.kind == "word")
         unknown = tuple(dict.fromkeys(word for word in loose if word not in self._known))
         graph = text_graph(phrases, text)
@@ -181,6 +193,19 @@ class EverydayParser(TextParser):
                 later = phrases[after]._replace(values=tuple(own))
                 phrases[before], phrases[after] = share_words(phrases[before], later, self._world)
         return phrases
+
+
+def _parted_after_non(phrases: list[Phrase]) -> Iterator[Phrase]:
+    """In "non-blue spheres", only the first word is denied."""
+    for before, phrase in zip([None, *phrases], phrases, strict=False):
+        if before and before.words == ("non",) and phrase.values and len(phrase.words) > 1:
+            start, end = phrase.values[0][2]
+            if end < phrase.span[1]:
+                yield Phrase("mention", phrase.words[:1], (start, end), "", phrase.values[:1])
+                phrase = phrase._replace(
+                    words=phrase.words[1:], span=(end + 1, phrase.span[1]), values=phrase.values[1:]
+                )
+        yield phrase
 
 
 def _spelt_out(token: str) -> list[str]:

@@ -67,4 +67,6 @@ def _record(scene: PhotoScene) -> dict[str, object]:
             "attributes": [label.value for label in item.labels or () if not label.attribute],
             "relations": [{"name": word, "object": str(other)} for own, word, other in edges if own == index],
         }
-    return {"width": scene.size[0], "height": scene.size[1], "objects": objects}
+    assert scene.sighting is not None
+    width, height = scene.sighting.size
+    return {"width": width, "height": height, "objects": objects}

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, one_hot
 
 from mgn.perception.photographs.appearance import COLOURS, PAIR, SHAPE, pair_features, shape_features
-from mgn.perception.photographs.detector import DETECTOR, WIDTH
+from mgn.perception.photographs.detector import WIDTH
+from mgn.perception.photographs.recogniser import GIST
 from programs.errors import InputError
 
-LABEL_CUES, EDGE_CUES = 10 + SHAPE, 6 + PAIR
+LABEL_CUES, EDGE_CUES = 18 + SHAPE, 6 + PAIR
 # What a label's or an edge's word does in the question.
 UNASKED, PRESUPPOSED, TESTED, OPTION, DESCRIBED, COMPARED = ROLES = range(6)
+ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # of label
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,6 @@ class PhotoSettings:
     names: how many are weighed for each object, where a question asks what it is.
     """
 
-    detector: str = DETECTOR
     objects: int = 32
     names: int = 8
     width: int = 96
@@ -50,7 +51,7 @@ class Cues(NamedTuple):
 
     numbers: Tensor  # [items, LABEL_CUES or EDGE_CUES]
     roles: Tensor  # [items]
-    words: Tensor  # [items]: a row of the network's words, or [items, 4] of its relations' words; 0 for none
+    kinds: Tensor  # [items]; 0 for an edge
 
 
 def _perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -69,6 +70,7 @@ class Priors(nn.Module):
         self.by_colour = nn.Sequential(nn.Linear(COLOURS, 16), nn.Linear(16, attributes))
         self.read_pair = _perceptron(2 * (width // 2 + SHAPE) + PAIR, width, 32)
         self.embed_relation = nn.Embedding(1 + relation_words, 32, padding_idx=0)
+        self.read_link = _perceptron(width // 2 + 32 + 1, width, width // 2)
         nn.init.normal_(self.embed_relation.weight[1:], std=0.1)
 
     def objects(self, names: Tensor, boxes: Tensor) -> Tensor:
@@ -89,25 +91,40 @@ class Priors(nn.Module):
         """A relation is the mean of its words [relations, 4]: [pairs, relations]."""
         return pairs @ _mean_of(self.embed_relation, words).T - 5
 
+    def company(self, others: Tensor, words: Tensor, are_subjects: Tensor, names: Tensor) -> Tensor:
+        """[links, names]: how much likelier than usual each name is at one end of a relation, as a logarithm.
+
+        Args:
+            others: [links, WIDTH], the name at its other end; zeros for any.
+            are_subjects: [links], whether the end in question is the subject.
+        """
+        sides = 2 * are_subjects[:, None].float() - 1
+        links = torch.cat([self.read_name(others), _mean_of(self.embed_relation, words), sides], dim=1)
+        return self.read_link(links) @ self.read_name(names).T / 8
+
 
 class Trust(nn.Module):
-    """Cues to log-odds. The first cue is a fair guess, which this corrects."""
+    """Cues to log-odds. The first cue is a fair guess, which this corrects: linearly for each role and kind,
+    and by a small network. Nothing is learned about any one word, as a few hundred pictures overfit that."""
 
-    def __init__(self, cues: int, words: int, width: int = 48) -> None:
+    def __init__(self, cues: int, width: int = 48) -> None:
         super().__init__()
-        self.read = nn.Linear(cues, width)
+        self.by_kind = nn.Embedding(len(KINDS), cues + 1)
+        self.by_role = nn.Embedding(len(KINDS) * len(ROLES), cues + 1)
+        self.read = nn.Linear(cues + len(KINDS), width)
         self.embed_role = nn.Embedding(len(ROLES), width)
-        self.embed_word = nn.Embedding(1 + words, width, padding_idx=0)
         last = nn.Linear(width, 1)
         self.weigh = nn.Sequential(nn.GELU(), nn.Linear(width, width), nn.GELU(), last)
-        for weight in (self.embed_word.weight, last.weight, last.bias):
+        for weight in (self.by_kind.weight, self.by_role.weight, last.weight, last.bias):
             nn.init.zeros_(weight)
         nn.init.normal_(self.embed_role.weight, std=0.3)
 
     def forward(self, cues: Cues) -> Tensor:
-        words = cues.words.view(len(cues.words), -1) if len(cues.words) else cues.words.view(0, 1)
-        hidden = self.read(cues.numbers) + self.embed_role(cues.roles) + _mean_of(self.embed_word, words)
-        return 3 * (cues.numbers[:, 0] + self.weigh(hidden)[:, 0])
+        numbers, roles, kinds = cues
+        weights = self.by_kind(kinds) + self.by_role(kinds * len(ROLES) + roles)
+        linear = (weights[:, :-1] * numbers).sum(1) + weights[:, -1]
+        hidden = self.read(torch.cat([numbers, one_hot(kinds, len(KINDS))], dim=1)) + self.embed_role(roles)
+        return 3 * (numbers[:, 0] + linear + self.weigh(hidden)[:, 0])
 
 
 def _mean_of(embedding: nn.Embedding, words: Tensor) -> Tensor:
@@ -115,9 +132,12 @@ def _mean_of(embedding: nn.Embedding, words: Tensor) -> Tensor:
 
 
 class PhotoNetwork(nn.Module):
-    """Its words are the names, then the attributes. ``texts`` holds the detector's embedding of each."""
+    """Its words are the names, then the attributes."""
 
-    texts: Tensor
+    texts: Tensor  # [words, WIDTH]: the detector's embeddings
+    gists: Tensor  # [words, GIST]: the recogniser's
+    asked: Tensor  # [words]: how often training's questions have each
+    usual: Tensor  # [2, words]: the mean over pictures of the detector's best logit, and of the recogniser's
 
     def __init__(self, config: PhotoConfig) -> None:
         super().__init__()
@@ -125,8 +145,11 @@ class PhotoNetwork(nn.Module):
         parts = sorted({word for relation in config.relations for word in relation.split()})
         self._relation_words = {word: row for row, word in enumerate(parts, 1)}
         self.register_buffer("texts", torch.zeros(len(self.words), WIDTH, dtype=torch.int8))
+        self.register_buffer("gists", torch.zeros(len(self.words), GIST, dtype=torch.int8))
+        self.register_buffer("asked", torch.zeros(len(self.words)))
+        self.register_buffer("usual", torch.zeros(2, len(self.words)))
         self.priors = Priors(len(config.attributes), len(parts), config.settings.width)
-        self.trust_label, self.trust_edge = Trust(LABEL_CUES, len(self.words)), Trust(EDGE_CUES, len(parts))
+        self.trust_label, self.trust_edge = Trust(LABEL_CUES), Trust(EDGE_CUES)
 
     def embeddings(self) -> Tensor:
         """[words, WIDTH], of length 1."""

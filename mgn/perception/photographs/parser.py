@@ -12,6 +12,7 @@ from mgn.io.output import PathLike
 from mgn.nn.default_device import for_large_model
 from mgn.perception.photographs.detector import OpenDetector
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork
+from mgn.perception.photographs.recogniser import Recogniser
 from mgn.perception.photographs.scenes import plain_scene
 from mgn.perception.photographs.sighting import Sighting
 from mgn.perception.photographs.vocabulary import Vocabulary
@@ -23,17 +24,18 @@ class PhotoParser(SceneParser):
 
     Args:
         parser: a folder from `train_photo_parser`; by default the shipped one.
-        device: for the detector; by default a GPU if there is one.
-        detector: a folder with a copy of the detector, to use in place of the hub's.
+        device: for the hub's models; by default a GPU if there is one.
+        copies: a folder with a copy of each of those, to use in the hub's place.
     """
 
+    clear = "white"
     kind, batch, remembered = PHOTO_PARSER, 1, 512  # a scene holds half a megabyte of scores
 
     def __init__(
-        self, parser: PathLike | None = None, device: str = "auto", detector: PathLike | None = None
+        self, parser: PathLike | None = None, device: str = "auto", copies: PathLike | None = None
     ) -> None:
         super().__init__(parser or SHIPPED / PHOTO_PARSER, for_large_model(device))
-        self._copy = detector
+        self.detector, self.recogniser = OpenDetector(self.device, copies), Recogniser(self.device, copies)
 
     @cached_property
     def network(self) -> PhotoNetwork:
@@ -41,17 +43,16 @@ class PhotoParser(SceneParser):
             return read_model(find_model(self.name), PHOTO_PARSER, PhotoConfig, PhotoNetwork).eval()
 
     @cached_property
-    def detector(self) -> OpenDetector:
-        return OpenDetector(str(self._copy or self.network.config.settings.detector), self.device)
-
-    @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.network, self.detector)
 
     @property
     def stamp(self) -> str:
-        return f"{super().stamp} {self.detector.stamp}"
+        return f"{super().stamp} {self.detector.stamp} {self.recogniser.stamp}"
 
     def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
-        sightings = (Sighting(self.detector.detect(one), self.network, self._vocabulary) for one in pictures)
-        return [plain_scene(sighting, one.size) for sighting, one in zip(sightings, pictures, strict=True)]
+        return [plain_scene(self.sight(picture)) for picture in pictures]
+
+    def sight(self, picture: Image.Image) -> Sighting:
+        seen = self.detector.detect(picture), self.recogniser.look(picture)
+        return Sighting(*seen, picture.size, self.network, self._vocabulary)

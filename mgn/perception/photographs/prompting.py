@@ -9,8 +9,8 @@ from executor.soft.arguments import Argument, Arguments
 from mgn.perception.photographs import network
 from mgn.perception.photographs.appearance import centres, pair_features, shape_features
 from mgn.perception.photographs.network import Cues
+from mgn.perception.photographs.roles import Mention, mentions_of, number_of, role_of, step_roles
 from mgn.perception.photographs.sighting import Sighting
-from programs.operations import BOOLEAN
 from programs.program import Program
 from programs.world import World
 
@@ -18,6 +18,8 @@ from programs.world import World
 POSITIONS = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "bottom": (1, 1)}
 AXES = "hposition", "vposition"
 _MEMBERS = 3  # of a class, for each object
+_KINDS = {"": network.ATTRIBUTE, "name": network.NAME}
+_MIDDLE = torch.tensor([[0.35, 0.35, 0.65, 0.65]])  # a box that tells nothing
 _MOST_EDGES = 500  # of a relation
 
 
@@ -41,48 +43,37 @@ class _Columns(NamedTuple):
     roles: Tensor
 
 
-def possible_parts(sighting: Sighting, program: Program, world: World) -> Possible:
-    arguments, roles = Arguments(program), _roles(program)
+class _Asking(NamedTuple):
+    words: set[str]
+    number: int  # see `number_of`
+    mentions: list[Mention]  # for each argument
+
+
+@torch.no_grad()
+def possible_parts(sighting: Sighting, program: Program, world: World, question: str = "") -> Possible:
+    arguments, roles, mentions = Arguments(program), step_roles(program), mentions_of(program)
     prompt = _Prompt(sighting, world)
     # "Which furniture" is answered by the name of some furniture.
     classes = [
         one.word for one in arguments.labels if roles[one.place] == network.DESCRIBED and _is_name_filter(one)
     ]
-    columns = [prompt.columns(argument, _role(argument, roles), classes) for argument in arguments.labels]
+    columns = [prompt.columns(argument, role_of(argument, roles), classes) for argument in arguments.labels]
+    asking = _Asking(
+        {step.value for step in program.steps},
+        number_of(question),
+        [mentions[one.place] for one in arguments.labels],
+    )
     relations = {
         relation: network.OPTION if step.options[1:] else role
         for step, role in zip(program.steps, roles, strict=True)
         if step.operation in ("relate", "subjects", "objects", "relation")
         for relation in [option.word for option in step.options] or [step.value]
     }
-    return Possible(*prompt.labels(columns), *_edges(sighting, relations))
+    return Possible(*prompt.labels(columns, asking), *_edges(sighting, relations))
 
 
 def _is_name_filter(argument: Argument) -> bool:
     return argument.role == "filter" and argument.step.attribute == "name"
-
-
-def _roles(program: Program) -> list[int]:
-    """For each step, what becomes of the objects that it gives."""
-    steps, inputs = program.steps, program.inputs
-    roles = [network.TESTED if steps[-1].output == BOOLEAN else network.DESCRIBED] * len(steps)
-    wants_name = "name" in (steps[-1].value, steps[-1].attribute)
-    for index in program.prefix_order():
-        is_taken = steps[index].operation in ("the", "unique") and not (
-            wants_name and index == len(steps) - 2
-        )
-        for source in inputs[index]:
-            roles[source] = network.PRESUPPOSED if is_taken else roles[index]
-    return roles
-
-
-def _role(argument: Argument, roles: list[int]) -> int:
-    operation = argument.step.operation
-    if operation in ("describe", "query"):
-        return network.UNASKED
-    if argument.role in ("kind", "attribute"):
-        return network.COMPARED
-    return network.OPTION if operation == "choose" else roles[argument.place]
 
 
 class _Prompt:
@@ -133,48 +124,87 @@ class _Prompt:
         rows = torch.tensor([-1 - self.others.index(word) for word in words]).expand_as(guesses)
         return _Columns(rows, guesses, logits, 0 * guesses, torch.full_like(rows, role))
 
-    def labels(self, columns: list[_Columns]) -> tuple[list[tuple[int, str, str]], list[int], Cues]:
-        sighting, vocabulary = self.sighting, self.vocabulary
+    def labels(
+        self, columns: list[_Columns], asking: _Asking
+    ) -> tuple[list[tuple[int, str, str]], list[int], Cues]:
+        vocabulary = self.vocabulary
         columns = columns or [self._best([], 0, network.UNASKED)]
-        rows, guesses, logits, lead, roles = (torch.cat(parts, dim=1) for parts in zip(*columns, strict=True))
-        known = rows.clamp(min=0)
-        kinds = [
-            self.others[-1 - row][1] if row < 0 else "name" * (row < vocabulary.names)
+        whole = _Columns._make(torch.cat(parts, dim=1) for parts in zip(*columns, strict=True))
+        rows = whole.rows
+        named = [
+            self.others[-1 - row] if row < 0 else (vocabulary.words[row], "name" * (row < vocabulary.names))
             for row in rows.flatten().tolist()
         ]
-        is_name = torch.tensor([kind == "name" for kind in kinds], dtype=torch.bool).view_as(rows)
-        is_place = torch.tensor([kind in AXES for kind in kinds], dtype=torch.bool).view_as(rows)
-        strongest = torch.where(rows < 0, logits.amax(0), sighting.logits.amax(0)[known])
-        colour = sighting.by_colour.gather(1, (known - vocabulary.names).clamp(min=0)) * (
-            rows >= vocabulary.names
+        kinds = rows.new_tensor([_KINDS.get(attribute, network.PLACE) for _, attribute in named]).view_as(
+            rows
         )
-        usual = torch.where(
-            is_name,
-            sighting.distinctness[:, None],
-            sighting.logits[:, vocabulary.names :].mean(1, keepdim=True),
-        )
+        is_answer = (whole.roles == network.UNASKED) & (kinds == network.NAME)
+        is_said = rows.new_tensor([word in asking.words for word, _ in named]).view_as(rows)
+        is_plural = rows.new_tensor([word in vocabulary.plurals for word, _ in named]).view_as(rows)
+        mentions = asking.mentions or [Mention()]
         numbers = [
-            guesses + 2 * ~is_place,
-            (logits + 4) * ~is_place,
-            logits - strongest,
-            (logits - usual) * ~is_place,
-            lead,
-            colour,
-            sighting.distinctness[:, None].expand_as(logits) + 2,
-            (vocabulary.log_counts[known] - 4) * (rows >= 0),
-            3.0 * is_name,
-            3.0 * is_place,
+            *self._seen(whole, kinds),
+            torch.cat([self._company(*pair) for pair in zip(columns, mentions, strict=True)], dim=1),
+            6.0 * is_answer * is_said,
+            3.0 * is_answer * (2 * is_plural - 1),
+            3.0 * is_answer * (2 * is_plural - 1) * asking.number,
         ]
-        shapes = shape_features(sighting.boxes)[:, None].expand(-1, rows.shape[1], -1)
+        shapes = shape_features(self.sighting.boxes)[:, None].expand(-1, rows.shape[1], -1)
         cues = torch.cat([torch.stack(numbers, dim=2) / 3, shapes], dim=2).flatten(0, 1)
 
-        words = [
-            self.others[-1 - row][0] if row < 0 else vocabulary.words[row] for row in rows.flatten().tolist()
-        ]
         owners = torch.arange(len(rows)).repeat_interleave(rows.shape[1]).tolist()
         offered = [argument for argument, own in enumerate(columns) for _ in range(own.rows.shape[1])]
-        labels = list(zip(owners, words, kinds, strict=True))
-        return labels, offered * len(rows), Cues(cues, roles.flatten(), (rows + 1).clamp(min=0).flatten())
+        labels = [(owner, *label) for owner, label in zip(owners, named, strict=True)]
+        return labels, offered * len(rows), Cues(cues, whole.roles.flatten(), kinds.flatten())
+
+    def _seen(self, columns: _Columns, kinds: Tensor) -> list[Tensor]:
+        """The cues that do not depend on the rest of the question, each [objects, labels]."""
+        sighting, names, learned = self.sighting, self.vocabulary.names, self.sighting.network
+        rows, guesses, logits, lead, _ = columns
+        known, is_known, is_seen = rows.clamp(min=0), rows >= 0, kinds != network.PLACE
+        distinctness = sighting.distinctness[:, None].expand_as(logits)
+        strongest = torch.where(is_known, sighting.logits.amax(0)[known], logits.amax(0))
+        rival = torch.where(
+            kinds == network.NAME, distinctness, sighting.logits[:, names:].mean(1, keepdim=True)
+        )
+        of_known = [
+            self.vocabulary.log_counts[known] - 4,
+            learned.asked[known].log1p() - 3,
+            1.5 * (learned.usual[0, known] + 5),
+            learned.usual[1, known] - learned.usual[1].mean(),
+            sighting.gist[known],
+            sighting.local.gather(1, known),
+            sighting.local.amax(0)[known],
+        ]
+        return [
+            guesses + 2 * is_seen,
+            (logits + 4) * is_seen,
+            logits - strongest,
+            (logits - rival) * is_seen,
+            lead,
+            sighting.by_colour.gather(1, (known - names).clamp(min=0)) * (rows >= names),
+            distinctness + 2,
+            *(cue * is_known for cue in of_known),
+        ]
+
+    def _company(self, columns: _Columns, mention: Mention) -> Tensor:
+        """[objects, labels]: how usual a name is in the mention's relation, or an attribute for its name."""
+        sighting, vocabulary, names = self.sighting, self.vocabulary, self.vocabulary.names
+        learned, known = sighting.network, columns.rows.clamp(min=0)
+        lifts = torch.zeros(len(vocabulary.words))
+        if mention.relation and (known < names).any():
+            lifts[:names] = learned.priors.company(
+                vocabulary.name_embedding(mention.other)[None],
+                learned.relation_words([mention.relation]),
+                torch.tensor([mention.is_subject]),
+                vocabulary.embeddings[:names],
+            )[0]
+            lifts[:names] -= (lifts[:names] + vocabulary.log_counts[:names].log_softmax(0)).logsumexp(0)
+        if mention.name in vocabulary.name_rows and (known >= names).any():
+            objects = learned.priors.objects(vocabulary.name_embedding(mention.name)[None], _MIDDLE)
+            lifts[names:] = learned.priors.attributes(objects)[0].log_softmax(0)
+            lifts[names:] -= vocabulary.log_counts[names:].log_softmax(0)
+        return 1.5 * lifts[known].clamp(-4, 4) * (columns.rows >= 0)
 
 
 def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[int, str, int]], Cues]:
@@ -201,4 +231,4 @@ def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[in
         for subject, reference in zip(own, others, strict=True)
     ]
     roles = torch.tensor(list(relations.values()), dtype=torch.long).repeat_interleave(count)
-    return edges, Cues(cues, roles, sighting.network.relation_words(words).repeat_interleave(count, dim=0))
+    return edges, Cues(cues, roles, 0 * roles)

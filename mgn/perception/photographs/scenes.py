@@ -29,15 +29,15 @@ class PhotoScene(Scene):
     """The first ``distinct`` objects stand out, and have edges. The rest count if a question fits them."""
 
     sighting: Sighting | None = field(default=None, compare=False, repr=False)
-    size: tuple[int, int] = (1, 1)  # of the picture, in pixels
     distinct: int = 0
+    question: str = field(default="", compare=False)  # whose wording may prompt it too
 
     @torch.no_grad()
     def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:
         """The same objects, with a probability for each label and edge that the program asks about; and
         the argument that each label is offered to."""
         assert self.sighting is not None
-        network, parts = self.sighting.network, possible_parts(self.sighting, program, world)
+        network, parts = self.sighting.network, possible_parts(self.sighting, program, world, self.question)
         chances = (
             network.trust_label(parts.label_cues).sigmoid(),
             network.trust_edge(parts.edge_cues).sigmoid(),
@@ -57,13 +57,13 @@ class PhotoScene(Scene):
         return Scene(objects, {}, self.image_index, self.image_filename, parsed=True, edges=edges)
 
 
-def plain_scene(sighting: Sighting, size: tuple[int, int]) -> PhotoScene:
+def plain_scene(sighting: Sighting) -> PhotoScene:
     """Each object with its likeliest name, and the attributes and relations that are likely enough."""
     vocabulary, names = sighting.vocabulary, sighting.vocabulary.names
     distinct = max(int((sighting.distinctness > _OBJECT).sum()), 1)
     middles, objects = centres(sighting.boxes).tolist(), []
     for index, (guesses, box) in enumerate(
-        zip(sighting.guesses, sighting.boxes * torch.tensor(size * 2), strict=True)
+        zip(sighting.guesses, sighting.boxes * torch.tensor(sighting.size * 2), strict=True)
     ):
         labels = [
             Label(vocabulary.words[names + row])
@@ -95,7 +95,6 @@ def plain_scene(sighting: Sighting, size: tuple[int, int]) -> PhotoScene:
         parsed=True,
         edges=_edges(sighting, distinct),
         sighting=sighting,
-        size=size,
         distinct=distinct,
     )
 

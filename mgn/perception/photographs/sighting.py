@@ -9,11 +9,13 @@ from torch.nn.functional import normalize
 from mgn.perception.photographs.appearance import colour_features, overlaps
 from mgn.perception.photographs.detector import Detections
 from mgn.perception.photographs.network import PhotoNetwork
+from mgn.perception.photographs.recogniser import SCALE, shares_of_halves
 from mgn.perception.photographs.vocabulary import Vocabulary
 
 _SAME_OBJECT = 0.55  # intersection over union
 _VIEWS = 4  # of the detector's boxes stand for one object
 _BY_FREQUENCY = 0.35  # how far a name's log count adds to the detector's logit
+_BY_GIST = 0.2  # and how far the recogniser's logit does
 
 
 class Sighting:
@@ -21,11 +23,20 @@ class Sighting:
     boxes: [objects, 4], from 0 to 1, the most distinct object first.
     logits: [objects, words], the detector's.
     guesses: [objects, words], rough log-odds: the detector's for a name, and the priors' for an attribute.
+    gist, local: [words] and [objects, words], the recogniser's logits for the picture and for an object's
+        part of it, less what is usual for the word.
     """
 
     @torch.no_grad()
-    def __init__(self, detections: Detections, network: PhotoNetwork, vocabulary: Vocabulary) -> None:
-        self.network, self.vocabulary, names = network, vocabulary, vocabulary.names
+    def __init__(
+        self,
+        detections: Detections,
+        gists: Tensor,
+        size: tuple[int, int],
+        network: PhotoNetwork,
+        vocabulary: Vocabulary,
+    ) -> None:
+        self.size, self.network, self.vocabulary, names = size, network, vocabulary, vocabulary.names
         usual = _BY_FREQUENCY * (vocabulary.log_counts[:names] - 5)
         scoring = detections.embeddings, detections.shifts, detections.scales
         distinctness = (_logits(scoring, vocabulary.embeddings[:names]) + usual).amax(1)
@@ -34,8 +45,12 @@ class Sighting:
         self._views = [part[views] for part in scoring]
 
         self.logits = self.score(vocabulary.embeddings)
-        named = self.logits[:, :names] + usual
-        self.distinctness = named.amax(1)
+        recognised = SCALE * gists @ vocabulary.gists.T - network.usual[1]  # [views, words]
+        for part in recognised[:, :names], recognised[:, names:]:
+            part -= part.mean(1, keepdim=True)
+        self.gist, self.local = recognised[0], shares_of_halves(self.boxes, size) @ recognised[1:]
+        self.distinctness = (self.logits[:, :names] + usual).amax(1)
+        named = self.logits[:, :names] + usual + _BY_GIST * ((self.gist + self.local)[:, :names] / 2 - 5)
         self.objects = network.priors.objects(
             normalize((2 * named).softmax(1) @ vocabulary.embeddings[:names], dim=1), self.boxes
         )

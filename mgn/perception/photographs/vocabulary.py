@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mgn.perception.photographs.detector import OpenDetector
+from mgn.perception.photographs.detector import WIDTH, OpenDetector
 from mgn.perception.photographs.network import PhotoNetwork
 from programs.memo import Memo
+from programs.world import OPEN
 
 _PROMPTS = {True: ("a photo of a {}", "{}"), False: ("a photo of a {} object", "{}")}  # for a name, and else
 
@@ -24,11 +25,16 @@ class Vocabulary:
     def __init__(self, network: PhotoNetwork, detector: OpenDetector) -> None:
         config = network.config
         self.words, self.names = network.words, len(config.names)  # the names come first
-        self.embeddings = network.embeddings()
+        self.embeddings, self.gists = network.embeddings(), normalize(network.gists.float(), dim=1)
         self.log_counts = torch.tensor([*config.names.values(), *config.attributes.values()]).log1p()
         self.name_rows = {word: row for row, word in enumerate(config.names)}
         self.attribute_rows = {word: row for row, word in enumerate(config.attributes, self.names)}
+        self.plurals = {OPEN.plural(word) for word in config.names if OPEN.plural(word) != word}
         self.embed = Memo(lambda word, is_name: embed_words(detector, [word], is_name)[0], 4096)
+
+    def name_embedding(self, word: str) -> Tensor:
+        """Zeros for no name, or for one that the priors never met."""
+        return self.embeddings[self.name_rows[word]] if word in self.name_rows else torch.zeros(WIDTH)
 
     def rows(self, words: frozenset[str], only_names: bool) -> list[int]:
         """Of the attributes among ``words`` or, if most are names or names are wanted, of the names."""

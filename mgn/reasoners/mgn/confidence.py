@@ -21,7 +21,7 @@ _QUANTITIES = frozenset(("only", "most", "least", "every", "three", "four", "fiv
 _COMPARISON = re.compile(r"\b(?!other|rather)(\w+er|(more|less)( \w+)?) than\b")
 _OPENER = r"(what|which|how|is|are|do|does)\b"
 _MARKED_SECOND = re.compile(rf"\?[^\w?]*(\w[^?]*\?|((and|or) )?{_OPENER})")
-_JOINED_SECOND = re.compile(rf"\W*{_OPENER}.*( and|[;.]) (what|how)\b")
+_JOINED_SECOND = re.compile(rf"\W*({_OPENER}.*( and|[;.]) (what|how)|how many.*\bhow many)\b")
 
 
 def inexpressible(text: Graph) -> list[str]:

@@ -20,6 +20,7 @@ from mgn.matching.matcher import Matching
 from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.nn.devices import find_device
 from mgn.perception.example import Example
+from mgn.perception.photographs.scenes import PhotoScene
 from mgn.perception.pipeline import Perception
 from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
@@ -142,7 +143,10 @@ class MGN(Asking):
                 batches.append({})
                 largest = 0
             largest = max(largest, cost)
-            batches[-1][index] = text, example.scene
+            scene = example.scene
+            if isinstance(scene, PhotoScene):
+                scene = replace(scene, question=example.question)
+            batches[-1][index] = text, scene
         for batch in filter(None, batches):
             predictions |= zip(batch, self._answer(list(batch.values())), strict=True)
             retried = {

@@ -27,6 +27,7 @@ from parsers.text.symbols import symbols_of
 from programs.clevr import CLEVR
 from programs.phrase import Phrase
 from programs.program import Program
+from programs.shorthand import FILTERS
 from programs.sketch import align, anchors
 
 _COMMON = 5  # a word that people use this often is about CLEVR's scenes, whatever else it may name
@@ -70,7 +71,7 @@ class Corpus:
         ]
         self.clevr = [self.example(one, one.program) for one in self._shown(clevr, "CLEVR's questions")]
         drawn = (self._made(text, program) for text, program in self._shown(made, "paraphrases"))
-        self.made = [example for example in drawn if _says_its_mentions(example)]
+        self.made = [example for example in drawn if _is_said(example)]
         self.recombined = self._recombined(recipe.recombined)
 
     def _shown(self, items: Sequence, name: str) -> Iterable:
@@ -165,8 +166,10 @@ def _vocabulary(ours: Sequence[str], people: Sequence[Question]) -> Vocabulary:
     return Vocabulary(frozenset(words), foreign, tuple(sorted(filter(parser.mends, real))))
 
 
-def _says_its_mentions(example: TrainingExample) -> bool:
-    """The parser may join what a paraphrase meant as two phrases, as in "Are the small red?"."""
-    mentions = {place for place, phrase in enumerate(anchors(example.phrases)) if phrase.values}
+def _is_said(example: TrainingExample) -> bool:
+    """The parser may join what a paraphrase meant as two phrases, as in "Are the small red?". The sketch
+    then passes over a mention and spells out its filters, which would teach the generator to guess values."""
     sketch = example.sketch or ()
-    return mentions <= set(sketch) or str(sketch[0]) == "unsayable"
+    mentions = {place for place, phrase in enumerate(anchors(example.phrases)) if phrase.values}
+    spells_out = any(not isinstance(item, int) and item.operation in FILTERS for item in sketch)
+    return mentions <= set(sketch) or not spells_out

@@ -11,7 +11,9 @@ from mgn.training.mgn.presets import Recipe
 from programs.errors import InputError
 from programs.generator.settings import GeneratorSettings
 
-_MODEL = MGNSettings(grounding="soft", generator=GeneratorSettings(96, 96, 192, layers=2, reuse=True))
+# People repeat a mention, or name the backdrop, so a program need not use each once.
+_GENERATOR = GeneratorSettings(96, 96, 192, layers=2, coverage=False, reuse=True)
+_MODEL = MGNSettings(grounding="soft", generator=_GENERATOR)
 
 
 @dataclass(frozen=True)

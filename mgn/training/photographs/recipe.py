@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from executor.scene import Scene
@@ -21,6 +22,8 @@ from mgn.io.model_folder import write_model
 from mgn.io.output import PathLike
 from mgn.perception.photographs.detector import OpenDetector, thumbnail_of
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork, PhotoSettings
+from mgn.perception.photographs.parser import PhotoParser
+from mgn.perception.photographs.recogniser import SCALE, Recogniser
 from mgn.perception.photographs.scenes import plain_scene
 from mgn.perception.photographs.sighting import Sighting
 from mgn.perception.photographs.vocabulary import Vocabulary, embed_words
@@ -46,7 +49,7 @@ class PhotoRecipe:
     priors: Schedule = Schedule(
         2500, batch_size=16, learning_rate=4e-3, weight_decay=0.05, validate_every=500
     )
-    trust: Schedule = Schedule(1200, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=200)
+    trust: Schedule = Schedule(600, batch_size=48, learning_rate=5e-3, weight_decay=0.02, validate_every=600)
 
 
 def photo_recipe(
@@ -63,6 +66,7 @@ def train_photo_parser(
     graphs: Scenes,
     out: PathLike,
     *,
+    more_questions: Sequence[Question] = (),
     leave_out: Sequence[Question] = (),
     model: PathLike = "gqa",
     settings: Mapping[str, object] | None = None,
@@ -79,20 +83,21 @@ def train_photo_parser(
         questions: with programs and answers, about photographs in ``images``. Those of a tenth of the
             photographs choose the checkpoint.
         graphs: scene graphs with boxes. Those whose photograph is in ``images`` also teach colours.
+        more_questions: with programs, about any photographs. They only show which words people ask about.
         leave_out: a test's questions, whose photographs are not learned from.
         model: the MGN that is to answer. It does not change.
     """
     defaults = Defaults(out)
     recipe, folder, reasoner = photo_recipe(settings, defaults), ImageFolder(images), MGN.load(model, device)
-    refuse_tests(questions)
+    refuse_tests([*questions, *more_questions])
     if not reasoner.world.open or reasoner.network.matcher is None:
         raise InputError(f"{model}: answers about a closed world; give a model for real scene graphs")
     banned = {image_key(one.image_filename or "") for one in leave_out}
-    questions = [
-        one
-        for one in questions
-        if one.program and one.answer and image_key(one.image_filename or "") not in banned
-    ]
+    questions, more_questions = (
+        [one for one in own if one.program and image_key(one.image_filename or "?") not in banned]
+        for own in (questions, more_questions)
+    )
+    questions = [one for one in questions if one.answer]
     scenes = [scene for scene in graphs.values() if image_key(scene.image_filename or "?") not in banned]
     by_picture: dict[Path, list[Question]] = defaultdict(list)
     for question in questions:
@@ -103,6 +108,7 @@ def train_photo_parser(
 
     data = {
         "training": describe_with(questions, folder),
+        "more questions": len(more_questions),
         "graphs": content_digest(scenes),
         "photographs": len(by_picture),
     }
@@ -117,39 +123,47 @@ def train_photo_parser(
     ) as run:
         run.processes.once(defaults.save)
         torch.manual_seed(seed)
-        network, detector = PhotoNetwork(config), OpenDetector(recipe.model.detector, device)
-        texts = torch.cat(
-            [
-                embed_words(detector, list(config.names), True),
-                embed_words(detector, list(config.attributes), False),
-            ]
+        network, detector, recogniser = PhotoNetwork(config), OpenDetector(device), Recogniser(device)
+        _embed_words(network, detector, recogniser)
+        said = Counter(
+            step.value for one in (*questions, *more_questions) if one.program for step in one.program.steps
         )
-        network.texts.copy_((127 * texts / texts.abs().amax(1, keepdim=True)).round())
+        network.asked.copy_(torch.tensor([said[word] for word in network.words]))
         figures = {
             "priors": fit(Usual(network, *_graphs(network, scenes, folder)), recipe.priors, run, "priors")
         }
 
-        vocabulary, asked = Vocabulary(network.cpu().eval(), detector), []
-        for path, own in tqdm(by_picture.items(), "photographs", disable=not run.progress, mininterval=1):
-            picture = read_image(path)
-            scene = plain_scene(Sighting(detector.detect(picture), network, vocabulary), picture.size)
-            answered = [(one.program, one.answer) for one in own if one.program and one.answer]
-            parts = (answered[start : start + _AT_ONCE] for start in range(0, len(answered), _AT_ONCE))
-            asked.append(
-                [
-                    one
-                    for part in parts
-                    for one in asked_of(reasoner.network.matcher, reasoner.world, scene, part)
-                ]
-            )
+        vocabulary, matcher = Vocabulary(network.cpu().eval(), detector), reasoner.network.matcher
+
+        def sight(path: Path) -> tuple[Sighting, Tensor]:
+            picture = read_image(path, PhotoParser.clear)
+            gists = recogniser.look(picture)
+            return Sighting(detector.detect(picture), gists, picture.size, network, vocabulary), gists
+
+        usual = torch.zeros_like(network.usual)
+        for path in tqdm(by_picture, "photographs", disable=not run.progress, mininterval=1):
+            sighting, gists = sight(path)
+            usual += torch.stack([sighting.logits.amax(0), SCALE * vocabulary.gists @ gists.mean(0)])
+        network.usual.copy_(usual / len(by_picture))
+        asked = []
+        for path, own in tqdm(by_picture.items(), "questions", disable=not run.progress, mininterval=1):
+            scene = plain_scene(sight(path)[0])
+            parts = (own[start : start + _AT_ONCE] for start in range(0, len(own), _AT_ONCE))
+            asked.append([one for part in parts for one in asked_of(matcher, reasoner.world, scene, part)])
         training, held = (list(chain.from_iterable(part)) for part in _split(asked))
-        figures["trust"] = fit(
-            Trusting(network, reasoner.network.matcher, training, held), recipe.trust, run, "trust"
-        )
+        figures["trust"] = fit(Trusting(network, matcher, training, held), recipe.trust, run, "trust")
 
         config = replace(config, training=training_record(command, seed, data, recipe, figures))
         run.processes.once(write_model, out, PHOTO_PARSER, config, network)
     return config
+
+
+def _embed_words(network: PhotoNetwork, detector: OpenDetector, recogniser: Recogniser) -> None:
+    names, attributes = list(network.config.names), list(network.config.attributes)
+    texts = torch.cat([embed_words(detector, names, True), embed_words(detector, attributes, False)])
+    prompts = [*map("a photo of a {}".format, names), *map("a photo of something {}".format, attributes)]
+    for table, vectors in (network.texts, texts), (network.gists, recogniser.embed(prompts)):
+        table.copy_((127 * vectors / vectors.abs().amax(1, keepdim=True)).round())
 
 
 def _config(settings: PhotoSettings, scenes: Sequence[Scene], questions: Sequence[Question]) -> PhotoConfig:

@@ -9,18 +9,17 @@ from torch import Tensor, nn
 
 from executor.soft.executor import SoftResults
 from executor.soft.scenes import SceneArrays, SceneBatch, padded
+from mgn.datasets.records import Question
 from mgn.perception.photographs.network import Cues, PhotoNetwork, Trust
 from mgn.perception.photographs.prompting import possible_parts
 from mgn.perception.photographs.scenes import PhotoScene
 from mgn.reasoners.mgn.label_graphs import Query
 from mgn.reasoners.mgn.soft_matcher import SoftMatcher, Target
 from mgn.training.engine.loop import Objective
-from programs.program import Program
 from programs.world import World
 
 _BATCH = 64
 _FLOOR = 0.01  # bounds what a missed object, or a wrong answer in the data, can do
-_WORD_PULL = 1e-3
 
 
 class Asked(NamedTuple):
@@ -37,18 +36,19 @@ class Asked(NamedTuple):
 
 @torch.no_grad()
 def asked_of(
-    matcher: SoftMatcher, world: World, scene: PhotoScene, answered: Sequence[tuple[Program, str]]
+    matcher: SoftMatcher, world: World, scene: PhotoScene, questions: Sequence[Question]
 ) -> list[Asked]:
     assert scene.sighting is not None
-    parts = [possible_parts(scene.sighting, program, world) for program, _ in answered]
-    queries = [Query(program) for program, _ in answered]
+    answered = [(one.program, one.answer, one.question) for one in questions if one.program and one.answer]
+    parts = [possible_parts(scene.sighting, program, world, text) for program, _, text in answered]
+    queries = [Query(program) for program, _, _ in answered]
     targets = [
         Target(scene.having(own, [0.5] * len(own.labels), [0.5] * len(own.edges)), own.arguments)
         for own in parts
     ]
     matching = matcher(queries, targets)
     asked = []
-    for row, (query, (_, answer), own, target) in enumerate(
+    for row, (query, (_, answer, _), own, target) in enumerate(
         zip(queries, answered, parts, targets, strict=True)
     ):
         arrays, said = target.arrays, query.arguments
@@ -86,9 +86,7 @@ class Trusting(Objective):
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         asked = [self.asked[index] for index in indices]
         likelihood = self._run(asked).likelihood([one.answer for one in asked])
-        answers = -(likelihood + _FLOOR).log().mean()
-        pull = sum(trust.embed_word.weight.square().sum() for trust in (self.trust_label, self.trust_edge))
-        return {"answers": answers, "loss": answers + _WORD_PULL * pull}
+        return {"loss": -(likelihood + _FLOOR).log().mean()}
 
     def validate(self) -> Mapping[str, float]:
         right, logs = 0, 0.0

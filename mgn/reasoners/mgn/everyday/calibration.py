@@ -19,6 +19,7 @@ from parsers.text.symbols import symbols_of
 from programs.catalogue import Function
 from programs.phrase import FOREIGN, Phrase
 from programs.program import Program
+from programs.sketch import tokens_of
 from programs.world import World
 
 _TRIALS = 12
@@ -88,11 +89,34 @@ def misreading(text: Graph, reading: Reading, wording: Wording, world: World) ->
         if word in wording.functions and traits.isdisjoint(wording.functions[word])
         if not (is_familiar and wording.functions[word])
     ]
+    if not (is_familiar or reading.loosened is not None):
+        unsaid += _unused(text, reading, world)
     if unsaid:
         return f"the program leaves out {_listed(dict.fromkeys(unsaid))}, and may mean something else"
     uncalled = [name for name, cues in wording.cues.items() if name in traits and set(cues).isdisjoint(words)]
     if uncalled and not is_familiar and reading.loosened is None:
         return f"the program has the step {uncalled[0]}, which no word seems to call for"
+    return None
+
+
+def _unused(text: Graph, reading: Reading, world: World) -> list[str]:
+    """The mentions for which the program has no steps."""
+    tokens = set(reading.program.to_tokens()) if reading.program else set()
+    return [
+        text.text[slice(*phrase.span)]
+        for phrase in text.phrases
+        if phrase.kind == "mention" and not tokens.issuperset(tokens_of(phrase, world))
+    ]
+
+
+def _clash(program: Program) -> str | None:
+    """Filters that no object can pass are seldom what was meant."""
+    asked: list[dict[str, str]] = []
+    for step, sources in zip(program.steps, program.inputs, strict=True):
+        values = asked[sources[0]] if step.operation == "filter" else {}
+        if step.operation == "filter" and values.setdefault(step.attribute, step.value) != step.value:
+            return f"the program looks for what is both {values[step.attribute]} and {step.value}"
+        asked.append(values)
     return None
 
 
@@ -141,7 +165,7 @@ def assess(text: Graph, reading: Reading, wording: Wording, world: World) -> tup
     confidence = confidence_of(signs, wording)
     if warning := two_questions(text.text):
         return confidence * _IF_TWO_QUESTIONS, warning
-    if warning := misreading(text, reading, wording, world):
+    if warning := misreading(text, reading, wording, world) or _clash(reading.execution.program):
         return confidence, warning
     if reading.loosened is not None:
         return (

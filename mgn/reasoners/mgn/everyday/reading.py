@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 import torch
 
+from executor.interpreter import Execution
+from executor.layout import Layout
+from executor.library import space
 from executor.scene import Scene
 from mgn.reasoners.mgn.everyday.loosening import loosened
 from mgn.reasoners.mgn.network import MGNNetwork
@@ -108,14 +111,31 @@ def failure(reading: Reading, text: Graph) -> str | None:
     step, sources = execution.program.steps[failed], execution.program.inputs[failed]
     if step.operation == "unsayable":
         return "no program can ask this"
+    if step.meaning.__module__ == space.__name__ and not Layout(execution.scene).is_placed:
+        return f"the scene lacks the 3d_coords that would settle this: {execution.error}"
     sets = [source for source in sources if isinstance(execution.values[source], list)]
     empty = [source for source in sets if not execution.values[source]]
     if empty and step.operation != "either" and (phrase := _said_by(reading, empty[0], text)):
         return f"nothing fits {phrase!r}: {execution.error}"
     if phrase := _said_by(reading, failed, text):
         fault = "is ambiguous" if step.operation == "unique" else "has no answer"
+        fault = "is a tie" if is_tie(execution) else fault
         return f"{phrase!r} {fault}: {execution.error}"
-    return execution.error
+    return f"it is a tie: {execution.error}" if is_tie(execution) else execution.error
+
+
+def is_tie(execution: Execution) -> bool:
+    """Whether it failed as no one of several objects, or values, comes first."""
+    failed, program = execution.failed_step, execution.program
+    if failed is None:
+        return False
+    step, sources = program.steps[failed], program.inputs[failed]
+    by_frequency = step.operation == "shared" and program.steps[sources[0]].operation in (
+        "commonest",
+        "rarest",
+    )
+    ranks = by_frequency or step.operation in ("extreme", "nearest", "farthest")
+    return ranks and len(execution.values[sources[0]]) > 1
 
 
 def _said_by(reading: Reading, step: int, text: Graph) -> str:

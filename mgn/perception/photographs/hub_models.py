@@ -1,0 +1,108 @@
+"""Fetching and loading the pretrained models, and keeping what they saw."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from mgn.io.output import PathLike, atomic_path
+from mgn.io.stamps import file_stamp
+from mgn.nn.devices import find_device
+from mgn.perception.hub_detector import quietly
+from programs.errors import InputError, require_extra
+
+_PURPOSE = "a photograph"
+_WEIGHTS = "model.safetensors"
+
+
+class HubModel:
+    """A model of the Hugging Face hub, which is loaded when first needed.
+
+    Args:
+        copies: a folder that holds a copy of it, under the last part of its name.
+    """
+
+    name: str
+    megabytes: int
+    files: tuple[str, ...] = "config.json", _WEIGHTS, "preprocessor_config.json"
+
+    def __init__(self, device: str = "cpu", copies: PathLike | None = None) -> None:
+        self._device = device
+        self._copy = None if copies is None else Path(copies, self.name.partition("/")[2])
+
+    @cached_property
+    def stamp(self) -> str:
+        return file_stamp(self._copy / _WEIGHTS) if self._copy else self.name
+
+    def cached(
+        self, picture: Image.Image, look: Callable[[Image.Image], dict[str, Tensor]]
+    ) -> dict[str, Tensor]:
+        """What ``look`` gives: from the disk, if these pixels were seen before."""
+        with require_extra("transformers", _PURPOSE):
+            from huggingface_hub import constants
+        digest = hashlib.sha256(f"{self.stamp} {picture.size}".encode())
+        digest.update(picture.tobytes())
+        path = Path(constants.HF_ASSETS_CACHE, "mgn", f"{digest.hexdigest()}.safetensors")
+        with suppress(OSError, SafetensorError):
+            return {name: part.clone() for name, part in load_file(path).items()}
+        with torch.no_grad():
+            seen = {name: part.cpu().contiguous() for name, part in look(picture).items()}
+        with suppress(OSError, InputError), atomic_path(path) as draft:  # a full disk only costs time
+            draft.write_bytes(save(seen))
+        return seen
+
+    def load_processor(self, kind: str, online: bool = False, **options: Any) -> Any:
+        """``online`` is for one whose files are not among `files`."""
+        with self._loading() as (transformers, source, is_here):
+            is_here = is_here and not online
+            return getattr(transformers, kind).from_pretrained(source, local_files_only=is_here, **options)
+
+    def load_network(self, kind: str) -> Any:
+        with self._loading() as (transformers, source, is_here):
+            network, report = getattr(transformers, kind).from_pretrained(
+                source,
+                local_files_only=is_here,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+            )
+        if report["missing_keys"]:
+            raise InputError(f"{source}: is no copy of {self.name}")
+        return network.to(find_device(self._device))
+
+    @cached_property
+    def _is_here(self) -> bool:
+        """If not, this says what will be fetched."""
+        from huggingface_hub import try_to_load_from_cache
+
+        if self._copy and not self._copy.is_dir():
+            raise InputError(f"{self._copy}: is missing; put a copy of {self.name} there")
+        if self._copy or all(isinstance(try_to_load_from_cache(self.name, one), str) for one in self.files):
+            return True
+        print(f"Fetching {self.name} ({self.megabytes} MB) from the Hugging Face hub, once.", file=sys.stderr)
+        return False
+
+    @contextmanager
+    def _loading(self) -> Iterator[tuple[Any, str, bool]]:
+        with require_extra("transformers", _PURPOSE):
+            import transformers
+        source, is_here = str(self._copy or self.name), self._is_here
+        try:
+            with torch.inference_mode(False), quietly(transformers.logging, hide_bars=is_here):
+                yield transformers, source, is_here
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            if is_here:
+                cause = " ".join(str(error).split())[:200]
+                raise InputError(f"{source}: is no sound copy of {self.name}: {cause}") from None
+            raise InputError(
+                f"{self.name} could not be fetched; go online once, or give a folder of copies as --parser"
+            ) from None
