@@ -9,8 +9,7 @@ import sys
 
 SCENES = "--scenes DATA/clevr/CLEVR_val_scenes.json"
 COMMANDS = [
-    f"eval --questions DATA/clevr/val_official.json {SCENES}",
-    f"eval --questions DATA/clevr/humans_val.json {SCENES}",
+    f"eval --model clevr --questions DATA/clevr/val_official.json {SCENES}",
     "eval --questions DATA/clevr/image_questions.json.gz --images DATA/clevr/images",
     f"closure run --data DATA/closure {SCENES}",
     "closure run",

@@ -24,7 +24,16 @@ def blocks(page, language):
         ("README.md", "."),
         *(
             (f"docs/{name}.md", ".")
-            for name in ("python", "programs", "matching", "explain", "worlds", "extending", "scene-graphs")
+            for name in (
+                "python",
+                "programs",
+                "matching",
+                "explain",
+                "worlds",
+                "extending",
+                "scene-graphs",
+                "everyday",
+            )
         ),
         ("docs/debugging.md", "examples/debugging"),
     ],

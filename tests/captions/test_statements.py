@@ -1,10 +1,12 @@
 """The default caption checker, which runs a caption's program."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
 import mgn
+from tests.executor.samples import scene_of
 from tests.executor.test_libraries import SCENE
 
 
@@ -62,3 +64,26 @@ def test_it_reads_the_classifiers_captions_too(checker):
 def test_it_is_saved_and_opened_again(checker, tmp_path):
     checker.save(tmp_path)
     assert mgn.CaptionChecker.load(tmp_path).check(SCENE, "two balls") == checker.check(SCENE, "two balls")
+
+
+def test_a_later_sentence_speaks_of_what_an_earlier_one_brought_in():
+    checker = mgn.CaptionChecker.load()
+    scene = scene_of(
+        [
+            "small gray rubber cube",
+            "large red metal cube",
+            "small blue metal sphere",
+            "small red metal cylinder",
+        ]
+    )
+    assert checker.check(scene, "There is a red cube. The cube is large.").truth
+    assert not checker.check(scene, "There is a gray cube. The cube is large.").truth
+    assert checker.check(scene, "There are two red things. Each is metal.").truth
+    assert not checker.check(scene, "There is a blue ball. There is another blue ball.").truth
+
+
+def test_a_tie_is_not_called_false():
+    scene = scene_of(["large gray rubber cube", "large red metal cube"])
+    scene = replace(scene, objects=tuple(replace(item, position=None) for item in scene.objects))
+    with pytest.raises(mgn.InputError, match="does not tell apart"):
+        mgn.CaptionChecker.load().check(scene, "The largest thing is red")

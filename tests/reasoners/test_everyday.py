@@ -34,6 +34,9 @@ def model():
         ("What color is the thing farthest from the cube?", "blue"),
         ("What is the most common color?", "red"),
         ("How many red, green and blue spheres are there?", "2"),
+        ("how many non-blue spheres are there", "1"),
+        ("If I add one cube, how many cubes will there be?", "2"),
+        ("# of reds", "3"),
         ("Is the cube red or blue?", "red"),
         ("Are there more cubes or spheres?", "sphere"),
         ("What do the cube and the small cylinder have in common?", "color"),
@@ -55,6 +58,7 @@ def test_it_answers_without_a_warning(model, question, answer):
         ("Are all the yellow things small?", "nothing fits 'yellow things'"),
         ("What color are the spheres?", "'spheres' has no answer"),
         ("Where is the cube?", "no program can ask this"),
+        ("What is the most common shape?", "it is a tie"),
     ],
 )
 def test_a_question_without_an_answer_names_its_phrase(model, question, phrase):

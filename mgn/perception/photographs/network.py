@@ -13,7 +13,7 @@ from mgn.perception.photographs.detector import WIDTH
 from mgn.perception.photographs.recogniser import GIST
 from programs.errors import InputError
 
-LABEL_CUES, EDGE_CUES = 18 + SHAPE, 6 + PAIR
+LABEL_CUES, EDGE_CUES = 18 + SHAPE, 8 + PAIR
 # What a label's or an edge's word does in the question.
 UNASKED, PRESUPPOSED, TESTED, OPTION, DESCRIBED, COMPARED = ROLES = range(6)
 ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # of label
@@ -37,7 +37,7 @@ class PhotoSettings:
 
 @dataclass(frozen=True)
 class PhotoConfig:
-    """Each word comes with how often the training graphs have it."""
+    """Each word comes with how often the training data has it."""
 
     settings: PhotoSettings
     names: dict[str, int]
@@ -52,6 +52,7 @@ class Cues(NamedTuple):
     numbers: Tensor  # [items, LABEL_CUES or EDGE_CUES]
     roles: Tensor  # [items]
     kinds: Tensor  # [items]; 0 for an edge
+    words: Tensor  # [items]: 1 + the row of an attribute or a relation, or else 0
 
 
 def _perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -91,38 +92,40 @@ class Priors(nn.Module):
         """A relation is the mean of its words [relations, 4]: [pairs, relations]."""
         return pairs @ _mean_of(self.embed_relation, words).T - 5
 
-    def company(self, others: Tensor, words: Tensor, are_subjects: Tensor, names: Tensor) -> Tensor:
-        """[links, names]: how much likelier than usual each name is at one end of a relation, as a logarithm.
+    def company(self, others: Tensor, words: Tensor, are_subjects: Tensor, labels: Tensor) -> Tensor:
+        """[links, labels]: how much likelier than usual each name is at one end of a relation or, where
+        ``words`` are zeros, each attribute is for a name. It is a logarithm.
 
         Args:
-            others: [links, WIDTH], the name at its other end; zeros for any.
+            others: [links, WIDTH], the name that is known; zeros for any.
             are_subjects: [links], whether the end in question is the subject.
         """
         sides = 2 * are_subjects[:, None].float() - 1
         links = torch.cat([self.read_name(others), _mean_of(self.embed_relation, words), sides], dim=1)
-        return self.read_link(links) @ self.read_name(names).T / 8
+        return self.read_link(links) @ self.read_name(labels).T / 8
 
 
 class Trust(nn.Module):
     """Cues to log-odds. The first cue is a fair guess, which this corrects: linearly for each role and kind,
-    and by a small network. Nothing is learned about any one word, as a few hundred pictures overfit that."""
+    and by a small network. Nothing is learned about any one name, as a few hundred pictures overfit that."""
 
-    def __init__(self, cues: int, width: int = 48) -> None:
+    def __init__(self, cues: int, words: int, width: int = 48) -> None:
         super().__init__()
         self.by_kind = nn.Embedding(len(KINDS), cues + 1)
         self.by_role = nn.Embedding(len(KINDS) * len(ROLES), cues + 1)
         self.read = nn.Linear(cues + len(KINDS), width)
         self.embed_role = nn.Embedding(len(ROLES), width)
+        self.by_word = nn.Embedding(1 + words, 1, padding_idx=0)
         last = nn.Linear(width, 1)
         self.weigh = nn.Sequential(nn.GELU(), nn.Linear(width, width), nn.GELU(), last)
-        for weight in (self.by_kind.weight, self.by_role.weight, last.weight, last.bias):
+        for weight in (self.by_kind.weight, self.by_role.weight, self.by_word.weight, last.weight, last.bias):
             nn.init.zeros_(weight)
         nn.init.normal_(self.embed_role.weight, std=0.3)
 
     def forward(self, cues: Cues) -> Tensor:
-        numbers, roles, kinds = cues
+        numbers, roles, kinds, words = cues
         weights = self.by_kind(kinds) + self.by_role(kinds * len(ROLES) + roles)
-        linear = (weights[:, :-1] * numbers).sum(1) + weights[:, -1]
+        linear = (weights[:, :-1] * numbers).sum(1) + weights[:, -1] + self.by_word(words)[:, 0]
         hidden = self.read(torch.cat([numbers, one_hot(kinds, len(KINDS))], dim=1)) + self.embed_role(roles)
         return 3 * (numbers[:, 0] + linear + self.weigh(hidden)[:, 0])
 
@@ -149,7 +152,8 @@ class PhotoNetwork(nn.Module):
         self.register_buffer("asked", torch.zeros(len(self.words)))
         self.register_buffer("usual", torch.zeros(2, len(self.words)))
         self.priors = Priors(len(config.attributes), len(parts), config.settings.width)
-        self.trust_label, self.trust_edge = Trust(LABEL_CUES), Trust(EDGE_CUES)
+        self.trust_label = Trust(LABEL_CUES, len(config.attributes))
+        self.trust_edge = Trust(EDGE_CUES, len(config.relations))
 
     def embeddings(self) -> Tensor:
         """[words, WIDTH], of length 1."""

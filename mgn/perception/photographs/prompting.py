@@ -19,7 +19,6 @@ POSITIONS = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "bottom": (1, 1)}
 AXES = "hposition", "vposition"
 _MEMBERS = 3  # of a class, for each object
 _KINDS = {"": network.ATTRIBUTE, "name": network.NAME}
-_MIDDLE = torch.tensor([[0.35, 0.35, 0.65, 0.65]])  # a box that tells nothing
 _MOST_EDGES = 500  # of a relation
 
 
@@ -100,7 +99,9 @@ class _Prompt:
                 0 * guesses,
                 role,
             )
-        if rows := vocabulary.rows(self.world.covered(word), is_name):
+        if rows := vocabulary.rows(
+            self.world.covered(word) | self.world.covered(self.world.aliases.get(word, word)), is_name
+        ):
             return self._best(rows, _MEMBERS * (1 + is_kind), role)
         if is_kind:
             return self._best([], 0, role)
@@ -152,10 +153,11 @@ class _Prompt:
         shapes = shape_features(self.sighting.boxes)[:, None].expand(-1, rows.shape[1], -1)
         cues = torch.cat([torch.stack(numbers, dim=2) / 3, shapes], dim=2).flatten(0, 1)
 
+        words = (1 + rows - vocabulary.names).clamp(min=0).flatten()
         owners = torch.arange(len(rows)).repeat_interleave(rows.shape[1]).tolist()
         offered = [argument for argument, own in enumerate(columns) for _ in range(own.rows.shape[1])]
         labels = [(owner, *label) for owner, label in zip(owners, named, strict=True)]
-        return labels, offered * len(rows), Cues(cues, whole.roles.flatten(), kinds.flatten())
+        return labels, offered * len(rows), Cues(cues, whole.roles.flatten(), kinds.flatten(), words)
 
     def _seen(self, columns: _Columns, kinds: Tensor) -> list[Tensor]:
         """The cues that do not depend on the rest of the question, each [objects, labels]."""
@@ -189,21 +191,21 @@ class _Prompt:
 
     def _company(self, columns: _Columns, mention: Mention) -> Tensor:
         """[objects, labels]: how usual a name is in the mention's relation, or an attribute for its name."""
-        sighting, vocabulary, names = self.sighting, self.vocabulary, self.vocabulary.names
-        learned, known = sighting.network, columns.rows.clamp(min=0)
-        lifts = torch.zeros(len(vocabulary.words))
-        if mention.relation and (known < names).any():
-            lifts[:names] = learned.priors.company(
-                vocabulary.name_embedding(mention.other)[None],
-                learned.relation_words([mention.relation]),
-                torch.tensor([mention.is_subject]),
-                vocabulary.embeddings[:names],
-            )[0]
-            lifts[:names] -= (lifts[:names] + vocabulary.log_counts[:names].log_softmax(0)).logsumexp(0)
-        if mention.name in vocabulary.name_rows and (known >= names).any():
-            objects = learned.priors.objects(vocabulary.name_embedding(mention.name)[None], _MIDDLE)
-            lifts[names:] = learned.priors.attributes(objects)[0].log_softmax(0)
-            lifts[names:] -= vocabulary.log_counts[names:].log_softmax(0)
+        vocabulary, names, learned = self.vocabulary, self.vocabulary.names, self.sighting.network
+        known, lifts = columns.rows.clamp(min=0), torch.zeros(len(vocabulary.words))
+        links = [
+            (slice(names), mention.relation and (known < names).any(), mention),
+            (slice(names, None), mention.name and (known >= names).any(), Mention(other=mention.name)),
+        ]
+        for rows, is_needed, (_, relation, is_subject, other) in links:
+            if is_needed:
+                lift = learned.priors.company(
+                    vocabulary.name_embedding(other)[None],
+                    learned.relation_words([relation]),
+                    torch.tensor([is_subject]),
+                    vocabulary.embeddings[rows],
+                )[0]
+                lifts[rows] = lift - (lift + vocabulary.log_counts[rows].log_softmax(0)).logsumexp(0)
         return 1.5 * lifts[known].clamp(-4, 4) * (columns.rows >= 0)
 
 
@@ -214,6 +216,7 @@ def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[in
     subjects, references = ends[pairs].unbind(2)
     table = torch.full((len(words), len(sighting.boxes), len(sighting.boxes)), -torch.inf)
     table[:, ends[:, 0], ends[:, 1]] = guesses.T
+    counts = torch.tensor([float(sighting.network.config.relations.get(word, 0)) for word in words])
     numbers = [
         best + 2,
         best - best[:, :1],
@@ -221,6 +224,8 @@ def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[in
         best - table.amax(1).gather(1, references),
         sighting.distinctness[subjects] + 2,
         sighting.distinctness[references] + 2,
+        best[:, :1].expand_as(best) + 2,
+        counts.log1p()[:, None].expand_as(best) - 6,
     ]
     geometry = pair_features(sighting.boxes[subjects], sighting.boxes[references])
     cues = torch.cat([torch.stack(numbers, dim=2) / 3, geometry], dim=2).flatten(0, 1)
@@ -231,4 +236,5 @@ def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[in
         for subject, reference in zip(own, others, strict=True)
     ]
     roles = torch.tensor(list(relations.values()), dtype=torch.long).repeat_interleave(count)
-    return edges, Cues(cues, roles, 0 * roles)
+    rows = roles.new_tensor([1 + sighting.vocabulary.relation_rows.get(word, -1) for word in words])
+    return edges, Cues(cues, roles, 0 * roles, rows.repeat_interleave(count))

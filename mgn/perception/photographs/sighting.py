@@ -39,8 +39,13 @@ class Sighting:
         self.size, self.network, self.vocabulary, names = size, network, vocabulary, vocabulary.names
         usual = _BY_FREQUENCY * (vocabulary.log_counts[:names] - 5)
         scoring = detections.embeddings, detections.shifts, detections.scales
-        distinctness = (_logits(scoring, vocabulary.embeddings[:names]) + usual).amax(1)
-        views = _objects(detections.boxes, distinctness, network.config.settings.objects)
+        logits = _logits(scoring, vocabulary.embeddings[:names])
+        # A faint box is kept if it is the best one for a name that people ask about.
+        worth = 2 * logits - logits.amax(0) + network.asked[:names].log1p() / 2
+        views = _objects(detections.boxes, worth.amax(1), network.config.settings.objects)
+        distinctness = (logits[views].amax(1) + usual).amax(1)
+        self.distinctness, order = distinctness.sort(descending=True, stable=True)
+        views = views[order]
         self.boxes = detections.boxes[views[:, 0]]
         self._views = [part[views] for part in scoring]
 
@@ -49,7 +54,6 @@ class Sighting:
         for part in recognised[:, :names], recognised[:, names:]:
             part -= part.mean(1, keepdim=True)
         self.gist, self.local = recognised[0], shares_of_halves(self.boxes, size) @ recognised[1:]
-        self.distinctness = (self.logits[:, :names] + usual).amax(1)
         named = self.logits[:, :names] + usual + _BY_GIST * ((self.gist + self.local)[:, :names] / 2 - 5)
         self.objects = network.priors.objects(
             normalize((2 * named).softmax(1) @ vocabulary.embeddings[:names], dim=1), self.boxes

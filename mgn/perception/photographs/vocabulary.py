@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from mgn.datasets.worlds import GQA, read_world
 from mgn.perception.photographs.detector import WIDTH, OpenDetector
 from mgn.perception.photographs.network import PhotoNetwork
 from programs.memo import Memo
-from programs.world import OPEN
 
 _PROMPTS = {True: ("a photo of a {}", "{}"), False: ("a photo of a {} object", "{}")}  # for a name, and else
 
@@ -23,13 +23,14 @@ def embed_words(detector: OpenDetector, words: Sequence[str], are_names: bool) -
 
 class Vocabulary:
     def __init__(self, network: PhotoNetwork, detector: OpenDetector) -> None:
-        config = network.config
+        config, world = network.config, read_world(GQA)
         self.words, self.names = network.words, len(config.names)  # the names come first
         self.embeddings, self.gists = network.embeddings(), normalize(network.gists.float(), dim=1)
         self.log_counts = torch.tensor([*config.names.values(), *config.attributes.values()]).log1p()
         self.name_rows = {word: row for row, word in enumerate(config.names)}
         self.attribute_rows = {word: row for row, word in enumerate(config.attributes, self.names)}
-        self.plurals = {OPEN.plural(word) for word in config.names if OPEN.plural(word) != word}
+        self.relation_rows = {word: row for row, word in enumerate(config.relations)}
+        self.plurals = {world.plural(word) for word in config.names if world.plural(word) != word}
         self.embed = Memo(lambda word, is_name: embed_words(detector, [word], is_name)[0], 4096)
 
     def name_embedding(self, word: str) -> Tensor:

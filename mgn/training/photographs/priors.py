@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from executor.scene import Scene
 from mgn.perception.photographs.appearance import colour_features
 from mgn.perception.photographs.network import PhotoNetwork
 from mgn.training.engine.loop import Objective
+from mgn.training.photographs.company import Company, edges_of
 
 _MOST_OBJECTS = 24  # of a graph
-_MOST_TRIPLES = 400  # of a batch
+_COMPANY = 5.0  # the weight of its loss
 
 
 class Graph(NamedTuple):
@@ -70,32 +71,23 @@ class Graphs:
         )
 
 
-def edges_of(scene: Scene) -> list[tuple[int, str, int]]:
-    listed = [
-        (i, word, j)
-        for word, lists in scene.relationships.items()
-        for j, own in enumerate(lists)
-        for i in own
-    ]
-    return [*listed, *(edge[:3] for edge in scene.edges)]
-
-
 class Usual(Objective):
-    """Binary cross-entropy of each attribute of each object, and each relation of each pair; and the
-    cross-entropy of the names that a relation joins."""
+    """Binary cross-entropy of each attribute of each object, and each relation of each pair."""
 
-    def __init__(self, network: PhotoNetwork, graphs: Sequence[Graph], validation: Sequence[Graph]) -> None:
+    def __init__(
+        self, network: PhotoNetwork, company: Company, graphs: Sequence[Graph], validation: Sequence[Graph]
+    ) -> None:
         super().__init__()
+        self.company = company
         self.priors, self.graphs, self.validation, self.size = network.priors, graphs, validation, len(graphs)
         self.register_buffer("embeddings", network.embeddings(), persistent=False)
         self.register_buffer(
             "relations", network.relation_words(list(network.config.relations)), persistent=False
         )
-        counts = torch.tensor(list(network.config.names.values()))
-        self.register_buffer("frequencies", counts.log1p(), persistent=False)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        return self._losses([self.graphs[index] for index in indices])
+        terms, company = self._losses([self.graphs[index] for index in indices]), self.company(self.priors)
+        return terms | {"company": company, "loss": terms["loss"] + _COMPANY * company}
 
     def _losses(self, graphs: Sequence[Graph]) -> dict[str, Tensor]:
         priors, device = self.priors, self.get_buffer("embeddings").device
@@ -132,25 +124,8 @@ class Usual(Objective):
                 relations, torch.cat(stated).to(device), reduction="sum"
             ),
         }
-        terms["names"] = self._company(graphs)
         terms = {name: term / len(graphs) for name, term in terms.items()}
-        return terms | {"loss": torch.stack(list(terms.values())).sum()}
-
-    def _company(self, graphs: Sequence[Graph]) -> Tensor:
-        """Each end of each distinct triple, from the rest of it."""
-        embeddings, frequencies = self.get_buffer("embeddings"), self.get_buffer("frequencies")
-        triples = torch.cat(
-            [torch.cat([one.names[one.edges[:, :2]], one.edges[:, 2:]], dim=1) for one in graphs]
-        ).unique(dim=0)
-        triples = triples[torch.randperm(len(triples))[:_MOST_TRIPLES]].to(embeddings.device)
-        wanted, others = triples[:, :2].T.flatten(), triples[:, [1, 0]].T.flatten()
-        places = torch.arange(len(wanted), device=wanted.device)
-        is_named = places[:, None] % 8 > 0  # a question may not name the other end
-        words = self.get_buffer("relations")[triples[:, 2].repeat(2)]
-        lifts = self.priors.company(
-            embeddings[others] * is_named, words, places < len(triples), embeddings[: len(frequencies)]
-        )
-        return cross_entropy(lifts + frequencies, wanted, reduction="sum")
+        return terms | {"loss": terms["attributes"] + terms["relations"]}
 
     def validate(self) -> Mapping[str, float]:
         terms = {name: float(term) for name, term in self._losses(self.validation).items()}

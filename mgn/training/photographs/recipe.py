@@ -23,6 +23,7 @@ from mgn.io.output import PathLike
 from mgn.perception.photographs.detector import OpenDetector, thumbnail_of
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork, PhotoSettings
 from mgn.perception.photographs.parser import PhotoParser
+from mgn.perception.photographs.prompting import POSITIONS
 from mgn.perception.photographs.recogniser import SCALE, Recogniser
 from mgn.perception.photographs.scenes import plain_scene
 from mgn.perception.photographs.sighting import Sighting
@@ -34,11 +35,13 @@ from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import content_digest, describe_with, refuse_tests, training_record
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
-from mgn.training.photographs.priors import Graph, Graphs, Usual, edges_of
+from mgn.training.photographs.company import Company, edges_of, facts_of_program, facts_of_scene
+from mgn.training.photographs.priors import Graph, Graphs, Usual
 from mgn.training.photographs.trust import Trusting, asked_of
 from programs.errors import InputError
+from programs.world import World
 
-_LEAST_COUNT = 3
+_LEAST_COUNT = 6
 _PICTURED = 4  # how much more often a graph is shown if its photograph is at hand
 _AT_ONCE = 32
 
@@ -49,7 +52,7 @@ class PhotoRecipe:
     priors: Schedule = Schedule(
         2500, batch_size=16, learning_rate=4e-3, weight_decay=0.05, validate_every=500
     )
-    trust: Schedule = Schedule(600, batch_size=48, learning_rate=5e-3, weight_decay=0.02, validate_every=600)
+    trust: Schedule = Schedule(800, batch_size=64, learning_rate=5e-3, weight_decay=0.02, validate_every=800)
 
 
 def photo_recipe(
@@ -83,7 +86,7 @@ def train_photo_parser(
         questions: with programs and answers, about photographs in ``images``. Those of a tenth of the
             photographs choose the checkpoint.
         graphs: scene graphs with boxes. Those whose photograph is in ``images`` also teach colours.
-        more_questions: with programs, about any photographs. They only show which words people ask about.
+        more_questions: with programs, about any photographs. They show which words people use, and together.
         leave_out: a test's questions, whose photographs are not learned from.
         model: the MGN that is to answer. It does not change.
     """
@@ -104,7 +107,7 @@ def train_photo_parser(
         by_picture[folder.for_question(question)].append(question)
     if len(by_picture) < 2:
         raise InputError("training needs questions with programs and answers about at least two photographs")
-    config = _config(recipe.model, scenes, questions)
+    config = _config(recipe.model, reasoner.world, scenes, [*questions, *more_questions])
 
     data = {
         "training": describe_with(questions, folder),
@@ -125,13 +128,12 @@ def train_photo_parser(
         torch.manual_seed(seed)
         network, detector, recogniser = PhotoNetwork(config), OpenDetector(device), Recogniser(device)
         _embed_words(network, detector, recogniser)
-        said = Counter(
-            step.value for one in (*questions, *more_questions) if one.program for step in one.program.steps
-        )
+        programs = [one.program for one in (*questions, *more_questions) if one.program]
+        said = Counter(step.value for program in programs for step in program.steps)
         network.asked.copy_(torch.tensor([said[word] for word in network.words]))
-        figures = {
-            "priors": fit(Usual(network, *_graphs(network, scenes, folder)), recipe.priors, run, "priors")
-        }
+        facts = chain(*map(facts_of_scene, scenes), *map(facts_of_program, programs))
+        priors = Usual(network, Company(network, facts), *_graphs(network, scenes, folder))
+        figures = {"priors": fit(priors, recipe.priors, run, "priors")}
 
         vocabulary, matcher = Vocabulary(network.cpu().eval(), detector), reasoner.network.matcher
 
@@ -149,7 +151,7 @@ def train_photo_parser(
         for path, own in tqdm(by_picture.items(), "questions", disable=not run.progress, mininterval=1):
             scene = plain_scene(sight(path)[0])
             parts = (own[start : start + _AT_ONCE] for start in range(0, len(own), _AT_ONCE))
-            asked.append([one for part in parts for one in asked_of(matcher, reasoner.world, scene, part)])
+            asked.append([one for part in parts for one in asked_of(reasoner, scene, part)])
         training, held = (list(chain.from_iterable(part)) for part in _split(asked))
         figures["trust"] = fit(Trusting(network, matcher, training, held), recipe.trust, run, "trust")
 
@@ -166,19 +168,34 @@ def _embed_words(network: PhotoNetwork, detector: OpenDetector, recogniser: Reco
         table.copy_((127 * vectors / vectors.abs().amax(1, keepdim=True)).round())
 
 
-def _config(settings: PhotoSettings, scenes: Sequence[Scene], questions: Sequence[Question]) -> PhotoConfig:
-    def counted(words: Iterable[str]) -> dict[str, int]:
-        return {word: count for word, count in sorted(Counter(words).items()) if count >= _LEAST_COUNT}
+def _config(
+    settings: PhotoSettings, world: World, scenes: Sequence[Scene], questions: Sequence[Question]
+) -> PhotoConfig:
+    def counted(seen: Iterable[str], asked: Iterable[str]) -> dict[str, int]:
+        seen, asked = Counter(seen), Counter(asked)
+        counts = sorted((seen + asked).items())
+        return {word: count for word, count in counts if count >= _LEAST_COUNT or asked[word] > 1}
 
     objects = [item for scene in scenes for item in scene.objects if item.box]
-    names = counted(item.attributes["name"] for item in objects if "name" in item.attributes)
-    attributes = counted(label.value for item in objects for label in item.holding if not label.attribute)
-    relations = counted(word for scene in scenes for _, word, _ in edges_of(scene))
-    if not (names and attributes and relations):
+    if not (any(item.holding for item in objects) and any(map(edges_of, scenes))):
         raise InputError("the graphs need objects with names, boxes, attributes and relations")
     steps = [step for one in questions if one.program for step in one.program.steps]
-    asked = counted(step.value for step in steps if step.operation in ("subjects", "objects"))
-    return PhotoConfig(settings, names, attributes, dict.fromkeys(asked, 0) | relations)
+    filters = [step for step in steps if step.operation == "filter"]
+    names = counted(
+        (item.attributes["name"] for item in objects if "name" in item.attributes),
+        (step.value for step in filters if step.attribute == "name" and step.value not in world.classes),
+    )
+    attributes = counted(
+        (label.value for item in objects for label in item.holding if not label.attribute),
+        (step.value for step in filters if not step.attribute and step.value not in POSITIONS),
+    )
+    relations = counted(
+        (word for scene in scenes for _, word, _ in edges_of(scene)),
+        (step.value for step in steps if step.operation in ("subjects", "objects")),
+    )
+    if not (names and attributes and relations):
+        raise InputError("too few names, attributes or relations recur in the graphs and questions")
+    return PhotoConfig(settings, names, attributes, relations)
 
 
 def _split(items: list) -> tuple[list, list]:

@@ -14,12 +14,14 @@ from mgn.perception.photographs.network import Cues, PhotoNetwork, Trust
 from mgn.perception.photographs.prompting import possible_parts
 from mgn.perception.photographs.scenes import PhotoScene
 from mgn.reasoners.mgn.label_graphs import Query
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.mgn.search import candidates
 from mgn.reasoners.mgn.soft_matcher import SoftMatcher, Target
 from mgn.training.engine.loop import Objective
-from programs.world import World
 
 _BATCH = 64
 _FLOOR = 0.01  # bounds what a missed object, or a wrong answer in the data, can do
+_WORD_PULL = 3e-3
 
 
 class Asked(NamedTuple):
@@ -35,11 +37,19 @@ class Asked(NamedTuple):
 
 
 @torch.no_grad()
-def asked_of(
-    matcher: SoftMatcher, world: World, scene: PhotoScene, questions: Sequence[Question]
-) -> list[Asked]:
-    assert scene.sighting is not None
-    answered = [(one.program, one.answer, one.question) for one in questions if one.program and one.answer]
+def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) -> list[Asked]:
+    """With the programs that the model itself writes, as those are what it will run."""
+    network, matcher, world = reasoner.network, reasoner.network.matcher, reasoner.world
+    assert scene.sighting is not None and matcher is not None
+    texts = [reasoner.text_parser.parse(one.question) for one in questions]
+    written = candidates(network, network(texts, [None] * len(texts)), texts, 1)
+    answered = [
+        (program, answer, texts[row].text)
+        for row, readings in written.items()
+        if (program := next(readings).program) and (answer := questions[row].answer)
+    ]
+    if not answered:
+        return []
     parts = [possible_parts(scene.sighting, program, world, text) for program, _, text in answered]
     queries = [Query(program) for program, _, _ in answered]
     targets = [
@@ -86,7 +96,9 @@ class Trusting(Objective):
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         asked = [self.asked[index] for index in indices]
         likelihood = self._run(asked).likelihood([one.answer for one in asked])
-        return {"loss": -(likelihood + _FLOOR).log().mean()}
+        answers = -(likelihood + _FLOOR).log().mean()
+        pull = sum(trust.by_word.weight.square().sum() for trust in (self.trust_label, self.trust_edge))
+        return {"answers": answers, "loss": answers + _WORD_PULL * pull}
 
     def validate(self) -> Mapping[str, float]:
         right, logs = 0, 0.0

@@ -15,7 +15,7 @@ from mgn.reasoners.mgn.confidence import two_questions
 from mgn.reasoners.mgn.search import Reading
 from mgn.reasoners.mgn.settings import Wording
 from parsers.graphs.graph import Graph
-from parsers.text.symbols import symbols_of
+from parsers.text.symbols import is_adjective, symbols_of
 from programs.catalogue import Function
 from programs.phrase import FOREIGN, Phrase
 from programs.program import Program
@@ -89,24 +89,19 @@ def misreading(text: Graph, reading: Reading, wording: Wording, world: World) ->
         if word in wording.functions and traits.isdisjoint(wording.functions[word])
         if not (is_familiar and wording.functions[word])
     ]
-    if not (is_familiar or reading.loosened is not None):
-        unsaid += _unused(text, reading, world)
+    tokens = set(reading.program.to_tokens()) if reading.program else set()
+    unsaid += [
+        text.text[slice(*phrase.span)]
+        for phrase in text.phrases
+        if phrase.kind == "mention" and not tokens.issuperset(tokens_of(phrase, world))
+        if not (is_familiar and is_adjective(phrase, world))  # "as big as", "on a gray floor"
+    ]
     if unsaid:
         return f"the program leaves out {_listed(dict.fromkeys(unsaid))}, and may mean something else"
     uncalled = [name for name, cues in wording.cues.items() if name in traits and set(cues).isdisjoint(words)]
     if uncalled and not is_familiar and reading.loosened is None:
         return f"the program has the step {uncalled[0]}, which no word seems to call for"
     return None
-
-
-def _unused(text: Graph, reading: Reading, world: World) -> list[str]:
-    """The mentions for which the program has no steps."""
-    tokens = set(reading.program.to_tokens()) if reading.program else set()
-    return [
-        text.text[slice(*phrase.span)]
-        for phrase in text.phrases
-        if phrase.kind == "mention" and not tokens.issuperset(tokens_of(phrase, world))
-    ]
 
 
 def _clash(program: Program) -> str | None:
