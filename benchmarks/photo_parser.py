@@ -30,7 +30,7 @@ def scored(questions, **source):
 
 
 def from_the_question_alone():
-    """The commonest training answer to the same program or, failing that, to ever less of it."""
+    """The commonest training answer to the same gold program or, failing that, to ever less of it."""
 
     def keys(program):
         tokens = program.to_tokens() if program else []
@@ -41,17 +41,17 @@ def from_the_question_alone():
         for key in keys(one.program):
             answers[key][one.answer] += 1
     right = 0
-    for item in mgn.predict(model, dev, images=images, parser=parser):
-        program = item.prediction.program
+    for item in dev:
+        program = item.program
         key = next(key for key in keys(program) if answers[key].total() >= 3)
         guess = answers[key].most_common(1)[0][0]
         if not key and program and program.steps[-1].options[1:]:
             guess = program.steps[-1].options[0].word
-        right += guess == item.question.answer
+        right += guess == item.answer
     return {"right": right, "total": len(dev)}
 
 
-parser.detector.embed(["load"])
+parser.see(images / train[0].image_filename)  # loads the models
 start = time.process_time()
 parser.with_scenes([mgn.Example("", image=images / name) for name in names])
 figures = {"CPU seconds a photograph": (time.process_time() - start) / len(names)}
@@ -77,6 +77,11 @@ figures["dev_official, gold graphs"] = scored(
     pictured, scenes=mgn.read_scenes(folder / "dev_sceneGraphs.json.gz")
 )
 figures["dev_official, pixels"] = scored(pictured, images=images, parser=parser)
+
+plain = mgn.PhotoParser(*sys.argv[2:], device="cpu")
+plain.network.gists.zero_()
+plain.network.usual[1] = 0
+figures["dev_photos, without SigLIP"] = scored(dev, images=images, parser=plain)
 
 untrained = type(parser.network)(parser.network.config)
 parser.network.trust_label, parser.network.trust_edge = untrained.trust_label, untrained.trust_edge

@@ -5,12 +5,15 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mgn.cli.paths import FilePath, ModelName
 from mgn.nn.default_device import DEFAULT_DEVICE
+
+if TYPE_CHECKING:
+    from executor.scene import Scene
 
 PATH, MODEL = FilePath(), ModelName()
 
@@ -19,7 +22,7 @@ seed = click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Se
 device = click.option(
     "--device",
     callback=lambda _, __, name: name or DEFAULT_DEVICE,
-    help="cpu, cuda, cuda:N, mps or auto.  [default: cpu, but a photograph's detector takes any GPU]",
+    help="cpu, cuda, cuda:N, mps or auto.  [default: cpu, but photographs take any GPU]",
 )
 model = click.option(
     "--model", type=MODEL, help="A model's folder, or the name of a shipped one.  [default: the best shipped]"
@@ -55,3 +58,10 @@ def stacked(decorators: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
 def print_json(result: object) -> None:
     escaped = codecs.lookup(sys.stdout.encoding or "utf-8").name != "utf-8"  # as in a pipe on Windows
     click.echo(json.dumps(result, indent=2, ensure_ascii=escaped, default=str))
+
+
+def warning_of(scene: "Scene") -> dict[str, str]:
+    """The field that a JSON result gains if its picture was none of CLEVR's."""
+    from mgn.perception.example import not_clevr
+
+    return {"warning": warning} if (warning := not_clevr(scene)) else {}

@@ -13,7 +13,10 @@ from mgn.cli import options, question_options
 @click.command("images")
 @click.argument("source", type=options.PATH, metavar="DIR")
 @click.option(
-    "--out", type=options.PATH, required=True, help="The scene file: .json or .jsonl, or either .gz."
+    "--out",
+    type=options.PATH,
+    required=True,
+    help="The scene file: .json or, but for GQA's, .jsonl; or either .gz.",
 )
 @click.option("--draw", type=options.PATH, help="Also draw what was found, into this folder.")
 @click.option(
@@ -51,4 +54,5 @@ def command(
     else:
         left_out = f"; {len(result.failures):,} left out" if result.failures else ""
         images = "1 image" if result.images == 1 else f"{result.images:,} images"
-        click.echo(f"Wrote {out}: {result.objects:,} objects in {images}{left_out}.")
+        objects = "1 object" if result.objects == 1 else f"{result.objects:,} objects"
+        click.echo(f"Wrote {out}: {objects} in {images}{left_out}.")

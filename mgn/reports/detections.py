@@ -31,6 +31,8 @@ def draw_objects(image: Image.Image, scene: Scene) -> Image.Image:
         if item.pixel_coords:
             centre = (scale * item.pixel_coords[0], scale * item.pixel_coords[1])
             pen.text(centre, str(index), ink, font, anchor="mm", stroke_width=2, stroke_fill="black")
+        elif item.box:
+            pen.text((xs[0] + 3, ys[0] + 1), str(index), ink, font, stroke_width=2, stroke_fill="black")
         label = scene.describe(index) + ("" if item.confidence is None else f"  {item.confidence:.0%}")
         pen.text((line + index // rows * width / 2, height + line * (index % rows + 0.5)), label, ink, font)
     return sheet

@@ -116,7 +116,7 @@ def test_it_gives_the_official_engines_answers_and_refusals(data):
         "only(filter[red](scene), filter[round](scene))",
         "most(filter[red](scene), filter[round](scene))",
         "add(count(filter[red](scene)), times[2](count(filter[round](scene))))",
-        "at_least(count(filter[round](scene)), number[2])",
+        "at_least(count(filter[red](scene)), number[2])",
         "count(union(filter[red](scene), subjects[on](filter_name[mat](scene))))",
     ],
 )

@@ -2,9 +2,12 @@
 
 import json
 import os
+import pickle
 import re
+import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -67,6 +70,22 @@ def test_answers_come_from_the_picture(parser, model):
     assert model.ask(scenes[0], "Is there a narwhal?").answer == "no"  # a word outside the vocabulary
 
 
+def test_faint_boxes_do_not_add_up(parser, model):
+    scene = parser.see(PHOTO)
+    asked = "How many elephants are there?", "How many people are there?", "Is it indoors?", "Is it outdoors?"
+    assert [model.ask(scene, one).answer for one in asked] == ["0", "1", "yes", "no"]
+    assert (
+        model.ask(Image.effect_mandelbrot((320, 240), (-2, -1, 1, 1), 50), "Is there a person?").answer
+        == "no"
+    )
+
+
+def test_a_pickled_model_leaves_the_large_networks_behind(hub, model):
+    answer = model.ask(PHOTO, "Is there an aardvark?").answer
+    stored = pickle.dumps(model)
+    assert len(stored) < 50e6 and pickle.loads(stored).ask(PHOTO, "Is there an aardvark?").answer == answer
+
+
 def test_captions_are_judged(hub):
     checker = mgn.CaptionChecker.load("gqa")
     true, false = (checker.check(PHOTO, text) for text in ("a person wearing a hat", "a dog on a couch"))
@@ -92,7 +111,7 @@ def test_copies_of_a_picture_give_its_scene_from_the_cache(parser, tmp_path, mon
 
 def test_a_parsed_graph_can_be_corrected(hub, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert cli("parse", "images", PHOTO, "--model", "gqa", "--out", "graphs.json").exit_code == 0
+    assert cli("parse", PHOTO, "--model", "gqa", "--out", "graphs.json").exit_code == 0
     graphs = json.loads(Path("graphs.json").read_text())
     graph = graphs["grace_hopper"]
     assert (graph["width"], graph["height"]) == (512, 600)
@@ -112,33 +131,38 @@ def test_a_folder_of_copies_stands_in_for_the_hub(hub, parser, tmp_path):
 
 
 def test_offline_one_line_says_what_to_do(tmp_path):
+    with socket.socket() as own:  # a port of ours, on which nothing listens
+        own.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{own.getsockname()[1]}"
     unset = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     result = subprocess.run(
         [sys.executable, "-m", "mgn", "ask", PHOTO, "Is there a flag?", "--model", "gqa"],
-        env=unset | {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"},
+        env=unset | {"HF_HOME": str(tmp_path), "HF_ENDPOINT": endpoint, "NO_PROXY": "127.0.0.1"},
         capture_output=True,
         encoding="utf-8",
         check=False,
     )
-    assert result.returncode == 1 and "go online once" in result.stderr.splitlines()[-1]
-    assert "Traceback" not in result.stderr
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1) and "go online once" in result.stderr
 
 
 def test_a_clevr_model_names_the_one_for_photographs(cli, tmp_path):
     with pytest.warns(mgn.NotClevrWarning, match="--model gqa"):
         assert "--model gqa" in mgn.load().ask(PHOTO, "How many cubes are there?").warning
-    mgn.write_questions([mgn.Question("Is there a cube?", 0, image_filename=PHOTO.name)], tmp_path / "q.json")
+    mgn.write_questions(tmp_path / "q.json", [mgn.Question("Is there a cube?", 0, image_filename=PHOTO.name)])
     cli(
         "predict", "--questions", tmp_path / "q.json", "--images", PHOTO.parent, "--out", tmp_path / "p.jsonl"
     )
     assert "--model gqa" in json.loads((tmp_path / "p.jsonl").read_text())["warning"]
+    cli("parse", "images", PHOTO, "--out", tmp_path / "scene.json")
+    for call in ("ask", tmp_path / "scene.json", "Is there a cube?"), ("exec", "count(scene)", PHOTO):
+        assert "--model gqa" in json.loads(cli(*call, "--json").stdout)["warning"]
 
 
 def test_training_learns_from_answers_and_leaves_out_a_test(hub, model, tmp_path):
     for name in "abc":
         (tmp_path / f"{name}.jpg").write_bytes(PHOTO.read_bytes())
     (room,) = mgn.read_scenes(ROOT / "mgn/experiments/living_room.json").values()
-    graphs = mgn.Scenes(dict.fromkeys(range(6), room))
+    graphs = mgn.Scenes(replace(room, image_index=index, image_filename=None) for index in range(6))
     program = mgn.parse_program("exist(filter_name[cat](scene))", GQA)
     # No cat shows, so only learning can make the answer yes.
     asked = [

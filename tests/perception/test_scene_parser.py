@@ -12,7 +12,6 @@ from PIL import Image
 
 from mgn.datasets.clevr.scenes import read_scenes, write_scenes
 from mgn.evaluation.parsing import matched_objects, score_scenes
-from mgn.perception import scene_parser
 from mgn.perception.example import Example
 from mgn.perception.scene_parser import NotClevrWarning, SceneParser, load_parser
 from mgn.perception.sources import load_scene
@@ -118,7 +117,7 @@ def test_folding_the_batch_norms_changes_no_object(parser, pictures):
 
 
 def test_only_the_latest_images_are_remembered(tmp_path, pictures, monkeypatch):
-    monkeypatch.setattr(scene_parser, "REMEMBERED", 2)
+    monkeypatch.setattr(SceneParser, "remembered", 2)
     parser, examples = SceneParser(), [Example("?", image=tmp_path / f"{name}.png") for name in "abc"]
     for example in examples:
         Image.fromarray(pictures[0].image).save(example.image)

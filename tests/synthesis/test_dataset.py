@@ -9,6 +9,7 @@ import pytest
 
 import mgn
 from executor.interpreter import run
+from executor.library import clevr
 from mgn.synthesis.camera import Camera
 from mgn.synthesis.dataset import make_closure_tests, make_data, make_questions, make_scenes
 from mgn.synthesis.scenes import make_scene
@@ -99,7 +100,8 @@ def test_all_kinds_occur_with_balanced_answers(made):
     )
     hops = {structure(q.program).count("relate") for q in questions if "hop" in q.family}
     operations = {step.name for q in questions for step in q.program.steps}
-    assert hops == {0, 1, 2, 3} and operations == set(made[0].catalogue.names()) - {"equal_object"}
+    of_clevr = {one.name for one in made[0].catalogue.functions if one.meaning.__module__ == clevr.__name__}
+    assert hops == {0, 1, 2, 3} and operations == of_clevr - {"equal_object"}
 
 
 def test_the_words_are_the_programs_filters_and_relations(made):

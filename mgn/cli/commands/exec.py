@@ -117,7 +117,7 @@ def _run_program(text: str, source: str, sources: Sources, world: "World", given
         comparison = compare_scenes(execution, sources.load(against, world, given["against_index"]))
 
     if given["as_json"]:
-        options.print_json((comparison or execution).to_json())
+        options.print_json((comparison or execution).to_json() | options.warning_of(execution.scene))
     elif comparison or given["trace"]:
         click.echo(with_scenes(comparison or execution))
     elif execution.answer is None:

@@ -45,6 +45,6 @@ def command(
     if draw:
         write_drawing(draw, draw_correspondence(result.plan.tolist(), said, seen), [source])
     if as_json:
-        options.print_json(match_json(result, said, seen))
+        options.print_json(match_json(result, said, seen) | options.warning_of(scene))
     else:
         click.echo(f"{scene.listing()}\n\n{format_match(result, said, seen)}")

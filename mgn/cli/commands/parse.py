@@ -8,7 +8,15 @@ import mgn
 from mgn.cli import options, parse_images, parse_text
 
 
-@click.group()
+class _ImagesByDefault(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        is_source = args[0] not in self.commands and Path(args[0]).exists()
+        return super().resolve_command(ctx, ["images", *args] if is_source else args)
+
+
+@click.group(cls=_ImagesByDefault)
 def command() -> None:
     """Text to graphs, and images to scenes."""
 

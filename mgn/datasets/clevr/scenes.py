@@ -31,6 +31,7 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     image_filename: str | None = None
     split: str | None = None
     parsed: bool = False
+    doubt: str | None = None
     edges: Any = None  # read only in an open world
 
 
@@ -142,7 +143,15 @@ class _Reader:
         index = named_index if index is None else index
         edges = read_edges(record.edges) if self.world.open else ()
         return Scene(
-            tuple(objects), relationships, index, filename, split, self.last_directions, parsed, edges
+            tuple(objects),
+            relationships,
+            index,
+            filename,
+            split,
+            self.last_directions,
+            parsed,
+            edges,
+            record.doubt,
         )
 
     def known(self, by_relation: dict[str, Any] | None) -> dict[str, Any]:
@@ -218,6 +227,7 @@ def _scene_record(scene: Scene) -> dict[str, object]:
         "relationships": scene.relationships,
         "directions": scene.directions,
         "parsed": scene.parsed or None,
+        "doubt": scene.doubt,
         "edges": [edge._asdict() for edge in scene.edges] or None,
     }
     return {name: value for name, value in fields.items() if value is not None}

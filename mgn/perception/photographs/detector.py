@@ -33,7 +33,7 @@ def thumbnail_of(picture: Image.Image) -> Tensor:
 
 class OpenDetector(HubModel):
     name, megabytes = "google/owlvit-base-patch32", 613
-    files = (*HubModel.files, "vocab.json")
+    files = (*HubModel.files, "vocab.json", "merges.txt")
 
     def detect(self, picture: Image.Image) -> Detections:
         return Detections(**self.cached(picture, self._detect))

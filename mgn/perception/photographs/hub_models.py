@@ -39,9 +39,17 @@ class HubModel:
         self._device = device
         self._copy = None if copies is None else Path(copies, self.name.partition("/")[2])
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy loads the network again, if it needs it."""
+        return {"_device": self._device, "_copy": self._copy}
+
     @cached_property
     def stamp(self) -> str:
-        return file_stamp(self._copy / _WEIGHTS) if self._copy else self.name
+        if self._copy is None:
+            return self.name
+        if missing := [one for one in self.files if not (self._copy / one).is_file()]:
+            raise InputError(f"{self._copy / missing[0]}: is missing; put a copy of {self.name} there")
+        return file_stamp(self._copy / _WEIGHTS)
 
     def cached(
         self, picture: Image.Image, look: Callable[[Image.Image], dict[str, Tensor]]
@@ -82,12 +90,14 @@ class HubModel:
     @cached_property
     def _is_here(self) -> bool:
         """If not, this says what will be fetched."""
-        from huggingface_hub import try_to_load_from_cache
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
-        if self._copy and not self._copy.is_dir():
-            raise InputError(f"{self._copy}: is missing; put a copy of {self.name} there")
         if self._copy or all(isinstance(try_to_load_from_cache(self.name, one), str) for one in self.files):
             return True
+        try:  # a download would try again for minutes
+            get_hf_file_metadata(hf_hub_url(self.name, self.files[0]))
+        except Exception:  # noqa: BLE001 - its transport's errors have no common base
+            raise self._unreachable() from None
         print(f"Fetching {self.name} ({self.megabytes} MB) from the Hugging Face hub, once.", file=sys.stderr)
         return False
 
@@ -99,10 +109,13 @@ class HubModel:
         try:
             with torch.inference_mode(False), quietly(transformers.logging, hide_bars=is_here):
                 yield transformers, source, is_here
-        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-            if is_here:
-                cause = " ".join(str(error).split())[:200]
-                raise InputError(f"{source}: is no sound copy of {self.name}: {cause}") from None
-            raise InputError(
-                f"{self.name} could not be fetched; go online once, or give a folder of copies as --parser"
-            ) from None
+        except Exception as error:  # noqa: BLE001 - of the hub's client, or any of the files' readers
+            if not is_here:
+                raise self._unreachable() from None
+            cause = " ".join(str(error).split())[:200]
+            raise InputError(f"{source}: is no sound copy of {self.name}: {cause}") from None
+
+    def _unreachable(self) -> InputError:
+        return InputError(
+            f"{self.name} could not be fetched; go online once, or give a folder of copies as --parser"
+        )

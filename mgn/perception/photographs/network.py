@@ -13,7 +13,8 @@ from mgn.perception.photographs.detector import WIDTH
 from mgn.perception.photographs.recogniser import GIST
 from programs.errors import InputError
 
-LABEL_CUES, EDGE_CUES = 18 + SHAPE, 8 + PAIR
+CIRCUMSTANCES = 11
+LABEL_CUES, EDGE_CUES = 18 + SHAPE + CIRCUMSTANCES, 8 + PAIR
 # What a label's or an edge's word does in the question.
 UNASKED, PRESUPPOSED, TESTED, OPTION, DESCRIBED, COMPARED = ROLES = range(6)
 ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # of label

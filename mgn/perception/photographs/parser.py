@@ -1,15 +1,19 @@
 """The scene parser for photographs."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import torch
 from PIL import Image
 
 from executor.scene import Scene
+from mgn.io.images import ImageSource
 from mgn.io.model_folder import SHIPPED, find_model, read_model
 from mgn.io.output import PathLike
 from mgn.nn.default_device import for_large_model
+from mgn.perception.example import Example
 from mgn.perception.photographs.detector import OpenDetector
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork
 from mgn.perception.photographs.recogniser import Recogniser
@@ -36,6 +40,7 @@ class PhotoParser(SceneParser):
     ) -> None:
         super().__init__(parser or SHIPPED / PHOTO_PARSER, for_large_model(device))
         self.detector, self.recogniser = OpenDetector(self.device, copies), Recogniser(self.device, copies)
+        self._last: tuple[Image.Image, Scene] | None = None
 
     @cached_property
     def network(self) -> PhotoNetwork:
@@ -51,8 +56,18 @@ class PhotoParser(SceneParser):
         return f"{super().stamp} {self.detector.stamp} {self.recogniser.stamp}"
 
     def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
-        return [plain_scene(self.sight(picture)) for picture in pictures]
+        return list(map(self._scene_of, pictures))
 
-    def sight(self, picture: Image.Image) -> Sighting:
-        seen = self.detector.detect(picture), self.recogniser.look(picture)
-        return Sighting(*seen, picture.size, self.network, self._vocabulary)
+    def see(self, image: ImageSource) -> Scene:
+        """Further questions about a file do not decode it again."""
+        if isinstance(image, str | os.PathLike) and Path(image).is_file():
+            (example,) = self.with_scenes([Example("", image=Path(image))])
+            if example.scene is not None:
+                return example.scene
+        return super().see(image)
+
+    def _scene_of(self, picture: Image.Image) -> Scene:
+        if self._last is None or self._last[0] != picture:
+            seen = self.detector.detect(picture), self.recogniser.look(picture)
+            self._last = picture, plain_scene(Sighting(*seen, picture.size, self.network, self._vocabulary))
+        return self._last[1]

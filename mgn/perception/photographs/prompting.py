@@ -9,7 +9,14 @@ from executor.soft.arguments import Argument, Arguments
 from mgn.perception.photographs import network
 from mgn.perception.photographs.appearance import centres, pair_features, shape_features
 from mgn.perception.photographs.network import Cues
-from mgn.perception.photographs.roles import Mention, mentions_of, number_of, role_of, step_roles
+from mgn.perception.photographs.roles import (
+    Mention,
+    circumstances,
+    mentions_of,
+    number_of,
+    role_of,
+    step_roles,
+)
 from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 from programs.world import World
@@ -17,6 +24,7 @@ from programs.world import World
 # A box's centre along an axis, and the sign, by which GQA gives these labels and relations.
 POSITIONS = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "bottom": (1, 1)}
 AXES = "hposition", "vposition"
+SETTINGS, _NEVER = ("indoors", "outdoors"), -20.0
 _MEMBERS = 3  # of a class, for each object
 _KINDS = {"": network.ATTRIBUTE, "name": network.NAME}
 _MOST_EDGES = 500  # of a relation
@@ -28,6 +36,7 @@ class Possible(NamedTuple):
     labels: list[tuple[int, str, str]]  # object, word, attribute
     arguments: list[int]  # for each label, the argument of the program that it is offered to
     label_cues: Cues
+    guesses: Tensor  # [labels]
     edges: list[tuple[int, str, int]]
     edge_cues: Cues
 
@@ -46,6 +55,7 @@ class _Asking(NamedTuple):
     words: set[str]
     number: int  # see `number_of`
     mentions: list[Mention]  # for each argument
+    circumstances: list[list[bool]]  # likewise
 
 
 @torch.no_grad()
@@ -61,6 +71,7 @@ def possible_parts(sighting: Sighting, program: Program, world: World, question:
         {step.value for step in program.steps},
         number_of(question),
         [mentions[one.place] for one in arguments.labels],
+        circumstances(program, arguments.labels, world),
     )
     relations = {
         relation: network.OPTION if step.options[1:] else role
@@ -99,6 +110,8 @@ class _Prompt:
                 0 * guesses,
                 role,
             )
+        if word in SETTINGS and vocabulary.attribute_rows.keys() >= set(SETTINGS):
+            return self._setting(word, role)
         if rows := vocabulary.rows(
             self.world.covered(word) | self.world.covered(self.world.aliases.get(word, word)), is_name
         ):
@@ -107,6 +120,13 @@ class _Prompt:
             return self._best([], 0, role)
         logits = self.sighting.score(vocabulary.embed(word, is_name)[None])
         return self._other([(word, "name" * is_name)], logits - 1, logits, role)
+
+    def _setting(self, word: str, role: int) -> _Columns:
+        """It is the whole picture's, so one object alone carries it."""
+        inside, outside = (self.sighting.gist[self.vocabulary.attribute_rows[one]] for one in SETTINGS)
+        guesses = torch.full((len(self.sighting.boxes), 1), _NEVER)
+        guesses[0] = (2 * (inside - outside if word == SETTINGS[0] else outside - inside)).clamp(-6, 6)
+        return self._other([(word, "location")], guesses, 0 * guesses, role)
 
     def _best(self, rows: list[int], count: int, role: int) -> _Columns:
         wanted = torch.tensor(rows, dtype=torch.long)
@@ -127,7 +147,7 @@ class _Prompt:
 
     def labels(
         self, columns: list[_Columns], asking: _Asking
-    ) -> tuple[list[tuple[int, str, str]], list[int], Cues]:
+    ) -> tuple[list[tuple[int, str, str]], list[int], Cues, Tensor]:
         vocabulary = self.vocabulary
         columns = columns or [self._best([], 0, network.UNASKED)]
         whole = _Columns._make(torch.cat(parts, dim=1) for parts in zip(*columns, strict=True))
@@ -151,13 +171,21 @@ class _Prompt:
             3.0 * is_answer * (2 * is_plural - 1) * asking.number,
         ]
         shapes = shape_features(self.sighting.boxes)[:, None].expand(-1, rows.shape[1], -1)
-        cues = torch.cat([torch.stack(numbers, dim=2) / 3, shapes], dim=2).flatten(0, 1)
+        offered = [argument for argument, own in enumerate(columns) for _ in range(own.rows.shape[1])]
+        facts = torch.tensor(asking.circumstances).view(-1, network.CIRCUMSTANCES)[offered]
+        cues = torch.cat(
+            [torch.stack(numbers, dim=2) / 3, shapes, facts.expand(len(rows), -1, -1)], dim=2
+        ).flatten(0, 1)
 
         words = (1 + rows - vocabulary.names).clamp(min=0).flatten()
         owners = torch.arange(len(rows)).repeat_interleave(rows.shape[1]).tolist()
-        offered = [argument for argument, own in enumerate(columns) for _ in range(own.rows.shape[1])]
         labels = [(owner, *label) for owner, label in zip(owners, named, strict=True)]
-        return labels, offered * len(rows), Cues(cues, whole.roles.flatten(), kinds.flatten(), words)
+        return (
+            labels,
+            offered * len(rows),
+            Cues(cues, whole.roles.flatten(), kinds.flatten(), words),
+            whole.guesses.flatten(),
+        )
 
     def _seen(self, columns: _Columns, kinds: Tensor) -> list[Tensor]:
         """The cues that do not depend on the rest of the question, each [objects, labels]."""

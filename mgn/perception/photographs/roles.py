@@ -1,12 +1,14 @@
 """What each word of a program does in its question, and what company it keeps."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from executor.soft.arguments import Argument
 from mgn.perception.photographs.network import COMPARED, DESCRIBED, OPTION, PRESUPPOSED, TESTED, UNASKED
 from programs.operations import BOOLEAN
 from programs.program import Program
+from programs.world import World
 
 _NARROWING = "filter", "exclude", "the", "unique"
 _VERB = re.compile(r"\b(?:(are|do(?! you)|have)|is|does|has)\b|['’]s\b", re.IGNORECASE)
@@ -58,6 +60,25 @@ def mentions_of(program: Program) -> list[Mention]:
         if steps[index].operation in _NARROWING:
             mentions[inputs[index][0]] = mentions[index]
     return mentions
+
+
+def circumstances(program: Program, arguments: Sequence[Argument], world: World) -> list[list[bool]]:
+    """For each argument, facts about its question that bear on how readily a label should be believed."""
+    roles, mentions, last = step_roles(program), mentions_of(program), program.steps[-1].operation
+    tested = sum(roles[one.place] == TESTED and one.role in ("filter", "label") for one in arguments)
+    whole = [*(last == operation for operation in ("or", "and", "not", "common")), tested > 1]
+    return [
+        [
+            *whole,
+            one.step.operation == "exclude",
+            bool(mentions[one.place].relation),
+            mentions[one.place].name == "person",
+            one.step.attribute == "name" and one.word in world.classes,
+            one.word == "material",
+            one.word == "color",
+        ]
+        for one in arguments
+    ]
 
 
 def number_of(question: str) -> int:

@@ -7,13 +7,15 @@ import torch
 from executor.scene import Label, Scene, SceneEdge, SceneObject
 from mgn.datasets.gqa.scenes import SIDES
 from mgn.perception.photographs.appearance import centres
-from mgn.perception.photographs.prompting import AXES, POSITIONS, Possible, possible_parts
+from mgn.perception.photographs.network import NAME
+from mgn.perception.photographs.prompting import AXES, POSITIONS, SETTINGS, Possible, possible_parts
 from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 from programs.world import World
 
 # The least guesses, in log-odds, with which an object, an attribute and a relation enter the plain graph.
 _OBJECT, _ATTRIBUTE, _RELATION = -2.2, -1.5, -1.5
+_COUNTED = -1.0  # and with which an object is counted under a name
 _COMMON_RELATIONS = 40
 
 
@@ -38,11 +40,13 @@ class PhotoScene(Scene):
         the argument that each label is offered to."""
         assert self.sighting is not None
         network, parts = self.sighting.network, possible_parts(self.sighting, program, world, self.question)
-        chances = (
-            network.trust_label(parts.label_cues).sigmoid(),
-            network.trust_edge(parts.edge_cues).sigmoid(),
-        )
-        return self.having(parts, *(part.tolist() for part in chances)), parts.arguments
+        labels, edges = network.trust_label(parts.label_cues), network.trust_edge(parts.edge_cues)
+        # Training has no counts and few settings. Many faint boxes would add up to things that are not there.
+        if any(step.operation == "count" for step in program.steps):
+            labels = torch.where(parts.label_cues.kinds == NAME, 8 * (parts.guesses - _COUNTED), labels)
+        is_setting = torch.tensor([word in SETTINGS for _, word, _ in parts.labels], dtype=torch.bool)
+        labels = torch.where(is_setting, parts.guesses, labels)
+        return self.having(parts, labels.sigmoid().tolist(), edges.sigmoid().tolist()), parts.arguments
 
     def having(self, parts: Possible, label_chances: list[float], edge_chances: list[float]) -> Scene:
         labels: list[list[Label]] = [[] for _ in self.objects]

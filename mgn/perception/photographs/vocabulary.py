@@ -1,6 +1,7 @@
 """The words that a photograph is scored against: the network's own, and any that a question brings."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -21,6 +22,10 @@ def embed_words(detector: OpenDetector, words: Sequence[str], are_names: bool) -
     return normalize(embedded.view(len(words), len(prompts), -1).sum(1), dim=1)
 
 
+def _embed_word(detector: OpenDetector, word: str, is_name: bool) -> Tensor:
+    return embed_words(detector, [word], is_name)[0]
+
+
 class Vocabulary:
     def __init__(self, network: PhotoNetwork, detector: OpenDetector) -> None:
         config, world = network.config, read_world(GQA)
@@ -31,7 +36,7 @@ class Vocabulary:
         self.attribute_rows = {word: row for row, word in enumerate(config.attributes, self.names)}
         self.relation_rows = {word: row for row, word in enumerate(config.relations)}
         self.plurals = {world.plural(word) for word in config.names if world.plural(word) != word}
-        self.embed = Memo(lambda word, is_name: embed_words(detector, [word], is_name)[0], 4096)
+        self.embed = Memo(partial(_embed_word, detector), 4096)
 
     def name_embedding(self, word: str) -> Tensor:
         """Zeros for no name, or for one that the priors never met."""

@@ -36,6 +36,7 @@ from mgn.training.engine.provenance import content_digest, describe_with, refuse
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
 from mgn.training.photographs.company import Company, edges_of, facts_of_program, facts_of_scene
+from mgn.training.photographs.presence import presence_questions
 from mgn.training.photographs.priors import Graph, Graphs, Usual
 from mgn.training.photographs.trust import Trusting, asked_of
 from programs.errors import InputError
@@ -52,7 +53,7 @@ class PhotoRecipe:
     priors: Schedule = Schedule(
         2500, batch_size=16, learning_rate=4e-3, weight_decay=0.05, validate_every=500
     )
-    trust: Schedule = Schedule(800, batch_size=64, learning_rate=5e-3, weight_decay=0.02, validate_every=800)
+    trust: Schedule = Schedule(1000, batch_size=64, learning_rate=3e-3, weight_decay=0.02, validate_every=500)
 
 
 def photo_recipe(
@@ -83,7 +84,7 @@ def train_photo_parser(
     """Train a photograph parser into the folder ``out``. Called again with the same arguments, it resumes.
 
     Args:
-        questions: with programs and answers, about photographs in ``images``. Those of a tenth of the
+        questions: with programs and answers, about photographs in ``images``. Those of a twentieth of the
             photographs choose the checkpoint.
         graphs: scene graphs with boxes. Those whose photograph is in ``images`` also teach colours.
         more_questions: with programs, about any photographs. They show which words people use, and together.
@@ -148,6 +149,10 @@ def train_photo_parser(
             usual += torch.stack([sighting.logits.amax(0), SCALE * vocabulary.gists @ gists.mean(0)])
         network.usual.copy_(usual / len(by_picture))
         asked = []
+        for own, made in zip(
+            by_picture.values(), presence_questions(list(by_picture.values()), reasoner.world), strict=True
+        ):
+            own += made
         for path, own in tqdm(by_picture.items(), "questions", disable=not run.progress, mininterval=1):
             scene = plain_scene(sight(path)[0])
             parts = (own[start : start + _AT_ONCE] for start in range(0, len(own), _AT_ONCE))
@@ -200,7 +205,7 @@ def _config(
 
 def _split(items: list) -> tuple[list, list]:
     shuffled = random.Random(0).sample(items, len(items))
-    count = min(max(len(items) // 10, 1), 200)
+    count = min(max(len(items) // 20, 1), 200)
     return shuffled[count:], shuffled[:count]
 
 

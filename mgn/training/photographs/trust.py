@@ -21,7 +21,7 @@ from mgn.training.engine.loop import Objective
 
 _BATCH = 64
 _FLOOR = 0.01  # bounds what a missed object, or a wrong answer in the data, can do
-_WORD_PULL = 3e-3
+_WORD_PULL = 2e-3
 
 
 class Asked(NamedTuple):
