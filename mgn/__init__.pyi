@@ -49,6 +49,7 @@ from mgn.experiments.closure import ClosureTests as ClosureTests
 from mgn.experiments.closure import read_closure_tests as read_closure_tests
 from mgn.experiments.closure import run_closure as run_closure
 from mgn.experiments.cogent.run import run_cogent as run_cogent
+from mgn.experiments.cogent.sweep import sweep_cogent as sweep_cogent
 from mgn.experiments.demo import demo as demo
 from mgn.grounding import ground as ground
 from mgn.io.graphs import read_graph as read_graph

@@ -26,7 +26,9 @@ from mgn.cli import options, question_options, training_options
 @options.world
 @training_options.out
 @training_options.init
-@click.option("--preset", default="default", help="default, which is small, or paper.")
+@click.option(
+    "--preset", default="default", help="default; skills, for scenes and CLEVR's programs; or paper."
+)
 @training_options.settings
 @training_options.show_settings
 @training_options.trains
@@ -47,7 +49,7 @@ def command(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Train DEAL on answers alone, short questions first."""
+    """Train DEAL on answers alone, easy questions first."""
     if show_settings:
         from mgn.training.deal.presets import PRESETS
         from mgn.training.engine.settings import changed
@@ -84,4 +86,4 @@ def command(
         return
     click.echo(f"Wrote {out}. On the validation questions:")
     for stage, figure in figures.items():
-        click.echo(f"  {figure['score']:.2%} after the stage on {stage} questions")
+        click.echo(f"  {figure['score']:.2%} after the stage {stage}")

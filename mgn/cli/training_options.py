@@ -87,7 +87,7 @@ _EXPERIMENT = [
         default="parser-a",
         help="An image parser that has seen only palette A.",
     ),
-    click.option("--preset", help="default, quick, or paper, which downloads a pre-trained model."),
+    click.option("--preset", help="Such as default, quick, or paper, which downloads a pre-trained model."),
     settings,
     show_settings,
 ]

@@ -1,11 +1,12 @@
 """What DEAL sees of a picture."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from executor.closing import closed_scene
-from executor.scene import Scene, SceneError
+from executor.scene import LIKELY, Scene, SceneError
 from programs.world import World
 
 
@@ -47,3 +48,23 @@ def scene_regions(scene: Scene, world: World, partial: bool = False) -> Regions:
             raise SceneError(f"the scene lacks the relation {relation!r}")
         positions[:, column] = [len(others) for others in scene.relationships[relation]]
     return Regions(features, positions)
+
+
+def object_facts(scene: Scene) -> list[set[str]]:
+    """For each object of an open scene: its labels, and the relations of which it is either end."""
+    facts = [{label.value for label in item.holding} for item in scene.objects]
+    for edge in scene.edges:
+        if edge.probability > LIKELY:
+            facts[edge.subject].add(f"{edge.label} >")
+            facts[edge.reference].add(f"> {edge.label}")
+    return facts
+
+
+def graph_regions(scene: Scene, columns: Mapping[str, int]) -> Regions:
+    """A region for each object of an open scene. Its features flag those `object_facts` that have a column.
+    Its position is its box, as a share of what all boxes span, or zeros if it has none."""
+    features = np.zeros((len(scene.objects), len(columns)), bool)
+    for row, facts in zip(features, object_facts(scene), strict=True):
+        row[[columns[fact] for fact in facts if fact in columns]] = True
+    boxes = np.array([item.box or (0, 0, 0, 0) for item in scene.objects], np.float32).reshape(-1, 4)
+    return Regions(features, boxes / np.tile(boxes[:, 2:].max(0, initial=1), 2))

@@ -50,17 +50,21 @@ class RegionEmbedding(nn.Module):
 
 
 class CrossEncoder(nn.Module):
-    """f_c. In each layer the two modalities read each other through one attention, and then themselves."""
+    """f_c. In each layer the two modalities read each other through one attention, and then themselves.
+
+    With ``fixed_words`` the global token stands among the regions, and only these read and change.
+    """
 
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()
         layers = range(settings.cross_layers)
+        self.fixed_words = settings.fixed_words
         self.joined = settings.concepts if settings.join_concepts else 1
         self.join = nn.Linear(self.joined * settings.width, settings.width) if self.joined > 1 else None
         # Something to attend to when no region fits. Attention only averages, so counting needs it too.
         self.nothing = nn.Parameter(torch.randn(settings.width))
         self.across = nn.ModuleList(Attention(settings) for _ in layers)
-        self.language = nn.ModuleList(SelfLayer(settings) for _ in layers)
+        self.language = nn.ModuleList(SelfLayer(settings) for _ in layers if not self.fixed_words)
         self.vision = nn.ModuleList(SelfLayer(settings) for _ in layers)
 
     def forward(self, vision: Tokens, language: Tokens, direction_bias: Tensor | None = None) -> Tensor:
@@ -84,21 +88,27 @@ class CrossEncoder(nn.Module):
             seen = self.join(seen.unflatten(1, (-1, self.joined)).flatten(2))
             mask = mask.unflatten(1, (-1, self.joined)).any(2)
         seen = torch.cat([self.nothing.expand(len(seen), 1, -1), seen], 1)
-        seen_bias = padding_bias(nn.functional.pad(mask, (1, 0), value=True))
+        if self.fixed_words:
+            seen = torch.cat([said[:, :1], seen], 1)
+        ahead = seen.shape[1] - mask.shape[1]  # the tokens before the first region
+        seen_bias = own_bias = padding_bias(nn.functional.pad(mask, (ahead, 0), value=True))
         said_bias = padding_bias(language.mask)
-        own_bias = (
-            seen_bias
-            if direction_bias is None
-            else seen_bias + nn.functional.pad(direction_bias, (1, 0, 1, 0))
-        )
-        for across, speak, see in zip(self.across, self.language, self.vision, strict=True):
-            # Of the last layer's results, o depends on the first word's alone.
+        if direction_bias is not None:
+            own_bias = seen_bias + nn.functional.pad(direction_bias, (ahead, 0, ahead, 0))
+
+        for layer, (across, see) in enumerate(zip(self.across, self.vision, strict=True)):
+            # Of the last layer's results, o depends on the global token's alone.
             last = not whole and across is self.across[-1]
+            if self.fixed_words:
+                seen = see(across(seen, said, said_bias), own_bias, first_only=last)
+                continue
             heard = across(said, seen, seen_bias)
             if not last:
                 seen = see(across(seen, said, said_bias), own_bias)
-            said = speak(heard, said_bias, first_only=last)
-        return Tokens(seen[:, 1:], mask), Tokens(said, language.mask)
+            said = self.language[layer](heard, said_bias, first_only=last)
+        if self.fixed_words:
+            said = torch.cat([seen[:, :1], said[:, 1:]], 1)
+        return Tokens(seen[:, ahead:], mask), Tokens(said, language.mask)
 
 
 class Encoders(nn.Module):

@@ -45,13 +45,14 @@ class Equivariance(nn.Module):
 
     Args:
         rounds: η. Each round replaces a further ⌊tokens / η⌋ features.
+        one_round: estimate the mean over the rounds from a random one for each sample, which is cheaper.
     """
 
-    def __init__(self, rounds: int = 4) -> None:
+    def __init__(self, rounds: int = 4, one_round: bool = False) -> None:
         super().__init__()
         if rounds < 1:
             raise InputError(f"the compositional transformation needs at least one round, not {rounds}")
-        self.rounds = rounds
+        self.rounds, self.one_round = rounds, one_round
 
     def forward(self, fuse: Fusion, features: Tokens, outputs: Tensor, weights: Tensor) -> Tensor:
         """Equation 15, as a mean over samples and rounds.
@@ -67,6 +68,9 @@ class Equivariance(nn.Module):
         # Each sample's other sample is its neighbour, so the caller should shuffle its batches.
         partners = torch.arange(len(outputs), device=outputs.device).roll(1)
         replaced = self.draw_replaced(features.mask | features.mask[partners])
+        if self.one_round:
+            drawn = torch.randint_like(partners, self.rounds)
+            replaced = replaced.take_along_dim(drawn[None, :, None], 0)
         return deviations(fuse, features, outputs, weights, partners, replaced)
 
     def draw_replaced(self, real: Tensor) -> Tensor:

@@ -67,7 +67,8 @@ class SelfLayer(nn.Module):
         self.feed_forward = FeedForward(settings)
 
     def forward(self, tokens: Tensor, bias: Tensor, first_only: bool = False) -> Tensor:
-        return self.feed_forward(self.attention(tokens[:, :1] if first_only else tokens, tokens, bias))
+        asking, bias = (tokens[:, :1], bias[:, :, :1]) if first_only else (tokens, bias)
+        return self.feed_forward(self.attention(asking, tokens, bias))
 
 
 class Stack(nn.Module):

@@ -7,18 +7,18 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    """The defaults are the small model's.
-
-    Args:
-        width: N_d, of every concept.
-        inner_width: of each layer's feed-forward network.
-        concepts: how many embeddings each region has.
-        reach: words attend to one another with a learned bias for each offset up to this. With 0, as in
-            the paper, only the embeddings say where a word stands.
-        join_concepts: the cross-modal encoder first maps each region's concepts to one token, which makes
-            it several times quicker. The paper's attends to every concept.
-        norm_first: normalise what a layer reads, which bears higher learning rates. LXMERT normalises
-            what a layer writes.
+    """Args:
+    width: N_d, of every concept.
+    inner_width: of each layer's feed-forward network.
+    concepts: how many embeddings each region has.
+    reach: words attend to one another with a learned bias for each offset up to this. With 0, as in
+        the paper, only the embeddings say where a word stands.
+    join_concepts: the cross-modal encoder first maps each region's concepts to one token, which makes
+        it several times quicker. The paper's attends to every concept.
+    norm_first: normalise what a layer reads, which bears higher learning rates. LXMERT normalises
+        what a layer writes.
+    fixed_words: the cross-modal encoder rewrites only the regions and the global token, which read
+        the words anew in each layer. LXMERT rewrites the words too.
     """
 
     width: int = 48
@@ -32,6 +32,7 @@ class EncoderSettings:
     join_concepts: bool = True
     norm_first: bool = True
     dropout: float = 0.0
+    fixed_words: bool = False
 
     def __post_init__(self) -> None:
         if min(self.width, self.heads, self.inner_width, self.cross_layers, self.concepts) < 1:

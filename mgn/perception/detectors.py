@@ -1,10 +1,10 @@
-"""What finds the regions of a picture: our image parser, or a model from the hub."""
+"""What finds the regions of a picture: one of our parsers, or a model from the hub."""
 
 import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -16,9 +16,10 @@ from mgn.io.images import ImageSource, read_image
 from mgn.io.model_folder import SHIPPED, WEIGHTS
 from mgn.io.output import PathLike
 from mgn.perception.hub_detector import DEFAULT_DETECTOR, HubDetector
-from mgn.perception.scene_parser import load_parser
+from mgn.perception.scene_parser import PHOTO_PARSER, SceneParser, load_parser, open_parser
 
 if TYPE_CHECKING:
+    from mgn.perception.photographs.scenes import PhotoScene
     from parsers.image.parser import ImageParser
 
 
@@ -48,11 +49,24 @@ class ParserDetector:
         return Regions(features[order].astype(np.float32), boxes[order].astype(np.float32))
 
 
+class PhotoDetector:
+    """The objects that a `PhotoParser` finds, with a rough probability for each word of its vocabulary."""
+
+    def __init__(self, name: str, parser: SceneParser) -> None:
+        self.name, self.parser = name, parser
+
+    def regions(self, image: ImageSource) -> Regions:
+        sighting = cast("PhotoScene", self.parser.see(image)).sighting
+        assert sighting is not None
+        return Regions(sighting.guesses.sigmoid().numpy(), sighting.boxes.numpy())
+
+
 def open_detector(name: str, device: str = "cpu") -> Detector:
     """An image parser of ours, by folder or shipped name, or else a detector of the hub's."""
     # The hub's folders have a config.json too, but call their weights otherwise.
     if any((folder / WEIGHTS).is_file() for folder in (Path(name), SHIPPED / name)):
-        return ParserDetector(name, device)
+        parser = open_parser(name, device)
+        return PhotoDetector(name, parser) if parser.kind == PHOTO_PARSER else ParserDetector(name, device)
     return HubDetector(name, device)
 
 

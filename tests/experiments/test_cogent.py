@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 import mgn
-from mgn.experiments.cogent.data import is_short
+from mgn.experiments.cogent.data import is_new, is_short
 from mgn.experiments.cogent.probes import probe
-from mgn.experiments.cogent.run import VARIANTS, differences, is_new
+from mgn.experiments.cogent.run import VARIANTS, differences
 from mgn.reports.cogent import BOTH
 from mgn.training.deal.examples import make_examples
 

@@ -127,6 +127,20 @@ def test_each_round_replaces_as_many_again():
         Equivariance(0)
 
 
+def test_one_round_estimates_the_mean_of_all():
+    torch.manual_seed(0)
+    features = Tokens(torch.randn(4000, 8, 2), torch.ones(4000, 8, dtype=bool))
+
+    def fuse(vectors, mask):
+        return vectors.amax(1)
+
+    given = fuse, features, fuse(*features), torch.ones(4000, 8)
+    assert Equivariance(4, one_round=True).phi(*given).shape == (1, 4000)
+    torch.testing.assert_close(
+        Equivariance(4, one_round=True)(*given), Equivariance(4)(*given), rtol=0.08, atol=0
+    )
+
+
 def test_equation_16():
     logits, credits = torch.tensor([[0.0, math.log(3)], [0, 0]]), torch.tensor([[0, 1], [0.3, 0]])
     assert answer_loss(logits, credits).item() == pytest.approx((3 * math.log(2) + math.log(4 / 3)) / 2)

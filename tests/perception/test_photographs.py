@@ -10,12 +10,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 import mgn
+from mgn.perception.detectors import open_detector
 from mgn.perception.photographs.appearance import overlaps
 from mgn.perception.photographs.detector import OpenDetector
 from mgn.perception.photographs.network import PRESUPPOSED, TESTED
@@ -59,6 +61,13 @@ def model():
 def test_the_manuals_example_holds(hub):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/photographs.md").read_text("utf-8"), re.DOTALL)
     exec(code, {})
+
+
+def test_deal_can_take_the_parsers_objects_as_its_regions(parser):
+    regions = open_detector("photo-parser").regions(PHOTO)
+    boxes = [item.box for item in parser.see(PHOTO).objects]
+    assert regions.positions * (512, 600, 512, 600) == pytest.approx(np.array(boxes), abs=1)
+    assert regions.features.min() >= 0 and 0.5 < regions.features.max() <= 1
 
 
 def test_answers_come_from_the_picture(parser, model):

@@ -11,7 +11,7 @@ from mgn.nn.equivariance import deviations, replaced_share, transformed
 from mgn.nn.layers import SelfLayer, padding_bias
 from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
+from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec, scene_reader
 from mgn.training.deal.objective import weighed
 
 SMALL = EncoderSettings(16, 2, 32, cross_layers=2)
@@ -33,7 +33,7 @@ def regions(count):
     return mgn.Regions(rng.normal(size=(count, 15)), rng.normal(size=(count, 4)))
 
 
-both_builds = pytest.mark.parametrize("encoders", [SMALL, LIKE_THE_PAPER])
+every_build = pytest.mark.parametrize("encoders", [SMALL, replace(SMALL, fixed_words=True), LIKE_THE_PAPER])
 
 
 @pytest.mark.parametrize("norm_first", [True, False])
@@ -49,7 +49,7 @@ def test_a_layer_is_torchs_transformer_layer(norm_first):
     torch.testing.assert_close(ours(vectors, padding_bias(mask))[mask], expected[mask])
 
 
-@both_builds
+@every_build
 def test_padding_changes_nothing(encoders):
     network, credits = untrained(encoders).network, torch.eye(3)
     alone = network(network.batch([[1, 2]], [regions(2)]))
@@ -73,7 +73,7 @@ def test_padding_changes_nothing(encoders):
     torch.testing.assert_close(*losses)
 
 
-@both_builds
+@every_build
 def test_replacing_nothing_or_everything_gives_the_two_samples_outputs(encoders):
     network = untrained(encoders).network
     result = network(network.batch([[1, 2], [4, 3, 2, 1]], [regions(5), regions(2)]))
@@ -90,7 +90,7 @@ def test_replacing_nothing_or_everything_gives_the_two_samples_outputs(encoders)
         assert deviations(fuse, first, outputs, weights, partners, replaced[None]).max() < 1e-10
 
 
-@both_builds
+@every_build
 def test_a_weight_is_the_slope_of_the_true_answers_score(encoders):
     network = untrained(encoders).network.double()
     batch = network.batch([[1, 2, 3]], [regions(2)])
@@ -113,6 +113,25 @@ def test_a_weight_is_the_slope_of_the_true_answers_score(encoders):
     assert weights.tolist() == pytest.approx(slopes, rel=1e-3, abs=1e-10)
     # Layer norm hides a shift of all of a token's numbers, which would make equation 13 vanish.
     assert weights.abs().min() > 1e-9
+
+
+@every_build
+def test_the_shortcut_to_the_global_token_gives_what_all_tokens_give(encoders):
+    network = untrained(encoders).network
+    result = network(network.batch([[1, 2], [4, 3, 2, 1]], [regions(5), regions(2)]))
+    given, cross = (result.vision, result.language), network.encoders.cross
+    torch.testing.assert_close(cross(*given), cross.tokens(*given)[1].vectors[:, 0])
+
+
+def test_an_open_scenes_regions_hold_its_labels_edges_and_boxes():
+    objects = (
+        mgn.SceneObject({"name": "cat"}, box=(0, 10, 50, 20), labels={"black": 0.9, "wet": 0.2}),
+        mgn.SceneObject({"name": "mat"}, box=(20, 20, 100, 40), labels=["rare"]),
+    )
+    facts = "cat", "mat", "black", "wet", "on >", "> on"
+    found = scene_reader(mgn.read_world("gqa"), facts)(mgn.Scene(objects, edges=((0, "on", 1),)))
+    assert found.features.tolist() == [[1, 0, 1, 0, 1, 0], [0, 1, 0, 0, 0, 1]]
+    assert found.positions.ravel().tolist() == pytest.approx([0, 0.25, 0.5, 0.5, 0.2, 0.5, 1, 1])
 
 
 def test_a_scenes_regions_hold_its_attributes_and_ranks():
@@ -179,7 +198,7 @@ def test_a_source_of_the_wrong_kind_is_refused(tmp_path):
         untrained().predict([mgn.Example("how", regions=mgn.Regions(np.ones((2, 7)), np.ones((2, 4))))])
 
 
-@both_builds
+@every_build
 def test_equation_8_is_the_first_word_after_the_last_layer(encoders):
     network = untrained(encoders).network
     result = network(network.batch([[1, 2], [4, 3, 2]], [regions(3), regions(2)]))

@@ -135,3 +135,24 @@ def test_muon_steps_as_torchs_does(shape):
             optimizer.step()
     torch.testing.assert_close(ours, theirs, atol=0.01, rtol=0.05)
     assert (torch.linalg.svdvals(orthogonalised(torch.randn(3, *shape))) - 1).abs().max() < 0.35
+
+
+def test_it_learns_from_open_scenes_and_warns_of_what_it_never_read(tmp_path):
+    names, world = ("cat", "dog", "cow"), mgn.read_world("gqa")
+    scenes = mgn.Scenes(
+        mgn.Scene((mgn.SceneObject({"name": names[index % 3]}, labels=[]),), image_index=index)
+        for index in range(60)
+    )
+    questions = [mgn.Question("What is it?", index, index, answer=names[index % 3]) for index in scenes]
+    settings = TINY | {"short.steps": 0, "all.steps": 40, "all.learning_rate": 0.01, "eta": 1}
+    mgn.train_deal(questions, scenes, tmp_path, world=world, settings=settings, progress=False)
+    model = mgn.load(tmp_path)
+    assert tuple(model.ask(scenes[index], "what is it").answer for index in range(3)) == names
+    assert model.ask(scenes[0], "WHAT is it").warning is None
+    assert "does not know 'not'" in model.ask(scenes[0], "What is it not?").warning
+    for text, part in (
+        ("Is it?", "begins with 'is'"),
+        ("What it?", "has 'what it'"),
+        ("What is?", "ends with 'is'"),
+    ):
+        assert part in model.ask(scenes[0], text).warning

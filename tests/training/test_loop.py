@@ -64,6 +64,13 @@ def test_it_stops_early_and_keeps_the_best_weights(tmp_path):
     assert (line.calls, line.slope.item()) == (10, 0)
 
 
+def test_it_stops_at_its_goal_and_stays_there(tmp_path):
+    schedule = Schedule(1000, 4, 0.1, validate_every=1, anneal=False, goal=-2.0)
+    line = trained(Line(), tmp_path, schedule)
+    assert 1 <= line.slope.item() < 1.15
+    assert trained(Line(), tmp_path, schedule).calls == 0
+
+
 def test_a_diverging_loss_says_what_to_do(tmp_path):
     with pytest.raises(InputError, match="lower the learning rate"):
         trained(Line(noise=float("inf")), tmp_path)

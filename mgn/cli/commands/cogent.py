@@ -29,10 +29,7 @@ def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **gi
         if (value := given.pop(name)) is not None:
             given["settings"][f"deal.{name}"] = value
     if show_settings:
-        from mgn.experiments.cogent.presets import PRESETS
-        from mgn.training.engine.settings import changed
-
-        training_options.print_settings(changed(PRESETS, preset, given["settings"]), as_json)
+        _show_settings(preset, given["settings"], as_json)
         return
     from mgn.reports.closure import check_chart_path
 
@@ -45,3 +42,38 @@ def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **gi
         click.echo(str(result))
     if chart and training_options.is_first_process():
         result.draw(chart)
+
+
+@command.command()
+@click.option("--data", type=options.PATH, help="The release's folder.  [default: make data]")
+@click.option(
+    "--weights",
+    type=(float, float),
+    multiple=True,
+    metavar="ALPHA BETA",
+    help="A pair to try; may be repeated.  [default: seven pairs]",
+)
+@click.option(
+    "--features",
+    type=click.Choice(["parser", "entangled"]),
+    multiple=True,
+    help="What DEAL sees.  [default: both]",
+)
+@training_options.experiment
+def sweep(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
+    """Try the weights of DEAL's losses on pairs held out of palette A, and probe its concept slots."""
+    if show_settings:
+        _show_settings(preset, given["settings"], as_json)
+        return
+    result = mgn.sweep_cogent(preset, **{name: value for name, value in given.items() if value != ()})
+    if as_json:
+        options.print_json(result.to_json())
+    else:
+        click.echo(str(result))
+
+
+def _show_settings(preset: str, settings: dict[str, object], as_json: bool) -> None:
+    from mgn.experiments.cogent.presets import PRESETS
+    from mgn.training.engine.settings import changed
+
+    training_options.print_settings(changed(PRESETS, preset, settings), as_json)

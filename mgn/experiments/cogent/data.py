@@ -1,8 +1,11 @@
 """CoGenT's three splits, from the release or made here, with what a palette-A parser sees in them."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+
+import msgspec
 
 from mgn.datasets.clevr.conversion import write_questions
 from mgn.datasets.clevr.release import Split, find_split
@@ -14,7 +17,7 @@ from mgn.datasets.region_store import INDEX, RegionStore
 from mgn.datasets.scenes import Scenes
 from mgn.experiments.cogent.presets import Preset
 from mgn.io.model_folder import find_model, read_config
-from mgn.io.output import PathLike
+from mgn.io.output import PathLike, atomic_path
 from mgn.perception.detectors import detect_regions
 from mgn.perception.scene_parser import KIND, ParserConfig, SceneParser
 from mgn.synthesis.dataset import make_questions, make_scenes
@@ -24,8 +27,9 @@ from mgn.training.engine.processes import ProcessGroup
 from programs.errors import InputError
 
 SPLITS = ("trainA", "valA", "valB")
+PAIRS_OF_B = tuple((color, shape) for shape, colors in PALETTES["B"].items() for color in colors)
 _CHAINS = ("zero_hop", "one_hop", "two_hop", "three_hop")
-_SHORT_PER_SCENE, _ANY_PER_SCENE = {"trainA": 28, "valA": 10, "valB": 10}, 8
+_SHORT_PER_TEST_SCENE, _ANY_PER_SCENE = 10, 8
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,26 @@ def check_parser(parser: str) -> None:
         raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from nothing")
 
 
-def make_release(folder: Path, sizes: Preset) -> None:
+def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
+    """Data and regions are kept between calls, so they must be what this call would make."""
+    wanted = [data and str(data), sizes.images, sizes.test_images, sizes.hops, parser, sizes.per_image]
+    record = folder / "data.json"
+    if record.exists():
+        # Format 1 did not record the last.
+        if record.read_bytes() not in map(msgspec.json.encode, (wanted, wanted[:-1])):
+            raise InputError(
+                f"{folder}: holds a run on other data, or with another parser; use another folder"
+            )
+        return
+    with atomic_path(record) as draft:
+        draft.write_bytes(msgspec.json.encode(wanted))
+
+
+def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) -> None:
     """Write the splits in the release's layout, unless they are there."""
     if sizes.images is None or sizes.test_images is None:
         raise InputError("this preset needs the release's folder, or the numbers of images to make")
-    for name in SPLITS:
+    for name in splits:
         split = Split(folder, name)
         if split.questions.exists():
             continue
@@ -59,9 +78,8 @@ def make_release(folder: Path, sizes: Preset) -> None:
         scenes = render_images(drawn.values(), split.images)
         questions = make_questions(scenes, _ANY_PER_SCENE)
         if sizes.hops is not None:
-            questions += make_questions(
-                scenes, _SHORT_PER_SCENE[name], seed=1, templates=_CHAINS[: sizes.hops + 1]
-            )
+            each = sizes.per_image if name == "trainA" else _SHORT_PER_TEST_SCENE
+            questions += make_questions(scenes, each, seed=1, templates=_CHAINS[: sizes.hops + 1])
         distinct = {(question.image_index, question.program): question for question in questions}.values()
         info = {"split": name, "version": "generated"}
         write_scenes(split.scenes, scenes, info)
@@ -104,6 +122,19 @@ def is_short(question: Question, hops: int | None) -> bool:
         return True
     operations = [step.operation for step in question.program.steps] if question.program else []
     return operations.count("scene") == 1 and "same" not in operations and operations.count("relate") <= hops
+
+
+def is_new(question: Question, pairs: Collection[tuple[str, str]] = PAIRS_OF_B) -> bool:
+    """Whether it says of one object, or its answer does, one of these ``pairs`` of a colour and a shape."""
+    described: list[set[str | None]] = []
+    for step in question.program.steps if question.program else ():
+        if step.operation == "filter":
+            described[-1].add(step.value)
+        elif step.operation == "query":
+            described[-1].add(question.answer)
+        elif step.operation != "unique":
+            described.append(set())
+    return any(values.issuperset(pair) for pair in pairs for values in described)
 
 
 def _refuse_palette_b(scenes: Scenes) -> None:

@@ -14,6 +14,7 @@ class Preset:
     images, test_images: how many to render, or to take at most from a release; None takes all.
     hops: DEAL gets the questions that follow at most this many spatial relations, and nothing else
         that joins objects. With None it gets all.
+    per_image: how many of those to make for each training image.
     """
 
     seeds: int
@@ -22,12 +23,15 @@ class Preset:
     hops: int | None
     deal: deal.Recipe
     mgn: mgn.Recipe
+    per_image: int = 28
 
     def __post_init__(self) -> None:
         if any(count is not None and count < 2 for count in (self.images, self.test_images)):
             raise InputError("images and test_images must be at least 2")
         if self.seeds < 1 or self.hops not in (None, 0, 1, 2, 3):
             raise InputError("seeds must be at least 1, and hops from 0 to 3, or null")
+        if self.per_image < 1:
+            raise InputError("per_image must be at least 1")
         if not (self.deal.alpha and self.deal.beta):
             raise InputError("alpha and beta must be above zero; the ablations set each to zero in turn")
 
@@ -38,6 +42,17 @@ def _shallow(easiest: int, rest: int) -> deal.Recipe:
     return changed(deal.PRESETS, "default", {"model.encoders.cross_layers": 2, **steps})
 
 
+def _one_hop(steps: int) -> deal.Recipe:
+    """The network and the lessons of the preset ``skills``, with the two losses on from the first step."""
+    settings = {"model.encoders.cross_layers": 3, "fresh_scenes": 0, "plain_lessons": False, "group": 4}
+    settings |= {"lesson.batch_size": 16, "lesson.steps": 1000, "lesson.validate_every": 100}
+    return changed(
+        deal.PRESETS,
+        "skills",
+        settings | {"all.learning_rate": 1e-3, "all.steps": steps, "all.validate_every": steps // 4},
+    )
+
+
 def _brief(programs: int) -> mgn.Recipe:
     return mgn.make_recipe("exact", {"matcher.steps": 100, "programs.steps": programs, "answers.steps": 10})
 
@@ -45,5 +60,6 @@ def _brief(programs: int) -> mgn.Recipe:
 PRESETS = {
     "default": Preset(3, 4000, 500, 0, _shallow(600, 1600), _brief(600)),
     "quick": Preset(1, 300, 50, 0, _shallow(200, 200), _brief(200)),
+    "one-hop": Preset(3, 4000, 500, 1, _one_hop(2000), _brief(600), per_image=60),
     "paper": Preset(3, None, None, None, deal.PRESETS["paper"], mgn.PRESETS["default"]),
 }

@@ -15,15 +15,22 @@ import numpy as np
 from mgn.datasets.records import Question
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import predict
-from mgn.experiments.cogent.data import SPLITS, Part, check_parser, make_release, read_part
-from mgn.experiments.cogent.presets import PRESETS, Preset
+from mgn.experiments.cogent.data import (
+    SPLITS,
+    Part,
+    check_parser,
+    is_new,
+    make_release,
+    read_part,
+    record_data,
+)
+from mgn.experiments.cogent.presets import PRESETS
 from mgn.experiments.cogent.probes import probe
-from mgn.io.output import PathLike, atomic_path, claim_folder
+from mgn.io.output import PathLike, claim_folder
 from mgn.perception.scene_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.interface import Reasoner
 from mgn.reports.cogent import BOTH, DISENTANGLED, EQUIVARIANT, MGN, MGN_LONGER, PLAIN, CogentResult
-from mgn.synthesis.scenes import PALETTES
 from mgn.training.deal.examples import make_examples
 from mgn.training.deal.recipe import train_deal
 from mgn.training.engine.defaults import Defaults
@@ -31,7 +38,6 @@ from mgn.training.engine.processes import launch
 from mgn.training.engine.settings import changed, flatten
 from mgn.training.mgn.recipe import train
 from programs.clevr import CLEVR
-from programs.errors import InputError
 
 RECONSTRUCTING = "reconstruction"  # for ω alone: table IV has no such row
 VARIANTS: dict[str, dict[str, object]] = {
@@ -78,7 +84,7 @@ def run_cogent(
         processes = launch(device, devices, precision)
         folder = Path(out or processes.once(lambda: stack.enter_context(tempfile.TemporaryDirectory())))
         stack.enter_context(processes.holding(claim_folder(folder)))
-        processes.once(_record_data, folder, data, sizes, parser)
+        processes.once(record_data, folder, data, sizes, parser)
         processes.once(defaults.save)
         if data is None:
             processes.once(make_release, folder / "data", sizes)
@@ -127,16 +133,6 @@ def run_cogent(
     )
 
 
-def _record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
-    """Data and regions are kept between calls, so they must be what this call would make."""
-    wanted = msgspec.json.encode([data and str(data), sizes.images, sizes.test_images, sizes.hops, parser])
-    record = folder / "data.json"
-    if record.exists() and record.read_bytes() != wanted:
-        raise InputError(f"{folder}: holds a run on other data, or with another parser; use another folder")
-    with atomic_path(record) as draft:
-        draft.write_bytes(wanted)
-
-
 def _some(questions: Sequence[Question], count: int) -> list[Question]:
     return random.Random(0).sample(questions, min(len(questions), count))
 
@@ -153,20 +149,6 @@ def _scores(
         answers = list(predict(model, getattr(test, which), **source))
         scores[palette] = Accuracy.of(answer.right for answer in answers)
     return scores | {"new": Accuracy.of(answer.right for answer in answers if is_new(answer.question))}
-
-
-def is_new(question: Question) -> bool:
-    """Whether it says of one object, or its answer does, a colour and a shape that palette A never pairs."""
-    described: list[set[str | None]] = []
-    for step in question.program.steps if question.program else ():
-        if step.operation == "filter":
-            described[-1].add(step.value)
-        elif step.operation == "query":
-            described[-1].add(question.answer)
-        elif step.operation != "unique":
-            described.append(set())
-    pairs = [{shape, color} for shape, colors in PALETTES["B"].items() for color in colors]
-    return any(pair <= values for pair in pairs for values in described)
 
 
 def differences(values: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

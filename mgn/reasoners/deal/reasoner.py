@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from executor.scene import SceneError
-from mgn.datasets.regions import Regions, scene_regions
+from mgn.datasets.regions import Regions
 from mgn.io.images import ImageError
 from mgn.io.model_folder import find_model, read_model, write_model
 from mgn.io.output import PathLike
@@ -18,11 +18,12 @@ from mgn.nn.equivariance import gradient_weights
 from mgn.perception.detectors import open_detector
 from mgn.perception.example import Example
 from mgn.perception.pipeline import Perception
+from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.network import DEALNetwork
-from mgn.reasoners.deal.settings import KIND, DEALConfig
-from mgn.reasoners.deal.words import Reading
+from mgn.reasoners.deal.settings import KIND, DEALConfig, scene_reader
+from mgn.reasoners.deal.words import Reading, unfamiliar
 from mgn.reasoners.interface import Prediction, with_doubt
 from parsers.text.lexicon import TextError, check_question
 from programs.errors import InputError
@@ -50,6 +51,8 @@ class DEAL(Asking):
         self.world = config.world
         self.device = device
         self.answer_ids = {answer: index for index, answer in enumerate(config.answers)}
+        self.word_pairs = frozenset(config.word_pairs)
+        self._read_scene = scene_reader(config.world, config.region_spec.facts)
         self.network = DEALNetwork(config).to(find_device(device)).eval()
         self.detector = (
             open_detector(config.region_spec.detector, device) if config.region_spec.detector else None
@@ -57,7 +60,8 @@ class DEAL(Asking):
 
     @cached_property
     def perception(self) -> Perception:
-        return Perception(self.detector, device=self.device)
+        parser = None if self.detector else open_parser(None, self.device, self.world)
+        return Perception(self.detector, parser, self.device)
 
     @classmethod
     def load(cls, folder: PathLike, device: str = "cpu") -> Self:
@@ -87,11 +91,13 @@ class DEAL(Asking):
             logits = self.network(self.network.batch([reading.ids for reading in readings], pictures)).logits
             best, answers = logits.max(1)
             for index, answer, chance in zip(indices, answers.tolist(), best.sigmoid().tolist(), strict=True):
+                reading, regions = inputs[index]
                 predictions[index] = Prediction(
                     self.config.answers[answer],
                     confidence=chance,
-                    unknown_words=inputs[index][0].unknown,
-                    warning=self._cut(*inputs[index]),
+                    unknown_words=reading.unknown,
+                    warning=self._cut(reading, regions)
+                    or unfamiliar(examples[index].question, reading, self.word_pairs),
                 )
         return [with_doubt(predictions[index], example) for index, example in enumerate(examples)]
 
@@ -134,7 +140,7 @@ class DEAL(Asking):
                 raise InputError("this model was trained on pictures, and needs an image, not a scene")
             if spec.reads == "regions":
                 raise InputError("this model was trained on stored regions, and needs such regions to answer")
-            regions = scene_regions(example.scene, self.world)
+            regions = self._read_scene(example.scene)
         widths = regions.features.shape[1:], regions.positions.shape[1:]
         if widths != ((spec.features,), (spec.positions,)) or len(regions.positions) != len(regions):
             raise InputError(

@@ -1,7 +1,8 @@
 """A question's words as ids, and the ids as vectors: learned ones, or BERT's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -20,6 +21,24 @@ class Reading(NamedTuple):
 
 def split_words(question: str) -> list[str]:
     return re.findall(r"\w+|;", question.casefold())
+
+
+def word_pairs(question: str) -> list[str]:
+    """Each word with the next. An empty word stands before the first and after the last."""
+    return [" ".join(pair) for pair in pairwise(["", *split_words(question), ""])]
+
+
+def unfamiliar(question: str, reading: Reading, pairs: Collection[str]) -> str | None:
+    """Why the model may misread the question, given the `word_pairs` that it learned from, if it has any."""
+    if reading.unknown:
+        return (
+            f"the model does not know {', '.join(map(repr, reading.unknown))}, and may have misread the rest"
+        )
+    new = next((pair for pair in word_pairs(question) if pair not in pairs), None) if pairs else None
+    if new is None:
+        return None
+    verb = "begins with" if new.startswith(" ") else "ends with" if new.endswith(" ") else "has"
+    return f"the wording is new to the model: no question that it learned from {verb} {new.strip()!r}"
 
 
 class LearnedWords(nn.Embedding):

@@ -1,7 +1,7 @@
 """Questions as DEAL trains on them: word ids, regions, and what each answer earns."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +14,13 @@ from tqdm import tqdm
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import RegionStore
-from mgn.datasets.regions import Regions, scene_regions
+from mgn.datasets.regions import Regions, object_facts
 from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike
 from mgn.perception.detectors import Detector
 from mgn.reasoners.deal.network import Batch
 from mgn.reasoners.deal.reasoner import DEAL
+from mgn.reasoners.deal.settings import scene_reader
 from mgn.reasoners.deal.words import split_words
 from programs.errors import InputError
 from programs.world import World
@@ -27,6 +28,7 @@ from programs.world import World
 Pictures = Scenes | RegionStore | PathLike  # the path is a folder of images
 
 VALIDATION_SIZE = 2000
+_MOST_FACTS = 1500
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +42,23 @@ def source_of(pictures: Pictures) -> Scenes | RegionStore | ImageFolder:
     return pictures if isinstance(pictures, Scenes | RegionStore) else ImageFolder(pictures)
 
 
+def common_facts(questions: Sequence[Question], scenes: Scenes) -> tuple[str, ...]:
+    """The commonest `object_facts` in the questions' scenes."""
+    distinct = {id(scene): scene for scene in map(scenes.for_question, questions)}.values()
+    counts = Counter(fact for scene in distinct for facts in object_facts(scene) for fact in sorted(facts))
+    return tuple(sorted(fact for fact, _ in counts.most_common(_MOST_FACTS)))
+
+
 def make_examples(
-    questions: Sequence[Question], pictures: Pictures, world: World, detector: Detector | None, progress: bool
+    questions: Sequence[Question],
+    pictures: Pictures,
+    world: World,
+    detector: Detector | None,
+    progress: bool,
+    facts: Sequence[str] = (),
 ) -> list[TrainingExample]:
-    """``detector`` looks at a folder's images."""
-    source = source_of(pictures)
+    """``detector`` looks at a folder's images. ``facts`` are those of an open world's `RegionSpec`."""
+    source, read_scene = source_of(pictures), scene_reader(world, facts)
     known: dict[object, Regions] = {}
     examples = []
     for question in tqdm(questions, "regions", leave=False, disable=not progress or None, mininterval=1):
@@ -56,7 +70,7 @@ def make_examples(
             if isinstance(found, Path):
                 assert detector is not None
                 found = detector.regions(found)
-            known[key] = found if isinstance(found, Regions) else scene_regions(found, world)
+            known[key] = found if isinstance(found, Regions) else read_scene(found)
         examples.append(TrainingExample(question, known[key], len(split_words(question.question))))
     return examples
 

@@ -51,7 +51,7 @@ class Answering(Objective):
         super().__init__()
         self.network, self.recipe = model.network, recipe
         self.as_tensors = partial(as_tensors, model)
-        self.equivariance = Equivariance(recipe.eta)
+        self.equivariance = Equivariance(recipe.eta, recipe.one_round)
         self.groups = grouped(examples, recipe.group)
         self.size = len(self.groups)
         self.lengths = np.array([100 * (some[-1].length // 2) + len(some[0].regions) for some in self.groups])

@@ -26,6 +26,13 @@ class Recipe:
         answers: keep this many of the commonest answers.
         easiest: the stage on questions of at most ``easiest_words`` about at most ``easiest_regions``.
         short, all: the stages on questions of at most ``short_words``, and of any length.
+        lesson: the stage for each skill, before all others. It has the skill's shortest programs, about at
+            most ``easiest_regions``, and as many questions of the earlier lessons.
+        fresh_scenes, fresh_questions: make this many scenes, and ask the training questions this many times
+            in all about them. It needs programs, which give the answers.
+        made_questions: let this many questions in our grammar's wording be asked about them too.
+        one_round: the equivariant loss takes one random round of the ``eta`` for each sample.
+        plain_lessons: the two added losses wait until the lessons are over.
     """
 
     model: DEALSettings = field(default_factory=DEALSettings)
@@ -41,16 +48,38 @@ class Recipe:
     easiest: Schedule = _stage(600, 600)
     short: Schedule = _stage(4000, 500)
     all: Schedule = _stage(6000, 500, anneal=True)
+    lesson: Schedule = Schedule(0)
+    fresh_scenes: int = 0
+    fresh_questions: int = 0
+    made_questions: int = 0
+    one_round: bool = False
+    plain_lessons: bool = True
 
     def __post_init__(self) -> None:
         if not (self.alpha >= 0 and self.beta >= 0):
             raise InputError("alpha and beta cannot be negative")
         if min(self.eta, self.group, self.answers) < 1:
             raise InputError("eta, group and answers must be at least 1")
+        if min(self.fresh_scenes, self.fresh_questions, self.made_questions) < 0:
+            raise InputError("fresh_scenes, fresh_questions and made_questions cannot be negative")
 
 
 PRESETS = {
     "default": Recipe(),
+    "skills": Recipe(
+        model=DEALSettings(
+            EncoderSettings(width=64, language_layers=2, cross_layers=5, concepts=4, fixed_words=True)
+        ),
+        group=8,
+        one_round=True,
+        lesson=Schedule(2000, 8, 1e-3, 0.05, 50, patience=100, anneal=False, muon=True, goal=0.9),
+        fresh_scenes=20_000,
+        fresh_questions=2_400_000,
+        made_questions=10_000,
+        easiest=Schedule(0),
+        short=Schedule(0),
+        all=Schedule(18_000, 16, 1.2e-3, 0.05, 1000, patience=100, muon=True),
+    ),
     # Section V-B. It gives no batch size and no length; these are LXMERT's, for ten passes over CoGenT.
     "paper": Recipe(
         model=DEALSettings(

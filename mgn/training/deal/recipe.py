@@ -1,11 +1,11 @@
 """Training a DEAL model from start to end."""
 
-import math
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,8 +20,17 @@ from mgn.perception.hub_detector import DEFAULT_DETECTOR
 from mgn.perception.scene_parser import DEFAULT_PARSER
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, RegionSpec
-from mgn.reasoners.deal.words import split_words
-from mgn.training.deal.examples import Pictures, TrainingExample, hold_out, make_examples, source_of
+from mgn.reasoners.deal.words import split_words, word_pairs
+from mgn.training.deal import fresh
+from mgn.training.deal.curriculum import Stage, by_length, easy_programs, lessons
+from mgn.training.deal.examples import (
+    Pictures,
+    TrainingExample,
+    common_facts,
+    hold_out,
+    make_examples,
+    source_of,
+)
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
 from mgn.training.engine.defaults import Defaults
@@ -60,7 +69,8 @@ def train_deal(
         validation: questions and pictures to choose checkpoints on. By default, a part of ``questions``.
         detector: what finds the regions of images: an image parser or a model on the hub. By default
             the shipped parser, and DETR for GQA and VQAv2.
-        preset, settings: "default" (small) or "paper", and changes such as ``{"all.steps": 500}``.
+        preset, settings: "default" (small), "skills" (which needs programs) or "paper", and changes such
+            as ``{"all.steps": 500}``.
         init: a model to start from. It keeps its own model settings, and learns new words and answers.
         devices, precision: as for `mgn.train`.
         command: the command line, to record in the model.
@@ -77,6 +87,8 @@ def train_deal(
         recipe = replace(recipe, model=start.config.settings)
         detector = detector or start.config.region_spec.detector
     world = start.world if start else defaults.world(world or CLEVR)
+    if recipe.fresh_scenes and not isinstance(pictures, Scenes):
+        raise InputError("fresh scenes have no pictures; train on scenes, or set fresh_scenes=0")
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:
@@ -93,34 +105,52 @@ def train_deal(
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         run.processes.once(defaults.save)
         finder = open_detector(detector, device) if detector else None
-        made = [make_examples(some, theirs, world, finder, run.progress) for some, theirs in parts]
+        facts = start.config.region_spec.facts if start else ()
+        if start is None and world.open and isinstance(pictures, Scenes):
+            facts = common_facts(questions, pictures)
+        made = [make_examples(some, theirs, world, finder, run.progress, facts) for some, theirs in parts]
         examples, held = made if validation else hold_out(made[0])
         first = examples[0].regions
         widths = first.features.shape[1], first.positions.shape[1]
-        region_spec = RegionSpec("scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector)
-        torch.manual_seed(seed)
-        model = (
-            _grown(start, recipe, examples) if start else _fresh(recipe, world, region_spec, examples, device)
+        region_spec = RegionSpec(
+            "scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector, facts
         )
+        stages, seen = _stages(recipe, examples, held, world, seed)
+        torch.manual_seed(seed)
+        model = _grown(start, recipe, seen) if start else _untrained(recipe, world, region_spec, seen, device)
         if (
             model.config.region_spec != region_spec
             or held[0].regions.features.shape[1] != region_spec.features
         ):
             raise InputError("the model, the training data and the validation data need regions of one kind")
 
-        figures = {}
-        limits = {"easiest": recipe.easiest_words, "short": recipe.short_words, "all": math.inf}
-        for stage, limit in limits.items():
-            fitting, judging = ([one for one in part if one.length <= limit] for part in (examples, held))
-            if stage == "easiest":
-                fitting = [one for one in fitting if len(one.regions) <= recipe.easiest_regions]
-            if fitting and judging and (schedule := getattr(recipe, stage)).steps:
-                figures[stage] = fit(Answering(model, recipe, fitting, judging), schedule, run, stage)
+        figures = {
+            stage.name: fit(
+                Answering(model, stage.recipe, stage.examples, stage.validation),
+                stage.schedule,
+                run,
+                stage.name,
+            )
+            for stage in stages
+        }
         record = training_record(command, seed, data, recipe, figures)
-        zero_shot = start is None and not any(example.question.generated for example in chain(examples, held))
+        zero_shot = start is None and not any(example.question.generated for example in chain(seen, held))
         model.config = replace(model.config, zero_shot=zero_shot, provenance=(*history, record))
         run.processes.once(model.save, out)
     return model
+
+
+def _stages(
+    recipe: Recipe, examples: list[TrainingExample], held: list[TrainingExample], world: World, seed: int
+) -> tuple[list[Stage], list[TrainingExample]]:
+    """The stages, and all that they train on."""
+    questions, small, more = [example.question for example in examples], [], []
+    if recipe.fresh_scenes:
+        questions = fresh.wordings(questions, recipe, world, seed)
+        small = fresh.for_lessons(questions, recipe, world, seed)
+        more = fresh.for_main_stage(questions, recipe, world, seed)
+    taught = lessons(recipe, examples + small, easy_programs(questions)) if recipe.lesson.steps else ()
+    return [*taught, *by_length(recipe, examples + more, held)], examples + small + more
 
 
 def _detector(pictures: Pictures, named: str | None, photographs: bool) -> str | None:
@@ -145,20 +175,30 @@ def _check(questions: Sequence[Question], pictures: Pictures, detector: str | No
         check_pairing(questions, None, pictures)
 
 
-def _words_and_answers(recipe: Recipe, examples: Sequence[TrainingExample]) -> tuple[list[str], list[str]]:
+def _taught(recipe: Recipe, examples: Sequence[TrainingExample]) -> dict[str, Any]:
+    """The fields of a model's config that ``examples`` decide."""
     texts = () if recipe.model.bert else {example.question.question for example in examples}
     earned: Counter[str] = Counter()
     for example in examples:
         earned.update(example.question.credits)
-    answers = sorted(answer for answer, _ in earned.most_common(recipe.answers))
-    return sorted({word for text in texts for word in split_words(text)}), answers
+    return {
+        "vocabulary": tuple(sorted({word for text in texts for word in split_words(text)})),
+        "answers": tuple(sorted(answer for answer, _ in earned.most_common(recipe.answers))),
+        "word_pairs": tuple(sorted({pair for text in texts for pair in word_pairs(text)})),
+    }
 
 
 def _grown(start: DEAL, recipe: Recipe, examples: Sequence[TrainingExample]) -> DEAL:
     """``start``, with untrained rows for the words and answers that it lacks."""
-    config, (words, answers) = start.config, _words_and_answers(recipe, examples)
-    words, answers = [*config.vocabulary, *words], [*config.answers, *answers]
-    config = replace(config, vocabulary=tuple(dict.fromkeys(words)), answers=tuple(dict.fromkeys(answers)))
+    joined: dict[str, Any] = {
+        name: tuple(dict.fromkeys(getattr(start.config, name) + new))
+        for name, new in _taught(recipe, examples).items()
+    }
+    if not start.config.word_pairs:
+        del joined[
+            "word_pairs"
+        ]  # it recorded none, and the new ones alone would make its old wording strange
+    config = replace(start.config, **joined)
     model = DEAL(config, start.device)
     weights = model.network.state_dict()
     for name, learned in start.network.state_dict().items():
@@ -166,15 +206,14 @@ def _grown(start: DEAL, recipe: Recipe, examples: Sequence[TrainingExample]) -> 
     return model
 
 
-def _fresh(
+def _untrained(
     recipe: Recipe, world: World, region_spec: RegionSpec, examples: Sequence[TrainingExample], device: str
 ) -> DEAL:
     """An untrained model with the words, the answers and the scale of features of ``examples``."""
-    words, answers = _words_and_answers(recipe, examples)
-    model = DEAL(DEALConfig(world, recipe.model, region_spec, tuple(words), tuple(answers)), device)
+    model = DEAL(DEALConfig(world, recipe.model, region_spec, **_taught(recipe, examples)), device)
     sample = random.Random(0).sample(examples, min(len(examples), _SCALE_SAMPLE))
     for part in ("features", "positions"):
         rows = np.concatenate([getattr(example.regions, part)[: recipe.model.regions] for example in sample])
         if len(rows):
-            getattr(model.network, part).fit(torch.as_tensor(rows))
+            getattr(model.network, part).fit(torch.as_tensor(rows).float())
     return model

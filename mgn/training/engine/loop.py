@@ -105,7 +105,7 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
         with tqdm(
             desc=stage, total=schedule.steps, initial=state["step"], disable=not run.progress, mininterval=1
         ) as bar:
-            while state["step"] < schedule.steps and state["stale"] < schedule.patience:
+            while not schedule.is_over(state["step"], state["stale"], state["best"]["score"]):
                 torch.manual_seed(run.seed * 10_000_019 + state["step"])
                 scalars = _backward(objective, next(batches), processes)
                 norm = nn.utils.clip_grad_norm_(objective.parameters(), schedule.max_gradient_norm)

@@ -14,6 +14,7 @@ class Schedule:
         patience: stop after this many validations in a row without a better score.
         anneal: warm the rate up over the first 3% of the steps, then lower it to zero on a cosine.
         muon: step the hidden layers' matrices by Muon, where the model names some.
+        goal: stop once the validation score is at least this.
     """
 
     steps: int
@@ -25,6 +26,7 @@ class Schedule:
     anneal: bool = True
     max_gradient_norm: float = 1.0
     muon: bool = False
+    goal: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "learning_rate", "validate_every", "patience", "max_gradient_norm"):
@@ -38,3 +40,7 @@ class Schedule:
             return self.learning_rate
         warmth = min(1.0, (step + 1) / (0.03 * self.steps))
         return self.learning_rate * warmth * (1 + math.cos(math.pi * step / self.steps)) / 2
+
+    def is_over(self, step: int, stale: int, score: float) -> bool:
+        """After ``stale`` validations without a better score than ``score``."""
+        return step >= self.steps or stale >= self.patience or (self.goal is not None and score >= self.goal)

@@ -1,0 +1,91 @@
+"""Whether a region's concept slots each hold one attribute, by what a linear probe can read from them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from executor.scene import Scene
+from mgn.datasets.regions import Regions
+from mgn.reasoners.deal.reasoner import DEAL
+
+_BATCH = 100
+_NEAR = 20 / 480  # of the picture's width, between a region's centre and its object's
+_PICTURE = np.array([480, 320])
+_RIDGE = 1.0
+
+
+class Objects(NamedTuple):
+    """The regions of some pictures that are known objects."""
+
+    pictures: list[Regions]
+    places: np.ndarray  # [objects, 2]: the picture, and the region in it
+    attributes: dict[str, np.ndarray]  # each [objects], of values
+
+    def among(self, pairs: Collection[tuple[str, str]]) -> np.ndarray:
+        """[objects]: which have one of these pairs of a colour and a shape."""
+        own = zip(self.attributes["color"], self.attributes["shape"], strict=True)
+        return np.array([pair in pairs for pair in own], bool)
+
+    def features(self) -> np.ndarray:
+        """[objects, 1, features]: what the model is given."""
+        return np.array([self.pictures[picture].features[region] for picture, region in self.places])[:, None]
+
+
+def find_objects(pictures: Iterable[tuple[Scene, Regions]], most: int) -> Objects:
+    """Each of a picture's first ``most`` regions is the object at its centre, if there is one."""
+    kept, places, items = [], [], []
+    for index, (scene, regions) in enumerate(pictures):
+        kept.append(regions)
+        placed = [(item, item.pixel_coords[:2]) for item in scene.objects if item.pixel_coords]
+        for region, box in enumerate(regions.positions[:most] if placed else ()):
+            offsets = np.array([pixel for _, pixel in placed]) - (box[:2] + box[2:]) / 2 * _PICTURE
+            distances = np.linalg.norm(offsets, axis=1) / _PICTURE[0]
+            if distances.min() < _NEAR:
+                places.append((index, region))
+                items.append(placed[distances.argmin()][0])
+    names = items[0].attributes if items else ()
+    return Objects(
+        kept, np.array(places), {name: np.array([one.attributes[name] for one in items]) for name in names}
+    )
+
+
+@torch.no_grad()
+def slots_of(model: DEAL, objects: Objects) -> np.ndarray:
+    """Z_v: [objects, concepts, width]."""
+    network, concepts, by_picture = model.network, model.config.settings.encoders.concepts, []
+    for start in range(0, len(objects.pictures), _BATCH):
+        pictures = objects.pictures[start : start + _BATCH]
+        batch = network.batch([[]] * len(pictures), pictures)
+        by_picture += list(
+            network(batch).vision.vectors.unflatten(1, (-1, concepts))[batch.picture_of].cpu().numpy()
+        )
+    return np.array([by_picture[picture][region] for picture, region in objects.places])
+
+
+def probed(fitting: np.ndarray, values: np.ndarray, testing: np.ndarray) -> np.ndarray:
+    """The values that a ridge classifier of each slot gives ``testing``: [slots, objects].
+
+    Args:
+        fitting, testing: [objects, slots, width].
+        values: [objects], those of ``fitting``.
+    """
+    names, codes = np.unique(values, return_inverse=True)
+    targets = np.eye(len(names))[codes]
+    mean, spread = fitting.mean(0), fitting.std(0) + 1e-6
+    known, unknown = (((part - mean) / spread).astype(float).swapaxes(0, 1) for part in (fitting, testing))
+    transposed = known.swapaxes(1, 2)  # [slots, width, objects]
+    weights = np.linalg.solve(transposed @ known + _RIDGE * np.eye(known.shape[2]), transposed @ targets)
+    return names[(unknown @ weights + targets.mean(0)).argmax(2)]
+
+
+def separation(accuracies: Sequence[Sequence[float]], chances: Sequence[float]) -> float:
+    """How much better a slot gives its best attribute than its next, as a mean over the slots.
+
+    Accuracies [attributes, slots] are first scaled so that chance is 0. So it is 1 if each slot gives one
+    attribute and no other, and 0 if each gives two equally well.
+    """
+    floor = np.array(chances)[:, None]
+    ordered = np.sort(((np.array(accuracies) - floor) / np.maximum(1 - floor, 1e-6)).clip(0), axis=0)
+    return float((ordered[-1] - ordered[-2]).mean())

@@ -1,0 +1,193 @@
+"""Choosing the weights of DEAL's two losses without palette B, on pairs that are held out of A."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from mgn.datasets.records import Question
+from mgn.datasets.region_store import INDEX, RegionStore, write_regions
+from mgn.datasets.regions import Regions
+from mgn.evaluation.accuracy import Accuracy
+from mgn.evaluation.answering import predict
+from mgn.experiments.cogent.data import Part, check_parser, is_new, make_release, read_part, record_data
+from mgn.experiments.cogent.presets import PRESETS
+from mgn.experiments.cogent.slots import Objects, find_objects, probed, separation, slots_of
+from mgn.io.output import PathLike, claim_folder
+from mgn.perception.scene_parser import SceneParser
+from mgn.reasoners.deal.reasoner import DEAL
+from mgn.reports.sweep import Probe, SweepResult, Trial
+from mgn.training.deal.recipe import train_deal
+from mgn.training.engine.defaults import Defaults
+from mgn.training.engine.processes import launch
+from mgn.training.engine.settings import changed, flatten
+from programs.errors import InputError
+
+HELD_OUT = (("yellow", "cube"), ("green", "sphere"))
+WEIGHTS = ((0.0, 0.0), (0.03, 0.0), (1.0, 0.0), (0.0, 0.1), (0.0, 3.0), (0.03, 0.1), (1.0, 3.0))
+FEATURES = ("parser", "entangled")
+
+_TESTED = 400  # pictures of each kind, at most
+
+
+class _Split(NamedTuple):
+    """Questions on three sets of pictures. Only ``unseen`` shows the pairs that are held out."""
+
+    training: list[Question]
+    seen: list[Question]
+    unseen: list[Question]
+
+
+def sweep_cogent(
+    preset: str = "default",
+    out: PathLike | None = None,
+    *,
+    weights: Sequence[tuple[float, float]] = WEIGHTS,
+    features: Sequence[str] = FEATURES,
+    data: PathLike | None = None,
+    seeds: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    parser: str = "parser-a",
+    seed: int = 0,
+    device: str = "cpu",
+    devices: int | None = None,
+    precision: str = "auto",
+    progress: bool = True,
+) -> SweepResult:
+    """Train DEAL on A's pictures that lack the pairs `HELD_OUT`, and test and probe it on those with them.
+
+    Args:
+        weights: each pair of α and β to try.
+        features: "parser" for the parser's own, and "entangled" for products of random mixtures of them.
+        out, data, seeds, settings, parser: as for `run_cogent`.
+    """
+    defaults = Defaults(out, begun="data.json")
+    sizes = changed(defaults.presets("cogent", PRESETS), preset, settings)
+    sizes = sizes if seeds is None else replace(sizes, seeds=seeds)
+    check_parser(parser)
+    if not weights or not features or set(features) - set(FEATURES):
+        raise InputError(f"a sweep needs weights, and features from {', '.join(FEATURES)}")
+    recipes = [
+        replace(sizes.deal, alpha=float(alpha), beta=float(beta)) for alpha, beta in dict.fromkeys(weights)
+    ]
+    training: dict[str, Any] = {"device": device, "precision": precision, "progress": progress}
+
+    with ExitStack() as stack:
+        processes = launch(device, devices, precision)
+        folder = Path(out or processes.once(lambda: stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.enter_context(processes.holding(claim_folder(folder)))
+        processes.once(record_data, folder, data, sizes, parser)
+        processes.once(defaults.save)
+        if data is None:
+            processes.once(make_release, folder / "data", sizes, ["trainA"])
+        regions = folder / "regions"
+        part = read_part(
+            data or folder / "data",
+            "trainA",
+            sizes,
+            SceneParser(parser, device),
+            regions / "trainA",
+            processes,
+        )
+        split = hold_pairs_out(part)
+        stores = {"parser": part.regions}
+        if "entangled" in features:
+            processes.once(write_entangled, part, regions / "entangled")
+            stores["entangled"] = RegionStore(regions / "entangled")
+        objects = {kind: _objects(part, split, stores[kind], sizes.deal.model.regions) for kind in features}
+
+        trials = []
+        for number, kind, recipe in product(range(seed, seed + sizes.seeds), objects, recipes):
+            here = folder / f"seed-{number}" / f"{kind}-{recipe.alpha:g}-{recipe.beta:g}"
+            model = train_deal(
+                split.training, stores[kind], here, settings=flatten(recipe), seed=number, **training
+            )
+            scores = processes.once(_scores, model, split, stores[kind])
+            slots = [slots_of(model, some) for some in objects[kind]]
+            trials.append(
+                Trial(kind, recipe.alpha, recipe.beta, number, scores, _probe(objects[kind], slots))
+            )
+        given = {kind: _probe(own, [some.features() for some in own]) for kind, own in objects.items()}
+    return SweepResult(trials, given, HELD_OUT, msgspec.to_builtins(sizes))
+
+
+def hold_pairs_out(part: Part) -> _Split:
+    showing = {
+        index: any((item.attributes["color"], item.attributes["shape"]) in HELD_OUT for item in scene.objects)
+        for index, scene in part.scenes.items()
+    }
+    asked = sorted({question.image_index or 0 for question in part.short})
+    without, unseen = ([index for index in asked if showing[index] == shows] for shows in (False, True))
+    if len(without) < 3 or not unseen:
+        raise InputError("there are too few images with and without the pairs that are held out")
+    tested = min(_TESTED, max(len(without) // 10, 1))
+    images = set(without[tested:]), set(without[:tested]), set(unseen[:_TESTED])
+    training, seen, unseen_questions = (
+        [one for one in part.short if one.image_index in some] for some in images
+    )
+    # A training question may still name such a pair, with "none" for its answer, as those of A name B's.
+    return _Split(training, seen, unseen_questions)
+
+
+def write_entangled(part: Part, out: Path) -> None:
+    """Each new feature is the product of two random mixtures of the parser's, so of colour and of shape."""
+    if (out / INDEX).exists():
+        return
+    pictures = {
+        one.image_filename or str(one.image_index): part.regions.for_question(one) for one in part.short
+    }
+    rows = np.concatenate([regions.features for regions in pictures.values()])
+    mean, spread = rows.mean(0), rows.std(0) + 1e-6
+    rng, width = np.random.default_rng(0), rows.shape[1]
+    mixing, shifts = rng.normal(0, width**-0.5, (2, width, width)), rng.normal(size=(2, 1, width))
+
+    def mixed(regions: Regions) -> Regions:
+        first, second = np.tanh((regions.features - mean) / spread @ mixing + shifts)  # each [regions, width]
+        return Regions(first * second, regions.positions)
+
+    write_regions(out, ((name, mixed(regions)) for name, regions in pictures.items()))
+
+
+def _objects(part: Part, split: _Split, store: RegionStore, most: int) -> list[Objects]:
+    """Those that fit the probes, and those that test them."""
+    found = []
+    for questions in (split.training, split.unseen):
+        each = list({question.image_index: question for question in questions}.values())[: 2 * _TESTED]
+        found.append(
+            find_objects(((part.scenes.for_question(one), store.for_question(one)) for one in each), most)
+        )
+    if not all(len(some.places) for some in found):
+        raise InputError("no region lies on an object of its scene; the probes need the scenes' pixel_coords")
+    return found
+
+
+def _scores(model: DEAL, split: _Split, store: RegionStore) -> dict[str, Accuracy]:
+    seen, unseen = (list(predict(model, some, regions=store)) for some in (split.seen, split.unseen))
+    new = [answer for answer in unseen if is_new(answer.question, HELD_OUT)]
+    tests = {"seen": seen, "unseen": unseen, "new": new}
+    return {name: Accuracy.of(answer.right for answer in some) for name, some in tests.items()}
+
+
+def _probe(objects: Sequence[Objects], vectors: Sequence[np.ndarray]) -> Probe:
+    (fitting, testing), (known, unknown) = objects, vectors
+    new = testing.among(HELD_OUT)
+    right = {
+        name: probed(known, values, unknown) == testing.attributes[name]  # [slots, objects]
+        for name, values in fitting.attributes.items()
+    }
+    old = {name: hits[:, ~new].mean(1).tolist() for name, hits in right.items()}
+    chances = [
+        np.unique(values[~new], return_counts=True)[1].max() / (~new).sum()
+        for values in testing.attributes.values()
+    ]
+    return Probe(
+        old,
+        {name: hits[:, new].mean(1).tolist() for name, hits in right.items()},
+        separation(list(old.values()), chances),
+    )

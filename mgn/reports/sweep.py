@@ -1,0 +1,80 @@
+"""What each pair of weights of DEAL's losses gives on the pairs that are held out of palette A."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import mean, stdev
+
+import msgspec
+
+from mgn.evaluation.accuracy import Accuracy
+from mgn.reports.table import format_table
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Args:
+    seen, new: for each attribute, the accuracy of a linear probe of each slot, on objects of the pairs
+        that it was fitted on, and on those of the pairs that were held out.
+    separation: from 0, if each slot gives two attributes equally well, to 1, if it gives one alone.
+    """
+
+    seen: dict[str, list[float]]
+    new: dict[str, list[float]]
+    separation: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """``scores`` are on pictures without the held-out pairs (``seen``), on those with them (``unseen``),
+    and on the questions there that name one (``new``)."""
+
+    features: str
+    alpha: float
+    beta: float
+    seed: int
+    scores: dict[str, Accuracy]
+    probe: Probe
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    """``given`` probes each kind of features itself, before any model."""
+
+    trials: list[Trial]
+    given: dict[str, Probe]
+    held_out: tuple[tuple[str, str], ...]
+    sizes: dict[str, object]
+
+    def __str__(self) -> str:
+        rows = defaultdict(list)
+        for trial in self.trials:
+            figures = [accuracy.value for accuracy in trial.scores.values()] + _summary(trial.probe)
+            rows[trial.features, f"{trial.alpha:g}", f"{trial.beta:g}"].append(figures)
+        table = format_table(
+            ("features", "α", "β", "seen", "unseen", "new pairs", "probe, seen", "probe, new", "separation"),
+            [(*key, *map(_cell, zip(*runs, strict=True))) for key, runs in rows.items()]
+            + [
+                (kind, "-", "-", "-", "-", "-", *(_cell((one,)) for one in _summary(probe)))
+                for kind, probe in self.given.items()
+            ],
+        )
+        lines = [
+            "Per cent; with several seeds, the mean (standard deviation).",
+            f"Held out of training: {' and '.join(f'{color} {shape}s' for color, shape in self.held_out)}.",
+            "Seen, unseen: questions on pictures without and with those. New pairs: the ones that name them.",
+            "Probe, seen: the least that a linear probe gets right, of any attribute from any concept slot.",
+            "Probe, new: the slots' mean on objects of the held-out pairs, for the worst attribute.",
+            "Separation: 100 if each slot gives one attribute alone. Rows without α probe the features.",
+        ]
+        return "\n".join([table, "", *lines])
+
+    def to_json(self) -> dict[str, object]:
+        return msgspec.to_builtins(self)
+
+
+def _summary(probe: Probe) -> list[float]:
+    return [min(map(min, probe.seen.values())), min(map(mean, probe.new.values())), probe.separation]
+
+
+def _cell(values: tuple[float, ...]) -> str:
+    return f"{100 * mean(values):.1f}" + (f" ({100 * stdev(values):.1f})" if len(values) > 1 else "")

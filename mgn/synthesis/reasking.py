@@ -1,0 +1,75 @@
+"""Asking questions again, of other scenes. Their programs give the new answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from executor.engine.batch import SceneTable
+from executor.engine.kernels import FAILED
+from executor.scene import Scene
+from mgn.datasets.records import Question
+from programs.world import World
+
+_CHUNK = 500  # questions whose answers on every scene are held at once
+_CANDIDATES = 20  # scenes that are weighed for each one that is drawn
+_BALANCE = 0.8  # 1 would make all of a question's answers equally frequent, however rare some are
+_IDLE = 0.15  # the weight of a scene on which the question's relations decide nothing
+
+
+def ask_again(
+    questions: Sequence[Question], scenes: Sequence[Scene], times: int, world: World, rng: np.random.Generator
+) -> Iterator[tuple[Question, int]]:
+    """Each question about ``times`` scenes: itself with the answer there, and that scene's place.
+
+    The answers to each are nearly balanced, so that its wording gives little away. One that few scenes
+    can answer meets them several times, and one that none can is left out.
+    """
+    table = SceneTable(scenes, world)
+    unrelated = SceneTable(map(_all_related, scenes), world)
+    for start in range(0, len(questions), _CHUNK):
+        chunk = questions[start : start + _CHUNK]
+        for question, codes in zip(chunk, _answers(table, chunk), strict=True):
+            rows = np.flatnonzero(codes != FAILED)
+            if not len(rows):
+                continue
+            rows = rng.choice(rows, min(len(rows), _CANDIDATES * times), replace=False)
+            found = codes[rows]
+            idle = _answers_of_one(unrelated, question, rows) == found
+            drawn = rng.choice(len(rows), times, p=_chances(found, np.where(idle, _IDLE, 1.0)))
+            distinct = np.unique(found[drawn])
+            answered = {
+                code: replace(question, answer=answer)
+                for code, answer in zip(distinct.tolist(), table.decode_answers(distinct), strict=True)
+            }
+            for code, row in zip(found[drawn].tolist(), rows[drawn].tolist(), strict=True):
+                yield answered[code], row
+
+
+def _answers(table: SceneTable, questions: Sequence[Question]) -> np.ndarray:
+    """The answers' codes: [questions, scenes]."""
+    batch = table.pack_programs([one.program for one in questions], np.zeros(len(questions), np.uint32))
+    codes = np.empty((len(table.scenes), len(questions)), np.int16)
+    for row in range(len(codes)):
+        batch.scene_rows[:] = row
+        codes[row] = batch.run().codes
+    return codes.T.copy()
+
+
+def _answers_of_one(table: SceneTable, question: Question, rows: np.ndarray) -> np.ndarray:
+    assert question.program is not None
+    ids = [table.world.catalogue.tokens.index(token) for token in question.program.to_tokens()]
+    return table.run_tokens(np.tile(ids, (len(rows), 1)), rows).codes
+
+
+def _chances(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """``weights`` share out each answer's chance among its scenes."""
+    chances = weights / np.bincount(codes, weights)[codes] * np.bincount(codes)[codes] ** (1 - _BALANCE)
+    return chances / chances.sum()
+
+
+def _all_related(scene: Scene) -> Scene:
+    """The scene with every object in every relation to every other."""
+    objects = range(len(scene.objects))
+    others = [[other for other in objects if other != index] for index in objects]
+    return replace(scene, relationships=dict.fromkeys(scene.relationships, others))

@@ -1,0 +1,86 @@
+"""The training questions, asked again about scenes that are made for the run."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from executor.scene import Scene
+from mgn.datasets.records import Question
+from mgn.datasets.regions import Regions, scene_regions
+from mgn.reasoners.deal.words import split_words
+from mgn.synthesis.dataset import make_questions, make_scenes
+from mgn.synthesis.reasking import ask_again
+from mgn.training.deal.curriculum import SKILLS, easy_programs, skill_of
+from mgn.training.deal.examples import TrainingExample
+from mgn.training.deal.presets import Recipe
+from programs.errors import InputError
+from programs.world import World
+
+_MOST_WORDINGS = 60_000  # each runs on every scene
+
+
+def wordings(questions: Sequence[Question], recipe: Recipe, world: World, seed: int) -> list[Question]:
+    """The distinct questions that have a program, and the recipe's made ones."""
+    given = list({one.question: one for one in questions if one.program}.values())
+    if not given:
+        raise InputError("no question has a program, to answer it on fresh scenes; set fresh_scenes=0")
+    scenes = make_scenes(math.ceil(recipe.made_questions / 10), world, seed, "worded")
+    made = make_questions(scenes, 10, world, seed) if scenes else []
+    return random.Random(seed).sample(given, min(len(given), _MOST_WORDINGS)) + made
+
+
+def for_lessons(
+    questions: Sequence[Question], recipe: Recipe, world: World, seed: int
+) -> list[TrainingExample]:
+    """The easy questions about small scenes: for each skill, as many as its lesson can use."""
+    most, number = recipe.easiest_regions, math.ceil(recipe.fresh_scenes / 5)
+    scenes = make_scenes(number, world, seed, "small", min_objects=min(2, most), max_objects=most)
+    easy = set().union(*easy_programs(questions).values())
+    count = recipe.lesson.steps * recipe.lesson.batch_size * recipe.group // 2
+    chosen = [question for question in questions if question.program in easy]
+    return _on_made(chosen, list(scenes.values()), dict.fromkeys(SKILLS, count), world, seed)
+
+
+def for_main_stage(
+    questions: Sequence[Question], recipe: Recipe, world: World, seed: int
+) -> list[TrainingExample]:
+    scenes = list(make_scenes(recipe.fresh_scenes, world, seed, "fresh").values())
+    return _on_made(questions, scenes, shared_out(recipe.fresh_questions), world, seed)
+
+
+def shared_out(count: int) -> dict[str, float]:
+    return {skill: count * share / sum(SKILLS.values()) for skill, share in SKILLS.items()}
+
+
+def asked(
+    questions: Sequence[Question],
+    scenes: Sequence[Scene],
+    regions: Sequence[Regions],
+    counts: Mapping[str, float],
+    world: World,
+    seed: int,
+) -> Iterator[TrainingExample]:
+    """About ``counts`` examples of each skill. ``regions`` are what DEAL sees of each of ``scenes``."""
+    by_skill = defaultdict(list)
+    for question in questions:
+        assert question.program is not None
+        by_skill[skill_of(question.program)].append(question)
+    lengths = {question.question: len(split_words(question.question)) for question in questions}
+    rng = np.random.default_rng(seed)
+    for skill, own in by_skill.items():
+        for question, row in ask_again(own, scenes, math.ceil(counts[skill] / len(own)), world, rng):
+            yield TrainingExample(question, regions[row], lengths[question.question])
+
+
+def _on_made(
+    questions: Sequence[Question],
+    scenes: Sequence[Scene],
+    counts: Mapping[str, float],
+    world: World,
+    seed: int,
+) -> list[TrainingExample]:
+    regions = [scene_regions(scene, world) for scene in scenes]
+    return list(asked(questions, scenes, regions, counts, world, seed))
