@@ -1,13 +1,14 @@
 """Table IV of the DEAL paper beside ours, and its figures 4 and 5."""
 
 from dataclasses import dataclass
-from statistics import mean, stdev
+from statistics import mean
 
 import numpy as np
 
 from mgn.evaluation.accuracy import Accuracy
 from mgn.io.output import PathLike, atomic_path
 from mgn.reports.closure import check_chart_path
+from mgn.reports.seeds import in_percent, margin
 from mgn.reports.table import format_table
 
 PLAIN, DISENTANGLED, EQUIVARIANT, BOTH = "plain", "disentangled", "equivariant", "deal"
@@ -23,6 +24,7 @@ _NAMES = {
 }
 # Du et al. 2025, table IV: per cent on A and on B of the official data.
 PUBLISHED = {PLAIN: (98.2, 84.3), DISENTANGLED: (98.3, 85.2), EQUIVARIANT: (98.8, 87.1), BOTH: (99.2, 88.2)}
+_WITH_LOSSES = (DISENTANGLED, EQUIVARIANT, BOTH)
 _TESTS = {"A": "A", "B": "B", "new": "new pairs"}
 # For each difference: its symbol, what it is of, and the sign that shows the loss at work.
 _PANELS = {
@@ -52,12 +54,27 @@ class CogentResult:
         """The share of samples on which the difference has the sign that the loss aims at."""
         return float(np.mean(_PANELS[name][2] * self.differences[name] > 0))
 
+    def values(self, name: str, test: str) -> list[float]:
+        """A model's accuracy on a test, for each seed."""
+        return [run[test].value for run in self.rows[name]]
+
+    def gains(self, name: str) -> list[float]:
+        """For each seed, what a variant of DEAL has on B over the one with neither loss."""
+        return [
+            own - plain for own, plain in zip(self.values(name, "B"), self.values(PLAIN, "B"), strict=True)
+        ]
+
     def __str__(self) -> str:
         table = format_table(
-            ("model", *_TESTS.values(), "published A", "published B"),
+            ("model", *_TESTS.values(), "gain on B", "published A", "published B"),
             (
-                (_NAMES[name], *(_cell(runs, test) for test in _TESTS), *PUBLISHED.get(name, (None, None)))
-                for name, runs in self.rows.items()
+                (
+                    _NAMES[name],
+                    *(in_percent(self.values(name, test)) for test in _TESTS),
+                    in_percent(self.gains(name), "+") if name in _WITH_LOSSES else None,
+                    *PUBLISHED.get(name, (None, None)),
+                )
+                for name in self.rows
             ),
         )
         count, hops = len(self.seeds), self.sizes["hops"]
@@ -67,7 +84,7 @@ class CogentResult:
         }
         lines = [
             f"Per cent right, on {'generated' if self.generated else 'given'} pictures through {self.parser}"
-            f"; {f'mean (standard deviation) of {count} seeds' if count > 1 else 'one seed'}.",
+            f"; {f'the mean of {count} seeds, with its 95% interval' if count > 1 else 'one seed'}.",
             *(
                 f"{label}: "
                 + ", ".join(f"{self.rows[name][0][t].total:,} of {title}" for t, title in _TESTS.items())
@@ -75,6 +92,7 @@ class CogentResult:
                 if name in self.rows
             ),
             "New pairs: B's questions that name a colour and a shape that A never pairs.",
+            "Gain: over the run with neither loss, which had the same seed.",
             "DEAL learns from answers; MGN from programs, scenes and answers.",
             "The published figures are on all questions of the official data.",
             f"On {len(self.differences['phi']):,} samples of B:",
@@ -88,7 +106,9 @@ class CogentResult:
     def to_json(self) -> dict[str, object]:
         rows = {
             name: {
-                "accuracy": {test: mean(run[test].value for run in runs) for test in _TESTS},
+                "accuracy": {test: mean(self.values(name, test)) for test in _TESTS},
+                "margin": {test: margin(self.values(name, test)) for test in _TESTS},
+                "gains_on_b": self.gains(name) if name in _WITH_LOSSES else None,
                 "right_of_total": {
                     test: [f"{run[test].right}/{run[test].total}" for run in runs] for test in _TESTS
                 },
@@ -132,8 +152,3 @@ class CogentResult:
         canvas.suptitle("With the loss against without it (blue: the loss did what it is meant to)")
         with atomic_path(path) as draft:
             canvas.savefig(draft, dpi=100)
-
-
-def _cell(runs: list[dict[str, Accuracy]], test: str) -> str:
-    values = [100 * run[test].value for run in runs]
-    return f"{mean(values):.2f}" + (f" ({stdev(values):.2f})" if len(values) > 1 else "")

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from statistics import mean, stdev
+from statistics import mean
 
 import msgspec
 
 from mgn.evaluation.accuracy import Accuracy
+from mgn.reports.seeds import in_percent
 from mgn.reports.table import format_table
 
 
@@ -52,14 +53,14 @@ class SweepResult:
             rows[trial.features, f"{trial.alpha:g}", f"{trial.beta:g}"].append(figures)
         table = format_table(
             ("features", "α", "β", "seen", "unseen", "new pairs", "probe, seen", "probe, new", "separation"),
-            [(*key, *map(_cell, zip(*runs, strict=True))) for key, runs in rows.items()]
+            [(*key, *map(in_percent, zip(*runs, strict=True))) for key, runs in rows.items()]
             + [
-                (kind, "-", "-", "-", "-", "-", *(_cell((one,)) for one in _summary(probe)))
+                (kind, "-", "-", "-", "-", "-", *(in_percent([one]) for one in _summary(probe)))
                 for kind, probe in self.given.items()
             ],
         )
         lines = [
-            "Per cent; with several seeds, the mean (standard deviation).",
+            "Per cent; with several seeds, the mean and its 95% interval.",
             f"Held out of training: {' and '.join(f'{color} {shape}s' for color, shape in self.held_out)}.",
             "Seen, unseen: questions on pictures without and with those. New pairs: the ones that name them.",
             "Probe, seen: the least that a linear probe gets right, of any attribute from any concept slot.",
@@ -74,7 +75,3 @@ class SweepResult:
 
 def _summary(probe: Probe) -> list[float]:
     return [min(map(min, probe.seen.values())), min(map(mean, probe.new.values())), probe.separation]
-
-
-def _cell(values: tuple[float, ...]) -> str:
-    return f"{100 * mean(values):.1f}" + (f" ({100 * stdev(values):.1f})" if len(values) > 1 else "")

@@ -1,14 +1,17 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
+from scipy import stats
 
 import mgn
+from mgn.evaluation.accuracy import Accuracy
 from mgn.experiments.cogent.data import is_new, is_short
 from mgn.experiments.cogent.probes import probe
 from mgn.experiments.cogent.run import VARIANTS, differences
-from mgn.reports.cogent import BOTH
+from mgn.reports.cogent import BOTH, CogentResult
 from mgn.training.deal.examples import make_examples
 
 TINY = {
@@ -103,3 +106,15 @@ def test_a_loss_that_works_raises_delta_omega_and_lowers_delta_phi(tmp_path):
     found = differences(probed)
     assert (found["vision"] > 0).mean() > 0.7 and (found["language"] > 0).mean() > 0.7
     assert (found["phi"] < 0).mean() > 0.7
+
+
+def test_intervals_are_over_seeds_and_gains_are_paired():
+    def runs(*rights):
+        return [dict.fromkeys(("A", "B", "new"), Accuracy(right, 100)) for right in rights]
+
+    differences = {name: np.ones(1) for name in ("vision", "language", "phi", "relative_phi")}
+    rows = {"plain": runs(60, 70, 80), "deal": runs(62, 73, 84)}
+    result = CogentResult(rows, differences, [0, 1, 2], True, "parser-a", {"hops": 1})
+    low, high = stats.ttest_rel([62, 73, 84], [60, 70, 80]).confidence_interval()
+    assert f"+3.0 ± {(high - low) / 2:.1f}" in str(result)
+    assert result.to_json()["rows"]["plain"]["margin"]["B"] == pytest.approx(4.3027 * 0.1 / 3**0.5, rel=1e-4)

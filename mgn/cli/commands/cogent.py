@@ -51,7 +51,7 @@ def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **gi
     type=(float, float),
     multiple=True,
     metavar="ALPHA BETA",
-    help="A pair to try; may be repeated.  [default: seven pairs]",
+    help="A pair to try; may be repeated.  [default: five pairs]",
 )
 @click.option(
     "--features",

@@ -30,7 +30,7 @@ from mgn.training.engine.settings import changed, flatten
 from programs.errors import InputError
 
 HELD_OUT = (("yellow", "cube"), ("green", "sphere"))
-WEIGHTS = ((0.0, 0.0), (0.03, 0.0), (1.0, 0.0), (0.0, 0.1), (0.0, 3.0), (0.03, 0.1), (1.0, 3.0))
+WEIGHTS = ((0.0, 0.0), (0.03, 0.1), (1.0, 0.0), (0.0, 3.0), (1.0, 3.0))
 FEATURES = ("parser", "entangled")
 
 _TESTED = 400  # pictures of each kind, at most
