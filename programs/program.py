@@ -64,8 +64,12 @@ class Program:
     def inputs(self) -> list[tuple[int, ...]]:
         """For each step, the indices of the steps that feed it."""
         waiting: list[int] = []
-        inputs = []
+        inputs: list[tuple[int, ...]] = []
         for index, step in enumerate(self.steps):
+            if len(step.inputs) == 1:  # most steps
+                inputs.append((index - 1,))
+                waiting[-1] = index
+                continue
             first = len(waiting) - len(step.inputs)
             inputs.append(tuple(waiting[first:]))
             waiting[first:] = [index]

@@ -3,32 +3,40 @@
 import hashlib
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 import msgspec
 from tqdm import tqdm
 
+from executor.scene import Scene
 from mgn import __version__
 from mgn.datasets.clevr.scenes import read_scenes, scene_files
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.questions import iter_questions, question_files
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import INDEX, ROWS, RegionStore
-from mgn.evaluation.answering import check_pairing, predict
+from mgn.datasets.scenes import Scenes
+from mgn.evaluation.answering import Answered, check_pairing, predict
 from mgn.evaluation.predictions import prediction_record, write_prediction_records
+from mgn.evaluation.workers import Workers
 from mgn.io.encoding import json_line
 from mgn.io.folders import files_below
 from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
+from mgn.perception.example import Example
 from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
 from mgn.reasoners.interface import Reasoner, check_reasoner
 from programs.clevr import CLEVR
 from programs.errors import InputError
+
+MANY = 10_000  # fewer questions are answered before another process has loaded the model
+SHARE = 1024
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ def predict_file(
     inputs: Iterable[PathLike | None] = (),
     progress: bool = False,
     parser: ParserLike = None,
+    workers: int = 1,
 ) -> PredictedFile:
     """Write a prediction for each question: from ``regions``, else ``images``, else ``scenes``.
 
@@ -61,8 +70,12 @@ def predict_file(
         parser, eyes: as for `predict`.
         vocabulary: that of an h5 file, if it is not beside it.
         inputs: further files not to replace.
+        workers: the processes that share 10,000 or more questions about scenes. With several, the reasoner
+            is pickled, and a script must make the call under ``if __name__ == "__main__":``.
     """
     check_reasoner(reasoner)
+    if workers < 1:
+        raise InputError("workers must be at least 1")
     if not (scenes or images or regions):
         raise InputError("answering needs scenes, images or regions")
     about = [Path(regions, name) for name in (INDEX, ROWS)] if regions else []
@@ -90,15 +103,19 @@ def predict_file(
         return f"{run} {asked!r} {image}"
 
     def answer(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
-        return map(prediction_record, predict(reasoner, rest, known, images, regions=store, parser=parser))
+        if known is None or workers == 1:
+            answers = predict(reasoner, rest, known, images, regions=store, parser=parser)
+            return map(prediction_record, answers)
+        return chain.from_iterable(processes.map(_shares(rest, known)))
 
     with (
         open_journal(out, dict, [*question_files(questions, vocabulary), *about, images, *inputs]) as journal,
         tempfile.TemporaryFile(dir=journal.path.parent) as copy,
+        Workers(partial(_records, reasoner), 1 if known is None else workers) as processes,
     ):
         # A first pass finds a missing scene now, not after an hour.
         asked = iter_questions(questions, reasoner.world, vocabulary)
-        total = check_pairing(_copying(asked, copy), known, images, store)
+        total = check_pairing(_copying(asked, copy, processes.start), known, images, store)
         copy.seek(0)
         bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)
         resumed = journal.complete(map(msgspec.json.Decoder(Question).decode, copy), stamp, answer, bar)
@@ -106,9 +123,26 @@ def predict_file(
         return PredictedFile(*write_prediction_records(out, journal.results()), resumed)
 
 
-def _copying(questions: Iterable[Question], copy: IO[bytes]) -> Iterator[Question]:
+def _shares(questions: Iterator[Question], scenes: Scenes) -> Iterator[list[tuple[Question, Scene]]]:
+    while share := [(question, scenes.for_question(question)) for question in islice(questions, SHARE)]:
+        yield share
+
+
+def _records(reasoner: Reasoner, share: list[tuple[Question, Scene]]) -> list[dict[str, object]]:
+    predictions = reasoner.predict([Example(question.question, scene) for question, scene in share])
+    return [
+        prediction_record(Answered(question, prediction))
+        for (question, _), prediction in zip(share, predictions, strict=True)
+    ]
+
+
+def _copying(
+    questions: Iterable[Question], copy: IO[bytes], if_many: Callable[[], None]
+) -> Iterator[Question]:
     """The copy lacks the programs, which are most of the work of reading. A pipe can be read only once."""
-    for question in questions:
+    for count, question in enumerate(questions, 1):
+        if count == MANY:
+            if_many()
         copy.write(json_line(replace(question, program=None)))
         yield question
 

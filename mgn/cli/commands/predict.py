@@ -16,10 +16,21 @@ from mgn.cli.question_options import Files
 )
 @options.model
 @question_options.parser
+@click.option(
+    "--workers",
+    type=click.IntRange(1),
+    help="Processes that share a large file of questions about scenes.  [default: one a core, up to 4]",
+)
 @options.device
 @options.as_json
 def command(
-    files: Files, out: Path, model: str | None, parser: str | None, device: str, as_json: bool
+    files: Files,
+    out: Path,
+    model: str | None,
+    parser: str | None,
+    workers: int | None,
+    device: str,
+    as_json: bool,
 ) -> None:
     """Answer a file of questions.
 
@@ -27,6 +38,8 @@ def command(
     .txt form is the one in which answers to CLEVR's test split are handed in. A stopped run
     resumes.
     """
+    import torch
+
     from mgn.evaluation.predicted_file import predict_file
     from mgn.reasoners.loading import model_for
 
@@ -44,6 +57,7 @@ def command(
         vocabulary=files.vocabulary,
         inputs=[files.annotations],
         progress=True,
+        workers=workers or (min(torch.get_num_threads(), 4) if device == "cpu" else 1),
     )
     if written.resumed:
         click.echo(f"Went on after {written.resumed:,} questions of a stopped run.", err=True)

@@ -1,0 +1,78 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import mgn
+from mgn.evaluation import predicted_file
+from mgn.evaluation.workers import Workers
+from programs.errors import InputError
+
+
+def square(number):
+    if number < 0:
+        raise InputError("a negative number")
+    return number**2, os.getpid()
+
+
+def die_elsewhere(parent):
+    if os.getpid() != parent:
+        os._exit(9)
+
+
+def test_both_processes_work_in_order_and_read_little_ahead():
+    taken, threads = [], torch.get_num_threads()
+    with Workers(square, 2) as workers:
+        workers.start()
+        results = workers.map(taken.append(number) or number for number in range(200))
+        first = next(results)
+        assert len(taken) < 20
+        squares, processes = zip(first, *results, strict=True)
+    assert squares == tuple(number**2 for number in range(200)) and len(set(processes)) == 2
+    assert torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize(
+    ("work", "task", "error", "message"),
+    [
+        (square, -1, InputError, "^a negative number$"),
+        (die_elsewhere, None, ChildProcessError, "fewer workers"),
+    ],
+)
+def test_what_stops_another_process_is_told(work, task, error, message):
+    with pytest.raises(error, match=message), Workers(work, 2) as workers:
+        workers.start()
+        list(workers.map([task or os.getpid()]))
+
+
+def test_no_process_outlives_a_killed_one():
+    code = (
+        "import os, time; from mgn.evaluation.workers import Workers\n"
+        "workers = Workers(abs, 2); workers.start(); print(*workers.map([-1]), flush=True); time.sleep(99)"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as run:
+        assert run.stdout.readline().strip() == b"1"
+        run.kill()
+        run.communicate(timeout=60)  # the pipes close when the last process that holds them has ended
+
+
+def test_two_processes_write_what_one_does(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(predicted_file, "MANY", 10)
+    monkeypatch.setattr(predicted_file, "SHARE", 8)
+    scenes = mgn.make_scenes(4)
+    questions = mgn.make_questions(scenes, 10)
+    mgn.write_questions("q.jsonl", questions)
+    mgn.write_scenes("s.json", scenes.values())
+    written = []
+    for workers in "12":
+        options = "--model", "clevr", "--questions", "q.jsonl", "--scenes", "s.json", "--workers", workers
+        assert cli("predict", *options, "--out", "p.jsonl").exit_code == 0
+        written.append([json.loads(line) for line in (tmp_path / "p.jsonl").read_text().splitlines()])
+    assert written[1] == [pytest.approx(record, abs=1e-4) for record in written[0]]
+    assert [record["answer"] for record in written[1]] == [question.answer for question in questions]
