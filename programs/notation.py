@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 from programs.catalogue import Function
 from programs.clevr import CLEVR
 from programs.errors import ProgramError, UnknownFunctionError, suggestion
-from programs.operations import built_in
+from programs.numbered import NUMBERED, numbered_object
+from programs.operations import SET, built_in
 from programs.program import MAX_DEPTH, MAX_STEPS, Program
 from programs.world import World
 
@@ -19,7 +20,7 @@ Node = tuple[str, Sequence[str], Sequence[int]]  # a function's name, its values
 _ANY_ARGUMENT = ["filter[...]", "relate[...]", "query_...", "same_...", "equal_..."]
 _MOST_LISTED = 20
 _TOKEN = re.compile(r"(\w+)(?:\s*\[([^\[\]]*)\])?")
-_LEXEME = re.compile(rf"{_TOKEN.pattern}|\S")
+_LEXEME = re.compile(rf"{_TOKEN.pattern}|{NUMBERED.pattern}|\S")
 
 
 def parse_program(program: ProgramLike, world: World = CLEVR) -> Program:
@@ -58,6 +59,9 @@ def from_text(text: str, world: World = CLEVR) -> Program:
         position, token = lexemes.pop()
         if depth > MAX_DEPTH or len(steps) > MAX_STEPS:
             _fail("column", position, f"a program has at most {MAX_STEPS} steps, {MAX_DEPTH} deep")
+        if wanted == SET and (item := numbered_object(token)):
+            steps.extend((item, _function(world, "just", wanted, "column", position)))
+            return
         function = _function(world, token, wanted, "column", position)
         signature = f"{function.name} takes ({', '.join(function.inputs)})"
         for index, kind in enumerate(function.inputs):
@@ -160,7 +164,7 @@ def _is_list_of(items: object, kind: type) -> bool:
 def _function(world: World, token: str, wanted: str | None, unit: str, position: int) -> Function:
     """The function that ``token`` spells, which must give the type ``wanted``."""
     catalogue = world.catalogue
-    function = catalogue.by_token.get(token)
+    function = catalogue.by_token.get(token) or numbered_object(token)
     if function is None:
         match = _TOKEN.fullmatch(token.strip().lower())
         names = catalogue.names(wanted) + (_ANY_ARGUMENT if world.open else [])

@@ -15,6 +15,8 @@ def explain_failure(program: Program, scene: Scene, values: Sequence[Any]) -> st
     step = program.steps[failed]
     if step.operation == "the":
         return f"step {failed} (the) needs an object, but got none; {_emptying(program, scene, values)}"
+    if step.operation == "#":
+        return f"step {failed} ({step.token}) is no object: the scene has {len(scene.objects)}, from #0"
     if step.operation != "unique":
         given = [describe(values[i], program.steps[i].output, scene) for i in program.inputs[failed]]
         return f"step {failed} ({step.token}) has no value for {' and '.join(given) or 'this scene'}"
