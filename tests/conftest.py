@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,21 @@ def data():
 def cli():
     """Call the command line in this process; the result has exit_code, stdout and stderr."""
     return lambda *arguments: CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        offline = [
+            "--disable-gpu",
+            "--disable-quic",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ]
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+
+
+@pytest.fixture(params=[(1280, 800), (375, 740)], ids=["laptop", "phone"])
+def screen(request):
+    return dict(zip(("width", "height"), request.param, strict=True))

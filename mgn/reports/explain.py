@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -21,15 +21,16 @@ from mgn.perception.sources import is_image
 from mgn.reasoners.asking import examples_of
 from mgn.reasoners.interface import Prediction, Reasoner, with_doubt
 from mgn.reasoners.loading import load, model_for
-from mgn.reports.graphs import draw_correspondence, draw_graph
+from mgn.reports.explain_graphs import graph_panels
 from mgn.reports.pages import fill
-from mgn.reports.scene_picture import draw_map, draw_on_image, is_placed
-from parsers.graphs.scene_graph import scene_graph
+from mgn.reports.scene_picture import draw_boxes, draw_map, draw_on_image, is_placed
 from parsers.text.lexicon import check_question
 from programs.errors import InputError, UnimplementedError
+from programs.notation import ProgramLike, parse_program
 from programs.operations import OBJECT, SET
 
-_MOST_ARROWS = 8
+if TYPE_CHECKING:
+    from mgn.reasoners.deal.reasoner import Weights
 
 
 @dataclass(frozen=True)
@@ -70,21 +71,65 @@ def explain(
     check_question(question)
     model = load(model_for(None, source), device) if model is None else model
     (example,) = examples_of(model, source, [question], image_index, parser, device)
-    scene, prediction = example.scene, model.predict([example])[0]
-    if scene is not None:
-        with suppress(SceneError):  # the prediction names the cause
-            scene = closed_scene(scene, model.world)
-    image = read_image(source) if not isinstance(source, Scene) and is_image(source) else None
-    prediction = with_doubt(prediction, example)
+    return explain_example(model, example, image_of(source))
+
+
+def image_of(source: Scene | ImageSource) -> Image.Image | None:
+    return read_image(source) if not isinstance(source, Scene) and is_image(source) else None
+
+
+def explain_example(
+    model: Reasoner, example: Example, image: Image.Image | None, prediction: Prediction | None = None
+) -> Explanation:
+    """`explain`, once the model has looked at the source, and perhaps answered."""
+    scene, prediction = (
+        _closed(example, model),
+        with_doubt(prediction or model.predict([example])[0], example),
+    )
     weights = model.weigh(example) if hasattr(model, "weigh") and prediction.answer is not None else None
+    graphs = graph_panels(model, example.question, scene, prediction) if scene and weights is None else None
+    return _page(example, image, scene, prediction, weights, graphs)
+
+
+def explain_program(
+    model: Reasoner, example: Example, image: Image.Image | None, program: ProgramLike
+) -> Explanation:
+    """The same page for a program of one's own, which runs as the model's own programs do."""
+    parsed, scene = parse_program(program, model.world), _closed(example, model)
+    if scene is None:
+        raise InputError("this model finds regions, and no scene for a program to run on; choose another")
+    execution = model.run(parsed, scene) if hasattr(model, "run") else run(parsed, scene)
+    prediction = with_doubt(
+        Prediction(execution.answer, parsed, execution.error, execution=execution), example
+    )
+    return _page(replace(example, question=str(parsed)), image, scene, prediction, None, None)
+
+
+def _closed(example: Example, model: Reasoner) -> Scene | None:
+    if example.scene is not None:
+        with suppress(SceneError):  # the prediction names the cause
+            return closed_scene(example.scene, model.world)
+    return example.scene
+
+
+def _page(
+    example: Example,
+    image: Image.Image | None,
+    scene: Scene | None,
+    prediction: Prediction,
+    weights: "Weights | None",
+    graphs: dict[str, Any] | None,
+) -> Explanation:
+    steps = [] if scene is None else _steps(prediction, scene)
     page = fill(
         "explain.html",
-        question=question,
-        words=_words(question, prediction),
+        question=example.question,
+        words=_words(example.question, prediction),
         prediction=prediction,
         weights=weights,
-        steps=[] if scene is None else _steps(prediction, scene),
-        graphs=_graph_panels(model, question, scene, prediction) if scene and weights is None else None,
+        steps=steps,
+        about=steps[-1]["objects"] if steps and prediction.answer is not None else [],
+        graphs=graphs,
         **_picture(example, image, [] if weights is None else weights.region_weights.tolist()),
     )
     return Explanation(prediction, scene, str(page))
@@ -99,7 +144,9 @@ def _picture(example: Example, image: Image.Image | None, weights: list[float]) 
         kind, picture = "regions", draw_on_image(image, names, example.regions.positions, weights)
     else:
         names = list(map(scene.describe, range(len(scene.objects))))
-        if image is None:
+        if image is None and not is_placed(scene) and names and all(item.box for item in scene.objects):
+            kind, picture = "boxes", draw_boxes(scene, weights)
+        elif image is None:
             kind, picture = "map" if is_placed(scene) else "rows", draw_map(scene, weights)
         else:
             boxes = np.reshape([item.box or () for item in scene.objects], (-1, 4)) / (image.size * 2)
@@ -138,38 +185,14 @@ def _steps(prediction: Prediction, scene: Scene) -> list[dict[str, Any]]:
         else:
             objects = []
         value = step_value(execution.program, execution.scene, execution.values, index)
-        failed = index == execution.failed_step
+        state = (
+            "ran"
+            if index < len(execution.values)
+            else "failed"
+            if index == execution.failed_step
+            else "skipped"
+        )
         steps.append(
-            {"token": step.token, "inputs": inputs, "value": value, "objects": objects, "failed": failed}
+            {"token": step.token, "inputs": inputs, "value": value, "objects": objects, "state": state}
         )
     return steps
-
-
-def _graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Prediction) -> dict[str, Any]:
-    graph = scene_graph(scene)
-    text = model.text_parser.parse(question) if hasattr(model, "text_parser") else None
-    panels: dict[str, Any] = {"text_graph": None, "correspondence": None}
-    relations = []
-    if text is not None and text.nodes:
-        by_span = {reference.span: reference.objects for reference in prediction.references}
-        mentions = (text.nodes[index] for index in text.objects)
-        meanings = {node.owner: by_span[node.span] for node in mentions if node.span in by_span}
-        panels["text_graph"] = draw_graph(text, meanings)
-        asked = {
-            (edge.kind, edge.label, graph.objects[subject], graph.objects[reference])
-            for edge in text.edges
-            if edge.kind != "attribute"
-            for subject in meanings.get(text.nodes[edge.source].owner, ())
-            for reference in meanings.get(text.nodes[edge.target].owner, ())
-        }
-        relations = [edge for edge in graph.edges if (edge.kind, edge.label, *edge[:2]) in asked][
-            :_MOST_ARROWS
-        ]
-        if hasattr(model, "match"):
-            with suppress(InputError):  # how a model that was trained without a matcher says so
-                plan = model.match(text, graph).plan[0, :, : len(graph.nodes)].tolist()
-                panels["correspondence"] = draw_correspondence(plan, text, graph)
-    return panels | {
-        "scene_graph": draw_graph(graph, {index: (index,) for index in range(len(scene.objects))}, relations),
-        "arrows": (len(relations), sum(edge.kind != "attribute" for edge in graph.edges)),
-    }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -120,16 +120,30 @@ def _is_short(edge: Edge, graph: Graph) -> bool:
     return abs(graph.nodes[edge.source].owner - graph.nodes[edge.target].owner) == 1
 
 
+class HeatRow(NamedTuple):
+    """A node of the text."""
+
+    name: str
+    is_mention: bool
+    cells: list[tuple[int, float]]  # a node of the scene, or one past them for the unmatched slot; its mass
+    objects: list[int]  # those with at least half of the greatest mass
+
+
+def heat_rows(plan: Sequence[Sequence[float]], text: Graph, scene: Graph) -> list[HeatRow]:
+    owners, rows = [*(node.owner for node in scene.nodes), -1], []
+    for node, masses in zip(text.nodes, plan, strict=True):
+        cells = [(place, mass) for place, mass in enumerate((*masses, 1 - sum(masses))) if mass >= _VISIBLE]
+        most = max(mass for _, mass in cells) if cells else 0
+        objects = sorted({owners[place] for place, mass in cells if mass >= most / 2} - {-1})
+        rows.append(HeatRow(node_name(node), node.kind == OBJECT, cells, objects))
+    return rows
+
+
 def draw_correspondence(plan: Sequence[Sequence[float]], text: Graph, scene: Graph) -> Markup:
     """Φ as a heat map, with the unmatched slot as its last column."""
     left = round(max((len(node_name(node)) for node in text.nodes), default=0) * _LETTER) + 28
     top = round(max(len(name) for name in ("unmatched", *map(node_name, scene.nodes))) * _LETTER) + 12
     columns = [(node_name(node), node.kind == OBJECT, node.owner) for node in scene.nodes]
     columns.append(("unmatched", True, -1))
-    rows = []
-    for node, masses in zip(text.nodes, plan, strict=True):
-        cells = [(place, mass) for place, mass in enumerate((*masses, 1 - sum(masses))) if mass >= _VISIBLE]
-        most = max(mass for _, mass in cells) if cells else 0
-        objects = sorted({columns[place][2] for place, mass in cells if mass >= most / 2} - {-1})
-        rows.append((node_name(node), node.kind == OBJECT, cells, objects))
+    rows = heat_rows(plan, text, scene)
     return fill("correspondence.html", rows=rows, columns=columns, left=left, top=top, cell=_CELL)

@@ -4,12 +4,14 @@ import base64
 import io
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from PIL import Image, ImageColor
 
 from executor.scene import Scene
+from mgn.reports.labels import place_labels
 from mgn.reports.pages import fill
 
 WIDTH, HEIGHT = 480, 320
@@ -25,12 +27,37 @@ def draw_on_image(
     shown, stream = image.copy(), io.BytesIO()
     shown.thumbnail((2 * WIDTH, 2 * WIDTH))
     shown.save(stream, "JPEG", quality=92)
+    jpeg = base64.b64encode(stream.getvalue()).decode()
+    return _draw_boxes(names, boxes, height, weights, jpeg)
+
+
+def draw_boxes(scene: Scene, weights: Sequence[float] = ()) -> Markup:
+    """A scene graph's boxes, where they lie in a picture that we do not have."""
+    boxes = np.array([item.box for item in scene.objects], float)
+    corner = boxes[:, :2].min(0).clip(max=0)
+    size = (boxes[:, 2:].max(0) - corner).clip(min=1e-9)
+    height = int(np.clip(WIDTH * size[1] / size[0], HEIGHT / 2, 2 * HEIGHT))
+    names = list(map(scene.describe, range(len(boxes))))
+    return _draw_boxes(names, (boxes - np.tile(corner, 2)) / np.tile(size, 2), height, weights, None)
+
+
+def _draw_boxes(
+    names: Sequence[str], boxes: np.ndarray, height: int, weights: Sequence[float], jpeg: str | None
+) -> Markup:
     # The largest go first, so that a box within another can still be pointed at.
     order = np.argsort(-(boxes[:, 2:] - boxes[:, :2]).prod(1), kind="stable").tolist()
     sides = (boxes * (WIDTH, height, WIDTH, height)).round(1).tolist()
     marks = [{"index": index, "name": names[index], "box": sides[index]} for index in order]
-    jpeg = base64.b64encode(stream.getvalue()).decode()
-    return fill("scene.html", width=WIDTH, height=height, jpeg=jpeg, marks=marks, weights=weights)
+    return _filled(marks, height, weights, jpeg)
+
+
+def _filled(marks: list[dict[str, Any]], height: int, weights: Sequence[float], jpeg: str | None) -> Markup:
+    for mark in marks:
+        index = mark["index"]
+        mark["weight"] = weights[index] / (max(weights) or 1) if index < len(weights) else None
+        mark["label"] = f"#{index}" + (f" {weights[index]:.0%}" if index < len(weights) else "")
+    places = place_labels([mark["box"] for mark in marks], [mark["label"] for mark in marks], WIDTH, height)
+    return fill("scene.html", width=WIDTH, height=height, jpeg=jpeg, marks=zip(marks, places, strict=True))
 
 
 def is_placed(scene: Scene) -> bool:
@@ -65,4 +92,4 @@ def draw_map(scene: Scene, weights: Sequence[float] = ()) -> Markup:
                 "shiny": item.attributes.get("material") == "metal",
             }
         )
-    return fill("scene.html", width=WIDTH, height=HEIGHT, jpeg=None, marks=marks, weights=weights)
+    return _filled(marks, HEIGHT, weights, None)

@@ -1,6 +1,6 @@
+import io
 import random
 import re
-import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,9 +10,10 @@ from PIL import Image
 
 import mgn
 from mgn.datasets.regions import Regions
+from mgn.experiments.demo import PICTURE
 from mgn.reasoners.deal.reasoner import DEAL, Weights
 from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
-from mgn.reports.explain import explain
+from mgn.reports.explain import explain, explain_program
 from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import make_scene
 from tests.executor.samples import ROW, scene_of
@@ -28,19 +29,10 @@ def model():
     return mgn.load()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        offline = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
-
-
 @pytest.fixture
-def page(browser):
+def page(browser, screen):
     """A page that may neither fail nor ask for anything."""
-    page, faults = browser.new_page(), []
+    page, faults = browser.new_page(viewport=screen), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: faults.append(request.url))
     yield page
@@ -62,7 +54,7 @@ def test_pointing_and_the_keyboard_light_up_objects(page, model):
     assert lit(page) == []
 
     page.locator("h1 span", has_text="green cylinder").hover()
-    assert lit(page) == lit(page, "#scene-graph") == [2]
+    assert lit(page) == lit(page, "#scene-graph svg") == [2]
     assert (
         page.locator("#scene .lit .frame").evaluate("frame => getComputedStyle(frame).strokeWidth") == "4px"
     )
@@ -74,7 +66,9 @@ def test_pointing_and_the_keyboard_light_up_objects(page, model):
     page.keyboard.press("Tab")
     assert lit(page) == [0]
     assert page.get_by_role("status").inner_text() == "#0 large blue metal sphere"
-    for _ in range(2 + len(ROW.objects)):  # past the other phrase and the objects, to the step `scene`
+    for _ in range(
+        5 + len(ROW.objects)
+    ):  # past a phrase, the answer, the objects and two buttons, to the step `scene`
         page.keyboard.press("Tab")
     assert lit(page) == [0, 1, 2, 3, 4]
     page.keyboard.press("Escape")
@@ -180,3 +174,95 @@ def test_a_detectors_regions_are_drawn_where_they_lie_and_markup_stays_text(page
     assert shares(page, "#answers") == [[MARKUP, "50%"]]
     assert page.locator("#word-weights li span").text_content() == MARKUP
     assert page.evaluate("[window.ran ?? 0, document.scripts.length, document.images.length]") == [0, 1, 0]
+
+
+@pytest.fixture(scope="module")
+def between(model):
+    return explain(
+        PICTURE, "How many things are left of the red cylinder and right of the purple cube?", model
+    )
+
+
+def test_a_phrase_and_the_opened_page_show_the_objects_that_were_counted(page, between):
+    page.set_content(between.html)
+    green = page.locator("#scene .frame").evaluate_all(
+        """frames => frames.filter(frame => getComputedStyle(frame).stroke == "rgb(18, 183, 106)")
+                           .map(frame => +frame.parentNode.dataset.object)"""
+    )
+    assert sorted(green) == [2, 3, 4, 5] and page.locator("#answer strong").inner_text() == "4"
+    page.locator("h1 span", has_text="things").hover()
+    assert lit(page) == green
+
+
+def test_tab_reaches_every_row_of_the_heat_map(page, between):
+    page.set_content(between.html)
+    page.locator("#program tbody tr").last.focus()
+    reached = []
+    for _ in range(7):  # things; red cylinder, red, cylinder; purple cube, purple, cube
+        page.keyboard.press("Tab")
+        assert page.evaluate("Boolean(document.activeElement.closest('#correspondence'))")
+        reached.append(lit(page))
+    assert reached[1:] == [[6]] * 3 + [[1]] * 3
+
+
+def test_nothing_is_cut_off(page, screen, between):
+    page.set_content(between.html)
+    page.locator("#program tbody tr").first.focus()
+    overflowing = """all => all.filter(one => one.clientWidth && one.scrollWidth > one.clientWidth + 1)
+                               .map(one => one.outerHTML.slice(0, 80))"""
+    assert page.locator("html, section, div, p, li, td").evaluate_all(overflowing) == []
+    assert page.locator("#hint").is_visible()
+    status = page.get_by_role("status")
+    assert between.scene.describe(6) in status.inner_text()
+    assert status.evaluate("one => one.scrollHeight <= one.clientHeight + 1")
+    assert page.locator("#program tbody td").last.bounding_box()["width"] > 250
+    for panel, said in (
+        ("correspondence", "purple cube"),
+        ("text-graph", "right"),
+        ("scene-graph", "rubber"),
+    ):
+        assert page.locator(f"#{panel}").get_by_text(said).locator("visible=true").count()
+
+
+def test_labels_leave_other_objects_in_view(page, between):
+    page.set_content(between.html)
+    frames, labels = (
+        np.array([list(one.bounding_box().values()) for one in page.locator(f"#scene {part}").all()])
+        for part in (".frame", "text")
+    )
+    ends = np.minimum((labels[:, :2] + labels[:, 2:])[:, None], frames[:, :2] + frames[:, 2:])
+    covered = (ends - np.maximum(labels[:, None, :2], frames[:, :2])).clip(0).prod(2) / frames[:, 2:].prod(1)
+    assert covered[~np.eye(len(frames), dtype=bool)].max() < 0.05
+
+
+def test_relations_that_are_not_drawn_are_listed(page, model):
+    explanation = explain(
+        PICTURE, "How many things are left of the red cylinder and behind the small red ball?", model
+    )
+    scene, (things, *others) = explanation.scene, explanation.prediction.references
+    page.set_content(explanation.html)
+    count = len(things.objects) * len(others)
+    assert count > 8 and len(scene.objects) == 7
+    note = page.locator("#scene-graph .note").inner_text()
+    assert f"speaks of {count} of" in note and note.count(";") == count - 8
+
+
+def test_a_step_that_never_ran_says_so(page, model):
+    example = mgn.Example("", ROW)
+    page.set_content(explain_program(model, example, None, "query_color(unique(scene))").html)
+    page.get_by_role("button", name="Next step").click()
+    assert lit(page) == [0, 1, 2, 3, 4]
+    for _ in range(2):
+        page.keyboard.press("Enter")
+    assert page.get_by_role("status").inner_text() == "This step did not run"
+
+
+def test_the_theme_follows_the_system(page, between):
+    page.set_content(between.html)
+    levels = {}
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        levels[scheme] = np.median(
+            Image.open(io.BytesIO(page.locator("#scene-graph").screenshot())).convert("L")
+        )
+    assert levels["dark"] < 50 and levels["light"] > 200

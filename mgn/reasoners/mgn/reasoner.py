@@ -32,6 +32,7 @@ from mgn.reasoners.mgn.everyday import reading as everyday
 from mgn.reasoners.mgn.grounding import IndexedScene
 from mgn.reasoners.mgn.network import MARKERS, MGNNetwork
 from mgn.reasoners.mgn.node_matching import node_matching
+from mgn.reasoners.mgn.references import references_of
 from mgn.reasoners.mgn.search import Pair, Reading, Runner, best_readings, interpret
 from mgn.reasoners.mgn.settings import KIND, MGNConfig
 from mgn.reasoners.mgn.soft_running import SoftRunner
@@ -40,7 +41,8 @@ from parsers.graphs.scene_graph import graph_scene
 from parsers.text.lexicon import GRAMMAR, TextError, check_question
 from parsers.text.tagger import Tagger
 from programs.errors import InputError
-from programs.sketch import align, anchors, write_out
+from programs.program import Program
+from programs.sketch import align, write_out
 from programs.user_functions import user_function
 
 if TYPE_CHECKING:
@@ -88,6 +90,7 @@ class MGN(Asking):
         )
 
     def save(self, folder: PathLike) -> None:
+        """Write the folder that `load` opens."""
         write_model(folder, KIND, self.config, self.network)
 
     @property
@@ -121,6 +124,7 @@ class MGN(Asking):
 
     @without_collection()
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
+        """One for each example, in order. A question that has no answer gets an ``error``."""
         predictions: dict[int, Prediction] = {}
         batches: list[dict[int, tuple[Graph, Scene]]] = [{}]
         largest, texts = 0, self._parse([example.question for example in examples])
@@ -208,6 +212,15 @@ class MGN(Asking):
         search = best_readings if self.config.wording is None else everyday.best_readings
         return search(self.network, inputs, pairs, self.config.settings.beam, runner)
 
+    @torch.inference_mode()
+    def run(self, program: Program, scene: Scene) -> Execution:
+        """Run a program as the model runs its own: through its matcher, if it grounds softly."""
+        runner = SoftRunner(self.network.matcher, self.world) if self.network.matcher else interpret
+        (outcome,) = runner([program], [closed_scene(scene, self.world)])
+        if isinstance(outcome, InputError):
+            raise outcome
+        return outcome
+
     def _prediction(self, reading: Reading, text: Graph) -> Prediction:
         program, places, execution, error = reading.program, reading.places, reading.execution, reading.fault
         answer = reading.answer
@@ -216,7 +229,7 @@ class MGN(Asking):
             if not self.network.pointers:
                 sketch = align(execution.program, text.phrases, self.world)
                 _, places = write_out(sketch, text.phrases, self.world)
-            error, references = execution.error, _references(text, places, execution)
+            error, references = execution.error, references_of(text, places, execution)
         if wording := self.config.wording:
             error = everyday.failure(reading, text)
             confidence, warning = calibration.assess(text, reading, wording, self.world)
@@ -234,14 +247,3 @@ class MGN(Asking):
             text.corrections,
             execution,
         )
-
-
-def _references(text: Graph, places: dict[int, int], execution: Execution) -> tuple[Reference, ...]:
-    """The objects of each mention, as far as the program ran."""
-    steps, values = list(execution.program.prefix_order()), execution.values
-    return tuple(
-        Reference(text.text[slice(*phrase.span)], phrase.span, tuple(values[step]))
-        for anchor, phrase in enumerate(anchors(text.phrases))
-        if phrase.kind == "mention" and anchor in places and (step := steps[places[anchor]]) < len(values)
-        if isinstance(values[step], list)
-    )

@@ -1,24 +1,42 @@
+const objectsOf = (trigger) => trigger?.dataset.objects.split(" ") ?? [];
+
+function mark(name, objects) {
+  for (const element of document.querySelectorAll("[data-object]")) {
+    element.classList.toggle(name, objects.includes(element.dataset.object));
+  }
+}
+
 // Whatever has data-objects lights up everything whose data-object it lists.
 function light(element) {
   const trigger = element?.closest("[data-objects]");
-  const objects = trigger ? trigger.dataset.objects.split(" ") : [];
   document.querySelector(".active")?.classList.remove("active");
   trigger?.classList.add("active");
   document.body.classList.toggle("pointing", Boolean(trigger));
-  for (const mark of document.querySelectorAll("[data-object]")) {
-    mark.classList.toggle("lit", objects.includes(mark.dataset.object));
-  }
-  const names = [...document.querySelectorAll(".lit[data-name]")].map((mark) => mark.dataset.name);
-  document.getElementById("status").textContent = trigger ? names.join(", ") || "No objects" : "";
+  mark("lit", objectsOf(trigger));
+  const names = [...document.querySelectorAll(".lit[data-name]")].map((lit) => lit.dataset.name);
+  const status = trigger ? names.join(", ") || trigger.dataset.none || "No objects" : "";
+  document.getElementById("status").textContent = status;
+}
+
+const steps = [...document.querySelectorAll("#program tbody tr")];
+let step = -1;
+const pointedAtByKeyboard = () => (document.activeElement.dataset.move ? steps[step] : document.activeElement);
+
+for (const button of document.querySelectorAll("[data-move]")) {
+  button.addEventListener("click", () => {
+    step = Math.min(Math.max(step + Number(button.dataset.move), 0), steps.length - 1);
+    button.focus(); // Safari gives a clicked button no focus
+    light(steps[step]);
+  });
 }
 
 // Movement, not mouseover: Tab scrolls the page under a resting pointer, which must not take over.
 document.addEventListener("mousemove", ({ target }) => {
-  const trigger = target.closest("[data-objects]") ?? document.activeElement.closest("[data-objects]");
+  const trigger = target.closest("[data-objects]") ?? pointedAtByKeyboard()?.closest("[data-objects]");
   if (trigger !== document.querySelector(".active")) light(trigger);
 });
-document.documentElement.addEventListener("mouseleave", () => light(document.activeElement));
-document.addEventListener("focusin", ({ target }) => light(target));
+document.documentElement.addEventListener("mouseleave", () => light(pointedAtByKeyboard()));
+document.addEventListener("focusin", () => light(pointedAtByKeyboard()));
 document.addEventListener("focusout", () => light(null));
 document.addEventListener("keydown", ({ key }) => {
   if (key === "Escape") {
@@ -26,3 +44,5 @@ document.addEventListener("keydown", ({ key }) => {
     light(null);
   }
 });
+
+mark("answer", objectsOf(document.getElementById("about")));

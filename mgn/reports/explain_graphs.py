@@ -1,0 +1,82 @@
+"""The explain page's panels on the two graphs and their correspondence.
+
+Each has a drawing, and the same in words for a screen that is too narrow for the drawing.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from executor.scene import Scene
+from mgn.reasoners.interface import Prediction, Reasoner
+from mgn.reports.graphs import Meanings, draw_correspondence, draw_graph, heat_rows, node_name, relation_name
+from parsers.graphs.graph import OBJECT, Edge, Graph
+from parsers.graphs.scene_graph import scene_graph
+from programs.errors import InputError
+
+_MOST_ARROWS = 8
+
+
+def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Prediction) -> dict[str, Any]:
+    graph = scene_graph(scene)
+    text = model.text_parser.parse(question) if hasattr(model, "text_parser") else None
+    panels: dict[str, Any] = {"text_graph": None, "correspondence": None}
+    relations = []
+    if text is not None and text.nodes:
+        by_span = {reference.span: reference.objects for reference in prediction.references}
+        mentions = (text.nodes[index] for index in text.objects)
+        meanings = {node.owner: by_span[node.span] for node in mentions if node.span in by_span}
+        panels["text_graph"] = _graph(text, meanings, _relations(text), len(text.edges))
+        asked = {
+            (edge.kind, edge.label, graph.objects[subject], graph.objects[reference])
+            for edge in _relations(text)
+            for subject in meanings.get(text.nodes[edge.source].owner, ())
+            for reference in meanings.get(text.nodes[edge.target].owner, ())
+        }
+        relations = [edge for edge in graph.edges if (edge.kind, edge.label, *edge[:2]) in asked]
+        if hasattr(model, "match"):
+            with suppress(InputError):  # how a model that was trained without a matcher says so
+                plan = model.match(text, graph).plan[0, :, : len(graph.nodes)].tolist()
+                panels["correspondence"] = _correspondence(plan, text, graph)
+    itself = {index: (index,) for index in range(len(scene.objects))}
+    return panels | {
+        "scene_graph": _graph(graph, itself, relations, _MOST_ARROWS),
+        "relations": len(_relations(graph)),
+    }
+
+
+def _relations(graph: Graph) -> list[Edge]:
+    return [edge for edge in graph.edges if edge.kind != "attribute"]
+
+
+def _graph(graph: Graph, meanings: Meanings, relations: Sequence[Edge], most: int) -> dict[str, Any]:
+    members: dict[int, list[str]] = {}
+    for node in graph.nodes:
+        members.setdefault(node.owner, []).append(
+            node.text if node.kind == OBJECT and node.span else node_name(node)
+        )
+    said = [
+        (
+            members[graph.nodes[edge.source].owner][0],
+            relation_name(edge),
+            members[graph.nodes[edge.target].owner][0],
+        )
+        for edge in relations
+    ]
+    return {
+        "drawing": draw_graph(graph, meanings, relations[:most]),
+        "rows": [(names, meanings.get(owner)) for owner, names in members.items()],
+        "drawn": said[:most],
+        "undrawn": said[most:],
+    }
+
+
+def _correspondence(plan: Sequence[Sequence[float]], text: Graph, scene: Graph) -> dict[str, Any]:
+    names = [
+        f"#{node.owner}" if node.kind == OBJECT else f"#{node.owner} {node.label}" for node in scene.nodes
+    ]
+    return {
+        "drawing": draw_correspondence(plan, text, scene),
+        "rows": heat_rows(plan, text, scene),
+        "columns": [*names, "unmatched"],
+    }

@@ -1,0 +1,47 @@
+"""Where to write each box's label, so that it hides the least."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_LETTER, _LINE, _GAP = 7.3, 13, 2  # pixels
+# What it costs to cover all of another label, of another box, and of the label's own box.
+_LABEL, _OTHER, _OWN = 20, 4, 1
+
+
+def place_labels(
+    boxes: Sequence[Sequence[float]], labels: Sequence[str], width: float, height: float
+) -> list[tuple[float, float]]:
+    """The left end of each label's baseline. ``boxes`` are left, top, right and bottom."""
+    frames, taken = np.array(boxes, float).reshape(-1, 4), np.zeros((len(boxes), 4))
+    # The smallest boxes have the least choice, and so choose first.
+    for index in np.argsort(_areas(frames), kind="stable"):
+        left, top, right, bottom = frames[index]
+        size = np.array([_LETTER * len(labels[index]), _LINE])
+        across = left, right - size[0], (left + right - size[0]) / 2
+        heights = (
+            top - _LINE - _GAP,
+            bottom + _GAP,
+            top + _GAP,
+            bottom - _LINE - _GAP,
+            (top + bottom - _LINE) / 2,
+        )
+        corners = np.array([(x, y) for y in heights for x in across]).clip(0, (width, height) - size)
+        places = np.hstack([corners, corners + size])  # [places, 4]
+        costs = np.full(len(frames), _OTHER)
+        costs[index] = _OWN
+        taken[index] = places[
+            (_covered(places, frames) @ costs + _LABEL * _covered(places, taken).sum(1)).argmin()
+        ]
+    return [(round(left, 1), round(bottom - 2, 1)) for left, _, _, bottom in taken.tolist()]
+
+
+def _areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
+
+
+def _covered(places: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """[places, boxes]: the share of each box that lies under each place."""
+    starts = np.maximum(places[:, None, :2], boxes[:, :2])
+    ends = np.minimum(places[:, None, 2:], boxes[:, 2:])
+    return _areas(np.concatenate([starts, ends], 2)) / _areas(boxes).clip(1)
