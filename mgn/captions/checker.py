@@ -33,7 +33,13 @@ if TYPE_CHECKING:
     from mgn.io.images import ImageSource
 
 
+def judges_captions(config: MGNConfig) -> bool:
+    return bool(config.world.open or config.wording)
+
+
 class CaptionChecker:
+    """Says whether a caption is true of a scene or a picture. Make one with `load`."""
+
     def __init__(self, config: ClassifierConfig, device: str = DEFAULT_DEVICE) -> None:
         self.config, self.world, self.device = config, config.world, device
         self.network = CaptionClassifier(config.world, config.settings).to(find_device(device)).eval()
@@ -43,13 +49,12 @@ class CaptionChecker:
         """An MGN that reads people's wording, as the default "everyday" does, or real scene graphs, as
         "gqa" does; or the paper's classifier, "caption-truth". A folder may hold any of these."""
         folder = model_folder(model)
-        if model_kind(folder) == "mgn":
-            config = read_config(folder, "mgn", MGNConfig)
-            if config.world.open or config.wording:
-                return _ProgramChecker(MGN.load(folder, device))
+        if model_kind(folder) == "mgn" and judges_captions(read_config(folder, "mgn", MGNConfig)):
+            return _ProgramChecker(MGN.load(folder, device))
         return read_model(folder, KIND, ClassifierConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
+        """Write the folder that `load` opens."""
         write_model(folder, KIND, self.config, self.network)
 
     @torch.no_grad()

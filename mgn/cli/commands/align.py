@@ -1,17 +1,13 @@
 """``mgn align``"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 import mgn
 from mgn.cli import options
-from mgn.io.encoding import format_suffix, json_line, open_output, table_row
+from mgn.io.encoding import format_suffix, json_line, open_output
 from mgn.io.output import check_output
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 @click.command()
@@ -42,22 +38,18 @@ def command(
     for path in filter(None, (out, draw)):
         check_output(path, ())
     from mgn.matching.files import read_pairs
+    from mgn.reports.alignment import alignment_json, describe_network, pairs_table, summary
     from mgn.reports.pages import write_drawing
 
     first, second = (mgn.read_network(path, directed) for path in (source, target))
     for path, graph in ((source, first), (target, second)):
-        click.echo(f"{path}: {_described(graph, node_label, weight)}", err=True)
+        click.echo(f"{path}: {describe_network(graph, node_label, weight)}", err=True)
     ours, theirs = ({str(name): name for name in graph} for graph in (first, second))
     known = [(ours.get(a, a), theirs.get(b, b)) for a, b in read_pairs(seeds)] if seeds else None
     result = mgn.match(first, second, seeds=known, node_label=node_label or None, weight=weight or None)
 
-    pairs = [(name, result.assignment[name], round(sure, 3)) for name, sure in result.confidence.items()]
-    fields = "score", "edges_kept", "exact", "unmatched_source", "unmatched_target"
-    record = {name: getattr(result, name) for name in fields}
-    record |= {"assignment": [pair[:2] for pair in pairs], "confidence": [pair[2] for pair in pairs]}
     suffix = format_suffix(out) if out else ""
-    rows = ("source", "target", "confidence"), *pairs
-    table = "".join(table_row(row, "," if suffix == ".csv" else "\t") for row in rows)
+    record, table = alignment_json(result), pairs_table(result, "," if suffix == ".csv" else "\t")
     if out:
         with open_output(out, inputs) as file:
             file.write(json_line(record) if suffix == ".json" else table.encode())
@@ -65,17 +57,6 @@ def command(
         options.print_json(record)
     elif not out:
         click.echo(table, nl=False)
-    verdict = f"score {result.score:.3f}{', exact' * result.exact}"
-    click.echo(f"{len(pairs):,} pairs keep {result.edges_kept:,} edges; {verdict}", err=True)
+    click.echo(summary(result), err=True)
     if draw:
         write_drawing(draw, result.draw(), inputs)
-
-
-def _described(graph: "nx.Graph", node_label: str, weight: str) -> str:
-    traits = {
-        "directed": graph.is_directed(),
-        "weighted": any(value not in (None, 1) for *_, value in graph.edges(data=weight)),
-        "labelled": any(value is not None for _, value in graph.nodes(data=node_label)),
-    }
-    sizes = f"{len(graph):,} nodes", f"{graph.number_of_edges():,} edges"
-    return ", ".join([*sizes, *(trait for trait, holds in traits.items() if holds)])

@@ -1,0 +1,1 @@
+"""``mgn app``: a local page to ask, debug and match on."""

@@ -1,0 +1,80 @@
+"""Serving the page to this computer alone."""
+
+import os
+import tempfile
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from programs.errors import InputError, require_extra
+
+_HOST = "127.0.0.1"
+_LARGEST_UPLOAD = "1gb"
+# Gradio and the explain page both have inline scripts. No other host is allowed.
+_POLICY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
+
+
+@contextmanager
+def serving(models: Sequence[str], device: str, port: int | None, open_browser: bool) -> Iterator[str]:
+    """Gives the page's address. Uploads are deleted at the end."""
+    with tempfile.TemporaryDirectory(prefix="mgn-app-") as temporary:
+        folder = Path(temporary).resolve()
+        # Gradio's settings for other apps could share this one, or let it serve other folders.
+        for name in [name for name in os.environ if name.startswith("GRADIO_")]:
+            del os.environ[name]
+        os.environ.update(
+            GRADIO_TEMP_DIR=str(folder), GRADIO_EXAMPLES_CACHE=str(folder), GRADIO_ANALYTICS_ENABLED="False"
+        )
+        with require_extra("app", "mgn app"):
+            import gradio as gr
+        from starlette.middleware import Middleware
+        from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+        from mgn.app.jobs import Jobs
+        from mgn.app.page import CSS, build_page
+
+        page = build_page(Jobs(models, device), folder)
+        # A site whose own name leads to 127.0.0.1 must not reach the page.
+        hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
+        try:
+            _, address, _ = page.launch(
+                server_name=_HOST,
+                server_port=port,
+                share=False,
+                inbrowser=open_browser,
+                prevent_thread_lock=True,
+                quiet=True,
+                footer_links=[],
+                run_history=False,
+                enable_monitoring=False,
+                max_file_size=_LARGEST_UPLOAD,
+                theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
+                css=CSS,
+                app_kwargs={"middleware": [hosts, Middleware(_NoOtherHosts)]},
+            )
+        except OSError:
+            raise InputError("the port is in use, or not ours to use; choose another with --port") from None
+        try:
+            yield address
+        finally:
+            page.close(verbose=False)
+
+
+class _NoOtherHosts:
+    """The browser may load nothing from elsewhere, and Gradio's routes that fetch a URL are shut."""
+
+    def __init__(self, app: Callable[..., Awaitable[None]]) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Any, receive: Any, send: Callable[[Any], Awaitable[None]]) -> None:
+        from starlette.responses import PlainTextResponse
+
+        async def with_policy(message: Any) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], (b"content-security-policy", _POLICY)]
+            await send(message)
+
+        names_a_url = "://" in scope.get("path", "")
+        app = PlainTextResponse("This page fetches nothing.", 403) if names_a_url else self.app
+        await app(scope, receive, with_policy)
