@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo docs test
 
 demo: .venv/installed-product
 	$(BIN)/mgn demo
+
+docs: .venv/installed
+	$(BIN)/mkdocs build
 
 test: .venv/installed
 	$(BIN)/ruff check .

@@ -2,11 +2,14 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import click
 import pytest
 
+import mgn
 from mgn.cli.main import main
 
 ROOT = Path(__file__).parent.parent
@@ -33,9 +36,12 @@ def blocks(page, language):
                 "extending",
                 "scene-graphs",
                 "everyday",
+                "images",
+                "evaluation",
             )
         ),
         ("docs/debugging.md", "examples/debugging"),
+        ("docs/data.md", "examples/debugging"),
     ],
 )
 def test_the_snippets_own_assertions_hold(page, folder, monkeypatch):
@@ -43,6 +49,30 @@ def test_the_snippets_own_assertions_hold(page, folder, monkeypatch):
     code = "\n".join(blocks(page, "python"))
     assert "assert" in code
     exec(code, {})
+
+
+def test_the_tutorial_runs_from_top_to_bottom(cli, tmp_path, monkeypatch):
+    for name in ("mgn", "examples"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs/tutorial.md").read_text("utf-8").replace("\\\n", "")
+    variables, results = {}, []
+    for language, code in re.findall(r"(?s)```(sh|python)\n(.*?)```", text)[1:]:  # the first installs
+        if language == "python":
+            exec(code, variables)
+        else:
+            results += [cli(*shlex.split(line)[1:]) for line in code.splitlines()]
+    assert [result.exit_code for result in results] == [0] * 5
+    assert results[0].stdout.split()[:2] == ["answer", "2"]
+    assert len((tmp_path / "runs/pairs.csv").read_text().splitlines()) == 1 + 77
+
+
+def test_the_site_builds_with_every_public_name_and_loads_nothing_from_elsewhere(tmp_path):
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "-q", "-d", tmp_path], cwd=ROOT, check=True)
+    reference = (tmp_path / "reference.html").read_text("utf-8")
+    assert sorted(re.findall(r'<h2 id="[\w.]+\.(\w+)"', reference)) == sorted(mgn.__all__)
+    for page in tmp_path.glob("*.html"):
+        assert not re.search(r'<(script|link|img)[^>]*="(https?:)?//', page.read_text("utf-8"))
 
 
 def test_the_debugging_page_shows_real_output(cli, monkeypatch):
@@ -57,7 +87,7 @@ def test_the_debugging_page_shows_real_output(cli, monkeypatch):
 @every_page
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(
-        r"\]\(([^)#\s]*)#?([^)\s]*)\)", re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text("utf-8"))
+        r"\]\((?!https:)([^)#\s]*)#?([^)\s]*)\)", re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text("utf-8"))
     ):
         target = page.parent / path if path else page
         assert target.exists(), path

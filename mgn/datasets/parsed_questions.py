@@ -24,6 +24,7 @@ class _File(msgspec.Struct):
 def write_parsed_questions(
     path: PathLike, parsed: Parsed, world: World, inputs: Iterable[PathLike] = ()
 ) -> None:
+    """Store what `parse_questions` gave, for training where spaCy is missing."""
     rows: dict[Phrase, int] = {}
     questions = {
         text: [rows.setdefault(phrase, len(rows)) for phrase in phrases] for text, phrases in parsed.items()
@@ -33,6 +34,7 @@ def write_parsed_questions(
 
 
 def read_parsed_questions(path: PathLike, world: World) -> Parsed:
+    """What `write_parsed_questions` stored, to give `train` as ``parsed``."""
     try:
         file = msgspec.json.decode(Path(path).read_bytes(), type=_File)
         parsed = {text: tuple(file.phrases[row] for row in rows) for text, rows in file.questions.items()}

@@ -70,11 +70,13 @@ def graph_from_json(record: object) -> nx.Graph:
 
 
 def read_graph(path: PathLike) -> nx.Graph:
+    """A networkx graph, from the JSON that `write_graph` writes."""
     with open_text(path) as text:
         return graph_from_json(decode_json(text.read()))
 
 
 def write_graph(path: PathLike, graph: nx.Graph, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Write a networkx graph as JSON. ``inputs`` are files not to replace."""
     refuse_table(path)
     with open_output(path, inputs) as file:
         file.write(json_line(graph_to_json(graph)))

@@ -39,6 +39,8 @@ class Edit(NamedTuple):
 
 
 class EditPath(NamedTuple):
+    """The ``edits`` that turn one graph into another, their number, and the nodes that stay."""
+
     distance: int
     assignment: dict[Hashable, Hashable]  # the source nodes that stay → their target nodes
     edits: list[Edit]  # in an order in which they can be made

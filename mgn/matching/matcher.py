@@ -106,6 +106,7 @@ class Matcher(nn.Module):
         return Matching(vectors, transport.plan, transport.unmatched)
 
     def save(self, folder: PathLike) -> None:
+        """Write the folder that `load` opens."""
         capacity = None if self.capacity == math.inf else self.capacity
         config = MatcherConfig(capacity, self.iterations, self.consensus_rounds, network_of(self.encoder))
         write_model(folder, KIND, config, self)

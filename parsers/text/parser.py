@@ -217,6 +217,7 @@ class TextParser:
         self._speller = Speller(self._known | spoken | {"are", "have", *world.aliases} if mend_typos else ())
 
     def parse(self, text: str) -> Graph:
+        """A node for each mention and each of its attributes, and an edge for each relation."""
         check_question(text)
         doc = self.nlp(self._tokenize(text))
         words, spans, found = (doc.user_data[key] for key in ("words", "spans", "found"))

@@ -68,6 +68,7 @@ class DEAL(Asking):
         return read_model(find_model(folder), KIND, DEALConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:
+        """Write the folder that `load` opens."""
         write_model(folder, KIND, self.config, self.network)
 
     @property
@@ -76,6 +77,7 @@ class DEAL(Asking):
 
     @torch.inference_mode()
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
+        """One for each example, in order."""
         predictions: dict[int, Prediction] = {}
         inputs: dict[int, tuple[Reading, Regions]] = {}
         examples = self.perception.prepare(with_scenes_read(examples, self.world))
