@@ -43,16 +43,18 @@ def compare(name, training, pictures, steps, tests, source, **options):
 
 scenes = mgn.read_scenes(folder / "train_sceneGraphs.json.gz")
 on_graphs = questions("train_on_graphs", "train_ambiguous")
-held = {one.image_index for one in on_graphs[::10]}  # official questions alone choose the checkpoint
+# Official questions alone choose the checkpoint.
+held = set(sorted({one.image_filename for one in on_graphs})[::10])
+made = mgn.make_questions(scenes, 6, world)
 figures = {
     "scene graphs": compare(
         "graphs",
-        [one for one in on_graphs * 4 + mgn.make_questions(scenes, 6, world) if one.image_index not in held],
+        [one for one in on_graphs * 4 + made if one.image_filename not in held],
         scenes,
         3000,
         {name: questions(name) for name in ("dev_official", "dev_reconstructed")},
         {"scenes": mgn.read_scenes(folder / "dev_sceneGraphs.json.gz")},
-        validation=([one for one in on_graphs if one.image_index in held], scenes),
+        validation=([one for one in on_graphs if one.image_filename in held], scenes),
     ),
     "photographs": compare(
         "photographs",

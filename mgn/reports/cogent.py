@@ -25,7 +25,7 @@ _NAMES = {
 # Du et al. 2025, table IV: per cent on A and on B of the official data.
 PUBLISHED = {PLAIN: (98.2, 84.3), DISENTANGLED: (98.3, 85.2), EQUIVARIANT: (98.8, 87.1), BOTH: (99.2, 88.2)}
 _WITH_LOSSES = (DISENTANGLED, EQUIVARIANT, BOTH)
-_TESTS = {"A": "A", "B": "B", "new": "new pairs"}
+_TESTS = {"A": "A", "B": "B", "new": "new pairs", "hops": "B with hops"}
 # For each difference: its symbol, what it is of, and the sign that shows the loss at work.
 _PANELS = {
     "vision": ("Δω", "vision", 1),
@@ -38,7 +38,8 @@ _PANELS = {
 @dataclass(frozen=True)
 class CogentResult:
     """Args:
-    rows: for each model and each seed, the accuracy on ``A``, on ``B``, and on B's ``new`` pairs.
+    rows: for each model and each seed, the accuracy on ``A``, on ``B``, on B's ``new`` pairs, and
+        on B's questions with ``hops``.
     differences: the first seed's Δω of ``vision`` and ``language``, and Δφ as ``phi`` and
         ``relative_phi``, by sample of B.
     """
@@ -54,6 +55,12 @@ class CogentResult:
         """The share of samples on which the difference has the sign that the loss aims at."""
         return float(np.mean(_PANELS[name][2] * self.differences[name] > 0))
 
+    @property
+    def _tests(self) -> dict[str, str]:
+        """Without the column of hops, if DEAL was asked none."""
+        hops = self.rows[BOTH][0].get("hops")
+        return {test: title for test, title in _TESTS.items() if test != "hops" or (hops and hops.total)}
+
     def values(self, name: str, test: str) -> list[float]:
         """A model's accuracy on a test, for each seed."""
         return [run[test].value for run in self.rows[name]]
@@ -66,11 +73,11 @@ class CogentResult:
 
     def __str__(self) -> str:
         table = format_table(
-            ("model", *_TESTS.values(), "gain on B", "published A", "published B"),
+            ("model", *self._tests.values(), "gain on B", "published A", "published B"),
             (
                 (
                     _NAMES[name],
-                    *(in_percent(self.values(name, test)) for test in _TESTS),
+                    *(in_percent(self.values(name, test)) for test in self._tests),
                     in_percent(self.gains(name), "+") if name in _WITH_LOSSES else None,
                     *PUBLISHED.get(name, (None, None)),
                 )
@@ -87,7 +94,7 @@ class CogentResult:
             f"; {f'the mean of {count} seeds, with its 95% interval' if count > 1 else 'one seed'}.",
             *(
                 f"{label}: "
-                + ", ".join(f"{self.rows[name][0][t].total:,} of {title}" for t, title in _TESTS.items())
+                + ", ".join(f"{self.rows[name][0][t].total:,} of {title}" for t, title in self._tests.items())
                 for label, name in asked.items()
                 if name in self.rows
             ),
@@ -106,11 +113,11 @@ class CogentResult:
     def to_json(self) -> dict[str, object]:
         rows = {
             name: {
-                "accuracy": {test: mean(self.values(name, test)) for test in _TESTS},
-                "margin": {test: margin(self.values(name, test)) for test in _TESTS},
+                "accuracy": {test: mean(self.values(name, test)) for test in self._tests},
+                "margin": {test: margin(self.values(name, test)) for test in self._tests},
                 "gains_on_b": self.gains(name) if name in _WITH_LOSSES else None,
                 "right_of_total": {
-                    test: [f"{run[test].right}/{run[test].total}" for run in runs] for test in _TESTS
+                    test: [f"{run[test].right}/{run[test].total}" for run in runs] for test in self._tests
                 },
                 "published_percent": PUBLISHED.get(name),
             }

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from statistics import mean
 
 import msgspec
 
@@ -16,7 +15,7 @@ class Probe:
     """Args:
     seen, new: for each attribute, the accuracy of a linear probe of each slot, on objects of the pairs
         that it was fitted on, and on those of the pairs that were held out.
-    separation: from 0, if each slot gives two attributes equally well, to 1, if it gives one alone.
+    separation: from 0, if all attributes move the slots alike, to 1, if no two move the same slot.
     """
 
     seen: dict[str, list[float]]
@@ -39,7 +38,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class SweepResult:
-    """``given`` probes each kind of features itself, before any model."""
+    """``given`` probes each kind of features itself, and the slots of a network that has not been trained."""
 
     trials: list[Trial]
     given: dict[str, Probe]
@@ -64,8 +63,8 @@ class SweepResult:
             f"Held out of training: {' and '.join(f'{color} {shape}s' for color, shape in self.held_out)}.",
             "Seen, unseen: questions on pictures without and with those. New pairs: the ones that name them.",
             "Probe, seen: the least that a linear probe gets right, of any attribute from any concept slot.",
-            "Probe, new: the slots' mean on objects of the held-out pairs, for the worst attribute.",
-            "Separation: 100 if each slot gives one attribute alone. Rows without α probe the features.",
+            "Probe, new: the best slot on objects of the held-out pairs, for the worst attribute.",
+            "Separation: 0 if all attributes move the slots alike, and 100 if no two move the same slot.",
         ]
         return "\n".join([table, "", *lines])
 
@@ -74,4 +73,4 @@ class SweepResult:
 
 
 def _summary(probe: Probe) -> list[float]:
-    return [min(map(min, probe.seen.values())), min(map(mean, probe.new.values())), probe.separation]
+    return [min(map(min, probe.seen.values())), min(map(max, probe.new.values())), probe.separation]

@@ -7,6 +7,7 @@ import mgn
 from mgn.experiments.cogent import sweep
 from mgn.experiments.cogent.slots import find_objects, probed, separation
 
+FIRST = "CLEVR_trainA_000000.png"
 TINY = {
     "images": 14,
     "per_image": 6,
@@ -16,15 +17,24 @@ TINY = {
 }
 
 
-@pytest.mark.parametrize(("mixed", "expected"), [(False, 1), (True, 0)])
-def test_the_probe_tells_separate_slots_from_mixed_ones(mixed, expected):
+@pytest.mark.parametrize(
+    ("holds", "readable", "expected"),
+    [
+        ([[1, 0], [0, 1]], False, 1),
+        ([[1, 0.05], [0.05, 1]], True, 1),
+        ([[1, 1], [1, 1]], True, 0),
+        ([[9, 1], [9, 1]], True, 0),
+        ([[3, 1], [1, 3]], True, 0.8),  # each attribute has 9 tenths of its variance in its own slot
+    ],
+)
+def test_the_probes_tell_separate_slots_from_mixed_ones(holds, readable, expected):
     rng = np.random.default_rng(0)
-    values = rng.integers(3, size=(2, 2000))  # two attributes
-    codes = np.eye(3)[values]
-    holds = np.ones((2, 2)) if mixed else np.eye(2)  # [slots, attributes]
-    slots = np.einsum("sa,aov,savw->osw", holds, codes, rng.normal(size=(2, 2, 3, 8)))
-    right = [(probed(slots[:1000], own[:1000], slots[1000:]) == own[1000:]).mean(1) for own in values]
-    assert separation(right, [1 / 3, 1 / 3]) == pytest.approx(expected, abs=0.06)
+    first = rng.integers(3, size=2000)
+    second = (first + rng.integers(2, size=2000)) % 3  # they go together, as in a palette
+    codes = np.hstack([np.eye(3)[first], np.eye(3)[second]])
+    slots = codes[:, None] * np.repeat(holds, 3, axis=1) + rng.normal(0, 1e-3, (2000, 2, 6))
+    assert separation(slots, {"color": first, "shape": second}) == pytest.approx(expected, abs=0.01)
+    assert (probed(slots[:1000], first[:1000], slots[1000:]) == first[1000:]).all() == readable
 
 
 def test_regions_are_matched_to_objects_by_their_centres():
@@ -49,6 +59,13 @@ def test_no_trial_trains_on_a_held_out_pair_and_palette_b_is_never_made(cli, tmp
     assert [trial["features"] for trial in json.loads(result.stdout)["trials"]] == ["parser", "entangled"]
     recipe = mgn.load(tmp_path / "seed-0/entangled-0.5-2").config.provenance[0]["recipe"]
     assert (recipe["alpha"], recipe["beta"]) == (0.5, 2)
+
+    plain, mixed = (
+        mgn.RegionStore(tmp_path / "regions" / name).for_question(mgn.Question("?", image_filename=FIRST))
+        for name in ("trainA", "entangled")
+    )
+    assert np.array_equal(plain.positions, mixed.positions) and abs(mixed.features).max() <= 1
+    assert abs(np.corrcoef(plain.features.ravel(), mixed.features.ravel())[0, 1]) < 0.2
 
     (path,) = tmp_path.glob("data/scenes/*")
     scenes = mgn.read_scenes(path)

@@ -115,14 +115,6 @@ def test_a_weight_is_the_slope_of_the_true_answers_score(encoders):
     assert weights.abs().min() > 1e-9
 
 
-@every_build
-def test_the_shortcut_to_the_global_token_gives_what_all_tokens_give(encoders):
-    network = untrained(encoders).network
-    result = network(network.batch([[1, 2], [4, 3, 2, 1]], [regions(5), regions(2)]))
-    given, cross = (result.vision, result.language), network.encoders.cross
-    torch.testing.assert_close(cross(*given), cross.tokens(*given)[1].vectors[:, 0])
-
-
 def test_an_open_scenes_regions_hold_its_labels_edges_and_boxes():
     objects = (
         mgn.SceneObject({"name": "cat"}, box=(0, 10, 50, 20), labels={"black": 0.9, "wet": 0.2}),

@@ -55,8 +55,9 @@ def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str)
     wanted = [data and str(data), sizes.images, sizes.test_images, sizes.hops, parser, sizes.per_image]
     record = folder / "data.json"
     if record.exists():
-        # Format 1 did not record the last.
-        if record.read_bytes() not in map(msgspec.json.encode, (wanted, wanted[:-1])):
+        # Format 1 did not record the last, which was always the default.
+        known = [wanted, wanted[:-1]] if sizes.per_image == Preset.per_image else [wanted]
+        if record.read_bytes() not in map(msgspec.json.encode, known):
             raise InputError(
                 f"{folder}: holds a run on other data, or with another parser; use another folder"
             )

@@ -43,9 +43,17 @@ def _shallow(easiest: int, rest: int) -> deal.Recipe:
 
 
 def _one_hop(steps: int) -> deal.Recipe:
-    """The network and the lessons of the preset ``skills``, with the two losses on from the first step."""
+    """A shallower ``skills``, with the two losses on from the first step.
+
+    Lessons have a fixed length, or a variant that learns slowly would get more steps than the others.
+    """
     settings = {"model.encoders.cross_layers": 3, "fresh_scenes": 0, "plain_lessons": False, "group": 4}
-    settings |= {"lesson.batch_size": 16, "lesson.steps": 1000, "lesson.validate_every": 100}
+    settings |= {
+        "lesson.batch_size": 16,
+        "lesson.steps": 500,
+        "lesson.validate_every": 250,
+        "lesson.goal": None,
+    }
     return changed(
         deal.PRESETS,
         "skills",

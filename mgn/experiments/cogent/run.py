@@ -20,6 +20,7 @@ from mgn.experiments.cogent.data import (
     Part,
     check_parser,
     is_new,
+    is_short,
     make_release,
     read_part,
     record_data,
@@ -140,7 +141,10 @@ def _some(questions: Sequence[Question], count: int) -> list[Question]:
 def _scores(
     model: Reasoner, tests: Mapping[str, Part], which: str, scene_parser: SceneParser | None
 ) -> dict[str, Accuracy]:
-    """On each palette, and on B's questions about a pair that A lacks. Without a parser, from regions."""
+    """On each palette, on B's questions about a pair that A lacks, and on those with a relation.
+
+    Without a parser, from regions.
+    """
     scores = {}
     for palette, test in tests.items():
         source: dict[str, Any] = (
@@ -148,7 +152,9 @@ def _scores(
         )
         answers = list(predict(model, getattr(test, which), **source))
         scores[palette] = Accuracy.of(answer.right for answer in answers)
-    return scores | {"new": Accuracy.of(answer.right for answer in answers if is_new(answer.question))}
+    scores["new"] = Accuracy.of(answer.right for answer in answers if is_new(answer.question))
+    scores["hops"] = Accuracy.of(answer.right for answer in answers if not is_short(answer.question, 0))
+    return scores
 
 
 def differences(values: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

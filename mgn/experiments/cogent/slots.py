@@ -1,6 +1,6 @@
-"""Whether a region's concept slots each hold one attribute, by what a linear probe can read from them."""
+"""Whether a region's concept slots each hold one attribute: what they tell, and what moves them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -80,12 +80,21 @@ def probed(fitting: np.ndarray, values: np.ndarray, testing: np.ndarray) -> np.n
     return names[(unknown @ weights + targets.mean(0)).argmax(2)]
 
 
-def separation(accuracies: Sequence[Sequence[float]], chances: Sequence[float]) -> float:
-    """How much better a slot gives its best attribute than its next, as a mean over the slots.
+def separation(slots: np.ndarray, attributes: Mapping[str, np.ndarray]) -> float:
+    """From 0, if all attributes are spread alike over the slots, to 1, if no two share a slot.
 
-    Accuracies [attributes, slots] are first scaled so that chance is 0. So it is 1 if each slot gives one
-    attribute and no other, and 0 if each gives two equally well.
+    A probe reads even a faint trace, so this goes by size: the variance that each attribute causes in each
+    slot [objects, slots, width], in a linear model of them all.
     """
-    floor = np.array(chances)[:, None]
-    ordered = np.sort(((np.array(accuracies) - floor) / np.maximum(1 - floor, 1e-6)).clip(0), axis=0)
-    return float((ordered[-1] - ordered[-2]).mean())
+    codes = [np.unique(values)[1:] == values[:, None] for values in attributes.values()]
+    columns = [code - code.mean(0) for code in codes if code.size]  # each [objects, values - 1]
+    effects = np.linalg.lstsq(np.hstack(columns), slots.reshape(len(slots), -1), rcond=None)[0]
+    by_attribute = np.split(effects, np.cumsum([part.shape[1] for part in columns])[:-1])
+    variances = np.array(
+        [
+            (part @ own).var(0).reshape(slots.shape[1:]).sum(1)
+            for part, own in zip(columns, by_attribute, strict=True)
+        ]
+    )  # [attributes, slots]
+    shares = variances / variances.sum(1, keepdims=True)
+    return float((shares.max(0).sum() - 1) / max(len(shares) - 1, 1))

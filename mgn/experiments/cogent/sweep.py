@@ -33,6 +33,7 @@ HELD_OUT = (("yellow", "cube"), ("green", "sphere"))
 WEIGHTS = ((0.0, 0.0), (0.03, 0.1), (1.0, 0.0), (0.0, 3.0), (1.0, 3.0))
 FEATURES = ("parser", "entangled")
 
+_STAGES = ("lesson", "easiest", "short", "all")
 _TESTED = 400  # pictures of each kind, at most
 
 
@@ -113,7 +114,14 @@ def sweep_cogent(
             trials.append(
                 Trial(kind, recipe.alpha, recipe.beta, number, scores, _probe(objects[kind], slots))
             )
-        given = {kind: _probe(own, [some.features() for some in own]) for kind, own in objects.items()}
+        given = {}
+        for kind, own in objects.items():
+            no_steps = flatten(sizes.deal) | {f"{stage}.steps": 0 for stage in _STAGES}
+            model = train_deal(
+                split.training, stores[kind], folder / "untrained" / kind, settings=no_steps, **training
+            )
+            given[f"{kind}, untrained"] = _probe(own, [slots_of(model, some) for some in own])
+            given[f"{kind}, as given"] = _probe(own, [some.features() for some in own])
     return SweepResult(trials, given, HELD_OUT, msgspec.to_builtins(sizes))
 
 
@@ -182,12 +190,5 @@ def _probe(objects: Sequence[Objects], vectors: Sequence[np.ndarray]) -> Probe:
         for name, values in fitting.attributes.items()
     }
     old = {name: hits[:, ~new].mean(1).tolist() for name, hits in right.items()}
-    chances = [
-        np.unique(values[~new], return_counts=True)[1].max() / (~new).sum()
-        for values in testing.attributes.values()
-    ]
-    return Probe(
-        old,
-        {name: hits[:, new].mean(1).tolist() for name, hits in right.items()},
-        separation(list(old.values()), chances),
-    )
+    held_out = {name: hits[:, new].mean(1).tolist() for name, hits in right.items()}
+    return Probe(old, held_out, separation(known, fitting.attributes))

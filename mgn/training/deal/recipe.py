@@ -89,6 +89,8 @@ def train_deal(
     world = start.world if start else defaults.world(world or CLEVR)
     if recipe.fresh_scenes and not isinstance(pictures, Scenes):
         raise InputError("fresh scenes have no pictures; train on scenes, or set fresh_scenes=0")
+    if recipe.fresh_scenes and world.open:
+        raise InputError("fresh scenes cannot be made in an open world; set fresh_scenes=0")
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:
@@ -195,9 +197,8 @@ def _grown(start: DEAL, recipe: Recipe, examples: Sequence[TrainingExample]) -> 
         for name, new in _taught(recipe, examples).items()
     }
     if not start.config.word_pairs:
-        del joined[
-            "word_pairs"
-        ]  # it recorded none, and the new ones alone would make its old wording strange
+        # It recorded none, and the new ones alone would make its old wording strange.
+        del joined["word_pairs"]
     config = replace(start.config, **joined)
     model = DEAL(config, start.device)
     weights = model.network.state_dict()
