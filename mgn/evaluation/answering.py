@@ -61,8 +61,7 @@ def predict(
     perception = perception_of(reasoner, parser or eyes, getattr(reasoner, "device", "cpu"))
     if perception.detector and regions is not None:
         regions.check_detector(perception.detector.name)
-    remaining = iter(questions)
-    while chunk := list(islice(remaining, CHUNK)):
+    for chunk in chunks(questions):
         if regions is not None:
             examples = [Example(q.question, regions=regions.for_question(q)) for q in chunk]
         elif folder:
@@ -72,13 +71,23 @@ def predict(
         else:
             raise InputError("answering needs scenes, images or regions")
         readable = [example for example in examples if not perception.failure(example)]
-        predictions = reasoner.predict(readable) if readable else []
-        if len(predictions) != len(readable):
-            raise ValueError(f"the reasoner gave {len(predictions)} predictions for {len(readable)} examples")
-        given = iter(predictions)
+        given = iter(predictions_of(reasoner, readable))
         for question, example in zip(chunk, examples, strict=True):
             cause = perception.failure(example)
             yield Answered(question, Prediction(None, error=cause) if cause else next(given), example)
+
+
+def predictions_of(reasoner: Reasoner, examples: list[Example]) -> list[Prediction]:
+    predictions = reasoner.predict(examples) if examples else []
+    if len(predictions) != len(examples):
+        raise ValueError(f"the reasoner gave {len(predictions)} predictions for {len(examples)} examples")
+    return predictions
+
+
+def chunks(questions: Iterable[Question]) -> Iterator[list[Question]]:
+    remaining = iter(questions)
+    while chunk := list(islice(remaining, CHUNK)):
+        yield chunk
 
 
 def check_pairing(

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -20,8 +20,7 @@ from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.questions import iter_questions, question_files
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import INDEX, ROWS, RegionStore
-from mgn.datasets.scenes import Scenes
-from mgn.evaluation.answering import Answered, check_pairing, predict
+from mgn.evaluation.answering import Answered, check_pairing, chunks, predict, predictions_of
 from mgn.evaluation.predictions import prediction_record, write_prediction_records
 from mgn.evaluation.workers import Workers
 from mgn.io.encoding import json_line
@@ -36,7 +35,6 @@ from programs.clevr import CLEVR
 from programs.errors import InputError
 
 MANY = 10_000  # fewer questions are answered before another process has loaded the model
-SHARE = 1024
 
 
 @dataclass(frozen=True)
@@ -103,10 +101,11 @@ def predict_file(
         return f"{run} {asked!r} {image}"
 
     def answer(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
-        if known is None or workers == 1:
+        if known is None:
             answers = predict(reasoner, rest, known, images, regions=store, parser=parser)
             return map(prediction_record, answers)
-        return chain.from_iterable(processes.map(_shares(rest, known)))
+        shares = ([(one, known.for_question(one)) for one in chunk] for chunk in chunks(rest))
+        return chain.from_iterable(processes.map(shares))
 
     with (
         open_journal(out, dict, [*question_files(questions, vocabulary), *about, images, *inputs]) as journal,
@@ -123,13 +122,8 @@ def predict_file(
         return PredictedFile(*write_prediction_records(out, journal.results()), resumed)
 
 
-def _shares(questions: Iterator[Question], scenes: Scenes) -> Iterator[list[tuple[Question, Scene]]]:
-    while share := [(question, scenes.for_question(question)) for question in islice(questions, SHARE)]:
-        yield share
-
-
 def _records(reasoner: Reasoner, share: list[tuple[Question, Scene]]) -> list[dict[str, object]]:
-    predictions = reasoner.predict([Example(question.question, scene) for question, scene in share])
+    predictions = predictions_of(reasoner, [Example(question.question, scene) for question, scene in share])
     return [
         prediction_record(Answered(question, prediction))
         for (question, _), prediction in zip(share, predictions, strict=True)

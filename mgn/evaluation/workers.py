@@ -1,21 +1,28 @@
-"""Sharing long work between this process and others. Importing this must stay quick: see `_start`."""
+"""Sharing long work between this process and others.
+
+The standard pools cannot be stopped at once, or hang when a process dies, so each process has a pipe.
+"""
 
 import multiprocessing
 import os
 import pickle
 import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import ExitStack
-from typing import Any, Generic, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+from typing import Generic, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _AHEAD = 8  # results, for each process, that may wait for an earlier one
-_work: Callable[[Any], Any]  # in another process
+_STOPPED = (
+    "a worker stopped, for lack of memory or because a script lacks `if __name__ == '__main__':`; "
+    "the same call with one worker goes on"
+)
 
 
 class Workers(ExitStack, Generic[Task, Result]):
@@ -23,60 +30,73 @@ class Workers(ExitStack, Generic[Task, Result]):
 
     def __init__(self, work: Callable[[Task], Result], count: int) -> None:
         super().__init__()
-        self._work, self._others = work, count - 1
-        self._pool: ProcessPoolExecutor | None = None
+        self._work, self._count, self._others = work, count, 0
+        self._threads = ThreadPoolExecutor(max(count - 1, 1))  # each waits for another process
+        self._idle: SimpleQueue[Connection] = SimpleQueue()
+        self.callback(self._threads.shutdown, cancel_futures=True)
 
     def start(self) -> None:
-        if not self._others:
+        if self._count == 1:
             return
-        import torch
+        import torch  # the other processes import this module before they can ignore Ctrl-C
 
         self.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         # A fork is unsafe once torch has run threads, and Windows has none.
-        context = multiprocessing.get_context("spawn")
-        self._pool = ProcessPoolExecutor(self._others, context, _start, (pickle.dumps(self._work),))
-        self.callback(self._pool.shutdown, cancel_futures=True)
-        for _ in range(self._others):  # a pool makes a process only for a task
-            self._pool.submit(int)
+        context, work = multiprocessing.get_context("spawn"), pickle.dumps(self._work)
+        for _ in range(self._count - 1):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            process.start()
+            theirs.close()
+            self.callback(process.join)
+            self.callback(process.kill)
+            self._threads.submit(self._brief, ours, work)
+            self._others += 1
 
     def map(self, tasks: Iterable[Task]) -> Iterator[Result]:
         """The results, in order."""
         results: deque[Future[Result]] = deque()
-        try:
-            for task in tasks:
-                results.append(self._begin(task, busy=sum(not result.done() for result in results)))
-                while results and (results[0].done() or len(results) > _AHEAD * (self._others + 1)):
-                    yield results.popleft().result()
-            yield from (result.result() for result in results)
-        except BrokenExecutor:
-            raise ChildProcessError(
-                "a worker was stopped, perhaps for lack of memory; the same call with fewer workers goes on"
-            ) from None
+        for task in tasks:
+            # Each other process has one task to work on, and one to follow it.
+            if sum(not result.done() for result in results) < 2 * self._others:
+                results.append(self._threads.submit(self._elsewhere, task))
+            else:
+                results.append(Future())
+                results[-1].set_result(self._work(task))
+            while results and (results[0].done() or len(results) > _AHEAD * self._count):
+                yield results.popleft().result()
+        yield from (result.result() for result in results)
 
-    def _begin(self, task: Task, busy: int) -> Future[Result]:
-        if self._pool and busy < 2 * self._others:  # one each to work on, and one to follow it
-            return self._pool.submit(_do, task)
-        result: Future[Result] = Future()
-        result.set_result(self._work(task))
+    def _brief(self, pipe: Connection, work: bytes) -> None:
+        with suppress(OSError):  # its first task will tell
+            pipe.send_bytes(work)
+        self._idle.put(pipe)
+
+    def _elsewhere(self, task: Task) -> Result:
+        pipe = self._idle.get()
+        try:
+            pipe.send(task)
+            result = pipe.recv()
+        except (EOFError, OSError):
+            raise ChildProcessError(_STOPPED) from None
+        finally:
+            self._idle.put(pipe)
+        if isinstance(result, Exception):
+            raise result
         return result
 
 
-def _start(work: bytes) -> None:
+def _serve(pipe: Connection) -> None:
     """The work comes as bytes, so that these lines run before its imports, which take seconds."""
-    global _work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the first process's to handle
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    _work = pickle.loads(work)
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
-
-
-def _do(task: Any) -> Any:
-    return _work(task)
+    with suppress(EOFError, ConnectionError):  # the first process is gone
+        work = pickle.loads(pipe.recv_bytes())
+        while True:
+            task = pipe.recv()
+            try:
+                result = work(task)
+            except Exception as error:  # noqa: BLE001, since the first process raises it
+                result = error
+            pipe.send(result)

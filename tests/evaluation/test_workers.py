@@ -1,13 +1,15 @@
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 import torch
 
 import mgn
-from mgn.evaluation import predicted_file
+from mgn.evaluation import answering, predicted_file
 from mgn.evaluation.workers import Workers
 from programs.errors import InputError
 
@@ -39,13 +41,24 @@ def test_both_processes_work_in_order_and_read_little_ahead():
     ("work", "task", "error", "message"),
     [
         (square, -1, InputError, "^a negative number$"),
-        (die_elsewhere, None, ChildProcessError, "fewer workers"),
+        (die_elsewhere, None, ChildProcessError, "one worker"),
     ],
 )
 def test_what_stops_another_process_is_told(work, task, error, message):
     with pytest.raises(error, match=message), Workers(work, 2) as workers:
         workers.start()
         list(workers.map([task or os.getpid()]))
+
+
+def test_a_stop_waits_for_no_other_process():
+    def tasks():
+        yield 3600
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), Workers(time.sleep, 2) as workers:
+        workers.start()
+        list(workers.map(tasks()))
+    assert not multiprocessing.active_children()
 
 
 def test_no_process_outlives_a_killed_one():
@@ -64,7 +77,7 @@ def test_no_process_outlives_a_killed_one():
 def test_two_processes_write_what_one_does(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(predicted_file, "MANY", 10)
-    monkeypatch.setattr(predicted_file, "SHARE", 8)
+    monkeypatch.setattr(answering, "CHUNK", 8)
     scenes = mgn.make_scenes(4)
     questions = mgn.make_questions(scenes, 10)
     mgn.write_questions("q.jsonl", questions)

@@ -41,6 +41,7 @@ def command(
     import torch
 
     from mgn.evaluation.predicted_file import predict_file
+    from mgn.nn.devices import find_device
     from mgn.reasoners.loading import model_for
 
     questions = files.require_questions()
@@ -57,7 +58,7 @@ def command(
         vocabulary=files.vocabulary,
         inputs=[files.annotations],
         progress=True,
-        workers=workers or (min(torch.get_num_threads(), 4) if device == "cpu" else 1),
+        workers=workers or (min(torch.get_num_threads(), 4) if find_device(device).type == "cpu" else 1),
     )
     if written.resumed:
         click.echo(f"Went on after {written.resumed:,} questions of a stopped run.", err=True)
