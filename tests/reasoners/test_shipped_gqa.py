@@ -49,6 +49,7 @@ def test_a_true_caption_is_likelier_than_a_false_one(true, false):
         ("Is there no cat?", "leaves out 'no'"),
         ("Is the sweater not red?", "leaves out 'not'"),
         ("Is the couch larger than the mug?", "boxes are not measured"),
+        ("How many cats are on the sofa?", "asks for a number"),
         ("Is there a cat that is not black?", None),
     ],
 )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from parsers.graphs.graph import Graph
 from parsers.text.lexicon import INEXPRESSIBLE
 from parsers.text.linker import text_graph
+from programs.operations import INTEGER
 from programs.program import Program
 from programs.world import World
 
@@ -19,6 +20,7 @@ _NEGATIONS = frozenset(("no", "not", "never", "none", "nothing", "neither", "nor
 _QUANTITIES = frozenset(("only", "most", "least", "every", "three", "four", "five", "six", "seven", "eight"))
 
 _COMPARISON = re.compile(r"\b(?!other|rather)(\w+er|(more|less)( \w+)?) than\b")
+_HOW_MANY = re.compile(r"\bhow many\b")
 _OPENER = r"(what|which|how|is|are|do|does)\b"
 _MARKED_SECOND = re.compile(rf"\?[^\w?]*(\w[^?]*\?|((and|or) )?{_OPENER})")
 _JOINED_SECOND = re.compile(rf"\W*({_OPENER}.*( and|[;.]) (what|how)|how many.*\bhow many)\b")
@@ -66,6 +68,8 @@ def _flag(text: Graph, program: Program | None, world: World) -> str | None:
         return (
             f"the program leaves out {', '.join(map(repr, unsaid))}, so the answer may be to another question"
         )
+    if world.open and program and _HOW_MANY.search(text.text.lower()) and program.steps[-1].output != INTEGER:
+        return "the question asks for a number, and the program gives none"
     if world.open and _COMPARISON.search(text.text.lower()):
         return "things compare only as the graph's edges say; their boxes are not measured"
     if not (text.nodes or world.open):
