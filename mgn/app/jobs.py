@@ -13,7 +13,7 @@ from PIL import Image
 from mgn.captions.checker import CaptionChecker, judges_captions
 from mgn.datasets.worlds import GQA
 from mgn.experiments.demo import GRAPH, GRAPH_QUESTIONS, PICTURE, QUESTIONS
-from mgn.io.model_folder import SHIPPED
+from mgn.io.model_folder import SHIPPED, find_model
 from mgn.matching.files import read_network
 from mgn.matching.graphs import match
 from mgn.perception.example import Example
@@ -53,11 +53,12 @@ class Jobs:
 
     def __init__(self, models: Sequence[str], device: str) -> None:
         self.models = {AUTOMATIC: None} | {name: SHIPPED / name for name in _SHIPPED}
-        self.models |= {name: Path(name) for name in models if name not in self.models}
+        self.models |= {name: find_model(name) for name in models}
         self.first, self.device = models[0] if models else AUTOMATIC, device
         self._load = lru_cache(8)(lambda folder: load(folder, device))
         self._checker = lru_cache(8)(lambda folder: CaptionChecker.load(folder, device))
         self._look = lru_cache(8)(self._example)  # a photograph takes seconds
+        self._asked = ""  # a photograph's graph depends on it
         for name in models:
             self._load(self.models[name])
 
@@ -65,6 +66,7 @@ class Jobs:
         check_question(question)
         model, example, image = self._open(subject, report)
         report("Answering")
+        self._asked = question
         return explain_example(model, replace(example, question=question), image)
 
     def check(self, subject: Subject, caption: str, report: Report) -> Explanation:
@@ -89,7 +91,8 @@ class Jobs:
         return explain_example(model, example, image, prediction)
 
     def run(self, subject: Subject, program: str, report: Report) -> Explanation:
-        return explain_program(*self._open(subject, report), program)
+        model, example, image = self._open(subject, report)
+        return explain_program(model, replace(example, question=self._asked), image, program)
 
     def _open(self, subject: Subject, report: Report) -> tuple[Asking, Example, Image.Image | None]:
         report("Loading the model")

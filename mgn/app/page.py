@@ -22,6 +22,20 @@ CSS = """
 """
 
 
+def _upload(label: str, name: str) -> gr.File:
+    """Gradio would download a "file" whose path is a URL."""
+    upload = gr.File(label=label, height=120, elem_id=name)
+    keep = upload.async_move_resource_to_block_cache
+
+    async def keep_local(url_or_file_path: str | Path | None) -> str | None:
+        if "://" in str(url_or_file_path):
+            raise gr.Error("This page fetches nothing.", print_exception=False)
+        return await keep(url_or_file_path)
+
+    upload.async_move_resource_to_block_cache = keep_local  # type: ignore[method-assign]
+    return upload
+
+
 def build_page(jobs: Jobs, folder: Path) -> gr.Blocks:
     """``folder`` is where Gradio keeps uploads, and the only one that it serves."""
     first_sample = next(iter(SAMPLES))
@@ -38,7 +52,7 @@ def build_page(jobs: Jobs, folder: Path) -> gr.Blocks:
                         filterable=False,
                     )
                 with gr.Column():
-                    upload = gr.File(label="Or your own picture or scene file", height=120, elem_id="source")
+                    upload = _upload("Or your own picture or scene file", "source")
                     index = gr.Textbox(
                         label="Which scene, if the file holds several (--image-index)", max_lines=1
                     )
@@ -64,7 +78,10 @@ def build_page(jobs: Jobs, folder: Path) -> gr.Blocks:
                 def work(report: Report) -> tuple[str, Any]:
                     explanation = job(_subject(*chosen), said, report)
                     written = explanation.prediction.program
-                    return explanation._repr_html_(), str(written) if written else gr.skip()
+                    note = (
+                        "" if written else "<p>No one program lies behind this, so Debug keeps its last.</p>"
+                    )
+                    return explanation._repr_html_() + note, str(written) if written else gr.skip()
 
                 return _attempt(work, folder, gr.skip())
 
@@ -85,9 +102,7 @@ def build_page(jobs: Jobs, folder: Path) -> gr.Blocks:
 
 def _match_tab(folder: Path) -> None:
     with gr.Row():
-        files = [
-            gr.File(label=f"The {which} graph", height=120, elem_id=which) for which in ("first", "second")
-        ]
+        files = [_upload(f"The {which} graph", which) for which in ("first", "second")]
     with gr.Row():
         label = gr.Textbox("label", label="The attribute within which nodes match", max_lines=1)
         weight = gr.Textbox("weight", label="The attribute that weighs an edge", max_lines=1)
@@ -144,7 +159,7 @@ def _attempt(work: Callable[[Report], tuple[str, Any]], folder: Path, failed: An
     with warnings.catch_warnings(record=True) as warned:
         try:
             html, other = work(lambda stage: progress((next(done), STAGES), stage))
-        except InputError as error:
+        except (InputError, OSError) as error:
             html, other = line(error), failed
     notes = [line(f"Warning: {one.message}") for one in warned if issubclass(one.category, UserWarning)]
     return "".join([*notes, str(html)]), other

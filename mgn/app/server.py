@@ -26,6 +26,8 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
         os.environ.update(
             GRADIO_TEMP_DIR=str(folder), GRADIO_EXAMPLES_CACHE=str(folder), GRADIO_ANALYTICS_ENABLED="False"
         )
+        # Gradio starts by asking its own address, which a proxy cannot reach.
+        os.environ["no_proxy"] = f"{_HOST},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}"
         with require_extra("app", "mgn app"):
             import gradio as gr
         from starlette.middleware import Middleware
@@ -53,7 +55,9 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
                 css=CSS,
                 app_kwargs={"middleware": [hosts, Middleware(_NoOtherHosts)]},
             )
-        except OSError:
+        except OSError as error:
+            if error.errno:  # Gradio's own, about the port, has none
+                raise
             raise InputError("the port is in use, or not ours to use; choose another with --port") from None
         try:
             yield address

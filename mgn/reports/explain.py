@@ -17,6 +17,7 @@ from mgn.io.images import ImageSource, read_image
 from mgn.io.output import PathLike, atomic_path
 from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.perception.example import Example
+from mgn.perception.photographs.scenes import PhotoScene
 from mgn.perception.sources import is_image
 from mgn.reasoners.asking import examples_of
 from mgn.reasoners.interface import Prediction, Reasoner, with_doubt
@@ -98,6 +99,8 @@ def explain_program(
     parsed, scene = parse_program(program, model.world), _closed(example, model)
     if scene is None:
         raise InputError("this model finds regions, and no scene for a program to run on; choose another")
+    if isinstance(scene, PhotoScene):
+        scene = replace(scene, question=example.question)
     execution = model.run(parsed, scene) if hasattr(model, "run") else run(parsed, scene)
     prediction = with_doubt(
         Prediction(execution.answer, parsed, execution.error, execution=execution), example

@@ -2,6 +2,7 @@
 
 import csv
 import http.client
+import json
 import os
 import random
 import re
@@ -32,6 +33,10 @@ def running(folder):
     port = free_port()
     command = [sys.executable, "-m", "mgn", "app", "--no-open", "--port", str(port)]
     settings = os.environ | {"TMPDIR": str(folder), "GRADIO_ALLOWED_PATHS": str(folder)}
+    settings |= {
+        "http_proxy": f"http://127.0.0.1:{port}",
+        "no_proxy": "",
+    }  # the app itself, which is no proxy
     with subprocess.Popen(command, cwd=folder, env=settings, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline() == f"The page is at http://127.0.0.1:{port}/\n"
@@ -114,10 +119,10 @@ def test_asking_and_then_debugging(page):
 def test_uploads_captions_and_bad_input(page, tmp_path):
     answer, alert = page.frame_locator("#answer iframe"), page.locator("#answer [role=alert]")
     text = page.get_by_role("textbox", name="Question or caption")
-    (broken := tmp_path / "<b>broken.png").write_bytes(PICTURE.read_bytes()[:500])
+    (broken := tmp_path / "<b>&lt;broken.png").write_bytes(PICTURE.read_bytes()[:500])
     upload(page, "source", broken)
     press(page, "Answer the question")
-    expect(alert).to_contain_text("broken.png: ")
+    expect(alert).to_contain_text("&lt;broken.png: ")  # Gradio drops "<" and ">" from a name
     assert "mgn-app" not in alert.inner_text() and alert.locator("*").count() == 0
 
     page.locator("#source").get_by_role("button", name="Clear").click()
@@ -127,6 +132,9 @@ def test_uploads_captions_and_bad_input(page, tmp_path):
     text.fill("How many things are there?")
     text.press("Enter")
     expect(alert).to_contain_text("scenes.json: holds 3 scenes")
+    page.get_by_role("textbox", name="Which scene").fill("<b>2")
+    text.press("Enter")
+    expect(alert).to_contain_text("not '<b>2'")
     page.get_by_role("textbox", name="Which scene").fill("2")
     text.press("Enter")
     expect(answer.locator("#answer strong")).to_have_text(str(len(scenes[2].objects)))
@@ -145,6 +153,19 @@ def test_uploads_captions_and_bad_input(page, tmp_path):
     page.get_by_role("option", name="deal").click()
     press(page, "Answer the question")
     expect(answer.locator("#word-weights")).to_be_visible()
+
+
+def test_markup_in_a_scenes_labels_stays_text(page, tmp_path):
+    box = {"x": 0, "y": 0, "w": 9, "h": 9, "attributes": [], "relations": []}
+    cat = box | {"name": "cat", "attributes": ["<i>x"], "relations": [{"name": "<u>on", "object": "2"}]}
+    graph = {"1": {"width": 20, "height": 20, "objects": {"1": cat, "2": box | {"name": "<b>mat"}}}}
+    (tmp_path / "graph.json").write_text(json.dumps(graph))
+    upload(page, "source", tmp_path / "graph.json")
+    page.get_by_role("textbox", name="Question or caption").fill("What is the cat on?")
+    press(page, "Answer the question")
+    answer = page.frame_locator("#answer iframe")
+    expect(answer.locator("body")).to_contain_text("<b>mat")
+    assert answer.locator("b, i, u").count() == 0
 
 
 def test_matching_two_files(page, tmp_path):
@@ -188,3 +209,18 @@ def test_without_the_extra_one_line_says_how_to_install_it():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert result.returncode == 1 and result.stderr.endswith("run: pip install 'mgn[app]'\n")
     assert result.stderr.count("\n") == 1
+
+
+def test_an_upload_that_is_a_url_is_not_fetched(port):
+    def post(path, body):
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        return connection.getresponse().read()
+
+    given = {"path": f"http://127.0.0.1:{port}/", "meta": {"_type": "gradio.FileData"}}
+    post(
+        "/gradio_api/queue/join", {"fn_index": 0, "session_hash": "s", "data": [given, given, False, "", ""]}
+    )
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    connection.request("GET", "/gradio_api/queue/data?session_hash=s")
+    assert b"This page fetches nothing." in connection.getresponse().read()

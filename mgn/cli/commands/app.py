@@ -20,7 +20,8 @@ def command(models: tuple[str, ...], port: int | None, open_browser: bool, devic
     """Ask, debug and match on a page that only this computer can reach."""
     from mgn.app.server import serving
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the uploads are deleted then too
+    for name in {"SIGTERM", "SIGHUP"}.intersection(dir(signal)):  # so that the uploads are deleted then too
+        signal.signal(getattr(signal, name), signal.default_int_handler)
     with serving(models, device, port, open_browser) as address, suppress(KeyboardInterrupt):
         click.echo(f"The page is at {address}\nCtrl-C stops it.")
         while True:
