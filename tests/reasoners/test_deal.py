@@ -206,10 +206,11 @@ def test_four_heads_look_four_ways():
     assert looks[:, 0, 1].tolist() == [False, True, True, False] == (~looks[:, 1, 0]).tolist()
 
 
-def test_the_shipped_model_answers_new_short_questions():
+def test_the_shipped_model_answers_new_questions_of_every_kind():
     scenes = mgn.make_scenes(40, split="val", seed=5)
-    questions = mgn.make_questions(scenes, 5, templates=["zero_hop"])
-    assert mgn.evaluate(mgn.load("deal"), questions, scenes).accuracy.value > 0.9
+    questions = mgn.make_questions(scenes, 10)
+    by_type = mgn.evaluate(mgn.load("deal"), questions, scenes).by_type
+    assert len(by_type) == 5 and min(accuracy.value for accuracy in by_type.values()) > 0.85
 
 
 def test_without_regions_the_picture_does_not_matter():
