@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo docs test
+.PHONY: demo docs lint pytest test
 
 demo: .venv/installed-product
 	$(BIN)/mgn demo
@@ -10,11 +10,17 @@ docs: .venv/installed
 	$(BIN)/mkdocs build
 
 test: .venv/installed
+	$(MAKE) -j2 lint pytest
+
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+
+# A file's tests stay together, so that a model that they share is trained once.
+pytest: .venv/installed
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 .venv/installed: EXTRAS := [dev]
 .venv/installed .venv/installed-product: setup.cfg constraints.txt

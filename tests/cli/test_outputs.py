@@ -35,6 +35,7 @@ CALLS = {
     "closure run --data data/closure --images data/images --draw": (IMAGE,),
     "cogent run --data data --draw": (IMAGE,),
     "cogent run --parser model/config.json --out": ("model",),
+    "cogent sweep --parser model/config.json --out": ("model",),
     "data convert --questions q.h5 --out": ("q.h5", "q_vocab.json"),
     f"data convert --questions {QUESTIONS} --vocabulary q_vocab.json --out": ("q.h5",),
     "data convert --scenes data/scenes --out": (SCENES,),
