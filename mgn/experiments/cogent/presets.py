@@ -47,7 +47,12 @@ def _one_hop(steps: int) -> deal.Recipe:
 
     Lessons have a fixed length, or a variant that learns slowly would get more steps than the others.
     """
-    settings = {"model.encoders.cross_layers": 3, "fresh_scenes": 0, "plain_lessons": False, "group": 4}
+    settings: dict[str, object] = {
+        "model.encoders.cross_layers": 3,
+        "fresh_scenes": 0,
+        "plain_lessons": False,
+        "group": 4,
+    }
     settings |= {
         "lesson.batch_size": 16,
         "lesson.steps": 500,

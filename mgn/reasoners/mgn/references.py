@@ -23,7 +23,8 @@ def references_of(text: Graph, places: dict[int, int], execution: Execution) -> 
         places: see `write_out`.
     """
     program, values = execution.program, execution.values
-    narrowed_by, negated_by = {}, {}
+    narrowed_by: dict[int, int] = {}
+    negated_by: dict[int, int] = {}
     for index, (step, inputs) in enumerate(zip(program.steps[: len(values)], program.inputs, strict=False)):
         if step.operation in _CONDITIONS:
             narrowed_by |= dict.fromkeys(inputs if step.symmetric else inputs[:1], index)
