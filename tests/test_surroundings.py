@@ -66,7 +66,7 @@ def test_a_module_that_hides_one_of_ours_is_named(tmp_path, name):
     (tmp_path / f"{name}.py").touch()
     line = f"{name}.py hides mgn's own package '{name}'; rename it"
     (only,) = run("-m", "mgn", "demo", cwd=tmp_path).stderr.decode().splitlines()
-    last = run("-c", "import mgn; mgn.execute, mgn.read_graph", cwd=tmp_path).stderr.decode().splitlines()[-1]
+    last = run("-c", "import mgn; mgn.MGN", cwd=tmp_path).stderr.decode().splitlines()[-1]
     assert only.endswith(line) and last.endswith(line)
 
 

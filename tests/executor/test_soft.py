@@ -62,7 +62,7 @@ def open_program(rng, kind, depth):
 
 def test_on_certain_closed_scenes_every_function_is_the_interpreters():
     rng = random.Random(0)
-    programs = [random_program(rng, compiled=False) for _ in range(2500)]
+    programs = [random_program(rng, compiled=False) for _ in range(6000)]
     scenes = [random_scene(rng, rng.randint(0, 6)) for _ in programs]
     soft, exact = mgn.execute_soft(programs, scenes), list(map(mgn.execute, programs, scenes))
     assert [run.values for run in soft] == [run.values for run in exact]

@@ -33,16 +33,16 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def hub(tmp_path_factory):
     """The folders of both models, with an empty cache of pictures."""
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
     try:
         folders = [
-            Path(hf_hub_download(model.name, "model.safetensors", local_files_only=True)).parent
+            Path(snapshot_download(model.name, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
             for model in (OpenDetector, Recogniser)
         ]
     except LocalEntryNotFoundError:
-        pytest.skip("no photograph has fetched the two models yet")
+        pytest.skip("the hub cannot be reached")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path_factory.mktemp("seen")))
         yield folders
