@@ -188,13 +188,10 @@ def _steps(prediction: Prediction, scene: Scene) -> list[dict[str, Any]]:
         else:
             objects = []
         value = step_value(execution.program, execution.scene, execution.values, index)
-        state = (
-            "ran"
-            if index < len(execution.values)
-            else "failed"
-            if index == execution.failed_step
-            else "skipped"
-        )
+        if index < len(execution.values):
+            state = "ran"
+        else:
+            state = "failed" if index == execution.failed_step else "skipped"
         steps.append(
             {"token": step.token, "inputs": inputs, "value": value, "objects": objects, "state": state}
         )

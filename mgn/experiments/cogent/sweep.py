@@ -115,8 +115,8 @@ def sweep_cogent(
                 Trial(kind, recipe.alpha, recipe.beta, number, scores, _probe(objects[kind], slots))
             )
         given = {}
+        no_steps = flatten(sizes.deal) | {f"{stage}.steps": 0 for stage in _STAGES}
         for kind, own in objects.items():
-            no_steps = flatten(sizes.deal) | {f"{stage}.steps": 0 for stage in _STAGES}
             model = train_deal(
                 split.training, stores[kind], folder / "untrained" / kind, settings=no_steps, **training
             )

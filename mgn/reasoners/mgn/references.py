@@ -54,8 +54,10 @@ def _counted(text: Graph, execution: Execution) -> Phrase | None:
         return None
     for phrase in text.phrases:
         if phrase.kind == "mention" and _COUNTING.search(before):
+            if steps[-2].operation != "union":
+                return phrase
             items = [execution.scene.objects[index].attributes for index in execution.values[-2]]
             fits = all(item.get(name) == value for item in items for name, value, _ in phrase.values)
-            return phrase if fits or steps[-2].operation != "union" else None
+            return phrase if fits else None
         before = " ".join((before, *phrase.words))
     return None
