@@ -1,14 +1,13 @@
 """Time and peak memory of `mgn predict` on as many questions as CLEVR's val split has, and ten times that.
 
-    python benchmarks/predict_at_scale.py QUESTIONS SCENES [--sizes N ...] [--out FILE]
+    python benchmarks/predict_at_scale.py QUESTIONS SCENES [--models NAME ...] [--sizes N ...] [--out FILE]
 
 The questions are made from those of a file that has answers; see MADE. Each size is answered by the
-command, in a process of its own. Needs 1.5 GB of scratch space, and Linux.
+command, in a process of its own. Needs 1.5 GB of scratch space.
 """
 
 import argparse
 import json
-import os
 import random
 import re
 import string
@@ -16,8 +15,11 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from itertools import cycle
+from contextlib import suppress
+from itertools import cycle, product
 from pathlib import Path
+
+import psutil
 
 import mgn
 
@@ -55,27 +57,36 @@ def write_questions(source: Path, path: Path, size: int) -> int:
     return len(texts)
 
 
-def measure(source: Path, scenes: Path, size: int) -> dict[str, float]:
+def watch(call: list[object]) -> tuple[float, int]:
+    """The seconds that a command takes, and the most bytes that it and its workers held together."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(call, stdout=sys.stderr)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children())))
+        time.sleep(0.2)
+    if process.returncode:
+        sys.exit("mgn predict failed")
+    return time.perf_counter() - start, peak
+
+
+def measure(model: str, source: Path, scenes: Path, size: int) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as scratch:
         questions, out = Path(scratch, "questions.jsonl"), Path(scratch, "predictions.jsonl")
         distinct = write_questions(source, questions, size)
-        call = [sys.executable, "-m", "mgn", "predict", "--questions", questions, "--scenes", scenes]
-        start = time.perf_counter()
-        _, status, usage = os.wait4(os.posix_spawn(sys.executable, [*call, "--out", out], os.environ), 0)
-        wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-        if status:
-            sys.exit("mgn predict failed")
+        files = ["--questions", questions, "--scenes", scenes, "--out", out]
+        wall, peak = watch([sys.executable, "-m", "mgn", "predict", "--model", model, *files])
         with questions.open() as asked, out.open() as given:
             pairs = zip(map(json.loads, asked), map(json.loads, given), strict=True)
             right = sum(question["answer"] == prediction["answer"] for question, prediction in pairs)
     return {
+        "model": model,
         "questions": size,
         "distinct_texts": distinct,
         "answered_right": right,
         "wall_seconds": round(wall, 1),
-        "cpu_seconds": round(cpu, 1),
-        "questions_per_cpu_second": round(size / cpu),
-        "peak_mb": round(usage.ru_maxrss * 1024 / 1e6),
+        "questions_per_second": round(size / wall),
+        "peak_mb": round(peak / 1e6),
     }
 
 
@@ -83,19 +94,20 @@ if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     options.add_argument("questions", type=Path)
     options.add_argument("scenes", type=Path)
+    options.add_argument("--models", nargs="+", default=("clevr", "everyday"))
     options.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     options.add_argument("--hardware", help="what to record as the machine")
     options.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     given = options.parse_args()
-    runs: list[dict[str, float]] = []
+    runs: list[dict[str, object]] = []
     result = {
-        "command": f"python benchmarks/predict_at_scale.py {given.questions} {given.scenes}",
+        "command": " ".join(["python", *sys.argv]),
         "hardware": given.hardware,
-        "threads": os.environ.get("OMP_NUM_THREADS", "all"),
+        "cores": psutil.cpu_count(),
         "made": MADE,
         "runs": runs,
     }
-    for size in given.sizes:
-        runs.append(measure(given.questions, given.scenes, size))
+    for model, size in product(given.models, given.sizes):
+        runs.append(measure(model, given.questions, given.scenes, size))
         print(runs[-1], flush=True)
         given.out.write_text(json.dumps(result, indent=1) + "\n")

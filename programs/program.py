@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from programs.catalogue import Function
 from programs.errors import ProgramError
@@ -53,27 +54,19 @@ class Program:
 
     def _text(self, in_any_order: bool) -> str:
         texts: list[str] = []
-        for step, inputs in zip(self.steps, self.inputs, strict=True):
-            arguments = [texts[i] for i in inputs]
-            if in_any_order and step.symmetric:
-                arguments.sort()
-            texts.append(f"{step.token}({', '.join(arguments)})" if inputs else step.token)
+        for step in self.steps:
+            if step.arity == 1:  # most steps
+                texts[-1] = f"{step.token}({texts[-1]})"
+                continue
+            first = len(texts) - step.arity
+            arguments = sorted(texts[first:]) if in_any_order and step.symmetric else texts[first:]
+            texts[first:] = [f"{step.token}({', '.join(arguments)})" if arguments else step.token]
         return texts[-1]
 
     @property
     def inputs(self) -> list[tuple[int, ...]]:
         """For each step, the indices of the steps that feed it."""
-        waiting: list[int] = []
-        inputs: list[tuple[int, ...]] = []
-        for index, step in enumerate(self.steps):
-            if len(step.inputs) == 1:  # most steps
-                inputs.append((index - 1,))
-                waiting[-1] = index
-                continue
-            first = len(waiting) - len(step.inputs)
-            inputs.append(tuple(waiting[first:]))
-            waiting[first:] = [index]
-        return inputs
+        return list(_inputs(self._arities()))
 
     @property
     def depth(self) -> int:
@@ -84,12 +77,10 @@ class Program:
 
     def prefix_order(self) -> Iterator[int]:
         """The steps' indices, each before those of its inputs."""
-        inputs = self.inputs
-        waiting = [len(inputs) - 1]
-        while waiting:
-            index = waiting.pop()
-            yield index
-            waiting.extend(reversed(inputs[index]))
+        return iter(_prefix_order(self._arities()))
+
+    def _arities(self) -> tuple[int, ...]:
+        return tuple([step.arity for step in self.steps])
 
     def to_tokens(self) -> list[str]:
         """The prefix notation."""
@@ -105,3 +96,24 @@ class Program:
             }
             for step, inputs in zip(self.steps, self.inputs, strict=True)
         ]
+
+
+# Many programs have the same shape of tree.
+@lru_cache(maxsize=4096)
+def _inputs(arities: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
+    waiting: list[int] = []
+    inputs = []
+    for index, arity in enumerate(arities):
+        first = len(waiting) - arity
+        inputs.append(tuple(waiting[first:]))
+        waiting[first:] = [index]
+    return tuple(inputs)
+
+
+@lru_cache(maxsize=4096)
+def _prefix_order(arities: tuple[int, ...]) -> tuple[int, ...]:
+    inputs, waiting, order = _inputs(arities), [len(arities) - 1], []
+    while waiting:
+        order.append(waiting.pop())
+        waiting.extend(reversed(inputs[order[-1]]))
+    return tuple(order)

@@ -82,6 +82,25 @@ def _largest_number(program: Program, largest_count: int) -> int:
     return (largest_count + total) * factor
 
 
+def _levels(programs: Sequence[Program]) -> list[dict[tuple[Any, ...], list[int]]]:
+    """For each height and each kind of step, every such step's number, followed by those of its inputs."""
+    levels: list[dict[tuple[Any, ...], list[int]]] = []
+    waiting: list[int] = []
+    heights: list[int] = []
+    for number, step in enumerate(step for program in programs for step in program.steps):
+        if step.arity == 1:  # most steps
+            inputs, height = [waiting.pop()], heights[-1] + 1
+        else:
+            inputs = [waiting.pop() for _ in step.inputs][::-1]
+            height = max((heights[source] + 1 for source in inputs), default=0)
+        if height == len(levels):
+            levels.append(defaultdict(list))
+        levels[height][step.operation, step.inputs, len(step.options)] += number, *inputs
+        waiting.append(number)
+        heights.append(height)
+    return levels
+
+
 class SoftResults:
     """Programs, each of which `is_soft`, as they run on their ``evidence``.
 
@@ -112,46 +131,39 @@ class SoftResults:
         self._ends = list(accumulate(map(len, programs)))
 
     def _run(self, arguments: Sequence[Arguments]) -> tuple[Tensor, Tensor]:
-        inputs = [program.inputs for program in self.programs]
-        levels: dict[int, dict[tuple[Any, ...], list[tuple[int, int]]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for row, program in enumerate(self.programs):
-            heights: list[int] = []
-            for index, (step, sources) in enumerate(zip(program.steps, inputs[row], strict=True)):
-                heights.append(max([heights[source] + 1 for source in sources], default=0))
-                levels[heights[-1]][step.operation, step.inputs, len(step.options)].append((row, index))
+        # Steps are numbered through the batch.
+        numbers = self.scenes.indices
+        places = [(row, index) for row, program in enumerate(self.programs) for index in range(len(program))]
+        rows = numbers([row for row, _ in places])
+        first = numbers([argument for own in arguments for argument in own.first])
+        stored = torch.zeros_like(rows)  # where each step's value is
 
         memberships = self.scenes.members(self.evidence.labels)
-        numbers = self.scenes.owners.new_tensor
+        shared = self.programs, self._numbers, self._own_choices
         values: list[Tensor] = []
         supports = []
-        stored = [[0] * len(program) for program in self.programs]  # where each step's value is
         count = 0
-        for height in range(len(levels)):
+        for level in _levels(self.programs):
             done = torch.cat(values) if values else memberships
-            for (operation, kinds, options), places in levels[height].items():
-                rows = numbers([row for row, _ in places])
-                first = numbers([arguments[row].first[index] for row, index in places])
-                shared = self.programs, self._numbers, self._own_choices
-                at = Steps(self.scenes, self.evidence, memberships, places, rows, first, options, *shared)
+            for (operation, kinds, options), linked in level.items():
+                steps, *inputs = numbers(linked).view(-1, 1 + len(kinds)).T
+                own = [places[step] for step in steps.tolist()]
+                at = Steps(
+                    self.scenes, self.evidence, memberships, own, rows[steps], first[steps], options, *shared
+                )
                 given = [
-                    done[
-                        numbers([stored[row][inputs[row][index][place]] for row, index in places]),
-                        : self._size(kind),
-                    ]
-                    for place, kind in enumerate(kinds)
+                    done[stored[source], : self._size(kind)]
+                    for source, kind in zip(inputs, kinds, strict=True)
                 ]
                 result = RULES.get(operation, by_enumeration)(at, *given)
                 value, support = (
-                    result if isinstance(result, tuple) else (result, result.new_ones(len(places)))
+                    result if isinstance(result, tuple) else (result, result.new_ones(len(steps)))
                 )
                 values.append(nn.functional.pad(value, (0, self._width - value.shape[1])))
                 supports.append(support)
-                for row, index in places:
-                    stored[row][index], count = count, count + 1
-        order = numbers([place for own in stored for place in own])
-        return torch.cat(values)[order], torch.cat(supports)[order]
+                stored[steps] = count + torch.arange(len(steps), device=steps.device)
+                count += len(steps)
+        return torch.cat(values)[stored], torch.cat(supports)[stored]
 
     def _size(self, kind: str) -> int:
         sizes = {SET: self.scenes.size, OBJECT: self.scenes.size, INTEGER: self._numbers, BOOLEAN: 2}
@@ -202,9 +214,9 @@ class SoftResults:
         values = self.values.detach().cpu()
         tops, bests = (part.tolist() for part in values.max(1))
         weakest = values.where(values > LIKELY, 1.0).amin(1).tolist()
-        members: list[list[int]] = [[] for _ in tops]
-        for place, item in (values > LIKELY).nonzero().tolist():
-            members[place].append(item)
+        # The members of all sets, and where each step's begin.
+        members = (values > LIKELY).nonzero()[:, 1].tolist()
+        starts = [0, *(values > LIKELY).sum(1).cumsum(0).tolist()]
         supports, overall = self.supports.tolist(), self.support.tolist()
 
         executions = []
@@ -213,10 +225,12 @@ class SoftResults:
             for place, step in enumerate(program.steps, end - len(program)):
                 if supports[place] <= self.least_support:
                     break
-                is_set = step.output == SET
-                index = len(execution.values)
-                execution.values.append(members[place] if is_set else self._choices(row, index)[bests[place]])
-                execution.chances.append(weakest[place] if is_set else tops[place])
+                if step.output == SET:
+                    execution.values.append(members[starts[place] : starts[place + 1]])
+                    execution.chances.append(weakest[place])
+                else:
+                    execution.values.append(self._choices(row, len(execution.values))[bests[place]])
+                    execution.chances.append(tops[place])
                 if step.operation == "the":
                     self._show_taken(execution, values[end - len(program) : end])
             execution.probability = 0.0 if execution.answer is None else execution.chances[-1] * overall[row]

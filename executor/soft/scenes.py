@@ -37,10 +37,13 @@ class SceneArrays:
 
 def padded(arrays: Sequence[np.ndarray], device: torch.device | str) -> Tensor:
     """Arrays of equal rank, padded with zeros and stacked. No axis is left empty."""
-    shape = np.max([array.shape for array in arrays], axis=0).clip(min=1)
-    stack = np.zeros((len(arrays), *shape), arrays[0].dtype)
-    for row, array in zip(stack, arrays, strict=True):
-        row[tuple(map(slice, array.shape))] = array
+    shapes = np.array([array.shape for array in arrays])  # [arrays, rank]
+    stack = np.zeros((len(arrays), *shapes.max(0).clip(min=1)), arrays[0].dtype)
+    places = np.indices(stack.shape, sparse=True)
+    inside = np.ones(stack.shape, bool)
+    for place, sizes in zip(places[1:], shapes.T, strict=True):
+        inside &= place < sizes[places[0]]
+    stack[inside] = np.concatenate(arrays, axis=None)
     return torch.as_tensor(stack, device=device)
 
 
@@ -60,6 +63,10 @@ class SceneBatch:
         self.pairs = padded([one.subjects * self.size + one.references for one in scenes], device)
         self.relation_ids = padded([one.relation_ids for one in scenes], device)
         self.edge_probabilities = padded([one.edge_probabilities for one in scenes], device)
+
+    def indices(self, numbers: Sequence[int] | Sequence[tuple[int, ...]]) -> Tensor:
+        """NumPy reads a long list several times faster than torch does."""
+        return torch.as_tensor(np.array(numbers, np.int64), device=self.device)
 
     def members(self, labels: Tensor) -> Tensor:
         """How well each object's best label fits: [batch, arguments, labels] → [batch, arguments, n]."""

@@ -3,10 +3,13 @@
 The standard pools cannot be stopped at once, or hang when a process dies, so each process has a pipe.
 """
 
+import gc
 import multiprocessing
 import os
 import pickle
 import signal
+import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +17,10 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Generic, TypeVar
+
+from tqdm import tqdm
+
+from mgn.io.decoding import without_collection
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -77,11 +84,13 @@ class Workers(ExitStack, Generic[Task, Result]):
         pipe = self._idle.get()
         try:
             pipe.send(task)
-            result = pipe.recv()
+            result, warned = pipe.recv()
         except (EOFError, OSError):
             raise ChildProcessError(_STOPPED) from None
         finally:
             self._idle.put(pipe)
+        for warning in warned:
+            warnings.warn(warning, stacklevel=1)
         if isinstance(result, Exception):
             raise result
         return result
@@ -91,12 +100,16 @@ def _serve(pipe: Connection) -> None:
     """The work comes as bytes, so that these lines run before its imports, which take seconds."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the first process's to handle
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaves behind
     with suppress(EOFError, ConnectionError):  # the first process is gone
-        work = pickle.loads(pipe.recv_bytes())
+        with without_collection():
+            work = pickle.loads(pipe.recv_bytes())
+            gc.freeze()
         while True:
             task = pipe.recv()
-            try:
-                result = work(task)
-            except Exception as error:  # noqa: BLE001, since the first process raises it
-                result = error
-            pipe.send(result)
+            with warnings.catch_warnings(record=True) as caught:
+                try:
+                    result = work(task)
+                except Exception as error:  # noqa: BLE001, since the first process raises it
+                    result = error
+            pipe.send((result, [warning.message for warning in caught]))

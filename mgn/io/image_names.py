@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|webp|bmp|gif|tiff?)", re.IGNORECASE)
 _IMAGE_FIELDS = (
@@ -24,6 +25,7 @@ _COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
 
+@lru_cache(maxsize=256)  # an image's questions mostly follow one another
 def image_key(filename: str) -> str:
     """What names of one image share, whatever their folders, letter case and ending. For COCO, the id."""
     name = _base_name(filename).lower()

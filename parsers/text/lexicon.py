@@ -1,8 +1,11 @@
 """Word lists of plain English. Words for what a scene holds are in the `World`."""
 
+import re
+
 from programs.errors import InputError
 
 MAX_QUESTION_LENGTH = 2000  # characters; CLEVR's longest question has about 210
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class TextError(InputError):
@@ -14,7 +17,7 @@ def check_question(text: str) -> None:
         raise TextError(
             f"a question has at most {MAX_QUESTION_LENGTH} characters, but this one has {len(text)}"
         )
-    if any("\ud800" <= character <= "\udfff" for character in set(text)):
+    if _SURROGATE.search(text):
         raise TextError("the text holds a byte that is not valid UTF-8")
     if not any(character.isalnum() for character in text):
         raise TextError("the question is empty")

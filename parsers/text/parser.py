@@ -248,7 +248,7 @@ class TextParser:
         """In lower case and mended, without fillers. ``corrections`` gains what was mended."""
         for token in _TOKEN.finditer(text):
             typed = folded(token[0])
-            word = self._speller.mend(typed)
+            word = typed if typed in self._known else self._speller.mend(typed)
             if word != typed:
                 corrections.append((token[0], word))
             if word not in self._fillers:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+import warnings
 
 import pytest
 import torch
@@ -48,6 +49,21 @@ def test_what_stops_another_process_is_told(work, task, error, message):
     with pytest.raises(error, match=message), Workers(work, 2) as workers:
         workers.start()
         list(workers.map([task or os.getpid()]))
+
+
+def test_another_process_warns_through_the_first():
+    with pytest.warns(UserWarning, match="^from afar$"), Workers(warnings.warn, 2) as workers:
+        workers.start()
+        list(workers.map(["from afar"]))
+
+
+def test_a_progress_bar_in_another_process_leaves_nothing_behind():
+    code = (
+        "from mgn.evaluation.workers import Workers\n"
+        "with Workers(exec, 2) as workers:\n"
+        "    workers.start(); list(workers.map(['import tqdm; tqdm.tqdm(disable=True)']))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
 
 
 def test_a_stop_waits_for_no_other_process():

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-import mgn
 from mgn.cli import options, question_options
 from mgn.cli.question_options import Files
 
@@ -38,17 +37,21 @@ def command(
     .txt form is the one in which answers to CLEVR's test split are handed in. A stopped run
     resumes.
     """
-    import torch
-
-    from mgn.evaluation.predicted_file import predict_file
-    from mgn.nn.devices import find_device
+    from mgn.cli.start_up import load_quickly
     from mgn.reasoners.loading import model_for
 
     questions = files.require_questions()
     files.require_scenes_or_images()
     scene_parser = files.scene_parser(parser, device)
+    reasoner = load_quickly(model_for(model, files.scenes), device)
+
+    import torch
+
+    from mgn.evaluation.predicted_file import predict_file
+    from mgn.nn.devices import find_device
+
     written = predict_file(
-        mgn.load(model_for(model, files.scenes), device),
+        reasoner,
         questions,
         out,
         scenes=files.scenes,

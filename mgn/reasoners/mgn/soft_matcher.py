@@ -217,7 +217,7 @@ class SoftMatcher(nn.Module):
         relations: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """Φ, and the plan."""
-        numbers, members = scenes.owners.new_tensor, scenes.members(labels)
+        numbers, members = scenes.indices, scenes.members(labels)
         mentions = [
             (row, number, mention)
             for row, query in enumerate(queries)
@@ -270,7 +270,7 @@ class SoftMatcher(nn.Module):
                     listed[link.kind].append((number, starts[row] + link.other, row, link.argument))
         subjects, references, affinities = [], [], []
         for kind, links in listed.items():
-            own, others, rows, arguments = scenes.owners.new_tensor(links).view(-1, 4).T
+            own, others, rows, arguments = scenes.indices(links).view(-1, 4).T
             if kind == "identity":
                 affinity = torch.eye(scenes.size, device=rows.device).expand(len(rows), -1, -1)
             elif kind == "alike":

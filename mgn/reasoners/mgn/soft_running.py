@@ -58,14 +58,19 @@ class SoftRunner:
 
 def _note_matches(executions: Sequence[SoftExecution], matching: SoftMatching) -> None:
     """Which label a filter's word was taken for, on the object that its mention fits best."""
-    objects = matching.refined.argmax(1).tolist()
     fitting = ((matching.refined.amax(1) > LIKELY) | (matching.plan.sum(1) > LIKELY)).tolist()
-    labels = matching.evidence.labels.cpu().numpy()
-    for row, (execution, query) in enumerate(zip(executions, matching.queries, strict=True)):
-        arrays = matching.scenes.scenes[row]
-        for number, mention in enumerate(query.mentions.all, matching.starts[row]):
-            for argument in mention.kept if fitting[number] else ():
-                scores = labels[row, argument, : len(arrays.labels)] * (arrays.owners == objects[number])
-                word, label = query.arguments.labels[argument].word, arrays.labels[scores.argmax()].value
-                if word != label:
-                    execution.matches[word] = label
+    filters = [
+        (row, number, argument)
+        for row, query in enumerate(matching.queries)
+        for number, mention in enumerate(query.mentions.all, matching.starts[row])
+        if fitting[number]
+        for argument in mention.kept
+    ]
+    rows, mentions, arguments = matching.scenes.indices(filters).view(-1, 3).T
+    its_own = matching.scenes.owners[rows] == matching.refined.argmax(1)[mentions, None]  # [filters, labels]
+    best = (matching.evidence.labels[rows, arguments] * its_own).argmax(1).tolist()
+    for (row, _, argument), place in zip(filters, best, strict=True):
+        word = matching.queries[row].arguments.labels[argument].word
+        label = matching.scenes.scenes[row].labels[place].value
+        if word != label:
+            executions[row].matches[word] = label
