@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import njit
 
 
@@ -16,3 +17,10 @@ def compiled(**options: Any) -> Callable[[Any], Any]:
             return njit(**options)(function)
 
     return decorate
+
+
+@compiled()
+def copy_into(target: np.ndarray, values: np.ndarray) -> None:
+    """``target[:] = values``, for which numba spends seconds on compiling an error message."""
+    for place in range(len(values)):
+        target[place] = values[place]

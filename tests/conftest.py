@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -13,6 +14,14 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that both processes end together."""
+    items.sort(key=lambda item: item.path.parent.name not in ("training", "reasoners", "tests"))
+    # All is imported by now, and the collector would walk it again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -14,8 +14,8 @@ from mgn.synthesis.dataset import make_data
 from mgn.training.mgn.presets import PRESETS, make_recipe
 
 ROOT = Path(__file__).parent.parent
-TODAY = ROOT / "examples"
-both = pytest.mark.parametrize("folder", [TODAY, ROOT / "tests/format-1/examples"], ids=["today", "released"])
+TODAY, RELEASED = ROOT / "examples", ROOT / "tests/format-1/examples"
+both = pytest.mark.parametrize("folder", [TODAY, RELEASED], ids=["today", "released"])
 
 
 @pytest.fixture
@@ -98,15 +98,13 @@ def test_debug_program(folder, run, capsys):
     assert f"only vague has {made['scene'].describe(small)}." in capsys.readouterr().out
 
 
-@both
-def test_match_graphs_needs_no_spacy(folder):
-    code = "import runpy, sys; runpy.run_path(sys.argv[1]); assert 'spacy' not in sys.modules"
-    script = folder / "match_graphs.py"
-    printed = subprocess.run([sys.executable, "-c", code, script], check=True, capture_output=True, text=True)
-    untrained, fitted = printed.stdout.splitlines()
-    assert untrained == "{'C': 'C2', 'O': 'O2', 'OH': 'O1'} leaving ['N1', 'C1']"
+def test_match_graphs_needs_no_spacy():
+    code = "import runpy, sys; list(map(runpy.run_path, sys.argv[1:])); assert 'spacy' not in sys.modules"
+    call = [sys.executable, "-c", code, TODAY / "match_graphs.py", RELEASED / "match_graphs.py"]
+    lines = subprocess.run(call, check=True, capture_output=True, text=True).stdout.splitlines()
+    assert lines[::2] == ["{'C': 'C2', 'O': 'O2', 'OH': 'O1'} leaving ['N1', 'C1']"] * 2
     pairs = ("'cat': 'chat'", "'dog': 'chien'", "'horse': 'cheval'", "'cow': 'vache'", "'fox': 'renard'")
-    assert sum(pair in fitted for pair in pairs) == 3
+    assert [sum(pair in fitted for pair in pairs) for fitted in lines[1::2]] == [3, 3]
 
 
 @both

@@ -213,10 +213,12 @@ class SoftResults:
     def executions(self) -> list[SoftExecution]:
         values = self.values.detach().cpu()
         tops, bests = (part.tolist() for part in values.max(1))
-        weakest = values.where(values > LIKELY, 1.0).amin(1).tolist()
+        sets = values[:, : self.scenes.size]
+        is_member = sets > LIKELY
+        weakest = sets.where(is_member, 1.0).amin(1).tolist()
         # The members of all sets, and where each step's begin.
-        members = (values > LIKELY).nonzero()[:, 1].tolist()
-        starts = [0, *(values > LIKELY).sum(1).cumsum(0).tolist()]
+        members = is_member.nonzero()[:, 1].tolist()
+        starts = [0, *is_member.sum(1).cumsum(0).tolist()]
         supports, overall = self.supports.tolist(), self.support.tolist()
 
         executions = []

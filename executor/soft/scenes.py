@@ -39,7 +39,7 @@ def padded(arrays: Sequence[np.ndarray], device: torch.device | str) -> Tensor:
     """Arrays of equal rank, padded with zeros and stacked. No axis is left empty."""
     shapes = np.array([array.shape for array in arrays])  # [arrays, rank]
     stack = np.zeros((len(arrays), *shapes.max(0).clip(min=1)), arrays[0].dtype)
-    places = np.indices(stack.shape, sparse=True)
+    places: Sequence[np.ndarray] = np.indices(stack.shape, sparse=True)
     inside = np.ones(stack.shape, bool)
     for place, sizes in zip(places[1:], shapes.T, strict=True):
         inside &= place < sizes[places[0]]

@@ -7,7 +7,7 @@ An assignment is an ``image`` [n]: each source node's target node, or -1. Its lo
 import numpy as np
 
 from mgn.matching.alignment.problem import Side
-from programs.compiling import compiled
+from programs.compiling import compiled, copy_into
 
 
 @compiled(fastmath=True, inline="always")
@@ -125,5 +125,5 @@ def walk(
                 owner[j], owner[old], held = i, rival, offered
                 if rival >= 0:
                     image[rival] = old
-        states[state] = image
+        copy_into(states[state], image)
     return states

@@ -4,7 +4,7 @@ import numpy as np
 
 from mgn.matching.alignment.problem import Side
 from mgn.matching.attributed import found_in, row_codes
-from programs.compiling import compiled
+from programs.compiling import compiled, copy_into
 
 MOST = 2_000  # occurrences that are listed
 _AFTER_FIRST = 3_000_000  # checks that are spent on further ones
@@ -87,7 +87,7 @@ def _search(
     """At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``."""
     n, m = domains.shape
     sizes = np.empty((n + 1, n), np.int32)
-    sizes[0] = first_sizes
+    copy_into(sizes[0], first_sizes)
     image, taken = np.full(n, -1, np.int32), np.zeros(m, np.bool_)
     nodes, tried = np.full(n + 1, -1), np.zeros(n + 1, np.int64)
     ours, theirs = np.zeros((n, 2), np.int32), np.zeros((m, 2), np.int32)
@@ -96,7 +96,7 @@ def _search(
     depth = 0
     while depth >= 0 and budget > 0 and count < MOST:
         if depth == n:
-            found[count] = image
+            copy_into(found[count], image)
             count, depth, budget = count + 1, depth - 1, min(budget, _AFTER_FIRST)
             continue
         if nodes[depth] < 0:
