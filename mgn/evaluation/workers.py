@@ -102,7 +102,8 @@ def _serve(pipe: Connection) -> None:
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaves behind
     with suppress(EOFError, ConnectionError):  # the first process is gone
-        with without_collection():
+        # The first process has shown what the imports warn of.
+        with without_collection(), warnings.catch_warnings(action="ignore"):
             work = pickle.loads(pipe.recv_bytes())
             gc.freeze()
         while True:
