@@ -26,4 +26,5 @@ pytest: .venv/installed
 .venv/installed .venv/installed-product: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e ".$(EXTRAS)"
+	$(BIN)/python -m compileall -q mgn parsers programs executor
 	touch $@

@@ -275,7 +275,12 @@ def execute_soft(
         if not is_soft(program):
             executions[index] = as_soft(run(program, scene))
     arrays = {key: SceneArrays(scene) for key, scene in {id(scene): scene for scene in scenes}.items()}
-    for part in by_size({i: scene for i, scene in enumerate(scenes) if i not in executions}):
+    # A program with large numbers widens every value of its batch.
+    groups: dict[bool, dict[int, Scene]] = defaultdict(dict)
+    for index, (program, scene) in enumerate(zip(parsed, scenes, strict=True)):
+        if index not in executions:
+            groups[_largest_number(program, len(scene.objects)) > MOST_CASES][index] = scene
+    for part in [part for group in groups.values() for part in by_size(group)]:
         some, batch = (
             [parsed[index] for index in part],
             SceneBatch([arrays[id(scenes[index])] for index in part]),

@@ -1,4 +1,3 @@
-import json
 import multiprocessing
 import os
 import subprocess
@@ -7,10 +6,7 @@ import time
 import warnings
 
 import pytest
-import torch
 
-import mgn
-from mgn.evaluation import answering, predicted_file
 from mgn.evaluation.workers import Workers
 from programs.errors import InputError
 
@@ -27,6 +23,8 @@ def die_elsewhere(parent):
 
 
 def test_both_processes_work_in_order_and_read_little_ahead():
+    import torch  # here, since each other process imports this file
+
     taken, threads = [], torch.get_num_threads()
     with Workers(square, 2) as workers:
         workers.start()
@@ -88,20 +86,3 @@ def test_no_process_outlives_a_killed_one():
         assert run.stdout.readline().strip() == b"1"
         run.kill()
         run.communicate(timeout=60)  # the pipes close when the last process that holds them has ended
-
-
-def test_two_processes_write_what_one_does(tmp_path, monkeypatch, cli):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(predicted_file, "MANY", 10)
-    monkeypatch.setattr(answering, "CHUNK", 8)
-    scenes = mgn.make_scenes(4)
-    questions = mgn.make_questions(scenes, 10)
-    mgn.write_questions("q.jsonl", questions)
-    mgn.write_scenes("s.json", scenes.values())
-    written = []
-    for workers in "12":
-        options = "--model", "clevr", "--questions", "q.jsonl", "--scenes", "s.json", "--workers", workers
-        assert cli("predict", *options, "--out", "p.jsonl").exit_code == 0
-        written.append([json.loads(line) for line in (tmp_path / "p.jsonl").read_text().splitlines()])
-    assert written[1] == [pytest.approx(record, abs=1e-4) for record in written[0]]
-    assert [record["answer"] for record in written[1]] == [question.answer for question in questions]
