@@ -21,6 +21,9 @@ def compiled(**options: Any) -> Callable[[Any], Any]:
 
 @compiled()
 def copy_into(target: np.ndarray, values: np.ndarray) -> None:
-    """``target[:] = values``, for which numba spends seconds on compiling an error message."""
+    """``target[:] = values``, for which numba spends seconds on compiling an error message.
+
+    The caches of its callers in other files do not notice a change here.
+    """
     for place in range(len(values)):
         target[place] = values[place]

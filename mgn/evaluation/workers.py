@@ -101,16 +101,17 @@ def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the first process's to handle
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaves behind
+    warned: list[str] = []
+    warnings.showwarning = lambda message, *_: warned.append(str(message))
     with suppress(EOFError, ConnectionError):  # the first process is gone
-        # The first process has shown what the imports warn of.
-        with without_collection(), warnings.catch_warnings(action="ignore"):
+        with without_collection():
             work = pickle.loads(pipe.recv_bytes())
             gc.freeze()
         while True:
             task = pipe.recv()
-            with warnings.catch_warnings(record=True) as caught:
-                try:
-                    result = work(task)
-                except Exception as error:  # noqa: BLE001, since the first process raises it
-                    result = error
-            pipe.send((result, [warning.message for warning in caught]))
+            warned.clear()  # also what the imports warned of, which the first process has shown
+            try:
+                result = work(task)
+            except Exception as error:  # noqa: BLE001, since the first process raises it
+                result = error
+            pipe.send((result, warned))

@@ -49,10 +49,20 @@ def test_what_stops_another_process_is_told(work, task, error, message):
         list(workers.map([task or os.getpid()]))
 
 
+def warn_twice(text):
+    class UnpicklableWarning(UserWarning):
+        pass
+
+    warnings.filterwarnings("ignore", "silenced", module=__name__)
+    warnings.warn("silenced", stacklevel=1)
+    warnings.warn(text, UnpicklableWarning, stacklevel=1)
+
+
 def test_another_process_warns_through_the_first():
-    with pytest.warns(UserWarning, match="^from afar$"), Workers(warnings.warn, 2) as workers:
+    with pytest.warns(UserWarning) as caught, Workers(warn_twice, 2) as workers:
         workers.start()
         list(workers.map(["from afar"]))
+    assert [str(warning.message) for warning in caught] == ["from afar"]
 
 
 def test_a_progress_bar_in_another_process_leaves_nothing_behind():
