@@ -1,10 +1,13 @@
-"""What the stored folders make of stored inputs. Version 0.1 ran this to write the `outputs.json` files."""
+"""What the stored folders make of stored inputs. Each version ran this to write its `outputs.json`."""
 
 from pathlib import Path
+
+import torch
 
 import mgn
 
 FOLDERS = Path(__file__).parent / "format-1"
+FORMAT_2 = FOLDERS.with_name("format-2")
 SCENES = FOLDERS / "examples/debugging/scenes.json"
 
 
@@ -40,3 +43,18 @@ def shipped_outputs():
         str(item) for item in mgn.Eyes(shipped / "parser").see(FOLDERS / "picture.png").objects
     ]
     return outputs | {"tokens": list(mgn.CLEVR.catalogue.tokens[:44])}
+
+
+def format_2_outputs():
+    shapes, room = mgn.load_scene(SCENES, 29), FORMAT_2 / "living_room.json"
+    outputs = {}
+    for kind, scene, question in (
+        ("everyday", shapes, "How many cubes are there?"),
+        ("deal", shapes, "How many cubes are there?"),
+        ("scene-graphs", room, "What color is the cat?"),
+    ):
+        prediction = mgn.load(FORMAT_2 / kind).ask(scene, question)
+        outputs[kind] = [prediction.answer, prediction.confidence, str(prediction.program)]
+    network = mgn.PhotoParser(FORMAT_2 / "photo-parser", "cpu").network  # seeing would need the hub
+    objects = network.priors.objects(network.embeddings()[:1], torch.tensor([[0.1, 0.2, 0.5, 0.9]]))
+    return outputs | {"photo-parser": [*network.words, *network.priors.attributes(objects)[0].tolist()]}

@@ -1,4 +1,4 @@
-"""What version 0.1 offered still works, and what it stored still opens. `format-1/` is never rewritten."""
+"""What each release offered still works, and what it stored still opens. `format-*/` is never rewritten."""
 
 import json
 import shutil
@@ -18,14 +18,14 @@ from mgn.training.engine.provenance import Digests, describe_with
 from mgn.training.mgn import presets as mgn_presets
 from mgn.training.mgn import recipe as mgn_recipe
 from programs import operations
-from tests.released import FOLDERS, SCENES, shipped_outputs, tiny_outputs
+from tests.released import FOLDERS, FORMAT_2, SCENES, format_2_outputs, shipped_outputs, tiny_outputs
 from tests.test_interface import interface
 
 RUNS = json.loads((FOLDERS / "runs/runs.json").read_text("utf-8"))
 
 
-def stored(name):
-    outputs = json.loads((FOLDERS / name).read_text("utf-8"))
+def stored(name, folder=FOLDERS):
+    outputs = json.loads((folder / name).read_text("utf-8"))
     return {kind: pytest.approx(values, abs=1e-3) for kind, values in outputs.items()}
 
 
@@ -65,10 +65,11 @@ def test_only_optional_arguments_may_be_added(new, compatible):
     assert accepts(new, "a, b=, *, d=)") == compatible
 
 
-def test_the_released_interface_is_kept():
+@pytest.mark.parametrize("folder", [FOLDERS, FORMAT_2], ids=["0.1", "0.2"])
+def test_the_released_interface_is_kept(folder):
     today = dict(line.partition("(")[::2] for line in interface())
     broken = []
-    for line in (FOLDERS / "interface.txt").read_text("utf-8").splitlines():
+    for line in (folder / "interface.txt").read_text("utf-8").splitlines():
         name, _, signature = line.partition("(")
         *path, flags = name.split(" ")
         for spelling in (" ".join([*path, flag]) for flag in flags.split("/")):
@@ -95,6 +96,10 @@ def test_older_names_do_what_their_successors_do_and_stay_out_of_the_help(cli):
 
 def test_folders_of_format_1_give_what_they_gave():
     assert tiny_outputs() == stored("outputs.json")
+
+
+def test_folders_of_format_2_give_what_they_gave():
+    assert format_2_outputs() == stored("outputs.json", FORMAT_2)
 
 
 def test_the_released_models_give_what_they_gave():

@@ -105,6 +105,13 @@ def test_answers_alone_teach_it_a_word_that_no_graph_has(folder):
     assert next(p for p in predictions if p.answer == "yes").execution.matches == {"sofa": "couch"}
 
 
+def test_it_can_be_tuned_on_programs(folder, tmp_path):
+    steps = {f"{stage}.steps": 3 for stage in ("tagger", "programs", "grounding")}
+    questions = mgn.make_questions(UNSEEN, 4, WORLD)
+    model = mgn.train(questions, UNSEEN, tmp_path, init=folder, settings=steps, progress=False)
+    assert model.config.provenance[-1]["validation"]["programs"]["score"] > 0.7
+
+
 def test_it_judges_captions(folder):
     checker, scene = mgn.CaptionChecker.load(folder), UNSEEN[500]
     first, second = scene.columns["name"][:2]

@@ -42,10 +42,11 @@ def run_stages(
     elif recipe.matcher.steps and dataset.with_programs and network.grounding is not None:
         figures["matcher"] = fit(Correspondence(network, dataset, validation), recipe.matcher, run, "matcher")
 
+    # Recombination and REINFORCE need the batch engine, which knows a closed world's tokens.
     if dataset.with_programs and recipe.programs.steps:
-        imitation = Imitation(network, dataset, validation, recipe.recombination, recipe.noise)
+        recombination = 0.0 if dataset.world.open else recipe.recombination
+        imitation = Imitation(network, dataset, validation, recombination, recipe.noise)
         figures["programs"] = fit(imitation, recipe.programs, run, "programs")
-    # REINFORCE needs the batch engine, which knows a closed world's tokens.
     if dataset.with_answers and recipe.answers.steps and not dataset.world.open:
         figures["answers"] = fit(
             Reinforce(network, dataset, validation, recipe.samples), recipe.answers, run, "answers"
