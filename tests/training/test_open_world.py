@@ -112,6 +112,11 @@ def test_it_can_be_tuned_on_programs(folder, tmp_path):
     assert model.config.provenance[-1]["validation"]["programs"]["score"] > 0.7
 
 
+def test_a_preset_without_word_vectors_is_refused(tmp_path):
+    with pytest.raises(mgn.InputError, match="use the preset gqa"):
+        mgn.train(mgn.make_questions(UNSEEN, 1, WORLD), UNSEEN, tmp_path, world=WORLD, preset="quick")
+
+
 def test_it_judges_captions(folder):
     checker, scene = mgn.CaptionChecker.load(folder), UNSEEN[500]
     first, second = scene.columns["name"][:2]

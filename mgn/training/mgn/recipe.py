@@ -81,6 +81,8 @@ def train(
     world = start.world if start and world is None else defaults.world(world or _world_of(questions, scenes))
     recipe = make_recipe(preset, settings, init is not None, defaults, world.open)
     if start is None:
+        if world.open and recipe.model.features == "learned":
+            raise InputError("an open world needs word vectors: use the preset gqa, or set model.features")
         tokens = _tokens(world, defaults.keep("operations", _operations(questions)))
         if encoder is not None:
             if (settings or {}).get("model.encoder", "custom") != "custom":
