@@ -13,6 +13,8 @@ COMMANDS = [
     "eval --questions DATA/clevr/image_questions.json.gz --images DATA/clevr/images",
     f"closure run --data DATA/closure {SCENES}",
     "closure run",
+    f"eval --model clevr-exact --questions DATA/clevr/val_official.json {SCENES}",
+    f"closure run --model clevr-exact --data DATA/closure {SCENES}",
     f"eval --model deal --questions DATA/clevr/val_official.json {SCENES}",
     f"closure run --model deal --data DATA/closure {SCENES}",
     f"caption-truth eval {SCENES}",
