@@ -1,6 +1,6 @@
 """Time and peak memory of `mgn predict` on as many questions as CLEVR's val split has, and ten times that.
 
-    python benchmarks/predict_at_scale.py QUESTIONS SCENES [--models NAME ...] [--sizes N ...] [--out FILE]
+    python benchmarks/predict_at_scale.py QUESTIONS SCENES [--models NAME ...] [--sizes N ...] [--runs N]
 
 The questions are made from those of a file that has answers; see MADE. Each size is answered by the
 command, in a process of its own. Needs 1.5 GB of scratch space.
@@ -10,6 +10,7 @@ import argparse
 import json
 import random
 import re
+import shlex
 import string
 import sys
 import tempfile
@@ -96,18 +97,19 @@ if __name__ == "__main__":
     options.add_argument("scenes", type=Path)
     options.add_argument("--models", nargs="+", default=("clevr", "everyday"))
     options.add_argument("--sizes", type=int, nargs="+", default=SIZES)
+    options.add_argument("--runs", type=int, default=1)
     options.add_argument("--hardware", help="what to record as the machine")
     options.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     given = options.parse_args()
     runs: list[dict[str, object]] = []
     result = {
-        "command": " ".join(["python", *sys.argv]),
+        "command": shlex.join(["python", *sys.argv]),
         "hardware": given.hardware,
         "cores": psutil.cpu_count(),
         "made": MADE,
         "runs": runs,
     }
-    for model, size in product(given.models, given.sizes):
+    for _, model, size in product(range(given.runs), given.models, given.sizes):
         runs.append(measure(model, given.questions, given.scenes, size))
         print(runs[-1], flush=True)
         given.out.write_text(json.dumps(result, indent=1) + "\n")
