@@ -1,6 +1,6 @@
 """Time and peak memory of `mgn predict` on as many questions as CLEVR's val split has, and ten times that.
 
-    python benchmarks/predict_at_scale.py QUESTIONS SCENES [--models NAME ...] [--sizes N ...] [--runs N]
+    python benchmarks/predict_at_scale.py QUESTIONS SCENES [--models NAME ...] [--sizes N ...] [--out FILE]
 
 The questions are made from those of a file that has answers; see MADE. Each size is answered by the
 command, in a process of its own. Needs 1.5 GB of scratch space.
@@ -29,6 +29,7 @@ MADE = (
     "own in the source file. Every word that has synonyms in CLEVR is drawn anew, and one question in a "
     "hundred ends in a made-up word, so that the vocabulary never stops growing."
 )
+MODELS = ("clevr", "everyday", "clevr", "clevr")  # several times, since the rate varies from run to run
 SIZES = (150_000, 1_500_000)
 PER_SCENE = 10
 _SAYINGS = (
@@ -95,9 +96,8 @@ if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     options.add_argument("questions", type=Path)
     options.add_argument("scenes", type=Path)
-    options.add_argument("--models", nargs="+", default=("clevr", "everyday"))
+    options.add_argument("--models", nargs="+", default=MODELS)
     options.add_argument("--sizes", type=int, nargs="+", default=SIZES)
-    options.add_argument("--runs", type=int, default=1)
     options.add_argument("--hardware", help="what to record as the machine")
     options.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".json"))
     given = options.parse_args()
@@ -109,7 +109,7 @@ if __name__ == "__main__":
         "made": MADE,
         "runs": runs,
     }
-    for _, model, size in product(range(given.runs), given.models, given.sizes):
+    for model, size in product(given.models, given.sizes):
         runs.append(measure(model, given.questions, given.scenes, size))
         print(runs[-1], flush=True)
         given.out.write_text(json.dumps(result, indent=1) + "\n")
