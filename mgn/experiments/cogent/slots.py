@@ -1,6 +1,6 @@
 """Whether a region's concept slots each hold one attribute: what they tell, and what moves them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from executor.scene import Scene
 from mgn.datasets.regions import Regions
 from mgn.reasoners.deal.reasoner import DEAL
+from mgn.reports.sweep import Probe
 
 _BATCH = 100
 _NEAR = 20 / 480  # of the picture's width, between a region's centre and its object's
@@ -98,3 +99,18 @@ def separation(slots: np.ndarray, attributes: Mapping[str, np.ndarray]) -> float
     )  # [attributes, slots]
     shares = variances / variances.sum(1, keepdims=True)
     return float((shares.max(0).sum() - 1) / max(len(shares) - 1, 1))
+
+
+def probe_slots(
+    objects: Sequence[Objects], vectors: Sequence[np.ndarray], new_pairs: Collection[tuple[str, str]]
+) -> Probe:
+    """Fit on the first of the two ``objects`` and their ``vectors``, and test on the second."""
+    (fitting, testing), (known, unknown) = objects, vectors
+    new = testing.among(new_pairs)
+    right = {
+        name: probed(known, values, unknown) == testing.attributes[name]  # [slots, objects]
+        for name, values in fitting.attributes.items()
+    }
+    old = {name: hits[:, ~new].mean(1).tolist() for name, hits in right.items()}
+    held_out = {name: hits[:, new].mean(1).tolist() for name, hits in right.items()}
+    return Probe(old, held_out, separation(known, fitting.attributes))

@@ -18,11 +18,11 @@ from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import predict
 from mgn.experiments.cogent.data import Part, check_parser, is_new, make_release, read_part, record_data
 from mgn.experiments.cogent.presets import PRESETS
-from mgn.experiments.cogent.slots import Objects, find_objects, probed, separation, slots_of
+from mgn.experiments.cogent.slots import Objects, find_objects, probe_slots, slots_of
 from mgn.io.output import PathLike, claim_folder
 from mgn.perception.scene_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reports.sweep import Probe, SweepResult, Trial
+from mgn.reports.sweep import SweepResult, Trial
 from mgn.training.deal.recipe import train_deal
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.processes import launch
@@ -111,17 +111,16 @@ def sweep_cogent(
             )
             scores = processes.once(_scores, model, split, stores[kind])
             slots = [slots_of(model, some) for some in objects[kind]]
-            trials.append(
-                Trial(kind, recipe.alpha, recipe.beta, number, scores, _probe(objects[kind], slots))
-            )
+            probe = probe_slots(objects[kind], slots, HELD_OUT)
+            trials.append(Trial(kind, recipe.alpha, recipe.beta, number, scores, probe))
         given = {}
         no_steps = flatten(sizes.deal) | {f"{stage}.steps": 0 for stage in _STAGES}
         for kind, own in objects.items():
             model = train_deal(
                 split.training, stores[kind], folder / "untrained" / kind, settings=no_steps, **training
             )
-            given[f"{kind}, untrained"] = _probe(own, [slots_of(model, some) for some in own])
-            given[f"{kind}, as given"] = _probe(own, [some.features() for some in own])
+            given[f"{kind}, untrained"] = probe_slots(own, [slots_of(model, some) for some in own], HELD_OUT)
+            given[f"{kind}, as given"] = probe_slots(own, [some.features() for some in own], HELD_OUT)
     return SweepResult(trials, given, HELD_OUT, msgspec.to_builtins(sizes))
 
 
@@ -180,15 +179,3 @@ def _scores(model: DEAL, split: _Split, store: RegionStore) -> dict[str, Accurac
     new = [answer for answer in unseen if is_new(answer.question, HELD_OUT)]
     tests = {"seen": seen, "unseen": unseen, "new": new}
     return {name: Accuracy.of(answer.right for answer in some) for name, some in tests.items()}
-
-
-def _probe(objects: Sequence[Objects], vectors: Sequence[np.ndarray]) -> Probe:
-    (fitting, testing), (known, unknown) = objects, vectors
-    new = testing.among(HELD_OUT)
-    right = {
-        name: probed(known, values, unknown) == testing.attributes[name]  # [slots, objects]
-        for name, values in fitting.attributes.items()
-    }
-    old = {name: hits[:, ~new].mean(1).tolist() for name, hits in right.items()}
-    held_out = {name: hits[:, new].mean(1).tolist() for name, hits in right.items()}
-    return Probe(old, held_out, separation(known, fitting.attributes))
