@@ -16,10 +16,13 @@ from mgn.evaluation.accuracy import Accuracy
 from mgn.experiments.cogent.data import PAIRS_OF_B, is_short
 from mgn.experiments.cogent.slots import find_objects, probe_slots, slots_of
 from mgn.reports.cogent import BOTH, DISENTANGLED, EQUIVARIANT, PLAIN
+from mgn.reports.seeds import in_percent
 
 PAIR = ("color", "shape")
 
 run = Path(sys.argv[1])
+if not (run / "chart.png").exists():
+    sys.exit(f"{run}: holds no finished run of `mgn cogent run`")
 models = {
     name: [mgn.load(folder) for folder in sorted(run.glob(f"seed-*/{name}"))]
     for name in (PLAIN, DISENTANGLED, EQUIVARIANT, BOTH)
@@ -51,6 +54,14 @@ def right(model, questions):
     return Accuracy.of(answer.right for answer in answers)
 
 
+def row(seeds):
+    figures = [
+        [*one["probe"].summary(), one["other_half_not_named"].value, one["other_half_named"].value]
+        for one in seeds
+    ]
+    return [in_percent(column) for column in zip(*figures, strict=True)]
+
+
 objects = [objects_of("valA"), objects_of("valB")]
 b = find_split(run / "data", "valB")
 scenes_of_b = mgn.read_scenes(b.scenes)
@@ -75,4 +86,5 @@ for name, seeds in models.items():
         }
         for model in seeds
     ]
+record["table"] = {name: row(record[name]) for name in models}
 print(json.dumps(msgspec.to_builtins(record), indent=1))

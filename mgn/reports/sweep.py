@@ -22,6 +22,10 @@ class Probe:
     new: dict[str, list[float]]
     separation: float
 
+    def summary(self) -> list[float]:
+        """The worst attribute's worst slot on seen pairs, its best on new ones, and the separation."""
+        return [min(map(min, self.seen.values())), min(map(max, self.new.values())), self.separation]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -48,13 +52,13 @@ class SweepResult:
     def __str__(self) -> str:
         rows = defaultdict(list)
         for trial in self.trials:
-            figures = [accuracy.value for accuracy in trial.scores.values()] + _summary(trial.probe)
+            figures = [accuracy.value for accuracy in trial.scores.values()] + trial.probe.summary()
             rows[trial.features, f"{trial.alpha:g}", f"{trial.beta:g}"].append(figures)
         table = format_table(
             ("features", "α", "β", "seen", "unseen", "new pairs", "probe, seen", "probe, new", "separation"),
             [(*key, *map(in_percent, zip(*runs, strict=True))) for key, runs in rows.items()]
             + [
-                (kind, "-", "-", "-", "-", "-", *(in_percent([one]) for one in _summary(probe)))
+                (kind, "-", "-", "-", "-", "-", *(in_percent([one]) for one in probe.summary()))
                 for kind, probe in self.given.items()
             ],
         )
@@ -70,7 +74,3 @@ class SweepResult:
 
     def to_json(self) -> dict[str, object]:
         return msgspec.to_builtins(self)
-
-
-def _summary(probe: Probe) -> list[float]:
-    return [min(map(min, probe.seen.values())), min(map(max, probe.new.values())), probe.separation]
