@@ -29,10 +29,17 @@ models = {
 }
 
 
-def objects_of(name):
-    split, store = find_split(run / "data", name), RegionStore(run / "regions" / name)
-    scenes = mgn.read_scenes(split.scenes)
-    one_each = {question.image_index: question for question in mgn.read_questions(split.questions)}
+def read(name):
+    split = find_split(run / "data", name)
+    return (
+        mgn.read_questions(split.questions),
+        mgn.read_scenes(split.scenes),
+        RegionStore(run / "regions" / name),
+    )
+
+
+def objects_of(questions, scenes, store):
+    one_each = {question.image_index: question for question in questions}
     pictures = ((scenes.for_question(one), store.for_question(one)) for one in one_each.values())
     return find_objects(pictures, models[PLAIN][0].config.settings.regions)
 
@@ -49,9 +56,8 @@ def asks_half_of_a_new_pair(question, scene):
     return (meant.attributes["color"], meant.attributes["shape"]) in PAIRS_OF_B
 
 
-def right(model, questions):
-    answers = mgn.predict(model, questions, regions=RegionStore(run / "regions/valB"))
-    return Accuracy.of(answer.right for answer in answers)
+def right(model, questions, store):
+    return Accuracy.of(answer.right for answer in mgn.predict(model, questions, regions=store))
 
 
 def row(seeds):
@@ -62,14 +68,9 @@ def row(seeds):
     return [in_percent(column) for column in zip(*figures, strict=True)]
 
 
-objects = [objects_of("valA"), objects_of("valB")]
-b = find_split(run / "data", "valB")
-scenes_of_b = mgn.read_scenes(b.scenes)
-asking = [
-    one
-    for one in mgn.read_questions(b.questions)
-    if asks_half_of_a_new_pair(one, scenes_of_b.for_question(one))
-]
+questions_b, scenes_b, store_b = read("valB")
+objects = [objects_of(*read("valA")), objects_of(questions_b, scenes_b, store_b)]
+asking = [one for one in questions_b if asks_half_of_a_new_pair(one, scenes_b.for_question(one))]
 naming = [one for one in asking if filters(one).keys() & PAIR]
 not_naming = [one for one in asking if not filters(one).keys() & PAIR]
 
@@ -81,8 +82,8 @@ for name, seeds in models.items():
     record[name] = [
         {
             "probe": probe_slots(objects, [slots_of(model, some) for some in objects], PAIRS_OF_B),
-            "other_half_not_named": right(model, not_naming),
-            "other_half_named": right(model, naming),
+            "other_half_not_named": right(model, not_naming, store_b),
+            "other_half_named": right(model, naming, store_b),
         }
         for model in seeds
     ]
