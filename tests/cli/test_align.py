@@ -52,7 +52,7 @@ def test_formats(cli, tmp_path, target, name, write):
         (",a,b,weight\n" + "".join(f"{i},{u},{v},{w}\n" for i, (u, v, w) in enumerate(EDGES))).encode(),
         ("weight,target,source\n" + "".join(f"{w},{v},{u}\n" for u, v, w in EDGES)).encode(),
         "\n".join(nx.generate_edgelist(GRAPH, ",")).encode(),
-        gzip.compress((lines(", ") + '"2","1",2.5').encode()),
+        gzip.compress((lines(", ") + '"2","1",2.5').encode(), mtime=0),  # its bytes name the test
     ],
 )
 def test_edge_lists_as_people_save_them(tmp_path, content):
