@@ -1,9 +1,19 @@
-"""An open scene as the closed one that a model of a closed world reads."""
+"""Which world a scene belongs to, and the scene as that world describes it."""
 
 from dataclasses import replace
 
 from executor.scene import Relationships, Scene, SceneError, spatial_relationships
 from programs.world import World
+
+
+def belongs_to(scene: Scene, world: World) -> bool:
+    """Whether the world lists all that the scene states: each object's values, and each edge."""
+    listed = set(world.values)
+    for item in scene.objects:
+        values = {(name, item.value_of(name, known)) for name, known in world.attributes.items()}
+        if not values <= listed or len(item.holding) != len(values):
+            return False
+    return all(edge.label in world.relations for edge in scene.edges)
 
 
 def closed_scene(scene: Scene, world: World) -> Scene:

@@ -170,7 +170,7 @@ class World:
             kind = name.removeprefix(f"{operation.name}_")
             named = kind != name and kind not in ("", *BASIC_TYPES)
             if operation.argument in ("attribute", "type") and named and not value:
-                return bind(operation, kind)
+                return bind(operation, kind, covered=self.covered(kind) if kind in self.classes else ())
             if operation.argument in ("label", "relation") and name == operation.name and value:
                 return bind(operation, "", value, self.covered(value))
             if operation.argument == "label" and named and value:
