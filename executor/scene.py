@@ -7,7 +7,7 @@ labels and edges, perhaps uncertain ones, and what it does not state is false.
 import operator
 import sys
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from numbers import Real
@@ -19,6 +19,9 @@ from programs.geometry import Vector
 
 MAX_OBJECTS = 1000
 LIKELY = 0.5  # a label or an edge holds above this probability
+
+SETTING_NAME, SETTING_ATTRIBUTES = "scene", ("location", "weather")  # see `Scene.setting`
+HALF_ATTRIBUTES = ("hposition", "vposition")  # the halves of the picture that an object is in
 
 Relationships = Mapping[str, Sequence[Sequence[int]]]
 
@@ -86,14 +89,30 @@ class SceneObject:
         """Whether one of its labels may be its ``attribute``. An attribute that it has decides alone."""
         return label.attribute == attribute or not (label.attribute or attribute in self.attributes)
 
-    def value_of(self, attribute: str, values: Container[str] = ()) -> str | None:
-        """The likeliest holding label that is marked as of ``attribute``, or is one of its ``values``."""
+    def values_of(self, attribute: str, values: Container[str] = ()) -> list[str]:
+        """The holding labels that are marked as of ``attribute``, or are among its ``values``.
+
+        The likeliest comes first, and among equals the first in the alphabet.
+        """
         fitting = [
             label
             for label in self.holding
             if self.may_give(label, attribute) and (label.attribute or label.value in values)
         ]
-        return min(fitting, key=lambda label: (-label.probability, label.value)).value if fitting else None
+        fitting.sort(key=lambda label: (-label.probability, label.value))
+        return list(dict.fromkeys(label.value for label in fitting))
+
+    def value_of(self, attribute: str, values: Container[str] = ()) -> str | None:
+        """The first of `values_of`."""
+        return next(iter(self.values_of(attribute, values)), None)
+
+    @property
+    def is_setting(self) -> bool:
+        """Whether it is named ``scene``, is nowhere, and has nothing but a weather or a location."""
+        if self.box or self.position or self.attributes.get("name") != SETTING_NAME:
+            return False
+        stated = {label.attribute for label in self.all_labels} - {"name"}
+        return bool(stated) and stated.issubset(SETTING_ATTRIBUTES)
 
     def __str__(self) -> str:
         if not self.labels:
@@ -107,7 +126,7 @@ class Scene:
     and make the scene open.
 
     ``parsed`` marks a scene that a model read from an image, as against a gold one. ``doubt`` says
-    why that image may be beyond the model.
+    why that image may be beyond the model. ``image_size`` is its width and height, in the boxes' pixels.
     """
 
     objects: tuple[SceneObject, ...]
@@ -119,6 +138,7 @@ class Scene:
     parsed: bool = False
     edges: tuple[SceneEdge, ...] = ()
     doubt: str | None = field(default=None, compare=False, repr=False)
+    image_size: tuple[float, float] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         count = len(self.objects)
@@ -140,6 +160,11 @@ class Scene:
     def is_open(self) -> bool:
         return bool(self.edges) or any(item.labels is not None for item in self.objects)
 
+    @cached_property
+    def setting(self) -> int | None:
+        """The entry of ``objects`` that holds the weather and the location. To programs it is no object."""
+        return next((index for index, item in enumerate(self.objects) if item.is_setting), None)
+
     def lacks(self, name: str) -> None:
         """Refuse a question about an attribute or relation that is not there, unless the scene is open."""
         if self.objects and not self.is_open:
@@ -158,6 +183,13 @@ class Scene:
                 subjects.append(edge.subject)
         subjects.sort()
         return subjects
+
+    def edges_that(self, fits: Callable[[str], bool]) -> Iterator[SceneEdge]:
+        """The edges whose label fits, however unlikely, and such ``relationships`` as certain edges."""
+        yield from (edge for edge in self.edges if fits(edge.label))
+        for relation in filter(fits, self.relationships):
+            for reference, subjects in enumerate(self.relationships[relation]):
+                yield from (SceneEdge(subject, relation, reference) for subject in subjects)
 
     @cached_property
     def columns(self) -> dict[str, tuple[str, ...]]:

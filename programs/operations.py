@@ -1,7 +1,7 @@
 """The table of operations. Each is defined once, in `executor.library`, apart from its argument."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
@@ -16,7 +16,8 @@ ARGUMENT = "<argument>"  # in a signature, the type that the operation's argumen
 #   "words", which no world lists: exclude[red] and choose[red|blue]
 #   "order", a relation or one of `ORDERS`: extreme[left]        "number": number[3]
 Argument = Literal["label", "relation", "attribute", "type", "words", "order", "number"] | None
-ORDERS = ("large", "small", "middle", "hidden", "alone")
+DIRECTIONS = ("left", "right", "front", "behind", "top", "bottom")
+ORDERS = ("large", "small", "middle", "hidden", "alone", *DIRECTIONS, "tall", "short", "wide")
 NUMBERS = range(21)
 
 # Called with the scene, the step (a `Function`) and its inputs. It gives None where the step fails.
@@ -56,7 +57,7 @@ def operation(
     """Enter a Python function in the table, under its own name less a closing underscore."""
 
     def define(meaning: M) -> M:
-        name = meaning.__name__.removesuffix("_")
+        name = name_of(meaning)
         if name in _BUILT_IN:
             raise ValueError(f"the operation {name} is defined twice")
         _BUILT_IN[name] = Operation(
@@ -65,6 +66,24 @@ def operation(
         return meaning
 
     return define
+
+
+def also_with(argument: Argument) -> Callable[[M], M]:
+    """Let an operation take a second kind of argument, as ``list[color]`` is also ``list_color``.
+
+    It stands above `operation`. The second entry has the same name and meaning, under a key of its own.
+    """
+
+    def define(meaning: M) -> M:
+        name = name_of(meaning)
+        _BUILT_IN[f"{name} with {argument}"] = replace(_BUILT_IN[name], argument=argument)
+        return meaning
+
+    return define
+
+
+def name_of(meaning: Meaning) -> str:
+    return meaning.__name__.removesuffix("_")
 
 
 def built_in() -> Mapping[str, Operation]:

@@ -1,12 +1,14 @@
 """CLEVR's operations. A set is a sorted list of object numbers, and an object is its number."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from executor.engine import instructions
 from executor.engine.instructions import Kernel
+from executor.library.definition import operation
 from executor.scene import MAX_OBJECTS, Label, Scene, SceneObject
 from programs.catalogue import Function
-from programs.operations import ARGUMENT, BOOLEAN, INTEGER, OBJECT, SET, operation
+from programs.operations import ARGUMENT, BOOLEAN, INTEGER, OBJECT, SET
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -112,8 +114,24 @@ def query(scene: Scene, step: Function, item: int) -> str | None:
     return scene.objects[item].value_of(step.attribute, step.covered)
 
 
-def _values(scene: Scene, step: Function) -> list[str | None]:
-    return [query(scene, step, item) for item in range(len(scene.objects))]
+def values_of(scene: Scene, step: Function, objects: Iterable[int]) -> dict[int, set[str]]:
+    """The values of the step's attribute, for the objects that have any. A real object may have several."""
+    if column := scene.columns.get(step.attribute):
+        return {item: {column[item]} for item in objects}
+    values = {}
+    for item in objects:
+        scene.lacks(step.attribute)
+        if own := scene.objects[item].values_of(step.attribute, step.covered):
+            values[item] = set(own)
+    return values
+
+
+def _sharing_a_value(scene: Scene, step: Function, reference: int) -> Objects | None:
+    """The general case of `same`."""
+    values = values_of(scene, step, range(len(scene.objects)))
+    if reference not in values:
+        return None
+    return [item for item, own in values.items() if item != reference and own & values[reference]]
 
 
 def _same_column(scenes: "PackedScenes", step: Function) -> "ndarray":
@@ -122,11 +140,10 @@ def _same_column(scenes: "PackedScenes", step: Function) -> "ndarray":
 
 @operation((OBJECT,), SET, "attribute", Kernel(instructions.LOOK_UP, _same_column))
 def same(scene: Scene, step: Function, reference: int) -> Objects | None:
-    column = scene.columns.get(step.attribute) or _values(scene, step)
-    wanted = column[reference]
-    if wanted is None:
-        return None
-    alike = []
+    column = scene.columns.get(step.attribute)
+    if not column:
+        return _sharing_a_value(scene, step, reference)
+    wanted, alike = column[reference], []
     for i, value in enumerate(column):
         if value == wanted and i != reference:
             alike.append(i)

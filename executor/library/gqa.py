@@ -7,11 +7,11 @@ A kind is an attribute, such as ``name``, or a class of labels, such as ``color`
 from collections import Counter
 from collections.abc import Iterable
 
+from executor.library.clevr import Objects, values_of
+from executor.library.definition import operation
 from executor.scene import Label, Scene
 from programs.catalogue import Function, Option
-from programs.operations import BOOLEAN, SET, WORD, operation
-
-Objects = list[int]
+from programs.operations import BOOLEAN, SET, WORD, also_with
 
 
 def is_of_kind(label: Label, kind: Option) -> bool:
@@ -23,7 +23,13 @@ def relation_answer(relation: str) -> str:
     return next((word for word in relation.split() if word in ("left", "right", "front")), relation)
 
 
-def _words(scene: Scene, objects: Iterable[int], kind: Option) -> list[str]:
+def commonest_word(words: Iterable[str]) -> str | None:
+    """Among equals, the first in the alphabet."""
+    counts = Counter(words)
+    return max(sorted(counts), key=counts.__getitem__, default=None)
+
+
+def words_of_kind(scene: Scene, objects: Iterable[int], kind: Option) -> list[str]:
     return [label.value for i in objects for label in scene.objects[i].holding if is_of_kind(label, kind)]
 
 
@@ -64,15 +70,27 @@ def objects_(scene: Scene, step: Function, subjects: Objects) -> Objects:
 @operation((SET,), SET, "words")
 def sharing(scene: Scene, step: Function, references: Objects) -> Objects:
     """The objects that have a word of the kind in common with another that is among ``references``."""
-    words = [set(_words(scene, [item], step.options[0])) for item in range(len(scene.objects))]
+    words = [set(words_of_kind(scene, [item], step.options[0])) for item in range(len(scene.objects))]
     return [item for item, own in enumerate(words) if any(own & words[i] for i in references if i != item)]
 
 
 @operation((SET,), WORD, "words")
 def describe(scene: Scene, step: Function, objects: Objects) -> str | None:
     """Their commonest word of the kind; among equals, the first in the alphabet."""
-    counts = Counter(_words(scene, objects, step.options[0]))
-    return max(sorted(counts), key=counts.__getitem__, default=None)
+    return commonest_word(words_of_kind(scene, objects, step.options[0]))
+
+
+@also_with("attribute")
+@operation((SET,), WORD, "words")
+def list_(scene: Scene, step: Function, objects: Objects) -> str | None:
+    """Their different words of the kind, in alphabetical order: "blue, red", or "nothing" for no objects."""
+    if not objects:
+        return "nothing"
+    if step.options:
+        words = set(words_of_kind(scene, objects, step.options[0]))
+    else:
+        words = set().union(*values_of(scene, step, objects).values())
+    return ", ".join(sorted(words)) or None
 
 
 @operation((SET,), WORD, "words")
@@ -101,7 +119,7 @@ def alike(scene: Scene, step: Function, first: Objects, second: Objects) -> bool
 def common(scene: Scene, step: Function, first: Objects, second: Objects) -> str | None:
     """The first kind of which they share a word."""
     for kind in step.options:
-        if set(_words(scene, first, kind)).intersection(_words(scene, second, kind)):
+        if set(words_of_kind(scene, first, kind)).intersection(words_of_kind(scene, second, kind)):
             return kind.word
     return None
 
@@ -109,4 +127,4 @@ def common(scene: Scene, step: Function, first: Objects, second: Objects) -> str
 @operation((SET,), BOOLEAN, "words")
 def uniform(scene: Scene, step: Function, objects: Objects) -> bool:
     """Whether they have at most one word of the kind between them."""
-    return len(set(_words(scene, objects, step.options[0]))) < 2
+    return len(set(words_of_kind(scene, objects, step.options[0]))) < 2

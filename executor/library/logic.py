@@ -1,11 +1,14 @@
 """Connectives, quantifiers, and what objects have in common."""
 
 from collections import Counter
+from itertools import chain
 
-from executor.library.clevr import Objects, query
-from executor.scene import Scene
+from executor.library.clevr import Objects, values_of
+from executor.library.definition import operation
+from executor.library.gqa import words_of_kind
+from executor.scene import HALF_ATTRIBUTES, Label, Scene
 from programs.catalogue import Function
-from programs.operations import ARGUMENT, BOOLEAN, OBJECT, SET, WORD, operation
+from programs.operations import ARGUMENT, BOOLEAN, OBJECT, SET, WORD, also_with
 
 
 @operation((BOOLEAN, BOOLEAN), BOOLEAN, symmetric=True)
@@ -72,71 +75,97 @@ def unsayable(scene: Scene, step: Function) -> None:
     """What a model writes where no program asks the question."""
 
 
-def values_of(scene: Scene, step: Function, objects: Objects) -> dict[int, str]:
-    """Of the step's attribute, for the objects that have one."""
-    return {item: value for item in objects if (value := query(scene, step, item)) is not None}
+def frequencies(values: dict[int, set[str]]) -> Counter[str]:
+    """How many objects have each value."""
+    return Counter(chain.from_iterable(values.values()))
 
 
 @operation((SET,), ARGUMENT, "attribute")
 def shared(scene: Scene, step: Function, objects: Objects) -> str | None:
-    values = set(values_of(scene, step, objects).values())
-    return values.pop() if len(values) == 1 else None
+    """The value that all have which have any; of several, the first in the alphabet."""
+    values = values_of(scene, step, objects)
+    return min(set.intersection(*values.values()), default=None) if values else None
 
 
 @operation((SET,), BOOLEAN, "attribute")
 def all_same(scene: Scene, step: Function, objects: Objects) -> bool | None:
-    values = set(values_of(scene, step, objects).values())
-    return len(values) == 1 if values else None
+    """Whether those that have any value have one in common."""
+    values = values_of(scene, step, objects)
+    return bool(set.intersection(*values.values())) if values else None
 
 
 @operation((SET,), SET, "attribute")
 def repeated(scene: Scene, step: Function, objects: Objects) -> Objects:
-    """Those whose value another of them has too."""
+    """Those with a value that another of them has too."""
     values = values_of(scene, step, objects)
-    counts = Counter(values.values())
-    return [item for item, value in values.items() if counts[value] > 1]
+    counts = frequencies(values)
+    return [item for item, own in values.items() if any(counts[value] > 1 for value in own)]
 
 
 @operation((SET,), SET, "attribute")
 def like(scene: Scene, step: Function, references: Objects) -> Objects:
-    """The objects that have the value of another that is among ``references``."""
+    """The objects that have a value of another that is among ``references``."""
     wanted = values_of(scene, step, references)
-    counts = Counter(wanted.values())
-    values = values_of(scene, step, list(range(len(scene.objects))))
-    return [item for item, value in values.items() if counts[value] > (item in wanted)]
+    counts = frequencies(wanted)
+    values = values_of(scene, step, range(len(scene.objects)))
+    return [item for item, own in values.items() if any(counts[value] > (item in wanted) for value in own)]
 
 
 @operation((OBJECT,), SET, "attribute")
 def unlike(scene: Scene, step: Function, reference: int) -> Objects | None:
-    values = values_of(scene, step, list(range(len(scene.objects))))
+    """The objects that have a value, but none of the reference's."""
+    values = values_of(scene, step, range(len(scene.objects)))
     if reference not in values:
         return None
-    return [item for item, value in values.items() if value != values[reference]]
+    return [item for item, own in values.items() if own.isdisjoint(values[reference])]
+
+
+def _looks(scene: Scene, item: int) -> list[Label]:
+    """Its labels, less those that say where it is in the picture."""
+    return [label for label in scene.objects[item].holding if label.attribute not in HALF_ATTRIBUTES]
 
 
 @operation((SET,), SET)
 def identical(scene: Scene, step: Function, objects: Objects) -> Objects:
-    """Those that another of them equals in every attribute."""
-    looks = {item: frozenset(label.value for label in scene.objects[item].holding) for item in objects}
+    """Those that another of them equals in every attribute and label."""
+    looks = {item: frozenset(label.value for label in _looks(scene, item)) for item in objects}
     counts = Counter(looks.values())
     return [item for item in objects if counts[looks[item]] > 1]
 
 
-def _attributes(scene: Scene, objects: Objects, alike: bool) -> str | None:
-    if len(objects) < 2 or not scene.columns:
+def _agreement(scene: Scene, step: Function, objects: Objects) -> dict[str, bool]:
+    """For each respect in which the objects can be compared, whether they agree.
+
+    The respects are the step's kinds, or else the objects' attributes and each label that has no attribute.
+    """
+    words: dict[str, list[set[str]]] = {}
+    for kind in step.options:
+        words[kind.word] = [set(words_of_kind(scene, [item], kind)) for item in objects]
+    plain: Counter[str] = Counter()
+    if not step.options:
+        looks = [_looks(scene, item) for item in objects]
+        attributes = [label.attribute for label in looks[0] if label.attribute]
+        for name in dict.fromkeys([*scene.columns, *attributes]):
+            words[name] = [{label.value for label in own if label.attribute == name} for own in looks]
+        plain.update(label.value for own in looks for label in own if not label.attribute)
+    agreement = {name: bool(set.intersection(*each)) for name, each in words.items() if all(each)}
+    return agreement | {word: plain[word] == len(objects) for word in sorted(plain)}
+
+
+def _respects(scene: Scene, step: Function, objects: Objects, alike: bool) -> str | None:
+    if len(objects) < 2 or not (agreement := _agreement(scene, step, objects)):
         return None
-    names = [
-        name for name, column in scene.columns.items() if alike == (len({column[i] for i in objects}) == 1)
-    ]
-    return " and ".join(names) or "nothing"
+    return " and ".join(name for name, agrees in agreement.items() if agrees == alike) or "nothing"
 
 
+@also_with("words")
 @operation((SET,), WORD)
 def alike_in(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """The attributes that they all share: "size and shape", or "nothing"."""
-    return _attributes(scene, objects, alike=True)
+    """What they all share: "size and shape", or "nothing". ``alike_in[color|shape]`` compares those kinds."""
+    return _respects(scene, step, objects, alike=True)
 
 
+@also_with("words")
 @operation((SET,), WORD)
 def differ_in(scene: Scene, step: Function, objects: Objects) -> str | None:
-    return _attributes(scene, objects, alike=False)
+    return _respects(scene, step, objects, alike=False)

@@ -1,13 +1,13 @@
 """Numbers, sums and shares, and how often values occur."""
 
-from collections import Counter
 from collections.abc import Callable
 
-from executor.library.clevr import Objects
-from executor.library.logic import values_of
+from executor.library.clevr import Objects, values_of
+from executor.library.definition import operation
+from executor.library.logic import frequencies
 from executor.scene import Scene
 from programs.catalogue import Function
-from programs.operations import BOOLEAN, INTEGER, SET, operation
+from programs.operations import BOOLEAN, INTEGER, SET
 
 
 @operation((), INTEGER, "number")
@@ -85,13 +85,13 @@ def fewer(scene: Scene, step: Function, first: Objects, second: Objects) -> Obje
 
 @operation((SET,), INTEGER, "attribute")
 def distinct(scene: Scene, step: Function, objects: Objects) -> int:
-    return len(set(values_of(scene, step, objects).values()))
+    return len(frequencies(values_of(scene, step, objects)))
 
 
-def _by_frequency(values: dict[int, str], pick: Callable[..., int]) -> Objects:
-    counts = Counter(values.values())
+def _by_frequency(values: dict[int, set[str]], pick: Callable[..., int]) -> Objects:
+    counts = frequencies(values)
     wanted = pick(counts.values(), default=0)
-    return [item for item, value in values.items() if counts[value] == wanted]
+    return [item for item, own in values.items() if any(counts[value] == wanted for value in own)]
 
 
 @operation((SET,), SET, "attribute")

@@ -1,53 +1,46 @@
-"""Order, distance and what hides what. Of two objects that tie for a place, neither has it."""
+"""Order, distance and what hides what. Of two objects that tie for a place, neither has it.
+
+The measures come from positions on the ground, or from boxes. An object that has no box is passed over.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import combinations
+from statistics import fmean
 
-from executor.layout import Layout
+from executor.box_layout import BoxLayout
+from executor.layout import Layout, layout_of
 from executor.library.clevr import Objects
-from executor.scene import Scene
+from executor.library.definition import operation
+from executor.library.edge_labels import says_around, says_at, says_near
+from executor.library.gqa import commonest_word
+from executor.scene import LIKELY, Scene
 from programs.catalogue import Function
-from programs.operations import BOOLEAN, INTEGER, OBJECT, ORDERS, SET, operation
+from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, WORD
 
 EXACT = ("larger", "smaller", "relate_all")  # the others measure what people judge by eye
-# Gaps along the ground, where a large object is 1.4 wide.
-_NEAR, _TOUCHING = 1.1, 0.05
-_HIDDEN = 0.1  # of its width
+_HIDDEN = 0.1  # of its width, or of its box
 _WIDE_ANGLE = math.cos(math.radians(105))
 _OFF_COURSE = 1.5  # how much more a step aside counts than a step in the direction
 
 
-def _everything(scene: Scene) -> range:
-    return range(len(scene.objects))
+def _located(layout: Layout | BoxLayout, objects: Objects) -> Objects:
+    return sorted(set(objects).intersection(layout.located))
 
 
-def _scores(scene: Scene, order: str) -> list[float]:
-    """The highest comes first."""
-    layout, objects = Layout(scene), _everything(scene)
-    if order not in ORDERS or order in scene.relationships:
-        return _along(layout, order)
+def _scores(layout: Layout | BoxLayout, order: str, objects: Objects) -> dict[int, float]:
+    """For located objects. The highest comes first."""
+    everything = layout.located
+    if order not in ("hidden", "alone", "middle") or order in layout.scene.relationships:
+        scores = layout.scores(order)
+        return {item: scores[item] for item in objects}
     if order == "hidden":
-        return [max(layout.cover(item, other) for other in objects) for item in objects]
+        return {item: max(layout.cover(item, other) for other in everything) for item in objects}
     if order == "alone":
-        return [min((layout.gap(i, j) for j in objects if j != i), default=0) for i in objects]
-    if order == "middle":
-        return [-math.hypot(*centre) for centre in layout.centres]
-    # An object's size decides. Among those of one size, it is how large they look.
-    looks = layout.extents if layout.is_placed else [0.0] * len(objects)
-    sign = 1 if order == "large" else -1
-    return [sign * (10 * radius + look) for radius, look in zip(layout.radii, looks, strict=True)]
-
-
-def _along(layout: Layout, relation: str) -> list[float]:
-    """Left and right are as in the picture. Without positions, the relationships give the order."""
-    if not (layout.is_placed and layout.direction(relation)):
-        objects = _everything(layout.scene)
-        related = [layout.scene.related(relation, item) for item in objects]
-        return [sum(item in others for others in related) - len(related[item]) for item in objects]
-    if relation in ("left", "right"):
-        return [x if relation == "right" else -x for x, _ in layout.centres]
-    return layout.along(relation)
+        return {i: min((layout.gap(i, j) for j in everything if j != i), default=0) for i in objects}
+    if 2 < len(objects) < len(everything):  # "the middle cube" is amid the cubes
+        return {item: -sum(layout.distance(item, other) for other in objects) for item in objects}
+    return {item: -math.hypot(*layout.centres[item]) for item in objects}
 
 
 def _leading(scores: Mapping[int, float], amount: int) -> Objects | None:
@@ -64,11 +57,8 @@ def _best(scores: Mapping[int, float]) -> int | None:
 
 
 def _in_order(scene: Scene, order: str, objects: Objects) -> dict[int, float]:
-    scores = _scores(scene, order)
-    if order == "middle" and 2 < len(objects) < len(scores):  # "the middle cube" is amid the cubes
-        layout = Layout(scene)
-        return {item: -sum(layout.distance(item, other) for other in objects) for item in objects}
-    return {item: scores[item] for item in objects}
+    layout = layout_of(scene)
+    return _scores(layout, order, _located(layout, objects))
 
 
 @operation((SET,), OBJECT, "order")
@@ -91,15 +81,15 @@ def nth(scene: Scene, step: Function, place: int, objects: Objects) -> int | Non
 
 
 @operation((OBJECT,), SET)
-def larger(scene: Scene, step: Function, reference: int) -> Objects:
-    radii = Layout(scene).radii
-    return [item for item, radius in enumerate(radii) if radius > radii[reference]]
+def larger(scene: Scene, step: Function, reference: int) -> Objects | None:
+    sizes = layout_of(scene).sizes
+    return [item for item in sizes if sizes[item] > sizes[reference]] if reference in sizes else None
 
 
 @operation((OBJECT,), SET)
-def smaller(scene: Scene, step: Function, reference: int) -> Objects:
-    radii = Layout(scene).radii
-    return [item for item, radius in enumerate(radii) if radius < radii[reference]]
+def smaller(scene: Scene, step: Function, reference: int) -> Objects | None:
+    sizes = layout_of(scene).sizes
+    return [item for item in sizes if sizes[item] < sizes[reference]] if reference in sizes else None
 
 
 @operation((SET,), SET, "relation")
@@ -112,16 +102,17 @@ def relate_all(scene: Scene, step: Function, references: Objects) -> Objects | N
 @operation((SET,), SET, "relation")
 def side(scene: Scene, step: Function, objects: Objects) -> Objects:
     """Those in that half of the scene."""
-    along = Layout(scene).along(step.value)
-    return [item for item in objects if along[item] > 0]
+    return sorted(set(objects).intersection(layout_of(scene).half(step.value)))
 
 
 @operation((SET, OBJECT), OBJECT, "relation")
 def directly(scene: Scene, step: Function, objects: Objects, reference: int) -> int | None:
     """The first that one meets on going from ``reference`` in the direction."""
-    layout = Layout(scene)
+    layout = layout_of(scene)
+    if reference not in layout.located:
+        return None
     along, scores = layout.along(step.value), {}
-    for item in set(objects).intersection(scene.related(step.value, reference)):
+    for item in set(objects).intersection(layout.beyond(step.value, reference)):
         ahead = along[item] - along[reference]
         aside = math.sqrt(max(layout.distance(item, reference) ** 2 - ahead**2, 0))
         scores[item] = -math.hypot(ahead, _OFF_COURSE * aside)
@@ -129,8 +120,9 @@ def directly(scene: Scene, step: Function, objects: Objects, reference: int) -> 
 
 
 def _distances(scene: Scene, objects: Objects, references: Objects) -> dict[int, float]:
-    layout = Layout(scene)
-    others = [item for item in objects if references and item not in references]
+    layout = layout_of(scene)
+    references = _located(layout, references)
+    others = [item for item in _located(layout, objects) if references and item not in references]
     return {item: sum(layout.distance(item, reference) for reference in references) for item in others}
 
 
@@ -146,56 +138,97 @@ def farthest(scene: Scene, step: Function, objects: Objects, references: Objects
 
 
 @operation((OBJECT, OBJECT, OBJECT), BOOLEAN)
-def closer(scene: Scene, step: Function, item: int, reference: int, rival: int) -> bool:
+def closer(scene: Scene, step: Function, item: int, reference: int, rival: int) -> bool | None:
     """Whether ``item`` is closer to ``reference`` than ``rival`` is."""
-    layout = Layout(scene)
+    layout = layout_of(scene)
+    if not {item, reference, rival}.issubset(layout.located):
+        return None
     return layout.distance(item, reference) < layout.distance(rival, reference)
 
 
-def _within(scene: Scene, references: Objects, gap: float) -> Objects:
-    layout = Layout(scene)
-    return [i for i in _everything(scene) if any(j != i and layout.gap(i, j) < gap for j in references)]
+def _paired(layout: Layout | BoxLayout, references: Objects, fit: Callable[[int, int], bool]) -> Objects:
+    """The objects that ``fit`` another that is among ``references``."""
+    references = _located(layout, references)
+    return [i for i in layout.located if any(j != i and fit(i, j) for j in references)]
+
+
+def _stated_neighbours(scene: Scene, references: Objects) -> set[tuple[int, int]]:
+    """Each reference with each object that an edge, in either direction, says is near it."""
+    edges = [edge for edge in scene.edges_that(says_near) if edge.probability > LIKELY]
+    pairs = {(edge.subject, edge.reference) for edge in edges}
+    pairs |= {(second, first) for first, second in pairs}
+    return {(reference, other) for reference, other in pairs if reference in references}
 
 
 @operation((SET,), SET)
 def near(scene: Scene, step: Function, references: Objects) -> Objects:
-    return _within(scene, references, _NEAR)
+    """By a reference's own edges if it has any, and otherwise by the gap."""
+    layout, stated = layout_of(scene), _stated_neighbours(scene, references)
+    found = {other for _, other in stated}
+    if found and isinstance(layout, Layout) and not layout.is_placed:  # the edges are all that is known
+        return sorted(found)
+    unstated = sorted(set(references).difference(reference for reference, _ in stated))
+    return sorted(found.union(_paired(layout, unstated, layout.are_near)))
 
 
 @operation((SET,), SET)
 def touching(scene: Scene, step: Function, references: Objects) -> Objects:
-    return _within(scene, references, _TOUCHING)
+    layout = layout_of(scene)
+    return _paired(layout, references, layout.are_touching)
 
 
 @operation((SET,), SET)
 def together(scene: Scene, step: Function, objects: Objects) -> Objects:
     """Those that are near another of them."""
-    return sorted(set(objects).intersection(_within(scene, objects, _NEAR)))
+    return sorted(set(objects).intersection(near(scene, step, objects)))
 
 
 @operation((SET,), SET)
 def between(scene: Scene, step: Function, ends: Objects) -> Objects | None:
     """The objects from which two of ``ends`` lie in nearly opposite directions."""
+    layout = layout_of(scene)
+    ends, distance = _located(layout, ends), layout.distance
     if len(ends) < 2:
         return None
-    distance = Layout(scene).distance
 
     def is_between(item: int, one: int, other: int) -> bool:
         a, b, c = distance(item, one), distance(item, other), distance(one, other)
         return a**2 + b**2 - c**2 < 2 * a * b * _WIDE_ANGLE  # the law of cosines
 
-    others = [item for item in _everything(scene) if item not in ends]
+    others = [item for item in layout.located if item not in ends]
     return [item for item in others if any(is_between(item, *two) for two in combinations(ends, 2))]
 
 
 @operation((SET,), SET)
 def hidden_by(scene: Scene, step: Function, references: Objects) -> Objects:
     """The objects that one of ``references`` partly hides."""
-    layout = Layout(scene)
-    return [i for i in _everything(scene) if any(layout.cover(i, j) > _HIDDEN for j in references)]
+    layout = layout_of(scene)
+    return _paired(layout, references, lambda item, reference: layout.cover(item, reference) > _HIDDEN)
 
 
 @operation((SET,), SET)
 def hiding(scene: Scene, step: Function, references: Objects) -> Objects:
-    layout = Layout(scene)
-    return [i for i in _everything(scene) if any(layout.cover(j, i) > _HIDDEN for j in references)]
+    layout = layout_of(scene)
+    return _paired(layout, references, lambda item, reference: layout.cover(reference, item) > _HIDDEN)
+
+
+@operation((SET,), WORD)
+def where(scene: Scene, step: Function, objects: Objects) -> str | None:
+    """What they are on, in or at; else what they are near or under; else their third of the picture."""
+    leaving = [edge for edge in scene.edges if edge.subject in objects and edge.probability > LIKELY]
+    supports = {(edge.subject, edge.reference) for edge in leaving if says_at(edge.label)}
+    landmarks = {(edge.subject, edge.reference) for edge in leaving if says_around(edge.label)}
+    for pairs in (supports, landmarks | _stated_neighbours(scene, objects)):
+        places = [scene.objects[place] for _, place in pairs if place not in objects]
+        if name := commonest_word(place.value_of("name") or str(place) for place in places):
+            return name
+    return _third_of_picture(layout_of(scene), objects)
+
+
+def _third_of_picture(layout: Layout | BoxLayout, objects: Objects) -> str | None:
+    if not (objects := _located(layout, objects)):
+        return None
+    across = fmean(map(layout.across, objects))
+    if abs(across) <= 1 / 3:
+        return "middle"
+    return "left" if across < 0 else "right"

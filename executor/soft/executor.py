@@ -12,12 +12,13 @@ from torch import Tensor, nn
 
 from executor.debug.trace import trace_html, trace_text
 from executor.interpreter import Execution, run
+from executor.library.definition import sees_setting
 from executor.library.gqa import relation_answer
 from executor.scene import LIKELY, Scene, SceneError
 from executor.soft.arguments import Arguments
 from executor.soft.enumeration import MOST_CASES, by_enumeration
 from executor.soft.evidence import Evidence, exact_evidence
-from executor.soft.rules import RULES, Steps
+from executor.soft.rules import RULES, Rule, Steps, Supported
 from executor.soft.scenes import SceneArrays, SceneBatch
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -27,6 +28,8 @@ from programs.program import Program
 from programs.world import World
 
 _AMONG_OPTIONS = ("choose", "relation", "common")
+_BEST_GUESSES = ("the", "describe", *_AMONG_OPTIONS)  # a question takes for granted that these have a value
+_TIE = 0.95  # `describe` takes a word with this share of the best one's weight for its equal
 _LARGEST_NUMBER = 1000  # for each object of the scene
 
 
@@ -63,7 +66,12 @@ class SoftExecution(Execution):
 
 
 def is_soft(program: Program) -> bool:
-    """False if it has a caller's own function, even one that is named like ours, or multiplies on and on."""
+    """False if it has a caller's own function, even one that is named like ours, or multiplies on and on.
+
+    Nor can it compare two free answers, such as those of ``where``, since each has its own list of words.
+    """
+    if any(WORD in step.inputs for step in program.steps):
+        return False
     table = built_in()
     ours = all(
         step.operation in table and step.meaning is table[step.operation].meaning for step in program.steps
@@ -101,11 +109,26 @@ def _levels(programs: Sequence[Program]) -> list[dict[tuple[Any, ...], list[int]
     return levels
 
 
+def _apply(rule: Rule, at: Steps, inputs: list[Tensor]) -> Supported:
+    """The steps' values and supports. As in the interpreter, most steps' sets never hold the setting."""
+    steps = [at.programs[row].steps[index] for row, index in at.places]
+    is_blind = at.rows.new_tensor([not sees_setting(step) for step in steps]).bool()
+    unseen = at.scenes.settings[at.rows] & is_blind[:, None]
+
+    def seen(value: Tensor, kind: str) -> Tensor:
+        return value.masked_fill(unseen, 0) if kind == SET else value
+
+    result = rule(at, *map(seen, inputs, steps[0].inputs))
+    value, support = result if isinstance(result, tuple) else (result, result.new_ones(len(steps)))
+    return seen(value, steps[0].output), support
+
+
 class SoftResults:
     """Programs, each of which `is_soft`, as they run on their ``evidence``.
 
     Args:
-        least_support: a step fails if its probability of having a value is no more than this.
+        least_support: ``the``, ``describe``, ``choose``, ``relation`` and ``common`` fail if their
+            probability of having a value is no more than this. Any other step must be likely to have one.
     """
 
     def __init__(
@@ -155,10 +178,7 @@ class SoftResults:
                     done[stored[source], : self._size(kind)]
                     for source, kind in zip(inputs, kinds, strict=True)
                 ]
-                result = RULES.get(operation, by_enumeration)(at, *given)
-                value, support = (
-                    result if isinstance(result, tuple) else (result, result.new_ones(len(steps)))
-                )
+                value, support = _apply(RULES.get(operation, by_enumeration), at, given)
                 values.append(nn.functional.pad(value, (0, self._width - value.shape[1])))
                 supports.append(support)
                 stored[steps] = count + torch.arange(len(steps), device=steps.device)
@@ -213,6 +233,7 @@ class SoftResults:
     def executions(self) -> list[SoftExecution]:
         values = self.values.detach().cpu()
         tops, bests = (part.tolist() for part in values.max(1))
+        first_of_best = (values >= _TIE * values.amax(1, keepdim=True)).byte().argmax(1).tolist()
         sets = values[:, : self.scenes.size]
         is_member = sets > LIKELY
         weakest = sets.where(is_member, 1.0).amin(1).tolist()
@@ -225,22 +246,23 @@ class SoftResults:
         for row, (program, end) in enumerate(zip(self.programs, self._ends, strict=True)):
             execution = SoftExecution(program, self.scenes.scenes[row].scene, [])
             for place, step in enumerate(program.steps, end - len(program)):
-                if supports[place] <= self.least_support:
+                if supports[place] <= (self.least_support if step.operation in _BEST_GUESSES else LIKELY):
                     break
                 if step.output == SET:
                     execution.values.append(members[starts[place] : starts[place + 1]])
                     execution.chances.append(weakest[place])
                 else:
-                    execution.values.append(self._choices(row, len(execution.values))[bests[place]])
+                    best = first_of_best[place] if step.operation == "describe" else bests[place]
+                    execution.values.append(self._choices(row, len(execution.values))[best])
                     execution.chances.append(tops[place])
                 if step.operation == "the":
                     self._show_taken(execution, values[end - len(program) : end])
             execution.probability = 0.0 if execution.answer is None else execution.chances[-1] * overall[row]
             executions.append(execution)
         if self.evidence.plan is not None:
-            best = self.evidence.plan.argmax(1).tolist()
+            planned = self.evidence.plan.argmax(1).tolist()
             for (row, index), mention in self.evidence.single.items():
-                executions[row].chosen[index] = best[mention]
+                executions[row].chosen[index] = planned[mention]
         return executions
 
 

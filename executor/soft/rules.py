@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from executor.scene import LIKELY
 from executor.soft.evidence import Evidence
 from executor.soft.scenes import SceneBatch, alike
 from programs.program import Program
@@ -148,6 +149,16 @@ def objects_(at: Steps, subjects: Tensor) -> Tensor:
 
 
 @_rule
+def belonging_to(at: Steps, owners: Tensor) -> Tensor:
+    return _any(at.scenes.ownership[at.rows] * owners[:, None])
+
+
+@_rule
+def owners_of(at: Steps, things: Tensor) -> Tensor:
+    return _any(at.scenes.ownership[at.rows].mT * things[:, None])
+
+
+@_rule
 def same(at: Steps, reference: Tensor) -> Supported:
     table = at.words()
     support = (table.sum(2).clamp(max=1) * reference).sum(1)
@@ -172,13 +183,22 @@ def exist(at: Steps, objects: Tensor) -> Tensor:
     return _truth(_any(objects))
 
 
-@_rule
-def query(at: Steps, objects: Tensor) -> Supported:
-    weights = (at.words() * objects[:, :, None]).sum(1)
+def _word_among(objects: Tensor, table: Tensor) -> Supported:
+    weights = (table * objects[:, :, None]).sum(1)
     return _normalised(weights), weights.sum(1).clamp(max=1)
 
 
-RULES["describe"] = query
+@_rule
+def query(at: Steps, item: Tensor) -> Supported:
+    """Of several words that hold for an object, only the likeliest is its value."""
+    table = at.words()
+    is_likeliest = nn.functional.one_hot(table.argmax(2), table.shape[2]).bool()
+    return _word_among(item, table * (is_likeliest | (table <= LIKELY)))
+
+
+@_rule
+def describe(at: Steps, objects: Tensor) -> Supported:
+    return _word_among(objects, at.words())
 
 
 @_rule
@@ -286,16 +306,26 @@ def relate_all(at: Steps, references: Tensor) -> Supported:
     return related * at.scenes.objects[at.rows], _any(references)
 
 
+def _held_by_all(objects: Tensor, table: Tensor) -> Tensor:
+    """[steps, words]: that one of the objects has it, and so does each of them that has any word."""
+    has_any = objects * table.sum(2).clamp(max=1)
+    has_only_others = has_any[:, :, None] - objects[:, :, None] * table
+    return ((1 - has_only_others).prod(1) - (1 - has_any).prod(1, keepdim=True)).clamp(min=0)
+
+
 @_rule
 def shared(at: Steps, objects: Tensor) -> Supported:
-    alone = _alone(_words_of(objects, at.words()))
-    return _normalised(alone), alone.sum(1)
+    held = _held_by_all(objects, at.words())
+    earlier = held.cumsum(1) - held
+    first = torch.minimum(held, (1 - earlier).clamp(min=0))  # of several, the first in the alphabet
+    return _normalised(first), first.sum(1)
 
 
 @_rule
 def all_same(at: Steps, objects: Tensor) -> Supported:
-    words = _words_of(objects, at.words())
-    return _given_some(words, _alone(words).sum(1), 0.0)
+    table = at.words()
+    valued = objects * table.sum(2).clamp(max=1)
+    return _given_some(valued, _held_by_all(objects, table).sum(1), 0.0)
 
 
 @_rule

@@ -1,12 +1,14 @@
 """Scenes as arrays."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from executor.library.owning import ownerships
 from executor.scene import Scene
 
 
@@ -33,6 +35,14 @@ class SceneArrays:
         )  # [edges]
         self.edge_probabilities = np.ones(len(edges), np.float32)
         self.edge_probabilities[: len(scene.edges)] = [edge.probability for edge in scene.edges]
+
+    def ownership(self) -> np.ndarray:
+        """[things, owners]: the probability that the one belongs to the other."""
+        count = len(self.scene.objects)
+        chances = np.zeros((count, count), np.float32)
+        for owner, thing, probability in ownerships(self.scene):
+            chances[thing, owner] = max(chances[thing, owner], probability)
+        return chances
 
 
 def padded(arrays: Sequence[np.ndarray], device: torch.device | str) -> Tensor:
@@ -63,6 +73,17 @@ class SceneBatch:
         self.pairs = padded([one.subjects * self.size + one.references for one in scenes], device)
         self.relation_ids = padded([one.relation_ids for one in scenes], device)
         self.edge_probabilities = padded([one.edge_probabilities for one in scenes], device)
+
+    @cached_property
+    def settings(self) -> Tensor:
+        """[batch, n]: which entry is its scene's `Scene.setting`."""
+        places = self.indices([-1 if one.scene.setting is None else one.scene.setting for one in self.scenes])
+        return places[:, None] == torch.arange(self.size, device=self.device)
+
+    @cached_property
+    def ownership(self) -> Tensor:
+        """[batch, things, owners]"""
+        return padded([one.ownership() for one in self.scenes], self.device)
 
     def indices(self, numbers: Sequence[int] | Sequence[tuple[int, ...]]) -> Tensor:
         """NumPy reads a long list several times faster than torch does."""

@@ -105,6 +105,18 @@ def run(shorthand, scene=SCENE):
         ("between(pair(cube, blue))", "{#1, #3}"),
         ("hidden_by(green)", "{#1}"),
         ("hiding(sphere)", "{#3}"),
+        ("extreme[top]", "#4"),
+        ("extreme[bottom]", "#3"),
+        ("extreme[tall](cylinder)", "#3"),
+        ("extreme[wide](cylinder)", "#3"),
+        ("extreme[short](cylinder)", "#4"),
+        ("where(cube)", "left"),
+        ("where(green)", "middle"),
+        ("where(blue)", "right"),
+        ("where(yellow)", None),
+        ("list_color(small)", "blue, red"),
+        ("list_shape(yellow)", "nothing"),
+        ("belonging_to(cube)", "{}"),
     ],
 )
 def test_each_function(shorthand, answer):

@@ -62,12 +62,13 @@ def open_program(rng, kind, depth):
 
 def test_on_certain_closed_scenes_every_function_is_the_interpreters():
     rng = random.Random(0)
-    programs = [random_program(rng, compiled=False) for _ in range(6000)]
+    programs = [random_program(rng, compiled=False) for _ in range(9000)]
     scenes = [random_scene(rng, rng.randint(0, 6)) for _ in programs]
     soft, exact = mgn.execute_soft(programs, scenes), list(map(mgn.execute, programs, scenes))
     assert [run.values for run in soft] == [run.values for run in exact]
     reached = {step.operation for run in exact for step in run.program.steps[: len(run.values)]}
-    assert built_in().keys() - reached - OPEN_OPERATIONS == {"unsayable"}
+    unreached = {operation.name for operation in built_in().values()} - reached - OPEN_OPERATIONS
+    assert unreached == {"unsayable", "with_most"}  # nothing here belongs to anything
     assert all(str(run).count("\n") == len(run.program) for run in soft)  # each has a trace
 
 
@@ -147,6 +148,35 @@ def test_the_takes_the_best_of_weak_candidates_and_the_trace_shows_it():
     ]
     (run,) = mgn.execute_soft(["describe[name](the(filter[red](scene)))"], [Scene(tuple(objects))], WORLD)
     assert run.values[1:] == [[1], [1], "dog"] and "(0.45)" in str(run)
+
+
+def weakly_red(program, chances, least_support):
+    objects = [SceneObject({"name": name}, labels={"red": p}) for name, p in zip(NAMES, chances, strict=True)]
+    programs, batch = [mgn.parse_program(program, WORLD)], SceneBatch([SceneArrays(Scene(tuple(objects)))])
+    arguments = list(map(Arguments, programs))
+    results = SoftResults(programs, arguments, batch, exact_evidence(arguments, batch), least_support)
+    return results.executions[0].answer
+
+
+@pytest.mark.parametrize(
+    ("program", "answer"),
+    [
+        ("describe[name](the(filter[red](scene)))", "dog"),
+        ("describe[name](filter[red](scene))", "dog"),
+        ("choose[red|blue](scene)", "red"),
+        ("query_name(unique(filter[red](scene)))", None),
+        ("all(filter[red](scene), scene)", None),
+        ("exactly(number[1], filter[red](scene))", None),
+    ],
+)
+def test_the_least_support_is_only_for_steps_that_take_their_value_for_granted(program, answer):
+    assert weakly_red(program, (0.0, 0.2, 0.0), least_support=0.02) == answer
+    assert weakly_red(program, (0.0, 0.2, 0.0), least_support=0.5) is None
+
+
+def test_describe_takes_the_first_in_the_alphabet_of_words_that_are_as_good():
+    assert weakly_red("describe[name](filter[red](scene))", (0.97, 0.99, 0.98), 0.5) == "cat"
+    assert weakly_red("describe[name](filter[red](scene))", (0.8, 0.99, 0.98), 0.5) == "dog"
 
 
 def test_gradients_pass_gradcheck():

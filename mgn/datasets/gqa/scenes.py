@@ -9,7 +9,7 @@ from typing import TextIO
 
 import msgspec
 
-from executor.scene import MAX_OBJECTS, Label, Scene, SceneEdge, SceneObject, check_size
+from executor.scene import MAX_OBJECTS, SETTING_NAME, Label, Scene, SceneEdge, SceneObject, check_size
 from mgn.datasets.spelling import plain_word
 from mgn.io.decoding import decode_json, decode_record, open_text
 from mgn.io.encoding import format_suffix
@@ -80,7 +80,7 @@ def _scene(graph: _Graph, name: str | None, index: int | None) -> Scene:
     if labels := tuple(Label(word, 1.0, kind) for kind, word in whole.items() if word):
         if len(objects) == MAX_OBJECTS:
             raise InputError(f"its weather or location is one more object, and a scene holds {MAX_OBJECTS}")
-        objects.append(SceneObject({"name": "scene"}, labels=labels))
+        objects.append(SceneObject({"name": SETTING_NAME}, labels=labels))
 
     rows = {key: row for row, key in enumerate(graph.objects)}
     sides: dict[str, list[list[int]]] = {side: [[] for _ in objects] for side in SIDES}
@@ -97,7 +97,9 @@ def _scene(graph: _Graph, name: str | None, index: int | None) -> Scene:
             else:
                 edges.append(SceneEdge(subject, label, reference))
     relationships = {side: tuple(map(tuple, lists)) for side, lists in sides.items()}
-    return Scene(tuple(objects), relationships, index, name and f"{name}.jpg", edges=tuple(edges))
+    filename = name and f"{name}.jpg"
+    size = (graph.width, graph.height) if graph.width > 0 and graph.height > 0 else None
+    return Scene(tuple(objects), relationships, index, filename, edges=tuple(edges), image_size=size)
 
 
 def _object(item: _Object, graph: _Graph) -> SceneObject:

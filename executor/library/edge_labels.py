@@ -1,0 +1,64 @@
+"""What the label of an edge says: who has what, where something is, and what is near."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+_HAVING = {
+    *("has", "have", "having", "with", "owns", "owning", "wearing", "wears", "dressed in"),
+    *("holding", "holds", "holding onto", "carrying", "carries", "contain", "contains", "containing"),
+    *("filled with", "full of", "topped with", "decorated with"),
+    *("covered with", "covered in", "covered by", "wrapped in"),
+}
+_ON_OR_IN = (
+    *("on", "in", "inside", "inside of", "within", "atop", "on top of"),
+    *("on the side of", "on the front of", "on the back of", "on the edge of", "on the bottom of"),
+)
+_ATTACHED = (
+    *("part of", "belongs to", "belonging to", "owned by", "worn by", "worn around", "held by", "carried by"),
+    *("attached to", "mounted to", "hanging from", "hang from", "hanging off"),
+)
+_NEAR = ("near", "next to", "beside", "alongside", "by", "close to")
+_AROUND = ("under", "underneath", "beneath", "below", "behind", "in front of", "above", "over")
+# After these verbs a preposition names no place: "looking at", "talking on", "pulled by".
+_PLACELESS_VERBS = {
+    *("looking", "staring", "smiling", "pointing", "talking", "typing", "reflected", "reflecting"),
+    *("covered", "dressed", "wrapped", "surrounded", "pulled", "pushed", "followed", "hidden"),
+    *("owned", "worn", "held", "carried", "ridden", "driven", "eaten", "used", "made"),
+}
+
+LabelTest = Callable[[str], bool]
+_remembered = lru_cache(maxsize=2**12)
+
+
+def _places_by(label: str, prepositions: tuple[str, ...]) -> bool:
+    """Whether it is one of the prepositions, alone or after a verb: "on" or "sitting on"."""
+    ends_so = any(f" {label}".endswith(f" {preposition}") for preposition in prepositions)
+    return ends_so and _PLACELESS_VERBS.isdisjoint(label.split())
+
+
+def says_has(label: str) -> bool:
+    """The reference belongs to the subject: a man is "wearing" a shirt."""
+    return label in _HAVING
+
+
+@_remembered
+def says_belongs(label: str) -> bool:
+    """The subject belongs to the reference: a cup is "sitting on" a table."""
+    return label in ("of", "worn on", *_ATTACHED) or _places_by(label, _ON_OR_IN)
+
+
+@_remembered
+def says_at(label: str) -> bool:
+    """The subject is on, in or at the reference."""
+    return label == "worn on" or _places_by(label, (*_ON_OR_IN, "at"))
+
+
+@_remembered
+def says_near(label: str) -> bool:
+    return _places_by(label, _NEAR)
+
+
+@_remembered
+def says_around(label: str) -> bool:
+    """The subject is near, under, behind, in front of or above the reference."""
+    return _places_by(label, (*_NEAR, *_AROUND))
