@@ -24,19 +24,21 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
-def _hidden() -> str | None:
+def _hidden(*names: str) -> str | None:
     """Three of our packages have common names, and a user's module of such a name comes first."""
-    for name in ("programs", "parsers", "executor"):
+    for name in names:
         spec = importlib.util.find_spec(name) if name not in sys.modules else sys.modules[name].__spec__
         if spec and spec.origin and not Path(spec.origin).parent.samefile(Path(__file__).parents[1] / name):
             return f"{spec.origin} hides mgn's own package {name!r}; rename it"
     return None
 
 
-if _HIDDEN := _hidden():
+if _HIDDEN := _hidden("programs", "parsers", "executor"):
     if sys.argv[0] == "-m" and "mgn" in sys.orig_argv:  # the command line needs all three
         sys.exit(f"Error: {_HIDDEN}")
     warnings.warn(_HIDDEN, stacklevel=2)
+if not _hidden("programs", "executor"):
+    import executor  # noqa: F401  # it defines the operations that every world's programs use
 
 
 def __getattr__(name: str) -> Any:

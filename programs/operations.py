@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any, Literal, TypeVar
 
 # A type is one of these four, or the name of an attribute (the type of that attribute's values).
@@ -87,6 +86,7 @@ def name_of(meaning: Meaning) -> str:
 
 
 def built_in() -> Mapping[str, Operation]:
-    # The library plugs in by name: it needs scenes, and so stands above this package.
-    import_module("executor.library")
+    """The table. It is filled from above, when `executor` is imported, which `mgn` does."""
+    if not _BUILT_IN:
+        raise RuntimeError("the operations are not defined yet; import mgn or executor first")
     return _BUILT_IN
