@@ -30,26 +30,11 @@ class Encoder(Protocol):
     def __call__(self, batch: Any, /) -> NodeVectors: ...
 
 
-class GraphTensors(NamedTuple):
-    """Several graphs as one disjoint graph, with the fields of PyG's `Batch`."""
-
-    x: Tensor  # [nodes, width]
-    edge_index: Tensor  # [2, edges]: sender, receiver
-    edge_attr: Tensor  # [edges, width]
-    batch: Tensor  # [nodes]: which graph, ascending
-    num_graphs: int
-
-    @property
-    def ptr(self) -> Tensor:
-        """[graphs + 1]: where each graph's nodes begin."""
-        return torch.searchsorted(self.batch, torch.arange(self.num_graphs + 1, device=self.batch.device))
-
-
 class GraphPairs(NamedTuple):
     """What the graph encoders read. Source ``i`` is paired with target ``i``, or ``target_of[i]``."""
 
-    source: GraphTensors | Batch
-    target: GraphTensors | Batch
+    source: Batch
+    target: Batch
     target_of: Tensor | None = None  # lets many sources share a target, which is then encoded once
 
     @property
@@ -79,7 +64,9 @@ class SharedNetwork(nn.Module):
     def _padded(self, graphs: Batch) -> tuple[Tensor, Tensor]:
         if not len(graphs.x):  # empty graphs cannot tell the width of their features
             none = graphs.x.new_zeros(0, self.features)
-            graphs = GraphTensors(none, graphs.edge_index, none, graphs.batch, graphs.num_graphs)
+            graphs = Batch(
+                x=none, edge_index=graphs.edge_index, edge_attr=none, batch=graphs.batch, ptr=graphs.ptr
+            )
         if graphs.x.shape[1] != self.features:
             raise InputError(
                 f"mismatched features: the encoder takes {self.features}, and got {graphs.x.shape[1]}"

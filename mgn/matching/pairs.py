@@ -11,7 +11,7 @@ from torch_geometric.data import Batch, Data, HeteroData
 
 from mgn.matching.attributed import Attributed, Marks, comparable
 from mgn.matching.conversion import AnyGraph, Keys, attributed
-from mgn.matching.encoders import GraphPairs, GraphTensors
+from mgn.matching.encoders import GraphPairs
 from parsers.graphs.exchange import GraphError
 
 LABEL_WIDTH = 32
@@ -73,11 +73,10 @@ def as_tensors(
     def widened(part: np.ndarray) -> torch.Tensor:
         return torch.nn.functional.pad(torch.as_tensor(part, dtype=torch.float32), (0, width - part.shape[1]))
 
-    def side(first: int) -> GraphTensors:
+    def side(first: int) -> Batch:
         parts = zip(graphs[first::2], nodes[first::2], edges[first::2], strict=True)
         listed = [Data(widened(x), torch.as_tensor(graph.arcs).long().T, widened(e)) for graph, x, e in parts]
-        whole = Batch.from_data_list(listed).to(device)
-        return GraphTensors(whole.x, whole.edge_index, whole.edge_attr, whole.batch, len(listed))
+        return Batch.from_data_list(listed).to(device)
 
     return GraphPairs(side(0), side(1))
 

@@ -60,6 +60,7 @@ def test_a_wrong_encoder_is_refused(make, message):
 
 def test_graph_pairs_gives_whole_batches():
     pairs = graph_pairs([nx.path_graph(3), nx.star_graph(4)], [nx.path_graph(2), nx.empty_graph(1)])
-    x, edge_index, edge_attr, batch, count = pairs.source
-    assert (len(x), edge_index.shape[1], len(edge_attr), count) == (8, 12, 12, 2)
-    assert batch.tolist() == [0] * 3 + [1] * 5 and pairs.target.ptr.tolist() == [0, 2, 3]
+    source = pairs.source
+    assert (source.num_nodes, source.num_edges, len(source.edge_attr), source.num_graphs) == (8, 12, 12, 2)
+    assert source.batch.tolist() == [0] * 3 + [1] * 5 and pairs.target.ptr.tolist() == [0, 2, 3]
+    assert [graph.num_nodes for graph in source.to_data_list()] == [3, 5]
