@@ -1,11 +1,11 @@
 """MGN for caption truth: the matcher, and a fully connected layer on its joint vector (section 3.2)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch_geometric.data import Data
 
 from executor.closing import closed_scene
 from executor.scene import Scene, SceneError
@@ -13,7 +13,7 @@ from mgn.captions.claims import VOCABULARY, claims_of
 from mgn.captions.settings import ClassifierSettings
 from mgn.matching.encoders import GCN, GIN, GraphPairs
 from mgn.matching.matcher import Matcher, Matching
-from parsers.graphs.features import FeatureTable, IndexedGraph
+from parsers.graphs.features import FeatureTable
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.parser import TextParser
@@ -23,14 +23,6 @@ from programs.world import World
 _BAR = 0.8  # to beat the unmatched slot, a target needs about this share of a node's score with itself
 _PRESENCE = 5.0  # each node vector's last entry, by which the joint vector counts nodes and matched mass
 _UNSUPPORTED = -30.0  # the score of an object that stands in a relation to nothing
-
-
-class Encoded(NamedTuple):
-    """A claim or a scene. Attribute edges go to the graph network, and relations to `_support`."""
-
-    graph: IndexedGraph
-    objects: list[int]  # their nodes
-    links: np.ndarray  # [relations, 3]: which relation, subject node, reference node
 
 
 class CaptionClassifier(nn.Module):
@@ -51,13 +43,18 @@ class CaptionClassifier(nn.Module):
         self.stride = 1 + len(world.attributes)  # nodes for each object of a scene
         self.read = Memo(self._read, 2**17)
 
-    def view(self, scene: Scene) -> Encoded:
+    def view(self, scene: Scene) -> Data:
         scene = closed_scene(scene, self.world)
         if any(item.attributes.keys() != self.world.attributes.keys() for item in scene.objects):
             raise SceneError(f"each object needs just the attributes {', '.join(self.world.attributes)}")
         return self.encode(scene_graph(scene))
 
-    def encode(self, graph: Graph) -> Encoded:
+    def encode(self, graph: Graph) -> Data:
+        """A claim or a scene. Its edges are the attribute edges, which go to the graph network.
+
+        ``objects`` lists the object nodes. ``links`` [relations, 3] has the relations, which go to
+        consensus: which relation, subject node, reference node.
+        """
         nodes = tuple(node._replace(position=None) for node in graph.nodes)
         held = tuple(edge for edge in graph.edges if edge.kind == "attribute")
         links = [
@@ -67,11 +64,12 @@ class CaptionClassifier(nn.Module):
         ]
         indexed = self.features.index(Graph(nodes, held))
         # Only objects listen, so an attribute's vector is the same whatever it is paired with.
-        inward = np.isin(indexed.arcs[:, 1], graph.objects)
-        indexed = indexed._replace(arcs=indexed.arcs[inward], edge_labels=indexed.edge_labels[inward])
-        return Encoded(indexed, graph.objects, np.array(links, int).reshape(-1, 3))
+        inward = np.isin(indexed.edge_index[1], graph.objects)
+        indexed.edge_index, indexed.edge_attr = indexed.edge_index[:, inward], indexed.edge_attr[inward]
+        indexed.objects, indexed.links = graph.objects, np.array(links, int).reshape(-1, 3)
+        return indexed
 
-    def forward(self, captions: Sequence[str], scenes: Sequence[Encoded]) -> Tensor:
+    def forward(self, captions: Sequence[str], scenes: Sequence[Data]) -> Tensor:
         """The log-odds [batch] that each caption is true: those of its weakest claim."""
         read = [self.read(caption) for caption in captions]
         owners = [row for row, claims in enumerate(read) for _ in claims]
@@ -86,15 +84,15 @@ class CaptionClassifier(nn.Module):
         said, found = matching.joint.chunk(2, dim=1)
         return self.verdict(said - found)[:, 0]
 
-    def match(self, claims: Sequence[Encoded], scenes: Sequence[Encoded]) -> Matching:
+    def match(self, claims: Sequence[Data], scenes: Sequence[Data]) -> Matching:
         distinct = {id(scene): scene for scene in scenes}
         row_of = {key: row for row, key in enumerate(distinct)}
         rows = torch.as_tensor([row_of[id(scene)] for scene in scenes], device=self.verdict.weight.device)
-        said, seen = (self.features([item.graph for item in side]) for side in (claims, distinct.values()))
-        vectors = self.matcher.encoder(GraphPairs(said, seen, rows))
+        seen = list(distinct.values())
+        vectors = self.matcher.encoder(GraphPairs(self.features(claims), self.features(seen), rows))
         scores = vectors.source @ vectors.target.mT - _BAR * vectors.source.square().sum(2, keepdim=True)
         if any(len(claim.links) for claim in claims):
-            scores = self._support(scores, claims, list(distinct.values()), rows)
+            scores = self._support(scores, claims, seen, rows)
         source, target = (
             torch.cat([side, _PRESENCE * mask[:, :, None]], dim=2)
             for side, mask in (vectors[:2], vectors[2:])
@@ -102,7 +100,7 @@ class CaptionClassifier(nn.Module):
         return self.matcher.correspond(vectors._replace(source=source, target=target), scores)
 
     def _support(
-        self, scores: Tensor, claims: Sequence[Encoded], scenes: Sequence[Encoded], rows: Tensor
+        self, scores: Tensor, claims: Sequence[Data], scenes: Sequence[Data], rows: Tensor
     ) -> Tensor:
         """A relation's subject fits an object no better than its reference fits one that is so related:
 
@@ -126,5 +124,5 @@ class CaptionClassifier(nn.Module):
             flat = flat.scatter_reduce(0, subjects, best[:, :m], "amin")
         return flat.view(batch, n, m)
 
-    def _read(self, caption: str) -> list[Encoded]:
+    def _read(self, caption: str) -> list[Data]:
         return [self.encode(claim) for claim in claims_of(self.parser.parse(caption), self.world)]

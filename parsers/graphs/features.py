@@ -1,25 +1,18 @@
 """Graphs as tensors, with features from one table that text and scenes share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 
 from parsers.graphs.graph import OBJECT, Graph
 from programs.errors import InputError, not_installed
 from programs.world import World
 
-
-class IndexedGraph(NamedTuple):
-    """A graph whose labels are rows of a `FeatureTable`."""
-
-    labels: np.ndarray  # [nodes]
-    positions: np.ndarray  # [nodes, 3]; zero where there is none
-    arcs: np.ndarray  # [edges, 2]: sender, receiver
-    edge_labels: np.ndarray  # [edges]
+IndexedGraph: TypeAlias = Data  # what `FeatureTable.index` gives
 
 
 class FeatureTable(nn.Module):
@@ -48,8 +41,12 @@ class FeatureTable(nn.Module):
         self.project = nn.Linear(pretrained_width, width) if pretrained_width else nn.Identity()
         self.place = nn.Linear(3, width, bias=False)
 
-    def index(self, graph: Graph) -> IndexedGraph:
-        """Messages flow from a reference to its subject, and both ways along an attribute edge."""
+    def index(self, graph: Graph) -> Data:
+        """``x`` [nodes] and ``edge_attr`` [edges] hold rows of the table, and ``pos`` [nodes, 3] the
+        positions, or zero where there is none.
+
+        Messages flow from a reference to its subject, and both ways along an attribute edge.
+        """
         rows = self.rows
         try:
             labels = [rows[node.kind, node.label] for node in graph.nodes]
@@ -62,28 +59,30 @@ class FeatureTable(nn.Module):
             if edge.kind == "attribute"
         ]
         positions = [node.position or (0.0, 0.0, 0.0) for node in graph.nodes]
-        table = np.array(messages, dtype=np.int32).reshape(-1, 3)
-        return IndexedGraph(
-            np.array(labels, dtype=np.int32),
-            np.array(positions, dtype=np.float32).reshape(-1, 3),
-            arcs=table[:, :2],
-            edge_labels=table[:, 2],
+        table = np.array(messages, dtype=np.int32).reshape(-1, 3)  # training keeps every scene in memory
+        return Data(
+            x=torch.from_numpy(np.array(labels, dtype=np.int32)),
+            edge_index=torch.from_numpy(table[:, :2].T),
+            edge_attr=torch.from_numpy(table[:, 2]),
+            pos=torch.from_numpy(np.array(positions, dtype=np.float32).reshape(-1, 3)),
         )
 
-    def forward(self, graphs: Sequence[IndexedGraph]) -> Batch:
-        """Looking up all labels at once is quicker than `Batch.from_data_list`."""
+    def forward(self, graphs: Sequence[Data]) -> Batch:
+        """The graphs of `index` as one, with vectors for rows. `Batch.from_data_list` is slower."""
+        device = self.vectors.device
 
-        def joined(arrays: Sequence[np.ndarray]) -> Tensor:
-            return torch.as_tensor(np.concatenate(arrays), device=self.vectors.device)
+        def joined(field: str, dim: int = 0) -> Tensor:
+            return torch.cat([graph[field] for graph in graphs], dim).to(device)
 
-        table, ptr = self.project(self.vectors), np.cumsum([0, *(len(graph.labels) for graph in graphs)])
-        labels, positions, arcs, edge_labels = zip(*graphs, strict=True)
+        nodes = torch.tensor([0, *(len(graph["x"]) for graph in graphs)], device=device)
+        edges = torch.tensor([len(graph["edge_attr"]) for graph in graphs], device=device)
+        table, ptr = self.project(self.vectors), nodes.cumsum(0)
         return Batch(
-            x=table.index_select(0, joined(labels)) + self.place(joined(positions)),
-            edge_index=joined([part + ptr[row] for row, part in enumerate(arcs)]).T.contiguous(),
-            edge_attr=table.index_select(0, joined(edge_labels)),
-            batch=joined([np.repeat(np.arange(len(graphs)), np.diff(ptr))]),
-            ptr=joined([ptr]),
+            x=table.index_select(0, joined("x")) + self.place(joined("pos")),
+            edge_index=joined("edge_index", dim=1) + ptr[:-1].repeat_interleave(edges),
+            edge_attr=table.index_select(0, joined("edge_attr")),
+            batch=torch.repeat_interleave(nodes[1:]),
+            ptr=ptr,
         )
 
 
