@@ -11,6 +11,7 @@ from executor.closing import closed_scene
 from executor.scene import Scene, SceneError
 from mgn.captions.claims import VOCABULARY, claims_of
 from mgn.captions.settings import ClassifierSettings
+from mgn.matching.consensus import Links, weakest_support
 from mgn.matching.encoders import GCN, GIN, GraphPairs
 from mgn.matching.matcher import Matcher, Matching
 from parsers.graphs.features import FeatureTable
@@ -92,37 +93,34 @@ class CaptionClassifier(nn.Module):
         vectors = self.matcher.encoder(GraphPairs(self.features(claims), self.features(seen), rows))
         scores = vectors.source @ vectors.target.mT - _BAR * vectors.source.square().sum(2, keepdim=True)
         if any(len(claim.links) for claim in claims):
-            scores = self._support(scores, claims, seen, rows)
+            rounds = max(len(claim.links) for claim in claims)
+            scores = self._bounded(scores, self._links(claims, seen, rows, scores.shape[1]), rounds)
         source, target = (
             torch.cat([side, _PRESENCE * mask[:, :, None]], dim=2)
             for side, mask in (vectors[:2], vectors[2:])
         )
         return self.matcher.correspond(vectors._replace(source=source, target=target), scores)
 
-    def _support(
-        self, scores: Tensor, claims: Sequence[Data], scenes: Sequence[Data], rows: Tensor
-    ) -> Tensor:
-        """A relation's subject fits an object no better than its reference fits one that is so related:
+    def _bounded(self, scores: Tensor, links: Links, rounds: int) -> Tensor:
+        """A relation's subject fits an object, and its attributes, no better than the reference fits some
+        object that is so related. ``scores`` is [batch, n, m]."""
+        flat = scores.flatten(0, 1)
+        for _ in range(rounds):
+            bound = weakest_support(flat[:, :: self.stride], links, _UNSUPPORTED)
+            flat = flat.minimum(bound.repeat_interleave(self.stride, 1)[:, : flat.shape[1]])
+        return flat.view_as(scores)
 
-        s[i, j] ← min(s[i, j], max over the objects l to which j has the relation of s[reference, l]).
-        """
-        batch, n, m = scores.shape
-        size = max(1, m // self.stride)
+    def _links(self, claims: Sequence[Data], scenes: Sequence[Data], rows: Tensor, n: int) -> Links:
+        """The relations of claims that are padded to n nodes. Claim i is about ``scenes[rows[i]]``."""
+        size = max(1, *(len(scene.objects) for scene in scenes))
         related = np.zeros((len(scenes), len(self._relations), size, size), dtype=bool)
         for row, scene in enumerate(scenes):
             kinds, tails, heads = scene.links.T
             related[row, kinds, tails // self.stride, heads // self.stride] = True
         links = np.vstack([np.insert(claim.links, 0, row, axis=1) for row, claim in enumerate(claims)])
-        owner, relation, subject, reference = torch.as_tensor(links, device=scores.device).T
-        allowed = torch.as_tensor(related, device=scores.device)[rows[owner], relation]  # [links, size, size]
-
-        flat = scores.view(batch * n, m)
-        subjects = (owner * n + subject)[:, None].expand(-1, m)
-        for _ in range(max(len(claim.links) for claim in claims)):
-            fit = flat[owner * n + reference, None, :: self.stride]  # [links, 1, size]
-            best = torch.where(allowed, fit, _UNSUPPORTED).amax(2).repeat_interleave(self.stride, 1)
-            flat = flat.scatter_reduce(0, subjects, best[:, :m], "amin")
-        return flat.view(batch, n, m)
+        owner, relation, subject, reference = torch.as_tensor(links, device=rows.device).T
+        affinities = torch.as_tensor(related, device=rows.device)[rows[owner], relation]
+        return Links(owner * n + subject, owner * n + reference, affinities)
 
     def _read(self, caption: str) -> list[Data]:
         return [self.encode(claim) for claim in claims_of(self.parser.parse(caption), self.world)]

@@ -1,4 +1,8 @@
-"""Consensus: a match counts as far as its neighbours match too."""
+"""Consensus: a match counts as far as its neighbours match too.
+
+Every model takes the same step, `Links.support`: how well a node's neighbour matches next to each of the
+node's candidates. `agreement` multiplies that over the node's links, and `weakest_support` takes the least.
+"""
 
 from typing import NamedTuple
 
@@ -40,6 +44,21 @@ def agreement(plan: Tensor, links: Links | Edges, floor: float = _TINY) -> Tenso
         floor: the least that an edge without a counterpart leaves of a pair's likelihood.
     """
     return torch.zeros_like(plan).index_add(0, links.subjects, links.support(plan).clamp(min=floor).log())
+
+
+def weakest_support(scores: Tensor, links: Links, floor: float) -> Tensor:
+    r"""An upper bound for ``scores`` [n, m] of any sign, where each affinity is 0 or 1:
+
+    .. math:: \min_{(u, v)} \max_{j : A^{uv}_{ij} = 1} S_{vj}
+
+    It is infinite for a node without links.
+
+    Args:
+        floor: what a pair of target nodes without the link's edge gives instead of a score.
+    """
+    support = links.support(scores - floor) + floor
+    subjects = links.subjects[:, None].expand_as(support)
+    return torch.full_like(scores, torch.inf).scatter_reduce(0, subjects, support, "amin")
 
 
 def consensus(scores: Tensor, links: Links, single: Tensor, rounds: int) -> Tensor:
