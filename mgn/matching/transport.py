@@ -89,6 +89,22 @@ def sinkhorn(
     return Transport(plan, left, result.residual, result.iterations)
 
 
+def sweep(
+    kernel: Tensor, col_scale: Tensor, row_floor: Tensor, col_floor: Tensor, spare: Tensor, room: Tensor
+) -> tuple[Tensor, Tensor]:
+    """A row pass and a column pass over ``kernel`` [batch, n, m]. Gives the rows' and the columns' scales.
+
+    All vectors lie flat, [batch, 1, n] or [batch, 1, m], which is the faster side of a matrix product.
+
+    Args:
+        row_floor, col_floor: the least sums to divide by. They limit how far a row or column is scaled up.
+        spare: each row's entry in the unmatched slot.
+        room: what each column should sum to. Rows should sum to 1.
+    """
+    row_scale = torch.baddbmm(spare, col_scale, kernel.mT).clamp(min=row_floor).reciprocal()
+    return row_scale, room / torch.bmm(row_scale, kernel).clamp(min=col_floor)
+
+
 def _mask(name: str, mask: Tensor | None, shape: tuple[int, ...], scores: Tensor) -> Tensor:
     if mask is None:
         return scores.new_ones((len(scores), shape[-1]), dtype=torch.bool)
@@ -113,10 +129,7 @@ def _spread(name: str, value: Tensor | float, mask: Tensor, scores: Tensor) -> T
 def _solve(
     logits: Tensor, rows: Tensor, room: Tensor, slot: Tensor | None, max_iter: int, tol: float
 ) -> Transport:
-    """The plan is ``exp(logits + row_shift + col_shift)``, the kernel, times a scale for each row and column.
-
-    Vectors lie flat, [batch, 1, n] and [batch, 1, m], which is the faster side of a matrix product.
-    """
+    """The plan is the kernel, ``exp(logits + row_shift + col_shift)``, times the scales of `sweep`."""
     rows, room = rows[:, None], room[:, None].clamp(max=rows.shape[1] + 1)
     cols = room > 0
     logits = _masked(logits, rows, cols)
@@ -151,8 +164,7 @@ def _solve(
             # Where a sum only has a limit, shift and scale together may shrink it, but never grow it.
             row_floor = row_shift.masked_fill(~tall, _LOG_TINY).clamp(min=_LOG_TINY).exp()
             col_floor = col_shift.masked_fill(full, _LOG_TINY).clamp(min=_LOG_TINY).exp() * room
-        row_scale = torch.baddbmm(spare, col_scale, kernel.mT).clamp(min=row_floor).reciprocal()
-        next_scale = room / torch.bmm(row_scale, kernel).clamp(min=col_floor)
+        row_scale, next_scale = sweep(kernel, col_scale, row_floor, col_floor, spare, room)
         if tol or iterations == max_iter:
             residuals = (col_scale.detach() / next_scale.detach() - 1).abs().amax(2, keepdim=True)
             if iterations == max_iter or (residuals <= tol).all():

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from mgn.matching.alignment.gradient import Descent
 from mgn.matching.alignment.problem import Problem
+from mgn.matching.transport import sweep
 
 STEPS = 40
 MOMENTUM = 0.8
@@ -67,11 +68,11 @@ class _Scaling:
         plan = torch.clamp(logits, -SPREAD, SPREAD, out=self.plan).exp_()
         if self.mask is not None:
             plan *= self.mask
-        most_u, most_v = (room.clamp(max=SPREAD).exp() for room in self.room)
-        v = torch.ones_like(most_v)
+        row_floor, col_floor = ((-room.clamp(max=SPREAD)).exp() for room in self.room)
+        v, no_slot, one = torch.ones(1, 1, len(col_floor)), torch.zeros(()), torch.ones(())
         for _ in range(sweeps):
-            u = torch.minimum(1 / (plan @ v), most_u)
-            v = torch.minimum(1 / (u @ plan), most_v)
+            u, v = sweep(plan[None], v, row_floor, col_floor, spare=no_slot, room=one)
+        u, v = u.flatten(), v.flatten()
         self.room = [self.room[0] - u.log(), self.room[1] - v.log()]
         logits.add_(u.log()[:, None]).add_(v.log())
         return plan.mul_(u[:, None]).mul_(v)
