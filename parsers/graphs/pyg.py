@@ -1,32 +1,29 @@
 """Our graphs to and from PyTorch Geometric, without loss."""
 
-from typing import TYPE_CHECKING
+import torch
+from torch_geometric.data import Data
 
 from parsers.graphs.exchange import EDGE_FIELDS, GRAPH_FIELDS, GraphError, checked_graph, field_values
 from parsers.graphs.graph import OBJECT, Edge, Graph, Node
 from programs.clevr import CLEVR
 from programs.world import World
 
-if TYPE_CHECKING:
-    from torch_geometric.data import Data
 
-
-def to_pyg(graph: Graph, world: World = CLEVR) -> "Data":
-    """``x`` and ``edge_attr`` are one-hot over the world's labels.
+def to_pyg(graph: Graph, world: World = CLEVR) -> Data:
+    """``x`` and ``edge_attr`` are one-hot over the labels that the world lists.
 
     The nodes' fields are lists under their own names, the edges' under ``edge_…``, and the graph's
     stand under ``graph_…``.
     """
-    import torch
-    from torch_geometric.data import Data
-
-    world.require_closed("one-hot encoding")
 
     def one_hot(items: tuple[Node, ...] | tuple[Edge, ...], labels: list[tuple[str, str]]) -> torch.Tensor:
-        for item in items:
-            if (item.kind, item.label) not in labels:
-                raise GraphError(f"the world has no {item.kind!r} {item.label!r}")
-        return torch.eye(len(labels))[[labels.index((item.kind, item.label)) for item in items]]
+        columns = {label: column for column, label in enumerate(labels)}
+        vectors = torch.zeros(len(items), len(labels))
+        try:
+            vectors[range(len(items)), [columns[item.kind, item.label] for item in items]] = 1
+        except KeyError as error:
+            raise GraphError(f"the world has no {' '.join(map(repr, error.args[0]))}") from None
+        return vectors
 
     labels = [(attribute, label) for attribute, known in world.labels.items() for label in known]
     links = [(kind, name) for kind in ("attribute", "matching") for name in world.attributes]
@@ -42,7 +39,7 @@ def to_pyg(graph: Graph, world: World = CLEVR) -> "Data":
     )
 
 
-def from_pyg(data: "Data") -> Graph:
+def from_pyg(data: Data) -> Graph:
     """The inverse of `to_pyg`."""
     columns = {name: data[name] for name in Node._fields if name in data}
     nodes = [

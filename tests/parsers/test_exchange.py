@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import networkx as nx
 import pytest
@@ -8,6 +9,7 @@ import mgn
 from mgn.io.graphs import graph_from_json, graph_to_json, read_graph, write_graph
 from parsers.graphs.clevr_parser import from_clevr_parser, to_clevr_parser
 from parsers.graphs.exchange import from_networkx, to_networkx
+from parsers.graphs.graph import Node
 from parsers.graphs.pyg import from_pyg, to_pyg
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.parser import TextParser
@@ -36,6 +38,13 @@ def test_pyg_graphs_batch_and_match_with_networkx_ones(graphs):
     assert batch.edge_attr.sum() == sum(len(graph.edges) for graph in graphs)
     image = mgn.match(to_pyg(graphs[2]), to_networkx(graphs[2])).assignment
     assert image == {index: index for index in range(25)}
+
+
+def test_pyg_takes_the_labels_that_an_open_world_lists(graphs):
+    world, scene = replace(mgn.CLEVR, open=True), graphs[2]
+    assert to_pyg(scene, world).x.equal(to_pyg(scene).x)
+    with pytest.raises(mgn.InputError, match="the world has no 'color' 'pink'"):
+        to_pyg(replace(scene, nodes=(*scene.nodes, Node("color", "pink", 0))), world)
 
 
 def test_clevr_parsers_schema(graphs):
