@@ -8,12 +8,12 @@ import networkx as nx
 
 from parsers.graphs.exchange import GraphError
 from parsers.graphs.graph import OBJECT, Edge, Graph, Node
-from parsers.text.lexicon import PRO_NOUNS
 from programs.clevr import CLEVR
 from programs.world import World
 
 _SINGULAR, _PLURAL = "CLEVR_OBJ", "CLEVR_OBJS"
 _LETTERS = {"size": "Z", "color": "C", "material": "M", "shape": "S"}
+_PRONOUNS = ("one", "ones", "anything", "something")  # in that schema, shapes that fit any object
 _RELATIONS = {"spatial": "spatial_re", "matching": "matching_re"}
 
 
@@ -112,7 +112,7 @@ def _value(attribute: str, word: str, name: Hashable, world: World) -> str | Non
     }
     meanings |= {alias: meanings[meant] for alias, meant in world.aliases.items() if meant in meanings}
     meanings |= {world.plural(said): value for said, value in meanings.items()}
-    if word.lower() not in meanings and word.lower() not in (*PRO_NOUNS, "anything", "something"):
+    if word.lower() not in meanings and word.lower() not in _PRONOUNS:
         raise GraphError(f"node {name!r}: {word!r} is no {attribute} of this world")
     return meanings.get(word.lower())
 
