@@ -11,7 +11,7 @@ from PIL import Image
 import mgn
 from mgn.evaluation.parsing import score_scenes
 from mgn.io.images import read_image
-from mgn.perception.scene_parser import SceneParser
+from mgn.perception.image_parser import SceneParser
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.picture import render
 

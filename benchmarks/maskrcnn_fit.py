@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torchvision.ops import box_iou
 
-from mgn.perception.scene_parser import load_parser
+from mgn.perception.image_parser import load_parser
 from mgn.training.image.corpus import rendered_picture
 from mgn.training.image.recipe import train_parser
 from parsers.image.layers import as_input

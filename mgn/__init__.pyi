@@ -76,11 +76,10 @@ from mgn.nn.equivariance import gradient_weights as gradient_weights
 from mgn.nn.tokens import Tokens as Tokens
 from mgn.perception.detectors import detect_regions as detect_regions
 from mgn.perception.example import Example as Example
+from mgn.perception.image_parser import NotClevrWarning as NotClevrWarning
+from mgn.perception.image_parser import SceneParser as SceneParser
 from mgn.perception.parsed_folder import parse_images as parse_images
 from mgn.perception.photographs.parser import PhotoParser as PhotoParser
-from mgn.perception.scene_parser import Eyes as Eyes
-from mgn.perception.scene_parser import NotClevrWarning as NotClevrWarning
-from mgn.perception.scene_parser import SceneParser as SceneParser
 from mgn.perception.sources import load_scene as load_scene
 from mgn.reasoners.asking import ask as ask
 from mgn.reasoners.deal.reasoner import DEAL as DEAL

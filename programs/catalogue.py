@@ -107,17 +107,6 @@ def functions_of(operation: Operation, labels: Labels, relations: Iterable[str])
             yield bind(operation, attribute, covered=frozenset().union(*known.values()))
 
 
-def first_tokens(attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> list[str]:
-    """The tokens of version 0.1, whose ids callers and format 1 rely on. All others come after them."""
-    tokens = [*SPECIAL_TOKENS, "scene", "unique", "union", "intersect", "count", "exist"]
-    tokens += ["less_than", "greater_than", "equal_integer", "equal_object"]
-    tokens += [f"relate[{relation}]" for relation in relations]
-    for attribute, values in attributes.items():
-        tokens += [f"filter_{attribute}[{value}]" for value in values]
-        tokens += [f"same_{attribute}", f"query_{attribute}", f"equal_{attribute}"]
-    return tokens
-
-
 class Catalogue:
     """Functions in an order, which gives them their token ids."""
 

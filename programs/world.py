@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -15,13 +15,12 @@ from programs.catalogue import (
     Labels,
     Option,
     bind,
-    first_tokens,
     functions_of,
 )
 from programs.errors import WorldError
 from programs.geometry import Vector
 from programs.memo import Memo
-from programs.operations import BASIC_TYPES, built_in
+from programs.operations import BASIC_TYPES, Operation, built_in
 from programs.user_functions import UserFunction, user_function
 
 _MOST_BOUND = 2**14  # functions that an open world remembers
@@ -100,9 +99,13 @@ class World:
                 raise WorldError(f"the class {name!r} must hold values of one attribute, or classes of them")
 
     def _check_functions(self) -> None:
+        if not self.functions:
+            return
         names = [function.name for function in self.functions]
         _check_names("function", names)
-        taken = {token.partition("[")[0] for token in first_tokens(self.attributes, self.relations)}
+        # CLEVR's functions, which are those with a kernel, cannot be hidden: the batch engine runs them.
+        compiled = [operation for operation in built_in().values() if operation.kernel]
+        taken = {function.name for function in self._functions_of(compiled)}
         types = (*BASIC_TYPES, *self.attributes)
         for function in self.functions:
             if function.name in (*taken, "filter", "relate") or names.count(function.name) > 1:
@@ -128,13 +131,13 @@ class World:
     def catalogue(self) -> Catalogue:
         """Every function whose argument the world lists. A caller's own hides a built-in one of its name."""
         operations = [operation for operation in built_in().values() if self.open or not operation.only_open]
-        functions = {
-            function.token: function
-            for operation in (*operations, *(own.operation for own in self.functions))
-            for function in functions_of(operation, self.labels, self.relations)
-        }
-        first = first_tokens(self.attributes, self.relations)[len(SPECIAL_TOKENS) :]
-        return Catalogue((functions[token] for token in dict.fromkeys([*first, *functions])), self.attributes)
+        operations += [own.operation for own in self.functions]
+        by_token = {function.token: function for function in self._functions_of(operations)}
+        return Catalogue(by_token.values(), self.attributes)
+
+    def _functions_of(self, operations: Iterable[Operation]) -> Iterator[Function]:
+        for operation in operations:
+            yield from functions_of(operation, self.labels, self.relations)
 
     def catalogue_of(self, tokens: Iterable[str]) -> Catalogue:
         """The functions that a model knows, with the ids that it knows them by."""

@@ -8,7 +8,7 @@ import mgn
 
 FOLDERS = Path(__file__).parent / "format-1"
 FORMAT_2 = FOLDERS.with_name("format-2")
-SCENES = FOLDERS / "examples/debugging/scenes.json"
+SCENES = FOLDERS / "scenes.json"
 
 
 def tiny_outputs():
@@ -17,7 +17,7 @@ def tiny_outputs():
         kind: mgn.load(FOLDERS / kind).ask(scene, question) for kind in ("mgn", "mgn-deal-encoder", "deal")
     }
     verdict = mgn.CaptionChecker.load(FOLDERS / "caption-truth").check(scene, "a red cylinder")
-    seen = mgn.Eyes(FOLDERS / "parser").see(FOLDERS / "picture.png")
+    seen = mgn.SceneParser(FOLDERS / "parser").see(FOLDERS / "picture.png")
     regions = mgn.RegionStore(FOLDERS / "regions").for_question(mgn.Question("?", image_filename="1.jpg"))
     return {
         **{kind: [prediction.answer, prediction.confidence] for kind, prediction in answers.items()},
@@ -40,9 +40,9 @@ def shipped_outputs():
     captions = [f"The {first} is {side} the {second}." for side in ("left of", "right of", "behind")]
     outputs["captions"] = [round(checker.check(scenes[0], caption).probability, 5) for caption in captions]
     outputs["parser"] = [
-        str(item) for item in mgn.Eyes(shipped / "parser").see(FOLDERS / "picture.png").objects
+        str(item) for item in mgn.SceneParser(shipped / "parser").see(FOLDERS / "picture.png").objects
     ]
-    return outputs | {"tokens": list(mgn.CLEVR.catalogue.tokens[:44])}
+    return outputs | {"tokens": list(mgn.load(shipped / "clevr").config.tokens)}
 
 
 def format_2_outputs():

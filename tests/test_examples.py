@@ -1,4 +1,4 @@
-"""The examples give right results: today's, and those that version 0.1 came with."""
+"""The examples give right results."""
 
 import re
 import runpy
@@ -14,8 +14,7 @@ from mgn.synthesis.dataset import make_data
 from mgn.training.mgn.presets import PRESETS, make_recipe
 
 ROOT = Path(__file__).parent.parent
-TODAY, RELEASED = ROOT / "examples", ROOT / "tests/format-1/examples"
-both = pytest.mark.parametrize("folder", [TODAY, RELEASED], ids=["today", "released"])
+EXAMPLES = ROOT / "examples"
 
 
 @pytest.fixture
@@ -39,40 +38,35 @@ def having(scene, *values):
     return [index for index, item in enumerate(scene.objects) if set(values) <= {*item.attributes.values()}]
 
 
-@both
-def test_ask_scene(folder, run):
-    made = run(folder / "ask_scene.py")
+def test_ask_scene(run):
+    made = run(EXAMPLES / "ask_scene.py")
     large = having(made["scene"], "large")
     assert made["prediction"].answer == str(len(large))
     assert list(made["prediction"].references[0].objects) == large
 
 
-@both
-def test_ask_image(folder, run, capsys):
-    made = run(folder / "ask_image.py")
+def test_ask_image(run, capsys):
+    made = run(EXAMPLES / "ask_image.py")
     rendered = mgn.make_scene(made["random"].Random(1))
     assert sorted(map(str, made["scene"].objects)) == sorted(map(str, rendered.objects))
     assert capsys.readouterr().out.split()[-1] == str(len(having(rendered, "metal")))
 
 
-@both
-def test_caption_truth(folder, run, capsys):
-    scene = run(folder / "caption_truth.py")["scene"]
+def test_caption_truth(run, capsys):
+    scene = run(EXAMPLES / "caption_truth.py")["scene"]
     left, right = (0 in scene.relationships[side][1] for side in ("left", "right"))
     truths = [True, left, right, bool(having(scene, "cube") and having(scene, "yellow", "sphere"))]
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[3:]] == list(map(str, truths))
 
 
-@both
-def test_closure(folder, run, monkeypatch):
+def test_closure(run, monkeypatch):
     monkeypatch.setattr(closure, "_MADE_SCENES", 10)
-    result = run(folder / "closure.py")["result"]
+    result = run(EXAMPLES / "closure.py")["result"]
     assert len(result.tests) == 7 and result.mean.value > 0.95
 
 
-@both
-def test_deal(folder, run, capsys):
-    made = run(folder / "deal.py")
+def test_deal(run, capsys):
+    made = run(EXAMPLES / "deal.py")
     mgn_accuracy, deal_accuracy = map(
         float, re.findall(r"(?m)^(?:clevr|deal) +([\d.]+)", capsys.readouterr().out)
     )
@@ -81,36 +75,33 @@ def test_deal(folder, run, capsys):
     assert made["weights"].region_weights.sum() == pytest.approx(1)
 
 
-@both
-def test_deal_losses(folder, run, capsys):
-    run(folder / "deal_losses.py")
+def test_deal_losses(run, capsys):
+    run(EXAMPLES / "deal_losses.py")
     first, *_, last = (
         list(map(float, re.findall(r"\d\.\d+", line))) for line in capsys.readouterr().out.splitlines()
     )
     assert last[0] < first[0] / 2 and last[1] < first[1]  # the task's loss, and the disentangling one
 
 
-@both
-def test_debug_program(folder, run, capsys):
-    made = run(folder / "debug_program.py")
+def test_debug_program(run, capsys):
+    made = run(EXAMPLES / "debug_program.py")
     assert made["before"].failed.tolist() == [len(having(scene, "cube")) != 1 for scene in made["scenes"]]
     (small,) = having(made["scene"], "cube", "small")
     assert f"only vague has {made['scene'].describe(small)}." in capsys.readouterr().out
 
 
 def test_match_graphs_needs_no_spacy():
-    code = "import runpy, sys; list(map(runpy.run_path, sys.argv[1:])); assert 'spacy' not in sys.modules"
-    call = [sys.executable, "-c", code, TODAY / "match_graphs.py", RELEASED / "match_graphs.py"]
-    lines = subprocess.run(call, check=True, capture_output=True, text=True).stdout.splitlines()
-    assert lines[::2] == ["{'C': 'C2', 'O': 'O2', 'OH': 'O1'} leaving ['N1', 'C1']"] * 2
+    code = "import runpy, sys; runpy.run_path(sys.argv[1]); assert 'spacy' not in sys.modules"
+    call = [sys.executable, "-c", code, EXAMPLES / "match_graphs.py"]
+    matched, fitted = subprocess.run(call, check=True, capture_output=True, text=True).stdout.splitlines()
+    assert matched == "{'C': 'C2', 'O': 'O2', 'OH': 'O1'} leaving ['N1', 'C1']"
     pairs = ("'cat': 'chat'", "'dog': 'chien'", "'horse': 'cheval'", "'cow': 'vache'", "'fox': 'renard'")
-    assert [sum(pair in fitted for pair in pairs) for fitted in lines[1::2]] == [3, 3]
+    assert sum(pair in fitted for pair in pairs) == 3
 
 
-@both
-def test_own_world(folder, run, brief_training, tmp_path, capsys, monkeypatch):
+def test_own_world(run, brief_training, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(mgn, "make_data", lambda out, train, val, world: make_data(out, 40, 2, world=world))
-    scene = run(folder / "own_world.py", tmp_path)["scene"]
+    scene = run(EXAMPLES / "own_world.py", tmp_path)["scene"]
     knives, mugs, kettles, bowls = (
         len(having(scene, *values)) for values in (["knife"], ["cup", "wood", "clean"], ["tea_pot"], ["bowl"])
     )
@@ -124,31 +115,31 @@ def test_own_world(folder, run, brief_training, tmp_path, capsys, monkeypatch):
 
 
 def test_own_function(run):
-    made = run(TODAY / "own_function.py")
+    made = run(EXAMPLES / "own_function.py")
     for scene, answer in zip(made["scenes"], made["answers"], strict=True):
         by_mass = (("large", "metal"), ("large", "rubber"), ("small", "metal"), ("small", "rubber"))
         assert answer == next((kind[1] for kind in by_mass if having(scene, "cube", *kind)), None)
 
 
 def test_own_encoder(run, brief_training, tmp_path):
-    made = run(TODAY / "own_encoder.py", tmp_path)
+    made = run(EXAMPLES / "own_encoder.py", tmp_path)
     trained, loaded = made["predictions"]
     assert trained == loaded and loaded.answer == str(len(having(made["scene"], "metal")))
 
 
 def test_own_objective(run, tmp_path):
-    assert run(TODAY / "own_objective.py", tmp_path)["figures"]["score"] == 1
+    assert run(EXAMPLES / "own_objective.py", tmp_path)["figures"]["score"] == 1
     assert (tmp_path / "checkpoints/counting.pt").exists()
 
 
 def test_open_scene(run):
-    made = run(TODAY / "open_scene.py")
+    made = run(EXAMPLES / "open_scene.py")
     assert made["on_the_road"].answer == "2"
     assert "no object that is 'in front of' #0 red bus double decker" in made["ahead"].error
 
 
 def test_match_gallery(run, tmp_path, capsys):
-    run(TODAY / "match_gallery.py", tmp_path)
+    run(EXAMPLES / "match_gallery.py", tmp_path)
     printed = capsys.readouterr().out
     assert all(int(right) > 0.8 * int(nodes) for right, nodes in re.findall(r"(\d+) of (\d+) nodes", printed))
     assert "ring-of-five: 5 edges kept, exact: True" in printed and printed.count("Edit(") == 1

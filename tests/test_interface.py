@@ -1,7 +1,7 @@
 """The public names, their arguments and the commands.
 
-After adding to the interface, run `python -m tests.test_interface`. `test_promises.py` checks that
-what a release had is still there.
+After adding to the interface, run `python -m tests.test_interface`. `test_manual.py` checks that
+what the last release's manual showed still works.
 """
 
 import dataclasses
@@ -17,7 +17,6 @@ import mgn
 from mgn.cli.main import main
 
 HERE = Path(__file__).parent
-OLDER_NAMES = {"Eyes", "mgn match"}  # they work, and the manual gives their successors
 PINNED, FOLDERS = HERE / "interface.txt", HERE / "format-1"
 
 
@@ -87,13 +86,9 @@ def test_the_interface_is_the_pinned_one():
 
 def test_the_manual_names_every_public_name_and_command():
     names, calls = ((HERE.parent / "docs" / page).read_text("utf-8") for page in ("python.md", "commands.md"))
-    assert [
-        name
-        for name in set(mgn.__all__) - OLDER_NAMES
-        if f"`{name}`" not in names and f"`{name}(" not in names
-    ] == []
+    assert [name for name in mgn.__all__ if f"`{name}`" not in names and f"`{name}(" not in names] == []
     paths = [line for line in commands(main, "mgn") if line.islower() and " -" not in line]
-    assert [path for path in set(paths) - OLDER_NAMES if path not in calls] == []
+    assert [path for path in paths if path not in calls] == []
 
 
 def test_importing_and_help_load_nothing_heavy():

@@ -20,3 +20,9 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
         assert files - set(wheel.namelist()) == set()
+
+
+def test_a_shipped_model_has_at_most_25_mb_and_all_together_50():
+    folders = [folder for folder in (ROOT / "mgn/models").iterdir() if folder.is_dir()]
+    sizes = [sum(path.stat().st_size for path in folder.rglob("*")) for folder in folders]
+    assert max(sizes) <= 25e6 and sum(sizes) <= 50e6

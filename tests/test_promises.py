@@ -1,4 +1,4 @@
-"""What each release offered still works, and what it stored still opens. `format-*/` is never rewritten."""
+"""What each release stored still opens. `format-*/` is never rewritten."""
 
 import json
 import shutil
@@ -18,8 +18,7 @@ from mgn.training.engine.provenance import Digests, describe_with
 from mgn.training.mgn import presets as mgn_presets
 from mgn.training.mgn import recipe as mgn_recipe
 from programs import operations
-from tests.released import FOLDERS, FORMAT_2, SCENES, format_2_outputs, shipped_outputs, tiny_outputs
-from tests.test_interface import interface
+from tests.released import FOLDERS, FORMAT_2, format_2_outputs, shipped_outputs, tiny_outputs
 
 RUNS = json.loads((FOLDERS / "runs/runs.json").read_text("utf-8"))
 
@@ -27,71 +26,6 @@ RUNS = json.loads((FOLDERS / "runs/runs.json").read_text("utf-8"))
 def stored(name, folder=FOLDERS):
     outputs = json.loads((folder / name).read_text("utf-8"))
     return {kind: pytest.approx(values, abs=1e-3) for kind, values in outputs.items()}
-
-
-def accepts(new, old):
-    """Whether every call of the signature ``old`` means the same to ``new``."""
-
-    def split(signature):
-        by_place, _, by_name = signature.removesuffix(")").partition("*, ")
-        return [word for word in by_place.split(", ") if word], [word for word in by_name.split(", ") if word]
-
-    def kept(old_word, new_word):
-        return new_word in (old_word, f"{old_word}=")
-
-    (places, names), (new_places, new_names) = split(old), split(new)
-    others = [*new_places[len(places) :], *new_names]
-    return (
-        len(new_places) >= len(places)
-        and all(map(kept, places, new_places))
-        and all(any(kept(name, other) for other in others) for name in names)
-        and all(other.endswith("=") or other in names for other in others)
-    )
-
-
-@pytest.mark.parametrize(
-    ("new", "compatible"),
-    [
-        ("a, b=, c=, *, d=, e=)", True),
-        ("a=, b=, d=)", True),
-        ("a, b, *, d=)", False),
-        ("a, c=, b=, *, d=)", False),
-        ("a, *, b=, d=)", False),
-        ("a, b=)", False),
-        ("a, b=, *, d=, e)", False),
-    ],
-)
-def test_only_optional_arguments_may_be_added(new, compatible):
-    assert accepts(new, "a, b=, *, d=)") == compatible
-
-
-@pytest.mark.parametrize("folder", [FOLDERS, FORMAT_2], ids=["0.1", "0.2"])
-def test_the_released_interface_is_kept(folder):
-    today = dict(line.partition("(")[::2] for line in interface())
-    broken = []
-    for line in (folder / "interface.txt").read_text("utf-8").splitlines():
-        name, _, signature = line.partition("(")
-        *path, flags = name.split(" ")
-        for spelling in (" ".join([*path, flag]) for flag in flags.split("/")):
-            if spelling not in today or not accepts(today[spelling], signature):
-                broken.append(line)
-    assert broken == []
-
-
-def test_older_names_do_what_their_successors_do_and_stay_out_of_the_help(cli):
-    arguments = SCENES, "a red cube", "--image-index", 29, "--untrained"
-    assert cli("match", *arguments).stdout == cli("ground", *arguments).stdout != ""
-    assert "\n  match" not in cli("--help").stdout
-    for command in ("closure", "cogent"):
-        assert "chart.txt" in cli(command, "run", "--chart", "chart.txt").stderr
-        assert "--chart" not in cli(command, "run", "--help").stdout
-
-    asked = [mgn.Question("How many things are there?", image_filename="picture.png")]
-    usual, by_parser, by_eyes = (
-        next(mgn.predict(mgn.load(), asked, images=FOLDERS, **given)).example.scene
-        for given in ({}, {"parser": FOLDERS / "parser"}, {"eyes": mgn.Eyes(FOLDERS / "parser")})
-    )
-    assert by_eyes == by_parser != usual
 
 
 def test_folders_of_format_1_give_what_they_gave():
@@ -128,14 +62,13 @@ def new_built_in(monkeypatch):
     operations._BUILT_IN.update(table)
 
 
-def test_a_new_built_in_runs_and_disturbs_no_id_and_no_model(new_built_in):
+def test_a_new_built_in_runs_and_disturbs_no_model(new_built_in):
     world, scene = replace(mgn.CLEVR), mgn.make_scenes(1)[0]  # a copy lists its functions anew
     program, twice = "add(count(scene), count(scene))", str(2 * len(scene.objects))
     assert mgn.execute(program, scene, world).answer == twice
     assert mgn.pack([program], [scene], world).run().answers == [twice]
 
     released = json.loads((FOLDERS / "shipped/outputs.json").read_text("utf-8"))["tokens"]
-    assert list(world.catalogue.tokens[: len(released)]) == released
     model = mgn.load(FOLDERS / "shipped/clevr")
     assert "add" in model.world.catalogue.ids and list(model.config.tokens) == released
     assert shipped_outputs() == stored("shipped/outputs.json")

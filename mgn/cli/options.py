@@ -39,17 +39,6 @@ class Interrupted(click.ClickException):
     exit_code = 130  # what shells give for Ctrl-C
 
 
-class _Renamed(click.Option):
-    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        record = super().get_help_record(ctx)
-        return record and (record[0].replace(f", {self.opts[1]}", ""), record[1])
-
-
-def renamed(name: str, older: str, description: str, **settings: Any) -> Callable[[Any], Any]:
-    """An option that also answers to an ``older`` name, which the help leaves out."""
-    return click.option(name, older, cls=_Renamed, help=description, **settings)
-
-
 def stacked(decorators: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
     """Several options as one decorator. The help lists them in this order."""
     return lambda function: reduce(lambda inner, option: option(inner), reversed(decorators), function)

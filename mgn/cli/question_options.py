@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mgn.datasets.region_store import RegionStore
     from mgn.datasets.scenes import Scenes
     from mgn.io.output import PathLike
-    from mgn.perception.scene_parser import SceneParser
+    from mgn.perception.image_parser import SceneParser
     from programs.world import World
 
 vocabulary = click.option(

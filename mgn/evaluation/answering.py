@@ -13,7 +13,7 @@ from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
 from mgn.perception.pipeline import perception_of
-from mgn.perception.scene_parser import ParserLike, SceneParser
+from mgn.perception.scene_parser import ParserLike
 from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
 from programs.errors import InputError, UnimplementedError
 
@@ -49,16 +49,15 @@ def predict(
     images: PathLike | None = None,
     *,
     regions: "RegionStore | None" = None,
-    eyes: SceneParser | None = None,
     parser: ParserLike = None,
 ) -> Iterator[Answered]:
     """An answer or an error for each question, in order: from ``regions``, else ``images``, else ``scenes``.
 
-    ``parser`` reads the images: a `SceneParser`, a folder or a name. ``eyes`` is another name for it.
+    ``parser`` reads the images: a `SceneParser`, a folder or a name.
     """
     check_reasoner(reasoner)
     folder = None if images is None else ImageFolder(images)
-    perception = perception_of(reasoner, parser or eyes, getattr(reasoner, "device", "cpu"))
+    perception = perception_of(reasoner, parser, getattr(reasoner, "device", "cpu"))
     if perception.detector and regions is not None:
         regions.check_detector(perception.detector.name)
     for chunk in chunks(questions):

@@ -29,7 +29,7 @@ from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
-from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
+from mgn.perception.scene_parser import ParserLike, open_parser
 from mgn.reasoners.interface import Reasoner, check_reasoner
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -53,7 +53,6 @@ def predict_file(
     scenes: PathLike | None = None,
     images: PathLike | None = None,
     regions: PathLike | None = None,
-    eyes: SceneParser | None = None,
     vocabulary: PathLike | None = None,
     inputs: Iterable[PathLike | None] = (),
     progress: bool = False,
@@ -65,7 +64,7 @@ def predict_file(
     Until all are answered, they gather in ``<out>.partial``, from which the same call goes on.
 
     Args:
-        parser, eyes: as for `predict`.
+        parser: as for `predict`.
         vocabulary: that of an h5 file, if it is not beside it.
         inputs: further files not to replace.
         workers: the processes that share 10,000 or more questions about scenes. With several, the reasoner
@@ -84,7 +83,7 @@ def predict_file(
     folder, parser = (
         ImageFolder(images) if images else None,
         open_parser(
-            parser or eyes,
+            parser,
             getattr(reasoner, "device", "cpu"),
             reasoner.world if getattr(reasoner, "detector", None) is None else CLEVR,
         ),

@@ -19,7 +19,7 @@ from mgn.evaluation.grounding import grounding_accuracy
 from mgn.evaluation.mistakes import Cause, Mistake, find_cause
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
-from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
+from mgn.perception.scene_parser import ParserLike, open_parser
 from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -80,7 +80,6 @@ def evaluate(
     images: PathLike | None = None,
     *,
     regions: "RegionStore | None" = None,
-    eyes: SceneParser | None = None,
     world: World = CLEVR,
     progress: bool = False,
     parser: ParserLike = None,
@@ -89,7 +88,7 @@ def evaluate(
 
     With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
     to tell a wrong scene from a wrong program. Stored ``regions`` take the place of images.
-    For ``parser`` and ``eyes``, see `predict`.
+    For ``parser``, see `predict`.
     """
     check_reasoner(system)
     if not questions:
@@ -109,7 +108,7 @@ def evaluate(
             raise InputError(f"there are {len(system)} predictions for {len(questions)} questions")
         items, source = list(map(Answered, questions, system)), "predictions"
     else:
-        answers = predict(system, questions, scenes, images, regions=regions, parser=parser or eyes)
+        answers = predict(system, questions, scenes, images, regions=regions, parser=parser)
         items = list(
             tqdm(answers, total=len(questions), unit="question", leave=False, disable=not progress or None)
         )
@@ -144,13 +143,13 @@ def evaluate(
     )
 
 
-def evaluate_parser(eyes: ParserLike, scenes: Mapping[int, Scene], images: PathLike) -> "ParserScore":
+def evaluate_parser(parser: ParserLike, scenes: Mapping[int, Scene], images: PathLike) -> "ParserScore":
     """Score a parser, or that of a folder or a name, on those of the gold ``scenes`` that have an image."""
     folder = ImageFolder(images)
     found = {path: scene for scene in scenes.values() if (path := folder.find(scene))}
     if not found:
         raise InputError(f"{images}: has the image of none of the scenes")
-    examples = open_parser(eyes).with_scenes([Example("", image=path) for path in found])
+    examples = open_parser(parser).with_scenes([Example("", image=path) for path in found])
     return _parser_score(zip(examples, found.values(), strict=True))
 
 

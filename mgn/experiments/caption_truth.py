@@ -24,7 +24,7 @@ from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.captions import accuracy_by_relations, margins
 from mgn.io.output import PathLike, claim_folder
 from mgn.nn.devices import find_device
-from mgn.perception.scene_parser import load_parser
+from mgn.perception.image_parser import load_parser
 from mgn.reports.caption_truth import Row, Table
 from mgn.synthesis.camera import HEIGHT, WIDTH
 from mgn.synthesis.captions import Caption, attribute_captions, scene_captions

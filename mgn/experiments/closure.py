@@ -11,7 +11,7 @@ from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.scoring import evaluate
 from mgn.io.output import PathLike, claim_folder
-from mgn.perception.scene_parser import ParserLike, SceneParser, open_parser
+from mgn.perception.scene_parser import ParserLike, open_parser
 from mgn.reasoners.interface import Reasoner
 from mgn.reports.closure import ClosureResult
 from programs.clevr import CLEVR
@@ -54,15 +54,14 @@ def run_closure(
     reasoners: Iterable[Reasoner],
     /,
     tests: ClosureTests | None = None,
-    eyes: SceneParser | None = None,
     parser: ParserLike = None,
 ) -> ClosureResult:
     """Score each reasoner, typically one for each seed, on ``tests`` or else on the generated ones.
 
-    For ``parser`` and ``eyes``, see `predict`.
+    For ``parser``, see `predict`.
     """
     tests = tests or generated_tests()
-    parser = open_parser(parser or eyes)  # one for all tests, so that each image is parsed once
+    parser = open_parser(parser)  # one for all tests, so that each image is parsed once
     runs, source, zero_shot = [], "", True
     for reasoner in reasoners:
         results = {

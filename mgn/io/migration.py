@@ -1,10 +1,11 @@
 """Older model folders, brought up to the current format as they are read. The files stay as they are."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 
-from programs.catalogue import first_tokens
+from programs.catalogue import SPECIAL_TOKENS
 
 
 class _World(msgspec.Struct):
@@ -14,6 +15,17 @@ class _World(msgspec.Struct):
 
 class _HasWorld(msgspec.Struct):
     world: _World
+
+
+def first_tokens(attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> list[str]:
+    """The tokens of an MGN of format 1, in the order of their ids, which its folder does not store."""
+    tokens = [*SPECIAL_TOKENS, "scene", "unique", "union", "intersect", "count", "exist"]
+    tokens += ["less_than", "greater_than", "equal_integer", "equal_object"]
+    tokens += [f"relate[{relation}]" for relation in relations]
+    for attribute, values in attributes.items():
+        tokens += [f"filter_{attribute}[{value}]" for value in values]
+        tokens += [f"same_{attribute}", f"query_{attribute}", f"equal_{attribute}"]
+    return tokens
 
 
 def from_format_1(config: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from mgn.io.images import ImageSource, read_image
 from mgn.io.model_folder import SHIPPED, WEIGHTS
 from mgn.io.output import PathLike
 from mgn.perception.hub_detector import DEFAULT_DETECTOR, HubDetector
-from mgn.perception.scene_parser import PHOTO_PARSER, SceneParser, load_parser, open_parser
+from mgn.perception.image_parser import PHOTO_PARSER, SceneParser, load_parser
+from mgn.perception.scene_parser import open_parser
 
 if TYPE_CHECKING:
     from mgn.perception.photographs.scenes import PhotoScene

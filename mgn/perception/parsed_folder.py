@@ -1,8 +1,7 @@
 """Parsing a folder of images into a scene file, in flat memory, and going on after a stop."""
 
-import stat
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import count, tee
 from pathlib import Path
 
@@ -12,22 +11,14 @@ from tqdm import tqdm
 from executor.scene import Scene
 from mgn.datasets.clevr.scenes import write_scenes
 from mgn.io.encoding import refuse_table
-from mgn.io.folders import files_below
-from mgn.io.image_names import IMAGE_NAME, image_key, split_and_index
-from mgn.io.images import is_drawing
+from mgn.io.image_names import IMAGE_NAME, split_and_index
 from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
-from mgn.perception.scene_parser import PHOTO_PARSER, ParserLike, SceneParser, open_parser
+from mgn.perception.folder_listing import ParsedFolder, listed_images
+from mgn.perception.image_parser import PHOTO_PARSER
+from mgn.perception.scene_parser import ParserLike, open_parser
 from programs.errors import InputError
-
-
-@dataclass
-class ParsedFolder:
-    images: int = 0
-    objects: int = 0
-    resumed: int = 0  # images that an earlier, stopped run had done
-    failures: list[str] = field(default_factory=list)  # for each file that was left out, its name and why
 
 
 class _Entry(msgspec.Struct):
@@ -40,19 +31,17 @@ class _Entry(msgspec.Struct):
 def parse_images(
     source: PathLike,
     out: PathLike,
-    eyes: SceneParser | None = None,
+    parser: ParserLike = None,
     each: Callable[[Path, Scene], None] | None = None,
     progress: bool = False,
-    parser: ParserLike = None,
 ) -> ParsedFolder:
     """Write to ``out`` the scenes of one image, or of those in and below a folder, and call ``each``
     with every one. Our own drawings in the folders below are passed over.
 
     Until all are parsed, scenes gather in ``<out>.partial``, from which the same call goes on.
-    ``parser`` is a `SceneParser`, a folder or a name; ``eyes`` is another name for it. A `PhotoParser`
-    writes GQA's format.
+    ``parser`` is a `SceneParser`, a folder or a name. A `PhotoParser` writes GQA's format.
     """
-    parser, result = open_parser(parser or eyes), ParsedFolder()
+    parser, result = open_parser(parser), ParsedFolder()
     if parser.kind == PHOTO_PARSER:
         from mgn.perception.photographs.graph_file import write_graphs
 
@@ -90,26 +79,6 @@ def parse_images(
             return result
         cause = next(journal.results()).failure
     raise InputError(f"{cause}{'; nor could any other image be read' if names[1:] else ''}")
-
-
-def listed_images(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
-    """The folder, and the images to parse, by their paths from it."""
-    if not stat.S_ISDIR(source.stat().st_mode):
-        return source.parent, [source.name]
-    names: dict[tuple[Path, str], str] = {}
-    for path in sorted(files_below(source)):
-        name = path.relative_to(source).as_posix()
-        if not IMAGE_NAME.fullmatch(name) or path.name.startswith("."):
-            continue
-        if path.parent != source and is_drawing(path):
-            continue
-        if not name.isprintable():
-            failures.append(f"{str(source / name)!r}: its name cannot be written as text; rename it")
-        elif (first := names.setdefault((path.parent, image_key(name)), name)) != name:
-            failures.append(f"{source / name}: questions could not tell it from {first}; rename it")
-    if not names:
-        raise InputError(f"{source}: holds no images")
-    return source, list(names.values())
 
 
 def _indices(names: list[str]) -> Iterator[int]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from mgn.io.images import ImageError, ImageSource
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
-from mgn.perception.scene_parser import DEFAULT_PARSER, REMEMBERED, ParserLike, open_parser
+from mgn.perception.image_parser import DEFAULT_PARSER, REMEMBERED
+from mgn.perception.scene_parser import ParserLike, open_parser
 from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.memo import Memo

@@ -86,4 +86,4 @@ def test_help_loads_nothing_heavy():
 
 @pytest.mark.parametrize("name", mgn.__all__)
 def test_public_names_load(name):
-    assert getattr(getattr(mgn, name), "__name__", name) == {"Eyes": "SceneParser"}.get(name, name)
+    assert getattr(getattr(mgn, name), "__name__", name) == name

@@ -52,7 +52,7 @@ def test_a_users_own_reasoner_is_scored(made):
 
 
 def test_run_prints_the_table_and_draws_the_chart(cli, data_options, tmp_path):
-    printed = cli("closure", "run", *data_options, "--chart", tmp_path / "chart.png").stdout
+    printed = cli("closure", "run", *data_options, "--draw", tmp_path / "chart.png").stdout
     assert all(word in printed for word in (*TESTS, "generated", "80.87", "; zero-shot"))
     assert Image.open(tmp_path / "chart.png").width > 500
 

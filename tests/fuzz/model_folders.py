@@ -15,7 +15,7 @@ from mgn.captions.settings import ClassifierConfig, ClassifierSettings
 from mgn.io.images import read_image
 from mgn.io.model_folder import CONFIG, SHIPPED, WEIGHTS
 from mgn.nn.settings import EncoderSettings
-from mgn.perception.scene_parser import load_parser
+from mgn.perception.image_parser import load_parser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
 from mgn.reasoners.mgn.network import MARKERS

@@ -13,7 +13,7 @@ from PIL import Image
 from mgn.datasets.clevr.scenes import read_scenes, write_scenes
 from mgn.evaluation.parsing import matched_objects, score_scenes
 from mgn.perception.example import Example
-from mgn.perception.scene_parser import NotClevrWarning, SceneParser, load_parser
+from mgn.perception.image_parser import NotClevrWarning, SceneParser, load_parser
 from mgn.perception.sources import load_scene
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.picture import render

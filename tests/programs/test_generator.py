@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 import torch
 
-from programs.catalogue import END, first_tokens
+from mgn.io.migration import first_tokens
+from programs.catalogue import END
 from programs.clevr import CLEVR
 from programs.generator.decoding import beam, sample
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs

@@ -20,15 +20,9 @@ def test_clevrs_catalogue():
     assert CLEVR.catalogue.values("relate") == ["left", "right", "front", "behind"]
 
 
-def test_token_ids_stay_as_trained_models_know_them():
+def test_the_special_tokens_come_first():
     ids = CLEVR.catalogue.ids
     assert [ids["<NULL>"], ids["<START>"], ids["<END>"]] == [PAD, START, END] == [0, 1, 2]
-    assert (ids["scene"], ids["relate[left]"], ids["filter_size[large]"], ids["equal_shape"]) == (
-        3,
-        13,
-        17,
-        43,
-    )
 
 
 def test_another_world_has_its_own_functions():

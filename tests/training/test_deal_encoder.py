@@ -140,7 +140,7 @@ def test_odd_pairs_give_finite_vectors(model, question, scene):
 def test_match_and_explain_take_it(cli, folder, tmp_path):
     mgn.write_scenes(tmp_path / "scene.json", [SCENES[0]])
     arguments = tmp_path / "scene.json", QUESTION, "--model", folder
-    plan = json.loads(cli("match", *arguments, "--json").stdout)["plan"]
+    plan = json.loads(cli("ground", *arguments, "--json").stdout)["plan"]
     assert np.shape(plan) == (6, 5 * len(SCENES[0].objects))
     assert cli("explain", *arguments, "--out", tmp_path / "page.html").exit_code == 0
     assert 'id="correspondence"' in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from mgn.datasets.clevr.scenes import read_scenes, write_scenes
-from mgn.perception.scene_parser import load_parser
+from mgn.perception.image_parser import load_parser
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.folder import render_images
 from mgn.synthesis.render.picture import render

@@ -56,7 +56,7 @@ def command() -> None:
 @click.option(
     "--seeds", type=click.IntRange(1), default=3, help="How many models --train makes, counting from --seed."
 )
-@options.renamed("--draw", "--chart", "Draw the result, as .png, .svg or .pdf.", type=options.PATH)
+@click.option("--draw", type=options.PATH, help="Draw the result, as .png, .svg or .pdf.")
 @_shared
 def run(
     images: Path | None,

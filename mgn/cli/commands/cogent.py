@@ -19,9 +19,7 @@ def command() -> None:
 @click.option("--alpha", type=float, help="The disentangling loss's weight.  [default: 0.03]")
 @click.option("--beta", type=float, help="The equivariant loss's weight.  [default: 0.1]")
 @click.option("--eta", type=int, help="Rounds of the compositional transformation.  [default: 4]")
-@options.renamed(
-    "--draw", "--chart", "Draw Δω and Δφ here.  [default: chart.png in --out]", type=options.PATH
-)
+@click.option("--draw", type=options.PATH, help="Draw Δω and Δφ here.  [default: chart.png in --out]")
 @training_options.experiment
 def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **given: Any) -> None:
     """Train DEAL, its three ablations and MGN on palette A; test on A and B from pixels."""

@@ -86,7 +86,7 @@ def command(
 
 def _score_parser(files: Files, parser: str | None, device: str, as_json: bool) -> None:
     from mgn.evaluation.scoring import evaluate_parser
-    from mgn.perception.scene_parser import SceneParser
+    from mgn.perception.image_parser import SceneParser
     from mgn.reports.accuracy import format_parser_score
 
     assert files.images and files.scenes

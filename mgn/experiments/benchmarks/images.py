@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from mgn.experiments.timing import Row, rate
-from mgn.perception.scene_parser import SceneParser
+from mgn.perception.image_parser import SceneParser
 from mgn.synthesis.dataset import make_scenes
 from mgn.synthesis.render.folder import render_images
 from mgn.synthesis.render.picture import render

@@ -19,7 +19,7 @@ from mgn.experiments.cogent.presets import Preset
 from mgn.io.model_folder import find_model, read_config
 from mgn.io.output import PathLike, atomic_path
 from mgn.perception.detectors import detect_regions
-from mgn.perception.scene_parser import KIND, ParserConfig, SceneParser
+from mgn.perception.image_parser import KIND, ParserConfig, SceneParser
 from mgn.synthesis.dataset import make_questions, make_scenes
 from mgn.synthesis.render.folder import render_images
 from mgn.synthesis.scenes import PALETTES

@@ -28,7 +28,7 @@ from mgn.experiments.cogent.data import (
 from mgn.experiments.cogent.presets import PRESETS
 from mgn.experiments.cogent.probes import probe
 from mgn.io.output import PathLike, claim_folder
-from mgn.perception.scene_parser import SceneParser
+from mgn.perception.image_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.interface import Reasoner
 from mgn.reports.cogent import BOTH, DISENTANGLED, EQUIVARIANT, MGN, MGN_LONGER, PLAIN, CogentResult

@@ -20,7 +20,7 @@ from mgn.experiments.cogent.data import Part, check_parser, is_new, make_release
 from mgn.experiments.cogent.presets import PRESETS
 from mgn.experiments.cogent.slots import Objects, find_objects, probe_slots, slots_of
 from mgn.io.output import PathLike, claim_folder
-from mgn.perception.scene_parser import SceneParser
+from mgn.perception.image_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reports.sweep import SweepResult, Trial
 from mgn.training.deal.recipe import train_deal

@@ -9,9 +9,9 @@ from tqdm import tqdm
 from executor.scene import Scene
 from mgn.io.encoding import format_suffix, open_output
 from mgn.io.output import PathLike
-from mgn.perception.parsed_folder import ParsedFolder, listed_images
+from mgn.perception.folder_listing import ParsedFolder, listed_images
+from mgn.perception.image_parser import SceneParser
 from mgn.perception.photographs.scenes import PhotoScene
-from mgn.perception.scene_parser import SceneParser
 from programs.errors import InputError
 
 

@@ -14,13 +14,13 @@ from mgn.io.model_folder import SHIPPED, find_model, read_model
 from mgn.io.output import PathLike
 from mgn.nn.default_device import for_large_model
 from mgn.perception.example import Example
+from mgn.perception.image_parser import PHOTO_PARSER, SceneParser
 from mgn.perception.photographs.detector import OpenDetector
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork
 from mgn.perception.photographs.recogniser import Recogniser
 from mgn.perception.photographs.scenes import plain_scene
 from mgn.perception.photographs.sighting import Sighting
 from mgn.perception.photographs.vocabulary import Vocabulary
-from mgn.perception.scene_parser import PHOTO_PARSER, SceneParser
 
 
 class PhotoParser(SceneParser):

@@ -17,7 +17,7 @@ from mgn.evaluation.answering import check_pairing
 from mgn.io.output import PathLike
 from mgn.perception.detectors import open_detector
 from mgn.perception.hub_detector import DEFAULT_DETECTOR
-from mgn.perception.scene_parser import DEFAULT_PARSER
+from mgn.perception.image_parser import DEFAULT_PARSER
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, RegionSpec
 from mgn.reasoners.deal.words import split_words, word_pairs

@@ -14,7 +14,7 @@ from mgn.datasets.clevr.scenes import read_scenes
 from mgn.datasets.image_folder import ImageFolder
 from mgn.io.model_folder import write_model
 from mgn.io.output import PathLike
-from mgn.perception.scene_parser import KIND, ParserConfig, load_parser
+from mgn.perception.image_parser import KIND, ParserConfig, load_parser
 from mgn.synthesis.camera import FOCAL_LENGTH, HEIGHT, WIDTH, Camera
 from mgn.synthesis.render.picture import Picture
 from mgn.synthesis.scenes import RADII

@@ -20,6 +20,7 @@ from mgn.io.image_names import image_key
 from mgn.io.images import read_image
 from mgn.io.model_folder import write_model
 from mgn.io.output import PathLike
+from mgn.perception.image_parser import PHOTO_PARSER
 from mgn.perception.photographs.detector import OpenDetector, thumbnail_of
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork, PhotoSettings
 from mgn.perception.photographs.parser import PhotoParser
@@ -28,7 +29,6 @@ from mgn.perception.photographs.recogniser import SCALE, Recogniser
 from mgn.perception.photographs.scenes import plain_scene
 from mgn.perception.photographs.sighting import Sighting
 from mgn.perception.photographs.vocabulary import Vocabulary, embed_words
-from mgn.perception.scene_parser import PHOTO_PARSER
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run

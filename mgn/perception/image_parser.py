@@ -1,0 +1,148 @@
+"""An image parser from its folder, turned on files and on examples."""
+
+import os
+import warnings
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image
+from tqdm import tqdm
+
+from executor.scene import Scene
+from mgn.io.image_names import split_and_index
+from mgn.io.images import ImageError, ImageSource, read_image
+from mgn.io.model_folder import CONFIG, WEIGHTS, find_model, read_model
+from mgn.io.output import PathLike
+from mgn.io.stamps import file_stamp
+from mgn.perception.example import Example, not_clevr
+from parsers.image.plausibility import doubt
+from parsers.image.settings import ParserSettings
+from programs.errors import InputError
+
+if TYPE_CHECKING:
+    from parsers.image.parser import ImageParser
+
+KIND, DEFAULT_PARSER = "parser", "parser"
+PHOTO_PARSER = "photo-parser"  # a kind of folder, and the shipped one's name
+BATCH = 4  # more images at once fall out of the processor's cache
+REMEMBERED = 16_384  # scenes; CLEVR's val and test splits have 15,000 each
+
+
+class NotClevrWarning(UserWarning):
+    """A picture is plainly no CLEVR scene, so what the parser sees in it means nothing."""
+
+
+@dataclass(frozen=True)
+class ParserConfig:
+    settings: ParserSettings
+    training: dict[str, object]  # the command, data and seed that made it, and its validation figures
+
+
+def load_parser(name: PathLike, device: str = "cpu") -> "ImageParser":
+    """The parser in a folder, or the shipped one of that name."""
+    from mgn.nn.devices import find_device
+    from parsers.image.parser import ImageParser
+
+    parser = read_model(find_model(name), KIND, ParserConfig, lambda config: ImageParser(config.settings))
+    return parser.to(find_device(device)).eval()
+
+
+class SceneParser:
+    """Sees scenes in images. The parser, a folder or a shipped one's name, loads when first needed.
+
+    ``failures`` maps each file that could not be read to the cause.
+    """
+
+    kind, batch, remembered = KIND, BATCH, REMEMBERED
+    clear: str | None = None  # the colour of wholly transparent pixels
+
+    def __init__(self, parser: PathLike | None = None, device: str = "cpu") -> None:
+        self.name, self.device = parser or DEFAULT_PARSER, device
+        self.failures: dict[Path, str] = {}
+        self._seen: OrderedDict[tuple[Path, str], Scene | None] = OrderedDict()  # by file and content
+
+    @cached_property
+    def parser(self) -> "ImageParser":
+        from parsers.image.layers import fold_normalization
+
+        parser = load_parser(self.name, self.device)
+        fold_normalization(parser)
+        return parser
+
+    @property
+    def stamp(self) -> str:
+        """Changes when the parser does."""
+        return " ".join(file_stamp(find_model(self.name) / name) for name in (CONFIG, WEIGHTS))
+
+    def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
+        """Of upright RGB pictures."""
+        scenes = self.parser.parse(list(pictures))
+        return [
+            replace(scene, doubt=doubt(picture, scene))
+            for picture, scene in zip(pictures, scenes, strict=True)
+        ]
+
+    def see(self, image: ImageSource) -> Scene:
+        """The scene in a file, a PIL image or an array."""
+        scene = next(self.see_all([image]))
+        if scene is None:
+            raise InputError(self.failures[Path(str(image))])
+        return scene
+
+    def see_all(self, images: Iterable[ImageSource]) -> Iterator[Scene | None]:
+        """A scene for each image, a few at a time; None for a file that cannot be read."""
+        stream = iter(images)
+        while sources := list(islice(stream, self.batch)):
+            pictures = {}
+            for index, source in enumerate(sources):
+                try:
+                    pictures[index] = read_image(source, self.clear)
+                except ImageError as error:
+                    if not isinstance(source, str | os.PathLike):
+                        raise
+                    self.failures[Path(source)] = str(error)
+            scenes = iter(self.parse(list(pictures.values())) if pictures else ())
+            for index, source in enumerate(sources):
+                yield _finished(next(scenes), source) if index in pictures else None
+
+    def with_scenes(self, examples: Sequence[Example]) -> list[Example]:
+        """The examples, with a scene for each that has only an image. No recent image is parsed again."""
+        paths = dict.fromkeys(e.image for e in examples if e.scene is None and e.image)
+        keys = {path: (path, file_stamp(path)) for path in paths}
+        new = [key for key in keys.values() if key not in self._seen]
+        found = self.see_all(path for path, _ in new)
+        # Only slow work is worth a bar, and only on a terminal.
+        self._seen.update(
+            zip(
+                new,
+                tqdm(found, total=len(new), unit="image", leave=False, disable=None, delay=5),
+                strict=True,
+            )
+        )
+        seen = [
+            replace(example, scene=self._seen[keys[example.image]])
+            if example.scene is None and example.image
+            else example
+            for example in examples
+        ]
+        for key in keys.values():
+            self._seen.move_to_end(key)
+        while len(self._seen) > self.remembered:
+            self._seen.popitem(last=False)
+        return seen
+
+
+def _finished(scene: Scene, source: ImageSource) -> Scene:
+    """Name the scene after its file, and warn if the picture is none of CLEVR's."""
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if message := not_clevr(scene, path or "the image"):
+        warnings.warn(message, NotClevrWarning, stacklevel=3)
+    if path is None:
+        return scene
+    split, index = split_and_index(path.name)
+    return replace(scene, image_index=index, image_filename=path.name, split=split)
