@@ -1,24 +1,72 @@
 """Which world a scene belongs to, and the scene as that world describes it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
-from executor.scene import Relationships, Scene, SceneError, spatial_relationships
+from executor.scene import Relationships, Scene, SceneError, SceneObject, spatial_relationships
 from programs.world import World
+
+_SAMPLE = 100  # scenes that show which world a whole set is of
+_NOUN_ATTRIBUTES = ("kind", "type", "category", "class", "shape")
+
+
+def world_of(scene: Scene, worlds: Sequence[World]) -> World:
+    """The first world that the scene belongs to, or else the last."""
+    return common_world([scene], worlds)
+
+
+def common_world(scenes: Iterable[Scene], worlds: Sequence[World]) -> World:
+    """The first world that all of the first hundred scenes belong to, or else the last."""
+    sample = list(islice(scenes, _SAMPLE))
+    fitting = (world for world in worlds[:-1] if all(belongs_to(scene, world) for scene in sample))
+    return next(fitting, worlds[-1])
 
 
 def belongs_to(scene: Scene, world: World) -> bool:
-    """Whether the world lists all that the scene states: each object's values, and each edge."""
-    listed = set(world.values)
-    for item in scene.objects:
-        values = {(name, item.value_of(name, known)) for name, known in world.attributes.items()}
-        if not values <= listed or len(item.holding) != len(values):
-            return False
-    return all(edge.label in world.relations for edge in scene.edges)
+    """Whether the world admits all that the scene states.
+
+    A closed scene may lack an attribute, which is an error only once that is needed. An open one must
+    give each object every attribute that the world requires.
+    """
+    if scene.relationships and not any(map(world.admits_relation, scene.relationships)):
+        return False
+    if not scene.is_open:
+        return all(world.admits_values(item.attributes.items()) for item in scene.objects)
+    if world.required_attributes and not all(_has_just_its_values(item, world) for item in scene.objects):
+        return False
+    return all(world.admits_relation(edge.label) for edge in scene.edges)
+
+
+def _has_just_its_values(item: SceneObject, world: World) -> bool:
+    values = [(name, item.value_of(name, known) or "") for name, known in world.attributes.items()]
+    return len(item.holding) == len(values) and world.admits_values(values)
 
 
 def closed_scene(scene: Scene, world: World) -> Scene:
+    """The scene as the world describes scenes: by the attributes that it requires, or else by names and
+    labels. One that is so already is returned as it is."""
+    return _with_values(scene, world) if world.required_attributes else _with_names(scene)
+
+
+def _with_names(scene: Scene) -> Scene:
+    objects = tuple(map(_named, scene.objects))
+    changed = any(new is not old for new, old in zip(objects, scene.objects, strict=True))
+    return replace(scene, objects=objects) if changed else scene
+
+
+def _named(item: SceneObject) -> SceneObject:
+    """An object that has attributes alone is named after its kind or shape, or else its last attribute."""
+    attributes = item.attributes
+    if item.labels or "name" in attributes or not attributes:
+        return replace(item, labels=()) if item.labels is None else item
+    noun = next((name for name in _NOUN_ATTRIBUTES if name in attributes), list(attributes)[-1])
+    return replace(item, attributes={**attributes, "name": attributes[noun].replace("_", " ")}, labels=())
+
+
+def _with_values(scene: Scene, world: World) -> Scene:
     """Each object with its likeliest value of each attribute, and the world's relations alone."""
-    if world.open or not scene.is_open:
+    if not scene.is_open:
         return scene
     objects = []
     for index, item in enumerate(scene.objects):

@@ -9,7 +9,6 @@ from executor.scene import Scene as Scene
 from executor.scene import SceneEdge as SceneEdge
 from executor.scene import SceneObject as SceneObject
 from executor.soft.executor import SoftExecution as SoftExecution
-from executor.soft.executor import execute_soft as execute_soft
 from mgn.captions.checker import CaptionChecker as CaptionChecker
 from mgn.datasets.clevr.conversion import convert_questions as convert_questions
 from mgn.datasets.clevr.conversion import convert_scenes as convert_scenes
@@ -91,6 +90,7 @@ from mgn.reports.closure import draw_closure as draw_closure
 from mgn.reports.debugging import review as review
 from mgn.reports.explain import explain as explain
 from mgn.running import execute as execute
+from mgn.running import execute_soft as execute_soft
 from mgn.synthesis.dataset import make_closure_tests as make_closure_tests
 from mgn.synthesis.dataset import make_data as make_data
 from mgn.synthesis.dataset import make_questions as make_questions

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from executor.closing import closed_scene
-from executor.scene import Scene
+from executor.closing import closed_scene, world_of
 from mgn.captions.claims import refuse_classes
-from mgn.datasets.clevr.scenes import as_scene
+from mgn.datasets.given_scenes import SceneLike, as_scene
 from mgn.matching.graphs import decide, match
 from mgn.matching.result import Match
-from mgn.reasoners.interface import Reasoner
+from mgn.reasoners.interface import Reasoner, worlds_of
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.lexicon import TextError
@@ -24,11 +23,13 @@ class Grounding(NamedTuple):
     match: Match  # its nodes are indices into the two graphs
 
 
-def ground(scene: Scene, text: str, model: Reasoner | None = None, world: World = CLEVR) -> Grounding:
+def ground(scene: SceneLike, text: str, model: Reasoner | None = None, world: World = CLEVR) -> Grounding:
     """Without a model, by `match` untrained on the graphs of ``world``."""
     parser = getattr(model, "text_parser", None) or TextParser(world)
-    world = model.world if model else world
-    graph, target = parser.parse(text), scene_graph(closed_scene(as_scene(scene, world), world))
+    worlds = worlds_of(model) if model else (world,)
+    scene = as_scene(scene, worlds)
+    world = world_of(scene, worlds)
+    graph, target = parser.parse(text), scene_graph(closed_scene(scene, world))
     if not graph.nodes:
         raise TextError("the text names no object, so there is nothing to match")
     refuse_classes(graph, world)

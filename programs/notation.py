@@ -10,14 +10,13 @@ from programs.catalogue import Function
 from programs.clevr import CLEVR
 from programs.errors import ProgramError, UnknownFunctionError, suggestion
 from programs.numbered import NUMBERED, numbered_object
-from programs.operations import SET, built_in
+from programs.operations import SET
 from programs.program import MAX_DEPTH, MAX_STEPS, Program
 from programs.world import World
 
 ProgramLike = Program | str | Sequence[str] | Sequence[Mapping[str, Any]]
 Node = tuple[str, Sequence[str], Sequence[int]]  # a function's name, its values, its inputs
 
-_ANY_ARGUMENT = ["filter[...]", "relate[...]", "query_...", "same_...", "equal_..."]
 _MOST_LISTED = 20
 _TOKEN = re.compile(r"(\w+)(?:\s*\[([^\[\]]*)\])?")
 _LEXEME = re.compile(rf"{_TOKEN.pattern}|{NUMBERED.pattern}|\S")
@@ -167,7 +166,7 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
     function = catalogue.by_token.get(token) or numbered_object(token)
     if function is None:
         match = _TOKEN.fullmatch(token.strip().lower())
-        names = catalogue.names(wanted) + (_ANY_ARGUMENT if world.open else [])
+        names = world.function_names(wanted)
         if match is None:
             _fail(unit, position, f"a function is missing: found {_quoted(token)}", names)
         name, value = match[1], (match[2] or "").strip().strip("'\"")
@@ -175,7 +174,7 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
         if function is None:
             if name not in catalogue.names():
                 problem = f"unknown function {_quoted(name)}{suggestion(name, names)}"
-                if name == "filter" or (world.open and name in built_in()):
+                if name == "filter" or world.takes_any_word(name):
                     problem = f"{name} needs one of the world's words in brackets"
                 _fail(unit, position, problem, names, UnknownFunctionError)
             values = catalogue.values(name)

@@ -24,6 +24,7 @@ from programs.operations import BASIC_TYPES, Operation, built_in
 from programs.user_functions import UserFunction, user_function
 
 _MOST_BOUND = 2**14  # functions that an open world remembers
+_ANY_ARGUMENT = ["filter[...]", "relate[...]", "query_...", "same_...", "equal_..."]
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,14 @@ class World:
             return next((by_token[token] for token in tokens if token in by_token), None)
         return self._bound(name, value)
 
+    def takes_any_word(self, name: str) -> bool:
+        """Whether there is a function ``name`` whose brackets may hold a word that is listed nowhere."""
+        return self.find_function(name, "any word") is not None
+
+    def function_names(self, output: str | None = None) -> list[str]:
+        """To show to a user: those that give the type ``output``, and the forms that take any argument."""
+        return self.catalogue.names(output) + (_ANY_ARGUMENT if self.open else [])
+
     @cached_property
     def _bound(self) -> Memo[Function | None]:
         return Memo(self._bind, _MOST_BOUND)
@@ -217,6 +226,22 @@ class World:
                 if members and members <= values.keys():
                     labels[attribute][name] = self.covered(name)
         return labels
+
+    @property
+    def required_attributes(self) -> tuple[str, ...]:
+        """Those for which each object must have one listed value. They are then all that describes it."""
+        return () if self.open else tuple(self.attributes)
+
+    def admits_values(self, values: Iterable[tuple[str, str]]) -> bool:
+        """Whether objects may have these values, each given with its attribute."""
+        return self.open or self._listed_values.issuperset(values)
+
+    def admits_relation(self, relation: str) -> bool:
+        return self.open or relation in self.relations
+
+    @cached_property
+    def _listed_values(self) -> frozenset[tuple[str, str]]:
+        return frozenset(self.values)
 
     def require_closed(self, purpose: str) -> None:
         if self.open:

@@ -11,60 +11,82 @@ import pytest
 
 import mgn
 from mgn.cli.main import main
+from tests.test_interface import commands
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+RELEASED = ROOT / "tests/format-2/manual"  # the code that the manual of 0.2 showed
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    return [code for _, code in steps(ROOT / page, language)]
 
 
-@pytest.mark.parametrize(
-    ("page", "folder"),
-    [
-        ("README.md", "."),
-        *(
-            (f"docs/{name}.md", ".")
-            for name in (
-                "python",
-                "programs",
-                "matching",
-                "explain",
-                "worlds",
-                "extending",
-                "scene-graphs",
-                "everyday",
-                "images",
-                "evaluation",
-            )
-        ),
-        ("docs/debugging.md", "examples/debugging"),
-        ("docs/data.md", "examples/debugging"),
-    ],
-)
-def test_the_snippets_own_assertions_hold(page, folder, monkeypatch):
-    monkeypatch.chdir(ROOT / folder)
-    code = "\n".join(blocks(page, "python"))
-    assert "assert" in code
-    exec(code, {})
+def steps(page, languages):
+    return re.findall(rf"(?s)```({languages})\n(.*?)```", page.read_text("utf-8"))
 
 
-def test_the_tutorial_runs_from_top_to_bottom(cli, tmp_path, monkeypatch):
-    for name in ("mgn", "examples"):
-        (tmp_path / name).symlink_to(ROOT / name)
-    monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs/tutorial.md").read_text("utf-8").replace("\\\n", "")
-    variables, results = {}, []
-    for language, code in re.findall(r"(?s)```(sh|python)\n(.*?)```", text)[1:]:  # the first installs
-        if language == "python":
-            exec(code, variables)
-        else:
-            results += [cli(*shlex.split(line)[1:]) for line in code.splitlines()]
-    assert [result.exit_code for result in results] == [0] * 5
-    assert results[0].stdout.split()[:2] == ["answer", "2"]
+def steps_to_run(page):
+    """The tutorial's commands make what its Python reads. Its first step installs."""
+    return steps(page, "sh|python")[1:] if page.name == "tutorial.md" else steps(page, "python")
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    """Runs steps of a page in the folder that it assumes, and returns the results of the commands."""
+
+    def follow_steps(page, some):
+        for name in ("mgn", "examples"):
+            (tmp_path / name).symlink_to(ROOT / name)
+        monkeypatch.chdir(
+            ROOT / "examples/debugging" if page.name in ("debugging.md", "data.md") else tmp_path
+        )
+        variables, results = {}, []
+        for language, code in some:
+            if language == "python":
+                exec(code, variables)
+            else:
+                results += [cli(*shlex.split(line)[1:]) for line in code.replace("\\\n", "").splitlines()]
+        assert [result.stderr for result in results if result.exit_code] == []
+        return results
+
+    return follow_steps
+
+
+# The page on photographs needs the hub's models.
+RUN_PAGES = [page for page in PAGES if steps(page, "python") and page.name != "photographs.md"]
+
+
+@pytest.mark.parametrize("page", [page for page in RUN_PAGES if page != TUTORIAL], ids=lambda page: page.name)
+def test_the_snippets_own_assertions_hold(page, follow):
+    assert "assert" in "".join(blocks(page, "python"))
+    follow(page, steps_to_run(page))
+
+
+def test_the_tutorial_runs_from_top_to_bottom(follow, tmp_path):
+    results = follow(TUTORIAL, steps_to_run(TUTORIAL))
+    assert len(results) == 5 and results[0].stdout.split()[:2] == ["answer", "2"]
     assert len((tmp_path / "runs/pairs.csv").read_text().splitlines()) == 1 + 77
+
+
+@pytest.mark.parametrize("page", sorted(RELEASED.glob("*.md")), ids=lambda page: page.name)
+def test_the_released_manuals_snippets_still_run(page, follow):
+    """Those that today's manual has word for word run above, and here only if a later one needs them."""
+    todays = {step for other in RUN_PAGES for step in steps_to_run(other)}
+    needed = steps_to_run(page)
+    while needed and needed[-1] in todays:
+        needed.pop()
+    follow(page, needed)
+
+
+def test_the_released_manuals_names_commands_and_flags_still_exist():
+    calls = set(commands(main, "mgn"))
+    flags = {call.split()[-1] for call in calls}
+    names = {f"mgn.{name}" for name in mgn.__all__}
+    shown = (RELEASED / "shown.txt").read_text("utf-8").splitlines()
+    assert sorted(set(shown) - calls - flags - names) == []
 
 
 def test_the_site_builds_with_every_public_name_and_loads_nothing_from_elsewhere(tmp_path):

@@ -19,7 +19,7 @@ from mgn.matching.graphs import match
 from mgn.perception.example import Example
 from mgn.reasoners.asking import Asking, examples_of
 from mgn.reasoners.interface import Prediction
-from mgn.reasoners.loading import DEFAULT_MODEL, load, model_for
+from mgn.reasoners.loading import DEFAULT_MODEL, load
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reports.alignment import COLUMNS, describe_network, pairs_of, pairs_table, summary
 from mgn.reports.explain import Explanation, explain_example, explain_program, image_of
@@ -32,7 +32,6 @@ SAMPLES = {
     "A picture of shapes": (PICTURE, QUESTIONS[0]),
     "A living room's scene graph": (GRAPH, GRAPH_QUESTIONS[0]),
 }
-AUTOMATIC = "automatic"
 STAGES = 3  # that a job reports, at most
 _SHIPPED = (DEFAULT_MODEL, GQA, "clevr", "clevr-exact", "deal")
 _PAIRS_SHOWN = 200
@@ -52,9 +51,9 @@ class Jobs:
     """``models`` are offered beside the shipped ones. The page can name no others."""
 
     def __init__(self, models: Sequence[str], device: str) -> None:
-        self.models = {AUTOMATIC: None} | {name: SHIPPED / name for name in _SHIPPED}
+        self.models = {name: SHIPPED / name for name in _SHIPPED}
         self.models |= {name: find_model(name) for name in models}
-        self.first, self.device = models[0] if models else AUTOMATIC, device
+        self.first, self.device = models[0] if models else DEFAULT_MODEL, device
         self._load = lru_cache(8)(lambda folder: load(folder, device))
         self._checker = lru_cache(8)(lambda folder: CaptionChecker.load(folder, device))
         self._look = lru_cache(8)(self._example)  # a photograph takes seconds
@@ -75,7 +74,7 @@ class Jobs:
         if example.scene is None or not (isinstance(model, MGN) and judges_captions(model.config)):
             raise InputError(f"{subject.model} judges no captions; choose {DEFAULT_MODEL} or {GQA}")
         report("Judging")
-        verdict = self._checker(self._folder(subject)).check(example.scene, caption)
+        verdict = self._checker(self.models[subject.model]).check(example.scene, caption)
         example = replace(example, question=caption)
         # A caption of several sentences, or whose "the" fits several objects, has no one program to show.
         (asked,) = model.predict([example])
@@ -96,15 +95,12 @@ class Jobs:
 
     def _open(self, subject: Subject, report: Report) -> tuple[Asking, Example, Image.Image | None]:
         report("Loading the model")
-        model = self._load(self._folder(subject))
+        model = self._load(self.models[subject.model])
         report(f"Reading {subject.source.name}")
         return model, self._look(subject), image_of(subject.source)
 
-    def _folder(self, subject: Subject) -> Path:
-        return Path(model_for(self.models[subject.model], subject.source) or SHIPPED / DEFAULT_MODEL)
-
     def _example(self, subject: Subject) -> Example:
-        model = self._load(self._folder(subject))
+        model = self._load(self.models[subject.model])
         return examples_of(model, subject.source, ["What?"], subject.image_index, None, self.device)[0]
 
 

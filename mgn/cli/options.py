@@ -30,7 +30,7 @@ model = click.option(
 world = click.option(
     "--world",
     type=PATH,
-    help="clevr, super-clevr, gqa, open, or a world file.  [default: clevr; gqa for its scenes]",
+    help="clevr, super-clevr, gqa, open, or a world file.  [default: clevr, unless the scenes show another]",
 )
 image_index = click.option("--image-index", type=int, help="Which scene, if the file holds several.")
 

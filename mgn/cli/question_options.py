@@ -1,7 +1,7 @@
 """The options that name questions and what they are about, shared by ``predict``, ``eval`` and ``data``."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,15 +76,16 @@ class Files:
         if not (self.scenes or self.images or self.regions):
             raise click.UsageError("give --scenes or --images, or for DEAL --regions")
 
-    def iter_questions(self, world: "World") -> "Iterator[Question]":
-        from mgn.datasets.questions import iter_questions
-
-        return iter_questions(self.require_questions(), world, self.vocabulary, self.annotations)
-
-    def read_scenes(self, world: "World") -> "Scenes | None":
+    def read(self, worlds: "Sequence[World]") -> "tuple[Iterator[Question], Scenes | None, World]":
+        """The questions and their scenes, and the one of ``worlds`` that the scenes are of."""
         from mgn.datasets.clevr.scenes import read_scenes
+        from mgn.datasets.questions import iter_questions
+        from mgn.evaluation.answering import worlds_for
 
-        return read_scenes(self.scenes, world) if self.scenes else None
+        scenes = read_scenes(self.scenes, worlds) if self.scenes else None
+        worlds = worlds_for(scenes, worlds)
+        questions = iter_questions(self.require_questions(), worlds, self.vocabulary, self.annotations)
+        return questions, scenes, worlds[0]
 
     def read_regions(self) -> "RegionStore | None":
         from mgn.datasets.region_store import RegionStore

@@ -10,7 +10,7 @@ from mgn.cli import options, question_options
 
 if TYPE_CHECKING:
     from executor.scene import Scene
-    from programs.world import World
+    from mgn.datasets.worlds import Worlds
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Sources:
     parser: str | None
     device: str
 
-    def load(self, source: str | Path, world: "World", index: int | None = None) -> "Scene":
+    def load(self, source: str | Path, world: "Worlds", index: int | None = None) -> "Scene":
         """``index`` takes the place of ``--image-index``."""
         from mgn.perception.sources import load_scene
 

@@ -49,7 +49,7 @@ def read_labels(
     attributes: dict[str, str] = {}
     labels: list[Label] = []
     for name, held in fields.items():
-        if name in skipped or (name not in _OF_NO_ATTRIBUTE and not _is_about_words(held)):
+        if name in skipped or (name not in _OF_NO_ATTRIBUTE and not is_about_words(held)):
             continue
         attribute = "" if name in _OF_NO_ATTRIBUTE else name
         try:
@@ -68,7 +68,7 @@ def read_labels(
     return attributes, tuple(labels)
 
 
-def _is_about_words(held: Any) -> bool:
+def is_about_words(held: Any) -> bool:
     """As against a number, coordinates, or a record of its own such as a part."""
     if isinstance(held, dict):
         nested = any(isinstance(value, dict | list) for value in held.values())

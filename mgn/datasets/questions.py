@@ -8,15 +8,15 @@ from typing import Literal, TextIO
 from mgn.datasets.clevr.questions import clevr_questions
 from mgn.datasets.closure import is_closure_file
 from mgn.datasets.gqa.factual import HEADER, iter_factual
+from mgn.datasets.gqa.programs import has_gqa_functions
 from mgn.datasets.gqa.questions import iter_gqa, iter_sgl, sgl_files
 from mgn.datasets.records import PhotoSet, Question
 from mgn.datasets.vqa import find_annotations, iter_vqa
+from mgn.datasets.worlds import Worlds, as_worlds
 from mgn.io.decoding import is_table, json_records, open_text, without_collection
 from mgn.io.output import PathLike
 from mgn.io.tables import table_records
-from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import World
 
 _HEAD = 2**16  # characters in which a file shows what it is; these files are too large to decode twice
 _FIELD = re.compile(r'"(\w+)"\s*:')
@@ -25,12 +25,14 @@ _MAPPING_OF_IDS = re.compile(r'\s*\{\s*"(?!info")[^"]*"\s*:\s*\{')
 
 def read_questions(
     path: PathLike,
-    world: World = CLEVR,
+    world: Worlds = None,
     vocabulary: PathLike | None = None,
     annotations: PathLike | None = None,
 ) -> list[Question]:
     """All questions of a file, or of GQA-SGL's folder, in order.
 
+    Of several worlds, GQA's programs are read in the first that has their functions, and all others in the
+    first. The default is CLEVR's, and then ``gqa``.
     ``vocabulary`` is that of an h5 file, and ``annotations`` are VQAv2's, if they are not beside it.
     """
     with without_collection():
@@ -39,11 +41,13 @@ def read_questions(
 
 def iter_questions(
     path: PathLike,
-    world: World = CLEVR,
+    world: Worlds = None,
     vocabulary: PathLike | None = None,
     annotations: PathLike | None = None,
 ) -> Iterator[Question]:
     """The questions one by one. JSON Lines, tables and h5 are read in flat memory."""
+    worlds = as_worlds(world)
+    world, for_photographs = worlds[0], next(filter(has_gqa_functions, worlds), worlds[0])
     if Path(path).is_dir():
         for file in sgl_files(path):
             yield from iter_questions(file, annotations=annotations)
@@ -60,11 +64,11 @@ def iter_questions(
         elif annotations:
             raise InputError("is not VQAv2's file of questions, so it takes no annotations")
         elif dataset == "GQA":
-            yield from iter_gqa(text, world)
+            yield from iter_gqa(text, for_photographs)
         elif dataset == "GQA-SGL":
             yield from iter_sgl(text, path)
         elif dataset == "FACTUAL":
-            yield from iter_factual(text, world)
+            yield from iter_factual(text, for_photographs)
         elif is_table(text, path):
             records = table_records(text, ["question"], ("image_filename", "question", "answer"))
             yield from clevr_questions(records, None, world, is_closure_file(path))

@@ -44,6 +44,11 @@ class Spelling:
         text = plain_word(word)
         return next((words[text] for words in self._values.values() if text in words), text)
 
+    def is_value(self, word: object) -> bool:
+        """Whether it says a value of any attribute."""
+        text = plain_word(word)
+        return any(text in words for words in self._values.values())
+
     def value(self, attribute: str, word: object) -> str:
         words = self._values[attribute]
         text = plain_word(word)

@@ -1,5 +1,7 @@
 """Our worlds by name, and a user's from a JSON file."""
 
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +18,9 @@ from programs.world import OPEN, Relation, World
 
 GQA = "gqa"  # its lists of classes are data, and ship beside the models
 WORLDS = {"clevr": CLEVR, "super-clevr": SUPER_CLEVR, "open": OPEN}
+
+# One world; several, of which the first that fits is taken; or None for `usual_worlds`.
+Worlds = World | Sequence[World] | None
 
 
 class _WorldFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -63,8 +68,25 @@ def read_world(path: PathLike | None) -> World:
         )
 
 
+@cache
+def usual_worlds() -> tuple[World, ...]:
+    """Where no world is named: CLEVR's and Super-CLEVR's for their scenes, and GQA's open one for others."""
+    return CLEVR, SUPER_CLEVR, read_world(SHIPPED / GQA / "world.json")
+
+
+def as_worlds(world: Worlds) -> tuple[World, ...]:
+    if world is None:
+        return usual_worlds()
+    return (world,) if isinstance(world, World) else tuple(world)
+
+
+def named_worlds(name: PathLike | None) -> tuple[World, ...]:
+    """The world of a name or a file alone, or else the usual ones."""
+    return usual_worlds() if name is None else (read_world(name),)
+
+
 def world_for(world: PathLike | None, scenes: object) -> World:
-    """The world that was named or else that of the file ``scenes``: GQA's for one of its, or CLEVR's."""
+    """The world to train in: the named one, or else GQA's for a file of its ``scenes``, or CLEVR's."""
     return read_world(GQA if world is None and is_gqa_scene_file(scenes) else world)
 
 

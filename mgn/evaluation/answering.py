@@ -1,21 +1,24 @@
 """Putting a file's questions to a reasoner, a few thousand at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from executor.closing import common_world
 from executor.interpreter import run
 from executor.scene import Scene, SceneError
+from mgn.datasets.given_scenes import ScenesLike, as_scenes
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
-from mgn.perception.pipeline import perception_of
+from mgn.perception.pipeline import Perception, perception_of
 from mgn.perception.scene_parser import ParserLike
-from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
+from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner, worlds_of
 from programs.errors import InputError, UnimplementedError
+from programs.world import World
 
 if TYPE_CHECKING:
     from mgn.datasets.region_store import RegionStore
@@ -45,7 +48,7 @@ def predict(
     reasoner: Reasoner,
     /,
     questions: Iterable[Question],
-    scenes: Scenes | None = None,
+    scenes: "ScenesLike | None" = None,
     images: PathLike | None = None,
     *,
     regions: "RegionStore | None" = None,
@@ -53,11 +56,14 @@ def predict(
 ) -> Iterator[Answered]:
     """An answer or an error for each question, in order: from ``regions``, else ``images``, else ``scenes``.
 
+    ``scenes`` are `Scenes`; a list of scenes in any form, or a mapping to them from image indices or names;
+    or the one scene that all questions are about.
     ``parser`` reads the images: a `SceneParser`, a folder or a name.
     """
     check_reasoner(reasoner)
     folder = None if images is None else ImageFolder(images)
-    perception = perception_of(reasoner, parser, getattr(reasoner, "device", "cpu"))
+    scenes = None if scenes is None else as_scenes(scenes, worlds_of(reasoner))
+    perception = perception_for(reasoner, parser, scenes)
     if perception.detector and regions is not None:
         regions.check_detector(perception.detector.name)
     for chunk in chunks(questions):
@@ -74,6 +80,17 @@ def predict(
         for question, example in zip(chunk, examples, strict=True):
             cause = perception.failure(example)
             yield Answered(question, Prediction(None, error=cause) if cause else next(given), example)
+
+
+def worlds_for(scenes: Scenes | None, worlds: Sequence[World]) -> Sequence[World]:
+    """The one of ``worlds`` that the scenes are of. Without scenes, all remain."""
+    return [common_world(scenes.values(), worlds)] if scenes else worlds
+
+
+def perception_for(reasoner: Reasoner, parser: ParserLike, scenes: Scenes | None) -> Perception:
+    """Gold ``scenes`` show whether their images are CLEVR's renders or photographs."""
+    world = worlds_for(scenes, worlds_of(reasoner))[0]
+    return perception_of(reasoner, parser, getattr(reasoner, "device", "cpu"), world)
 
 
 def predictions_of(reasoner: Reasoner, examples: list[Example]) -> list[Prediction]:

@@ -10,11 +10,12 @@ from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import RegionStore
 from mgn.datasets.scenes import Scenes
+from mgn.datasets.worlds import Worlds, as_worlds
+from mgn.evaluation.answering import worlds_for
 from mgn.evaluation.scoring import question_type
 from mgn.io.output import PathLike
 from parsers.text.lexicon import MAX_QUESTION_LENGTH, check_question
 from parsers.text.parser import TextParser
-from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.world import World
 
@@ -47,11 +48,13 @@ def check_data(
     questions: Iterable[Question],
     scenes: Scenes | None = None,
     images: PathLike | None = None,
-    world: World = CLEVR,
+    world: Worlds = None,
     regions: RegionStore | None = None,
 ) -> DataCheck:
     """Count the questions and their answers, and find the faults, in one pass."""
-    check, words = DataCheck(), None if world.open else _Words(world)
+    world = worlds_for(scenes, as_worlds(world))[0]
+    # Where objects need not be described by listed values, no word is unknown.
+    check, words = DataCheck(), _Words(world) if world.required_attributes else None
     folder = None if images is None else ImageFolder(images)
     indices, pictures, families = set(), set(), set()
     for question in questions:

@@ -20,7 +20,15 @@ from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.questions import iter_questions, question_files
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import INDEX, ROWS, RegionStore
-from mgn.evaluation.answering import Answered, check_pairing, chunks, predict, predictions_of
+from mgn.evaluation.answering import (
+    Answered,
+    check_pairing,
+    chunks,
+    perception_for,
+    predict,
+    predictions_of,
+    worlds_for,
+)
 from mgn.evaluation.predictions import prediction_record, write_prediction_records
 from mgn.evaluation.workers import Workers
 from mgn.io.encoding import json_line
@@ -29,9 +37,8 @@ from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
-from mgn.perception.scene_parser import ParserLike, open_parser
-from mgn.reasoners.interface import Reasoner, check_reasoner
-from programs.clevr import CLEVR
+from mgn.perception.scene_parser import ParserLike
+from mgn.reasoners.interface import Reasoner, check_reasoner, worlds_of
 from programs.errors import InputError
 
 MANY = 10_000  # fewer questions are answered before another process has loaded the model
@@ -79,15 +86,13 @@ def predict_file(
     about += scene_files(scenes) if scenes else []
     store = RegionStore(regions) if regions else None
     images = None if regions else images
-    known = read_scenes(scenes, reasoner.world) if scenes and not (images or regions) else None
-    folder, parser = (
-        ImageFolder(images) if images else None,
-        open_parser(
-            parser,
-            getattr(reasoner, "device", "cpu"),
-            reasoner.world if getattr(reasoner, "detector", None) is None else CLEVR,
-        ),
-    )
+    worlds = worlds_of(reasoner)
+    # Beside images, scenes serve only to tell which of several worlds is meant.
+    needed = not regions and (not images or len(worlds) > 1)
+    given = read_scenes(scenes, worlds) if scenes and needed else None
+    known = None if images else given
+    folder = ImageFolder(images) if images else None
+    parser = perception_for(reasoner, parser, given).parser
     run = _digest(
         [__version__, _model_stamp(reasoner), parser.stamp if images else "", *map(file_stamp, about)]
     )
@@ -112,7 +117,7 @@ def predict_file(
         Workers(partial(_records, reasoner), 1 if known is None else workers) as processes,
     ):
         # A first pass finds a missing scene now, not after an hour.
-        asked = iter_questions(questions, reasoner.world, vocabulary)
+        asked = iter_questions(questions, worlds_for(given, worlds), vocabulary)
         total = check_pairing(_copying(asked, copy, processes.start), known, images, store)
         copy.seek(0)
         bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)

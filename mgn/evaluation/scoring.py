@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from executor.scene import Scene
+from mgn.datasets.given_scenes import ScenesLike, as_scenes
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
-from mgn.datasets.scenes import Scenes
+from mgn.datasets.worlds import as_worlds
 from mgn.evaluation.accuracy import Accuracy
-from mgn.evaluation.answering import Answered, check_pairing, predict
+from mgn.evaluation.answering import Answered, check_pairing, perception_for, predict, worlds_for
 from mgn.evaluation.grounding import grounding_accuracy
 from mgn.evaluation.mistakes import Cause, Mistake, find_cause
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
+from mgn.perception.image_parser import PHOTO_PARSER
 from mgn.perception.scene_parser import ParserLike, open_parser
-from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
+from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner, worlds_of
 from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.operations import INTEGER
@@ -76,19 +78,19 @@ def evaluate(
     system: Reasoner | Sequence[Prediction],
     /,
     questions: Sequence[Question],
-    scenes: Scenes | None = None,
+    scenes: "ScenesLike | None" = None,
     images: PathLike | None = None,
     *,
     regions: "RegionStore | None" = None,
-    world: World = CLEVR,
+    world: World | None = None,
     progress: bool = False,
     parser: ParserLike = None,
 ) -> Evaluation:
-    """Score a reasoner, or one prediction for each question (of ``world``).
+    """Score a reasoner, or one prediction for each question (of ``world``, by default the scenes').
 
     With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
     to tell a wrong scene from a wrong program. Stored ``regions`` take the place of images.
-    For ``parser``, see `predict`.
+    For ``parser`` and the forms of ``scenes``, see `predict`.
     """
     check_reasoner(system)
     if not questions:
@@ -100,6 +102,9 @@ def evaluate(
             f"the first being {unlabelled[0].label}; `mgn predict` needs none"
             + (", and --annotations names VQAv2's" if lacking else "")
         )
+    worlds = as_worlds(world) if isinstance(system, Sequence) else worlds_of(system)
+    scenes = None if scenes is None else as_scenes(scenes, worlds)
+    world = worlds_for(scenes, worlds)[0]
     check_pairing(questions, scenes, images, regions)
     given = [None if scenes is None else scenes.for_question(question) for question in questions]
     gold = [scene if scene and not scene.parsed else None for scene in given]
@@ -107,6 +112,7 @@ def evaluate(
         if len(system) != len(questions):
             raise InputError(f"there are {len(system)} predictions for {len(questions)} questions")
         items, source = list(map(Answered, questions, system)), "predictions"
+        parsed = False
     else:
         answers = predict(system, questions, scenes, images, regions=regions, parser=parser)
         items = list(
@@ -114,9 +120,11 @@ def evaluate(
         )
         kind_of_scenes = "gold scenes" if all(gold) else "parsed scenes"
         source = "regions" if regions is not None else "pixels" if images is not None else kind_of_scenes
-        world = system.world
+        perception = perception_for(system, parser, scenes)
+        # Only CLEVR's parser gives scenes that can be compared with gold ones.
+        of_photographs = getattr(perception.parser, "kind", None) == PHOTO_PARSER
+        parsed = source == "pixels" and perception.detector is None and not of_photographs
 
-    parsed = source == "pixels" and getattr(system, "detector", None) is None and not world.open
     seen = [(item.example, scene) for item, scene in zip(items, gold, strict=True) if item.example and scene]
     return Evaluation(
         accuracy=Accuracy.of(item.credit for item in items),

@@ -3,27 +3,27 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from executor.closing import common_world
 from executor.engine.batch import pack
 from executor.interpreter import run
 from executor.scene import Scene, SceneError
 from mgn.datasets.clevr.scenes import read_scenes, scene_files
+from mgn.datasets.given_scenes import ScenesLike, as_scenes
 from mgn.datasets.questions import iter_questions, question_files
 from mgn.datasets.records import Question
-from mgn.datasets.scenes import Scenes
+from mgn.datasets.worlds import Worlds, as_worlds
 from mgn.evaluation.answering import CHUNK, Answered, refuse_if_most_fail
 from mgn.evaluation.predictions import write_predictions
 from mgn.io.output import PathLike
 from mgn.reasoners.interface import Prediction
-from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import World
 
 
 def execute_file(
     questions: PathLike,
     scenes: PathLike,
     out: PathLike,
-    world: World = CLEVR,
+    world: Worlds = None,
     vocabulary: PathLike | None = None,
     inputs: Iterable[PathLike | None] = (),
 ) -> tuple[int, int]:
@@ -31,21 +31,23 @@ def execute_file(
 
     ``vocabulary`` is that of an h5 file, and ``inputs`` are further files not to replace.
     """
-    answers = execute_questions(
-        iter_questions(questions, world, vocabulary), read_scenes(scenes, world), world
-    )
+    known = read_scenes(scenes, world)
+    world = common_world(known.values(), as_worlds(world))
+    answers = execute_questions(iter_questions(questions, world, vocabulary), known, world)
     kept = [*question_files(questions, vocabulary), *scene_files(scenes), *inputs]
     return write_predictions(out, _with_some_program(answers, questions), kept)
 
 
 def execute_questions(
-    questions: Iterable[Question], scenes: Scenes, world: World = CLEVR
+    questions: Iterable[Question], scenes: ScenesLike, world: Worlds = None
 ) -> Iterator[Answered]:
     """What each question's own program gives on its scene, in order.
 
     Programs may fail freely, except where only an index ties a question to its scene, as in an h5 file:
     if most of those that are stored with an answer fail, the scenes are another split's.
     """
+    scenes = as_scenes(scenes, world)
+    world = common_world(scenes.values(), as_worlds(world))
     tried = failed = 0
     remaining = iter(questions)
     while chunk := list(islice(remaining, CHUNK)):

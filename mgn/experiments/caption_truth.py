@@ -29,7 +29,7 @@ from mgn.reports.caption_truth import Row, Table
 from mgn.synthesis.camera import HEIGHT, WIDTH
 from mgn.synthesis.captions import Caption, attribute_captions, scene_captions
 from mgn.synthesis.render.picture import render
-from mgn.synthesis.scenes import PALETTES, make_scene
+from mgn.synthesis.scenes import PALETTES, check_world, make_scene
 from mgn.training.captions.objectives import Truth
 from mgn.training.captions.presets import PRESETS, Preset
 from mgn.training.engine.defaults import Defaults
@@ -153,7 +153,7 @@ def evaluate_checker(
     checker: CaptionChecker, scenes: Sequence[Scene], per_scene: int = 8, seed: int = 0
 ) -> dict[str, Accuracy]:
     """Accuracy on as many false captions as true ones, made for these scenes."""
-    checker.world.require_closed("making captions")
+    check_world(checker.world, "captions")
     scenes = [closed_scene(scene, checker.world) for scene in scenes]
     captions = scene_captions(random.Random(f"checking {seed}"), scenes, per_scene, checker.world)
     if isinstance(checker.network, CaptionClassifier):  # which judges many at once

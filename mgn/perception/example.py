@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A question, with what it is about: a scene, an image file, or region features."""
+    """A question, with what it is about: a scene, an image file, or region features.
+
+    MGN and DEAL also take a networkx graph, triples or a scene file's record for the ``scene``.
+    """
 
     question: str
     scene: Scene | None = None

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from mgn.io.images import ImageError, ImageSource
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
-from mgn.perception.image_parser import DEFAULT_PARSER, REMEMBERED
+from mgn.perception.image_parser import DEFAULT_PARSER, PHOTO_PARSER, REMEMBERED
 from mgn.perception.scene_parser import ParserLike, open_parser
 from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.memo import Memo
+from programs.world import World
 
 if TYPE_CHECKING:
     from mgn.datasets.regions import Regions
@@ -61,15 +62,17 @@ class Perception:
             return example
 
 
-def perception_of(reasoner: object, parser: ParserLike = None, device: str = "cpu") -> Perception:
-    """How pictures reach ``reasoner``."""
-    detector = getattr(reasoner, "detector", None)
+def perception_of(
+    reasoner: object, parser: ParserLike = None, device: str = "cpu", world: World | None = None
+) -> Perception:
+    """How pictures reach ``reasoner``. They are parsed for ``world``, by default the reasoner's first."""
+    detector, own = getattr(reasoner, "detector", None), getattr(reasoner, "perception", None)
     if detector is None:
-        world, own = getattr(reasoner, "world", CLEVR), getattr(reasoner, "perception", None)
-        if world.open and parser is None and own is not None:  # which keeps its large detector loaded
-            return own
-        return Perception(None, open_parser(parser, device, world))
+        chosen = open_parser(parser, device, world or getattr(reasoner, "world", CLEVR))
+        if parser is None and own is not None and own.parser.kind == chosen.kind == PHOTO_PARSER:
+            return own  # which keeps its large detector loaded
+        return Perception(None, chosen)
     name = open_parser(parser).name
     if name != DEFAULT_PARSER and name != detector.name:
         raise InputError("this model looks at images through its own detector, so it takes no parser")
-    return getattr(reasoner, "perception", None) or Perception(detector)
+    return own or Perception(detector)

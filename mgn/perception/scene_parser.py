@@ -24,7 +24,8 @@ def open_parser(parser: ParserLike, device: str = "cpu", world: World = CLEVR) -
     is_copy = parser is not None and any(Path(parser).glob("*/model.safetensors"))
     if parser is not None and Path(parser, "model.safetensors").is_file():
         raise InputError(f"{parser}: is one model of the hub's; give the folder that holds both copies")
-    if not (is_copy or (_is_for_photographs(parser) if parser else world.open)):
+    # The photograph parser gives names and labels, and so serves no world that requires attributes.
+    if not (is_copy or (_is_for_photographs(parser) if parser else not world.required_attributes)):
         return SceneParser(parser, device)
     from mgn.perception.photographs.parser import PhotoParser
 

@@ -1,31 +1,31 @@
 """The scene that a question is about, from wherever the user has it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard, cast
 
 from executor.scene import Scene
-from mgn.datasets.clevr.scenes import as_scene, read_scenes
+from mgn.datasets.clevr.scenes import read_scenes
+from mgn.datasets.given_scenes import SceneLike, as_scene, is_scene
+from mgn.datasets.worlds import Worlds, as_worlds
 from mgn.io.encoding import LINES_SUFFIXES, format_suffix
 from mgn.io.image_names import IMAGE_NAME
 from mgn.io.output import PathLike
 from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.perception.example import Example
-from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.world import World
 
 if TYPE_CHECKING:
     from mgn.io.images import ImageSource
     from mgn.perception.scene_parser import ParserLike
 
 
-def is_image(source: "Scene | ImageSource") -> bool:
+def is_image(source: object) -> "TypeGuard[ImageSource]":
     """Whether ``source`` is pixels or an image file: by its ending or, failing that, its content."""
     if not isinstance(source, str | os.PathLike):
-        return not isinstance(source, Scene | Mapping)
+        return not is_scene(source)
     if IMAGE_NAME.fullmatch(Path(source).name):
         return True
     if format_suffix(source) in (".json", *LINES_SUFFIXES) or not Path(source).is_file():
@@ -36,34 +36,34 @@ def is_image(source: "Scene | ImageSource") -> bool:
 
 
 def load_scene(
-    source: "Scene | ImageSource",
+    source: "SceneLike | ImageSource",
     image_index: int | None = None,
-    world: World = CLEVR,
+    world: Worlds = None,
     parser: "ParserLike" = None,
     device: str = DEFAULT_DEVICE,
 ) -> Scene:
-    """A scene as it is or from a dict, the scene ``image_index`` of a scene file, or what ``parser`` sees
-    in an image (a path, a PIL image or an array)."""
-    if isinstance(source, Scene | Mapping):
-        return as_scene(source, world)
+    """A scene as it is, or from a dict, a networkx graph or triples; the scene ``image_index`` of a scene
+    file; or what ``parser`` sees in an image (a path, a PIL image or an array).
+
+    Of several worlds, a dict or a file is read in the first that fits, and an image is parsed for the first.
+    """
+    if is_scene(source):
+        return as_scene(cast(SceneLike, source), world)
     if isinstance(source, str | os.PathLike) and not is_image(source):
         return _from_file(source, image_index, world)
     from mgn.perception.scene_parser import open_parser
 
-    return open_parser(parser, device, world).see(source)
+    return open_parser(parser, device, as_worlds(world)[0]).see(cast("ImageSource", source))
 
 
-def with_scenes_read(examples: Sequence[Example], world: World) -> list[Example]:
-    """Callers may give an example's scene as a dict."""
-    return [
-        replace(example, scene=as_scene(example.scene, world))
-        if isinstance(example.scene, Mapping)
-        else example
-        for example in examples
-    ]
+def with_scenes_read(examples: Sequence[Example], world: Worlds) -> list[Example]:
+    """Callers may give an example's scene in any form. One that several examples share is read once."""
+    given = {id(one.scene): one.scene for one in examples if not isinstance(one.scene, Scene | None)}
+    read = {key: as_scene(scene, world) for key, scene in given.items()}
+    return [replace(one, scene=read[id(one.scene)]) if id(one.scene) in read else one for one in examples]
 
 
-def _from_file(path: PathLike, image_index: int | None, world: World) -> Scene:
+def _from_file(path: PathLike, image_index: int | None, world: Worlds) -> Scene:
     scenes = read_scenes(path, world)
     if image_index is None and len(scenes) == 1:
         return next(iter(scenes.values()))

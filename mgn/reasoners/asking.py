@@ -3,26 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from executor.scene import Scene
+from mgn.datasets.given_scenes import SceneLike
 from mgn.io.images import ImageSource
 from mgn.perception.example import Example
 from mgn.perception.pipeline import perception_of
 from mgn.perception.scene_parser import ParserLike
 from mgn.perception.sources import is_image, load_scene
-from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner
+from mgn.reasoners.interface import Prediction, Reasoner, check_reasoner, worlds_of
 from parsers.text.lexicon import check_question
+from programs.world import World
 
 
 def ask(
     reasoner: Reasoner,
     /,
-    source: Scene | ImageSource,
+    source: "SceneLike | ImageSource",
     question: str,
     image_index: int | None = None,
     parser: ParserLike = None,
     device: str = "cpu",
 ) -> Prediction:
-    """Answer a question about a scene, a scene file or an image.
+    """Answer a question about a scene, a networkx graph, a list of triples, a scene file or an image.
 
     Args:
         image_index: which scene, if the file holds several.
@@ -35,7 +36,7 @@ def ask(
 
 def examples_of(
     reasoner: Reasoner,
-    source: Scene | ImageSource,
+    source: "SceneLike | ImageSource",
     questions: Sequence[str],
     image_index: int | None = None,
     parser: ParserLike = None,
@@ -45,10 +46,10 @@ def examples_of(
     check_reasoner(reasoner)
     for question in questions:
         check_question(question)
-    if is_image(source) and not isinstance(source, Scene):
+    if is_image(source):
         seen = perception_of(reasoner, parser, device).look(questions[0], source)
     else:
-        seen = Example(questions[0], load_scene(source, image_index, reasoner.world))
+        seen = Example(questions[0], load_scene(source, image_index, worlds_of(reasoner)))
     return [replace(seen, question=question) for question in questions]
 
 
@@ -56,3 +57,8 @@ class Asking(Reasoner):
     """A reasoner with `ask` as a method."""
 
     ask = ask
+
+    @property
+    def worlds(self) -> tuple[World, ...]:
+        """A scene is answered in the first of these that it belongs to, or else in the last."""
+        return (self.world,)

@@ -62,6 +62,11 @@ class Reasoner(Protocol):
     def load(cls, folder: PathLike, device: str = "cpu") -> Self: ...
 
 
+def worlds_of(reasoner: Reasoner) -> tuple[World, ...]:
+    """Those in which it answers. A caller's own reasoner needs no more than a ``world``."""
+    return tuple(getattr(reasoner, "worlds", None) or [reasoner.world])
+
+
 def check_reasoner(reasoner: object) -> None:
     if isinstance(reasoner, str | Path):
         raise InputError(f"give a model, not its name: mgn.load({str(reasoner)!r})")

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from executor.closing import closed_scene
+from executor.closing import closed_scene, world_of
 from executor.debug.trace import step_value
 from executor.interpreter import run
 from executor.scene import Scene, SceneError
+from mgn.datasets.given_scenes import SceneLike
 from mgn.io.images import ImageSource, read_image
 from mgn.io.output import PathLike, atomic_path
 from mgn.nn.default_device import DEFAULT_DEVICE
@@ -20,8 +21,8 @@ from mgn.perception.example import Example
 from mgn.perception.photographs.scenes import PhotoScene
 from mgn.perception.sources import is_image
 from mgn.reasoners.asking import examples_of
-from mgn.reasoners.interface import Prediction, Reasoner, with_doubt
-from mgn.reasoners.loading import load, model_for
+from mgn.reasoners.interface import Prediction, Reasoner, with_doubt, worlds_of
+from mgn.reasoners.loading import load
 from mgn.reports.explain_graphs import graph_panels
 from mgn.reports.pages import fill
 from mgn.reports.scene_picture import draw_boxes, draw_map, draw_on_image, is_placed
@@ -56,27 +57,27 @@ class Explanation:
 
 
 def explain(
-    source: Scene | ImageSource,
+    source: "SceneLike | ImageSource",
     question: str,
     model: Reasoner | None = None,
     image_index: int | None = None,
     parser: PathLike | None = None,
     device: str = DEFAULT_DEVICE,
 ) -> Explanation:
-    """Answer a question about a scene, a scene file or an image, and show how.
+    """Answer a question about a scene in any form, a scene file or an image, and show how.
 
     Args:
         model: any reasoner; by default the shipped one. Stages that it lacks get no panel. One that
             can ``weigh`` words and regions, as DEAL does, has those shown in place of the graphs.
     """
     check_question(question)
-    model = load(model_for(None, source), device) if model is None else model
+    model = load(None, device) if model is None else model
     (example,) = examples_of(model, source, [question], image_index, parser, device)
     return explain_example(model, example, image_of(source))
 
 
-def image_of(source: Scene | ImageSource) -> Image.Image | None:
-    return read_image(source) if not isinstance(source, Scene) and is_image(source) else None
+def image_of(source: "SceneLike | ImageSource") -> Image.Image | None:
+    return read_image(source) if is_image(source) else None
 
 
 def explain_example(
@@ -96,9 +97,10 @@ def explain_program(
     model: Reasoner, example: Example, image: Image.Image | None, program: ProgramLike
 ) -> Explanation:
     """The same page for a program of one's own, which runs as the model's own programs do."""
-    parsed, scene = parse_program(program, model.world), _closed(example, model)
+    scene = _closed(example, model)
     if scene is None:
         raise InputError("this model finds regions, and no scene for a program to run on; choose another")
+    parsed = parse_program(program, world_of(scene, worlds_of(model)))
     if isinstance(scene, PhotoScene):
         scene = replace(scene, question=example.question)
     execution = model.run(parsed, scene) if hasattr(model, "run") else run(parsed, scene)
@@ -111,7 +113,7 @@ def explain_program(
 def _closed(example: Example, model: Reasoner) -> Scene | None:
     if example.scene is not None:
         with suppress(SceneError):  # the prediction names the cause
-            return closed_scene(example.scene, model.world)
+            return closed_scene(example.scene, world_of(example.scene, worlds_of(model)))
     return example.scene
 
 

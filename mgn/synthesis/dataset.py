@@ -12,6 +12,7 @@ from mgn.datasets.clevr.conversion import write_questions
 from mgn.datasets.clevr.release import Split
 from mgn.datasets.clevr.scenes import write_scenes
 from mgn.datasets.closure import TESTS
+from mgn.datasets.gqa.programs import has_gqa_functions
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike, atomic_path
@@ -74,7 +75,7 @@ def make_questions(
 
     In an open world they are of GQA's kinds.
     """
-    if world.open and templates is None:
+    if templates is None and has_gqa_functions(world):
         return list(graph_questions(_listed(scenes), per_scene, world, random.Random(f"graphs {seed}")))
     return list(_clevr_questions(scenes, per_scene, world, seed, templates))
 

@@ -67,7 +67,7 @@ def test_its_programs_give_its_answers(record, answer, tmp_path):
 def test_a_step_that_no_function_does_costs_only_its_program(tmp_path):
     (question,) = read(tmp_path, steps("select: man", "select: boy", "choose older @0 1"))
     assert question.program is None and "'choose older'" in question.program_error
-    assert mgn.read_questions(tmp_path / "questions.json")[0].program_error is None
+    assert mgn.read_questions(tmp_path / "questions.json", mgn.CLEVR)[0].program_error is None
 
 
 def test_factuals_triples_become_a_test_of_the_caption(tmp_path):

@@ -40,10 +40,10 @@ def test_an_open_scene_is_read_and_written_whole(tmp_path):
     assert mgn.read_scenes(tmp_path / "again.jsonl", mgn.OPEN)[0] == scene
 
 
-def test_the_command_line_takes_a_world_by_name_and_says_when_one_is_needed(tmp_path, cli):
+def test_the_command_line_takes_a_world_by_name_or_from_the_scenes(tmp_path, cli):
     call = "exec", "query_name(unique(relate[on](unique(filter[wet](scene)))))", saved(tmp_path, STREET)
-    assert cli(*call, "--world", "open").stdout == "bus\n"
-    assert "super-clevr, open" in cli("exec", "count(scene)", call[2]).stderr
+    assert cli(*call, "--world", "open").stdout == cli(*call).stdout == "bus\n"
+    assert "super-clevr, open" in cli(*call, "--world", "clevr").stderr
     world = saved(tmp_path, {"open": True, "classes": {"vehicle": ["bus"]}}, "world.json")
     assert cli("exec", "count(filter[vehicle](scene))", call[2], "--world", world).stdout == "1\n"
 

@@ -21,7 +21,6 @@ def command(
     from mgn.cli.start_up import load_quickly
     from mgn.io.decoding import without_collection
     from mgn.reasoners.asking import examples_of
-    from mgn.reasoners.loading import model_for
     from mgn.reports.answer import answers_json, format_answers
     from parsers.text.lexicon import check_question
 
@@ -32,7 +31,7 @@ def command(
         check_question(text)
     source.stat()
     with without_collection():
-        reasoner = load_quickly(model_for(model, source), sources.device)
+        reasoner = load_quickly(model, sources.device)
         examples = examples_of(
             reasoner, source, question, sources.image_index, sources.parser, sources.device
         )

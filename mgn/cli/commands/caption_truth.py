@@ -46,9 +46,8 @@ def run(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
 @options.as_json
 def check(source: Path, caption: str, model: str | None, sources: Sources, as_json: bool) -> None:
     """Judge CAPTION against SOURCE, an image or a scene file."""
-    from mgn.reasoners.loading import model_for
 
-    checker = mgn.CaptionChecker.load(model_for(model, source), sources.device)
+    checker = mgn.CaptionChecker.load(model, sources.device)
     verdict = checker.check(source, caption, sources.image_index, sources.parser)
     if as_json:
         options.print_json(asdict(verdict))

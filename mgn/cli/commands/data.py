@@ -53,13 +53,12 @@ def make(out: Path, world: Path | None, as_json: bool, **settings: Any) -> None:
 def check(files: Files, world: Path | None, as_json: bool) -> None:
     """Report counts, answer balance, unknown words and faults. Exits 1 if there are faults."""
     files.require_questions()
-    from mgn.datasets.worlds import world_for
+    from mgn.datasets.worlds import named_worlds
     from mgn.evaluation.checking import check_data
     from mgn.reports.data_check import check_json, format_check
 
-    known = world_for(world, files.scenes)
-    scenes, regions = files.read_scenes(known), files.read_regions()
-    result = check_data(files.iter_questions(known), scenes, files.images, known, regions)
+    questions, scenes, known = files.read(named_worlds(world))
+    result = check_data(questions, scenes, files.images, known, files.read_regions())
     if as_json:
         options.print_json(check_json(result))
     else:
@@ -92,11 +91,12 @@ def convert(
 ) -> None:
     """Write questions or scenes as CLEVR's JSON or JSON Lines, or questions as NS-VQA's h5."""
     from mgn.datasets.clevr.conversion import convert_questions, convert_scenes
+    from mgn.datasets.worlds import named_worlds
 
     if questions and not scenes:
         count = convert_questions(questions, out, mgn.read_world(world), vocabulary, [world])
     elif scenes and not questions:
-        count = convert_scenes(scenes, out, mgn.read_world(world), [world])
+        count = convert_scenes(scenes, out, named_worlds(world), [world])
     else:
         raise click.UsageError("give --questions or --scenes, one at a time")
     kind = "questions" if questions else "scenes"
@@ -149,7 +149,7 @@ def submission(questions: Path, predictions: Path, out: Path, as_json: bool) -> 
     from mgn.datasets.questions import question_files
     from mgn.evaluation.submissions import write_submission
 
-    asked = mgn.read_questions(questions)
+    asked = mgn.read_questions(questions, mgn.CLEVR)  # which passes over GQA's programs
     answers = mgn.read_predictions(predictions, asked)
     write_submission(out, asked, answers, [*question_files(questions), predictions])
     question_options.print_written(len(asked), sum(given.answer is None for given in answers), out, as_json)

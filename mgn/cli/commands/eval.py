@@ -17,7 +17,7 @@ from mgn.cli.question_options import Files
 @click.option("--predictions", type=options.PATH, help="Score this file of answers instead of a model.")
 @click.option("--answer-column", help="The column of --predictions that holds them, if that is in doubt.")
 @click.option("--id-column", help="The column of --predictions to join on; '' to join in order.")
-@click.option("--world", type=options.PATH, help="The world file of --predictions.  [default: CLEVR's]")
+@click.option("--world", type=options.PATH, help="The world file of --predictions.  [default: the scenes']")
 @click.option("--mistakes", type=options.PATH, help="Write the wrong cases, with causes: JSON Lines or .csv.")
 @options.device
 @options.as_json
@@ -39,11 +39,11 @@ def command(
     too. Without questions, it alone is scored. GQA, GQA-SGL and VQAv2 are scored by their own
     rules and types.
     """
-    from mgn.datasets.worlds import world_for
+    from mgn.datasets.worlds import named_worlds
     from mgn.evaluation.mistakes import write_mistakes
     from mgn.evaluation.predictions import read_prediction_file
     from mgn.evaluation.scoring import evaluate
-    from mgn.reasoners.loading import model_for
+    from mgn.reasoners.interface import worlds_of
     from mgn.reports.accuracy import evaluation_json, format_evaluation
 
     if files.images and files.scenes and not (files.questions or predictions or model or mistakes):
@@ -53,26 +53,23 @@ def command(
     if predictions:
         if model or parser:
             raise click.UsageError("--predictions takes the place of --model and --parser")
-        known = world_for(world, files.scenes)
-        questions = list(files.iter_questions(known))
+        asked, scenes, known = files.read(named_worlds(world))
+        questions = list(asked)
         answers, column, joined_on = read_prediction_file(
             predictions, questions, known, answer_column, id_column
         )
         how = "in order" if joined_on is None else f"on {joined_on!r}"
         click.echo(f"Scoring the column {column!r}, joined {how}.", err=True)
-        result = evaluate(answers, questions, files.read_scenes(known), world=known)
+        result = evaluate(answers, questions, scenes, world=known)
     else:
         if world:
             raise click.UsageError("--world goes with --predictions; a model has its own")
         if answer_column or id_column is not None:
             raise click.UsageError("--answer-column and --id-column go with --predictions")
         files.require_scenes_or_images()
-        scene_parser, reasoner = (
-            files.scene_parser(parser, device),
-            mgn.load(model_for(model, files.scenes), device),
-        )
-        questions, scenes = list(files.iter_questions(reasoner.world)), files.read_scenes(reasoner.world)
-        regions = files.read_regions()
+        scene_parser, reasoner = files.scene_parser(parser, device), mgn.load(model, device)
+        asked, scenes, _ = files.read(worlds_of(reasoner))
+        questions, regions = list(asked), files.read_regions()
         result = evaluate(
             reasoner, questions, scenes, files.images, regions=regions, parser=scene_parser, progress=True
         )
@@ -90,7 +87,7 @@ def _score_parser(files: Files, parser: str | None, device: str, as_json: bool) 
     from mgn.reports.accuracy import format_parser_score
 
     assert files.images and files.scenes
-    scenes = mgn.read_scenes(files.scenes)
+    scenes = mgn.read_scenes(files.scenes, mgn.CLEVR)
     score = evaluate_parser(SceneParser(parser, device), scenes, files.images)
     if as_json:
         options.print_json({"parser": asdict(score)})

@@ -1,5 +1,6 @@
 """``mgn exec``"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -63,21 +64,22 @@ def command(arguments: tuple[str, ...], sources: Sources, **given: Any) -> None:
       mgn exec --questions Q --scenes S --index N
       mgn exec --questions Q --scenes S --out P.jsonl
     """
-    from mgn.datasets.worlds import world_for
+    from executor.closing import world_of
+    from mgn.datasets.worlds import named_worlds
 
     form = _form(click.get_current_context(), len(arguments))
-    source = given["scenes"] or arguments[-1]
-    world = world_for(given["world"], source)
+    worlds = named_worlds(given["world"])
     if form == _INTERACTIVE:
         from mgn.cli.shell import interact
 
-        interact(sources.load(arguments[0], world), world)
+        scene = sources.load(arguments[0], worlds)
+        interact(scene, world_of(scene, worlds))
     elif form == _RECORD:
-        _open_record(sources, world, given)
+        _open_record(sources, worlds, given)
     elif form == _FILE:
-        _run_file(world, given)
+        _run_file(worlds, given)
     else:
-        _run_program(arguments[0], arguments[1], sources, world, given)
+        _run_program(arguments[0], arguments[1], sources, worlds, given)
 
 
 def _form(context: click.Context, arguments: int) -> str:
@@ -99,14 +101,21 @@ def _form(context: click.Context, arguments: int) -> str:
     return form
 
 
-def _run_program(text: str, source: str, sources: Sources, world: "World", given: dict[str, Any]) -> None:
+def _run_program(
+    text: str, source: str, sources: Sources, worlds: "Sequence[World]", given: dict[str, Any]
+) -> None:
+    from executor.closing import world_of
     from executor.debug.comparison import compare
-    from executor.interpreter import execute, run
+    from executor.interpreter import execute
+    from mgn.perception.sources import is_image
     from mgn.reports.debugging import compare_scenes, with_scenes
     from programs.notation import parse_program
 
-    program = parse_program(text, world)  # before an image is read, which takes seconds
-    execution = run(program, sources.load(source, world))
+    if is_image(source):
+        parse_program(text, worlds[0])  # a slip should not wait for the image to be read
+    scene = sources.load(source, worlds)
+    world = world_of(scene, worlds)
+    execution = execute(text, scene, world)
     comparison = None
     if given["against_program"] is not None:
         try:
@@ -128,17 +137,18 @@ def _run_program(text: str, source: str, sources: Sources, world: "World", given
         raise click.exceptions.Exit(1)
 
 
-def _open_record(sources: Sources, world: "World", given: dict[str, Any]) -> None:
+def _open_record(sources: Sources, worlds: "Sequence[World]", given: dict[str, Any]) -> None:
     import mgn
-    from mgn.reasoners.loading import model_for
+    from executor.closing import common_world
     from mgn.reports.debugging import find_questions, review
 
+    scenes = mgn.read_scenes(given["scenes"], worlds)
+    world = common_world(scenes.values(), worlds)
     questions = find_questions(given["questions"], given["index"], world, given["vocabulary"])
-    scenes = mgn.read_scenes(given["scenes"], world)
     against = given["against_scene"]
     reviews, model = [], None
     if given["model"] or not (given["no_model"] or (against and all(q.program for q in questions))):
-        model = mgn.load(model_for(given["model"], given["scenes"]), sources.device)
+        model = mgn.load(given["model"], sources.device)
     for question in questions:
         scene = scenes.for_question(question)
         same_index = replace(sources, image_index=scene.image_index)
@@ -150,11 +160,11 @@ def _open_record(sources: Sources, world: "World", given: dict[str, Any]) -> Non
         click.echo("\n\n".join(map(str, reviews)))
 
 
-def _run_file(world: "World", given: dict[str, Any]) -> None:
+def _run_file(worlds: "Sequence[World]", given: dict[str, Any]) -> None:
     from mgn.evaluation.stored_programs import execute_file
 
     out = given["out"]
     counts = execute_file(
-        given["questions"], given["scenes"], out, world, given["vocabulary"], [given["world"]]
+        given["questions"], given["scenes"], out, worlds, given["vocabulary"], [given["world"]]
     )
     question_options.print_written(*counts, out, given["as_json"])

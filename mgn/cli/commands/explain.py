@@ -20,12 +20,11 @@ def command(
     source: Path, question: str, out: Path, model: str | None, sources: Sources, as_json: bool
 ) -> None:
     """Show every stage of an answer, on one page."""
-    from mgn.reasoners.loading import model_for
     from mgn.reports.answer import answer_json, format_answer
     from mgn.reports.explain import explain
 
     source.stat()  # a mistyped name should not wait for the model to load
-    reasoner = mgn.load(model_for(model, source), sources.device)
+    reasoner = mgn.load(model, sources.device)
     explanation = explain(source, question, reasoner, sources.image_index, sources.parser, sources.device)
     explanation.save(out, [source])
     prediction = explanation.prediction

@@ -34,13 +34,12 @@ def command(
             "give --untrained, perhaps with a --world, or else a --model, which has its own"
         )
     source.stat()  # a mistyped name should not wait for the model to load
-    from mgn.reasoners.loading import model_for
     from mgn.reports.graphs import draw_correspondence, format_match, match_json
     from mgn.reports.pages import write_drawing
 
-    reasoner = None if untrained else mgn.load(model_for(model, source), sources.device)
-    known = reasoner.world if reasoner else mgn.read_world(world)
-    scene = sources.load(source, known)
+    reasoner = None if untrained else mgn.load(model, sources.device)
+    known = mgn.read_world(world)
+    scene = sources.load(source, reasoner.worlds if reasoner else known)
     said, seen, result = mgn.ground(scene, text, reasoner, known)
     if draw:
         write_drawing(draw, draw_correspondence(result.plan.tolist(), said, seen), [source])

@@ -38,12 +38,11 @@ def command(
     resumes.
     """
     from mgn.cli.start_up import load_quickly
-    from mgn.reasoners.loading import model_for
 
     questions = files.require_questions()
     files.require_scenes_or_images()
     scene_parser = files.scene_parser(parser, device)
-    reasoner = load_quickly(model_for(model, files.scenes), device)
+    reasoner = load_quickly(model, device)
 
     import torch
 

@@ -6,6 +6,7 @@ from itertools import chain
 from mgn.datasets.clevr.scenes import read_scenes, scene_files, write_scenes
 from mgn.datasets.questions import is_h5, iter_questions
 from mgn.datasets.records import Question
+from mgn.datasets.worlds import Worlds
 from mgn.io.encoding import LINES_SUFFIXES, format_suffix, write_records
 from mgn.io.output import PathLike
 from programs.clevr import CLEVR
@@ -36,7 +37,7 @@ def convert_questions(
 
 
 def convert_scenes(
-    source: PathLike, out: PathLike, world: World = CLEVR, inputs: Iterable[PathLike | None] = ()
+    source: PathLike, out: PathLike, world: Worlds = None, inputs: Iterable[PathLike | None] = ()
 ) -> int:
     """Write a scene file, or a folder of them, as one file in CLEVR's form. Returns the number of scenes."""
     _require_json(out, ".json or .jsonl (either with .gz if you like)")

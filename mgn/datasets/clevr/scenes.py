@@ -1,7 +1,8 @@
 """Scene files in CLEVR's layout."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ from mgn.datasets.gqa.scenes import gqa_scene, gqa_scenes, holds_gqa_scenes
 from mgn.datasets.open_scenes import label_fields, read_edges, read_labels
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.spelling import Spelling, plain_word
-from mgn.io.decoding import Schema, json_records, open_text, tidy, without_collection
+from mgn.datasets.world_choice import Sample, world_written_for
+from mgn.datasets.worlds import Worlds, as_worlds
+from mgn.io.decoding import Placed, Schema, json_records, open_text, tidy, without_collection
 from mgn.io.encoding import json_line, write_records
 from mgn.io.folders import matching_files
 from mgn.io.image_names import named_image, split_and_index
@@ -46,12 +49,17 @@ class _Geometry(msgspec.Struct, gc=False):
 
 _GEOMETRY = {"3d_coords", "pixel_coords", "rotation", "box", "confidence"}
 _SCHEMA = Schema(_Record)
+_SAMPLE = 20  # records that show which world a file is of
 _OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a file)"
 
 
-def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
-    """The scenes of a file, or of a folder that has one JSON file for each. GQA's need no ``world``."""
-    reader = _Reader(world)
+def read_scenes(path: PathLike, world: Worlds = None) -> Scenes:
+    """The scenes of a file, or of a folder that has one JSON file for each.
+
+    Of several worlds, such as a model's ``worlds``, the first that fits is taken. By default CLEVR's and
+    Super-CLEVR's scenes are read as such, and all others as open scenes.
+    """
+    reader = _FileReader(as_worlds(world))
     with without_collection():
         scenes = Scenes([scene for file in scene_files(path) for scene in reader.read(file)], str(path))
     if not scenes:
@@ -59,35 +67,23 @@ def read_scenes(path: PathLike, world: World = CLEVR) -> Scenes:
     return scenes
 
 
-def as_scene(scene: Scene | Mapping[str, Any], world: World = CLEVR) -> Scene:
-    """A scene as it is, or that of one record of a scene file, as `json.load` gives it."""
-    if isinstance(scene, Scene):
-        return scene
-    if not isinstance(scene, Mapping):
-        raise InputError(f"a scene is a Scene or a dict, not a {type(scene).__name__}; see mgn.load_scene")
-    if isinstance(scene.get("objects"), Mapping):
-        return gqa_scene(json_line(scene))
-    return _Reader(world).record(json_line(scene), "the scene")
+def read_record(record: Mapping[str, Any], world: Worlds = None) -> Scene:
+    """The scene of one record of a scene file, as `json.load` gives it."""
+    if isinstance(record.get("objects"), Mapping):
+        return gqa_scene(json_line(record))
+    placed: list[Any] = [("the scene", json_line(record))]
+    return next(_FileReader(as_worlds(world)).scenes(iter(placed)))
 
 
 def scene_files(path: PathLike) -> list[Path]:
     return matching_files(Path(path), "*.json") if Path(path).is_dir() else [Path(path)]
 
 
-class _Reader:
-    """Makes scenes of records. Equal attributes and directions are shared, which halves the memory."""
+class _FileReader:
+    """Reads files in one of several worlds: that which the first records with objects were written for."""
 
-    def __init__(self, world: World) -> None:
-        self.world = world
-        self.spelling = Spelling(world)
-        self.attributes: dict[tuple[str, ...], dict[str, str]] = {}
-        self.directions = {name: relation.direction for name, relation in world.relations.items()}
-        self.last_directions = self.directions
-        # An attribute may be called "position".
-        self.names_may_clash = world.open or not world.attributes.keys().isdisjoint(
-            _Geometry.__struct_fields__
-        )
-        self.clevr_axes = self.directions == {name: r.direction for name, r in CLEVR.relations.items()}
+    def __init__(self, worlds: Sequence[World]) -> None:
+        self.worlds, self.reader = worlds, _Reader(worlds[0])
 
     def read(self, path: Path) -> Iterator[Scene]:
         with open_text(path) as text:
@@ -95,8 +91,36 @@ class _Reader:
                 yield from gqa_scenes(text)
                 return
             split, records = json_records(text, path, "scenes")
-            for place, raw in records:
-                yield self.record(raw, place, split)
+            yield from self.scenes(records, split)
+
+    def scenes(self, records: Iterator[Placed], split: str | None = None) -> Iterator[Scene]:
+        while some := list(islice(records, _SAMPLE)):
+            if len(self.worlds) > 1:
+                self._choose_world(some)
+            for place, raw in some:
+                yield self.reader.record(raw, place, split)
+
+    def _choose_world(self, some: list[Placed]) -> None:
+        records = [_SCHEMA.decode(raw, place) for place, raw in some]
+        if objects := [fields for record in records for fields in record.objects or ()]:
+            world = world_written_for(Sample(objects, any(record.edges for record in records)), self.worlds)
+            self.worlds = [world]
+            if world is not self.reader.world:
+                self.reader = _Reader(world)
+
+
+class _Reader:
+    """Makes scenes of records. Equal attributes and directions are shared, which halves the memory."""
+
+    def __init__(self, world: World) -> None:
+        self.world, self.required = world, world.required_attributes
+        self.spelling = Spelling(world)
+        self.attributes: dict[tuple[str, ...], dict[str, str]] = {}
+        self.directions = {name: relation.direction for name, relation in world.relations.items()}
+        self.last_directions = self.directions
+        # An attribute may be called "position".
+        self.names_may_clash = not world.attributes.keys().isdisjoint(_Geometry.__struct_fields__)
+        self.clevr_axes = self.directions == {name: r.direction for name, r in CLEVR.relations.items()}
 
     def record(self, raw: Any, place: str, file_split: str | None = None) -> Scene:
         record, others = _SCHEMA.decode_all(raw, place)
@@ -134,14 +158,15 @@ class _Reader:
         if (directions := self.directions | given) != self.last_directions:
             self.last_directions = directions
         relationships = self.known(record.relationships)
-        if self.world.open:
-            relationships = {plain_word(name): lists for name, lists in (record.relationships or {}).items()}
+        for name, lists in (record.relationships or {}).items():
+            if name not in relationships and self.world.admits_relation(plain_word(name)):
+                relationships[plain_word(name)] = lists
         positions = [item.position for item in objects if item.position is not None]
         if len(positions) == len(objects) and not relationships.keys() >= directions.keys():
             margin = 0.0 if parsed else self.world.margin
             relationships = spatial_relationships(positions, directions, margin) | relationships
         index = named_index if index is None else index
-        edges = read_edges(record.edges) if self.world.open else ()
+        edges = () if self.required else read_edges(record.edges)
         return Scene(
             tuple(objects),
             relationships,
@@ -161,7 +186,7 @@ class _Reader:
 
     def object(self, fields: dict[str, Any]) -> SceneObject:
         names, labels = self.world.attributes, None
-        if self.world.open:
+        if not self.required:
             fields = tidy(fields)
             attributes, labels = read_labels(fields, self.spelling, _GEOMETRY)
         else:
@@ -173,7 +198,7 @@ class _Reader:
                     )
             words = tuple([str(fields[name]) for name in names])
             attributes = self.attributes.get(words) or self.new_attributes(words)
-        if self.names_may_clash:
+        if self.names_may_clash or labels is not None:
             fields = {name: value for name, value in fields.items() if name not in attributes}
         try:
             at = msgspec.convert(fields, _Geometry, strict=False)

@@ -24,6 +24,11 @@ class Step(msgspec.Struct, frozen=True, gc=False):
     dependencies: tuple[int, ...] = ()
 
 
+def has_gqa_functions(world: World) -> bool:
+    """GQA's programs name objects by any word."""
+    return world.takes_any_word("filter_name")
+
+
 def gqa_program(steps: Sequence[Step], world: World) -> Program:
     written: list[Tokens] = []
     for index, step in enumerate(steps):

@@ -8,7 +8,7 @@ from typing import TextIO
 import msgspec
 
 from mgn.datasets.gqa.logical_forms import logical_form_steps
-from mgn.datasets.gqa.programs import Step, gqa_program
+from mgn.datasets.gqa.programs import Step, gqa_program, has_gqa_functions
 from mgn.datasets.records import Origin, Question
 from mgn.datasets.spelling import interned, plain
 from mgn.io.decoding import decode_json, decode_record, json_records
@@ -48,15 +48,16 @@ class _SGLRecord(msgspec.Struct, gc=False):
 
 
 def iter_gqa(text: TextIO, world: World) -> Iterator[Question]:
-    """Their programs are read in an open world alone."""
+    """Their programs are read if the world has the functions for them."""
+    reads_programs = has_gqa_functions(world)
     records = decode_json(text.read(), dict[str, msgspec.Raw])
     for position, (question_id, raw) in enumerate(records.items()):
         place = f"question {question_id!r}"
         record = decode_record(raw, _GQARecord, place)
         has_program = record.logical_form or bytes(record.semantic) != b"[]"
-        if record.image_id is None and not (has_program and world.open):  # a program alone can teach
+        if record.image_id is None and not (has_program and reads_programs):  # a program alone can teach
             raise InputError(f"{place}: has no `imageId`")
-        program, program_error = _program(record, world, place) if world.open else (None, None)
+        program, program_error = _program(record, world, place) if reads_programs else (None, None)
         yield Question(
             plain(record.question),
             _index(question_id, position),

@@ -7,7 +7,7 @@ from PIL import Image, ImageFilter
 
 from executor.closing import closed_scene
 from executor.scene import Scene
-from mgn.datasets.clevr.scenes import as_scene
+from mgn.datasets.given_scenes import as_scene
 from mgn.synthesis.camera import HEIGHT, WIDTH, Camera
 from mgn.synthesis.render.shading import light_ground
 from mgn.synthesis.render.stage import make_finish, make_lamps, make_solids, make_view, scene_rng, vary
@@ -48,7 +48,7 @@ def render(
         variety: from 0 to 1, how far lamps, materials and bevels may stray from CLEVR's. A model that
             trains on varied renders cannot lean on this renderer's quirks.
     """
-    scene = closed_scene(as_scene(scene), CLEVR)
+    scene = closed_scene(as_scene(scene, CLEVR), CLEVR)
     if min(size) < 1 or not 0 <= variety <= 1:
         raise InputError(
             f"a render needs a size above zero and a variety from 0 to 1, not {size} and {variety}"

@@ -89,7 +89,7 @@ def train_deal(
     world = start.world if start else defaults.world(world or CLEVR)
     if recipe.fresh_scenes and not isinstance(pictures, Scenes):
         raise InputError("fresh scenes have no pictures; train on scenes, or set fresh_scenes=0")
-    if recipe.fresh_scenes and world.open:
+    if recipe.fresh_scenes and not world.required_attributes:
         raise InputError("fresh scenes cannot be made in an open world; set fresh_scenes=0")
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
@@ -108,7 +108,7 @@ def train_deal(
         run.processes.once(defaults.save)
         finder = open_detector(detector, device) if detector else None
         facts = start.config.region_spec.facts if start else ()
-        if start is None and world.open and isinstance(pictures, Scenes):
+        if start is None and isinstance(pictures, Scenes) and not world.required_attributes:
             facts = common_facts(questions, pictures)
         made = [make_examples(some, theirs, world, finder, run.progress, facts) for some, theirs in parts]
         examples, held = made if validation else hold_out(made[0])

@@ -24,6 +24,7 @@ from mgn.synthesis.render.visibility import MIN_PIXELS, Silhouettes, silhouettes
 from mgn.synthesis.scenes import RADII, make_scene
 from mgn.training.engine.checkpoints import CHECKPOINTS
 from mgn.training.engine.loop import Run
+from programs.clevr import CLEVR
 from programs.errors import InputError
 
 FULL_CUBE_SHARE = 0.7
@@ -70,7 +71,7 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
         write_scenes(scenes, labels)
 
     run.processes.once(store)
-    labels = list(read_scenes(scenes).values())
+    labels = list(read_scenes(scenes, CLEVR).values())
     ends = np.cumsum([len(scene.objects) for scene in labels])
     in_memory = images.stat().st_size * run.processes.size <= MAX_BYTES_IN_MEMORY
     pixels = np.load(images, mmap_mode=None if in_memory else "r")

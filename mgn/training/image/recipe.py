@@ -108,7 +108,7 @@ def _pictures(
     if not (images and scenes):
         return picture, count, []
     folder = ImageFolder(images)
-    known = [(scene, path) for scene in read_scenes(scenes).values() if (path := folder.find(scene))]
+    known = [(scene, path) for scene in read_scenes(scenes, CLEVR).values() if (path := folder.find(scene))]
     if len(known) < 2:
         raise InputError(f"{images}: holds the images of {len(known)} of the scenes in {scenes}, too few")
     return partial(downloaded_picture, known=known), min(count, len(known)), list(chain(*known[:count]))

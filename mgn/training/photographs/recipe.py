@@ -13,6 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from executor.scene import Scene
+from mgn.datasets.gqa.programs import has_gqa_functions
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
@@ -94,7 +95,7 @@ def train_photo_parser(
     defaults = Defaults(out)
     recipe, folder, reasoner = photo_recipe(settings, defaults), ImageFolder(images), MGN.load(model, device)
     refuse_tests([*questions, *more_questions])
-    if not reasoner.world.open or reasoner.network.matcher is None:
+    if not has_gqa_functions(reasoner.world) or reasoner.network.matcher is None:
         raise InputError(f"{model}: answers about a closed world; give a model for real scene graphs")
     banned = {image_key(one.image_filename or "") for one in leave_out}
     questions, more_questions = (

@@ -1,0 +1,72 @@
+"""Scenes in whatever form a Python caller has them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from executor.scene import Scene
+from mgn.datasets.clevr.scenes import read_record, read_scenes
+from mgn.datasets.graph_scenes import is_graph, scene_from_graph
+from mgn.datasets.scenes import Scenes
+from mgn.datasets.worlds import Worlds
+from mgn.io.output import PathLike
+from programs.errors import InputError
+
+if TYPE_CHECKING:
+    from mgn.datasets.graph_scenes import GraphLike
+
+SceneLike: TypeAlias = "Scene | Mapping[str, Any] | GraphLike"
+ScenesLike: TypeAlias = "Scenes | Mapping[Any, SceneLike] | Sequence[SceneLike] | SceneLike | PathLike"
+
+
+def is_scene(source: object) -> bool:
+    """Whether `as_scene` takes its kind, as against a file's name or a picture."""
+    return isinstance(source, Scene | Mapping) or is_graph(source)
+
+
+def as_scene(scene: SceneLike, world: Worlds = None) -> Scene:
+    """A scene as it is, or that of a networkx graph, of triples, or of one record of a scene file."""
+    if isinstance(scene, Scene):
+        return scene
+    if isinstance(scene, Mapping):
+        return read_record(scene, world)
+    if is_graph(scene):
+        return scene_from_graph(scene)
+    raise InputError(
+        f"a scene is a Scene, a dict, a networkx graph or a list of triples, not a {type(scene).__name__}; "
+        "see mgn.load_scene"
+    )
+
+
+def as_scenes(scenes: ScenesLike, world: Worlds = None) -> Scenes:
+    """The scenes of a file; of a mapping from image indices or names; of a list, whose positions stand in for
+    missing indices; or the one scene that all questions are about."""
+    if isinstance(scenes, Scenes):
+        return scenes
+    if isinstance(scenes, str | os.PathLike):
+        return read_scenes(scenes, world)
+    if isinstance(scenes, Mapping) and "objects" not in scenes:
+        return Scenes(_keyed(key, scene, world) for key, scene in scenes.items())
+    if isinstance(scenes, list | tuple) and not _holds_triples(scenes):
+        return Scenes(
+            scene if isinstance(scene, Scene) and scene.image_index is not None else _keyed(row, scene, world)
+            for row, scene in enumerate(scenes)
+        )
+    return Scenes([as_scene(scenes, world)])
+
+
+def _holds_triples(items: Sequence[Any]) -> bool:
+    first = items[0] if items else None
+    return isinstance(first, list | tuple) and any(isinstance(word, str) for word in first)
+
+
+def _keyed(key: object, given: SceneLike, world: Worlds) -> Scene:
+    try:
+        scene = as_scene(given, world)
+    except InputError as error:
+        raise InputError(f"scene {key!r}: {error}") from None
+    if isinstance(key, Integral):
+        return replace(scene, image_index=int(key))
+    return replace(scene, image_index=None, image_filename=str(key))

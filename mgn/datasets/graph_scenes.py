@@ -1,0 +1,184 @@
+"""A networkx graph or a list of triples as an open scene, whose objects have a name and labels like GQA's."""
+
+import math
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+
+from executor.scene import Label, Scene, SceneEdge, SceneObject, as_labels, check_size
+from mgn.datasets.gqa.scenes import SIDES
+from mgn.datasets.spelling import plain_word
+from programs.errors import InputError
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+GraphLike: TypeAlias = "nx.Graph | Sequence[Sequence[str]]"
+
+_UNLABELLED_EDGE = "connected to"
+_NODE_NAMES = ("label", "name")
+_EDGE_NAMES = ("label", "name", "relation", "predicate")
+# The relations of a triple that describes its subject, and the attribute that each gives.
+_DESCRIBING = {
+    **dict.fromkeys(("is", "are", "is a", "is an", "has attribute"), ""),
+    **{name: name for name in ("color", "size", "material", "shape")},
+    **{f"has {name}": name for name in ("color", "size", "material", "shape")},
+}
+# "cat 2", "cat#2", "cat-2" and "cat2", but not "mp3".
+_NUMBERED = re.compile(r"(.*[^\s#-])[\s#-]+(\d+)|(.*[^\W\d]{3})(\d+)")
+
+
+def is_graph(source: object) -> TypeGuard[GraphLike]:
+    """A networkx graph is known by a method, so that other scenes need not import networkx."""
+    return isinstance(source, list | tuple | set | frozenset) or hasattr(source, "is_multigraph")
+
+
+def scene_from_graph(graph: GraphLike) -> Scene:
+    """The objects keep the order of the nodes, or that in which the triples first name them."""
+    if isinstance(graph, set | frozenset):
+        objects, edges = _read_triples(sorted(graph, key=repr))
+    elif isinstance(graph, list | tuple):
+        objects, edges = _read_triples(graph)
+    else:
+        objects, edges = _read_networkx(graph)
+
+    sides: dict[str, list[list[int]]] = {side: [[] for _ in objects] for side in SIDES}
+    others = []
+    for edge in dict.fromkeys(edges):
+        if edge.label in sides:
+            sides[edge.label][edge.reference].append(edge.subject)
+        else:
+            others.append(edge)
+    return Scene(tuple(objects), sides, edges=tuple(others))
+
+
+def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[SceneEdge]]:
+    rows: dict[tuple[str, str], int] = {}  # by name and number
+    labels: dict[int, list[Label]] = {}
+    edges = []
+
+    def row_of(word: object) -> int:
+        return rows.setdefault(_name_and_number(word), len(rows))
+
+    for position, triple in enumerate(triples):
+        try:
+            if not isinstance(triple, list | tuple) or len(triple) not in (1, 3):
+                raise InputError(f"must be (subject, relation, object) or (name,), not {_shown(triple)}")
+            subject = row_of(triple[0])
+            if len(triple) == 1:
+                continue
+            if (relation := _word(triple[1])) in _DESCRIBING:
+                labels.setdefault(subject, []).append(Label(_word(triple[2]), 1.0, _DESCRIBING[relation]))
+                continue
+            if (reference := row_of(triple[2])) == subject:
+                name, _ = _name_and_number(triple[0])
+                raise InputError(f"joins an object to itself; number two, as in '{name} 1' and '{name} 2'")
+            edges.append(SceneEdge(subject, _relation(relation), reference))
+        except InputError as error:
+            raise InputError(f"triple {position}: {error}") from None
+    objects = [
+        SceneObject({"name": name}, labels=tuple(labels.get(row, ()))) for (name, _), row in rows.items()
+    ]
+    return objects, edges
+
+
+def _read_networkx(graph: "nx.Graph") -> tuple[list[SceneObject], list[SceneEdge]]:
+    check_size(len(graph))
+    objects = []
+    for key, fields in graph.nodes(data=True):
+        if {"kind", "label", "owner"} <= fields.keys():
+            raise InputError("this graph is from to_networkx, and has nodes for attributes; give its scene")
+        try:
+            objects.append(_node_object(key, fields))
+        except InputError as error:
+            raise InputError(f"node {_shown(key)}: {error}") from None
+
+    rows = {key: row for row, key in enumerate(graph)}
+    edges = []
+    listed = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
+    for source, target, *key, fields in listed:
+        if source == target:  # no question is about such an edge
+            continue
+        given = [fields[name] for name in _EDGE_NAMES if fields.get(name) not in (None, "")]
+        given += [word for word in key if isinstance(word, str) and not word.isdecimal()]
+        try:
+            label = _relation(given[0]) if given else _UNLABELLED_EDGE
+        except InputError as error:
+            raise InputError(f"edge {_shown((source, target))}: {error}") from None
+        edges.append(SceneEdge(rows[source], label, rows[target]))
+        if not graph.is_directed():
+            edges.append(SceneEdge(rows[target], label, rows[source]))
+    return objects, edges
+
+
+def _node_object(key: Hashable, fields: Mapping[Any, Any]) -> SceneObject:
+    """A node that has both a label and a name is called by the first, and the second is one more label."""
+    names = [_word(fields[name]) for name in _NODE_NAMES if fields.get(name) not in (None, "")]
+    name, *other_names = dict.fromkeys(names) or [_name_and_number(str(key))[0]]
+    labels = [*map(Label, other_names), *_labels(fields.get("attributes"))]
+    for field, held in fields.items():
+        if isinstance(held, str) and held.strip() and field not in (*_NODE_NAMES, "attributes", "box"):
+            labels += _labels({field: held})
+    return SceneObject({"name": name}, box=_box(fields.get("box")), labels=tuple(labels))
+
+
+def _labels(given: object) -> list[Label]:
+    """From words, in a list or between commas; or from a mapping of attributes to their words, or of words
+    to their probabilities."""
+    if given is None:
+        return []
+    if isinstance(given, str):
+        return [Label(_word(word)) for word in given.split(",") if word.strip()]
+    if not isinstance(given, Iterable):
+        raise InputError(f"'attributes' must be words or a mapping, not {_shown(given)}")
+    if not isinstance(given, Mapping):
+        return [Label(_word(word)) for word in given]
+    labels: list[Label] = []
+    for name, held in given.items():
+        if isinstance(held, Iterable):
+            attribute = _word(name).replace(" ", "_")
+            labels += [label._replace(attribute=attribute) for label in _labels(held)]
+        elif held is not None:
+            try:
+                labels += as_labels({_word(name): held})
+            except InputError as error:
+                raise InputError(f"the attribute {_shown(name)}: {error}") from None
+    return labels
+
+
+def _box(given: Any) -> tuple[float, float, float, float] | None:
+    if given is None:
+        return None
+    problem = InputError(f"'box' must be four numbers: left, top, right and bottom; not {_shown(given)}")
+    try:
+        left, top, right, bottom = map(float, given.split(",") if isinstance(given, str) else given)
+    except (TypeError, ValueError, OverflowError):
+        raise problem from None
+    if not (math.isfinite(left + top + right + bottom) and left <= right and top <= bottom):
+        raise problem
+    return left, top, right, bottom
+
+
+def _name_and_number(given: object) -> tuple[str, str]:
+    """``Cat_2`` as ``("cat", "2")``."""
+    word = _word(given)
+    if numbered := _NUMBERED.fullmatch(word):
+        return numbered[1] or numbered[3], numbered[2] or numbered[4]
+    return word, ""
+
+
+def _relation(given: object) -> str:
+    """``is_on`` as ``on``."""
+    return _word(given).removeprefix("is ").removeprefix("are ")
+
+
+def _word(given: object) -> str:
+    """In lower case, with spaces for underscores. A whole number will do for a word."""
+    word = plain_word(str(given).replace("_", " ")) if isinstance(given, str | int) else ""
+    if not word:
+        raise InputError(f"needs a word where it has {_shown(given)}")
+    return word
+
+
+def _shown(given: object) -> str:
+    return " ".join(repr(given)[:60].split())
