@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from structures import new_structures
 
 import mgn
-from mgn.training.everyday.labels import part_of
+from mgn.training.mgn.corpora.humans import part_of
 
 data, model, plot = Path(sys.argv[1]), mgn.load(sys.argv[2]), sys.argv[3]
 clevr = data / "clevr"

@@ -13,7 +13,6 @@ from gqa_synonyms import unseen_synonyms
 
 import mgn
 from mgn.evaluation.accuracy import Accuracy
-from mgn.reasoners.mgn.soft_running import SoftRunner
 
 folder, name = Path(sys.argv[1], "gqa_subset"), sys.argv[2]
 model = mgn.load(name)
@@ -61,7 +60,7 @@ def gold_programs():
     programs, theirs = [one.program for one in some], [scenes.for_question(one) for one in some]
     runs = {
         "interpreter": [mgn.execute(*pair) for pair in zip(programs, theirs, strict=True)],
-        "matcher": SoftRunner(model.network.matcher, model.world)(programs, theirs),
+        "matcher": [model.run(*pair) for pair in zip(programs, theirs, strict=True)],
     }
     return {
         way: Accuracy(
@@ -109,7 +108,10 @@ def captions():
         return (first > second) + (first == second) / 2
 
     def chance(key, phrase):
-        return checker.check(scenes[key], phrase).probability
+        try:
+            return checker.check(scenes[key], phrase).probability
+        except mgn.InputError:  # it cannot tell
+            return 0.5
 
     counts = {
         side: Counter(word for pair in records("train_captions") for word in pair[side].split())

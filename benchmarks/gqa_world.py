@@ -32,6 +32,7 @@ irregular += ", tomato tomatoes, potato potatoes, mango mangoes, hoof hooves, wo
 world = {
     "open": True,
     "loose_plurals": True,
+    "nouns": ["thing", "object", "item", "one"],
     "plurals": dict(pair.split() for pair in irregular.split(", ")),
     "classes": {kind: sorted(words) for kind, words in sorted(classes.items())},
 }

@@ -14,6 +14,7 @@ import torch
 
 import mgn
 from mgn.training.mgn import correspondence
+from mgn.training.mgn.annotation import RuleAnnotator
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Imitation
 from mgn.training.mgn.preparation import parse_questions
@@ -24,9 +25,10 @@ STEPS = 12
 torch.set_num_threads(1)
 scenes = mgn.make_scenes(200)
 questions = mgn.make_questions(scenes, 2)
-dataset = TrainingSet.of(questions, scenes, parse_questions(questions), mgn.CLEVR)
+annotate = RuleAnnotator(mgn.CLEVR, parse_questions(questions))
+dataset = TrainingSet([annotate(one, scenes.for_question(one)) for one in questions], mgn.CLEVR)
 network, recipe = mgn.load("clevr-exact").network, make_recipe("exact")
-dataset.graphs(dataset.examples, network)
+dataset.batch(dataset.examples, network)
 
 
 def milliseconds(objective, batch_size, parts):
@@ -57,7 +59,7 @@ def milliseconds(objective, batch_size, parts):
     return {name: round(1000 * seconds / STEPS, 1) for name, seconds in spent.items()}
 
 
-shared = {"text graphs": (dataset, "graphs"), "matcher": (network.grounding, "forward")}
+shared = {"matcher": (network.grounding, "forward")}
 figures = {
     "matcher": milliseconds(
         correspondence.Correspondence(network, dataset, dataset), recipe.matcher.batch_size, shared

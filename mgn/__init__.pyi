@@ -103,11 +103,11 @@ from mgn.training.engine.loop import Objective as Objective
 from mgn.training.engine.loop import fit as fit
 from mgn.training.engine.loop import open_run as open_run
 from mgn.training.engine.schedule import Schedule as Schedule
-from mgn.training.everyday.recipe import train_everyday as train_everyday
 from mgn.training.image.recipe import train_parser as train_parser
 from mgn.training.matching import fit_matcher as fit_matcher
+from mgn.training.mgn.everyday import train_everyday as train_everyday
 from mgn.training.mgn.preparation import parse_questions as parse_questions
-from mgn.training.mgn.recipe import train as train
+from mgn.training.mgn.train import train as train
 from mgn.training.photographs.recipe import train_photo_parser as train_photo_parser
 from parsers.graphs.clevr_parser import from_clevr_parser as from_clevr_parser
 from parsers.graphs.clevr_parser import to_clevr_parser as to_clevr_parser

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 Span = tuple[int, int]  # character offsets into the text
 FOREIGN = "<foreign>"  # in the place of an attribute, for a word that the world lacks
+NAME, LABEL = "name", "label"  # in the place of an attribute, where no world says which it is
 
 
 class Phrase(NamedTuple):
@@ -15,3 +16,6 @@ class Phrase(NamedTuple):
     label: str = ""  # of a relation: its name, or the attribute that is shared
     values: tuple[tuple[str, str, Span], ...] = ()  # of a mention: attribute, value, where it is said
     plural: bool = False
+
+
+Phrases = tuple[Phrase, ...]

@@ -4,20 +4,25 @@
 prefix order. The numbers count the question's mentions and relations.
 """
 
-from collections.abc import Container, Sequence
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from programs.catalogue import Function
+from programs.errors import ProgramError
+from programs.notation import from_tokens
 from programs.operations import SET
-from programs.phrase import FOREIGN, Phrase
+from programs.phrase import FOREIGN, NAME, Phrase
 from programs.program import Program
+from programs.trees import FILTERS
 from programs.world import World
 
 Sketch = tuple[Function | int, ...]
 
 BLANK = "*"  # in a function's brackets, it takes the words of the phrase that comes next
 _SEARCH_WIDTH = 64
+# The operations whose words fill blanks → what a pointer at such a word writes by itself.
+_WITH_BLANKS = {"choose": "filter", "objects": "subjects", "relation": "subjects"}
 
 
 def arity(item: Function | int) -> int:
@@ -30,24 +35,21 @@ def anchors(phrases: Sequence[Phrase]) -> list[Phrase]:
 
 
 def tokens_of(phrase: Phrase, world: World) -> list[str]:
-    """What a mention or a relation says, in prefix order. Filters nest as CLEVR's do."""
-    if world.open:
-        said_here = [
-            f"{'filter_name' if kind == 'name' else 'filter'}[{words}]" for kind, words, _ in phrase.values
-        ]
-        return said_here or [f"subjects[{phrase.label}]"]
+    """What a mention or a relation says, in prefix order. Listed attributes nest as CLEVR's do."""
     if phrase.kind == "spatial":
-        return [f"relate[{phrase.label}]"]
+        return [f"{'relate' if phrase.label in world.relations else 'subjects'}[{phrase.label}]"]
     if phrase.kind == "matching":
         return [f"same_{phrase.label}"]
     said = {attribute: value for attribute, value, _ in phrase.values}
     if FOREIGN in said:
         return ["foreign"]
-    return [
-        f"filter_{attribute}[{said[attribute]}]"
-        for attribute in reversed(world.attributes)
-        if attribute in said
+    listed = [f"filter_{name}[{said[name]}]" for name in reversed(world.attributes) if name in said]
+    unlisted = [
+        f"{'filter_name' if kind == NAME else 'filter'}[{value}]"
+        for kind, value, _ in phrase.values
+        if kind not in world.attributes
     ]
+    return listed + unlisted
 
 
 def write_out(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[list[str], dict[int, int]]:
@@ -57,7 +59,7 @@ def write_out(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[
     places = {}
     for item in sketch:
         if isinstance(item, int) and tokens and BLANK in tokens[-1]:
-            words = " ".join(said[item].words)
+            words = said[item].values[0][1] if said[item].values else said[item].label
             chosen = tokens[-1].startswith("choose")  # an option is also the answer, so its spelling matters
             places[item] = len(tokens) - 1
             tokens[-1] = tokens[-1].replace(BLANK, world.aliases.get(words, words) if chosen else words, 1)
@@ -69,12 +71,22 @@ def write_out(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[
     return tokens, places
 
 
+def program_of(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[Program, dict[int, int]]:
+    """The program, and for each anchor the step that gives its objects. Raises `ProgramError`."""
+    tokens, places = write_out(sketch, phrases, world)
+    if any(BLANK in token for token in tokens):
+        raise ProgramError("a function lacks its words")
+    program = from_tokens(tokens, world)
+    steps = list(program.prefix_order())
+    return program, {anchor: steps[place] for anchor, place in places.items() if place < len(steps)}
+
+
 class _Unit(NamedTuple):
     """What one phrase may say of a program: a relation, or a chain of filters, perhaps an empty one."""
 
     functions: tuple[Function, ...]
     sayable: bool = True
-    single: bool = False  # it stands under `unique`
+    single: bool = False  # it stands under `unique` or `the`
 
 
 def align(
@@ -91,7 +103,7 @@ def align(
         sayers.setdefault(frozenset(tokens_of(phrase, world)), []).append(index)
 
     readings: list[tuple[int, int, Sketch]] = [(0, -2, ())]  # score, last anchor, sketch so far
-    for unit in chain.from_iterable(_pieces(whole, sayers) for whole in _units(program)):
+    for unit in chain.from_iterable(_pieces(whole, sayers) for whole in _units(program, world)):
         candidates = sayers.get(frozenset(f.token for f in unit.functions), []) if unit.sayable else []
         skipped = [(score, last, sketch + unit.functions) for score, last, sketch in readings]
         if not candidates:
@@ -116,7 +128,8 @@ def align(
         for reading in sorted(taken + skipped, key=lambda reading: -reading[0]):
             best.setdefault((reading[1], frozenset(i for i in reading[2] if isinstance(i, int))), reading)
         readings = list(best.values())[:_SEARCH_WIDTH]
-    return readings[0][2] if keep_order else in_text_order(readings[0][2])
+    sketch = _with_blanks_filled(readings[0][2], said, world)
+    return sketch if keep_order else in_text_order(sketch)
 
 
 def in_text_order(sketch: Sketch) -> Sketch:
@@ -130,31 +143,70 @@ def in_text_order(sketch: Sketch) -> Sketch:
     return parts[0]
 
 
-def _pieces(unit: _Unit, sayers: Container[frozenset[str]]) -> list[_Unit]:
-    """Several phrases may say one chain of filters, as in "How many cubes are red?"."""
-    functions = unit.functions
-    if len(functions) < 2:
+def _pieces(unit: _Unit, sayers: Mapping[frozenset[str], list[int]]) -> list[_Unit]:
+    """Several phrases may say one chain of filters, as in "How many cubes are red?". They keep the order
+    of the text, after the filters that no phrase says."""
+    by_token = {function.token: function for function in unit.functions}
+    if len(unit.functions) < 2 or (frozenset(by_token) in sayers and len(by_token) == len(unit.functions)):
         return [unit]
-    for size in range(len(functions), 0, -1):
-        tokens = frozenset(function.token for function in functions[:size])
-        if size == 1 or (tokens in sayers and len(tokens) == size):
-            break
-    rest = _pieces(_Unit(functions[size:]), sayers) if functions[size:] else []
-    return [unit._replace(functions=functions[:size]), *rest]
+    fitting = [tokens for tokens in sayers if tokens <= by_token.keys()]
+    chosen, unsaid = [], set(by_token)
+    while fitting and unsaid & (best := max(fitting, key=lambda tokens: len(tokens & unsaid))):
+        chosen.append(best)
+        unsaid -= best
+    chosen.sort(key=lambda tokens: sayers[tokens][0])
+    groups = [*({token} for token in by_token if token in unsaid), *chosen]
+    return [
+        unit._replace(functions=tuple(function for token, function in by_token.items() if token in group))
+        for group in groups
+    ]
 
 
-def _units(program: Program) -> list[_Unit]:
+def _units(program: Program, world: World) -> list[_Unit]:
     units: list[_Unit] = []
-    chain: list[Function] = []
+    filters: list[Function] = []
     previous = None
     for index in program.prefix_order():
         function = program.steps[index]
-        if function.operation in ("filter", "foreign"):
-            chain.append(function)
+        if function.operation in FILTERS:
+            filters.append(function)
             continue
-        if function.output == SET:
-            units.append(_Unit(tuple(chain), single=previous == "unique"))
-            chain.clear()
-        units.append(_Unit((function,), sayable=function.operation in ("relate", "same")))
+        if function.output == SET and (filters or function.operation not in ("the", "just")):
+            units.append(_Unit(tuple(filters), single=previous in ("unique", "the")))
+            filters.clear()
+        if function.operation in _WITH_BLANKS:
+            units += _blank_units(function, world)
+        else:
+            units.append(_Unit((function,), sayable=function.operation in ("relate", "same", "subjects")))
         previous = function.operation
     return units
+
+
+def _blank_units(function: Function, world: World) -> list[_Unit]:
+    """The function with a blank for each word, and then what a pointer at each word would write."""
+    words = function.value.split("|")
+    blank = world.find_function(function.name, "|".join([BLANK] * len(words)))
+    options = [world.find_function(_WITH_BLANKS[function.operation], word) for word in words]
+    return [_Unit((part,), sayable=part is not blank) for part in (blank, *options) if part]
+
+
+def _with_blanks_filled(sketch: Sketch, said: Sequence[Phrase], world: World) -> Sketch:
+    """Blanks take their phrases in the order of the text. If a word has none, the function names them all."""
+    items: list[Function | int] = []
+    rest = iter(sketch)
+    for item in rest:
+        if isinstance(item, int) or BLANK not in item.value:
+            items.append(item)
+            continue
+        fillers = list(islice(rest, item.value.count(BLANK)))
+        first_words = [phrase.values[0][1] if phrase.values else phrase.label for phrase in said]
+        words = [first_words[filler] if isinstance(filler, int) else filler.value for filler in fillers]
+        if all(word in first_words for word in words):
+            pointers = zip(fillers, words, strict=True)
+            items += [
+                item,
+                *sorted(at if isinstance(at, int) else first_words.index(w) for at, w in pointers),
+            ]
+        else:
+            items.append(world.find_function(item.name, "|".join(sorted(words))) or item)
+    return tuple(items)

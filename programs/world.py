@@ -243,10 +243,6 @@ class World:
     def _listed_values(self) -> frozenset[tuple[str, str]]:
         return frozenset(self.values)
 
-    def require_closed(self, purpose: str) -> None:
-        if self.open:
-            raise WorldError(f"{purpose} needs a world that lists all its values, but this one is open")
-
     @property
     def values(self) -> list[tuple[str, str]]:
         """Each attribute with each of its values."""

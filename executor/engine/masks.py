@@ -87,7 +87,10 @@ class PackedScenes:
 
     def __init__(self, scenes: Sequence[Scene], values: Mapping[str, str], relations: Set[str]) -> None:
         fits = [
-            len(scene.objects) <= MASK_BITS and relations <= scene.relationships.keys() and not scene.edges
+            len(scene.objects) <= MASK_BITS
+            and relations <= scene.relationships.keys()
+            and not scene.edges
+            and scene.setting is None
             for scene in scenes
         ]
         self.scenes = list(compress(scenes, fits))

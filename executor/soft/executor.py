@@ -29,7 +29,7 @@ from programs.world import World
 
 _AMONG_OPTIONS = ("choose", "relation", "common")
 _BEST_GUESSES = ("the", "describe", *_AMONG_OPTIONS)  # a question takes for granted that these have a value
-_TIE = 0.95  # `describe` takes a word with this share of the best one's weight for its equal
+_TIE = 0.9999  # `describe` takes a word with this share of the best one's weight for its equal
 _LARGEST_NUMBER = 1000  # for each object of the scene
 
 

@@ -46,7 +46,7 @@ def claims_of(parsed: Graph, world: World) -> list[Graph]:
 def refuse_classes(parsed: Graph, world: World) -> None:
     """A scene's graph has nodes for values, and none for the classes that they belong to."""
     for node in parsed.nodes:
-        if node.label in world.classes and not world.open:
+        if node.kind in world.attributes and node.label in world.classes:
             raise TextError(
                 f"{node.text!r} is a class, which only a program can match; name one of its members"
             )

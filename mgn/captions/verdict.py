@@ -19,4 +19,4 @@ class Verdict:
     claims: tuple[Claim, ...]
     unknown_words: tuple[str, ...]
     corrections: tuple[tuple[str, str], ...]  # each mended typo, as typed and as read
-    warning: str | None = None  # why the picture may be beyond the model
+    warning: str | None = None  # why the verdict should not be trusted

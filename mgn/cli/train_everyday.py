@@ -13,6 +13,11 @@ from mgn.cli import options, training_options
 @click.option("--humans", type=options.PATH, help="The training file of CLEVR-Humans.")
 @click.option("--questions", type=options.PATH, help="CLEVR's training questions, with programs.")
 @click.option("--scenes", type=options.PATH, help="CLEVR's training scenes.")
+@click.option("--graphs", type=options.PATH, help="Real scene graphs, in GQA's format.")
+@click.option(
+    "--graph-questions", type=options.PATH, multiple=True, help="Questions about those; may be repeated."
+)
+@click.option("--captions", type=options.PATH, help="True and false phrases about those.")
 @training_options.out
 @training_options.settings
 @training_options.show_settings
@@ -21,19 +26,29 @@ def command(
     humans: Path | None,
     questions: Path | None,
     scenes: Path | None,
+    graphs: Path | None,
+    graph_questions: tuple[Path, ...],
+    captions: Path | None,
     out: Path | None,
     show_settings: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Train the MGN that reads what people type, and their captions."""
+    """Train the general MGN, which reads what people type about any scene."""
     if show_settings:
-        from mgn.training.everyday.presets import everyday_recipe
+        from mgn.training.mgn.presets import make_recipe
 
-        training_options.print_settings(everyday_recipe(given["settings"]), as_json)
+        training_options.print_settings(make_recipe("everyday", given["settings"]), as_json)
         return
     if not (humans and questions and scenes and out):
         raise click.UsageError("give --humans, --questions, --scenes and --out")
+    if bool(graphs) != bool(graph_questions) or (captions and not graphs):
+        raise click.UsageError("--graphs and --graph-questions need each other, and --captions needs both")
+    if graphs:
+        world = mgn.read_world("gqa")
+        about_graphs = [one for path in graph_questions for one in mgn.read_questions(path, world)]
+        given["graphs"] = about_graphs, mgn.read_scenes(graphs, world)
+        given["captions"] = mgn.read_caption_pairs(captions) if captions else ()
     asked = mgn.read_questions(humans), mgn.read_questions(questions)
     model = mgn.train_everyday(
         *asked, mgn.read_scenes(scenes), out, command=training_options.command_line(), **given

@@ -8,7 +8,7 @@ from executor.scene import Scene
 from executor.soft.arguments import Arguments
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import Answered
-from mgn.reasoners.mgn.mentions import Mention, Mentions
+from mgn.reasoners.mgn.question_graph import Mention, Mentions
 from programs.errors import InputError
 from programs.program import Program
 

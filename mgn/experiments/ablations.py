@@ -93,7 +93,7 @@ def ablate(
     from mgn.training.engine.processes import launch
     from mgn.training.mgn.preparation import parse_questions
     from mgn.training.mgn.presets import make_recipe
-    from mgn.training.mgn.recipe import train
+    from mgn.training.mgn.train import train
     from parsers.graphs.features import spacy_vectors
 
     for name in names or VARIANTS:

@@ -87,7 +87,7 @@ def train_seeds(
 ) -> list[Reasoner]:
     """One model for each seed, in ``out/seed-N``. The options are `mgn.train`'s. Stopped runs resume."""
     from mgn.training.engine.processes import launch
-    from mgn.training.mgn.recipe import train
+    from mgn.training.mgn.train import train
 
     with launch(device, devices).holding(claim_folder(out)):
         return [

@@ -3,8 +3,6 @@
 from pathlib import Path
 
 from executor.scene import Scene
-from mgn.datasets.worlds import GQA
-from mgn.io.model_folder import SHIPPED
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
 from mgn.perception.sources import load_scene
@@ -31,8 +29,8 @@ def demo(model: PathLike | None = None, device: str = "cpu") -> tuple[Scene, dic
 
 
 def demo_graph(device: str = "cpu") -> tuple[Scene, dict[str, Prediction]]:
-    """The everyday scene, and the answers of the shipped ``gqa`` to questions in other words than its own."""
-    reasoner = load(SHIPPED / GQA, device)
-    scene = load_scene(GRAPH, world=reasoner.world)
+    """The everyday scene, and the answers of the default model to questions in other words than its own."""
+    reasoner = load(None, device)
+    scene = load_scene(GRAPH, world=reasoner.worlds)
     predictions = reasoner.predict([Example(question, scene) for question in GRAPH_QUESTIONS])
     return scene, dict(zip(GRAPH_QUESTIONS, predictions, strict=True))

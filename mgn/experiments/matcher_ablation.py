@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,16 +12,18 @@ from executor.interpreter import execute
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.accuracy import Accuracy
-from mgn.evaluation.answering import predict
-from mgn.evaluation.scoring import evaluate
+from mgn.evaluation.answering import Answered, predict
 from mgn.io.output import PathLike
+from mgn.reasoners.mgn.execution import run_programs
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.synthesis.dataset import make_questions
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import open_run
-from mgn.training.engine.provenance import describe_with, refuse_tests
-from mgn.training.mgn import open_world
+from mgn.training.engine.provenance import describe_with, refuse_tests, training_record
+from mgn.training.mgn.corpora.gqa import GraphCorpus, graph_vocabulary
+from mgn.training.mgn.corpora.questions import QuestionCorpus, hold_out_images
 from mgn.training.mgn.presets import make_recipe
+from mgn.training.mgn.recipe import follow_recipe, tag_annotator
 from mgn.training.mgn.soft_grounding import Grounded, WordGrounding
 from programs.errors import InputError
 from programs.world import OPEN
@@ -56,12 +59,13 @@ def ablate_matcher(
         training: what ``model`` learned from.
         scenes: those of the ``tests``.
     """
-    if not model.world.open:
-        raise InputError("this ablation needs the model of an open world")
+    if model.network.tagger is None:
+        raise InputError("this ablation needs a model for real scene graphs")
+    general = model.config.world
     refuse_tests(training[0])
     rows = {}
     answered = {name: list(predict(model, questions, scenes)) for name, questions in tests.items()}
-    for name, world in (("string equality", OPEN), ("with plurals and class lists", model.world)):
+    for name, world in (("string equality", OPEN), ("with plurals and class lists", general)):
         rows[name] = Row(
             {
                 test: Accuracy.of(
@@ -74,44 +78,61 @@ def ablate_matcher(
             }
         )
 
-    made = make_questions(scenes, world=model.world)
+    made = make_questions(scenes, world=general)
     mentions = [Grounded(one.program, scenes.for_question(one)) for one in made if one.program]
 
     def measured(variant: MGN) -> Row:
-        assert variant.network.matcher is not None
-        found = WordGrounding(variant.network.matcher, mentions, (), None).eval().accuracy(mentions)
-        answers = {name: evaluate(variant, questions, scenes).accuracy for name, questions in tests.items()}
+        matcher = variant.network.matcher
+        assert matcher is not None
+        found = WordGrounding(matcher, mentions, (), None).eval().accuracy(mentions)
+        answers = {name: _accuracy(variant, items, scenes) for name, items in answered.items()}
         return Row(answers, found.get("by_relation"))
 
-    questions, held = open_world.hold_out(*training)
-    corpus = None
+    questions, held = hold_out_images(*training)
+    asked = QuestionCorpus(questions, training[1], held)
+    only_matcher = {**(settings or {}), "tagger.steps": 0, "programs.steps": 0, "answers.steps": 0}
     for name, changes in _TRAINED.items():
         folder = Path(out, name.replace(" ", "-"))
         defaults = Defaults(folder)
-        recipe = make_recipe(
-            "gqa", {**(settings or {}), "tagger.steps": 0, "programs.steps": 0}, defaults=defaults
+        recipe, data = (
+            make_recipe("gqa", only_matcher, defaults=defaults),
+            describe_with(questions, training[1]),
         )
-        with open_run(
-            folder,
-            (recipe, describe_with(questions, training[1]), model.config.provenance),
-            seed,
-            device,
-            progress,
-        ) as run:
+        with open_run(folder, (recipe, data, model.config.provenance), seed, device, progress) as run:
             defaults.save()
-            parts = [(questions, training[1]), (held, training[1])]
-            corpus = corpus or open_world.Corpus(parts, model.world, recipe, model, run)
-            rows[name] = measured(
-                open_world.train_open(corpus, _with_new_matcher(model, changes, seed), run, device, None)[0]
+            start = _with_new_matcher(model, changes, seed)
+            annotate = tag_annotator(start.config, (), list(training[1].values()), start)
+            corpus = GraphCorpus(asked, graph_vocabulary(asked, annotate), recipe.made_questions)
+            record = partial(training_record, None, seed, data, recipe)
+            variant = follow_recipe(
+                recipe,
+                start.config,
+                [corpus],
+                annotate,
+                run,
+                device,
+                record,
+                start,
             )
+            rows[name] = measured(variant)
     return rows | {"with consensus": measured(model)}
+
+
+@torch.no_grad()
+def _accuracy(variant: MGN, answered: Sequence[Answered], scenes: Scenes) -> Accuracy:
+    """Of the programs that were written for these questions, through the variant's matcher."""
+    written = [(item.question, item.prediction.program) for item in answered if item.prediction.program]
+    prepared = [variant.network.prepare(scenes.for_question(question)) for question, _ in written]
+    outcomes = run_programs(variant.network.matcher, [program for _, program in written], prepared)
+    pairs = zip(written, outcomes, strict=True)
+    right = sum(getattr(outcome, "answer", None) == question.answer for (question, _), outcome in pairs)
+    return Accuracy(right, len(answered))
 
 
 def _with_new_matcher(model: MGN, changes: Mapping[str, Any], seed: int) -> MGN:
     torch.manual_seed(seed)
     variant = MGN(replace(model.config, settings=replace(model.config.settings, **changes)))
-    kept = {
-        name: weight for name, weight in model.network.state_dict().items() if not name.startswith("matcher.")
-    }
+    weights = model.network.state_dict().items()
+    kept = {name: weight for name, weight in weights if not name.startswith("matcher.")}
     variant.network.load_state_dict(kept, strict=False)
     return variant

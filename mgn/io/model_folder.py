@@ -1,4 +1,7 @@
-"""A model on disk: ``config.json`` and safetensors weights. Neither can hold a pickle."""
+"""A model on disk: ``config.json`` and safetensors weights. Neither can hold a pickle.
+
+A config that names a shipped model as its ``base`` has that model's weights, and changes only some fields.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -9,14 +12,14 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 import msgspec
 
 from mgn.io.decoding import open_text
-from mgn.io.migration import from_format_1
 from mgn.io.output import PathLike, atomic_paths
+from mgn.migrations import format_1, format_2
 from programs.errors import InputError
 
 if TYPE_CHECKING:
     from torch import nn
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parent.parent / "models"
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 
@@ -85,14 +88,17 @@ def read_model(
 
     from mgn.io.weights import SizeLimit, WeightsError, fill, read_tensors
 
-    config = read_config(folder, kind, schema)
+    config, path = read_config(folder, kind, schema), model_files(folder)[-1]
+    stored = _stored(path.parent)
     try:
-        weights = read_tensors(folder / WEIGHTS)
+        weights = read_tensors(path)
+        if stored["format_version"] < 3:
+            weights = format_2.upgrade_weights(stored, weights)
         with SizeLimit(weights):
             model = build(config)
         fill(model if isinstance(model, nn.Module) else model.network, weights)
     except WeightsError as error:
-        raise InputError(f"{folder / WEIGHTS}: {error}; {remedy}") from None
+        raise InputError(f"{path}: {error}; {remedy}") from None
     return model
 
 
@@ -111,16 +117,38 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
         weights_path.write_bytes(save(weights))
 
 
-def _decode(folder: Path, schema: type[T]) -> T:
-    """The config in the current format, whichever it was written in."""
+def model_files(folder: Path) -> list[Path]:
+    """What loading the model reads. Its weights come last."""
+    fields = _stored(folder)
+    if "base" not in fields:
+        return [folder / CONFIG, folder / WEIGHTS]
+    base = fields["base"]
+    if base not in [weights.parent.name for weights in SHIPPED.glob(f"*/{WEIGHTS}")]:
+        raise InputError(f"{folder / CONFIG}: its base is no shipped model; {REMEDY}")
+    return [folder / CONFIG, SHIPPED / base / CONFIG, SHIPPED / base / WEIGHTS]
+
+
+def _stored(folder: Path) -> dict[str, Any]:
     try:
         with open_text(folder / CONFIG) as text:
-            fields = msgspec.json.decode(text.read(), type=dict[str, Any])
-            if fields.get("format_version") == 1:
-                fields = from_format_1(fields)
-            return msgspec.convert(fields, schema)
+            return msgspec.json.decode(text.read(), type=dict[str, Any])
     except InputError as error:
         raise InputError(f"{error}; {REMEDY}") from None
+
+
+def _decode(folder: Path, schema: type[T]) -> T:
+    """The config in the current format, whichever it was written in."""
+    fields, changes = _stored(folder), {}
+    if "base" in fields:
+        fields, changes = _stored(model_files(folder)[-1].parent), fields
+    try:
+        if fields.get("format_version") == 1:
+            fields = format_1.upgrade_config(fields)
+        if fields.get("format_version") in (1, 2):
+            fields = format_2.upgrade_config(fields)
+        return msgspec.convert(fields | changes, schema)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{folder / CONFIG}: {error}; {REMEDY}") from None
 
 
 def _faults(config: object) -> Iterator[str]:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from mgn.datasets.gqa.scenes import is_gqa_scene_file
-from mgn.datasets.worlds import GQA
 from mgn.io.model_folder import SHIPPED, find_model, model_kind
 from mgn.io.output import PathLike
 from mgn.nn.default_device import DEFAULT_DEVICE
@@ -13,11 +11,6 @@ from mgn.reasoners.asking import Asking
 from programs.errors import InputError
 
 DEFAULT_MODEL = "everyday"
-
-
-def model_for(model: PathLike | None, scenes: object) -> PathLike | None:
-    """The model that was named, or else the shipped one for GQA's scene files. None is the default one."""
-    return SHIPPED / GQA if model is None and is_gqa_scene_file(scenes) else model
 
 
 def model_folder(model: PathLike | None) -> Path:

@@ -46,7 +46,8 @@ class _Words:
 class _Asker:
     def __init__(self, scene: Scene, words: _Words, world: World, rng: random.Random) -> None:
         self.scene, self.words, self.world, self.rng = scene, words, world, rng
-        self.named = [index for index, item in enumerate(scene.objects) if "name" in item.attributes]
+        named = (index for index, item in enumerate(scene.objects) if "name" in item.attributes)
+        self.named = [index for index in named if index != scene.setting]
         self.facts: list[list[_Fact]] = [[] for _ in scene.objects]
         edges = [edge[:3] for edge in scene.edges] * 4  # or left and right would drown the rest
         for relation, related in scene.relationships.items():

@@ -1,7 +1,6 @@
 """Graphs as tensors, with features from one table that text and scenes share."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -11,8 +10,6 @@ from torch_geometric.data import Batch, Data
 from parsers.graphs.graph import OBJECT, Graph
 from programs.errors import InputError, not_installed
 from programs.world import World
-
-IndexedGraph: TypeAlias = Data  # what `FeatureTable.index` gives
 
 
 class FeatureTable(nn.Module):

@@ -1,6 +1,7 @@
 """Word lists of plain English. Words for what a scene holds are in the `World`."""
 
 import re
+from dataclasses import dataclass, field
 
 from programs.errors import InputError
 
@@ -88,3 +89,66 @@ LOOKALIKES = _words("""
     sharp shine side site slide smell smile spare than thank then thick thin think tidy time tin white
     wood
 """)
+
+_NUMBERS = """
+    zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty
+"""
+_NEGATED = {
+    **{word: word for word in _words("is are do does did was were has have would could should")},
+    "ca": "can",
+    "wo": "will",
+}
+_ENDINGS = {"re": "are", "ve": "have", "d": "would", "ll": "will", "m": "am"}
+_BEFORE_IS = _words("what there that it where here how who which he she")
+
+# Contractions, signs and numbers, in the one spelling that a tagger learns. "One" is also a pronoun.
+SPELLINGS = {
+    **{word: str(number) for number, word in enumerate(_NUMBERS.split()) if word != "one"},
+    **{"1st": "first", "2nd": "second", "3rd": "third", "4th": "fourth"},
+    **{stem + ending: f"{_NEGATED[stem]} not" for stem in sorted(_NEGATED) for ending in ("n't", "nt")},
+    **{f"'{ending}": word for ending, word in _ENDINGS.items()},
+    **{f"{word}'s": f"{word} is" for word in sorted(_BEFORE_IS)},
+    **{f"{word}s": f"{word} is" for word in ("what", "there", "that", "where", "who")},
+    **dict.fromkeys("?!.:", ";"),
+    **dict.fromkeys("\u2013\u2014", "-"),
+    **dict.fromkeys(("#", "no.", "qty"), "number"),
+    **{"&": "and", "+": "plus", "=": "equals", ">": "more than", "<": "fewer than", "%": "percent"},
+    **{"/": "or", "w/o": "without", "cannot": "can not", "an": "a", "'": "'s"},
+}
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """The word lists that a model reads text with. Its folder holds them, so that they never change for it.
+
+    Args:
+        grammar: the words that questions are built from, whatever the world.
+        equivalents: a word → the words that it is read as.
+        fillers: words that are passed over.
+        pronouns: words that stand for a noun after an adjective.
+        real_words: words that are never taken for typos.
+        foreign: words that are read as mentions, although the world lacks them.
+    """
+
+    grammar: tuple[str, ...] = tuple(sorted(GRAMMAR))
+    equivalents: dict[str, str] = field(default_factory=dict)
+    fillers: tuple[str, ...] = ()
+    pronouns: tuple[str, ...] = ()
+    real_words: tuple[str, ...] = ()
+    foreign: tuple[str, ...] = ()
+
+
+def rule_lexicon() -> Lexicon:
+    """This version's lists for the rule-based parser."""
+    return Lexicon(
+        equivalents=dict(sorted(EQUIVALENTS.items())),
+        fillers=tuple(sorted(FILLERS)),
+        pronouns=tuple(sorted(PRO_NOUNS)),
+        real_words=tuple(sorted(INEXPRESSIBLE | LOOKALIKES)),
+    )
+
+
+def tagger_lexicon() -> Lexicon:
+    """This version's lists for the tagger."""
+    return Lexicon(equivalents=dict(SPELLINGS))

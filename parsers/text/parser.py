@@ -1,44 +1,32 @@
-"""The text parser: a spaCy pipeline built from a world's words, with nothing to download."""
+"""The rule-based text parser: a spaCy pipeline built from a world's words, with nothing to download."""
 
 import re
-import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple, cast
+from typing import cast
 
+from spacy.lang.en.stop_words import STOP_WORDS
 from spacy.language import Language
 from spacy.matcher import PhraseMatcher
 from spacy.tokens import Doc
 
 from parsers.graphs.graph import Graph
-from parsers.text.lexicon import EQUIVALENTS, FILLERS, GRAMMAR, PRO_NOUNS, check_question
+from parsers.text.lexicon import GRAMMAR, Lexicon, check_question, rule_lexicon
 from parsers.text.linker import text_graph
 from parsers.text.spelling import Speller
+from parsers.text.words import folded
 from programs.clevr import CLEVR
+from programs.errors import WorldError
 from programs.phrase import Phrase, Span
+from programs.terms import Term, relation_terms, value_terms
 from programs.world import World
 
 PAUSES = ";.,:"
 _TOKEN = re.compile(rf"[^\W_]+|[{PAUSES}]")
 
 
-@lru_cache(maxsize=4096)
-def folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).lower()
-
-
 def _tokens(phrase: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(folded(phrase)))
-
-
-class _Term(NamedTuple):
-    """A word for a value; with no attribute, a noun for any object."""
-
-    words: tuple[str, ...]
-    attribute: str = ""
-    value: str = ""
-    plural: bool = False
 
 
 class _Finder:
@@ -89,38 +77,22 @@ def share_words(before: Phrase, after: Phrase, world: World) -> tuple[Phrase, Ph
 class EntityRecognizer(_Finder):
     """Finds mentions: runs of adjectives for different attributes, ending at a noun."""
 
-    def learn(self, world: World) -> None:
-        self._world, self._noun_attribute = world, world.noun_attribute
-        meanings = dict.fromkeys((*world.nouns, "anything", "something"), ("", ""))
-        for attribute, values in world.attributes.items():
-            meanings |= {
-                word: (attribute, value) for value in values for word in world.words(attribute, value)
-            }
-        for attribute, labels in world.labels.items():
-            meanings |= {
-                name.replace("_", " "): (attribute, name) for name in labels if name in world.classes
-            }
-        sayings = {alias: word for alias, word in world.aliases.items() if word in meanings}
-        self._terms: dict[str, _Term] = {}
-        for said, word in (sayings | {word: word for word in meanings}).items():
-            if meanings[word][0] in ("", world.noun_attribute):
-                self._terms[world.plural(said)] = _Term(
-                    _tokens(world.plural(word)), *meanings[word], plural=True
-                )
-            self._terms[said] = _Term(_tokens(word), *meanings[word])
+    def learn(self, world: World, pronouns: Collection[str]) -> None:
+        self._world, self._noun_attribute, self._pronouns = world, world.noun_attribute, pronouns
+        self._terms = value_terms(world)
         self._add(self._terms)
 
     def __call__(self, doc: Doc) -> Doc:
         words, spans, found = (doc.user_data[key] for key in ("words", "spans", "found"))
-        run: list[tuple[_Term, Span]] = []
+        run: list[tuple[Term, Span]] = []
         first = last = 0
 
         def close() -> None:
             term, end = run[-1][0], last
-            said, plural = tuple(word for term, _ in run for word in term.words), term.plural
+            said, plural = tuple(word for term, _ in run for word in _tokens(term.word)), term.plural
             is_adjective = term.attribute not in ("", self._noun_attribute)
             if is_adjective and words[end : end + 1] in (
-                [word] for word in (*PRO_NOUNS, self._noun_attribute)
+                [word] for word in (*self._pronouns, self._noun_attribute)
             ):
                 said, plural, end = (*said, "thing"), words[end] == "ones", end + 1
             values = tuple((term.attribute, term.value, span) for term, span in run if term.attribute)
@@ -147,7 +119,7 @@ class EntityRecognizer(_Finder):
                 found[start], found[end + 1] = (end, before), (after_end, after)
         return doc
 
-    def _continues(self, run: list[tuple[_Term, Span]], term: _Term) -> bool:
+    def _continues(self, run: list[tuple[Term, Span]], term: Term) -> bool:
         before = run[-1][0]
         if (
             before.attribute == self._noun_attribute
@@ -159,16 +131,12 @@ class EntityRecognizer(_Finder):
 class RelationMatcher(_Finder):
     """Finds spatial relations ("left of") and matching ones ("the same color")."""
 
-    def learn(self, world: World) -> None:
+    def learn(self, world: World, equivalents: Mapping[str, str]) -> None:
         self._relations = {
-            phrase: Phrase("spatial", _tokens(phrase), label=name)
-            for name, relation in world.relations.items()
-            for phrase in relation.phrases
+            said: Phrase("spatial", _tokens(term.word), label=term.value)
+            for said, term in relation_terms(world).items()
         }
-        for alias, phrase in world.aliases.items():
-            if phrase in self._relations:
-                self._relations.setdefault(alias, self._relations[phrase])
-        sames = ["same", *(word for word, meant in EQUIVALENTS.items() if meant == "same")]
+        sames = ["same", *(word for word, meant in equivalents.items() if meant == "same")]
         for attribute in world.attributes:
             name = attribute.replace("_", " ")
             matching = Phrase("matching", ("the", "same", *name.split()), label=attribute)
@@ -193,7 +161,7 @@ class TextParser:
     Args:
         vocabulary: the words, besides the world's, that count as known.
         mend_typos: off for training sets, whose new words are to be learned as they are.
-        scene_as_there: read "Does the scene contain" as "Is there".
+        lexicon: the lists of plain English to read with. By default, this version's.
     """
 
     def __init__(
@@ -202,19 +170,28 @@ class TextParser:
         vocabulary: Collection[str] = GRAMMAR,
         mend_typos: bool = True,
         *,
-        scene_as_there: bool = False,
+        lexicon: Lexicon | None = None,
     ) -> None:
-        world.require_closed("the text parser")
-        self.nlp, self._scene_as_there = Language(), scene_as_there
+        if not world.required_attributes:
+            raise WorldError("the text parser needs a world that lists all its values, but this one is open")
+        self.nlp, lexicon = Language(), lexicon or rule_lexicon()
         entities = cast(EntityRecognizer, self.nlp.add_pipe("mgn_entity_recognizer"))
         relations = cast(RelationMatcher, self.nlp.add_pipe("mgn_relation_matcher"))
-        entities.learn(world)
-        relations.learn(world)
+        entities.learn(world, lexicon.pronouns)
+        relations.learn(world, lexicon.equivalents)
         self._known = {*vocabulary, *(word for attribute in world.attributes for word in _tokens(attribute))}
-        self._equivalents = {word: _tokens(meant) for word, meant in (EQUIVALENTS | world.aliases).items()}
+        equivalents = lexicon.equivalents | world.aliases
+        self._equivalents = {word: _tokens(meant) for word, meant in equivalents.items()}
         self._spoken = spoken = entities.words | relations.words
-        self._fillers = FILLERS - spoken - self._known
-        self._speller = Speller(self._known | spoken | {"are", "have", *world.aliases} if mend_typos else ())
+        self._fillers = set(lexicon.fillers) - spoken - self._known
+        self._real = {*lexicon.real_words, *lexicon.equivalents, *lexicon.fillers, *lexicon.pronouns}
+        self._real |= STOP_WORDS
+        targets = self._known | spoken | {"are", "have", *world.aliases}
+        self._speller = Speller(targets if mend_typos else (), self._real)
+
+    def parse_all(self, texts: Sequence[str], kept: Collection[str] = ()) -> list[Graph]:
+        """``kept`` are a scene's own words. This parser knows them all from its world."""
+        return [self.parse(text) for text in texts]
 
     def parse(self, text: str) -> Graph:
         """A node for each mention and each of its attributes, and an edge for each relation."""
@@ -237,8 +214,6 @@ class TextParser:
                 if meant not in self._known and meant != ";":
                     unknown[word] = None
             index += 1
-        if self._scene_as_there and [one.words for one in phrases[:3]] == [("does",), ("the",), ("has",)]:
-            phrases[:3] = phrases[0]._replace(words=("is",)), phrases[2]._replace(words=("there",))
         corrections = doc.user_data["corrections"]
         return replace(
             text_graph(_paraphrased(phrases), text), unknown_words=tuple(unknown), corrections=corrections

@@ -3,19 +3,20 @@
 from collections.abc import Collection
 
 from rapidfuzz.distance import OSA
-from spacy.lang.en.stop_words import STOP_WORDS
 
-from parsers.text.lexicon import EQUIVALENTS, FILLERS, INEXPRESSIBLE, LOOKALIKES, PRO_NOUNS
 from programs.memo import Memo
 
 
 class Speller:
-    """``mend(word)`` gives the one known word that is a slip away from ``word``, or else ``word``."""
+    """``mend(word)`` gives the one known word that is a slip away from ``word``, or else ``word``.
+
+    Args:
+        real: other words, which stay as they are.
+    """
 
     def __init__(self, known: Collection[str], real: Collection[str] = ()) -> None:
         self._known = sorted(known)
-        self._real = {*known, *STOP_WORDS, *EQUIVALENTS, *FILLERS, *PRO_NOUNS, *INEXPRESSIBLE, *LOOKALIKES}
-        self._real.update(real)
+        self._real = {*known, *real}
         self.mend = Memo(self._mend, 50_000)
 
     def _mend(self, word: str) -> str:

@@ -1,133 +1,101 @@
-"""A text parser for any words: it learns from data which are names, labels and relations."""
+"""The learned text parser, for any words: it tags which are names, labels and relations."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from parsers.graphs.graph import Graph
-from parsers.text.lexicon import GRAMMAR, check_question
+from parsers.text.lexicon import Lexicon, check_question
 from parsers.text.linker import text_graph
+from parsers.text.spelling import Speller
+from parsers.text.stretches import TAGS, phrases_of, stretches_of
 from parsers.text.vectors import WordVectors
+from parsers.text.words import Word, split_words
 from programs.generator.lstm import LSTM
-from programs.phrase import Phrase, Span
+from programs.memo import Memo
 from programs.world import World
 
-Kind = Literal["name", "label", "relation"]
-KINDS: tuple[Kind, ...] = ("name", "label", "relation")
-TAGS = 1 + 2 * len(KINDS)  # any other word; then for each kind its first word, and a further one
-Stretch = tuple[int, int, Kind]  # its first word, and the one after its last
-
-_WORD = re.compile(r"['’]s\b|n['’]t\b|[^\W_]+(?=n['’]t\b)|[^\W_]+(?:-[^\W_]+)*|,", re.IGNORECASE)
 _SYMBOL_WIDTH = 32
+_HIDDEN_SYMBOLS = 0.2  # the share that training hides, so that the tagger also reads words that have none
 
 
-def split_words(text: str) -> tuple[list[str], list[Span]]:
-    found = list(_WORD.finditer(text))
-    words = [unicodedata.normalize("NFKC", word[0]).lower().replace("’", "'") for word in found]
-    return ["not" if word == "n't" else word for word in words], [word.span() for word in found]
+class WordReader:
+    """Splits texts into words, and mends typos into the ``known`` words."""
 
+    def __init__(self, lexicon: Lexicon, known: Collection[str], dictionary: Collection[str]) -> None:
+        self._spellings, self._dictionary = lexicon.equivalents, dictionary
+        self._speller = Speller(known, lexicon.real_words)
 
-def tags_of(stretches: Sequence[Stretch], length: int) -> np.ndarray:
-    tags = np.zeros(length, np.int64)
-    for start, end, kind in stretches:
-        tags[start:end] = 2 + 2 * KINDS.index(kind)
-        tags[start] -= 1
-    return tags
-
-
-def stretches_of(tags: Sequence[int]) -> list[Stretch]:
-    stretches: list[Stretch] = []
-    for place, tag in enumerate(tags):
-        kind = KINDS[(tag - 1) // 2]
-        if tag and tag % 2 == 0 and stretches and stretches[-1][1:] == (place, kind):
-            stretches[-1] = (stretches[-1][0], place + 1, kind)
-        elif tag:
-            stretches.append((place, place + 1, kind))
-    return stretches
-
-
-def phrases_of(words: Sequence[str], spans: Sequence[Span], stretches: Sequence[Stretch]) -> list[Phrase]:
-    """A name and the labels right before it make one mention. Any other label is a mention of its own."""
-    starting = {start: (end, kind) for start, end, kind in stretches}
-    phrases: list[Phrase] = []
-    place = 0
-    while place < len(words):
-        end, kind = starting.get(place, (place + 1, "word"))
-        said, span = tuple(words[place:end]), (spans[place][0], spans[end - 1][1])
-        if kind == "word":
-            phrases.append(Phrase("word", said, span))
-        elif kind == "relation":
-            phrases.append(Phrase("spatial", said, span, " ".join(said)))
-        else:
-            phrase = Phrase("mention", said, span, values=((kind, " ".join(said), span),))
-            while kind == "name" and (taken := _labels_before(phrases)):
-                label = phrases[-taken]
-                del phrases[-taken:]
-                span = label.span[0], span[1]
-                phrase = Phrase(
-                    "mention", label.words + phrase.words, span, values=label.values + phrase.values
-                )
-            phrases.append(phrase)
-        place = end
-    return phrases
-
-
-def _labels_before(phrases: list[Phrase]) -> int:
-    """How many of the last phrases are a label, and perhaps its comma."""
-    taken = 2 if phrases and phrases[-1].words == (",",) else 1
-    is_label = len(phrases) >= taken and [value[0] for value in phrases[-taken].values] == ["label"]
-    return taken if is_label else 0
+    def __call__(
+        self, text: str, kept: Collection[str] = ()
+    ) -> tuple[list[Word], tuple[tuple[str, str], ...]]:
+        """The words, and each mended typo as typed and as read. The words in ``kept`` are never mended."""
+        words, corrections = split_words(text, self._spellings), []
+        for place, word in enumerate(words):
+            if word.text in self._dictionary or word.text.removesuffix("s") in self._dictionary:
+                continue
+            if word.text not in kept and (mended := self._speller.mend(word.text)) != word.text:
+                corrections.append((text[slice(*word.span)], mended))
+                words[place] = word._replace(text=mended)
+        return words, tuple(corrections)
 
 
 class Tagger(nn.Module):
     """A bidirectional LSTM over each word's pretrained vector, its symbol, and the lists that it is on."""
 
-    def __init__(self, world: World, vectors: WordVectors, vocabulary: Sequence[str], width: int) -> None:
+    def __init__(
+        self, world: World, vectors: WordVectors, vocabulary: Sequence[str], lexicon: Lexicon, width: int
+    ) -> None:
         super().__init__()
-        self._matrix, self._scale = vectors.matrix, vectors.width**0.5
+        self._world, self._matrix, self._scale = world, vectors.matrix, vectors.width**0.5
         self._symbols = {word: row for row, word in enumerate(vocabulary, 1)}
+        self._read = WordReader(lexicon, vocabulary, vectors.rows)
         members = frozenset().union(*map(world.covered, world.classes))
-        self._lists = (
-            GRAMMAR,
-            world.classes,
-            members,
-            {word for label in members for word in label.split()[:-1]},
-        )
+        modifiers = {word for label in members for word in label.split()[:-1]}
+        self._lists = frozenset(lexicon.grammar), world.classes, members, modifiers
+        self._features = Memo(self._fixed_features, 2**16)
         self.embed_symbol = nn.Embedding(1 + len(vocabulary), _SYMBOL_WIDTH, padding_idx=0)
         self.dropout = nn.Dropout(0.15)
         self.lstm = LSTM(vectors.width + _SYMBOL_WIDTH + len(self._lists), width, bidirectional=True)
         self.choose = nn.Linear(2 * width, TAGS)
 
+    def _fixed_features(self, word: str) -> np.ndarray:
+        listed = np.array([word in known for known in self._lists], np.float32)
+        return np.concatenate([self._matrix([word])[0] * self._scale, listed])
+
     def forward(self, texts: Sequence[Sequence[str]]) -> Tensor:
         """The tags' logits for the words of one text after another: [words, TAGS]."""
         device, words = self.choose.weight.device, [word for text in texts for word in text]
-        listed = np.array([[word in known for known in self._lists] for word in words], np.float32)
-        symbols = torch.tensor([self._symbols.get(word, 0) for word in words], device=device)
-        if self.training:  # so that it also learns to read words that have no symbol
-            symbols = symbols * (torch.rand(len(words), device=device) > 0.2)
-        fixed = torch.as_tensor(np.hstack([self._matrix(words) * self._scale, listed]), device=device)
+        symbols = torch.as_tensor(np.array([self._symbols.get(word, 0) for word in words]), device=device)
+        if self.training:
+            symbols = symbols * (torch.rand(len(words), device=device) > _HIDDEN_SYMBOLS)
+        fixed = torch.as_tensor(np.array([self._features(word) for word in words]), device=device)
         inputs = self.dropout(torch.cat([fixed, self.embed_symbol(symbols)], dim=1))
-        lengths = [len(text) for text in texts]
-        packed = nn.utils.rnn.pack_sequence(list(inputs.split(lengths)), enforce_sorted=False)
+        lengths = torch.tensor([len(text) for text in texts])
+        real = (torch.arange(int(lengths.max())) < lengths[:, None]).to(device)  # [texts, longest]
+        padded = inputs.new_zeros(*real.shape, inputs.shape[1]).index_put((real,), inputs)
+        packed = nn.utils.rnn.pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
         states, _ = nn.utils.rnn.pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
-        real = torch.arange(states.shape[1], device=device) < torch.tensor(lengths, device=device)[:, None]
         return self.choose(states[real])
 
     def parse(self, text: str) -> Graph:
+        """A node for each mention and each of its words, and an edge for each relation."""
         check_question(text)
         return self.parse_all([text])[0]
 
     @torch.no_grad()
-    def parse_all(self, texts: Sequence[str]) -> list[Graph]:
-        split = [split_words(text) for text in texts]
-        worded = [words for words, _ in split if words]
+    def parse_all(self, texts: Sequence[str], kept: Collection[str] = ()) -> list[Graph]:
+        """``kept`` are a scene's own words, which are no typos."""
+        read = [self._read(text, kept) for text in texts]
+        worded = [[word.text for word in words] for words, _ in read if words]
         tags = iter(self(worded).argmax(1).tolist() if worded else ())
-        return [
-            text_graph(phrases_of(words, spans, stretches_of([next(tags) for _ in words])), text)
-            for text, (words, spans) in zip(texts, split, strict=True)
-        ]
+        graphs = []
+        for text, (words, corrections) in zip(texts, read, strict=True):
+            phrases = phrases_of(words, stretches_of([next(tags) for _ in words]), self._world)
+            loose = dict.fromkeys(phrase.words[0] for phrase in phrases if phrase.kind == "word")
+            unknown = tuple(word for word in loose if word not in self._symbols)
+            graphs.append(replace(text_graph(phrases, text), unknown_words=unknown, corrections=corrections))
+        return graphs

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from programs.catalogue import END, PAD, START
 from programs.generator.constraints import NO_HOLE, Progress
-from programs.generator.inputs import expand
 from programs.generator.network import NEVER, Encoded, Generator
 
 _WORTH_DROPPING = 0.75  # finished questions leave the batch once no more than this share goes on
@@ -18,7 +17,6 @@ class Decoded(NamedTuple):
     """Several programs for each question. One that was given up or ran out of steps scores about `NEVER`."""
 
     actions: Tensor  # [batch, programs, steps]
-    tokens: Tensor  # [batch, programs, steps × slots]: prefix token ids, with gaps of padding
     log_probability: Tensor  # [batch, programs]
 
 
@@ -39,13 +37,13 @@ def beam(generator: Generator, encoded: Encoded, width: int, floor: float = NEVE
 
     scores = encoded.summary.new_full((len(encoded.summary), width), NEVER)
     scores[:, 0] = 0.0
-    actions, tokens, scores = _decode(generator, encoded, scores, keep_best, floor)
+    actions, scores = _decode(generator, encoded, scores, keep_best, floor)
     # The best may have been given up in the last step, for its length.
     scores, order = scores.sort(dim=1, descending=True, stable=True)
-    actions, tokens = (part.take_along_dim(order[:, :, None], dim=1) for part in (actions, tokens))
+    actions = actions.take_along_dim(order[:, :, None], dim=1)
     # What is left of an abandoned program is an accident of the batch.
     abandoned = (scores <= NEVER / 2)[:, :, None]
-    return Decoded(actions.masked_fill(abandoned, PAD), tokens.masked_fill(abandoned, PAD), scores)
+    return Decoded(actions.masked_fill(abandoned, PAD), scores)
 
 
 def sample(generator: Generator, encoded: Encoded, count: int) -> Decoded:
@@ -105,5 +103,4 @@ def _decode(
         scores = scores.masked_fill(scores < best + floor, NEVER)
         finished |= scores <= NEVER / 2
 
-    actions = written[:, :, 1:]
-    return Decoded(actions, expand(actions, inputs.expansions, generator.tokens), scores)
+    return Decoded(written[:, :, 1:], scores)

@@ -1,4 +1,4 @@
-"""What the generator reads, and how its actions become program tokens.
+"""What the generator reads.
 
 An action is a token id, or ``len(catalogue.tokens) + i`` to point at input position ``i``. Pointing
 writes the tokens that the position stands for, such as the filters of "the red cube".
@@ -6,10 +6,7 @@ writes the tokens that the position stands for, such as the filters of "the red 
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
-
-from programs.catalogue import PAD
 
 # What pointing at a position writes: nothing (it cannot be pointed at), functions from a set to a
 # set, or a function from an object to a set.
@@ -22,7 +19,7 @@ class Inputs(NamedTuple):
     symbols: Tensor  # [batch, length, 2]: two vocabulary ids, whose embeddings are added
     roles: Tensor  # [batch, length]
     required: Tensor  # [batch, length]: true where a whole program has to point
-    expansions: Tensor  # [batch, length, slots]: the token ids that pointing writes
+    vectors: Tensor | None = None  # [batch, length, width]: the pretrained vector of each position's words
     joint: Tensor | None = None  # [batch, width]: the matcher's h_st
     nodes: Tensor | None = None  # [batch, length, width]: the matched vector of the node at each position
 
@@ -41,12 +38,3 @@ class Inputs(NamedTuple):
     def by_length(self, size: int) -> tuple[Tensor, ...]:
         """The rows in groups of like length: padding costs as much to compute as words do."""
         return self.mask.sum(dim=1).argsort(stable=True).split(size)
-
-
-def expand(actions: Tensor, expansions: Tensor, tokens: int) -> Tensor:
-    """Actions [batch, programs, steps] as token ids [batch, programs, steps × slots], with gaps."""
-    batch, _, slots = expansions.shape
-    plain = torch.full((tokens, slots), PAD, device=actions.device)
-    plain[:, 0] = torch.arange(tokens)
-    table = torch.cat([plain.expand(batch, -1, -1), expansions], dim=1)
-    return table[torch.arange(batch, device=actions.device)[:, None, None], actions].flatten(2)

@@ -37,7 +37,7 @@ class Generator(nn.Module):
 
     Args:
         symbols: the size of the input vocabulary, in which 0 is padding.
-        joint_width, node_width: of `Inputs.joint` and `Inputs.nodes`, or 0 to do without.
+        joint_width, node_width, vector_width: of those fields of `Inputs`, or 0 to do without.
     """
 
     def __init__(
@@ -47,6 +47,7 @@ class Generator(nn.Module):
         settings: GeneratorSettings,
         joint_width: int = 0,
         node_width: int = 0,
+        vector_width: int = 0,
     ) -> None:
         super().__init__()
         self.settings = settings
@@ -58,9 +59,9 @@ class Generator(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
         self.embed_symbol = nn.Embedding(symbols, word, padding_idx=0)
-        self.read_joint, self.read_node = (
+        self.read_joint, self.read_node, self.read_vector = (
             nn.Sequential(nn.LayerNorm(width), nn.Linear(width, word)) if width else None
-            for width in (joint_width, node_width)
+            for width in (joint_width, node_width, vector_width)
         )
         widths = [word, *[state] * (settings.layers - 1)]
         self.forwards, self.backwards = (
@@ -88,6 +89,8 @@ class Generator(nn.Module):
             states = states + self.read_joint(inputs.joint)[:, None]
         if self.read_node is not None:
             states = states + self.read_node(inputs.nodes)
+        if self.read_vector is not None:
+            states = states + self.read_vector(inputs.vectors)
 
         # Mirroring each question within its own length keeps padding out of the backward pass, and
         # is several times faster on a CPU than a packed sequence.

@@ -18,9 +18,8 @@ from mgn.nn.settings import EncoderSettings
 from mgn.perception.image_parser import load_parser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
-from mgn.reasoners.mgn.network import MARKERS
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reasoners.mgn.settings import MGNConfig, MGNSettings
+from mgn.reasoners.mgn.settings import MARKERS, MGNConfig, MGNSettings
 from programs.generator.settings import GeneratorSettings
 from programs.world import Relation, World
 from tests.executor.samples import scene_of

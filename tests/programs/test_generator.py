@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 import torch
 
-from mgn.io.migration import first_tokens
+from mgn.migrations.format_1 import first_tokens
 from programs.catalogue import END
 from programs.clevr import CLEVR
 from programs.generator.decoding import beam, sample
@@ -30,25 +30,23 @@ def make(**settings):
 @pytest.fixture
 def inputs():
     """A word, a mention, a relation and a mention; and a word and a mention."""
-    red, left, cube = (CATALOGUE.ids[t] for t in ("filter_color[red]", "relate[left]", "filter_shape[cube]"))
     roles = torch.tensor([[PLAIN, FILTERS, RELATION, FILTERS], [PLAIN, FILTERS, PLAIN, PLAIN]])
     symbols = torch.tensor([[3, 4, 5, 4], [6, 4, 0, 0]])
-    expansions = torch.tensor(
-        [[[0, 0], [red, 0], [left, 0], [cube, red]], [[0, 0], [cube, 0], [0, 0], [0, 0]]]
-    )
     torch.manual_seed(1)
     return Inputs(
         torch.stack([symbols, 0 * symbols], 2),
         roles,
         roles != PLAIN,
-        expansions,
-        torch.randn(2, 4),
-        torch.randn(2, 4, 4),
+        joint=torch.randn(2, 4),
+        nodes=torch.randn(2, 4, 4),
     )
 
 
-def names(tokens):
-    return [CATALOGUE.tokens[token] for token in tokens.tolist() if token > END]
+def names(actions):
+    """The tokens that are written, with those that the first question's positions stand for."""
+    pointed = [], ["filter_color[red]"], ["relate[left]"], ["filter_shape[cube]", "filter_color[red]"]
+    written = [*([token] for token in CATALOGUE.tokens), *pointed]
+    return [token for action in actions.tolist() if action > END for token in written[action]]
 
 
 def test_the_encoder_is_a_bidirectional_lstm_over_words_and_the_joint_vector(inputs):
@@ -89,7 +87,7 @@ def test_decoding_scores_agree_with_teacher_forcing(inputs, settings, decode):
 def test_samples_are_well_typed_and_use_each_phrase_once(inputs):
     generator = make()
     drawn = sample(generator, generator.encode(inputs), 200)
-    ended = drawn.tokens[0][drawn.log_probability[0] > NEVER / 2]
+    ended = drawn.actions[0][drawn.log_probability[0] > NEVER / 2]
     assert len(ended) > 20
     for tokens in map(names, ended):
         assert from_tokens(tokens).steps[-1].output in CATALOGUE.answer_types
@@ -102,9 +100,9 @@ def test_the_beam_finds_what_sampling_finds_most_often(inputs):
     encoded = generator.encode(inputs.select(torch.tensor([1])))
     ranked = beam(generator, encoded, 20)
     assert ranked.log_probability[0].tolist() == sorted(ranked.log_probability[0].tolist(), reverse=True)
-    counts = Counter(tuple(names(tokens)) for tokens in sample(generator, encoded, 2000).tokens[0])
+    counts = Counter(tuple(names(actions)) for actions in sample(generator, encoded, 2000).actions[0])
     commonest, count = counts.most_common(1)[0]
-    assert tuple(names(ranked.tokens[0, 0])) == commonest
+    assert tuple(names(ranked.actions[0, 0])) == commonest
     assert count / 2000 == pytest.approx(ranked.log_probability[0, 0].exp().item(), abs=0.04)
 
 
@@ -113,5 +111,5 @@ def test_padding_changes_nothing(inputs):
     together, alone = (
         beam(generator, generator.encode(batch), 3) for batch in (inputs, inputs.select(torch.tensor([1])))
     )
-    assert list(map(names, together.tokens[1])) == list(map(names, alone.tokens[0]))
+    assert list(map(names, together.actions[1])) == list(map(names, alone.actions[0]))
     torch.testing.assert_close(together.log_probability[1], alone.log_probability[0])

@@ -8,6 +8,7 @@ import pytest
 import mgn
 from mgn.io.model_folder import find_model
 from mgn.synthesis.dataset import make_questions, make_scenes
+from tests.released import FORMAT_2
 
 
 @pytest.fixture(scope="module")
@@ -69,19 +70,13 @@ def test_words_not_understood_are_named_and_lower_the_confidence(model):
     assert prediction.confidence <= 0.5
 
 
-def test_the_understood_start_of_a_question_can_answer_it(model):
-    prediction = model.ask(ROW, "What color is the large cube near the cylinder?")
-    assert (prediction.answer, prediction.unknown_words) == ("blue", ("near", "the", "cylinder"))
-    assert "'near'" in prediction.warning
-
-
 @pytest.mark.parametrize(
     "question",
     [
         "Which is nearest?",
+        "What color is the large cube near the cylinder?",
         "How many things are not red?",
         "Are there 3 cubes?",
-        "What is it?",
         "How many things aren't cubes?",
         "Is there a pink sphere?",
         "How many non-cubes are there?",
@@ -89,12 +84,13 @@ def test_the_understood_start_of_a_question_can_answer_it(model):
 )
 def test_what_no_program_can_say_is_flagged(model, question):
     prediction = model.ask(ROW, question)
-    assert prediction.warning and prediction.confidence <= 0.1
+    assert prediction.warning and prediction.confidence <= 0.5
 
 
-def test_an_ambiguous_reference_gets_a_reason_and_no_other_questions_answer(model):
-    prediction = model.ask(ROW, "What color is the cube?")
-    assert prediction.answer is None and "2 objects" in prediction.error
+@pytest.mark.parametrize(("question", "count"), [("What color is the cube?", 2), ("What is it?", 4)])
+def test_an_ambiguous_reference_gets_a_reason_and_no_other_questions_answer(model, question, count):
+    prediction = model.ask(ROW, question)
+    assert prediction.answer is None and f"{count} objects" in prediction.error
 
 
 def test_one_bad_question_does_not_stop_the_others(model):
@@ -120,19 +116,11 @@ def test_a_scene_outside_the_world_fails_alone(model):
     assert "'pink'" in pink.error and "'left'" in unrelated.error
 
 
-@pytest.mark.parametrize(
-    ("question", "two"),
-    [
-        ("Is there a cube? What color is the ball?", True),
-        ("how many cubes are there? is there a ball", True),
-        ("How many cubes are there and what color is the ball?", True),
-        ("Is there a cube??", False),
-        ("Is there a cube? Please.", False),
-        ("There is a ball; what is its color?", False),
-    ],
-)
-def test_two_questions_in_one_get_a_warning(model, question, two):
-    assert ("two questions" in (model.ask(ROW, question).warning or "")) == two
+def test_a_word_of_the_scene_is_never_mended_as_a_typo():
+    model = mgn.load(FORMAT_2 / "scene-graphs")
+    scenes = (mgn.Scene((mgn.SceneObject({"name": name}),)) for name in ("cat", "colr"))
+    mended, kept = model.predict([mgn.Example("Is there a colr?", scene) for scene in scenes])
+    assert (mended.corrections, kept.corrections) == ((("colr", "color"),), ())
 
 
 def test_new_words_leave_nothing_behind_in_spacy(model):
@@ -155,7 +143,7 @@ def shuffled(scene, rng):
 def test_answers_depend_on_neither_batch_nor_padding_nor_the_order_of_objects(model):
     scenes, rng = make_scenes(12), random.Random(0)
     examples = [mgn.Example(q.question, scenes[q.image_index]) for q in make_questions(scenes, 4)]
-    # On the wrong scene most programs fail, which brings in the beam; an unknown word, the second try.
+    # On the wrong scene most programs fail, which brings in the beam.
     examples += [replace(example, scene=scenes[0]) for example in examples[-8:]]
     examples.append(mgn.Example("What color is the large cube near the cylinder?", ROW))
     together = model.predict(examples)

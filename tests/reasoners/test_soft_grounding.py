@@ -7,7 +7,7 @@ import torch
 
 import mgn
 from mgn.matching.consensus import Links, consensus
-from mgn.reasoners.mgn.soft_matcher import SoftMatcher
+from mgn.reasoners.mgn.matcher import SoftMatcher
 
 SCENES = mgn.make_scenes(25, split="val")
 QUESTIONS = mgn.make_questions(SCENES)
@@ -73,7 +73,8 @@ def test_it_refuses_what_the_interpreter_refuses(folder):
     predictions = with_settings(mgn.load(folder), beam=1).predict(examples)
     predictions = [prediction for prediction in predictions if prediction.program]
     exact = [mgn.execute(prediction.program, prediction.execution.scene) for prediction in predictions]
-    assert [(p.answer, p.error) for p in predictions] == [(run.answer, run.error) for run in exact]
+    assert [(p.answer, p.execution.error) for p in predictions] == [(run.answer, run.error) for run in exact]
+    assert all(p.error.endswith(p.execution.error) for p in predictions if p.answer is None)
     assert 50 < sum(run.answer is None for run in exact) < 240
 
 
@@ -123,3 +124,24 @@ def test_ground_and_explain_show_its_plan(folder):
     owners = {text.nodes[row].span: graph.nodes[found.plan[row].argmax()].owner for row in text.objects}
     assert single and all(owners[reference.span] == reference.objects[0] for reference in single)
     assert mgn.explain(scene, question.question, model).html.count("<svg") == 4
+
+
+@pytest.mark.parametrize("fusion", [True, False])
+def test_the_scene_reaches_the_generator_only_through_fusion(folder, fusion):
+    model = mgn.load(folder)
+    assert model.config.settings.fusion
+    model = (
+        model
+        if fusion
+        else mgn.MGN(replace(model.config, settings=replace(model.config.settings, fusion=False)))
+    )
+    network, phrases = (
+        model.network,
+        model.text_parser.parse("How many cubes are left of the red ball?").phrases,
+    )
+    inputs = network([phrases] * 3, [network.prepare(SCENES[index]) for index in (0, 0, 1)])
+    first, again, other = network.generator.encode(inputs).states
+    torch.testing.assert_close(first, again)
+    assert torch.allclose(first, other, atol=1e-4) != fusion
+    if fusion:
+        torch.testing.assert_close(inputs.joint, inputs.nodes.sum(1))  # equation 3

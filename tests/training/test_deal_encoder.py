@@ -9,16 +9,16 @@ import torch
 
 import mgn
 from mgn.grounding import ground
-from mgn.reasoners.mgn.concept_inputs import LONGEST
 from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.paper.concept_inputs import LONGEST
 from mgn.training.mgn.correspondence import Correspondence
-from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Reinforce
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.presets import make_recipe
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.linker import text_graph
 from tests.executor.samples import ROW, scene_of
+from tests.training.test_mgn import training_set
 
 QUESTION = "How many big shiny balls are left of the green thing?"
 SCENES = mgn.make_scenes(20)
@@ -50,7 +50,7 @@ def model(folder):
 
 @pytest.fixture(scope="module")
 def dataset():
-    return TrainingSet.of(QUESTIONS, SCENES, parse_questions(QUESTIONS), mgn.CLEVR)
+    return training_set(QUESTIONS, SCENES)
 
 
 def test_it_trains_through_all_stages_and_learns_to_match(folder):
@@ -103,7 +103,7 @@ def test_neither_spans_nor_the_rest_of_the_batch_change_a_matching(model):
         "Is there a small red cube behind the ball that is left of the cylinder?"
     )
     crowded = scene_of(["small red metal cube"] * 8)
-    both = grounding([parsed, longer], [model.network.index_scene(scene) for scene in (ROW, crowded)])
+    both = grounding([parsed, longer], [model.network.prepare(scene).indexed for scene in (ROW, crowded)])
     _, rows, columns = alone.plan.shape
     torch.testing.assert_close(both.plan[0, :rows, :columns], alone.plan[0], atol=1e-4, rtol=0)
     torch.testing.assert_close(both.joint[0], alone.joint[0], atol=1e-3, rtol=0)

@@ -1,36 +1,30 @@
 import gzip
+import json
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import mgn
-from mgn.training.everyday import labels, wording
-from mgn.training.everyday.grammar import Paraphraser
-from programs.shorthand import expand
+from mgn.training.mgn import wording
+from mgn.training.mgn.corpora import humans as labels
+from tests.released import FORMAT_2
+from tests.training.test_grammars import graph
 
 SCENES = mgn.make_scenes(30)
-BRIEFLY = {"paraphrases": 300, "recombined": 20, "matcher.steps": 2, "programs.steps": 3, "answers.steps": 2}
-PARTS = {"relation", "hand", "superlative", "place", "region", "from", "bound", "or_more", "compared"}
-
-
-def test_every_paraphrase_gives_a_well_typed_program():
-    paraphraser = Paraphraser(random.Random(0))
-    for heading in paraphraser.rules.keys() - PARTS - {"commonest", "comparative"}:
-        for rule in paraphraser.rules[heading]:
-            wording, program = paraphraser.apply(rule)
-            assert expand(program, mgn.CLEVR, {}).program and not set("{}()|$") & set(wording), rule
-
-
-def test_the_shorthand_puts_in_what_the_types_need():
-    assert str(
-        expand("color(nearest(red(cube), the(intersect(blue, left(sphere)))))", mgn.CLEVR, {}).program
-    ) == (
-        "query_color(nearest(filter_color[red](filter_shape[cube](scene)), "
-        "just(unique(filter_color[blue](relate[left](unique(filter_shape[sphere](scene))))))))"
-    )
-    with pytest.raises(mgn.ProgramError, match="count gives the type integer, but set is needed"):
-        expand("exist(count)", mgn.CLEVR, {})
+STAGES = ("tagger", "matcher", "grounding", "programs", "answers")
+BRIEFLY = {
+    **{f"{stage}.{name}": value for stage in STAGES for name, value in (("steps", 2), ("batch_size", 8))},
+    **{f"model.{part}_width": 8 for part in ("feature", "node", "tagger")},
+    **{f"model.generator.{part}_width": 8 for part in ("word", "encoder", "decoder")},
+    "model.features": FORMAT_2 / "scene-graphs",
+    "model.vector_width": mgn.load(FORMAT_2 / "scene-graphs").config.settings.vector_width,
+    "model.beam": 2,
+    "paraphrases": 100,
+    "graph_paraphrases": 100,
+    "recombined": 20,
+}
 
 
 def test_the_labels_hold_no_question_and_none_is_held_out():
@@ -67,31 +61,68 @@ def test_a_word_matters_by_the_company_that_it_keeps():
     assert wording.cues_of_operations(corpus) == {"not": ("not",)}
 
 
-def test_the_command_trains_a_model_that_can_be_tuned(cli, tmp_path, monkeypatch):
-    questions = mgn.make_questions(SCENES)
-    humans = [replace(one, program=None) for one in questions[::10]]
-    rows = [(*labels.key_of(one), "exact", " ".join(one.program.to_tokens())) for one in questions[::10]]
-    for name, content in ("humans.json", humans), ("questions.json", questions):
-        mgn.write_questions(tmp_path / name, content)
-    mgn.write_scenes(tmp_path / "scenes.json", SCENES.values())
+@pytest.fixture
+def call(tmp_path, monkeypatch):
+    """The command, in a folder that has its files. The labels of people's questions are in labels.tsv."""
     monkeypatch.chdir(tmp_path)
-    call = ["train", "everyday", "--humans", "humans.json", "--questions", "questions.json"]
-    call += ["--scenes", "scenes.json", "--out", "model", *(f"--set={k}={v}" for k, v in BRIEFLY.items())]
-    assert "give the training file of CLEVR-Humans" in cli(*call).stderr
+    questions = mgn.make_questions(SCENES, 4)
+    rows = [(*labels.key_of(one), "exact", " ".join(one.program.to_tokens())) for one in questions[::5]]
+    Path("labels.tsv").write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
+    mgn.write_questions("humans.json", [replace(one, program=None) for one in questions[::5]])
+    mgn.write_questions("questions.json", questions)
+    mgn.write_scenes("scenes.json", SCENES.values())
+    files = [f"--{name}={name}.json" for name in ("humans", "questions", "scenes")]
+    return ["train", "everyday", *files, "--out=model", *(f"--set={k}={v}" for k, v in BRIEFLY.items())]
 
-    monkeypatch.setattr(labels, "LABELS", tmp_path / "labels.tsv")
-    labels.LABELS.write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
-    assert cli(*call).exit_code == 0
+
+def test_the_command_says_which_file_is_missing(cli, call):
+    assert "give the training file of CLEVR-Humans" in cli(*call).stderr
+    assert "need each other" in cli(*call, "--graphs=scenes.json").stderr
+
+
+@pytest.mark.parametrize("with_graphs", [False, True])
+def test_the_command_trains_a_model_for_any_scene_that_can_be_tuned(cli, call, with_graphs, monkeypatch):
+    graphs = mgn.Scenes(replace(graph(random.Random(number)), image_index=number) for number in range(20))
+    if with_graphs:
+        mgn.write_scenes("graphs.json", graphs)
+        mgn.write_questions("asked.json", mgn.make_questions(graphs, 2, mgn.read_world("gqa")))
+        pairs = [
+            {"imageId": key, "true": f"a {graphs[key].columns['name'][0]}", "false": "a cat"}
+            for key in graphs
+        ]
+        Path("captions.json").write_text(json.dumps(pairs))
+        call += ["--graphs=graphs.json", "--graph-questions=asked.json", "--captions=captions.json"]
+    monkeypatch.setattr(labels, "LABELS", Path("labels.tsv"))
+    result = cli(*call)
+    assert result.exit_code == 0, result.stderr
+    log = map(json.loads, Path("model/metrics.jsonl").read_text("utf-8").splitlines())
+    assert tuple(dict.fromkeys(entry["stage"] for entry in log)) == STAGES
+
     model = mgn.load("model")
-    assert not model.zero_shot and model.config.provenance[0]["validation"].keys() >= {"programs", "answers"}
-    assert model.config.wording.weights["bias"] > 0 and "dog" in model.config.wording.foreign
+    assert not model.zero_shot and model.config.settings.fusion and model.config.calibration.weights
+    assert ("riding" in model.config.relation_counts) == with_graphs
+    program = mgn.parse_program("count(scene)")
+    for scene in (SCENES[0], graphs[0]):
+        prediction = model.ask(scene, "How many things are there?")
+        assert prediction.answer or prediction.error
+        assert model.run(program, scene).answer == str(len(scene.objects))
+
+    teach_a_word("model", {"tagger.steps": 1, "programs.steps": 1}, "tuned")
+
+
+def teach_a_word(model, steps, out):
+    """The tuned model's prediction, in which the word is no longer unknown."""
+    program = mgn.parse_program("count(filter[cube](scene))")
+    questions = [mgn.Question("headcount cubes", index, index, program=program) for index in SCENES]
+    assert "headcount" not in mgn.load(model).config.vocabulary
+    steps = steps | {"answers.steps": 0, "grounding.steps": 0}
+    mgn.train(questions, SCENES, out, init=model, settings=steps, progress=False)
+    tuned = mgn.load(out)
+    prediction = tuned.ask(SCENES[0], "headcount cubes")
+    assert "headcount" in tuned.config.vocabulary and prediction.unknown_words == ()
+    return prediction
 
 
 def test_tuning_teaches_a_new_word(tmp_path):
-    program = mgn.parse_program("count(filter[cube](scene))")
-    questions = [mgn.Question("headcount cubes", index, index, program=program) for index in SCENES]
-    assert mgn.load().ask(SCENES[0], "headcount cubes").unknown_words == ("headcount",)
-    steps = {"programs.steps": 10, "answers.steps": 0, "grounding.steps": 0}
-    mgn.train(questions, SCENES, tmp_path, init="everyday", settings=steps, progress=False)
-    prediction = mgn.load(tmp_path).ask(SCENES[0], "headcount cubes")
-    assert (prediction.program, prediction.unknown_words) == (program, ())
+    prediction = teach_a_word("everyday", {"tagger.steps": 10, "programs.steps": 10}, tmp_path)
+    assert str(prediction.program) == "count(filter_shape[cube](scene))"

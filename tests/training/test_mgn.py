@@ -12,12 +12,13 @@ import torch
 import mgn
 from mgn.datasets.parsed_questions import write_parsed_questions
 from mgn.synthesis.dataset import make_closure_tests, make_questions, make_scenes
+from mgn.training.mgn.annotation import RuleAnnotator
 from mgn.training.mgn.correspondence import referents
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Imitation, Reinforce, leave_one_out
 from mgn.training.mgn.preparation import limit_programs, parse_questions
 from mgn.training.mgn.presets import make_recipe
-from mgn.training.mgn.recombination import Recombiner
+from mgn.training.mgn.recombination import Recombination
 from programs.sketch import align, write_out
 
 TINY = {
@@ -57,8 +58,9 @@ def folder(tmp_path_factory, short, scenes):
     return folder
 
 
-def course_of(questions, scenes):
-    return TrainingSet.of(questions, scenes, parse_questions(questions), mgn.CLEVR)
+def training_set(questions, scenes):
+    annotate = RuleAnnotator(mgn.CLEVR, parse_questions(questions))
+    return TrainingSet([annotate(one, scenes.for_question(one)) for one in questions], mgn.CLEVR)
 
 
 def asked(text, program):
@@ -78,7 +80,7 @@ def test_a_tiny_model_goes_through_all_three_stages(folder, short, scenes):
 
 def test_reinforce_reaches_the_gin(folder, questions, scenes):
     network = mgn.load(folder).network
-    dataset = course_of(questions[:64], scenes)
+    dataset = training_set(questions[:64], scenes)
     Reinforce(network, dataset, dataset, samples=8).train()(np.arange(64))["loss"].backward()
     for name, parameter in network.grounding.named_parameters():
         assert parameter.grad.abs().sum() > 0, name
@@ -195,7 +197,7 @@ def test_few_programs_cover_the_families(questions):
 
 
 def test_outlines_mean_what_their_programs_mean(questions, scenes):
-    for question, example in zip(questions, course_of(questions, scenes).examples, strict=True):
+    for question, example in zip(questions, training_set(questions, scenes).examples, strict=True):
         assert not any(getattr(item, "value", "") for item in example.sketch), question.question
         tokens, _ = write_out(example.sketch, example.phrases, mgn.CLEVR)
         assert mgn.execute(tokens, scenes[question.image_index]).answer == question.answer
@@ -224,13 +226,17 @@ def test_alignment(text, program, sketch):
 
 
 def test_correspondence_labels_are_the_objects_at_each_unique(questions, scenes):
-    dataset = course_of(questions[:200], scenes)
+    dataset = training_set(questions[:200], scenes)
     for question, example in zip(questions, dataset.examples, strict=False):
         values = mgn.execute(question.program, scenes[question.image_index]).values
         expected = [
             value for step, value in zip(question.program.steps, values, strict=True) if step.name == "unique"
         ]
         assert sorted(r.objects[0] for r in referents(example, dataset) if r.single) == sorted(expected)
+
+
+def varied(dataset, count):
+    return Recombination(dataset)([dataset.examples[2]] * count, random.Random(0))
 
 
 def test_recombination_makes_new_structures_and_keeps_words_and_program_in_step(scenes):
@@ -241,8 +247,8 @@ def test_recombination_makes_new_structures_and_keeps_words_and_program_in_step(
         asked("How many cubes are there?", "count(filter_shape[cube](scene))"),
         asked("How many cubes have the same color as the ball?", f"count({same})"),
     ]
-    dataset = course_of(examples, scenes)
-    made = Recombiner(dataset)([dataset.examples[2]] * 60, random.Random(0))
+    dataset = training_set(examples, scenes)
+    made = varied(dataset, 60)
     programs = {
         " ".join(word for phrase in example.phrases for word in phrase.words): write_out(
             example.sketch, example.phrases, mgn.CLEVR
@@ -266,8 +272,8 @@ def test_a_frame_that_fronts_a_noun_phrase_is_learned_and_used_elsewhere(scenes)
         asked("There is a ball; is there a cube behind it?", f"exist({behind})"),
         asked("What size is the cube behind the ball?", f"query_size(unique({behind}))"),
     ]
-    dataset = course_of(examples, scenes)
-    made = Recombiner(dataset)([dataset.examples[2]] * 300, random.Random(0))
+    dataset = training_set(examples, scenes)
+    made = varied(dataset, 300)
     sketches = {
         " ".join(word for p in example.phrases for word in p.words): example.sketch for example in made
     }

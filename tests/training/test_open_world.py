@@ -9,7 +9,9 @@ import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
 import mgn
-from mgn.training.mgn.alignment import Aligner
+from mgn.training.mgn.annotation import TagAnnotator
+from mgn.training.mgn.generation import Reinforce
+from parsers.text.lexicon import tagger_lexicon
 from programs.sketch import write_out
 
 WORLD = replace(
@@ -23,7 +25,10 @@ SETTINGS = {
     "model.tagger_width": 24,
     "model.feature_width": 24,
     "model.node_width": 24,
+    **{f"model.generator.{part}_width": 48 for part in ("word", "encoder", "decoder")},
+    "model.generator.layers": 1,
     "made_questions": 12,
+    "graph_paraphrases": 0,
     "synonyms": 0.1,
     "tagger.steps": 120,
     "tagger.learning_rate": 0.02,
@@ -32,8 +37,9 @@ SETTINGS = {
     "programs.steps": 250,
     "programs.batch_size": 24,
     "programs.learning_rate": 0.01,
-    "grounding.steps": 150,
+    "grounding.steps": 20,
     "grounding.learning_rate": 0.005,
+    "answers.steps": 1,
 }
 
 
@@ -48,9 +54,15 @@ def graph(number):
     )
 
 
+SCENES, UNSEEN = (mgn.Scenes(map(graph, numbers)) for numbers in (range(120), range(500, 530)))
+
+
+def has_couch(scene):
+    return "yes" if "couch" in scene.columns["name"] else "no"
+
+
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """Its questions say "sofa" where the graphs say "couch"."""
+def untuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("graphs")
     letters = "abcdefghijklmnopqrstuvwxyz"
     tokens = [
@@ -68,26 +80,25 @@ def folder(tmp_path_factory):
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     BertModel(BertConfig(vocab_size=len(tokens), **sizes)).save_pretrained(folder / "encoder")
 
-    scenes = mgn.Scenes(map(graph, range(120)))
-    questions = mgn.make_questions(scenes, 12, WORLD, seed=1)
+    questions = mgn.make_questions(SCENES, 12, WORLD, seed=1)
     program = mgn.parse_program("exist(filter_name[sofa](scene))", WORLD)
     questions += [
         mgn.Question("Is there any sofa?", program=program)
     ] * 30  # of no scene, so no word is labelled
-    sofa = [
-        mgn.Question(
-            "Is there any sofa?",
-            image_index=n,
-            answer="yes" if "couch" in scenes[n].columns["name"] else "no",
-        )
-        for n in scenes
-    ]
     settings = SETTINGS | {"model.features": str(folder / "encoder")}
-    mgn.train(questions + sofa, scenes, folder / "model", world=WORLD, settings=settings, progress=False)
+    mgn.train(questions, SCENES, folder / "model", world=WORLD, settings=settings, progress=False)
     return folder / "model"
 
 
-UNSEEN = mgn.Scenes(map(graph, range(500, 530)))
+@pytest.fixture(scope="module")
+def folder(untuned, tmp_path_factory):
+    """Tuned on answers alone, to questions that say "sofa" where the graphs say "couch"."""
+    folder = tmp_path_factory.mktemp("sofa")
+    sofa = [mgn.Question("Is there any sofa?", image_index=n, answer=has_couch(SCENES[n])) for n in SCENES]
+    settings = {f"{stage}.steps": 0 for stage in ("tagger", "programs", "answers")}
+    settings |= {"grounding.steps": 100, "grounding.learning_rate": 0.005}
+    mgn.train(sofa, SCENES, folder, init=untuned, settings=settings, progress=False)
+    return folder
 
 
 def test_it_answers_and_grounds_on_graphs_that_it_has_not_seen(folder):
@@ -99,14 +110,12 @@ def test_answers_alone_teach_it_a_word_that_no_graph_has(folder):
     predictions = mgn.load(folder).predict(
         [mgn.Example("Is there any sofa?", scene) for scene in UNSEEN.values()]
     )
-    assert [p.answer for p in predictions] == [
-        "yes" if "couch" in s.columns["name"] else "no" for s in UNSEEN.values()
-    ]
+    assert [p.answer for p in predictions] == list(map(has_couch, UNSEEN.values()))
     assert next(p for p in predictions if p.answer == "yes").execution.matches == {"sofa": "couch"}
 
 
 def test_it_can_be_tuned_on_programs(folder, tmp_path):
-    steps = {f"{stage}.steps": 3 for stage in ("tagger", "programs", "grounding")}
+    steps = {f"{stage}.steps": 3 for stage in ("tagger", "programs", "grounding", "answers")}
     questions = mgn.make_questions(UNSEEN, 4, WORLD)
     model = mgn.train(questions, UNSEEN, tmp_path, init=folder, settings=steps, progress=False)
     assert model.config.provenance[-1]["validation"]["programs"]["score"] > 0.7
@@ -125,30 +134,38 @@ def test_it_judges_captions(folder):
     assert 0 <= checker.check(scene, "zzyzx").probability < 0.5
 
 
-def test_captions_teach_the_judge_what_the_graphs_leave_out(folder, cli, tmp_path):
-    """In these pictures the second thing is on the third, and no graph says so."""
-    scenes = mgn.Scenes(map(graph, range(120)))
+def test_reinforce_raises_the_reward_on_questions_and_captions(untuned, cli, tmp_path, monkeypatch):
+    rewarded, rewards = set(), Reinforce.rewards
+
+    def noted(self, actions, examples):
+        rewarded.update((example.text, example.answer) for example in examples)
+        return rewards(self, actions, examples)
+
+    monkeypatch.setattr(Reinforce, "rewards", noted)
+    model = mgn.load(untuned)
+    with torch.no_grad():  # it still points at the right words, but is unsure of its functions
+        for weight in model.network.generator.choose_token.parameters():
+            weight *= 0.2
+    model.save(tmp_path / "unsure")
+
     pairs = []
-    for number, scene in scenes.items():
-        first, second = scene.columns["name"][1:3]
-        absent = next(name for name in NAMES if name not in scene.columns["name"])
-        pairs.append({"imageId": number, "true": f"{first} on {second}", "false": f"{absent} on {second}"})
+    for number, scene in SCENES.items():
+        first, second = scene.columns["name"][:2]
+        pairs.append({"imageId": number, "true": f"{first} on {second}", "false": f"{second} on {first}"})
     (tmp_path / "captions.json").write_text(json.dumps(pairs))
-    mgn.write_scenes(tmp_path / "scenes.json", scenes)
-    mgn.write_questions(tmp_path / "questions.json", mgn.make_questions(scenes, 1, WORLD))
+    mgn.write_scenes(tmp_path / "scenes.json", SCENES)
+    asked = [replace(one, program=None) for one in mgn.make_questions(SCENES, 2, WORLD)]
+    mgn.write_questions(tmp_path / "questions.json", asked)
     files = [f"--{name}={tmp_path / name}.json" for name in ("questions", "scenes", "captions")]
-    steps = [f"--set={stage}.steps=0" for stage in ("tagger", "programs", "grounding", "answers")]
-    result = cli(
-        "train", *files, *steps, "--set=captions.steps=100", "--init", folder, "--out", tmp_path / "m"
-    )
+    steps = [f"--set={stage}.steps=0" for stage in ("tagger", "programs", "grounding")]
+    schedule = "steps=24", "validate_every=6", "batch_size=24", "learning_rate=0.005"
+    steps += [f"--set=answers.{setting}" for setting in schedule]
+    result = cli("train", *files, *steps, "--init", tmp_path / "unsure", "--out", tmp_path / "tuned")
     assert result.exit_code == 0, result.output
-
-    def believed(model):
-        checker = mgn.CaptionChecker.load(model)
-        captions = {key: " on ".join(scene.columns["name"][1:3]) for key, scene in UNSEEN.items()}
-        return sum(checker.check(UNSEEN[key], caption).truth for key, caption in captions.items())
-
-    assert believed(folder) <= 3 and believed(tmp_path / "m") >= 24
+    log = map(json.loads, (tmp_path / "tuned/metrics.jsonl").read_text().splitlines())
+    first, *_, last = (entry["train"]["reward"] for entry in log if entry["step"])
+    assert last > first + 0.15
+    assert {answer for text, answer in rewarded if "?" not in text} == {"yes", "no"}
 
 
 def test_the_commands_take_gqas_files(folder, cli, tmp_path):
@@ -192,15 +209,17 @@ def test_the_commands_take_gqas_files(folder, cli, tmp_path):
 
 
 def test_alignment_points_at_the_words_that_say_each_argument(folder):
-    align = Aligner(WORLD, mgn.load(folder).network.vectors, NAMES, ["on", "sitting on"])
+    scene = replace(graph(0), edges=[(0, "on", 1), (2, "sitting on", 3)])
+    annotate = TagAnnotator([WORLD], tagger_lexicon(), mgn.load(folder).network.vectors, [scene])
     text = "On the left, is the thing that the red cats aren't sitting on blue or green?"
     program = "choose[green|blue](the(objects[on](the(filter[red](filter_name[cat](scene))))))"
-    aligned = align(text, mgn.parse_program(program, WORLD))
+    aligned = annotate(mgn.Question(text, program=mgn.parse_program(program, WORLD)), None)
     assert str(aligned.program) == program.replace("[on]", "[sitting on]").replace("cat", "cats")
     assert write_out(aligned.sketch, aligned.phrases, WORLD)[0] == [
         *(
             "choose[blue|green]",
             "the",
+            "filter_name[thing]",
             "objects[sitting on]",
             "the",
             "filter[red]",

@@ -59,7 +59,7 @@ def ablate(
     from mgn.reports.table import format_table
 
     reasoner = mgn.MGN.load(model, given["device"])
-    world = reasoner.world
+    world = reasoner.worlds[-1]
     training = [question for path in train_questions for question in mgn.read_questions(path, world)]
     asked = {path.name: mgn.read_questions(path, world) for path in tests}
     rows = ablate_matcher(

@@ -76,7 +76,7 @@ def command(
     from mgn.training.mgn.presets import make_recipe
 
     known = world_for(world, scenes)
-    recipe = make_recipe(given["preset"], given["settings"], bool(given["init"]), open_world=known.open)
+    recipe = make_recipe(given["preset"], given["settings"], bool(given["init"]), world=known)
     if show_settings:
         training_options.print_settings(recipe, as_json)
         return
@@ -88,10 +88,12 @@ def command(
     if val_scenes and not val_questions:
         raise click.UsageError("--val-scenes needs --val-questions")
 
+    from executor.closing import common_world
     from mgn.training.engine.defaults import Defaults
 
     if given["init"] and not world:
-        known = mgn.load(given["init"]).world
+        worlds = mgn.load(given["init"]).worlds
+        known = common_world(mgn.read_scenes(scenes, worlds).values(), worlds) if worlds[1:] else worlds[0]
     else:
         known = Defaults(out).world(world_for(world, scenes))
     training, their_scenes = mgn.read_questions(questions, known, vocabulary), mgn.read_scenes(scenes, known)

@@ -35,6 +35,7 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     split: str | None = None
     parsed: bool = False
     doubt: str | None = None
+    image_size: tuple[float, float] | None = None
     edges: Any = None  # read only in an open world
 
 
@@ -177,6 +178,7 @@ class _Reader:
             parsed,
             edges,
             record.doubt,
+            record.image_size,
         )
 
     def known(self, by_relation: dict[str, Any] | None) -> dict[str, Any]:
@@ -253,6 +255,7 @@ def _scene_record(scene: Scene) -> dict[str, object]:
         "directions": scene.directions,
         "parsed": scene.parsed or None,
         "doubt": scene.doubt,
+        "image_size": scene.image_size,
         "edges": [edge._asdict() for edge in scene.edges] or None,
     }
     return {name: value for name, value in fields.items() if value is not None}

@@ -36,6 +36,8 @@ def _tokens(graph: str, caption: str) -> list[str]:
     triples = [[part.strip() for part in inner.split(",")] for inner in re.findall(r"\(([^()]*)\)", graph)]
     if not triples or any(len(triple) not in (1, 3) for triple in triples):
         raise ProgramError("the graph is no list of triples")
+    if any(triple[1:2] == ["is"] and triple[2].isdigit() for triple in triples):
+        raise ProgramError("the graph has a number as an attribute")
     for triple in triples:  # where FACTUAL says that a bird has a leg, GQA's graphs follow the caption
         if triple[1:2] == ["v:have"] and " of " in caption:
             triple[:] = triple[2], "of", triple[0]

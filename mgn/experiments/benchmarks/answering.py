@@ -1,13 +1,11 @@
 """Reading questions, answering them, and MGN's training steps."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from executor.interpreter import run
 from mgn.datasets.clevr.scenes import read_scenes
 from mgn.datasets.questions import read_questions
 from mgn.experiments.timing import Row, rate
@@ -19,14 +17,12 @@ from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.synthesis.dataset import make_questions, make_scenes
 from mgn.training.engine.loop import Objective
+from mgn.training.mgn.annotation import RuleAnnotator
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Imitation, Reinforce
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.presets import make_recipe
-from programs.catalogue import END
-from programs.errors import ProgramError
 from programs.generator.decoding import sample
-from programs.notation import from_tokens
 
 BATCH, SAMPLES = 64, 16
 
@@ -46,7 +42,8 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     yield Row("predict, parsing included", rate(lambda: model.predict(asked), count), "questions/s")
 
     model = MGN.load(find_model("clevr-exact"))  # as in the paper's preset, its generator reads the matching
-    dataset = TrainingSet.of(questions, scenes, parse_questions(questions), model.world)
+    annotate = RuleAnnotator(model.world, parse_questions(questions))
+    dataset = TrainingSet([annotate(one, scenes.for_question(one)) for one in questions], model.world)
     settings = make_recipe("paper", {"model.features": "learned"}).model
     paper = MGNNetwork(MGNConfig(model.world, settings, model.config.vocabulary)).eval()
     ours, theirs = (rate(_decoding(network, dataset), BATCH) for network in (model.network, paper))
@@ -63,8 +60,8 @@ def _step(objective: Objective) -> Callable[[], object]:
 def _decoding(network: MGNNetwork, dataset: TrainingSet) -> Callable[[], object]:
     """Greedy decoding for as many steps as the gold programs take, so that weights do not matter."""
     examples, generator = dataset.with_programs[:BATCH], network.generator
-    texts, scenes = dataset.graphs(examples, network)
-    gold = network.actions([example.sketch or () for example in examples], texts)
+    texts, scenes = dataset.batch(examples, network)
+    gold = network.inputs.actions([example.sketch or () for example in examples], texts, network.device)
 
     @torch.no_grad()
     def decode() -> None:
@@ -82,20 +79,10 @@ def _reinforce(objective: Reinforce, dataset: TrainingSet) -> Iterator[Row]:
     network, examples = objective.network, dataset.with_answers[:BATCH]
     step = rate(_step(objective), 1)
     drawn = sample(
-        network.generator, network.generator.encode(network(*dataset.graphs(examples, network))), SAMPLES
+        network.generator, network.generator.encode(network(*dataset.batch(examples, network))), SAMPLES
     )
-    names = network.catalogue.tokens
-
-    def interpret() -> Iterator[bool]:
-        for example, programs in zip(examples, drawn.tokens.tolist(), strict=True):
-            for tokens in programs:
-                with suppress(ProgramError):
-                    program = from_tokens([names[token] for token in tokens if token > END])
-                    yield run(program, dataset.scenes[example.scene]).answer == example.answer
-
     whole = "whole REINFORCE step"
     yield Row(f"{whole}, 64 × 16", step, "steps/s")
     yield Row(
-        "its rewards", rate(lambda: objective.rewards(drawn, np.arange(BATCH)), 1), "steps/s", whole, step
+        "its rewards", rate(lambda: objective.rewards(drawn.actions, examples), 1), "steps/s", whole, step
     )
-    yield Row("its rewards, by the interpreter", rate(lambda: list(interpret()), 1), "steps/s", whole, step)

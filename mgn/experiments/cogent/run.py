@@ -37,7 +37,7 @@ from mgn.training.deal.recipe import train_deal
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.processes import launch
 from mgn.training.engine.settings import changed, flatten
-from mgn.training.mgn.recipe import train
+from mgn.training.mgn.train import train
 from programs.clevr import CLEVR
 
 RECONSTRUCTING = "reconstruction"  # for ω alone: table IV has no such row

@@ -1,6 +1,7 @@
 """A photograph as a scene: its plain graph, and the fuller one that a question calls for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import torch
 
@@ -33,6 +34,9 @@ class PhotoScene(Scene):
     sighting: Sighting | None = field(default=None, compare=False, repr=False)
     distinct: int = 0
     question: str = field(default="", compare=False)  # whose wording may prompt it too
+
+    def asked(self, question: str) -> Self:
+        return replace(self, question=question)
 
     @torch.no_grad()
     def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:

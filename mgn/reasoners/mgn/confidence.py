@@ -1,99 +1,197 @@
-"""How far an answer can be trusted, given the words that were not understood."""
+"""The probability that an answer is right, and the warning that goes with it."""
 
-import re
+import math
+import random
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
+from executor.interpreter import Execution, run
+from executor.library import space
+from executor.scene import LIKELY, SceneObject
+from executor.soft.executor import SoftExecution
+from mgn.reasoners.mgn.inputs import InputEncoder
+from mgn.reasoners.mgn.search import Hypothesis
+from mgn.reasoners.mgn.settings import Calibration
 from parsers.graphs.graph import Graph
-from parsers.text.lexicon import INEXPRESSIBLE
-from parsers.text.linker import text_graph
-from programs.operations import INTEGER
+from programs.phrase import FOREIGN, Phrases
 from programs.program import Program
-from programs.world import World
+from programs.sketch import anchors
 
-# What the program's probability is multiplied by, to make the confidence.
-_PER_UNKNOWN_WORD = 0.5
-_IF_FLAGGED = 0.1
-
-_UNSURE = 0.5  # below this probability, other readings together are likelier than the one given
-
-_NEGATIONS = frozenset(("no", "not", "never", "none", "nothing", "neither", "nor", "without", "except"))
-_QUANTITIES = frozenset(("only", "most", "least", "every", "three", "four", "five", "six", "seven", "eight"))
-
-_COMPARISON = re.compile(r"\b(?!other|rather)(\w+er|(more|less)( \w+)?) than\b")
-_HOW_MANY = re.compile(r"\bhow many\b")
-_OPENER = r"(what|which|how|is|are|do|does)\b"
-_MARKED_SECOND = re.compile(rf"\?[^\w?]*(\w[^?]*\?|((and|or) )?{_OPENER})")
-_JOINED_SECOND = re.compile(rf"\W*({_OPENER}.*( and|[;.]) (what|how)|how many.*\bhow many)\b")
+_TRIALS = 12
+_SLIP = 0.2  # along the ground, by which people may misjudge a place; a large object is 1.4 wide
+_FAMILIAR = 0.97
 
 
-def inexpressible(text: Graph) -> list[str]:
-    return [word for word in text.unknown_words if word in INEXPRESSIBLE or word.isdigit()]
+class ConfidenceFeatures(NamedTuple):
+    """Inputs of the confidence model. Larger values mean more risk of a wrong answer."""
+
+    doubt: float  # from the generator's probability
+    novelty: float  # the share of adjacent pairs of words that training lacked
+    unread: float  # see `ConfidenceModel.misreading`
+    loosened: float
+    by_eye: float  # the program judges distance, place or apparent size
+    close_call: float  # the share of slightly moved scenes that give another answer
 
 
-def left_out(text: Graph, program: Program | None) -> list[str]:
-    """In an open world no word is unknown. These change a question's sense, and no step stands for them."""
-    negates = program is not None and any(step.operation in ("exclude", "not") for step in program.steps)
-    loose = [phrase.words[0] for phrase in text.phrases if phrase.kind == "word"]
+# The weights before any are fitted, and towards which fitting draws them.
+PRIOR = {"bias": 4.0, **ConfidenceFeatures(-2.0, -3.0, -4.5, -1.0, -1.0, -2.0)._asdict()}
+_REASONS = {
+    "doubt": "the model is unsure how to read the question",
+    "novelty": "the wording is far from any that the model learned from",
+    "by_eye": "this is a matter of judging by eye, and people may see it otherwise",
+    "close_call": "it is a close call: with the objects moved a little, the answer changes",
+}
+
+
+def wording_of(phrases: Phrases, inputs: InputEncoder) -> list[str]:
+    """The words, with a relation known by its last word or its name, and a mention by its kind."""
     return [
-        word
-        for word in loose
-        if word in _QUANTITIES or word.isdigit() or (word in _NEGATIONS and not negates)
+        detail if phrase.kind == "spatial" else f"{kind}{detail}" if phrase.kind == "matching" else kind
+        for phrase, (kind, detail) in zip(phrases, inputs.symbols_of(phrases, inputs.world), strict=True)
     ]
 
 
-def assess(
-    text: Graph, program: Program | None, probability: float, world: World
-) -> tuple[float, str | None]:
-    """The confidence in a program as a reading of the text, and the warning that goes with it."""
-    confidence = probability * _PER_UNKNOWN_WORD ** len(text.unknown_words)
-    if flag := _flag(text, program, world):
-        return confidence * _IF_FLAGGED, flag
-    return confidence, "the model is unsure how to read the question" if probability < _UNSURE else None
+def adjacent_pairs(words: Iterable[str]) -> list[tuple[str, str]]:
+    return list(pairwise(["<start>", *words, "<end>"]))
 
 
-def two_questions(text: str) -> str | None:
-    if _MARKED_SECOND.search(text.lower()) or _JOINED_SECOND.match(text.lower()):
-        return "this reads as two questions, and the answer may be to neither; ask one at a time"
-    return None
+def traits_of(program: Program | None) -> set[str]:
+    """The operations and their arguments."""
+    traits = set()
+    for step in program.steps if program else ():
+        argument = step.value or step.attribute
+        traits |= {step.operation, f"[{argument}]"} if argument else {step.operation}
+    return traits
 
 
-def _flag(text: Graph, program: Program | None, world: World) -> str | None:
-    if warning := two_questions(text.text):
-        return warning
-    if beyond := inexpressible(text):
-        return (
-            f"no program can express {', '.join(map(repr, beyond))}, so the answer may be to another question"
+def matching_probability(execution: Execution) -> float:
+    """Of the answer, given the program."""
+    return execution.probability if isinstance(execution, SoftExecution) else 1.0
+
+
+class ConfidenceModel:
+    """A logistic regression on `ConfidenceFeatures`, times the soft executor's probability of the answer."""
+
+    def __init__(self, calibration: Calibration, inputs: InputEncoder) -> None:
+        self.calibration, self.inputs = calibration, inputs
+        self.weights = PRIOR | calibration.weights
+        self._followers = {word: frozenset(own.split()) for word, own in calibration.followers.items()}
+
+    def assess(self, text: Graph, best: Hypothesis) -> tuple[float, str | None]:
+        """The confidence in the answer, and why it should not be trusted, if it should not."""
+        execution = best.execution
+        if execution is None or best.answer is None:
+            return 0.0, _unknown_words(text)
+        features = self.features(text, best, execution)
+        reading = self.probability(features)
+        matching = matching_probability(execution)
+        warning = self.misreading(text, best) or _clash(execution.program) or departure(text, best)
+        if warning is None and reading < self.calibration.least_confidence:
+            warning = _REASONS[min(_REASONS, key=lambda name: self.weights[name] * getattr(features, name))]
+        if warning is None and matching <= LIKELY:
+            warning = "the scene fits the question's words only loosely, or allows other answers too"
+        return reading * matching, warning
+
+    def probability(self, features: ConfidenceFeatures) -> float:
+        """That the program is what the text means."""
+        odds = self.weights["bias"] + sum(self.weights[name] * x for name, x in features._asdict().items())
+        return (1 + math.tanh(odds / 2)) / 2
+
+    def features(self, text: Graph, best: Hypothesis, execution: Execution) -> ConfidenceFeatures:
+        """``execution`` is of the hypothesis's program, or of a part of it."""
+        by_eye = any(
+            step.meaning.__module__ == space.__name__ and step.operation not in space.EXACT
+            for step in execution.program.steps
         )
-    if world.open and (unsaid := left_out(text, program)):
-        return (
-            f"the program leaves out {', '.join(map(repr, unsaid))}, so the answer may be to another question"
+        return ConfidenceFeatures(
+            doubt=1 + math.log10(max(1 - best.probability, 1e-3)) / 3,
+            novelty=self._novelty(wording_of(text.phrases, self.inputs)),
+            unread=self.misreading(text, best) is not None,
+            loosened=best.loosened is not None,
+            by_eye=by_eye,
+            close_call=_other_answers(execution) if by_eye else 0.0,
         )
-    if world.open and program and _HOW_MANY.search(text.text.lower()) and program.steps[-1].output != INTEGER:
-        return "the question asks for a number, and the program gives none"
-    if world.open and _COMPARISON.search(text.text.lower()):
-        return "things compare only as the graph's edges say; their boxes are not measured"
-    if not (text.nodes or world.open):
-        return "the question names no object that the model knows"
-    if text.unknown_words and (unknown := text.unknown_attribute):
-        return f"{unknown.words[0]!r} is no attribute that the model knows, and was left out"
-    for phrase in text.phrases:
-        if phrase.kind == "matching" and program is not None:
-            uses = f"same_{phrase.label}", f"equal_{phrase.label}"
-            if not any(step.name in uses for step in program.steps):
-                return f"the program leaves out {' '.join(phrase.words)!r}"
-    return None
 
-
-def understood_start(text: Graph) -> Graph | None:
-    """The question up to its first unknown word, if it names objects both before that word and after.
-
-    In "the small ball near the cube", that may be enough. All the rest counts as not understood.
-    """
-    words = [phrase.words[0] if phrase.kind == "word" else None for phrase in text.phrases]
-    stop = next((index for index, word in enumerate(words) if word in text.unknown_words), 0)
-    start = text_graph(text.phrases[:stop], text.text)
-    if not 0 < len(start.nodes) < len(text.nodes):
+    def misreading(self, text: Graph, best: Hypothesis) -> str | None:
+        """A word that is unknown, or matters and was left out; or a step for which there is no word."""
+        if text.unknown_words:
+            return _unknown_words(text)
+        words, traits = wording_of(text.phrases, self.inputs), traits_of(best.written)
+        functions, cues = self.calibration.functions, self.calibration.cues
+        # In a familiar sentence, the generator knows better than the statistics of single words do.
+        is_familiar = best.probability > _FAMILIAR and not self._novelty(words)
+        unsaid = [
+            phrase
+            for phrase, word in zip(text.phrases, words, strict=True)
+            if word in functions
+            and traits.isdisjoint(functions[word])
+            and not (is_familiar and functions[word])
+        ]
+        if not is_familiar:
+            unsaid += [
+                phrase
+                for anchor, phrase in enumerate(anchors(text.phrases))
+                if anchor not in best.steps and any(v not in self.inputs.generic for _, v, _ in phrase.values)
+            ]
+        if unsaid:
+            said = dict.fromkeys(text.text[slice(*phrase.span)] for phrase in unsaid)
+            return f"the program leaves out {_listed(said)}, and may mean something else"
+        uncalled = [name for name in cues if name in traits and set(cues[name]).isdisjoint(words)]
+        if uncalled and not is_familiar:
+            return f"the program has the step {uncalled[0]}, which no word seems to call for"
         return None
-    left_out = (word for phrase in text.phrases[stop:] for word in phrase.words)
-    unknown = tuple(dict.fromkeys((*text.unknown_words, *left_out)))
-    return replace(start, unknown_words=unknown, corrections=text.corrections)
+
+    def _novelty(self, words: Sequence[str]) -> float:
+        pairs = adjacent_pairs(words)
+        new = sum(second not in self._followers.get(first, ()) for first, second in pairs)
+        return new / len(pairs) if self._followers else 0.0
+
+
+def _unknown_words(text: Graph) -> str | None:
+    if text.unknown_words:
+        return f"the model does not know {_listed(text.unknown_words)}, and may have misread the rest"
+    return None
+
+
+def _clash(program: Program) -> str | None:
+    """Filters that no object can pass are seldom what was meant. A real thing may have two names."""
+    asked: list[dict[str, str]] = []
+    for step, sources in zip(program.steps, program.inputs, strict=True):
+        values = asked[sources[0]] if step.operation == "filter" else {}
+        if step.operation == "filter" and step.attribute not in ("", "name") and not step.covers_several:
+            first = values.setdefault(step.attribute, step.value)
+            if first != step.value:
+                return f"the program looks for what is both {first} and {step.value}"
+        asked.append(values)
+    return None
+
+
+def departure(text: Graph, best: Hypothesis) -> str | None:
+    """Where the program departs from the text in order to give an answer."""
+    if best.loosened is not None:
+        phrase = text.text[slice(*best.loosened)]
+        return f"{phrase!r} does not fit exactly one object, so the best placed was taken"
+    marked = [value for phrase in text.phrases for kind, value, _ in phrase.values if kind == FOREIGN]
+    if foreign := [*best.foreign, *marked]:
+        return f"the scene's world has no {foreign[0]!r}, so nothing was taken to fit it"
+    return None
+
+
+def _other_answers(execution: Execution) -> float:
+    program, scene, rng = execution.program, execution.scene, random.Random(0)
+    if not all(item.position for item in scene.objects):
+        return 0.0
+
+    def moved(item: SceneObject) -> SceneObject:
+        x, y, z = item.position or (0, 0, 0)
+        return replace(item, position=(rng.gauss(x, _SLIP), rng.gauss(y, _SLIP), z), pixel_coords=None)
+
+    answer = run(program, scene).answer
+    others = (replace(scene, objects=tuple(map(moved, scene.objects))) for _ in range(_TRIALS))
+    return sum(run(program, other).answer != answer for other in others) / _TRIALS
+
+
+def _listed(words: Iterable[str]) -> str:
+    return ", ".join(map(repr, words))

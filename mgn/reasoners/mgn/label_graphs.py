@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executor.soft.arguments import Argument, Arguments
 from executor.soft.scenes import SceneArrays
-from mgn.reasoners.mgn.mentions import Mentions
-from programs.program import Program
 
 # What a node or an edge is. A name is one in both graphs, and so is any other label.
 THING, NAME, LABEL, OPTION, KIND, HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF = ROLES = range(9)
@@ -26,36 +23,6 @@ class LabelGraph(NamedTuple):
     relations: list[str]  # [edges between things]
     ends: np.ndarray  # [edges between things, 2]: subject, reference
     silent: np.ndarray = _NONE  # the words that send their thing no message
-
-
-class Query:
-    """A program, ready to be matched."""
-
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self.arguments = arguments = Arguments(program)
-        self.mentions = mentions = Mentions(program, arguments)
-        owners = [mentions.of_step[argument.place] for argument in arguments.labels]
-        edges = [
-            (arguments.relations[link.argument], (number, link.other)[:: 1 if link.kind == "subject" else -1])
-            for number, mention in enumerate(mentions.all)
-            for link in mention.links
-            if link.kind in ("subject", "reference")
-        ]
-        self.graph = LabelGraph(
-            len(mentions.all),
-            [argument.word for argument in arguments.labels],
-            np.array([_role(argument) for argument in arguments.labels], np.int64),
-            np.array(owners, np.int64),
-            [relation for relation, _ in edges],
-            np.array([ends for _, ends in edges], np.int64).reshape(-1, 2),
-        )
-
-
-def _role(argument: Argument) -> int:
-    if argument.role == "filter":
-        return NAME if argument.step.attribute == "name" else LABEL
-    return OPTION if argument.role == "label" else KIND
 
 
 def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
@@ -76,7 +43,7 @@ def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
     )
 
 
-class Layout(NamedTuple):
+class JoinedGraphs(NamedTuple):
     """Several graphs as one. A word is 1 + its place in a list, or 0 for none."""
 
     node_words: np.ndarray
@@ -88,7 +55,7 @@ class Layout(NamedTuple):
     thing_nodes: list[np.ndarray]
 
 
-def lay_out(graphs: Sequence[LabelGraph], numbers: dict[str, int]) -> Layout:
+def join_graphs(graphs: Sequence[LabelGraph], numbers: dict[str, int]) -> JoinedGraphs:
     """``numbers`` gains the words that it lacks."""
     node_words: list[int] = []
     related: list[int] = []
@@ -108,7 +75,7 @@ def lay_out(graphs: Sequence[LabelGraph], numbers: dict[str, int]) -> Layout:
     holding, between = np.stack([np.concatenate(word_nodes), np.concatenate(held)]), np.concatenate(ends).T
     sending = holding[:, ~np.isin(holding[0], np.concatenate(silent))]
     counts = [sending.shape[1], holding.shape[1], len(related), len(related)]
-    return Layout(
+    return JoinedGraphs(
         np.array(node_words, np.int64),
         np.concatenate(node_roles),
         np.concatenate([sending, holding[::-1], between, between[::-1]], axis=1),

@@ -1,36 +1,27 @@
 """The soft matcher's Φ, laid out by the nodes of a text's graph and of a scene's."""
 
-import re
-
 import torch
 
-from executor.scene import LIKELY, Scene
+from executor.scene import LIKELY
 from mgn.matching.encoders import NodeVectors
 from mgn.matching.matcher import Matching
-from mgn.reasoners.mgn.label_graphs import Query
-from mgn.reasoners.mgn.search import Reading
-from mgn.reasoners.mgn.soft_matcher import SoftMatcher, Target
+from mgn.reasoners.mgn.network import MGNNetwork
+from mgn.reasoners.mgn.question_graph import QuestionGraph
+from mgn.reasoners.mgn.scenes import PreparedScene
+from mgn.reasoners.mgn.search import Hypothesis
 from parsers.graphs.graph import OBJECT, Graph
-from programs.notation import from_tokens
-from programs.sketch import anchors, tokens_of
-from programs.world import World
-
-_QUESTION = re.compile(r".*\?|\W*(what|which|who|where|how|is|are|do|does)\b", re.IGNORECASE | re.DOTALL)
-_MOST_LINKS = 12  # that describe one mention
-
-Place = tuple[Query, int]  # a program, and one of its mentions
+from parsers.text.lexicon import TextError
+from programs.sketch import anchors
 
 
-def node_matching(
-    matcher: SoftMatcher, reading: Reading, text: Graph, scene: Scene, world: World
-) -> Matching:
+def node_matching(network: MGNNetwork, best: Hypothesis, text: Graph, scene: PreparedScene) -> Matching:
     """As a batch of one. A mention's row is spread over its objects, and that of one of its words over their
-    labels. A question's mentions are linked by its program; those of any other text, by the text's graph."""
-    asked = _in_program(reading, text) if _QUESTION.match(text.text) else {}
-    places = [asked.get(owner) or _in_graph(text, owner, world) for owner in range(len(text.objects))]
-    target = Target(scene)
-    matching, arrays = matcher([query for query, _ in places], [target] * len(places)), target.arrays
-    count, device = len(scene.objects), matching.plan.device
+    labels. Mentions are linked as the program has them, or else as the linker does."""
+    assert network.matcher is not None
+    places, target = _places(network, best, text, scene), scene.target
+    matching, arrays = network.matcher([graph for graph, _ in places], [target] * len(places)), target.arrays
+    count, device = len(scene.scene.objects), matching.plan.device
+    correspondence = matching.correspondence()
 
     # In a scene's graph, each object is followed by the labels that hold.
     holding = torch.as_tensor(arrays.probabilities > LIKELY, device=device).nonzero()[:, 0]
@@ -43,10 +34,9 @@ def node_matching(
     for row, node in enumerate(text.nodes):
         (query, number), pair = places[node.owner], node.owner
         mention = query.mentions.all[number]
-        chances = matching.refined if mention.single is None else matching.plan
-        objects = chances[matching.starts[pair] + number, :count]
-        objects = objects / objects.sum().clamp(min=1)
-        own = [argument for argument in mention.kept if query.graph.words[argument] == node.label]
+        objects = correspondence[matching.starts[pair] + number, :count]
+        values = {node.label, *(term.value for term in scene.translator.terms(node.label))}
+        own = [argument for argument in mention.kept if query.graph.words[argument] in values]
         if node.kind == OBJECT:
             said[row], plan[row, :count] = matching.source.things[pair, number], objects
         elif own:
@@ -59,35 +49,18 @@ def node_matching(
     return Matching(vectors, plan[None, :, order], (1 - plan.sum(1)).clamp(min=0)[None])
 
 
-def _in_program(reading: Reading, text: Graph) -> dict[int, Place]:
-    """Each of the text's mentions that the program has."""
-    if reading.program is None:
-        return {}
-    query, steps = Query(reading.program), list(reading.program.prefix_order())
+def _places(
+    network: MGNNetwork, best: Hypothesis, text: Graph, scene: PreparedScene
+) -> list[tuple[QuestionGraph, int]]:
+    """For each of the text's mentions, a graph and its number there."""
     mentions = [anchor for anchor, phrase in enumerate(anchors(text.phrases)) if phrase.kind == "mention"]
-    return {
-        owner: (query, query.mentions.of_step[steps[reading.places[anchor]]])
-        for owner, anchor in enumerate(mentions)
-        if anchor in reading.places
-    }
-
-
-def _in_graph(text: Graph, owner: int, world: World) -> Place:
-    """The program that asks whether there is such a thing, with the relations that it is the subject of."""
-    mentions = [phrase for phrase in text.phrases if phrase.kind == "mention"]
-    relations = {phrase.span: phrase for phrase in text.phrases if phrase.kind in ("spatial", "matching")}
-    unused = [edge for edge in text.edges if edge.span in relations][:_MOST_LINKS]
-
-    def described(mention: int) -> list[str]:
-        links = [edge for edge in unused if text.nodes[edge.source].owner == mention]
-        unused[:] = [edge for edge in unused if edge not in links]
-        tokens = [*tokens_of(mentions[mention], world), *["intersect"] * (len(links) - 1)]
-        for edge in links:
-            assert edge.span is not None
-            tokens += [*tokens_of(relations[edge.span], world), "the" if world.open else "unique"]
-            tokens += described(text.nodes[edge.target].owner)
-        return tokens if links else [*tokens, "scene"]
-
-    # Taken for granted, a word may mean the nearest label that a real graph has.
-    query = Query(from_tokens(["exist", *["the"] * world.open, *described(owner)], world))
-    return query, query.mentions.of_step[-1]
+    draft, numbers = network.draft(text.phrases, scene)
+    if len(numbers) < len(mentions):
+        raise TextError(f"a text to match has at most {len(numbers)} mentions, but this has {len(mentions)}")
+    places = [(draft, number) for number in numbers]
+    if best.program is not None and best.answer is not None:
+        graph = QuestionGraph(best.program)
+        for owner, anchor in enumerate(mentions):
+            if anchor in best.steps:
+                places[owner] = graph, graph.mentions.of_step[best.steps[anchor]]
+    return places

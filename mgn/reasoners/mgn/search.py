@@ -1,155 +1,211 @@
-"""Choosing among the generator's programs by running them."""
+"""Choosing a question's program among the generator's, by running them on its scene."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from executor.interpreter import Execution, run
-from executor.scene import Scene, SceneError
+from executor.interpreter import Execution
+from mgn.reasoners.mgn.execution import run_programs
+from mgn.reasoners.mgn.loosening import loosened
 from mgn.reasoners.mgn.network import MGNNetwork
-from parsers.graphs.graph import Graph
-from programs.errors import InputError, ProgramError, UnimplementedError
+from mgn.reasoners.mgn.scenes import PreparedScene
+from programs.errors import ProgramError, UnimplementedError
 from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
-from programs.notation import from_tokens
-from programs.phrase import Span
+from programs.phrase import Phrases, Span
 from programs.program import Program
-from programs.shorthand import trees_of
-from programs.sketch import BLANK, anchors, write_out
+from programs.sketch import Sketch, align, anchors, program_of
+from programs.trees import trees_of
 
 _GROUP = 512
-# A program that is this much less likely than the best is no reading of the question. Without a floor,
-# a question that has no answer on its scene would get the answer of some other question.
-_FLOOR = math.log(1e-4)
+_SURE = 0.95  # no other program is looked for beside one that is this likely, and has an answer
+# How likely a program must be, against the best, to be looked at. That is enough to stand in for the best
+# if it only nests the same steps in another way.
+_RENESTED = 1e-3
+_MOST_LOOSENED, _LOOSE = 3, 0.1  # the second is what is left of a program's probability when it is loosened
 
 
-class Reading(NamedTuple):
-    """A program that the generator wrote for a question, as it ran on the question's scene."""
+@dataclass(frozen=True)
+class Hypothesis:
+    """A program that the generator wrote for a question, and how it ran on the question's scene.
+
+    Args:
+        written: in the model's own language. None if it is malformed.
+        program: in the functions of the scene's world. None if that lacks one, as ``fault`` then says.
+        steps: a mention or a relation, by its number among those → the step of ``program`` that it says.
+        foreign: the words that the scene's world lacks.
+        unimplemented: it has a caller's function that was not given, so no other program may take its place.
+        loosened: the text's span that fits no one object, and was taken for the best placed.
+    """
 
     probability: float
-    program: Program | None  # None if it is malformed
-    places: dict[int, int]  # see `write_out`
-    execution: Execution | None
-    fault: str | None = None  # why it could not be run
-    unimplemented: bool = False  # no fault of the reading, so no other may take its place
-    loosened: str | None = None  # a phrase that fits no one object, and was taken for the nearest
+    written: Program | None = None
+    program: Program | None = None
+    steps: Mapping[int, int] = field(default_factory=dict)
+    foreign: tuple[str, ...] = ()
+    execution: Execution | None = None
+    fault: str | None = None
+    unimplemented: bool = False
+    loosened: Span | None = None
 
     @property
     def answer(self) -> str | None:
         return self.execution.answer if self.execution else None
 
-
-Pair = tuple[Graph, Scene]
-# Runs each program on its scene. What stops one from running comes back in its place.
-Runner = Callable[[Sequence[Program], Sequence[Scene]], Sequence[Execution | InputError]]
-
-
-def interpret(programs: Sequence[Program], scenes: Sequence[Scene]) -> list[Execution | InputError]:
-    """Nearly always the first program is the one, whose trace is needed anyway. So answering does not wait
-    for the batch engine to be compiled."""
-    outcomes: list[Execution | InputError] = []
-    for program, scene in zip(programs, scenes, strict=True):
-        try:
-            outcomes.append(run(program, scene))
-        except (SceneError, UnimplementedError) as error:
-            outcomes.append(error)
-    return outcomes
+    def span_of(self, step: int, phrases: Phrases) -> Span | None:
+        """The stretch of the text that says a step and its inputs, if they point at any phrase."""
+        assert self.program is not None
+        own = range(step + 1 - len(trees_of(self.program)[step].steps), step + 1)
+        spans = [anchors(phrases)[anchor].span for anchor, place in self.steps.items() if place in own]
+        return (min(spans)[0], max(spans)[1]) if spans else None
 
 
 @torch.no_grad()
-def best_readings(
-    network: MGNNetwork, inputs: Inputs, pairs: Sequence[Pair], width: int, runner: Runner = interpret
-) -> list[Reading]:
-    """For each question the likeliest program that runs on its scene, or else the likeliest.
+def search(
+    network: MGNNetwork, texts: Sequence[Phrases], scenes: Sequence[PreparedScene], width: int
+) -> list[Hypothesis]:
+    """For each question the likeliest program that has an answer, or else the likeliest. Its probability
+    becomes that of all the programs that give this answer.
 
     Args:
-        width: of the beam, which is searched only where the greedy program fails or may not be the best.
+        width: of the beam, which is searched only where the greedy program is doubtful or has no answer.
     """
-    readings = _search(network, inputs, pairs, 1, runner)
-    doubtful = [row for row, best in enumerate(readings) if best.answer is None or best.probability < 0.5]
-    if doubtful and width > 1:
-        again = inputs.select(inputs.roles.new_tensor(doubtful)), [pairs[row] for row in doubtful]
-        for row, best in zip(doubtful, _search(network, *again, width, runner), strict=True):
-            readings[row] = best
-    return readings
+    inputs = network(texts, scenes)
+    best = _run(network, [own[0] for own in generate(network, inputs, texts, scenes, 1)], texts, scenes)
+    doubtful = [
+        row for row, one in enumerate(best) if one.probability < _SURE or not one.answer or one.loosened
+    ]
+    if not doubtful or width == 1:
+        return best
+    some = [texts[row] for row in doubtful], [scenes[row] for row in doubtful]
+    each = generate(network, inputs.select(inputs.roles.new_tensor(doubtful)), *some, width)
+    rows = [row for row, own in zip(doubtful, each, strict=True) for _ in own]
+    flat = [hypothesis for own in each for hypothesis in own]
+    ran = iter(_run(network, flat, [texts[row] for row in rows], [scenes[row] for row in rows]))
+    for row, own in zip(doubtful, each, strict=True):
+        best[row] = _choose([next(ran) for _ in own], network.settings.least_rival)
+    return best
 
 
-def _search(
-    network: MGNNetwork, inputs: Inputs, pairs: Sequence[Pair], width: int, runner: Runner
-) -> list[Reading]:
-    waiting = candidates(network, inputs, [text for text, _ in pairs], width)
-    best: dict[int, Reading] = {}
-    while turn := {row: reading for row, rest in waiting.items() if (reading := next(rest, None))}:
-        turn = dict(
-            zip(turn, run_all(list(turn.values()), [pairs[row][1] for row in turn], runner), strict=True)
-        )
-        for row, reading in turn.items():
-            if row not in best or reading.answer:
-                best[row] = reading
-            if best[row].answer or best[row].unimplemented:
-                del waiting[row]
-    return [best[row] for row in range(len(pairs))]
-
-
-def run_all(readings: Sequence[Reading], scenes: Sequence[Scene], runner: Runner) -> list[Reading]:
-    ran = list(readings)
-    sound = {row: reading.program for row, reading in enumerate(readings) if reading.program}
-    for row, outcome in zip(sound, runner(list(sound.values()), [scenes[row] for row in sound]), strict=True):
-        if isinstance(outcome, Execution):
-            ran[row] = ran[row]._replace(execution=outcome)
-        else:
-            ran[row] = ran[row]._replace(
-                fault=str(outcome), unimplemented=isinstance(outcome, UnimplementedError)
-            )
-    return ran
-
-
-def candidates(
-    network: MGNNetwork, inputs: Inputs, texts: Sequence[Graph], width: int
-) -> dict[int, Iterator[Reading]]:
-    """Each question's programs, the likeliest first."""
-
-    def readings(
-        text: Graph, actions: list[list[int]], probabilities: list[float], kinds: list[int]
-    ) -> Iterator[Reading]:
-        for written, probability, kind in zip(actions, probabilities, kinds, strict=True):
-            # The scene may settle how the phrases nest, but not what kind of answer is wanted.
-            if kind == kinds[0]:
-                yield _read(network, written, probability, text)
-
+def generate(
+    network: MGNNetwork, inputs: Inputs, texts: Sequence[Phrases], scenes: Sequence[PreparedScene], width: int
+) -> list[list[Hypothesis]]:
+    """Each text's distinct programs, the likeliest first. They have not been run."""
     found = {}
     for rows, ranked in ranked_programs(network.generator, inputs, width):
         gives = network.generator.constraints.output_of(ranked.actions[:, :, 0])
-        columns = rows, ranked.actions, np.exp(ranked.log_probability.cpu().numpy()), gives
-        for row, *own in zip(*(column.tolist() for column in columns), strict=True):
-            found[row] = readings(texts[row], *own)
-    return found
-
-
-def span_of(reading: Reading, step: int, text: Graph) -> Span | None:
-    """The stretch of the text that says a step and its inputs, if they point at any phrase."""
-    assert reading.program is not None
-    first = list(reading.program.prefix_order()).index(step)
-    own = range(first, first + len(trees_of(reading.program)[step].steps))
-    spans = [anchors(text.phrases)[anchor].span for anchor, place in reading.places.items() if place in own]
-    return (min(spans)[0], max(spans)[1]) if spans else None
-
-
-def _read(network: MGNNetwork, actions: list[int], probability: float, text: Graph) -> Reading:
-    tokens, places = write_out(network.sketch(actions, text), text.phrases, network.world)
-    with suppress(ProgramError):
-        if not any(BLANK in token for token in tokens):
-            return Reading(probability, from_tokens(tokens, network.world), places, None)
-    return Reading(probability, None, places, None, "the model wrote no whole, well-typed program")
+        columns = rows, ranked.actions, ranked.log_probability.exp(), gives
+        for row, actions, chances, kinds in zip(*(column.tolist() for column in columns), strict=True):
+            # The scene may settle how the phrases nest, but not what kind of answer is wanted.
+            found[row] = _merged(
+                [
+                    hypothesis_of(
+                        network, network.inputs.sketch(own, texts[row]), chance, texts[row], scenes[row]
+                    )
+                    for own, chance, kind in zip(actions, chances, kinds, strict=True)
+                    if kind == kinds[0] and chance >= _RENESTED * chances[0]
+                ]
+            )
+    return [found[row] for row in range(len(texts))]
 
 
 def ranked_programs(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:
     """Groups of rows, with their likeliest programs."""
     for rows in inputs.by_length(max(_GROUP // width, _GROUP // 8)):
-        yield rows, beam(generator, generator.encode(inputs.select(rows)), width, _FLOOR)
+        yield rows, beam(generator, generator.encode(inputs.select(rows)), width, math.log(_RENESTED))
+
+
+def hypothesis_of(
+    network: MGNNetwork, sketch: Sketch, probability: float, phrases: Phrases, scene: PreparedScene
+) -> Hypothesis:
+    try:
+        written, steps = program_of(sketch, phrases, network.world)
+    except ProgramError:
+        return Hypothesis(probability, fault="the model wrote no whole, well-typed program")
+    if not network.inputs.pointers:
+        written, steps = program_of(
+            align(written, phrases, network.world, keep_order=True), phrases, network.world
+        )
+    try:
+        program, moved, foreign = scene.translator(written)
+    except ProgramError as error:
+        return Hypothesis(probability, written, fault=str(error))
+    return Hypothesis(probability, written, program, {at: moved[step] for at, step in steps.items()}, foreign)
+
+
+def run_hypotheses(
+    network: MGNNetwork, hypotheses: Sequence[Hypothesis], scenes: Sequence[PreparedScene]
+) -> list[Hypothesis]:
+    ran = list(hypotheses)
+    programs = {row: one.program for row, one in enumerate(hypotheses) if one.program}
+    outcomes = run_programs(network.matcher, list(programs.values()), [scenes[row] for row in programs])
+    for row, outcome in zip(programs, outcomes, strict=True):
+        if isinstance(outcome, Execution):
+            ran[row] = replace(ran[row], execution=outcome)
+        else:
+            unimplemented = isinstance(outcome, UnimplementedError)
+            ran[row] = replace(ran[row], fault=str(outcome), unimplemented=unimplemented)
+    return ran
+
+
+def _merged(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    """One program may be written in several ways, whose probabilities add up."""
+    distinct: dict[Program | None, Hypothesis] = {}
+    for one in [one for one in hypotheses if one.written] or hypotheses[:1]:
+        first = distinct.get(one.program)
+        distinct[one.program] = (
+            replace(first, probability=first.probability + one.probability) if first else one
+        )
+    return sorted(distinct.values(), key=lambda one: -one.probability)
+
+
+def _run(
+    network: MGNNetwork,
+    hypotheses: list[Hypothesis],
+    texts: Sequence[Phrases],
+    scenes: Sequence[PreparedScene],
+) -> list[Hypothesis]:
+    """A model that knows the functions of place loosens a program that fails, if that gives an answer."""
+    strict = run_hypotheses(network, hypotheses, scenes)
+    ran = list(strict)
+    for _ in range(_MOST_LOOSENED if "nearest" in network.catalogue.ids else 0):
+        looser = {row: new for row, one in enumerate(ran) if (new := _looser(one, texts[row], scenes[row]))}
+        outcomes = run_hypotheses(network, list(looser.values()), [scenes[row] for row in looser])
+        for row, outcome in zip(looser, outcomes, strict=True):
+            ran[row] = outcome
+    return [loose if loose.answer else first for first, loose in zip(strict, ran, strict=True)]
+
+
+def _looser(hypothesis: Hypothesis, phrases: Phrases, scene: PreparedScene) -> Hypothesis | None:
+    execution = hypothesis.execution
+    if execution is None or (found := loosened(execution, scene.world)) is None:
+        return None
+    program, moved = found
+    span = hypothesis.loosened or hypothesis.span_of(len(execution.values), phrases) or (0, 0)
+    steps = {anchor: moved[step] for anchor, step in hypothesis.steps.items()}
+    return replace(hypothesis, program=program, steps=steps, execution=None, loosened=span)
+
+
+def _choose(hypotheses: list[Hypothesis], least_rival: float) -> Hypothesis:
+    best = hypotheses[0]
+    if best.unimplemented or best.written is None:
+        return best
+    steps = Counter(best.written.steps)
+    eligible = [
+        one
+        for one in hypotheses
+        if one.answer and one.written
+        if one.probability >= least_rival * best.probability or Counter(one.written.steps) == steps
+    ]
+    if not eligible:
+        return best
+    chosen = max(eligible, key=lambda one: one.probability * (_LOOSE if one.loosened else 1))
+    # A rival that fails on the scene was less likely meant, so it counts half.
+    agreeing = sum(one.probability for one in hypotheses if one.answer == chosen.answer)
+    failing = sum(one.probability for one in hypotheses if one.answer is None)
+    return replace(chosen, probability=min(agreeing / max(1 - failing / 2, 1e-9), 1.0))

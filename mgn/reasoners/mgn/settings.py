@@ -4,12 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mgn.nn.settings import EncoderSettings
+from parsers.text.lexicon import Lexicon, rule_lexicon
 from programs.errors import InputError
 from programs.generator.settings import GeneratorSettings
 from programs.world import World
 
 KIND = "mgn"
-UNKNOWN = "<unknown>"  # in every vocabulary
+UNKNOWN = "<unknown>"
+# The first symbols of every vocabulary.
+MARKERS = ("<pad>", UNKNOWN, "<mention>", "<plural>", "<spatial>", "<matching>")
 
 _SMALL_DEAL = EncoderSettings(
     width=32, heads=4, inner_width=64, language_layers=2, vision_layers=1, cross_layers=2, concepts=2
@@ -21,9 +24,8 @@ class MGNSettings:
     """Args:
     encoder: what stands in front of Sinkhorn: a graph network, or DEAL's encoders. With "none" there
         is no graph at all. "custom" is the caller's, from ``train(encoder=...)``.
-    features: a graph network's: "learned", or the name of an installed spaCy pipeline to take fixed
-        vectors from. In an open world, the MGN to take word vectors from, or the hub's encoders to distil,
-        joined by "+".
+    features: where word vectors come from. With the parser "rules": "learned", or the name of an installed
+        spaCy pipeline. With "tagger": an MGN that has word vectors, or the hub's encoders, joined by "+".
     node_width: D of equation 1. The joint vector is twice as wide.
     capacity: how many nodes of the text may share one node of the scene.
     sinkhorn_iterations: with none, each row of the correspondence is a plain softmax.
@@ -31,11 +33,17 @@ class MGNSettings:
     beam: how many programs to try when the likeliest one is doubtful or fails on the scene.
     deal: the sizes of DEAL's encoders, if they are chosen.
     grounding: with "soft", the matcher decides what the program's words mean. With "exact", as in the paper,
-        words mean equal labels, and the matching is only an input to the generator. In a closed world,
+        words mean equal labels, and the matching is only an input to the generator. With the parser "rules",
         the encoders "deal" and "none", and spaCy's features, have exact grounding.
     consensus_rounds: how many links deep soft grounding refines a mention.
-    least_support: a step of the soft executor fails unless it is likelier than this to have a value.
-    vector_width, tagger_width: of an open world's word vectors, and of its tagger's LSTM.
+    least_support: a step that takes its objects for granted, such as ``the``, fails unless it is likelier
+        than this to have a value.
+    vector_width, tagger_width: of the word vectors, and of the tagger's LSTM.
+    parser: "rules" finds the words that the world lists, as in the paper. "tagger" is learned, and reads any
+        words. "format-2" is the parser of migrated folders of the first `everyday` model.
+    fusion: with soft grounding, give the generator h_st. With exact grounding it always gets it.
+    least_rival: how likely a program must be, against the likeliest, to stand in where that has no answer.
+        Without this floor, a question that has no answer would get the answer of some other question.
     """
 
     encoder: Literal["gin", "gcn", "deal", "none", "custom"] = "gin"
@@ -53,6 +61,9 @@ class MGNSettings:
     least_support: float = 0.5
     vector_width: int = 112
     tagger_width: int = 96
+    parser: Literal["rules", "tagger", "format-2"] = "rules"
+    fusion: bool = False
+    least_rival: float = 0.3
 
     def __post_init__(self) -> None:
         if min(self.feature_width, self.node_width, self.beam) < 1:
@@ -65,39 +76,46 @@ class MGNSettings:
             raise InputError("vector_width and tagger_width must be at least 1")
         if max(self.beam, self.sinkhorn_iterations) > 1000:
             raise InputError("beam and sinkhorn_iterations can be at most 1000")
+        fits_tagger = self.grounding == "soft" and self.generator.pointers and self.encoder != "deal"
+        if self.parser == "tagger" and not fits_tagger:
+            raise InputError("the tagger needs soft grounding and pointers, and cannot have DEAL's encoders")
+
+    @property
+    def is_soft(self) -> bool:
+        """Whether the matcher decides what words mean."""
+        has_graphs = self.encoder not in ("deal", "none") and self.features == "learned"
+        return self.parser == "tagger" or (self.grounding == "soft" and has_graphs)
 
 
 @dataclass(frozen=True)
-class Wording:
-    """What a model that learned people's wording knows of it, besides its weights.
+class Calibration:
+    """What the confidence in an answer is computed from. See `confidence`.
 
     Args:
-        foreign, lookalikes: see `EverydayParser`.
-        functions: a word that matters → what a program must have one of, to have read it.
-        cues: an operation → the words of which a sentence has one, if it calls for that.
+        functions: a word that matters → the traits of which a program must have one, to have read it.
+        cues: an operation → the words of which a sentence has one, if it calls for that operation.
         followers: a word → the words that followed it in training, with spaces between.
-        weights: of the logistic model that turns `calibration.Signs` into a confidence.
+        weights: of the logistic regression on `ConfidenceFeatures`, where they were fitted.
         least_confidence: an answer with less gets a warning.
     """
 
-    foreign: tuple[str, ...] = ()
-    lookalikes: tuple[str, ...] = ()
     functions: dict[str, tuple[str, ...]] = field(default_factory=dict)
     cues: dict[str, tuple[str, ...]] = field(default_factory=dict)
     followers: dict[str, str] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
-    least_confidence: float = 0.5
+    least_confidence: float = 0.9
 
 
 @dataclass(frozen=True)
 class MGNConfig:
     """Args:
+    world: the world in whose language the generator writes, and that of any scene that no other fits.
     zero_shot: false once the model was tuned, or trained on our grammar, which also words a test.
     provenance: the command, recipe, data and seed of each training that the weights went through.
     tokens: the functions that the generator writes, in the order of its weights. By default the world's.
-    vector_words: in an open world, the words that have vectors of their own.
-    label_counts, relation_counts: in an open world, how often the training graphs have each word.
-    wording: if the model reads people's words as they are, and not through lists of equivalents.
+    vector_words: the words that have vectors of their own.
+    label_counts, relation_counts: how often the training graphs have each word.
+    other_worlds: a scene that belongs to one of these is answered in that world's own functions.
     """
 
     world: World
@@ -110,10 +128,11 @@ class MGNConfig:
     vector_words: tuple[str, ...] = ()
     label_counts: dict[str, int] = field(default_factory=dict)
     relation_counts: dict[str, int] = field(default_factory=dict)
-    wording: Wording | None = None
+    other_worlds: tuple[World, ...] = ()
+    lexicon: Lexicon = field(default_factory=rule_lexicon)
+    calibration: Calibration = field(default_factory=Calibration)
 
     @property
-    def is_soft(self) -> bool:
-        settings = self.settings
-        has_graphs = settings.encoder not in ("deal", "none") and settings.features == "learned"
-        return self.world.open or (settings.grounding == "soft" and has_graphs)
+    def worlds(self) -> tuple[World, ...]:
+        """In the order in which they are tried on a scene."""
+        return (*self.other_worlds, self.world)

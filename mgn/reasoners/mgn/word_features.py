@@ -15,7 +15,6 @@ from programs.memo import Memo
 from programs.world import World
 
 CUES = 10
-COSINE = 2  # its place among them
 _TEMPERATURE = 0.06
 _RARE = 1e-4
 
@@ -27,7 +26,7 @@ class _Profile(NamedTuple):
 
 
 class ListedWords(nn.Module):
-    """A learned vector for each word of a closed world."""
+    """A learned vector for each word that a world lists."""
 
     def __init__(self, world: World, width: int) -> None:
         super().__init__()
@@ -126,9 +125,6 @@ class AnyWords(nn.Module):
         self._scale = vectors.width**0.5
         self.label_cues = WordCues(vectors, config.world.covered, config.label_counts)
         self.relation_cues = WordCues(vectors, _itself, config.relation_counts)
-
-    def check(self, words: Sequence[str]) -> None:
-        """Any word will do."""
 
     def forward(self, words: Sequence[str]) -> Tensor:
         return self.project(

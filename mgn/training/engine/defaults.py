@@ -33,6 +33,10 @@ class Defaults:
             with open_text(self._path if self._path.exists() else _OF_FORMAT_1) as text:
                 self._recorded = msgspec.json.decode(text.read(), type=dict[str, Any])
 
+    def predates(self, name: str) -> bool:
+        """Whether the run began in a version that did not record ``name``."""
+        return bool(self._recorded) and name not in self._recorded
+
     def keep(self, name: str, today: T) -> T:
         """What the run recorded as ``name``, or else ``today``, which `save` then records."""
         try:

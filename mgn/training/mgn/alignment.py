@@ -1,60 +1,27 @@
-"""Which words of a question say each argument of its program, in a world that lists none."""
+"""Which words of a question say each argument of its program, where no world lists them."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 from executor.soft.arguments import Arguments
-from mgn.reasoners.mgn.mentions import Mentions
-from parsers.text.tagger import KINDS, Kind, Stretch, phrases_of, split_words
+from mgn.reasoners.mgn.question_graph import Mentions
+from parsers.text.stretches import KINDS, Kind, Stretch
 from parsers.text.vectors import WordVectors
 from programs.catalogue import Function
-from programs.phrase import Phrase
 from programs.program import Program
-from programs.sketch import BLANK, Sketch, anchors, in_text_order
 from programs.world import World
 
 _LEAST_COSINE = 0.45
 _LONGEST = {"name": 3, "label": 3, "relation": 5}  # words
 # No part of what stands in for an argument.
-_FRAME = {
-    *(
-        ",",
-        "a",
-        "an",
-        "and",
-        "any",
-        "appear",
-        "appears",
-        "are",
-        "be",
-        "both",
-        "called",
-        "do",
-        "does",
-        "either",
-    ),
-    *(
-        "has",
-        "have",
-        "how",
-        "image",
-        "is",
-        "it",
-        "kind",
-        "look",
-        "looks",
-        "made",
-        "not",
-        "or",
-        "other",
-        "photo",
-    ),
-    *("photograph", "picture", "scene", "see", "seem", "seems", "that", "there", "these", "this", "type"),
-    *("what", "which", "who"),
-}
+_FRAME = frozenset(
+    """
+    , ; 's a and any appear appears are be both called do does either has have how image is it kind look looks
+    made not or other photo photograph picture scene see seem seems that there these this type what which who
+    """.split()  # noqa: SIM905
+)
 _SIDES = {"left", "right", "front"}
 _PREPOSITIONS = frozenset(["at", "by", "for", "in", "of", "on", "to", "with"])
 
@@ -67,10 +34,7 @@ class _Wanted(NamedTuple):
 
 
 class Aligned(NamedTuple):
-    words: list[str]
-    stretches: list[Stretch]
-    phrases: tuple[Phrase, ...]
-    sketch: Sketch  # a function that no words say stays as it is
+    stretches: list[Stretch]  # each with the argument that it says
     program: Program  # step for step the given one, in the question's words
     sayings: list[tuple[Kind, str, str]]  # each argument that was found, and how it was said
 
@@ -99,8 +63,7 @@ class Aligner:
     ) -> None:
         self.world, self.vectors, self.names, self.relations = world, vectors, names, relations
 
-    def __call__(self, text: str, program: Program) -> Aligned:
-        words, spans = split_words(text)
+    def __call__(self, words: list[str], program: Program) -> Aligned:
         mentions = Mentions(program, Arguments(program))
         wanted = sorted(self._wanted(program), key=lambda one: (KINDS.index(one.kind), -len(one.word)))
         found: dict[_Wanted, Stretch] = {}
@@ -118,22 +81,15 @@ class Aligner:
         whole = {one.step for one in wanted} - {one.step for one in wanted if one not in found}
         found = {one: stretch for one, stretch in sorted(found.items()) if one.step in whole}
 
-        stretches = sorted(set(found.values()))
-        phrases = tuple(phrases_of(words, spans, stretches))
-        said = {one: " ".join(words[start:end]) for one, (start, end, _) in found.items()}
-        pointers: dict[int, list[int]] = {}
-        for one, (start, _, _) in found.items():
-            anchor = next(n for n, phrase in enumerate(anchors(phrases)) if spans[start][0] < phrase.span[1])
-            pointers.setdefault(one.step, []).append(anchor)
+        said = {one: " ".join(words[stretch.start : stretch.end]) for one, stretch in found.items()}
         steps = [
             self._with_words(step, [said[one] for one in found if one.step == index])
             if index in whole
             else step
             for index, step in enumerate(program.steps)
         ]
-        sketch = in_text_order(self._sketch(program, len(program) - 1, pointers))
         sayings = [(one.kind, one.word, saying) for one, saying in said.items()]
-        return Aligned(words, stretches, phrases, sketch, Program(tuple(steps)), sayings)
+        return Aligned(sorted(set(found.values())), Program(tuple(steps)), sayings)
 
     def _wanted(self, program: Program) -> Iterator[_Wanted]:
         for index in program.prefix_order():
@@ -153,11 +109,11 @@ class Aligner:
         nearby: Sequence[Stretch],
         exactly: bool,
     ) -> Stretch | None:
-        used = {place for start, end, _ in taken for place in range(start, end)}
+        used = {place for start, end, *_ in taken for place in range(start, end)}
         stem, scored = _stem(wanted.word), []
         for start in range(len(words)):
             for end in range(start + 1, min(start + _LONGEST[wanted.kind], len(words)) + 1):
-                if end - 1 in used or words[end - 1] == ",":
+                if end - 1 in used or words[end - 1] in (",", ";", "'s"):
                     break
                 said = " ".join(words[start:end])
                 if exactly:
@@ -165,7 +121,7 @@ class Aligner:
                 else:
                     score = self._likeness(wanted, words[start:end])
                 if score > _LEAST_COSINE:
-                    distance = sum(max(first - end, start - last) for first, last, _ in nearby)
+                    distance = sum(max(first - end, start - last) for first, last, *_ in nearby)
                     scored.append((score - 0.02 * distance, -start, end))
         if not scored:
             return None
@@ -174,7 +130,7 @@ class Aligner:
         # A logical form has "on" where the question and the graphs have "sitting on".
         if wanted.kind == "relation" and start and start - 1 not in used:
             start -= " ".join(words[start - 1 : end]) in self.relations
-        return start, end, wanted.kind
+        return Stretch(start, end, wanted.kind, wanted.word)
 
     def _likeness(self, wanted: _Wanted, words: list[str]) -> float:
         ends = {words[0], words[-1]}
@@ -192,25 +148,3 @@ class Aligner:
 
     def _with_words(self, step: Function, words: Sequence[str]) -> Function:
         return self.world.find_function(step.name, "|".join(words)) or step
-
-    def _sketch(self, program: Program, index: int, pointers: dict[int, list[int]]) -> Sketch:
-        """A chain of filters follows the text, and so do a function's options."""
-
-        def items(index: int) -> Sketch:
-            step, own = program.steps[index], sorted(pointers.get(index, ()))
-            if not own:
-                unordered = step.operation in ("choose", "relation")
-                return (self._with_words(step, sorted(step.value.split("|"))) if unordered else step,)
-            if step.operation in ("filter", "subjects"):  # what a pointer writes by itself
-                return tuple(own)
-            return (self._with_words(step, [BLANK] * len(own)), *own)
-
-        inputs, filters = program.inputs, []
-        while program.steps[index].operation in ("filter", "exclude"):
-            filters.append(items(index))
-            index = inputs[index][0]
-        ordered = sorted(
-            dict.fromkeys(filters), key=lambda part: part[-1] if isinstance(part[-1], int) else -1
-        )
-        below = (self._sketch(program, source, pointers) for source in inputs[index])
-        return (*chain(*ordered), *items(index), *chain(*below))

@@ -1,4 +1,4 @@
-"""Stage 1: the matcher learns which objects the mentions mean."""
+"""With exact grounding, the stage in which the matcher learns which objects the mentions mean."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,11 +10,13 @@ import torch
 from torch import Tensor
 
 from executor.interpreter import run
+from mgn.matching.matcher import Matching
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.training.engine.loop import Objective
 from mgn.training.matching import matching_loss
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
-from parsers.graphs.graph import OBJECT
+from parsers.graphs.graph import OBJECT, Graph
+from parsers.text.linker import text_graph
 from programs.notation import from_tokens
 from programs.sketch import anchors, write_out
 
@@ -30,10 +32,11 @@ class Referent(NamedTuple):
 
 def referents(example: TrainingExample, dataset: TrainingSet) -> Iterator[Referent]:
     """What each mention means, from running the example's program."""
+    assert example.scene is not None
     sketch = example.sketch or ()
     tokens, places = write_out(sketch, example.phrases, dataset.world)
     program = from_tokens(tokens, dataset.world)
-    values, steps = run(program, dataset.scenes[example.scene]).values, list(program.prefix_order())
+    values, steps = run(program, example.scene).values, list(program.prefix_order())
     mentions = [anchor for anchor, phrase in enumerate(anchors(example.phrases)) if phrase.kind == "mention"]
     for mention, anchor in enumerate(mentions):
         if anchor in places and (step := steps[places[anchor]]) < len(values):
@@ -41,18 +44,25 @@ def referents(example: TrainingExample, dataset: TrainingSet) -> Iterator[Refere
             yield Referent(mention, values[step], single, str(sketch[sketch.index(anchor) + 1]) == "scene")
 
 
+def _match(
+    network: MGNNetwork, dataset: TrainingSet, examples: Sequence[TrainingExample]
+) -> tuple[list[Graph], Matching]:
+    assert network.grounding is not None
+    phrases, scenes = dataset.batch(examples, network)
+    texts = list(map(text_graph, phrases))
+    return texts, network.grounding(texts, [scene.indexed for scene in scenes])
+
+
 @torch.no_grad()
 def matching_accuracy(
     network: MGNNetwork, dataset: TrainingSet, examples: Sequence[TrainingExample]
 ) -> dict[str, float]:
     """How often the largest entry in a mention's row is its object, over the mentions that name one."""
-    assert network.grounding is not None
     hits: dict[str, list[bool]] = defaultdict(list)
     nodes_per_object = 1 + len(dataset.world.attributes)
     for start in range(0, len(examples), _BATCH):
         batch = examples[start : start + _BATCH]
-        texts, scenes = dataset.graphs(batch, network)
-        matching = network.grounding(texts, scenes)
+        texts, matching = _match(network, dataset, batch)
         chosen = torch.cat([matching.plan, matching.unmatched[:, :, None]], dim=2).argmax(dim=2).tolist()
         for example, text, row in zip(batch, texts, chosen, strict=True):
             for referent in referents(example, dataset):
@@ -74,7 +84,7 @@ class Correspondence(Objective):
         assert network.grounding is not None
         # The generator is no part of this stage, so its checkpoint serves any generator.
         self.grounding = network.grounding
-        self.graphs = partial(dataset.graphs, network=network)
+        self.match = partial(_match, network, dataset)
         self.dataset = dataset
         # Validation questions without programs give no labels.
         judge = validation if validation.with_programs else dataset
@@ -83,8 +93,7 @@ class Correspondence(Objective):
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         examples = [self.dataset.with_programs[index] for index in indices]
-        texts, scenes = self.graphs(examples)
-        matching = self.grounding(texts, scenes)
+        texts, matching = self.match(examples)
         # In a scene's graph, each object is followed by its attributes in the world's order.
         offsets = {kind: offset for offset, kind in enumerate((OBJECT, *self.dataset.world.attributes))}
         gold = np.zeros(matching.plan.shape, dtype=bool)

@@ -1,4 +1,4 @@
-"""Word vectors for an open world: those of another MGN, or distilled from pretrained encoders."""
+"""Word vectors for a model with a tagger: those of another MGN, or distilled from pretrained encoders."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mgn.io.model_folder import SHIPPED, WEIGHTS
+from mgn.io.model_folder import CONFIG, SHIPPED, model_files
 from mgn.reasoners.mgn.reasoner import MGN
 from parsers.text.vectors import PIECES, WordVectors, pieces_of
 from programs.errors import InputError, require_extra
@@ -21,7 +21,7 @@ _LEAST_COUNT = 51  # the dictionary gives 50 to the words that it never met in u
 
 def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors:
     """A model's vectors as they are, or those of encoders ("a+b") for ``words`` and a dictionary's."""
-    if any((folder / WEIGHTS).is_file() for folder in (Path(source), SHIPPED / source)):
+    if _is_ours(Path(source)) or _is_ours(SHIPPED / source):
         vectors = MGN.load(source).network.vectors
         if vectors is None or vectors.width != width:
             raise InputError(f"{source}: has no word vectors of the width {width}")
@@ -41,6 +41,11 @@ def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors
     vectors.table.copy_((127 * table / table.abs().amax(1, keepdim=True)).round())
     vectors.pieces.copy_((127 * pieces / pieces.abs().max()).round())
     return vectors
+
+
+def _is_ours(folder: Path) -> bool:
+    """An encoder's folder has a config too, but its weights have another name."""
+    return (folder / CONFIG).is_file() and model_files(folder)[-1].is_file()
 
 
 def _dictionary() -> list[str]:

@@ -1,85 +1,92 @@
 """Questions as training reads them: parsed, aligned with their programs, and joined to their scenes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from executor.closing import closed_scene
-from executor.engine.batch import SceneTable
 from executor.scene import Scene
-from mgn.datasets.records import Question
-from mgn.datasets.scenes import Scenes
-from mgn.reasoners.mgn.grounding import IndexedScene
 from mgn.reasoners.mgn.network import MGNNetwork
-from parsers.graphs.graph import Graph
-from parsers.text.linker import text_graph
-from programs.phrase import Phrase
+from mgn.reasoners.mgn.scenes import PreparedScene
+from parsers.text.tagger import Tagger
+from programs.phrase import Phrase, Phrases
 from programs.program import Program
-from programs.sketch import Sketch, align
+from programs.sketch import Sketch
 from programs.world import World
 
 VALIDATION_SIZE = 1500  # questions, at each validation during training
+_BATCH = 1024
 
 
 @dataclass(frozen=True, slots=True)
 class TrainingExample:
-    phrases: tuple[Phrase, ...]
-    scene: int  # a row of its dataset, or -1 for none
+    """What it has decides which stages learn from it.
+
+    Args:
+        answer: with a scene, teaches the stages on answers.
+        sketch: teaches the tagger and the generator.
+        program: in the functions of the scene's world. With a scene, it teaches the matcher.
+        meant: ``program`` step for step, with the scene's own words where the question has others.
+        text: for a tagger to parse, as it would in use.
+        exact: false if the sketch only comes close to what the text means.
+    """
+
+    phrases: Phrases
+    scene: Scene | None = None
     answer: str | None = None
     sketch: Sketch | None = None
-    program: Program | None = None  # in the question's words
-    meant: Program | None = None  # in the scene's, where those may differ
+    program: Program | None = None
+    meant: Program | None = None
+    text: str = ""
+    exact: bool = True
 
 
 class TrainingSet:
-    """Examples, with the scenes that they are about."""
-
-    def __init__(self, examples: list[TrainingExample], scenes: list[Scene], world: World) -> None:
-        self.examples, self.scenes, self.world = examples, scenes, world
+    def __init__(self, examples: list[TrainingExample], world: World) -> None:
+        self.examples, self.world = examples, world
         self.with_programs = [example for example in examples if example.sketch]
-        self.with_answers = [
-            example for example in examples if example.answer is not None and example.scene >= 0
-        ]
-        self._indexed: dict[int, IndexedScene | None] = {-1: None}
+        self.with_answers = [one for one in examples if one.answer is not None and one.scene is not None]
+        self._prepared: dict[int, PreparedScene] = {}
 
-    @classmethod
-    def of(
-        cls,
-        questions: Sequence[Question],
-        scenes: Scenes,
-        parsed: Mapping[str, tuple[Phrase, ...]],
-        world: World,
-    ) -> "TrainingSet":
-        """Of a closed world's questions."""
-        examples: list[TrainingExample] = []
-        kept: list[Scene] = []
-        rows: dict[int, int] = {}
-        for question in questions:
-            scene = scenes.for_question(question)
-            if id(scene) not in rows:
-                rows[id(scene)] = len(kept)
-                kept.append(closed_scene(scene, world))
-            phrases, program = parsed[question.question], question.program
-            sketch = align(program, phrases, world) if program else None
-            examples.append(TrainingExample(phrases, rows[id(scene)], question.answer, sketch, program))
-        return cls(examples, kept, world)
+    @property
+    def scenes(self) -> list[Scene]:
+        return list({id(one.scene): one.scene for one in self.examples if one.scene is not None}.values())
 
-    @cached_property
-    def table(self) -> SceneTable:
-        return SceneTable(self.scenes, self.world)
-
-    def graphs(
+    def batch(
         self, examples: Sequence[TrainingExample], network: MGNNetwork
-    ) -> tuple[list[Graph], list[IndexedScene | None]]:
-        """Each example's text graph and scene graph."""
-        for row in {example.scene for example in examples} - self._indexed.keys():
-            self._indexed[row] = network.index_scene(self.scenes[row])
-        return [text_graph(example.phrases) for example in examples], [
-            self._indexed[example.scene] for example in examples
+    ) -> tuple[list[Phrases], list[PreparedScene]]:
+        """The network's inputs, for examples that have scenes."""
+        scenes = [self.prepared(one.scene, network) for one in examples if one.scene is not None]
+        return [example.phrases for example in examples], scenes
+
+    def prepared(self, scene: Scene, network: MGNNetwork) -> PreparedScene:
+        if id(scene) not in self._prepared:
+            self._prepared[id(scene)] = network.prepare(scene)
+        return self._prepared[id(scene)]
+
+    def parse_answered(self, tagger: Tagger) -> None:
+        """Give the examples with answers the phrases that the trained tagger finds."""
+        texts = sorted({example.text for example in self.with_answers if example.text})
+        parsed = {
+            graph.text: graph.phrases
+            for start in range(0, len(texts), _BATCH)
+            for graph in tagger.eval().parse_all(texts[start : start + _BATCH])
+        }
+        self.with_answers = [
+            replace(example, phrases=parsed[example.text], sketch=None)
+            for example in self.with_answers
+            if example.text
         ]
 
 
-def scene_rows(examples: Sequence[TrainingExample]) -> np.ndarray:
-    return np.array([example.scene for example in examples])
+class PhraseStore:
+    """Holds each distinct phrase once, without its spans. That lets 700,000 questions fit in memory."""
+
+    def __init__(self) -> None:
+        self._distinct: dict[Phrase, Phrase] = {}
+
+    def __call__(self, phrases: Sequence[Phrase]) -> Phrases:
+        return tuple(self._distinct.setdefault(bare, bare) for bare in map(_without_spans, phrases))
+
+
+def _without_spans(phrase: Phrase) -> Phrase:
+    values = tuple((attribute, value, (0, 0)) for attribute, value, _ in phrase.values)
+    return Phrase(phrase.kind, phrase.words, (0, 0), phrase.label, values, phrase.plural)

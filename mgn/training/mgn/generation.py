@@ -1,44 +1,52 @@
-"""Stages 2 and 3: the generator learns from programs, then the whole flow from answers alone."""
+"""The generator's two stages: it learns from programs, and then by REINFORCE from answers alone."""
 
 import random
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from mgn.reasoners.mgn.inputs import Fusion
 from mgn.reasoners.mgn.network import MGNNetwork
-from mgn.reasoners.mgn.search import ranked_programs
+from mgn.reasoners.mgn.search import generate, hypothesis_of, ranked_programs, run_hypotheses
+from mgn.reasoners.mgn.settings import UNKNOWN
 from mgn.training.engine.loop import Objective
-from mgn.training.engine.sharing import in_parts, whole_batch
-from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet, scene_rows
+from mgn.training.engine.sharing import in_parts, per_example, whole_batch
+from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
 from mgn.training.mgn.noise import Slips, WordNoise
-from mgn.training.mgn.recombination import Recombiner
-from programs.generator.decoding import Decoded, sample
+from mgn.training.mgn.recombination import Recombination
+from programs.generator.decoding import sample
+from programs.generator.inputs import PLAIN, Inputs
 
 _GROUP = 32
+_WITHOUT_SCENE = 0.15  # the share of examples whose h_st is hidden, so that the wording alone decides most
+_HIDDEN_SYMBOLS = 0.05  # the share of words that are known only by their vector, as unknown words are
 
 
-def answer_accuracy(
-    network: MGNNetwork, dataset: TrainingSet, examples: list[TrainingExample]
-) -> dict[str, float]:
+def answer_accuracy(network: MGNNetwork, dataset: TrainingSet) -> dict[str, float]:
     """Of greedy decoding. The score weighs each right answer by its program's probability, so that it
     still tells checkpoints apart when all answer every question."""
+    examples = dataset.with_answers[:VALIDATION_SIZE]
 
     @torch.no_grad()
     def right_ones(part: slice) -> list[float]:
-        some, scenes = examples[part], scene_rows(examples[part])
-        probabilities: dict[int, float] = {}
-        for group, best in ranked_programs(network.generator, network(*dataset.graphs(some, network)), 1):
-            rows = group.tolist()
-            answers = dataset.table.run_tokens(network.world_ids(best.tokens[:, 0]), scenes[rows]).answers
-            found = zip(rows, answers, best.log_probability[:, 0].exp().tolist(), strict=True)
-            probabilities |= {row: chance for row, answer, chance in found if answer == some[row].answer}
-        return [probabilities[row] for row in sorted(probabilities)]
+        texts, scenes = dataset.batch(examples[part], network)
+        best = [own[0] for own in generate(network, network(texts, scenes), texts, scenes, 1)]
+        ran = zip(run_hypotheses(network, best, scenes), examples[part], strict=True)
+        return [hypothesis.probability for hypothesis, example in ran if hypothesis.answer == example.answer]
 
     right = in_parts(right_ones, len(examples))
     return {"score": sum(right) / len(examples), "accuracy": len(right) / len(examples)}
+
+
+def sketch_accuracy(network: MGNNetwork, examples: Sequence[TrainingExample]) -> dict[str, float]:
+    """How often the likeliest sketch is the example's, where no question has an answer to judge by."""
+    texts, right = [example.phrases for example in examples], 0
+    for rows, best in ranked_programs(network.generator, network(texts, [None] * len(texts)), 1):
+        for row, actions in zip(rows.tolist(), best.actions[:, 0].tolist(), strict=True):
+            right += network.inputs.sketch(actions, texts[row]) == examples[row].sketch
+    return dict.fromkeys(("score", "exact_programs"), right / len(examples))
 
 
 class _Answering(Objective):
@@ -49,7 +57,10 @@ class _Answering(Objective):
         self.validation = validation
 
     def validate(self) -> Mapping[str, float]:
-        return answer_accuracy(self.network, self.validation, self.validation.with_answers[:VALIDATION_SIZE])
+        if self.validation.with_answers:
+            return answer_accuracy(self.network, self.validation)
+        examples = self.validation.with_programs or self.dataset.with_programs or self.dataset.with_answers
+        return sketch_accuracy(self.network, examples[:VALIDATION_SIZE])
 
 
 class Imitation(_Answering):
@@ -71,46 +82,72 @@ class Imitation(_Answering):
         super().__init__(network, dataset, validation)
         self.size = len(dataset.with_programs)
         self.recombination = recombination
-        self.recombine = Recombiner(dataset) if recombination else None
-        self.add_noise = WordNoise(dataset.with_programs, noise) if network.wording is None else Slips(noise)
-        if (
-            network.wording is not None
-        ):  # its sentences differ much in length, and padding would double the cost
+        self.recombine = Recombination(dataset) if recombination else None
+        self.add_noise: WordNoise | Slips
+        if network.settings.parser == "rules":
+            self.add_noise = WordNoise(dataset.with_programs, noise)
+        else:
+            self.add_noise = Slips(noise, network.vectors.words if network.vectors else ())
+            # People's sentences differ much in length, and padding would double the cost.
             self.lengths = np.array([len(example.sketch or ()) // 4 for example in dataset.with_programs])
+        self.remembered: dict[int, np.ndarray] = {}  # an example's `mention_vectors`, by its identity
         network.requires_grad_(False).generator.requires_grad_(True)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         batch, own = whole_batch(indices)
-        examples = self._varied([self.dataset.with_programs[index] for index in batch])
-        generator, ids = self.network.generator, self.network.catalogue.ids
-        written = {item for example in examples for item in example.sketch or () if not isinstance(item, int)}
-        generator.constraints.permit(torch.tensor([ids[item.token] for item in written], dtype=torch.long))
+        given = [self.dataset.with_programs[index] for index in batch]
+        examples = self._varied(list(given))
+        network, generator = self.network, self.network.generator
+        written = {item.token for one in examples for item in one.sketch or () if not isinstance(item, int)}
+        generator.constraints.permit(torch.tensor([network.catalogue.ids[token] for token in written]).long())
 
-        texts, scenes = self.dataset.graphs(examples[own], self.network)
-        inputs = self.network(texts, scenes)
-        actions = self.network.actions([example.sketch or () for example in examples[own]], texts)
+        examples = examples[own]
+        texts = [example.phrases for example in examples]
+        inputs = network.inputs(texts, self._fusion(given[own], examples), network.device)
+        actions = network.inputs.actions(
+            [example.sketch or () for example in examples], texts, network.device
+        )
         # A gold program may leave a mention out, and must not be ruled out for it.
         positions = generator.tokens + torch.arange(inputs.required.shape[1], device=actions.device)
         inputs = inputs._replace(required=inputs.required & (actions[:, :, None] == positions).any(dim=1))
+        if network.vectors is not None:
+            inputs = self._with_hidden_symbols(inputs)
         likelihoods = [
             generator.log_likelihood(generator.encode(inputs.select(rows)), actions[rows])
-            for rows in inputs.by_length(_GROUP)
+            for rows in inputs.by_length(_GROUP if actions.device.type == "cpu" else len(actions))
         ]
         return {"loss": -torch.cat(likelihoods).mean()}
 
-    def validate(self) -> Mapping[str, float]:
-        """An open world's words need the matcher to be answered, so there the likeliest sketch is scored."""
-        if not self.dataset.world.open:
-            return super().validate()
-        examples = (self.validation.with_programs or self.dataset.with_programs)[:VALIDATION_SIZE]
-        texts, scenes = self.validation.graphs(
-            [replace(example, scene=-1) for example in examples], self.network
-        )
-        right = 0
-        for rows, best in ranked_programs(self.network.generator, self.network(texts, scenes), 1):
-            for row, actions in zip(rows.tolist(), best.actions[:, 0].tolist(), strict=True):
-                right += self.network.sketch(actions, texts[row]) == examples[row].sketch
-        return dict.fromkeys(("score", "exact_programs"), right / len(examples))
+    def _fusion(self, given: list[TrainingExample], varied: list[TrainingExample]) -> Fusion | None:
+        """Noise changes no mention, so a soft matcher's vectors are kept for the next epoch."""
+        network = self.network
+        if network.matcher is None or not network.joint_width:
+            return network.fuse(*self.dataset.batch(varied, network))
+        if self.recombine is None:
+            self.remember([example for example in given if id(example) not in self.remembered])
+            vectors = [self.remembered[id(example)] for example in given]
+            flat = torch.as_tensor(np.concatenate(vectors), device=network.device).float()
+            fusion = network.fusion_of(flat.split([len(own) for own in vectors]))
+        else:
+            fusion = network.fusion_of(self._mention_vectors(varied))
+        shown = (per_example(torch.rand, len(given)) >= _WITHOUT_SCENE).to(network.device)
+        return Fusion(fusion.joint * shown[:, None], fusion.mentions * shown[:, None, None])
+
+    def remember(self, examples: Sequence[TrainingExample]) -> None:
+        for example, vectors in zip(examples, self._mention_vectors(examples), strict=True):
+            self.remembered[id(example)] = vectors.half().cpu().numpy()
+
+    @torch.no_grad()
+    def _mention_vectors(self, examples: Sequence[TrainingExample]) -> list[Tensor]:
+        scenes = [self.dataset.prepared(one.scene, self.network) if one.scene else None for one in examples]
+        return self.network.mention_vectors([one.phrases for one in examples], scenes) if examples else []
+
+    def _with_hidden_symbols(self, inputs: Inputs) -> Inputs:
+        drawn = torch.rand(inputs.roles.shape, device=inputs.roles.device)
+        hidden = (drawn < _HIDDEN_SYMBOLS) & (inputs.roles == PLAIN) & inputs.mask
+        symbols = inputs.symbols.clone()
+        symbols[:, :, 0] = symbols[:, :, 0].masked_fill(hidden, self.network.inputs.rows[UNKNOWN])
+        return inputs._replace(symbols=symbols)
 
     def _varied(self, examples: list[TrainingExample]) -> list[TrainingExample]:
         rng = random.Random(int(torch.randint(2**62, ())))
@@ -122,8 +159,8 @@ class Imitation(_Answering):
 
 
 class Reinforce(_Answering):
-    """REINFORCE through the generator and the matcher. A sampled program earns 1 if it gives the
-    answer, and its baseline is the mean reward of the question's other samples."""
+    """A sampled program earns 1 if it gives the answer, and its baseline is the mean reward of the question's
+    other samples. With exact grounding, the gradient reaches the matcher too, through h_st."""
 
     def __init__(
         self, network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet, samples: int
@@ -131,17 +168,17 @@ class Reinforce(_Answering):
         super().__init__(network, dataset, validation)
         self.size = len(dataset.with_answers)
         self.samples = samples
-        self.scenes = scene_rows(dataset.with_answers)
-        self.answers = dataset.table.encode_answers([example.answer for example in dataset.with_answers])
-        network.requires_grad_(True)
+        learner = network if network.matcher is None else network.generator
+        network.requires_grad_(False)
+        learner.requires_grad_(True)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         generator = self.network.generator
         generator.dropout.eval()  # the programs must be scored by the policy that drew them
         examples = [self.dataset.with_answers[index] for index in indices]
-        encoded = generator.encode(self.network(*self.dataset.graphs(examples, self.network)))
+        encoded = generator.encode(self.network(*self.dataset.batch(examples, self.network)))
         drawn = sample(generator, encoded, self.samples)
-        rewards = self.rewards(drawn, indices)
+        rewards = self.rewards(drawn.actions, examples)
         advantages = leave_one_out(rewards)
         # Only samples with an advantage add to the gradient, so only they are scored again. The first
         # always is, so that there is a gradient to take when all samples earn the same.
@@ -151,12 +188,21 @@ class Reinforce(_Answering):
         likelihoods = generator.log_likelihood(encoded.select(questions), drawn.actions[questions, samples])
         return {"loss": -(advantages[scored] * likelihoods).sum() / rewards.numel(), "reward": rewards.mean()}
 
-    def rewards(self, drawn: Decoded, indices: np.ndarray) -> Tensor:
-        """[questions, samples]"""
-        tokens = self.network.world_ids(drawn.tokens.flatten(0, 1))
-        codes = self.dataset.table.run_tokens(tokens, self.scenes[indices].repeat(self.samples)).codes
-        right = codes.reshape(-1, self.samples) == self.answers[indices, None]
-        return torch.as_tensor(right, dtype=torch.float32, device=drawn.tokens.device)
+    @torch.no_grad()
+    def rewards(self, actions: Tensor, examples: Sequence[TrainingExample]) -> Tensor:
+        """[questions, samples, steps] → [questions, samples]. Each distinct program is run once."""
+        network, (texts, scenes) = self.network, self.dataset.batch(examples, self.network)
+        drawn = [[(row, tuple(own)) for own in samples] for row, samples in enumerate(actions.tolist())]
+        distinct = list(dict.fromkeys(key for samples in drawn for key in samples))
+        hypotheses = [
+            hypothesis_of(network, network.inputs.sketch(own, texts[row]), 1.0, texts[row], scenes[row])
+            for row, own in distinct
+        ]
+        ran = run_hypotheses(network, hypotheses, [scenes[row] for row, _ in distinct])
+        right = {key: one.answer == examples[key[0]].answer for key, one in zip(distinct, ran, strict=True)}
+        return torch.tensor(
+            [[right[key] for key in samples] for samples in drawn], device=actions.device
+        ).float()
 
 
 def leave_one_out(rewards: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mgn.reasoners.mgn.network import UNKNOWN
+from mgn.reasoners.mgn.settings import UNKNOWN
 from mgn.training.mgn.examples import TrainingExample
 from programs.phrase import Phrase
 
@@ -43,24 +43,22 @@ class WordNoise:
 class Slips:
     """Noise that leaves the sense alone, for sentences in which "not" or "two" may be any word.
 
-    Slight words and marks are dropped or mixed up, and unknown words come in, each about at ``rate``.
+    Slight words and marks are dropped or mixed up, and other ``words`` come in, each about at ``rate``.
     """
 
-    def __init__(self, rate: float) -> None:
-        self._rate = rate
+    def __init__(self, rate: float, words: Sequence[str]) -> None:
+        self._rate, self._words = rate, words or [UNKNOWN]
 
     def __call__(self, example: TrainingExample, rng: random.Random) -> TrainingExample:
         phrases: list[Phrase] = []
         for phrase in example.phrases:
-            if rng.random() < self._rate / 2:
-                phrases.append(Phrase("word", (UNKNOWN,)))
+            if rng.random() < self._rate / 3:
+                phrases.append(Phrase("word", (rng.choice(self._words),)))
             word = phrase.words[0] if phrase.kind == "word" else None
             if word in _PAUSES and rng.random() < 0.4:
                 phrases += [Phrase("word", (mark,)) for mark in rng.sample(_PAUSES, rng.randrange(2))]
             elif word in _VERBS and rng.random() < self._rate:
                 phrases.append(Phrase("word", (rng.choice(_VERBS),)))
-            elif word and rng.random() < self._rate / 2:
-                phrases.append(Phrase("word", (UNKNOWN,)))
             elif word not in _SLIGHT or rng.random() >= 2 * self._rate:
                 phrases.append(phrase)
         return replace(example, phrases=tuple(phrases))

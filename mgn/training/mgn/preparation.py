@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
@@ -14,12 +14,10 @@ from mgn.datasets.parsed_questions import Parsed
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import check_pairing
-from mgn.reasoners.mgn.settings import MGNConfig
-from mgn.training.mgn.examples import VALIDATION_SIZE
+from mgn.training.mgn.examples import VALIDATION_SIZE, PhraseStore
 from parsers.text.lexicon import TextError
 from programs.clevr import CLEVR
 from programs.errors import InputError
-from programs.phrase import Phrase
 from programs.world import World
 
 if TYPE_CHECKING:
@@ -29,43 +27,34 @@ if TYPE_CHECKING:
 def parse_questions(
     questions: Iterable[Question], world: World = CLEVR, known: Parsed | None = None, progress: bool = False
 ) -> Parsed:
-    """The phrases of each question that is not ``known`` already, without their spans, so that equal
-    phrases can be one object: that is what lets 700,000 questions fit in memory."""
-    parsed = dict(known or {})
-    missing = [question for question in questions if question.question not in parsed]
-    if missing:
+    """The phrases of each question that is not ``known`` already."""
+
+    def parser() -> "TextParser":
         from parsers.text.parser import TextParser
 
-        parsed |= _parsed_by(TextParser(world, mend_typos=False), missing, progress)
-    return parsed
+        return TextParser(world, mend_typos=False)
+
+    return parse_missing(questions, parser, known, progress)
 
 
-def parse_as_typed(questions: Iterable[Question], config: MGNConfig, world: World) -> Parsed:
-    """For tuning a model that has its own `Wording`."""
-    from parsers.text.everyday import EverydayParser
-
-    assert config.wording is not None
-    parser = EverydayParser(world, config.vocabulary, config.wording.foreign, mend_typos=False)
-    return _parsed_by(parser, list(questions), progress=False)
-
-
-def _parsed_by(
-    parser: "TextParser", questions: Sequence[Question], progress: bool
-) -> dict[str, tuple[Phrase, ...]]:
-    parsed = {}
-    distinct: dict[Phrase, Phrase] = {}
-    for question in tqdm(questions, "parsing", disable=not progress, mininterval=1):
+def parse_missing(
+    questions: Iterable[Question],
+    make_parser: Callable[[], "TextParser"],
+    known: Parsed | None,
+    progress: bool,
+) -> Parsed:
+    """The parser, which needs spaCy, is made only if a question is missing."""
+    parsed = dict(known or {})
+    missing = [question for question in questions if question.question not in parsed]
+    if not missing:
+        return parsed
+    parser, store = make_parser(), PhraseStore()
+    for question in tqdm(missing, "parsing", disable=not progress, mininterval=1):
         try:
-            phrases = map(without_spans, parser.parse(question.question).phrases)
+            parsed[question.question] = store(parser.parse(question.question).phrases)
         except TextError as error:
             raise InputError(f"{question.label}: {error}") from None
-        parsed[question.question] = tuple(distinct.setdefault(phrase, phrase) for phrase in phrases)
     return parsed
-
-
-def without_spans(phrase: Phrase) -> Phrase:
-    values = tuple((attribute, value, (0, 0)) for attribute, value, _ in phrase.values)
-    return Phrase(phrase.kind, phrase.words, (0, 0), phrase.label, values, phrase.plural)
 
 
 def check_programs(questions: Iterable[Question], tokens: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""Recipes: a model's settings with the schedules of its three stages."""
+"""Recipes: a model's settings with the schedules of its stages."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,8 +7,10 @@ from mgn.reasoners.mgn.settings import MGNSettings
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
+from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.generator.settings import GeneratorSettings
+from programs.world import World
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,14 @@ class Recipe:
         noise: the rate at which words are dropped and put in.
         samples: programs drawn for each question in REINFORCE.
         program_limit: use only this many programs, evenly over the families. The rest give only answers.
-        grounding: the last stage, in which a soft matcher learns from answers alone.
-        tagger, made_questions, synonyms: in an open world, the stage that teaches the text parser; how many
-            questions to make about each scene; and the share of their words that is said in another way.
-        captions: in an open world, the stage that teaches the caption judge, if there are captions.
+        grounding: the stage in which a soft matcher learns from answers alone.
+        tagger: the stage that teaches the tagger. The settings below are also only for a model that has one.
+        made_questions, synonyms: how many questions to make about each scene graph, and the share of their
+            words that is said in another way.
+        graph_paraphrases, paraphrases: how many sentences to draw from the grammars of real graphs and of
+            CLEVR. The second, and those below, are only for `train_everyday`.
+        clevr, recombined: the most of CLEVR's questions to learn from, and how many to make from their parts.
+        repeats: how often a question that one person typed is among the examples.
     """
 
     model: MGNSettings = field(default_factory=MGNSettings)
@@ -39,15 +45,21 @@ class Recipe:
     tagger: Schedule = Schedule(200, learning_rate=1e-3, validate_every=100)
     made_questions: int = 6
     synonyms: float = 0.45
-    captions: Schedule = Schedule(
-        800, batch_size=128, learning_rate=1e-2, weight_decay=0.1, validate_every=100
-    )
+    graph_paraphrases: int = 0
+    paraphrases: int = 0
+    clevr: int = 32_000
+    recombined: int = 0
+    repeats: int = 10
 
     def __post_init__(self) -> None:
         if not (0 <= self.recombination <= 1 and 0 <= self.noise < 1):
             raise InputError("recombination and noise are shares, from 0 to 1")
         if self.made_questions < 0 or not 0 <= self.synonyms <= 1:
             raise InputError("made_questions cannot be negative, and synonyms is a share, from 0 to 1")
+        if min(self.graph_paraphrases, self.paraphrases, self.recombined, self.repeats) < 0 or self.clevr < 2:
+            raise InputError(
+                "the numbers of paraphrases and repeats cannot be negative, and clevr is at least 2"
+            )
         if self.samples < 2:
             raise InputError("samples must be at least 2: each sample's baseline comes from the others")
         if self.program_limit is not None and self.program_limit < 0:
@@ -60,31 +72,50 @@ _LEAST_SOFT_STEPS = 300
 # What `model.encoder=deal` brings with it: Transformers learn much sooner so than on the GIN's schedule.
 _WITH_DEAL = {"matcher.muon": True, "matcher.learning_rate": 4e-3}
 
+_EVERYDAY = Recipe(
+    model=MGNSettings(
+        features="gqa",
+        feature_width=64,
+        node_width=64,
+        grounding="soft",
+        least_support=0.02,
+        tagger_width=160,
+        parser="tagger",
+        fusion=True,
+        # People repeat a mention, so a program need not use each once.
+        generator=GeneratorSettings(112, 112, 224, layers=2, coverage=False, reuse=True),
+    ),
+    matcher=Schedule(5000, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=1000),
+    grounding=Schedule(800, batch_size=32, learning_rate=1e-3, weight_decay=0.02, validate_every=200),
+    tagger=Schedule(2500, batch_size=128, learning_rate=6e-3, weight_decay=0.02, validate_every=2500),
+    programs=Schedule(10_000, batch_size=128, learning_rate=4e-3, weight_decay=0.03, validate_every=2500),
+    answers=Schedule(100, learning_rate=5e-5, validate_every=50),
+    recombination=0.0,
+    noise=0.04,
+    graph_paraphrases=160_000,
+    paraphrases=130_000,
+    recombined=15_000,
+    repeats=6,
+)
+
 PRESETS = {
     "default": replace(
         _EXACT,
-        model=MGNSettings(grounding="soft"),
+        model=MGNSettings(grounding="soft", fusion=True),
         matcher=replace(_EXACT.matcher, steps=800),
         programs=replace(_EXACT.programs, steps=2500),
         noise=0.16,
     ),
     "exact": _EXACT,
-    "gqa": Recipe(
-        model=MGNSettings(
-            features="sentence-transformers/paraphrase-mpnet-base-v2+google/owlvit-base-patch32",
-            feature_width=64,
-            node_width=64,
-            grounding="soft",
-            least_support=0.02,
-            generator=GeneratorSettings(coverage=False),
-        ),
-        matcher=Schedule(4000, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=500),
-        programs=Schedule(3000, learning_rate=4e-3, weight_decay=0.01, validate_every=1000),
-        answers=Schedule(0),
+    "everyday": _EVERYDAY,
+    # The same model on a user's own graphs alone, with a shorter schedule.
+    "gqa": replace(
+        _EVERYDAY,
         tagger=Schedule(2000, learning_rate=5e-3, validate_every=500),
-        grounding=Schedule(1200, batch_size=32, learning_rate=1.5e-3, weight_decay=0.02, validate_every=200),
-        recombination=0.0,
-        noise=0.0,
+        programs=Schedule(6000, learning_rate=3e-3, weight_decay=0.02, validate_every=2000),
+        graph_paraphrases=60_000,
+        paraphrases=0,
+        recombined=0,
     ),
     "quick": replace(
         _EXACT,
@@ -133,14 +164,14 @@ def make_recipe(
     settings: Mapping[str, object] | None = None,
     tuning: bool = False,
     defaults: Defaults | None = None,
-    open_world: bool = False,
+    world: World = CLEVR,
 ) -> Recipe:
     """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
     defaults = defaults or Defaults()
     if settings and settings.get("model.encoder") == "deal":
         settings = {**defaults.keep("mgn with deal", _WITH_DEAL), **settings}
     presets = defaults.presets("mgn", PRESETS)
-    preset = preset or ("tune" if tuning else "gqa" if open_world else "default")
+    preset = preset or ("tune" if tuning else "default" if world.required_attributes else "gqa")
     recipe = changed(presets, preset, settings)
     # A soft matcher that has not learned answers nothing, where exact grounding needs no matcher at all.
     brief = recipe.matcher.steps < _LEAST_SOFT_STEPS and "model.grounding" not in (settings or {})

@@ -18,6 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from executor.engine.batch import SceneTable
+from mgn.reasoners.mgn.question_graph import SINGLE
 from mgn.training.mgn.examples import TrainingExample, TrainingSet
 from programs.operations import SET
 from programs.phrase import Phrase
@@ -52,9 +54,8 @@ class _Frame(NamedTuple):
 
 
 class Recombiner:
-    def __init__(self, dataset: TrainingSet) -> None:
-        self._dataset = dataset
-        hosts = [(example, list(_sites(example))) for example in dataset.with_programs]
+    def __init__(self, examples: Sequence[TrainingExample]) -> None:
+        hosts = [(example, list(_sites(example))) for example in examples]
         around_bare = {
             _surroundings(example, site) for example, sites in hosts for site in sites if _is_bare(site)
         }
@@ -68,11 +69,6 @@ class Recombiner:
         self._modifiers = {(), *(_wording(fragment.phrases[1:]) for fragment in noun_phrases)}
         self._noun_phrases, self._predicates = _by_shape(noun_phrases), _by_shape(predicates)
         self._frames = _frames(hosts)
-
-    def __call__(self, examples: Sequence[TrainingExample], rng: random.Random) -> list[TrainingExample]:
-        """A new example from each, on a scene where its program runs if one is found."""
-        made = [self.vary(example, rng) for example in examples]
-        return self._place(made, rng) if made else []
 
     def vary(self, example: TrainingExample, rng: random.Random) -> TrainingExample:
         example = self._swap(example, rng)
@@ -129,23 +125,34 @@ class Recombiner:
         sketch = tuple(order.index(item) if isinstance(item, int) else item for item in example.sketch or ())
         return TrainingExample(phrases, example.scene, None, sketch)
 
-    def _place(self, examples: list[TrainingExample], rng: random.Random) -> list[TrainingExample]:
-        dataset, ids = self._dataset, self._dataset.world.catalogue.ids
-        programs = [
-            write_out(example.sketch or (), example.phrases, dataset.world)[0] for example in examples
-        ]
-        tokens = np.zeros((len(examples), max(map(len, programs))), dtype=np.int64)
+
+class Recombination:
+    """Makes a new example from each, on a scene where its program runs if one is found."""
+
+    def __init__(self, dataset: TrainingSet) -> None:
+        self._recombiner, self._world = Recombiner(dataset.with_programs), dataset.world
+        self._scenes = dataset.scenes
+        self._rows = {id(scene): row for row, scene in enumerate(self._scenes)}
+        self._table = SceneTable(self._scenes, self._world)
+
+    def __call__(self, examples: Sequence[TrainingExample], rng: random.Random) -> list[TrainingExample]:
+        made = [self._recombiner.vary(example, rng) for example in examples]
+        if not made:
+            return []
+        ids = self._world.catalogue.ids
+        programs = [write_out(example.sketch or (), example.phrases, self._world)[0] for example in made]
+        tokens = np.zeros((len(made), max(map(len, programs))), dtype=np.int64)
         for row, program in zip(tokens, programs, strict=True):
             row[: len(program)] = [ids[token] for token in program]
         scenes = np.random.default_rng(rng.getrandbits(64)).integers(
-            len(dataset.scenes), size=(len(examples), _SCENES_TRIED)
+            len(self._scenes), size=(len(made), _SCENES_TRIED)
         )
-        scenes[:, 0] = [example.scene for example in examples]
-        failed = dataset.table.run_tokens(tokens.repeat(_SCENES_TRIED, axis=0), scenes.ravel()).failed
-        chosen = scenes[np.arange(len(examples)), failed.reshape(scenes.shape).argmin(axis=1)]
+        scenes[:, 0] = [self._rows[id(example.scene)] for example in made]
+        failed = self._table.run_tokens(tokens.repeat(_SCENES_TRIED, axis=0), scenes.ravel()).failed
+        chosen = scenes[np.arange(len(made)), failed.reshape(scenes.shape).argmin(axis=1)]
         return [
-            TrainingExample(example.phrases, int(scene), None, example.sketch)
-            for example, scene in zip(examples, chosen, strict=True)
+            TrainingExample(example.phrases, self._scenes[row], None, example.sketch)
+            for example, row in zip(made, chosen, strict=True)
         ]
 
 
@@ -164,7 +171,7 @@ def _sites(example: TrainingExample) -> Iterator[_Site]:
         for _ in range(arity(item)):
             end = ends.pop()
         ends.append(end)
-        if isinstance(item, int) or item.output == SET:
+        if isinstance(item, int) or (item.output == SET and item.operation not in SINGLE):
             subprograms[start] = end
 
     for start, end in subprograms.items():
@@ -178,7 +185,7 @@ def _sites(example: TrainingExample) -> Iterator[_Site]:
                 range(inside[0], inside[-1] + 1),
                 phrases,
                 is_mention(sketch[start]),
-                str(sketch[start - 1]) == "unique",
+                str(sketch[start - 1]) in SINGLE,
             )
 
 

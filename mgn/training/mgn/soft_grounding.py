@@ -2,8 +2,8 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -15,8 +15,8 @@ from executor.soft.arguments import Arguments
 from executor.soft.evidence import exact_fits
 from executor.soft.executor import by_size
 from executor.soft.scenes import SceneBatch, padded
-from mgn.reasoners.mgn.label_graphs import Query
-from mgn.reasoners.mgn.soft_matcher import SoftMatcher, SoftMatching, Target
+from mgn.reasoners.mgn.matcher import SoftMatcher, SoftMatching, Target
+from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import per_example
 from programs.program import Program
@@ -34,8 +34,12 @@ class Grounded(NamedTuple):
     meant: Program | None = None
 
 
-# Gives an example other words, and a scene with other words for the same labels.
-Reword = Callable[[Grounded, random.Random], Grounded]
+class Reword(Protocol):
+    def __call__(self, example: Grounded, rng: random.Random) -> Grounded:
+        """The example in other words, and its scene with other words for the same labels."""
+
+    def implied(self, arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tensor, Tensor]:
+        """As `exact_fits`, for the labels and relations that imply an argument without being it."""
 
 
 class _SoftStage(Objective):
@@ -62,7 +66,7 @@ class _SoftStage(Objective):
         """``the`` fails where the plan finds no object, so some of its questions get another's scene."""
         example = self.examples[index]
         meant, scene = example.meant or example.program, self.examples[index // 2].scene
-        if index % _ILL_POSED == 0 and any(step.operation == "the" for step in meant.steps):
+        if index % _ILL_POSED == 0 and scene.is_open and any(step.operation == "the" for step in meant.steps):
             failed = run(meant, scene).failed_step
             if failed is not None and meant.steps[failed].operation == "the":
                 return example._replace(scene=scene, answer=None)
@@ -77,7 +81,7 @@ class _SoftStage(Objective):
             self.target(one.scene) if one.scene is given.scene else Target(one.scene)
             for one, given in zip(shown, examples, strict=True)
         ]
-        return self.matcher([Query(one.program) for one in shown], targets)
+        return self.matcher([QuestionGraph(one.program) for one in shown], targets)
 
     def batches(self, examples: Sequence[Grounded]) -> list[list[Grounded]]:
         parts = by_size(dict(enumerate(example.scene for example in examples)))
@@ -99,6 +103,9 @@ class WordGrounding(_SoftStage):
             [self.target(example.scene).arrays for example in examples], matching.scenes.device
         )
         labels, relations = exact_fits(arguments, scenes)
+        if self.reword:
+            implied_labels, implied_relations = self.reword.implied(arguments, scenes)
+            labels, relations = labels.maximum(implied_labels), relations.maximum(implied_relations)
         sizes = [
             [(len(own.labels), len(one.labels)), (len(own.relations), len(one.relations))]
             for own, one in zip(arguments, scenes.scenes, strict=True)

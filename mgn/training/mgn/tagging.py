@@ -1,4 +1,4 @@
-"""The stage in which an open world's text parser learns to find names, labels and relations."""
+"""The stage in which the tagger learns to find names, labels and relations."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,19 +8,19 @@ from torch import Tensor, nn
 
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import batch_mean
+from parsers.text.stretches import tags_of
 from parsers.text.tagger import Tagger
-
-Tagged = tuple[list[str], np.ndarray]  # words, and their tags
+from programs.phrase import Phrases
 
 
 class Tagging(Objective):
-    def __init__(self, tagger: Tagger, examples: Sequence[Tagged], validation: Sequence[Tagged]) -> None:
+    def __init__(self, tagger: Tagger, examples: Sequence[Phrases], validation: Sequence[Phrases]) -> None:
         super().__init__()
         self.tagger, self.examples, self.validation = tagger.requires_grad_(True), examples, validation
         self.size = len(examples)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        texts, tags = zip(*(self.examples[index] for index in indices), strict=True)
+        texts, tags = zip(*(tags_of(self.examples[index]) for index in indices), strict=True)
         logits = self.tagger(texts)
         loss = nn.functional.cross_entropy(
             logits, torch.as_tensor(np.concatenate(tags), device=logits.device)
@@ -29,6 +29,6 @@ class Tagging(Objective):
 
     def validate(self) -> Mapping[str, float]:
         """The share of texts in which every word has its tag."""
-        texts, tags = zip(*self.validation, strict=True)
+        texts, tags = zip(*map(tags_of, self.validation), strict=True)
         found = self.tagger(texts).argmax(1).cpu().split([len(text) for text in texts])
         return {"score": sum(map(np.array_equal, found, tags)) / len(texts)}

@@ -13,10 +13,10 @@ from mgn.datasets.records import Question
 from mgn.perception.photographs.network import Cues, PhotoNetwork, Trust
 from mgn.perception.photographs.prompting import possible_parts
 from mgn.perception.photographs.scenes import PhotoScene
-from mgn.reasoners.mgn.label_graphs import Query
+from mgn.reasoners.mgn.matcher import SoftMatcher, Target
+from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reasoners.mgn.search import candidates
-from mgn.reasoners.mgn.soft_matcher import SoftMatcher, Target
+from mgn.reasoners.mgn.search import generate
 from mgn.training.engine.loop import Objective
 
 _BATCH = 64
@@ -27,7 +27,7 @@ _WORD_PULL = 2e-3
 class Asked(NamedTuple):
     """What the words mean does not depend on how likely the labels are, so the matcher scores them once."""
 
-    query: Query
+    query: QuestionGraph
     answer: str
     arrays: SceneArrays
     label_cues: Cues
@@ -41,17 +41,18 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
     """With the programs that the model itself writes, as those are what it will run."""
     network, matcher, world = reasoner.network, reasoner.network.matcher, reasoner.world
     assert scene.sighting is not None and matcher is not None
-    texts = [reasoner.text_parser.parse(one.question) for one in questions]
-    written = candidates(network, network(texts, [None] * len(texts)), texts, 1)
+    prepared = [network.prepare(scene)] * len(questions)
+    texts = [text.phrases for text in reasoner.parse([one.question for one in questions], prepared)]
+    written = generate(network, network(texts, prepared), texts, prepared, 1)
     answered = [
-        (program, answer, texts[row].text)
-        for row, readings in written.items()
-        if (program := next(readings).program) and (answer := questions[row].answer)
+        (best.program, question.answer, question.question)
+        for (best,), question in zip(written, questions, strict=True)
+        if best.program and question.answer
     ]
     if not answered:
         return []
     parts = [possible_parts(scene.sighting, program, world, text) for program, _, text in answered]
-    queries = [Query(program) for program, _, _ in answered]
+    queries = [QuestionGraph(program) for program, _, _ in answered]
     targets = [
         Target(scene.having(own, [0.5] * len(own.labels), [0.5] * len(own.edges)), own.arguments)
         for own in parts

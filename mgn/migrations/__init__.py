@@ -1,0 +1,1 @@
+"""Model folders and runs of older formats, and the parts that only they need."""

@@ -1,0 +1,53 @@
+"""From format 2 to format 3, in which an MGN names its parts and holds its lexicon."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_LEXICONS = Path(__file__).with_name("format_2_lexicons.json")  # the word lists that were then in the code
+
+
+def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
+    if config.get("kind") != "mgn" or not isinstance(config.get("settings"), dict):
+        return config
+    lexicons, wording = json.loads(_LEXICONS.read_bytes()), config.get("wording")
+    parser, lexicon = "rules", lexicons["rules"]
+    upgraded = dict(config)
+    if _has_tagger(config):
+        parser, lexicon = "tagger", lexicons["tagger"]
+    elif isinstance(wording, dict):
+        parser, upgraded["calibration"] = "format-2", wording
+        lookalikes = wording.get("lookalikes")
+        lexicon["real_words"] += lookalikes if isinstance(lookalikes, list) else []
+        lexicon["foreign"] = wording.get("foreign", [])
+    # Only the first `everyday` model was sparing with other programs than its likeliest.
+    parts = {"parser": parser} if parser == "format-2" else {"parser": parser, "least_rival": 1e-3}
+    parts |= {"grounding": "soft"} if parser == "tagger" else {}  # whatever the setting said
+    return upgraded | {"settings": config["settings"] | parts, "lexicon": lexicon}
+
+
+def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
+    """The generator of a model with a tagger read word vectors where it now reads the matcher's, and knew a
+    plural as any other name. Its caption judge is left out, since a caption's program now decides alone."""
+    if config.get("kind") != "mgn" or not _has_tagger(config):
+        return weights
+    weights = {
+        name.replace("generator.read_node.", "generator.read_vector."): weight
+        for name, weight in weights.items()
+        if not name.startswith("judge.")
+    }
+    vocabulary, table = config["vocabulary"], weights.get("generator.embed_symbol.weight")
+    if (
+        table is not None
+        and table.shape[:1] == (len(vocabulary),)
+        and {"<plural>", "<name>"} <= set(vocabulary)
+    ):
+        table[vocabulary.index("<plural>")] = table[vocabulary.index("<name>")]
+    return weights
+
+
+def _has_tagger(config: dict[str, Any]) -> bool:
+    return bool(config.get("vector_words"))

@@ -1,0 +1,289 @@
+"""The matcher that decides what a program's words mean in a scene."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from executor.scene import Scene
+from executor.soft.evidence import Evidence, exact_fits
+from executor.soft.executor import SoftResults
+from executor.soft.scenes import SceneArrays, SceneBatch, alike, padded
+from mgn.matching.consensus import Links, consensus
+from mgn.matching.encoders import SharedNetwork
+from mgn.matching.transport import sinkhorn
+from mgn.reasoners.mgn.label_graphs import ROLES, WORD_ROLES, LabelGraph, join_graphs, scene_label_graph
+from mgn.reasoners.mgn.question_graph import QuestionGraph
+from mgn.reasoners.mgn.settings import MGNSettings
+from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
+
+_TINY, _NEVER = 1e-12, -30.0
+_CUE_WIDTH = 24
+
+
+class Target:
+    """A scene, ready to be matched.
+
+    Args:
+        offered: for each label, the one argument that may mean it, if the labels were made for a program.
+    """
+
+    def __init__(self, scene: Scene, offered: Sequence[int] | None = None) -> None:
+        self.arrays, self.offered = SceneArrays(scene), offered
+        self.graph = scene_label_graph(self.arrays)
+
+
+class GraphVectors(NamedTuple):
+    """The encoder's output for one side of a batch of pairs."""
+
+    words: Tensor  # [batch, words, width]
+    things: Tensor  # [batch, things, width]
+
+
+@dataclass(frozen=True)
+class SoftMatching:
+    """Mentions are numbered through the batch, and query i's begin at ``starts[i]``.
+
+    Args:
+        label_scores: [batch, arguments, labels], the log-odds that an argument means a label.
+        relation_scores: [batch, arguments, a scene's relations], likewise.
+        refined: Φ, [mentions, n]: that a mention means an object, after consensus. Objects do not compete.
+        plan: [mentions, n]: Sinkhorn's, for mentions of one object. The other rows are zero.
+    """
+
+    queries: Sequence[QuestionGraph]
+    scenes: SceneBatch
+    source: GraphVectors
+    target: GraphVectors
+    label_scores: Tensor
+    relation_scores: Tensor
+    starts: list[int]
+    refined: Tensor
+    plan: Tensor
+    evidence: Evidence
+
+    def correspondence(self) -> Tensor:
+        """Φ, [mentions, n]: the plan's row for a mention of one object. No row adds up to more than 1."""
+        single = [mention.single is not None for query in self.queries for mention in query.mentions.all]
+        chances = self.plan.where(self.scenes.indices(single).bool()[:, None], self.refined)
+        return chances / chances.sum(1, keepdim=True).clamp(min=1)
+
+    def fused(self, rows: Tensor, mentions: Tensor) -> Tensor:
+        """Some mentions beside what they matched, [h_s, Φ h_t] (equation 5b): [mentions, 2D]."""
+        chances = self.correspondence()[self.scenes.indices(self.starts)[rows] + mentions]
+        matched = (chances[:, :, None] * self.target.things[rows]).sum(1)
+        return torch.cat([self.source.things[rows, mentions], matched], dim=1)
+
+    def run(self, least_support: float) -> SoftResults:
+        programs, arguments = zip(*((query.program, query.arguments) for query in self.queries), strict=True)
+        return SoftResults(programs, arguments, self.scenes, self.evidence, least_support)
+
+
+class _CueWeights(nn.Module):
+    """Log-odds from the `WordCues`, which each pair of roles weighs in its own way."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.roles = nn.Embedding(WORD_ROLES**2, _CUE_WIDTH)
+        self.read = nn.Linear(CUES + 1, _CUE_WIDTH)
+        self.weigh = nn.Sequential(
+            nn.ReLU(), nn.Linear(_CUE_WIDTH, _CUE_WIDTH), nn.ReLU(), nn.Linear(_CUE_WIDTH, 1)
+        )
+
+    def forward(self, cues: Tensor, exact: Tensor, roles: Tensor) -> Tensor:
+        """[..., CUES], and [...] twice → [...]"""
+        both = 4 * torch.cat([cues, exact[..., None]], dim=-1)
+        return self.weigh(self.read(both) + self.roles(roles)).squeeze(-1)
+
+
+class SoftMatcher(nn.Module):
+    r"""One network encodes both graphs (equations 1 and 2), and a word means a label by
+    :math:`\sigma(h_w \cdot h_l + b)`. A mention means the objects that have all its words. `consensus`
+    refines that along the links, and Sinkhorn (equation 4) chooses for the mentions of one object.
+    """
+
+    def __init__(
+        self, settings: MGNSettings, words: ListedWords | AnyWords, encoder: SharedNetwork | None
+    ) -> None:
+        super().__init__()
+        self.settings, self.words, self.encoder = settings, words, encoder
+        self.roles = nn.Embedding(len(ROLES), settings.feature_width)
+        self.embed_relation = nn.Linear(settings.feature_width, settings.node_width)
+        self.cues = _CueWeights() if isinstance(words, AnyWords) else None
+        self.bias = nn.Parameter(torch.full((2,), -3.0))  # for labels, and for relations
+        self.log_sharpness = nn.Parameter(torch.tensor(0.7))
+        self.unmatched_score = nn.Parameter(torch.tensor(-4.0))
+
+    def forward(self, queries: Sequence[QuestionGraph], targets: Sequence[Target]) -> SoftMatching:
+        scenes = SceneBatch([target.arrays for target in targets], self.bias.device)
+        distinct = {id(target): target.graph for target in targets}  # a scene is encoded once
+        rows = {key: row for row, key in enumerate(distinct)}
+        source = self._encode([query.graph for query in queries])
+        target = self._encode(list(distinct.values()))
+        target = GraphVectors._make(part[[rows[id(one)] for one in targets]] for part in target)
+
+        said = [query.arguments.relations for query in queries]
+        seen = [arrays.relations for arrays in scenes.scenes]
+        label_scores = self._products(source.words, target.words) + self.bias[0]
+        relation_scores = self._products(self._relations(said), self._relations(seen)) + self.bias[1]
+        if self.cues is not None and isinstance(self.words, AnyWords):
+            exact_labels, exact_relations = exact_fits([query.arguments for query in queries], scenes)
+            ours, theirs = [query.graph for query in queries], [one.graph for one in targets]
+            roles = self._padded([graph.roles for graph in ours])[:, :, None] * WORD_ROLES
+            roles = roles + self._padded([graph.roles for graph in theirs])[:, None]
+            cues = self._word_cues(
+                self.words.label_cues, [graph.words for graph in ours], [graph.words for graph in theirs]
+            )
+            label_scores = label_scores + self.cues(cues, exact_labels, roles)
+            no_role = torch.zeros_like(exact_relations, dtype=torch.long)
+            cues = self._word_cues(self.words.relation_cues, said, seen)
+            relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)
+
+        if any(one.offered is not None for one in targets):
+            own = [np.array(one.offered or (), np.int64) + 1 for one in targets]  # 0 is for any argument
+            offered = nn.functional.pad(self._padded(own), (0, label_scores.shape[2]))[
+                :, None, : label_scores.shape[2]
+            ]
+            arguments = 1 + torch.arange(label_scores.shape[1], device=offered.device)[:, None]
+            label_scores = label_scores.masked_fill((offered > 0) & (offered != arguments), _NEVER)
+        grounded = self.ground(queries, scenes, label_scores, relation_scores)
+        return SoftMatching(queries, scenes, source, target, label_scores, relation_scores, *grounded)
+
+    def ground(
+        self,
+        queries: Sequence[QuestionGraph],
+        scenes: SceneBatch,
+        label_scores: Tensor,
+        relation_scores: Tensor,
+    ) -> tuple[list[int], Tensor, Tensor, Evidence]:
+        """From what the words mean to what the mentions do: the last four fields of a `SoftMatching`."""
+        labels = label_scores.float().sigmoid() * scenes.probabilities[:, None]
+        relations = scenes.adjacency(relation_scores.float().sigmoid())
+        starts = [0, *accumulate(len(query.mentions.all) for query in queries)]
+        refined, plan = self._mentions(queries, starts, scenes, labels, relations)
+        single = {
+            (row, mention.single): number
+            for row, query in enumerate(queries)
+            for number, mention in enumerate(query.mentions.all, starts[row])
+            if mention.single is not None
+            and mention.whole
+            and mention.depth <= self.settings.consensus_rounds
+        }
+        return starts, refined, plan, Evidence(labels, relations, plan, single)
+
+    def _padded(self, arrays: Sequence[np.ndarray]) -> Tensor:
+        return padded(arrays, self.bias.device)
+
+    def _products(self, said: Tensor, seen: Tensor) -> Tensor:
+        """Without an encoder, nothing is learned about any one word."""
+        return said @ seen.mT * (0.0 if self.encoder is None else said.shape[2] ** -0.5)
+
+    def _encode(self, graphs: Sequence[LabelGraph]) -> GraphVectors:
+        numbers: dict[str, int] = {}
+        layout = join_graphs(graphs, numbers)
+        vectors = nn.functional.pad(self.words(list(numbers)), (0, 0, 1, 0))  # row 0 is for no word
+        node_words, node_roles, arcs, edge_words, edge_roles = (
+            torch.as_tensor(array, device=self.bias.device) for array in layout[:5]
+        )
+        nodes = vectors[node_words] + self.roles(node_roles)
+        if self.encoder is not None:
+            nodes = self.encoder.embed(Data(nodes, arcs, vectors[edge_words] + self.roles(edge_roles)))
+        nodes = nn.functional.pad(nodes, (0, 0, 0, 1))  # padding has a row even if the graphs are empty
+        return GraphVectors(nodes[self._padded(layout.word_nodes)], nodes[self._padded(layout.thing_nodes)])
+
+    def _numbered(self, lists: Sequence[Sequence[str]]) -> tuple[list[str], Tensor]:
+        """The distinct words, and each list's places among them [batch, words]."""
+        numbers: dict[str, int] = {}
+        rows = [np.array([numbers.setdefault(word, len(numbers)) for word in own], np.int64) for own in lists]
+        return list(numbers), self._padded(rows)
+
+    def _relations(self, lists: Sequence[Sequence[str]]) -> Tensor:
+        words, places = self._numbered(lists)
+        return nn.functional.pad(self.embed_relation(self.words(words)), (0, 0, 0, 1))[places]
+
+    def _word_cues(
+        self, cues: WordCues, said: Sequence[Sequence[str]], seen: Sequence[Sequence[str]]
+    ) -> Tensor:
+        """[batch, said, seen, CUES]"""
+        (said_words, rows), (seen_words, columns) = self._numbered(said), self._numbered(seen)
+        table = torch.as_tensor(cues(said_words or [""], seen_words or [""]), device=rows.device)
+        return table[rows[:, :, None], columns[:, None]]
+
+    def _mentions(
+        self,
+        queries: Sequence[QuestionGraph],
+        starts: list[int],
+        scenes: SceneBatch,
+        labels: Tensor,
+        relations: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        """Φ, and the plan."""
+        numbers, members = scenes.indices, scenes.members(labels)
+        mentions = [
+            (row, number, mention)
+            for row, query in enumerate(queries)
+            for number, mention in enumerate(query.mentions.all, starts[row])
+        ]
+        rows = numbers([row for row, _, _ in mentions])
+        kept = [(row, number, argument) for row, number, one in mentions for argument in one.kept]
+        excluded = [(row, number, argument) for row, number, one in mentions for argument in one.excluded]
+        logs = members.new_zeros(len(mentions), scenes.size)
+        for words, fits in ((kept, members), (excluded, 1 - members)):
+            word_rows, owners, arguments = numbers(words).view(-1, 3).T
+            logs = logs.index_add(0, owners, fits[word_rows, arguments].clamp(min=_TINY).log())
+
+        single = numbers([mention.single is not None for _, _, mention in mentions]).bool()
+        rounds = min(self.settings.consensus_rounds, max(mention.depth for _, _, mention in mentions))
+        links = self._links(queries, starts, scenes, labels, relations)
+        refined = consensus(logs.exp() * scenes.objects[rows], links, single, rounds)
+
+        places = torch.arange(len(mentions), device=rows.device) - numbers(starts)[rows]
+        shape = len(queries), int(places.max()) + 1
+        scores = self.log_sharpness.exp() * refined.clamp(min=_TINY).log()
+        transport = sinkhorn(
+            scores.new_zeros(*shape, scenes.size).index_put((rows, places), scores),
+            single.new_zeros(shape).index_put((rows, places), single),
+            scenes.objects,
+            max_iter=self.settings.sinkhorn_iterations,
+            tol=0.0,
+            unmatched=self.unmatched_score,
+            capacity=self.settings.capacity,
+        )
+        return refined, transport.plan[rows, places]
+
+    def _links(
+        self,
+        queries: Sequence[QuestionGraph],
+        starts: list[int],
+        scenes: SceneBatch,
+        labels: Tensor,
+        relations: Tensor,
+    ) -> Links:
+        listed: dict[str, list[tuple[int, int, int, int]]] = {
+            "subject": [],
+            "reference": [],
+            "alike": [],
+            "identity": [],
+        }
+        for row, query in enumerate(queries):
+            for number, mention in enumerate(query.mentions.all, starts[row]):
+                for link in mention.links:
+                    listed[link.kind].append((number, starts[row] + link.other, row, link.argument))
+        subjects, references, affinities = [], [], []
+        for kind, links in listed.items():
+            own, others, rows, arguments = scenes.indices(links).view(-1, 4).T
+            if kind == "identity":
+                affinity = torch.eye(scenes.size, device=rows.device).expand(len(rows), -1, -1)
+            elif kind == "alike":
+                affinity = alike(scenes.word_table(labels[rows, arguments], rows))
+            else:
+                affinity = relations[rows, arguments] if kind == "subject" else relations[rows, arguments].mT
+            subjects.append(own)
+            references.append(others)
+            affinities.append(affinity)
+        return Links(torch.cat(subjects), torch.cat(references), torch.cat(affinities))

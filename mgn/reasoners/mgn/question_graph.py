@@ -1,0 +1,142 @@
+"""The question's graph Gs: which words describe one thing, and how the things are linked.
+
+It is always read off a program. Before the generator has written one, that is the linker's draft, which
+guesses the links from the order of the words.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from executor.soft.arguments import Argument, Arguments
+from mgn.reasoners.mgn.label_graphs import KIND, LABEL, NAME, OPTION, LabelGraph
+from parsers.text.linker import Linker
+from programs.catalogue import Function
+from programs.operations import OBJECT, SET
+from programs.phrase import Phrase
+from programs.program import Program
+from programs.sketch import Sketch, anchors
+from programs.world import World
+
+SINGLE = ("unique", "the")
+_MOST_DRAFTED = 24  # mentions; a longer text is no question
+LinkKind = Literal["subject", "reference", "alike", "identity"]
+_LINKS: dict[str, LinkKind] = {
+    "relate": "subject",
+    "subjects": "subject",
+    "objects": "reference",
+    "same": "alike",
+    "sharing": "alike",
+    "like": "alike",
+}
+
+
+class MentionLink(NamedTuple):
+    """``kind`` is what the mention is to the ``other``, and ``argument`` the relation or the attribute."""
+
+    kind: LinkKind
+    other: int
+    argument: int = 0
+
+
+@dataclass
+class Mention:
+    kept: list[int] = field(default_factory=list)  # the arguments that it has
+    excluded: list[int] = field(default_factory=list)
+    links: list[MentionLink] = field(default_factory=list)
+    depth: int = 0  # of its longest chain of links
+    single: int | None = None  # the step that takes it for one object, or for granted
+    whole: bool = True  # false if part of its description, such as "or", is no link
+
+
+class Mentions:
+    """``of_step[i]`` is the mention that step i gives, or else the first that it reads."""
+
+    def __init__(self, program: Program, arguments: Arguments) -> None:
+        self.all: list[Mention] = []
+        self.of_step: list[int] = []
+        for index, (step, sources) in enumerate(zip(program.steps, program.inputs, strict=True)):
+            inputs, argument = [self.of_step[source] for source in sources], arguments.first[index]
+            if step.operation in ("filter", "exclude"):
+                number = inputs[0]
+                if self.all[number].single is not None:  # what is said of it does not help to find it
+                    number = self._add([MentionLink("identity", number)])
+                mention = self.all[number]
+                (mention.kept if step.operation == "filter" else mention.excluded).append(argument)
+            elif step.operation in _LINKS:
+                number = self._add([MentionLink(_LINKS[step.operation], inputs[0], argument)])
+            elif step.operation in ("scene", "intersect", "union") or not inputs:
+                number = self._add(
+                    [MentionLink("identity", other) for other in inputs if step.operation != "union"]
+                )
+                self.all[number].whole &= step.operation != "union"
+            elif step.output in (SET, OBJECT) and step.operation not in SINGLE:  # such as "the largest"
+                number = self._add([])
+                self.all[number].whole = False
+            else:
+                number = inputs[0]
+                if step.operation in SINGLE:
+                    self.all[number].single = index
+            self.of_step.append(number)
+
+    def _add(self, links: list[MentionLink]) -> int:
+        others = [self.all[link.other] for link in links]
+        depth = max((other.depth + 1 for other in others), default=0)
+        self.all.append(Mention(links=links, depth=depth, whole=all(other.whole for other in others)))
+        return len(self.all) - 1
+
+
+class QuestionGraph:
+    """A program, ready to be matched."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.arguments = arguments = Arguments(program)
+        self.mentions = mentions = Mentions(program, arguments)
+        owners = [mentions.of_step[argument.place] for argument in arguments.labels]
+        edges = [
+            (arguments.relations[link.argument], (number, link.other)[:: 1 if link.kind == "subject" else -1])
+            for number, mention in enumerate(mentions.all)
+            for link in mention.links
+            if link.kind in ("subject", "reference")
+        ]
+        self.graph = LabelGraph(
+            len(mentions.all),
+            [argument.word for argument in arguments.labels],
+            np.array([_role(argument) for argument in arguments.labels], np.int64),
+            np.array(owners, np.int64),
+            [relation for relation, _ in edges],
+            np.array([ends for _, ends in edges], np.int64).reshape(-1, 2),
+        )
+
+
+def _role(argument: Argument) -> int:
+    if argument.role == "filter":
+        return NAME if argument.step.attribute == "name" else LABEL
+    return OPTION if argument.role == "label" else KIND
+
+
+def draft_sketch(phrases: Sequence[Phrase], world: World) -> Sketch:
+    """Asks whether the mentions exist as the linker relates them, less any link that closes a circle."""
+    linker = Linker(phrases)
+    linker.read()
+    functions, said = world.catalogue.by_token, anchors(phrases)
+    single = functions.get("the", functions["unique"])
+    mentions = [anchor for anchor, phrase in enumerate(said) if phrase.kind == "mention"]
+    waiting = list(range(min(len(mentions), _MOST_DRAFTED)))
+
+    def described(mention: int) -> list[Function | int]:
+        branches = []
+        for link in linker.links:
+            if link.subject == mention and link.reference in waiting:
+                waiting.remove(link.reference)
+                branches.append([said.index(link.relation), single, *described(link.reference)])
+        joined = [functions["intersect"]] * (len(branches) - 1) + [item for one in branches for item in one]
+        return [mentions[mention], *(joined or [functions["scene"]])]
+
+    claims = []
+    while waiting:
+        claims.append([functions["exist"], *described(waiting.pop(0))])
+    return (*[functions["and"]] * (len(claims) - 1), *(item for claim in claims for item in claim))

@@ -1,1 +1,0 @@
-"""The `everyday` model: its labels, its paraphrases and its recipe."""

@@ -1,0 +1,105 @@
+"""The model that training starts from: a new one that fits the examples, or a grown copy of another."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+import torch
+
+from mgn.matching.encoders import EncoderFactory
+from mgn.reasoners.mgn.inputs import vocabulary_of
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.mgn.settings import MARKERS, UNKNOWN, MGNConfig
+from mgn.reasoners.paper.exact_grounding import GraphGrounding
+from mgn.training.mgn.examples import TrainingSet
+from parsers.graphs.features import FeatureTable, spacy_vectors
+from parsers.text.lexicon import INEXPRESSIBLE
+from parsers.text.vectors import WordVectors
+from programs.catalogue import SPECIAL_TOKENS
+
+_RARE = 8  # with a tagger, a word or a function that occurs less often gets no symbol or token
+
+
+def new_model(
+    config: MGNConfig,
+    dataset: TrainingSet,
+    vectors: WordVectors | None,
+    device: str,
+    encoder: EncoderFactory | None,
+) -> MGN:
+    """``config`` gains its vocabulary from the examples, and with a tagger its tokens too."""
+    settings, words = config.settings, sorted(_vocabulary(dataset, config))
+    if vectors is not None:
+        written = token_counts(dataset)
+        tokens = {"scene", *(token for token, count in written.items() if count >= _least(dataset))}
+        config = replace(
+            config,
+            vocabulary=(*MARKERS, "<name>", *words),
+            tokens=(*SPECIAL_TOKENS, *sorted(tokens)),
+            vector_words=vectors.words,
+        )
+        model = MGN(config, device, encoder)
+        assert model.network.vectors is not None
+        model.network.vectors.load_state_dict(vectors.state_dict())
+        return model
+    config = replace(config, vocabulary=(*MARKERS, *words))
+    if settings.features == "learned" or settings.encoder in ("deal", "none"):
+        return MGN(config, device, encoder)
+    features = spacy_vectors(settings.features, FeatureTable(config.world, 1).words)
+    model = MGN(replace(config, pretrained_width=features.shape[1]), device, encoder)
+    assert isinstance(model.network.grounding, GraphGrounding)
+    model.network.grounding.features.vectors.copy_(features)
+    return model
+
+
+def grown_model(
+    start: MGN, config: MGNConfig, dataset: TrainingSet, device: str, encoder: EncoderFactory | None
+) -> MGN:
+    """A copy of ``start`` that has room for new words. Each begins as the unknown word, which it was."""
+    known = start.config.vocabulary
+    new = sorted(_vocabulary(dataset, config) - set(known))
+    model = MGN(replace(config, vocabulary=(*known, *new)), device, encoder)
+    weights = start.network.state_dict()
+    for name, grown in model.network.state_dict().items():
+        table = weights[name]
+        if grown.shape != table.shape:  # a table of words, which ends in the vocabulary
+            unknown = 0 if name.startswith("tagger.") else len(table) - len(known) + known.index(UNKNOWN)
+            weights[name] = torch.cat([table, table[unknown].expand(len(new), -1)])
+    model.network.load_state_dict(weights)
+    return model
+
+
+def token_counts(dataset: TrainingSet) -> Counter[str]:
+    """How often the sketches hold each function."""
+    sketches = (example.sketch or () for example in dataset.with_programs)
+    return Counter(item.token for sketch in sketches for item in sketch if not isinstance(item, int))
+
+
+def writable(dataset: TrainingSet, tokens: Collection[str]) -> TrainingSet:
+    """Without the sketches that have a function which the generator lacks."""
+    examples = [
+        example
+        if all(isinstance(item, int) or item.token in tokens for item in example.sketch or ())
+        else replace(example, sketch=None)
+        for example in dataset.examples
+    ]
+    return TrainingSet(examples, dataset.world)
+
+
+def _least(dataset: TrainingSet) -> int:
+    return min(_RARE, 1 + len(dataset.with_programs) // 200)
+
+
+def _vocabulary(dataset: TrainingSet, config: MGNConfig) -> set[str]:
+    if config.settings.parser == "tagger":
+        distinct = {id(example.phrases): example.phrases for example in dataset.with_programs}
+        counts = Counter(word for phrases in distinct.values() for phrase in phrases for word in phrase.words)
+        return {word for word, count in counts.items() if count >= _least(dataset)}
+    # Answers alone cannot show that "not" or "nearest" has a program, so such words stay unknown.
+    taught, asked = (
+        vocabulary_of(
+            {phrase for one in examples for phrase in one.phrases}, config.settings.generator.pointers
+        )
+        for examples in (dataset.with_programs, dataset.examples)
+    )
+    return taught | (asked - INEXPRESSIBLE)

@@ -1,0 +1,44 @@
+"""Splitting a text into words."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from programs.phrase import Span
+
+_TOKEN = re.compile(
+    r"\d+[.,/]\d+|\btwenty[- ](?:one|two|three|four|five|six|seven|eight|nine)\b|\bno\.(?= of)"
+    r"|\bw/o\b|[^\W_]+(?:['’][^\W_]+|(?<=s)['’](?= ))?|['’]s\b"
+    r"|[;.,:?!+<>=%&#/\u2013\u2014]|(?<= )-(?= )",
+    re.IGNORECASE,
+)
+
+
+class Word(NamedTuple):
+    text: str
+    span: Span
+    hyphenated: bool = False  # a hyphen joins it to the word before
+
+
+@lru_cache(maxsize=4096)
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
+
+
+def split_words(text: str, spellings: Mapping[str, str]) -> list[Word]:
+    """In lower case and in the given ``spellings``, without the closing punctuation."""
+    words = []
+    for token in _TOKEN.finditer(text):
+        typed = folded(token[0]).replace("’", "'")
+        stem, mark, ending = typed.partition("'")
+        parts = [typed] if typed in spellings or not mark else [stem, mark + ending]
+        start = token.start()
+        hyphenated = start > 1 and text[start - 1] == "-" and text[start - 2].isalnum()
+        for part in parts:
+            spelt = spellings.get(part, part.replace(" ", "-"))
+            words += [Word(word, token.span(), hyphenated) for word in spelt.split()]
+    while len(words) > 1 and words[-1].text in (";", ","):
+        words.pop()
+    return words

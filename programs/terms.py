@@ -1,0 +1,41 @@
+"""The words and phrases that name a world's values and relations."""
+
+from typing import NamedTuple
+
+from programs.world import World
+
+
+class Term(NamedTuple):
+    """What a word means. With no attribute, it is a noun for any object."""
+
+    word: str  # the world's own word, which an alias stands for
+    attribute: str = ""
+    value: str = ""
+    plural: bool = False
+
+
+def value_terms(world: World) -> dict[str, Term]:
+    """Each way to say a value, a class of values or any object, with the plurals of the nouns."""
+    meanings = dict.fromkeys((*world.nouns, "anything", "something"), ("", ""))
+    for attribute, values in world.attributes.items():
+        meanings |= {word: (attribute, value) for value in values for word in world.words(attribute, value)}
+    for attribute, labels in world.labels.items():
+        meanings |= {name.replace("_", " "): (attribute, name) for name in labels if name in world.classes}
+    aliases = {alias: word for alias, word in world.aliases.items() if word in meanings}
+    terms = {}
+    for said, word in (aliases | {word: word for word in meanings}).items():
+        attribute, value = meanings[word]
+        if not attribute or attribute == world.noun_attribute:
+            terms[world.plural(said)] = Term(world.plural(word), attribute, value, plural=True)
+        terms[said] = Term(word, attribute, value)
+    return terms
+
+
+def relation_terms(world: World) -> dict[str, Term]:
+    """Each way to say a relation. The relation's name is the term's ``value``."""
+    terms = {
+        phrase: Term(phrase, value=name)
+        for name, relation in world.relations.items()
+        for phrase in relation.phrases
+    }
+    return {alias: terms[phrase] for alias, phrase in world.aliases.items() if phrase in terms} | terms
