@@ -33,8 +33,8 @@ def picture(axes):
 
 
 def scene_graph(axes):
-    model, question = mgn.load("gqa"), demo.GRAPH_QUESTIONS[1]
-    scene = mgn.load_scene(demo.GRAPH, world=model.world)
+    model, question = mgn.load(), demo.GRAPH_QUESTIONS[1]
+    scene = mgn.load_scene(demo.GRAPH, world=model.worlds)
     prediction = model.ask(scene, question)
     meant = {index for reference in prediction.references for index in reference.objects}
     graph = nx.DiGraph(
