@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from executor.closing import closed_scene, world_of
-from mgn.captions.claims import refuse_classes
 from mgn.datasets.given_scenes import SceneLike, as_scene
 from mgn.matching.graphs import decide, match
 from mgn.matching.result import Match
 from mgn.reasoners.interface import Reasoner, worlds_of
+from mgn.reasoners.paper.caption_claims import refuse_classes
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.lexicon import TextError

@@ -166,13 +166,14 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
     function = catalogue.by_token.get(token) or numbered_object(token)
     if function is None:
         match = _TOKEN.fullmatch(token.strip().lower())
-        names = world.function_names(wanted)
         if match is None:
-            _fail(unit, position, f"a function is missing: found {_quoted(token)}", names)
+            problem = f"a function is missing: found {_quoted(token)}"
+            _fail(unit, position, problem, world.function_names(wanted))
         name, value = match[1], (match[2] or "").strip().strip("'\"")
         function = world.find_function(name, " ".join(value.split()))
         if function is None:
             if name not in catalogue.names():
+                names = world.function_names(wanted)
                 problem = f"unknown function {_quoted(name)}{suggestion(name, names)}"
                 if name == "filter" or world.takes_any_word(name):
                     problem = f"{name} needs one of the world's words in brackets"

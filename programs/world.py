@@ -232,6 +232,12 @@ class World:
         """Those for which each object must have one listed value. They are then all that describes it."""
         return () if self.open else tuple(self.attributes)
 
+    def check_closed(self, task: str, remedy: str = "") -> None:
+        """Raise `WorldError` unless the world lists all its values, as ``task`` needs."""
+        if self.open:
+            problem = f"{task} needs a world that lists all its values, but this one is open"
+            raise WorldError(f"{problem}; {remedy}" if remedy else problem)
+
     def admits_values(self, values: Iterable[tuple[str, str]]) -> bool:
         """Whether objects may have these values, each given with its attribute."""
         return self.open or self._listed_values.issuperset(values)

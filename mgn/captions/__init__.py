@@ -1,1 +1,1 @@
-"""Models that say whether a caption is true (section 4.1)."""
+"""Whether a caption is true: by its program, by the paper's classifier, or by its baselines (section 4.1)."""

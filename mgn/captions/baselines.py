@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from mgn.captions.settings import BaselineSettings
+from mgn.reasoners.paper.caption_settings import BaselineSettings
 from programs.errors import InputError, require_extra
 from programs.generator.lstm import LSTM
 from programs.world import World

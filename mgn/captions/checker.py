@@ -7,9 +7,6 @@ from typing import TYPE_CHECKING
 import torch
 
 from mgn.captions import statements
-from mgn.captions.claims import claims_of
-from mgn.captions.classifier import CaptionClassifier
-from mgn.captions.settings import KIND, ClassifierConfig
 from mgn.captions.verdict import Claim, Verdict
 from mgn.io.model_folder import model_kind, read_config, read_model, write_model
 from mgn.io.output import PathLike
@@ -21,6 +18,9 @@ from mgn.perception.sources import load_scene
 from mgn.reasoners.loading import model_folder
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
+from mgn.reasoners.paper.caption_claims import claims_of
+from mgn.reasoners.paper.caption_classifier import CaptionClassifier
+from mgn.reasoners.paper.caption_settings import KIND, ClassifierConfig
 from parsers.text.lexicon import TextError
 from programs.world import World
 

@@ -18,18 +18,18 @@ from executor.closing import closed_scene
 from executor.scene import Scene
 from mgn.captions.baselines import WINDOW, Backbone, Baseline
 from mgn.captions.checker import CaptionChecker
-from mgn.captions.classifier import CaptionClassifier
-from mgn.captions.settings import ClassifierSettings
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.captions import accuracy_by_relations, margins
 from mgn.io.output import PathLike, claim_folder
 from mgn.nn.devices import find_device
 from mgn.perception.image_parser import load_parser
+from mgn.reasoners.paper.caption_classifier import CaptionClassifier
+from mgn.reasoners.paper.caption_settings import ClassifierSettings
 from mgn.reports.caption_truth import Row, Table
 from mgn.synthesis.camera import HEIGHT, WIDTH
 from mgn.synthesis.captions import Caption, attribute_captions, scene_captions
 from mgn.synthesis.render.picture import render
-from mgn.synthesis.scenes import PALETTES, check_world, make_scene
+from mgn.synthesis.scenes import PALETTES, make_scene
 from mgn.training.captions.objectives import Truth
 from mgn.training.captions.presets import PRESETS, Preset
 from mgn.training.engine.defaults import Defaults
@@ -153,7 +153,7 @@ def evaluate_checker(
     checker: CaptionChecker, scenes: Sequence[Scene], per_scene: int = 8, seed: int = 0
 ) -> dict[str, Accuracy]:
     """Accuracy on as many false captions as true ones, made for these scenes."""
-    check_world(checker.world, "captions")
+    checker.world.check_closed("making captions")
     scenes = [closed_scene(scene, checker.world) for scene in scenes]
     captions = scene_captions(random.Random(f"checking {seed}"), scenes, per_scene, checker.world)
     if isinstance(checker.network, CaptionClassifier):  # which judges many at once

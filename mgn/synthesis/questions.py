@@ -10,7 +10,6 @@ from executor.scene import Scene
 from mgn.synthesis.descriptions import Describer, Description, NoFitError
 from mgn.synthesis.families import Family
 from mgn.synthesis.grammar import Grammar
-from mgn.synthesis.scenes import check_world
 from programs.program import Program
 from programs.world import World
 
@@ -62,7 +61,7 @@ def ask_about(
         _Tally(family, f"{family.template}/{index}", dict.fromkeys(family.answers(world, most_objects), 0))
         for index, family in enumerate(families)
     ]
-    check_world(world, "questions")
+    world.check_closed("making questions")
     grammar, functions = Grammar(world, rng), world.catalogue.by_token
     for given in scenes:
         scene = closed_scene(given, world)

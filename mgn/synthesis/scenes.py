@@ -6,7 +6,7 @@ import random
 from executor.scene import Scene, SceneObject, spatial_relationships
 from mgn.synthesis.camera import Camera
 from programs.clevr import CLEVR
-from programs.errors import InputError, WorldError
+from programs.errors import InputError
 from programs.geometry import Vector
 from programs.world import World
 
@@ -27,12 +27,6 @@ PALETTES: dict[str, dict[str, tuple[str, ...]]] = {
 _CAMERA = Camera()
 
 
-def check_world(world: World, made: str) -> None:
-    """Made data draws and words one listed value for each attribute of each object."""
-    if not world.required_attributes:
-        raise WorldError(f"making {made} needs a world that lists all its values, but this one is open")
-
-
 def make_scene(
     rng: random.Random,
     world: World = CLEVR,
@@ -46,7 +40,7 @@ def make_scene(
 
     As in the release, an object's z is its radius, or a cube's half-edge.
     """
-    check_world(world, "scenes")
+    world.check_closed("making scenes")
     if not 1 <= min_objects <= max_objects <= MAX_MADE_OBJECTS:
         raise InputError(
             f"a made scene has 1 to {MAX_MADE_OBJECTS} objects, not {min_objects} to {max_objects}"

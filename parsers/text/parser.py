@@ -16,7 +16,6 @@ from parsers.text.linker import text_graph
 from parsers.text.spelling import Speller
 from parsers.text.words import folded
 from programs.clevr import CLEVR
-from programs.errors import WorldError
 from programs.phrase import Phrase, Span
 from programs.terms import Term, relation_terms, value_terms
 from programs.world import World
@@ -172,8 +171,7 @@ class TextParser:
         *,
         lexicon: Lexicon | None = None,
     ) -> None:
-        if not world.required_attributes:
-            raise WorldError("the text parser needs a world that lists all its values, but this one is open")
+        world.check_closed("the text parser")
         self.nlp, lexicon = Language(), lexicon or rule_lexicon()
         entities = cast(EntityRecognizer, self.nlp.add_pipe("mgn_entity_recognizer"))
         relations = cast(RelationMatcher, self.nlp.add_pipe("mgn_relation_matcher"))

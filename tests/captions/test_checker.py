@@ -6,8 +6,8 @@ import torch
 import mgn
 from mgn.captions.baselines import Baseline
 from mgn.captions.checker import CaptionChecker
-from mgn.captions.settings import BaselineSettings
 from mgn.experiments.caption_truth import evaluate_checker
+from mgn.reasoners.paper.caption_settings import BaselineSettings
 from mgn.synthesis.scenes import make_scene
 from tests.executor.samples import ROW, scene_of
 

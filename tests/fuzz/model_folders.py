@@ -11,7 +11,6 @@ import torch
 
 import mgn
 from mgn.captions.checker import CaptionChecker
-from mgn.captions.settings import ClassifierConfig, ClassifierSettings
 from mgn.io.images import read_image
 from mgn.io.model_folder import CONFIG, SHIPPED, WEIGHTS
 from mgn.nn.settings import EncoderSettings
@@ -20,6 +19,7 @@ from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MARKERS, MGNConfig, MGNSettings
+from mgn.reasoners.paper.caption_settings import ClassifierConfig, ClassifierSettings
 from programs.generator.settings import GeneratorSettings
 from programs.world import Relation, World
 from tests.executor.samples import scene_of

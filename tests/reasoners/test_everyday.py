@@ -3,7 +3,7 @@
 import pytest
 
 import mgn
-from mgn.training.everyday.labels import part_of
+from mgn.training.mgn.corpora.humans import part_of
 from tests.executor.test_libraries import SCENE, scene_at
 
 # From left to right: a large red metal cube, a small red rubber sphere, a large green metal cylinder in

@@ -2,8 +2,8 @@ import random
 from collections import Counter
 from itertools import product
 
-from mgn.captions.claims import VOCABULARY, claims_of
 from mgn.experiments.caption_truth import is_new, swapped
+from mgn.reasoners.paper.caption_claims import VOCABULARY, claims_of
 from mgn.synthesis.captions import attribute_captions, scene_captions
 from mgn.synthesis.scenes import make_scene
 from parsers.text.parser import TextParser

@@ -100,9 +100,9 @@ def train(out: Path | None, world: Path | None, show_settings: bool, as_json: bo
 def evaluate(scenes: Path, model: str | None, seed: int, device: str, as_json: bool) -> None:
     """Measure a model on true and false captions made for your scenes."""
     from mgn.captions.checker import CaptionChecker
-    from mgn.captions.settings import KIND
     from mgn.experiments.caption_truth import evaluate_checker
     from mgn.io.model_folder import SHIPPED
+    from mgn.reasoners.paper.caption_settings import KIND
 
     checker = CaptionChecker.load(model or SHIPPED / KIND, device)
     groups = evaluate_checker(checker, list(mgn.read_scenes(scenes, checker.world).values()), seed=seed)

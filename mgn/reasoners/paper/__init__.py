@@ -1,1 +1,1 @@
-"""MGN as it was published: words mean equal labels, and the matching is only an input to the generator."""
+"""The models as they were published: exact grounding, and the caption classifier."""

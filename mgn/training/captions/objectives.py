@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from mgn.captions.classifier import CaptionClassifier
 from mgn.evaluation.captions import log_odds, margins
+from mgn.reasoners.paper.caption_classifier import CaptionClassifier
 from mgn.synthesis.captions import Caption
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import batch_mean, in_parts

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from mgn.captions.settings import BaselineSettings, ClassifierSettings
+from mgn.reasoners.paper.caption_settings import BaselineSettings, ClassifierSettings
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed

@@ -7,8 +7,8 @@ from dataclasses import replace
 import torch
 
 from mgn.captions.checker import CaptionChecker
-from mgn.captions.settings import ClassifierConfig
 from mgn.io.output import PathLike
+from mgn.reasoners.paper.caption_settings import ClassifierConfig
 from mgn.synthesis.captions import scene_captions
 from mgn.synthesis.scenes import make_scene
 from mgn.training.captions.objectives import GroundedTruth

@@ -89,8 +89,8 @@ def train_deal(
     world = start.world if start else defaults.world(world or CLEVR)
     if recipe.fresh_scenes and not isinstance(pictures, Scenes):
         raise InputError("fresh scenes have no pictures; train on scenes, or set fresh_scenes=0")
-    if recipe.fresh_scenes and not world.required_attributes:
-        raise InputError("fresh scenes cannot be made in an open world; set fresh_scenes=0")
+    if recipe.fresh_scenes:
+        world.check_closed("making fresh scenes", "set fresh_scenes=0")
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:

@@ -160,8 +160,7 @@ def _with_encoder(
 
 def _new_config(recipe: Recipe, world: World, questions: Sequence[Question], defaults: Defaults) -> MGNConfig:
     if recipe.model.parser != "tagger":
-        if not world.required_attributes:
-            raise InputError("a world that does not list its words needs a tagger: use the preset gqa")
+        world.check_closed("the rule-based parser", "use the preset gqa, which has a tagger")
         tokens = _tokens(world, defaults.keep("operations", _operations(questions)))
         tokens = defaults.keep(
             "tokens", older_token_order(tokens, world) if defaults.predates("tokens") else tokens

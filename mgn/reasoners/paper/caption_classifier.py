@@ -9,11 +9,11 @@ from torch_geometric.data import Data
 
 from executor.closing import closed_scene
 from executor.scene import Scene, SceneError
-from mgn.captions.claims import VOCABULARY, claims_of
-from mgn.captions.settings import ClassifierSettings
 from mgn.matching.consensus import Links, weakest_support
 from mgn.matching.encoders import GCN, GIN, GraphPairs
 from mgn.matching.matcher import Matcher, Matching
+from mgn.reasoners.paper.caption_claims import VOCABULARY, claims_of
+from mgn.reasoners.paper.caption_settings import ClassifierSettings
 from parsers.graphs.features import FeatureTable
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import scene_graph
