@@ -39,7 +39,10 @@ class Translator:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self._values = value_terms(world)
+        values = value_terms(world)
+        # People use any value as a noun: "the reds".
+        self._values = {world.plural(said): term._replace(plural=True) for said, term in values.items()}
+        self._values |= values
         self._relations = {name: name for name in world.relations}
         self._relations |= {said: term.value for said, term in relation_terms(world).items()}
 

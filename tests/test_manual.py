@@ -40,9 +40,8 @@ def follow(cli, tmp_path, monkeypatch):
     def follow_steps(page, some):
         for name in ("mgn", "examples"):
             (tmp_path / name).symlink_to(ROOT / name)
-        monkeypatch.chdir(
-            ROOT / "examples/debugging" if page.name in ("debugging.md", "data.md") else tmp_path
-        )
+        in_examples = page.name == "debugging.md" or page == RELEASED / "data.md"
+        monkeypatch.chdir(ROOT / "examples/debugging" if in_examples else tmp_path)
         variables, results = {}, []
         for language, code in some:
             if language == "python":

@@ -23,7 +23,7 @@ from parsers.graphs.graph import Graph
 from parsers.text.lexicon import TextError, check_question
 from programs.errors import InputError
 from programs.operations import BOOLEAN
-from programs.phrase import Phrase
+from programs.phrase import NAME, Phrase
 from programs.program import Program
 from programs.sketch import anchors
 from programs.trees import trees_of
@@ -108,6 +108,8 @@ def _claims(model: MGN, sentence: Sentence, scene: PreparedScene) -> list[Claim]
         raise unreadable(reason)
     if best.program is None or not _is_statement(best.program):
         raise unreadable(best.fault or "it states nothing that a program can check")
+    if unrecorded := _unrecorded(model, best, scene):
+        raise unreadable(f"the scene's world does not say what is {unrecorded[0]!r}")
     truths = [
         (one.probability, _settled(model, one.program, scene).answer == "yes")
         for one in sentence.hypotheses
@@ -126,6 +128,14 @@ def _claims(model: MGN, sentence: Sentence, scene: PreparedScene) -> list[Claim]
         probability = sure * chance + (1 - sure) * (1 - chance)
         claims.append(Claim(said, probability > 0.5, probability))
     return claims
+
+
+def _unrecorded(model: MGN, best: Hypothesis, scene: PreparedScene) -> list[str]:
+    """A world that lists all its things and colours rules out "dog" and "pink", but not "heavy"."""
+    general = model.config.world
+    names = {step.value for step in best.written.steps if step.attribute == NAME} if best.written else set()
+    ruled_out = names.union(*map(general.covered, scene.world.attributes))
+    return [word for word in best.foreign if ruled_out.isdisjoint((word, general.aliases.get(word, word)))]
 
 
 def _is_statement(program: Program | None) -> bool:

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from executor.closing import world_of
 from executor.scene import Scene
-from mgn.reasoners.interface import Prediction, Reasoner
+from mgn.reasoners.interface import Prediction, Reasoner, worlds_of
 from mgn.reports.graphs import Meanings, draw_correspondence, draw_graph, heat_rows, node_name, relation_name
 from parsers.graphs.graph import OBJECT, Edge, Graph
 from parsers.graphs.scene_graph import scene_graph
 from programs.errors import InputError
+from programs.terms import relation_terms
 
 _MOST_ARROWS = 8
 
@@ -27,8 +29,10 @@ def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Predi
         mentions = (text.nodes[index] for index in text.objects)
         meanings = {node.owner: by_span[node.span] for node in mentions if node.span in by_span}
         panels["text_graph"] = _graph(text, meanings, _relations(text), len(text.edges))
+        terms = relation_terms(world_of(scene, worlds_of(model)))
+        names = {said: term.value for said, term in terms.items()}  # "left of" is CLEVR's "left"
         asked = {
-            (edge.kind, edge.label, graph.objects[subject], graph.objects[reference])
+            (edge.kind, names.get(edge.label, edge.label), graph.objects[subject], graph.objects[reference])
             for edge in _relations(text)
             for subject in meanings.get(text.nodes[edge.source].owner, ())
             for reference in meanings.get(text.nodes[edge.target].owner, ())

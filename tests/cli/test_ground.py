@@ -23,8 +23,8 @@ def words_in(drawing):
     return {word for word in map(str.strip, ElementTree.parse(drawing).getroot().itertext()) if word}
 
 
-@pytest.mark.parametrize("how", [(), ("--untrained",)])
-def test_match_prints_writes_json_and_draws(cli, scene_file, tmp_path, how):
+@pytest.mark.parametrize(("how", "width"), [((), 128), (("--untrained",), 100)])
+def test_match_prints_writes_json_and_draws(cli, scene_file, tmp_path, how, width):
     result = json.loads(
         cli("ground", scene_file, TEXT, "--json", "--draw", tmp_path / "plan.svg", *how).stdout
     )
@@ -36,7 +36,7 @@ def test_match_prints_writes_json_and_draws(cli, scene_file, tmp_path, how):
         3,
         3,
     ]
-    assert (len(result["plan"]), len(result["plan"][0]), len(result["joint"])) == (6, 25, 100)
+    assert (len(result["plan"]), len(result["plan"][0]), len(result["joint"])) == (6, 25, width)
     assert {"green cylinder", "#4", "unmatched"} <= words_in(tmp_path / "plan.svg")
     line = next(
         line for line in cli("ground", scene_file, TEXT, *how).stdout.splitlines() if "gray ball" in line

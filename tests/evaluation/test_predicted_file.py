@@ -108,7 +108,7 @@ def test_two_processes_write_what_one_does(tmp_path, monkeypatch, cli):
     mgn.write_scenes("s.json", scenes.values())
     written = []
     for workers in "12":
-        options = "--model", "clevr", "--questions", "q.jsonl", "--scenes", "s.json", "--workers", workers
+        options = "--questions", "q.jsonl", "--scenes", "s.json", "--workers", workers
         assert cli("predict", *options, "--out", "p.jsonl").exit_code == 0
         written.append([json.loads(line) for line in (tmp_path / "p.jsonl").read_text().splitlines()])
     assert written[1] == [pytest.approx(record, abs=1e-4) for record in written[0]]

@@ -31,7 +31,7 @@ SCENE = scene_at(PLACES.items())
 
 
 def run(shorthand, scene=SCENE):
-    return mgn.execute(expand(shorthand, mgn.CLEVR, {}).program, scene)
+    return mgn.execute(expand(shorthand, mgn.CLEVR).program, scene)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_without_positions_the_relationships_give_the_order_and_a_distance_is_re
         "#4",
         None,
     ]
-    program = expand("nearest(scene, cube)", mgn.CLEVR, {}).program
+    program = expand("nearest(scene, cube)", mgn.CLEVR).program
     for execute in (lambda: mgn.execute(program, bare), lambda: mgn.execute_soft([program], [bare])):
         with pytest.raises(mgn.InputError, match="lacks their 3d_coords"):
             execute()
@@ -150,7 +150,7 @@ def test_left_and_right_are_as_the_official_pixels_have_them(data):
 
 
 def test_the_batch_engine_hands_them_to_the_interpreter():
-    program = expand("color(extreme[left])", mgn.CLEVR, {}).program
+    program = expand("color(extreme[left])", mgn.CLEVR).program
     assert mgn.pack([program, "alike_in(filter[metal](scene))"], [SCENE] * 2).run().answers == [
         "red",
         "size and material",

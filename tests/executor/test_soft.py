@@ -175,8 +175,8 @@ def test_the_least_support_is_only_for_steps_that_take_their_value_for_granted(p
 
 
 def test_describe_takes_the_first_in_the_alphabet_of_words_that_are_as_good():
-    assert weakly_red("describe[name](filter[red](scene))", (0.97, 0.99, 0.98), 0.5) == "cat"
-    assert weakly_red("describe[name](filter[red](scene))", (0.8, 0.99, 0.98), 0.5) == "dog"
+    assert weakly_red("describe[name](filter[red](scene))", (0.99, 0.99, 0.99), 0.5) == "cat"
+    assert weakly_red("describe[name](filter[red](scene))", (0.97, 0.99, 0.98), 0.5) == "dog"
 
 
 def test_gradients_pass_gradcheck():

@@ -56,6 +56,11 @@ def test_the_grammars_programs_come_back_with_their_answers():
             "count(filter[tiny](filter_name[red ball](scene)))",
             "count(filter_shape[sphere](filter_color[red](filter_size[small](scene))))",
         ),
+        ("count(filter_name[reds](scene))", "count(filter_color[red](scene))"),
+        (
+            "count(filter_name[balls](subjects[lying on](the(filter[flat](filter_name[floor](scene))))))",
+            "count(filter_shape[sphere](scene))",
+        ),
         (
             "count(subjects[left of](the(filter[red](scene))))",
             "count(relate[left](unique(filter[red](scene))))",

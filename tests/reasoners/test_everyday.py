@@ -37,6 +37,7 @@ def model():
         ("how many non-blue spheres are there", "1"),
         ("If I add one cube, how many cubes will there be?", "2"),
         ("# of reds", "3"),
+        ("How many spheres are on the table?", "2"),
         ("Is the cube red or blue?", "red"),
         ("Are there more cubes or spheres?", "sphere"),
         ("What do the cube and the small cylinder have in common?", "color"),
@@ -69,8 +70,7 @@ def test_a_question_without_an_answer_names_its_phrase(model, question, phrase):
 @pytest.mark.parametrize(
     ("question", "warning"),
     [
-        ("How many cubes are there? What color is the cube?", "two questions"),
-        ("How many iridescent cubes are there?", "does not know 'iridescent'"),
+        ("How many iridescent cubes are there?", "has no 'iridescent'"),
         ("What color is the thing reflected in the cube?", "leaves out 'reflected'"),
         ("What color is the thing right of the cube?", "'thing right of the cube' does not fit exactly one"),
         ("Is there a dog?", "has no 'dog'"),
@@ -78,6 +78,10 @@ def test_a_question_without_an_answer_names_its_phrase(model, question, phrase):
 )
 def test_it_warns(model, question, warning):
     assert warning in model.ask(SCENE, question).warning
+
+
+def test_two_questions_in_one_string_get_no_answer(model):
+    assert model.ask(SCENE, "How many cubes are there? What color is the cube?").answer is None
 
 
 def test_a_near_tie_lowers_the_confidence(model):

@@ -109,9 +109,8 @@ def test_a_reasoner_gets_the_panels_of_the_stages_that_it_has(model):
         "scene-graph",
     ]
     assert panels(explain(ROW, QUESTION, Guesser())) == ["scene", "scene-graph"]
-    graphless = type(model)(
-        replace(model.config, settings=replace(model.config.settings, encoder="none", beam=1))
-    )
+    exact = mgn.load("clevr-exact").config
+    graphless = type(model)(replace(exact, settings=replace(exact.settings, encoder="none", beam=1)))
     assert {"text-graph", "correspondence"} & set(panels(explain(ROW, QUESTION, graphless))) == {"text-graph"}
 
     Guesser.prediction = mgn.Prediction(None, mgn.parse_program("query_color(unique(scene))"), "too many")
@@ -198,11 +197,13 @@ def test_tab_reaches_every_row_of_the_heat_map(page, between):
     page.set_content(between.html)
     page.locator("#program tbody tr").last.focus()
     reached = []
-    for _ in range(7):  # things; red cylinder, red, cylinder; purple cube, purple, cube
+    for _ in range(
+        8
+    ):  # things, as a mention and a word; red cylinder, red, cylinder; purple cube, purple, cube
         page.keyboard.press("Tab")
         assert page.evaluate("Boolean(document.activeElement.closest('#correspondence'))")
         reached.append(lit(page))
-    assert reached[1:] == [[6]] * 3 + [[1]] * 3
+    assert reached[0] == reached[1] != [] and reached[2:] == [[6]] * 3 + [[1]] * 3
 
 
 def test_nothing_is_cut_off(page, screen, between):

@@ -37,7 +37,7 @@ def node_matching(network: MGNNetwork, best: Hypothesis, text: Graph, scene: Pre
         objects = correspondence[matching.starts[pair] + number, :count]
         values = {node.label, *(term.value for term in scene.translator.terms(node.label))}
         own = [argument for argument in mention.kept if query.graph.words[argument] in values]
-        if node.kind == OBJECT:
+        if node.kind == OBJECT or scene.translator.is_generic(node.label):  # "things" is no label
             said[row], plan[row, :count] = matching.source.things[pair, number], objects
         elif own:
             fits = matching.evidence.labels[pair, own[0], holding]

@@ -1,0 +1,106 @@
+"""The default model on real scene graphs that it never saw."""
+
+from importlib.resources import files
+
+import networkx as nx
+import pytest
+
+import mgn
+
+ROOM = mgn.read_scenes(files("mgn.experiments") / "living_room.json")["1"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return mgn.load()
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "matches"),
+    [
+        ("What animal is on the sofa?", "cat", {"sofa": "couch", "animal": "cat"}),
+        ("What color is the cup that the lady is holding?", "white", {"lady": "woman", "cup": "mug"}),
+        ("Is the TV black?", "yes", {"tv": "television"}),
+        ("Is there a sofa?", "yes", {"sofa": "couch"}),
+        ("Is there a giraffe?", "no", {}),
+    ],
+)
+def test_words_are_matched_to_labels_that_are_other_words(model, question, answer, matches):
+    prediction = model.ask(ROOM, question)
+    assert (prediction.answer, prediction.execution.matches) == (answer, matches)
+
+
+def test_a_question_about_an_absent_thing_gets_no_answer(model):
+    prediction = model.ask(ROOM, "What color is the airplane?")
+    assert prediction.answer is None and prediction.error
+
+
+@pytest.mark.parametrize(
+    ("true", "false"), [("cat", "giraffe"), ("black cat", "purple cat"), ("cat on couch", "couch on cat")]
+)
+def test_a_true_caption_is_likelier_than_a_false_one(true, false):
+    checker = mgn.CaptionChecker.load()
+    verdict = checker.check(ROOM, true)
+    assert verdict.truth and verdict.probability > checker.check(ROOM, false).probability + 0.1
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How many things are on the table?", "1"),
+        ("How many cats are on the sofa?", "1"),
+        ("How many objects are there?", "8"),  # the node that holds the location is none
+        ("Is there no cat?", "no"),
+        ("Is the sweater not red?", "no"),
+        ("Is there a cat that is not black?", "no"),
+        ("Are all the cats sleeping?", "yes"),
+        ("Are there more black things than red things?", "yes"),
+        ("Is the couch larger than the mug?", "yes"),
+        ("What is the smallest object?", "mug"),
+        ("What color is the woman's sweater?", "red"),
+        ("Where is the laptop?", "table"),
+    ],
+)
+def test_the_whole_language_works_on_a_real_graph(model, question, answer):
+    assert model.ask(ROOM, question).answer == answer
+
+
+def test_a_plain_question_is_answered_with_confidence(model):
+    prediction = model.ask(ROOM, "What color is the cat?")
+    assert (prediction.answer, prediction.warning) == ("black", None) and prediction.confidence > 0.9
+
+
+def test_a_caption_may_be_negated():
+    checker = mgn.CaptionChecker.load()
+    assert not checker.check(ROOM, "There is no cat.").truth
+    assert checker.check(ROOM, "There is no giraffe.").truth
+
+
+TRIPLES = [
+    ("cup", "on", "table"),
+    ("plate", "on", "table"),
+    ("dog", "on", "floor"),
+    ("bicycle", "near", "door"),
+    ("woman", "sitting on", "couch"),
+]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How many things are on the table?", "2"),
+        ("How many objects are on the floor?", "1"),
+        ("Is there a cup on the floor?", "no"),
+        ("Is there a bike?", "yes"),
+        ("Is there a lady?", "yes"),
+        ("Is there a sofa?", "yes"),
+    ],
+)
+def test_triples_and_their_networkx_graph_get_one_answer(model, question, answer):
+    graph = nx.DiGraph([(subject, other, {"label": relation}) for subject, relation, other in TRIPLES])
+    assert model.ask(TRIPLES, question).answer == model.ask(graph, question).answer == answer
+
+
+def test_gqa_has_the_default_models_weights(model):
+    ours, theirs = model.network.state_dict(), mgn.load("gqa").network.state_dict()
+    assert ours.keys() == theirs.keys() and all(ours[name].equal(theirs[name]) for name in ours)
