@@ -154,13 +154,17 @@ class Translator:
         return Tree(inner.function, (self._nested(Tree(tree.function, inner.inputs)),))
 
     def _relation(self, step: Function, references: Tree) -> Tree:
-        relation = self._relations.get(step.value)
+        # "sitting next to" is "next to", in a world that records no sitting.
+        verb, _, rest = step.value.partition(" ")
+        is_unrecorded = verb.endswith("ing") and self.world.find_function(step.name, step.value) is None
+        said = rest if rest and is_unrecorded else step.value
+        relation = self._relations.get(said)
         if relation and step.operation == "objects":
             relation = self._converse(relation)
         if relation:
             operation = "relate" if references.function.output == OBJECT else "subjects"
             return self._apply(operation, [references], relation)
-        if (measured := self.world.aliases.get(step.value)) in ("near", "touching"):
+        if (measured := self.world.aliases.get(said)) in ("near", "touching"):
             return self._apply(measured, [references])
         return self._or_foreign(step, references)
 

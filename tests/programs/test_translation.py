@@ -56,6 +56,7 @@ def test_the_grammars_programs_come_back_with_their_answers():
             "count(filter[tiny](filter_name[red ball](scene)))",
             "count(filter_shape[sphere](filter_color[red](filter_size[small](scene))))",
         ),
+        ("count(subjects[sitting next to](filter[red](scene)))", "count(near(filter[red](scene)))"),
         ("count(filter_name[reds](scene))", "count(filter_color[red](scene))"),
         (
             "count(filter_name[balls](subjects[lying on](the(filter[flat](filter_name[floor](scene))))))",
