@@ -20,6 +20,7 @@ from programs.world import World
 Sketch = tuple[Function | int, ...]
 
 BLANK = "*"  # in a function's brackets, it takes the words of the phrase that comes next
+_LABELS_OF = f"filter[{BLANK}]"  # takes a mention's labels without its name: "white cats or dogs"
 _SEARCH_WIDTH = 64
 # The operations whose words fill blanks → what a pointer at such a word writes by itself.
 _WITH_BLANKS = {"choose": "filter", "objects": "subjects", "relation": "subjects"}
@@ -52,13 +53,19 @@ def tokens_of(phrase: Phrase, world: World) -> list[str]:
     return listed + unlisted
 
 
+def _label_tokens(phrase: Phrase, world: World) -> list[str]:
+    return [token for token in tokens_of(phrase, world) if token.startswith("filter[")]
+
+
 def write_out(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[list[str], dict[int, int]]:
     """The program's prefix tokens, and for each anchor the index of the token that gives its objects."""
     said = anchors(phrases)
     tokens: list[str] = []
     places = {}
     for item in sketch:
-        if isinstance(item, int) and tokens and BLANK in tokens[-1]:
+        if isinstance(item, int) and tokens and tokens[-1] == _LABELS_OF:
+            tokens[-1:] = _label_tokens(said[item], world)
+        elif isinstance(item, int) and tokens and BLANK in tokens[-1]:
             words = said[item].values[0][1] if said[item].values else said[item].label
             chosen = tokens[-1].startswith("choose")  # an option is also the answer, so its spelling matters
             places[item] = len(tokens) - 1
@@ -118,7 +125,7 @@ def align(
         ]
         if reuse and unit.functions:
             taken += [
-                (score + 1, index, (*sketch, index))
+                (score + 5, index, (*sketch, index))
                 for score, _, sketch in readings
                 for index in candidates
                 if index in sketch
@@ -129,7 +136,21 @@ def align(
             best.setdefault((reading[1], frozenset(i for i in reading[2] if isinstance(i, int))), reading)
         readings = list(best.values())[:_SEARCH_WIDTH]
     sketch = _with_blanks_filled(readings[0][2], said, world)
-    return sketch if keep_order else in_text_order(sketch)
+    sketch = sketch if keep_order else in_text_order(sketch)
+    return _with_shared_labels(sketch, said, world) if reuse else sketch
+
+
+def _with_shared_labels(sketch: Sketch, said: Sequence[Phrase], world: World) -> Sketch:
+    """A label that only another mention says is pointed at there, and not spelt out."""
+    blank = world.find_function("filter", BLANK)
+    sayers = {tuple(_label_tokens(said[item], world)): item for item in sketch if isinstance(item, int)}
+    items: list[Function | int] = []
+    for item in sketch:
+        if blank is not None and not isinstance(item, int) and (item.token,) in sayers:
+            items += [blank, sayers[item.token,]]
+        else:
+            items.append(item)
+    return tuple(items)
 
 
 def in_text_order(sketch: Sketch) -> Sketch:
