@@ -48,7 +48,6 @@ CALLS = {
     f"explain {IMAGE} 'Is there a cube?' --model model --out": (IMAGE, *MODEL),
     f"gqa ablate {BOTH} {TRAINING} --out": ("folder",),
     "ground b.svg 'a cube' --draw": ("b.svg",),
-    "ground b.svg 'a cube' --draw": ("b.svg",),
     "parse images data/images --parser model --out": (IMAGE, *MODEL),
     "parse images data/images --draw": (IMAGE,),
     "parse questions q.h5 --out": ("q.h5", "q_vocab.json"),
