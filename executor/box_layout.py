@@ -15,7 +15,7 @@ _DIRECTIONS = {
     "below": "bottom",
     "in front of": "front",
 }
-_HALVES = {"left": "hposition", "right": "hposition", "top": "vposition", "bottom": "vposition"}
+HALVES = {"left": "hposition", "right": "hposition", "top": "vposition", "bottom": "vposition"}
 
 
 class BoxLayout:
@@ -78,7 +78,7 @@ class BoxLayout:
         direction = _DIRECTIONS.get(direction, direction)
         inside = []
         for item, length in self.along(direction).items():
-            stated = self.scene.objects[item].value_of(_HALVES[direction]) if direction in _HALVES else None
+            stated = self.scene.objects[item].value_of(HALVES[direction]) if direction in HALVES else None
             if stated == direction or (stated is None and length > 0):
                 inside.append(item)
         return inside

@@ -26,6 +26,7 @@ _ON_ATTRIBUTES = {
 }
 _ON_KINDS = {own: general for general, pair in _ON_ATTRIBUTES.items() for own in pair}
 _LONGEST_TERM = 3  # words
+_POSTURES = ("sitting", "standing", "lying", "resting")
 
 
 class Translation(NamedTuple):
@@ -154,10 +155,7 @@ class Translator:
         return Tree(inner.function, (self._nested(Tree(tree.function, inner.inputs)),))
 
     def _relation(self, step: Function, references: Tree) -> Tree:
-        # "sitting next to" is "next to", in a world that records no sitting.
-        verb, _, rest = step.value.partition(" ")
-        is_unrecorded = verb.endswith("ing") and self.world.find_function(step.name, step.value) is None
-        said = rest if rest and is_unrecorded else step.value
+        said = self._without_posture(step)
         relation = self._relations.get(said)
         if relation and step.operation == "objects":
             relation = self._converse(relation)
@@ -167,6 +165,12 @@ class Translator:
         if (measured := self.world.aliases.get(said)) in ("near", "touching"):
             return self._apply(measured, [references])
         return self._or_foreign(step, references)
+
+    def _without_posture(self, step: Function) -> str:
+        """ "sitting next to" is "next to", in a world that records no sitting."""
+        verb, _, rest = step.value.partition(" ")
+        is_known = step.value in self._relations or self.world.find_function(step.name, step.value)
+        return rest if rest and verb in _POSTURES and not is_known else step.value
 
     def _converse(self, relation: str) -> str | None:
         relations = self.world.relations

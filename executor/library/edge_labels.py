@@ -1,6 +1,5 @@
 """What the label of an edge says: who has what, where something is, and what is near."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 _HAVING = {
@@ -26,7 +25,6 @@ _PLACELESS_VERBS = {
     *("owned", "worn", "held", "carried", "ridden", "driven", "eaten", "used", "made"),
 }
 
-LabelTest = Callable[[str], bool]
 _remembered = lru_cache(maxsize=2**12)
 
 

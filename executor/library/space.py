@@ -4,6 +4,7 @@ The measures come from positions on the ground, or from boxes. An object that ha
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from itertools import combinations
 from statistics import fmean
@@ -214,14 +215,20 @@ def hiding(scene: Scene, step: Function, references: Objects) -> Objects:
 
 @operation((SET,), WORD)
 def where(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """What they are on, in or at; else what they are near or under; else their third of the picture."""
+    """What they are on, in or at; else what they are near or under; else their third of the picture.
+
+    Objects in different places give a list.
+    """
     leaving = [edge for edge in scene.edges if edge.subject in objects and edge.probability > LIKELY]
     supports = {(edge.subject, edge.reference) for edge in leaving if says_at(edge.label)}
     landmarks = {(edge.subject, edge.reference) for edge in leaving if says_around(edge.label)}
     for pairs in (supports, landmarks | _stated_neighbours(scene, objects)):
-        places = [scene.objects[place] for _, place in pairs if place not in objects]
-        if name := commonest_word(place.value_of("name") or str(place) for place in places):
-            return name
+        places = defaultdict(list)
+        for item, place in pairs:
+            if place not in objects:
+                places[item].append(scene.objects[place].value_of("name") or str(scene.objects[place]))
+        if places:
+            return ", ".join(sorted({commonest_word(names) or "" for names in places.values()}))
     return _third_of_picture(layout_of(scene), objects)
 
 

@@ -17,6 +17,7 @@ from executor.soft.scenes import SceneBatch, alike
 from programs.program import Program
 
 _TINY = 1e-12
+_GRANTED = 0.1  # the support that is left to an object which the plan chose, however poorly its words fit
 Supported = tuple[Tensor, Tensor]
 
 
@@ -119,7 +120,9 @@ def unique(at: Steps, objects: Tensor) -> Supported:
 def the(at: Steps, objects: Tensor) -> Supported:
     """It is taken for granted, so the best candidate counts as certain."""
     weights, planned = at.planned(objects)
-    support = torch.where(planned, weights.sum(1), _any(objects))
+    fit = _any(objects)
+    # Sinkhorn gives much of a row to the best of several poor fits, which makes it no likelier.
+    support = torch.where(planned, weights.sum(1).minimum(fit.clamp(min=_GRANTED)), fit)
     return weights / weights.amax(1, keepdim=True).clamp(min=_TINY), support
 
 

@@ -65,6 +65,7 @@ class SceneBatch:
         self.objects = padded([np.ones(len(one.scene.objects), bool) for one in scenes], device)  # [batch, n]
         self.size = self.objects.shape[1]  # n
         self.word_count = max(1, *(len(one.words) for one in scenes))
+        self.relation_count = max(1, *(len(one.relations) for one in scenes))
         # [batch, labels]. Padding has the probability 0.
         self.owners = padded([one.owners for one in scenes], device)
         self.word_ids = padded([one.word_ids for one in scenes], device)
@@ -79,6 +80,18 @@ class SceneBatch:
         """[batch, n]: which entry is its scene's `Scene.setting`."""
         places = self.indices([-1 if one.scene.setting is None else one.scene.setting for one in self.scenes])
         return places[:, None] == torch.arange(self.size, device=self.device)
+
+    @cached_property
+    def label_copies(self) -> Tensor:
+        """[batch, labels]: how many labels with the same word the scene can expect to have, at least 1."""
+        totals = self.probabilities.new_zeros(len(self.scenes), self.word_count)
+        return totals.scatter_add(1, self.word_ids, self.probabilities).gather(1, self.word_ids).clamp(min=1)
+
+    @cached_property
+    def relation_copies(self) -> Tensor:
+        """[batch, a scene's relations]: likewise, the edges of each."""
+        totals = self.edge_probabilities.new_zeros(len(self.scenes), self.relation_count)
+        return totals.scatter_add(1, self.relation_ids, self.edge_probabilities).clamp(min=1)
 
     @cached_property
     def ownership(self) -> Tensor:

@@ -2,9 +2,12 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
 
+from executor.box_layout import HALVES, BoxLayout
 from executor.scene import Label, Scene, SceneEdge, SceneObject, as_labels, check_size
 from mgn.datasets.gqa.scenes import SIDES
 from mgn.datasets.spelling import plain_word
@@ -13,14 +16,16 @@ from programs.errors import InputError
 if TYPE_CHECKING:
     import networkx as nx
 
-GraphLike: TypeAlias = "nx.Graph | Sequence[Sequence[str]]"
+GraphLike: TypeAlias = "nx.Graph | Iterable[Sequence[str]]"
 
 _UNLABELLED_EDGE = "connected to"
 _NODE_NAMES = ("label", "name")
 _EDGE_NAMES = ("label", "name", "relation", "predicate")
 # The relations of a triple that describes its subject, and the attribute that each gives.
 _DESCRIBING = {
-    **dict.fromkeys(("is", "are", "is a", "is an", "has attribute"), ""),
+    **dict.fromkeys(("is", "are", "has attribute"), ""),
+    **dict.fromkeys(("is a", "is an"), "name"),
+    **dict.fromkeys(("colour", "has colour"), "color"),
     **{name: name for name in ("color", "size", "material", "shape")},
     **{f"has {name}": name for name in ("color", "size", "material", "shape")},
 }
@@ -30,17 +35,18 @@ _NUMBERED = re.compile(r"(.*[^\s#-])[\s#-]+(\d+)|(.*[^\W\d]{3})(\d+)")
 
 def is_graph(source: object) -> TypeGuard[GraphLike]:
     """A networkx graph is known by a method, so that other scenes need not import networkx."""
-    return isinstance(source, list | tuple | set | frozenset) or hasattr(source, "is_multigraph")
+    is_triples = isinstance(source, list | tuple | set | frozenset | Iterator) and not hasattr(source, "read")
+    return is_triples or hasattr(source, "is_multigraph")
 
 
 def scene_from_graph(graph: GraphLike) -> Scene:
     """The objects keep the order of the nodes, or that in which the triples first name them."""
     if isinstance(graph, set | frozenset):
         objects, edges = _read_triples(sorted(graph, key=repr))
-    elif isinstance(graph, list | tuple):
+    elif isinstance(graph, list | tuple | Iterator):
         objects, edges = _read_triples(graph)
     else:
-        objects, edges = _read_networkx(graph)
+        objects, edges = _read_networkx(cast("nx.Graph", graph))
 
     sides: dict[str, list[list[int]]] = {side: [[] for _ in objects] for side in SIDES}
     others = []
@@ -49,7 +55,23 @@ def scene_from_graph(graph: GraphLike) -> Scene:
             sides[edge.label][edge.reference].append(edge.subject)
         else:
             others.append(edge)
-    return Scene(tuple(objects), sides, edges=tuple(others))
+    return Scene(_with_halves(objects), sides, edges=tuple(others))
+
+
+def _with_halves(objects: list[SceneObject]) -> tuple[SceneObject, ...]:
+    """As in GQA, the halves of the picture in which a box lies become labels."""
+    layout = BoxLayout(Scene(tuple(objects)))
+    for half, attribute in HALVES.items() if len(layout.located) > 1 else ():
+        for row in layout.half(half):
+            objects[row] = _with_label(objects[row], Label(half, 1.0, attribute))
+    return tuple(objects)
+
+
+def _with_label(item: SceneObject, label: Label) -> SceneObject:
+    """An object that gets a second name holds both as labels."""
+    if label.attribute == "name":
+        return replace(item, attributes={}, labels=(*item.all_labels, label))
+    return replace(item, labels=(*(item.labels or ()), label))
 
 
 def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[SceneEdge]]:
@@ -77,7 +99,8 @@ def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[Scene
         except InputError as error:
             raise InputError(f"triple {position}: {error}") from None
     objects = [
-        SceneObject({"name": name}, labels=tuple(labels.get(row, ()))) for (name, _), row in rows.items()
+        reduce(_with_label, labels.get(row, ()), SceneObject({"name": name}, labels=()))
+        for (name, _), row in rows.items()
     ]
     return objects, edges
 
@@ -95,31 +118,53 @@ def _read_networkx(graph: "nx.Graph") -> tuple[list[SceneObject], list[SceneEdge
 
     rows = {key: row for row, key in enumerate(graph)}
     edges = []
+    words: set[int] = set()  # nodes such as "black" in cat → is → black, which are no objects
+    described: set[int] = set()
     listed = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
     for source, target, *key, fields in listed:
         if source == target:  # no question is about such an edge
             continue
-        given = [fields[name] for name in _EDGE_NAMES if fields.get(name) not in (None, "")]
+        given = [fields[name] for name in _EDGE_NAMES if _is_given(fields.get(name))]
         given += [word for word in key if isinstance(word, str) and not word.isdecimal()]
         try:
-            label = _relation(given[0]) if given else _UNLABELLED_EDGE
+            label = _word(given[0]) if given else _UNLABELLED_EDGE
         except InputError as error:
             raise InputError(f"edge {_shown((source, target))}: {error}") from None
-        edges.append(SceneEdge(rows[source], label, rows[target]))
+        subject, reference = rows[source], rows[target]
+        if graph.is_directed() and label in _DESCRIBING:
+            word = objects[reference].value_of("name") or ""
+            objects[subject] = _with_label(objects[subject], Label(word, 1.0, _DESCRIBING[label]))
+            words.add(reference)
+            described.add(subject)
+            continue
+        edges.append(SceneEdge(subject, _relation(label), reference))
         if not graph.is_directed():
-            edges.append(SceneEdge(rows[target], label, rows[source]))
-    return objects, edges
+            edges.append(SceneEdge(reference, _relation(label), subject))
+    linked = {row for edge in edges for row in (edge.subject, edge.reference)}
+    return _without(words - described - linked, objects, edges)
+
+
+def _without(
+    dropped: set[int], objects: list[SceneObject], edges: list[SceneEdge]
+) -> tuple[list[SceneObject], list[SceneEdge]]:
+    kept = {old: new for new, old in enumerate(row for row in range(len(objects)) if row not in dropped)}
+    moved = [edge._replace(subject=kept[edge.subject], reference=kept[edge.reference]) for edge in edges]
+    return [objects[row] for row in kept], moved
 
 
 def _node_object(key: Hashable, fields: Mapping[Any, Any]) -> SceneObject:
     """A node that has both a label and a name is called by the first, and the second is one more label."""
-    names = [_word(fields[name]) for name in _NODE_NAMES if fields.get(name) not in (None, "")]
+    names = [_word(fields[name]) for name in _NODE_NAMES if _is_given(fields.get(name))]
     name, *other_names = dict.fromkeys(names) or [_name_and_number(str(key))[0]]
     labels = [*map(Label, other_names), *_labels(fields.get("attributes"))]
     for field, held in fields.items():
         if isinstance(held, str) and held.strip() and field not in (*_NODE_NAMES, "attributes", "box"):
             labels += _labels({field: held})
     return SceneObject({"name": name}, box=_box(fields.get("box")), labels=tuple(labels))
+
+
+def _is_given(field: object) -> bool:
+    return bool(field) if isinstance(field, str) else field is not None
 
 
 def _labels(given: object) -> list[Label]:

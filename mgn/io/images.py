@@ -1,5 +1,6 @@
 """Image files as people have them."""
 
+import os
 from contextlib import suppress
 
 import numpy as np
@@ -26,6 +27,8 @@ def read_image(source: ImageSource, clear: str | None = None) -> Image.Image:
     """
     if isinstance(source, np.ndarray):
         source = _from_array(source)
+    if not (isinstance(source, str | os.PathLike | Image.Image) or hasattr(source, "read")):
+        raise ImageError(f"needs a scene, a file's name or an image, but got a {type(source).__name__}")
     name = "the image" if isinstance(source, Image.Image) else str(source)
     try:
         if isinstance(source, Image.Image):

@@ -1,7 +1,6 @@
 """The one graph type, which questions and scenes are both parsed into."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from programs.geometry import Vector
@@ -47,11 +46,3 @@ class Graph:
     def objects(self) -> list[int]:
         """The object nodes, in the order of the text's mentions or the scene's objects."""
         return [index for index, node in enumerate(self.nodes) if node.kind == OBJECT]
-
-    @property
-    def unknown_attribute(self) -> Phrase | None:
-        """The first unknown word that stands right before a mention, as "pink" does in "a pink cube"."""
-        for before, phrase in pairwise(self.phrases):
-            if phrase.kind == "mention" and before.kind == "word" and before.words[0] in self.unknown_words:
-                return before
-        return None

@@ -29,7 +29,7 @@ def checker():
         ("The cube is left of a ball", "The yellow cube is left of a ball"),
         ("a metal cube", "a wooden cube"),
         ("There is no dog", "a dog"),
-        ("a cylinder next to a ball", "A cat is sleeping next to the cube"),
+        ("a cylinder next to a ball", "A cat is sitting next to the cube"),
         ("a cube", "There is a unicorn."),
     ],
 )

@@ -119,3 +119,41 @@ def test_questions_find_them_by_position_index_or_name(model, scenes, image):
     asked = [mgn.Question("What is on the sofa?", answer="cat", **image)]
     assert mgn.evaluate(model, asked, scenes).accuracy.value == 1
     assert next(mgn.predict(model, asked, scenes)).right
+
+
+DESCRIBING = [
+    ("rex", "is a", "dog"),
+    ("rex", "is", "black"),
+    ("vase", "colour", "green"),
+    ("rex", "near", "vase"),
+]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [list, iter, lambda triples: nx.DiGraph([(one, other, {"label": word}) for one, word, other in triples])],
+    ids=["list", "iterator", "networkx"],
+)
+def test_edges_that_describe_give_labels_and_no_objects(make):
+    scene = mgn.load_scene(make(DESCRIBING))
+    assert mgn.execute("count(scene)", scene).answer == "2"
+    assert mgn.execute("count(filter[black](filter_name[dog](scene)))", scene).answer == "1"
+    assert mgn.execute("query_color(unique(filter_name[vase](scene)))", scene).answer == "green"
+    assert (
+        mgn.execute("count(filter_name[rex](subjects[near](filter_name[vase](scene))))", scene).answer == "1"
+    )
+
+
+def test_boxes_say_in_which_half_an_object_is():
+    graph = nx.DiGraph()
+    graph.add_nodes_from(
+        [("cup", {"box": (0, 0, 10, 10)}), ("plate", {"box": (80, 60, 99, 79)}), ("sky", {})]
+    )
+    for half, name in {"left": "cup", "top": "cup", "right": "plate", "bottom": "plate"}.items():
+        assert mgn.execute(f"query_name(unique(filter[{half}](scene)))", graph).answer == name
+
+
+@pytest.mark.parametrize("source", [None, 3])
+def test_what_is_neither_a_scene_nor_an_image_is_named(source):
+    with pytest.raises(mgn.InputError, match=type(source).__name__):
+        mgn.load_scene(source)

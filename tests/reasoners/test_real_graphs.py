@@ -104,3 +104,26 @@ def test_triples_and_their_networkx_graph_get_one_answer(model, question, answer
 def test_gqa_has_the_default_models_weights(model):
     ours, theirs = model.network.state_dict(), mgn.load("gqa").network.state_dict()
     assert ours.keys() == theirs.keys() and all(ours[name].equal(theirs[name]) for name in ours)
+
+
+def test_many_like_objects_do_not_add_up_to_an_absent_one(model):
+    cats = [(f"cat {number}", "on", "sofa") for number in range(100)]
+    assert model.ask(cats, "How many cats are there?").answer == "100"
+    assert model.ask(cats, "How many horses are there?").answer == "0"
+    assert model.ask(cats, "Is there a horse?").answer == "no"
+
+
+def test_a_thing_that_barely_fits_is_not_taken_for_certain(model):
+    prediction = model.ask([("cat", "on", "sofa")], "Is there a cat on the piano?")
+    assert prediction.answer != "yes" or (prediction.warning and prediction.confidence < 0.5)
+
+
+def test_things_in_different_places_give_a_list(model):
+    triples = [("cat 1", "on", "sofa"), ("cat 2", "on", "bed"), ("dog", "on", "rug")]
+    assert model.ask(triples, "Where are the cats?").answer == "bed, sofa"
+
+
+def test_a_label_may_be_shared_by_two_names(model):
+    triples = [("cat", "is", "black"), ("horse", "is", "spotted")]
+    assert model.ask(triples, "Are there any spotted cats or horses?").answer == "yes"
+    assert model.ask(triples, "Are there any fluffy cats or horses?").answer == "no"

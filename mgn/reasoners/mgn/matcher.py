@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from executor.scene import Scene
+from executor.scene import LIKELY, Scene
 from executor.soft.evidence import Evidence, exact_fits
 from executor.soft.executor import SoftResults
 from executor.soft.scenes import SceneArrays, SceneBatch, alike, padded
@@ -82,6 +82,11 @@ class SoftMatching:
     def run(self, least_support: float) -> SoftResults:
         programs, arguments = zip(*((query.program, query.arguments) for query in self.queries), strict=True)
         return SoftResults(programs, arguments, self.scenes, self.evidence, least_support)
+
+
+def _spread(fits: Tensor, copies: Tensor) -> Tensor:
+    """An unlikely fit [batch, arguments, words] is shared among its word's ``copies`` [batch, words]."""
+    return torch.where(fits > LIKELY, fits, fits / copies[:, None])
 
 
 class _CueWeights(nn.Module):
@@ -162,8 +167,8 @@ class SoftMatcher(nn.Module):
         relation_scores: Tensor,
     ) -> tuple[list[int], Tensor, Tensor, Evidence]:
         """From what the words mean to what the mentions do: the last four fields of a `SoftMatching`."""
-        labels = label_scores.float().sigmoid() * scenes.probabilities[:, None]
-        relations = scenes.adjacency(relation_scores.float().sigmoid())
+        label_fits, relation_fits = label_scores.float().sigmoid(), relation_scores.float().sigmoid()
+        labels, relations = label_fits * scenes.probabilities[:, None], scenes.adjacency(relation_fits)
         starts = [0, *accumulate(len(query.mentions.all) for query in queries)]
         refined, plan = self._mentions(queries, starts, scenes, labels, relations)
         single = {
@@ -174,6 +179,9 @@ class SoftMatcher(nn.Module):
             and mention.whole
             and mention.depth <= self.settings.consensus_rounds
         }
+        # The executor takes objects for independent, but fifty cats are one doubt about "dog", not fifty.
+        labels = _spread(label_fits, scenes.label_copies) * scenes.probabilities[:, None]
+        relations = scenes.adjacency(_spread(relation_fits, scenes.relation_copies))
         return starts, refined, plan, Evidence(labels, relations, plan, single)
 
     def _padded(self, arrays: Sequence[np.ndarray]) -> Tensor:

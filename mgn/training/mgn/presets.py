@@ -88,7 +88,7 @@ _EVERYDAY = Recipe(
     matcher=Schedule(5000, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=1000),
     grounding=Schedule(800, batch_size=32, learning_rate=1e-3, weight_decay=0.02, validate_every=200),
     tagger=Schedule(4000, batch_size=128, learning_rate=6e-3, weight_decay=0.02, validate_every=4000),
-    programs=Schedule(18_000, batch_size=128, learning_rate=4e-3, weight_decay=0.03, validate_every=3000),
+    programs=Schedule(16_000, batch_size=128, learning_rate=4e-3, weight_decay=0.03, validate_every=4000),
     answers=Schedule(100, learning_rate=5e-5, validate_every=50),
     recombination=0.0,
     noise=0.04,
