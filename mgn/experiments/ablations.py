@@ -157,11 +157,13 @@ def ablate(
 
 
 def _borrow(source: Path, target: Path, stages: Sequence[str]) -> None:
-    """Take checkpoints from a finished run."""
+    """Take checkpoints from a finished run, and its defaults, without which they would seem of format 1."""
     from mgn.training.engine.checkpoints import checkpoint_path
+    from mgn.training.engine.defaults import DEFAULTS
 
-    for stage in stages:
-        theirs, ours = checkpoint_path(source, stage), checkpoint_path(target, stage)
+    files = [(source / DEFAULTS, target / DEFAULTS)]
+    files += [(checkpoint_path(source, stage), checkpoint_path(target, stage)) for stage in stages]
+    for theirs, ours in files:
         if theirs.exists() and not ours.exists():
             with atomic_path(ours) as draft:
                 shutil.copyfile(theirs, draft)

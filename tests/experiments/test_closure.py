@@ -89,7 +89,9 @@ def test_ablations_share_the_stages_that_they_have_in_common(cli, made, tmp_path
     ).stdout
     assert [line.split()[0] for line in printed.splitlines()[2:4]] == ["full", "no-nodes"]
     assert '"matcher"' not in (tmp_path / "held-out/no-nodes/seed-0/metrics.jsonl").read_text()
-    assert not mgn.load(tmp_path / "held-out/no-nodes/seed-0").config.settings.nodes
+    full, variant = (mgn.load(tmp_path / f"held-out/{name}/seed-0").config for name in ("full", "no-nodes"))
+    assert not variant.settings.nodes
+    assert variant.tokens == full.tokens  # or shared weights would write other functions
 
 
 def test_each_variant_differs_from_all_others():

@@ -16,6 +16,7 @@ from programs.world import World
 T = TypeVar("T")
 
 CHECKPOINTS = "checkpoints"
+DEFAULTS = Path(CHECKPOINTS, "defaults.json")
 _OF_FORMAT_1 = Path(__file__).with_name("format_1_defaults.json")  # whose runs recorded none
 
 
@@ -26,7 +27,7 @@ class Defaults:
     """
 
     def __init__(self, folder: PathLike | None = None, begun: str = f"{CHECKPOINTS}/*.pt") -> None:
-        self._path = None if folder is None else Path(folder, CHECKPOINTS, "defaults.json")
+        self._path = None if folder is None else Path(folder, DEFAULTS)
         self._recorded: dict[str, Any] = {}
         self._used: dict[str, Any] = {}
         if self._path and any(self._path.parents[1].glob(begun)):
