@@ -25,12 +25,13 @@ from programs import operations
 from tests.released import FOLDERS, FORMAT_2, SCENES, format_2_outputs, shipped_outputs, tiny_outputs
 
 RUNS = json.loads((FOLDERS / "runs/runs.json").read_text("utf-8"))
+MGNS = ("mgn", "mgn-deal-encoder", "scene-graphs", "everyday")
 
 
 def lasting(outputs):
     """Without an MGN's confidences, which format 3 computes in one way for all."""
     return {
-        kind: [values[0], *values[2:]] if kind in ("mgn", "mgn-deal-encoder", "scene-graphs") else values
+        kind: [values[0], *values[2:]] if kind in MGNS else values
         for kind, values in outputs.items()
         if kind != "clevr confidences"
     }

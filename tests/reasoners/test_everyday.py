@@ -31,7 +31,8 @@ def model():
         ("Are there at most two red objects?", "no"),
         ("How many more red things than blue things are there?", "2"),
         ("What's the shape of the leftmost object?", "cube"),
-        ("What color is the thing farthest from the cube?", "blue"),
+        ("Where is the cube?", "left"),
+        ("List the colors of the spheres.", "blue, red"),
         ("What is the most common color?", "red"),
         ("How many red, green and blue spheres are there?", "2"),
         ("how many non-blue spheres are there", "1"),
@@ -58,7 +59,7 @@ def test_it_answers_without_a_warning(model, question, answer):
         ("Is the yellow ball left of the cube?", "nothing fits 'yellow ball'"),
         ("Are all the yellow things small?", "nothing fits 'yellow things'"),
         ("What color are the spheres?", "'spheres' has no answer"),
-        ("Where is the cube?", "no program can ask this"),
+        ("Why is the cube red?", "no program can ask this"),
         ("What is the most common shape?", "it is a tie"),
     ],
 )
@@ -78,6 +79,10 @@ def test_a_question_without_an_answer_names_its_phrase(model, question, phrase):
 )
 def test_it_warns(model, question, warning):
     assert warning in model.ask(SCENE, question).warning
+
+
+def test_it_judges_distance(model):
+    assert model.ask(SCENE, "What color is the thing farthest from the cube?").answer == "blue"
 
 
 def test_two_questions_in_one_string_get_no_answer(model):

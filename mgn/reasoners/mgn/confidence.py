@@ -15,6 +15,7 @@ from mgn.reasoners.mgn.inputs import InputEncoder
 from mgn.reasoners.mgn.search import Hypothesis
 from mgn.reasoners.mgn.settings import Calibration
 from parsers.graphs.graph import Graph
+from programs.operations import BOOLEAN
 from programs.phrase import FOREIGN, Phrases
 from programs.program import Program
 from programs.sketch import anchors
@@ -22,6 +23,7 @@ from programs.sketch import anchors
 _TRIALS = 12
 _SLIP = 0.2  # along the ground, by which people may misjudge a place; a large object is 1.4 wide
 _FAMILIAR = 0.97
+_LIKELY_TRUTH = 0.75  # halfway between a guess and certainty, where the answer is yes or no
 
 
 class ConfidenceFeatures(NamedTuple):
@@ -90,7 +92,8 @@ class ConfidenceModel:
         warning = self.misreading(text, best) or _clash(execution.program) or departure(text, best)
         if warning is None and reading < self.calibration.least_confidence:
             warning = _REASONS[min(_REASONS, key=lambda name: self.weights[name] * getattr(features, name))]
-        if warning is None and matching <= LIKELY:
+        is_truth = execution.program.steps[-1].output == BOOLEAN
+        if warning is None and matching <= (_LIKELY_TRUTH if is_truth else LIKELY):
             warning = "the scene fits the question's words only loosely, or allows other answers too"
         return reading * matching, warning
 
