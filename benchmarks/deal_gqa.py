@@ -1,4 +1,4 @@
-"""DEAL beside MGN on GQA: python benchmarks/deal_gqa.py DATA RUNS > benchmarks/deal_gqa.json
+"""DEAL on GQA: python benchmarks/deal_gqa.py DATA RUNS > benchmarks/deal_gqa.json
 
 It trains four models into the folder RUNS, and resumes there.
 """
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import mgn
 
-folder, runs, gqa = Path(sys.argv[1], "gqa_subset"), Path(sys.argv[2]), mgn.load("gqa")
-images, world = folder / "images", gqa.world
+folder, runs = Path(sys.argv[1], "gqa_subset"), Path(sys.argv[2])
+images, world = folder / "images", mgn.read_world("gqa")
 sgl = mgn.read_questions(Path(sys.argv[1], "gqa_sgl"))
 # The network of the preset `skills`, without the lessons and the fresh scenes, which are CLEVR's.
 SETTINGS = {"lesson.steps": 0, "fresh_scenes": 0, "group": 4, "model.regions": 32, "model.words": 25}
@@ -34,7 +34,7 @@ def compare(name, training, pictures, steps, tests, source, **options):
     scores = {
         test: {
             model: mgn.evaluate(reasoner, asked, **source).accuracy.to_json()
-            for model, reasoner in (models | {"mgn": gqa}).items()
+            for model, reasoner in models.items()
         }
         for test, asked in tests.items()
     }
