@@ -35,6 +35,11 @@ def anchors(phrases: Sequence[Phrase]) -> list[Phrase]:
     return [phrase for phrase in phrases if phrase.kind != "word"]
 
 
+def mention_anchors(phrases: Sequence[Phrase]) -> list[int]:
+    """Each mention's place among the `anchors`."""
+    return [anchor for anchor, phrase in enumerate(anchors(phrases)) if phrase.kind == "mention"]
+
+
 def tokens_of(phrase: Phrase, world: World) -> list[str]:
     """What a mention or a relation says, in prefix order. Listed attributes nest as CLEVR's do."""
     if phrase.kind == "spatial":

@@ -31,6 +31,11 @@ def value_terms(world: World) -> dict[str, Term]:
     return terms
 
 
+def generic_nouns(world: World) -> set[str]:
+    """The words for any object, such as "thing" and "objects"."""
+    return {word for word, term in value_terms(world).items() if not term.attribute}
+
+
 def relation_terms(world: World) -> dict[str, Term]:
     """Each way to say a relation. The relation's name is the term's ``value``."""
     terms = {
@@ -39,3 +44,8 @@ def relation_terms(world: World) -> dict[str, Term]:
         for phrase in relation.phrases
     }
     return {alias: terms[phrase] for alias, phrase in world.aliases.items() if phrase in terms} | terms
+
+
+def relation_names(world: World) -> dict[str, str]:
+    """Each way to say a relation → its name: "left of" → "left"."""
+    return {said: term.value for said, term in relation_terms(world).items()}

@@ -13,7 +13,7 @@ from programs.errors import ProgramError
 from programs.operations import OBJECT
 from programs.phrase import NAME
 from programs.program import Program
-from programs.terms import Term, relation_terms, value_terms
+from programs.terms import Term, relation_names, value_terms
 from programs.trees import FILTERS, Tree, apply, trees_of
 from programs.world import World
 
@@ -44,8 +44,7 @@ class Translator:
         # People use any value as a noun: "the reds".
         self._values = {world.plural(said): term._replace(plural=True) for said, term in values.items()}
         self._values |= values
-        self._relations = {name: name for name in world.relations}
-        self._relations |= {said: term.value for said, term in relation_terms(world).items()}
+        self._relations = {name: name for name in world.relations} | relation_names(world)
 
     def __call__(self, program: Program) -> Translation:
         """Raises `ProgramError` if the program asks about an attribute that the world lacks."""

@@ -14,7 +14,7 @@ from mgn.reports.graphs import Meanings, draw_correspondence, draw_graph, heat_r
 from parsers.graphs.graph import OBJECT, Edge, Graph
 from parsers.graphs.scene_graph import scene_graph
 from programs.errors import InputError
-from programs.terms import relation_terms
+from programs.terms import relation_names
 
 _MOST_ARROWS = 8
 
@@ -29,8 +29,7 @@ def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Predi
         mentions = (text.nodes[index] for index in text.objects)
         meanings = {node.owner: by_span[node.span] for node in mentions if node.span in by_span}
         panels["text_graph"] = _graph(text, meanings, _relations(text), len(text.edges))
-        terms = relation_terms(world_of(scene, worlds_of(model)))
-        names = {said: term.value for said, term in terms.items()}  # "left of" is CLEVR's "left"
+        names = relation_names(world_of(scene, worlds_of(model)))
         asked = {
             (edge.kind, names.get(edge.label, edge.label), graph.objects[subject], graph.objects[reference])
             for edge in _relations(text)

@@ -89,7 +89,8 @@ class ConfidenceModel:
         features = self.features(text, best, execution)
         reading = self.probability(features)
         matching = matching_probability(execution)
-        warning = self.misreading(text, best) or _clash(execution.program) or departure(text, best)
+        misread = self.misreading(text, best) if features.unread else None
+        warning = misread or _clash(execution.program) or departure(text, best)
         if warning is None and reading < self.calibration.least_confidence:
             warning = _REASONS[min(_REASONS, key=lambda name: self.weights[name] * getattr(features, name))]
         is_truth = execution.program.steps[-1].output == BOOLEAN

@@ -15,7 +15,7 @@ from programs.catalogue import END, Catalogue
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.phrase import LABEL, NAME, Phrase, Phrases
 from programs.sketch import Sketch, write_out
-from programs.terms import value_terms
+from programs.terms import generic_nouns
 from programs.world import World
 
 Symbols = tuple[str, str]  # a kind or a word, and a detail
@@ -60,7 +60,7 @@ class InputEncoder:
     def __init__(self, config: MGNConfig, catalogue: Catalogue, vectors: WordVectors | None) -> None:
         self.world, self.catalogue, self.vectors = config.world, catalogue, vectors
         self.pointers = config.settings.generator.pointers
-        self.generic = {word for word, term in value_terms(self.world).items() if not term.attribute}
+        self.generic = generic_nouns(self.world)
         self.rows = {symbol: row for row, symbol in enumerate(config.vocabulary)}
         self.symbols_of: Callable[[Sequence[Phrase], World], list[Symbols]] = symbols_of
         if config.settings.parser == "format-2":

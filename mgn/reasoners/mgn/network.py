@@ -23,7 +23,7 @@ from parsers.text.vectors import WordVectors
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
 from programs.phrase import Phrases
-from programs.sketch import anchors, program_of
+from programs.sketch import mention_anchors, program_of
 from programs.translation import Translator
 
 
@@ -127,9 +127,7 @@ class MGNNetwork(nn.Module):
         program, steps = program_of(draft_sketch(phrases, self.world), phrases, self.world)
         translation = scene.translator(program)
         graph = QuestionGraph(translation.program)
-        drafted = [
-            at for at, phrase in enumerate(anchors(phrases)) if phrase.kind == "mention" and at in steps
-        ]
+        drafted = [anchor for anchor in mention_anchors(phrases) if anchor in steps]
         return graph, [graph.mentions.of_step[translation.steps[steps[anchor]]] for anchor in drafted]
 
     def _padded(self, mentions: Sequence[Tensor]) -> Tensor:

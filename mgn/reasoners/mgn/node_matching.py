@@ -11,7 +11,7 @@ from mgn.reasoners.mgn.scenes import PreparedScene
 from mgn.reasoners.mgn.search import Hypothesis
 from parsers.graphs.graph import OBJECT, Graph
 from parsers.text.lexicon import TextError
-from programs.sketch import anchors
+from programs.sketch import mention_anchors
 
 
 def node_matching(network: MGNNetwork, best: Hypothesis, text: Graph, scene: PreparedScene) -> Matching:
@@ -53,7 +53,7 @@ def _places(
     network: MGNNetwork, best: Hypothesis, text: Graph, scene: PreparedScene
 ) -> list[tuple[QuestionGraph, int]]:
     """For each of the text's mentions, a graph and its number there."""
-    mentions = [anchor for anchor, phrase in enumerate(anchors(text.phrases)) if phrase.kind == "mention"]
+    mentions = mention_anchors(text.phrases)
     draft, numbers = network.draft(text.phrases, scene)
     if len(numbers) < len(mentions):
         raise TextError(f"a text to match has at most {len(numbers)} mentions, but this has {len(mentions)}")

@@ -17,7 +17,7 @@ from programs.catalogue import Function
 from programs.operations import OBJECT, SET
 from programs.phrase import Phrase
 from programs.program import Program
-from programs.sketch import Sketch, anchors
+from programs.sketch import Sketch, anchors, mention_anchors
 from programs.world import World
 
 SINGLE = ("unique", "the")
@@ -124,7 +124,7 @@ def draft_sketch(phrases: Sequence[Phrase], world: World) -> Sketch:
     linker.read()
     functions, said = world.catalogue.by_token, anchors(phrases)
     single = functions.get("the", functions["unique"])
-    mentions = [anchor for anchor, phrase in enumerate(said) if phrase.kind == "mention"]
+    mentions = mention_anchors(phrases)
     waiting = list(range(min(len(mentions), _MOST_DRAFTED)))
 
     def described(mention: int) -> list[Function | int]:

@@ -54,13 +54,13 @@ _BATCH_COST = 200_000  # the questions of a batch times the square of its larges
 
 def rule_parser(config: MGNConfig, mend_typos: bool = True) -> "TextParser":
     """These are imported late, since a tagger, and training from parsed questions, need no spaCy."""
-    vocabulary = {*config.lexicon.grammar, *config.vocabulary[len(MARKERS) :]}
     if config.settings.parser == "format-2":
         from mgn.migrations.everyday_parser import EverydayParser
 
         return EverydayParser(config.world, config.vocabulary, mend_typos, lexicon=config.lexicon)
     from parsers.text.parser import TextParser
 
+    vocabulary = {*config.lexicon.grammar, *config.vocabulary[len(MARKERS) :]}
     return TextParser(config.world, vocabulary, mend_typos, lexicon=config.lexicon)
 
 

@@ -20,7 +20,7 @@ from programs.errors import ProgramError
 from programs.phrase import FOREIGN, Phrase
 from programs.program import Program
 from programs.sketch import Sketch, align, anchors
-from programs.terms import relation_terms, value_terms
+from programs.terms import relation_names, value_terms
 from programs.translation import Translator, generalised
 from programs.trees import FILTERS
 from programs.world import World
@@ -174,7 +174,7 @@ class _ListedWords:
         for said, term in value_terms(world).items():
             is_noun = term.attribute in ("", world.noun_attribute)
             self._terms[said] = "name" if is_noun else "label", term.value or "thing"
-        self._terms |= {said: ("relation", term.value) for said, term in relation_terms(world).items()}
+        self._terms |= {said: ("relation", name) for said, name in relation_names(world).items()}
         measured = {said: word for said, word in world.aliases.items() if word in ("near", "touching")}
         self._terms |= {said: ("relation", word) for said, word in measured.items()}
         known = {word for phrase in self._terms for word in phrase.split()}

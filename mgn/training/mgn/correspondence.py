@@ -18,7 +18,7 @@ from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, Training
 from parsers.graphs.graph import OBJECT, Graph
 from parsers.text.linker import text_graph
 from programs.notation import from_tokens
-from programs.sketch import anchors, write_out
+from programs.sketch import mention_anchors, write_out
 
 _BATCH = 256
 
@@ -37,7 +37,7 @@ def referents(example: TrainingExample, dataset: TrainingSet) -> Iterator[Refere
     tokens, places = write_out(sketch, example.phrases, dataset.world)
     program = from_tokens(tokens, dataset.world)
     values, steps = run(program, example.scene).values, list(program.prefix_order())
-    mentions = [anchor for anchor, phrase in enumerate(anchors(example.phrases)) if phrase.kind == "mention"]
+    mentions = mention_anchors(example.phrases)
     for mention, anchor in enumerate(mentions):
         if anchor in places and (step := steps[places[anchor]]) < len(values):
             single = places[anchor] > 0 and tokens[places[anchor] - 1] == "unique" and len(values[step]) == 1

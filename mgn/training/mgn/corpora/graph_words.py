@@ -11,7 +11,7 @@ from mgn.training.mgn.examples import PhraseStore
 from mgn.training.mgn.verbs import verb_forms
 from parsers.text.stretches import is_plural
 from programs.phrase import Phrases
-from programs.terms import value_terms
+from programs.terms import generic_nouns
 from programs.world import World
 
 _PLAIN = re.compile(r"[a-z]+([ -][a-z]+)*")
@@ -52,7 +52,7 @@ class GraphVocabulary:
             PhraseStore(),
         )
         self.dictionary = [word for word in dictionary if word.isalpha() and len(word) > 4]
-        self.generic = {word for word, term in value_terms(world).items() if not term.attribute}
+        self.generic = generic_nouns(world)
         objects = [item for scene in scenes for item in scene.objects]
         names = Counter(item.attributes["name"] for item in objects if "name" in item.attributes)
         labels = Counter(
