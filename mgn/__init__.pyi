@@ -53,6 +53,7 @@ from mgn.experiments.demo import demo as demo
 from mgn.grounding import ground as ground
 from mgn.io.graphs import read_graph as read_graph
 from mgn.io.graphs import write_graph as write_graph
+from mgn.io.networks.files import read_network as read_network
 from mgn.matching.editing import Edit as Edit
 from mgn.matching.editing import EditPath as EditPath
 from mgn.matching.editing import edit_distance as edit_distance
@@ -62,7 +63,6 @@ from mgn.matching.encoders import GIN as GIN
 from mgn.matching.encoders import CustomEncoder as CustomEncoder
 from mgn.matching.encoders import Encoder as Encoder
 from mgn.matching.encoders import NodeVectors as NodeVectors
-from mgn.matching.files import read_network as read_network
 from mgn.matching.graphs import match as match
 from mgn.matching.matcher import Matcher as Matcher
 from mgn.matching.pairs import graph_pairs as graph_pairs

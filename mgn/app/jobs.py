@@ -14,14 +14,21 @@ from mgn.captions.checker import CaptionChecker, judges_captions
 from mgn.datasets.worlds import GQA
 from mgn.experiments.demo import GRAPH, GRAPH_QUESTIONS, PICTURE, QUESTIONS
 from mgn.io.model_folder import SHIPPED, find_model
-from mgn.matching.files import read_network
+from mgn.io.networks.files import read_network
 from mgn.matching.graphs import match
 from mgn.perception.example import Example
 from mgn.reasoners.asking import Asking, examples_of
 from mgn.reasoners.interface import Prediction
 from mgn.reasoners.loading import DEFAULT_MODEL, load
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reports.alignment import COLUMNS, describe_network, pairs_of, pairs_table, summary
+from mgn.reports.alignment import (
+    COLUMNS,
+    describe_network,
+    pairs_of,
+    pairs_table,
+    summary,
+    with_display_names,
+)
 from mgn.reports.explain import Explanation, explain_example, explain_program, image_of
 from mgn.reports.pages import fill
 from parsers.graphs.exchange import GraphError
@@ -109,7 +116,7 @@ def match_files(
 ) -> str:
     """The match of two networks as HTML. Its pairs are written to ``out``, with commas."""
     report("Reading the graphs")
-    first, second = graphs = [read_network(path, directed) for path in paths]
+    first, second = graphs = [with_display_names(read_network(path, directed or None)) for path in paths]
     report(f"Matching {len(first):,} nodes to {len(second):,}")
     result = match(first, second, node_label=node_label or None, weight=weight or None)
     out.write_text(pairs_table(result, ","), encoding="utf-8")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from mgn.datasets.records import Question
 from mgn.datasets.spelling import Spelling
 from mgn.io.decoding import field_name
+from mgn.io.tables import are_serial
 from programs.errors import InputError
 
 Row = Mapping[str, Any]
@@ -51,7 +52,7 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
     if column is not None:
         column = _named(column, filled)
     theirs = _own_keys(questions)
-    own_ids = sorted((keys for name, keys in theirs.items() if _ID.fullmatch(name)), key=_counts)
+    own_ids = sorted((keys for name, keys in theirs.items() if _ID.fullmatch(name)), key=are_serial)
     indices = [str(question.question_index) for question in questions]
 
     def join(name: str) -> Join:
@@ -66,7 +67,11 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
     for found in sorted(others, key=lambda found: found.column not in theirs):
         if found.column in theirs and set(found.given) <= set(found.keys):
             return found
-        if _ID.fullmatch(found.column) and set(found.given) == set(found.keys) and not _counts(found.given):
+        if (
+            _ID.fullmatch(found.column)
+            and set(found.given) == set(found.keys)
+            and not are_serial(found.given)
+        ):
             return found
     for found in others if "question" not in filled else ():  # the texts would show a wrong order
         words = [key or "" for key in found.given]
@@ -84,7 +89,7 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
 def _only_numbers_rows(found: Join, is_shared: bool) -> bool:
     """Such a column says nothing, unless the questions have the same numbers in another order."""
     may_be_ids = is_shared or (_ID.fullmatch(found.column) and set(found.given) == set(found.keys))
-    return _counts(found.given) and (_counts(found.keys) or not may_be_ids)
+    return are_serial(found.given) and (are_serial(found.keys) or not may_be_ids)
 
 
 def find_answers(
@@ -172,11 +177,6 @@ def _is_explained(name: str) -> bool:
 
 def _is_answer_name(name: str) -> bool:
     return name in PREDICTED or bool(_PREDICTED.fullmatch(name))
-
-
-def _counts(keys: Sequence[str | None]) -> bool:
-    """Whether they only number the rows."""
-    return any(list(keys) == [str(row + start) for row in range(len(keys))] for start in (0, 1))
 
 
 def _key(value: object) -> str | None:

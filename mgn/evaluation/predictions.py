@@ -16,7 +16,7 @@ from mgn.io.decoding import Placed, Schema, field_name, is_table, json_records, 
 from mgn.io.encoding import format_suffix, open_output, record_writer
 from mgn.io.image_names import best_placed, image_key
 from mgn.io.output import PathLike
-from mgn.io.tables import table_records
+from mgn.io.tables import number, table_records
 from mgn.reasoners.interface import Prediction
 from programs.clevr import CLEVR
 from programs.errors import InputError, ProgramError
@@ -139,10 +139,7 @@ def read_prediction_file(
         truths = [spelling.answer(answer) for _, answer in used]
         column = find_answers([row for row, _ in used], truths, spelling, answer_column, join and join.column)
         program = next((name for name in _PROGRAMS if any(name in row for row in rows)), "")
-        records = [
-            _SCHEMA.decode(row | {"answer": row.get(column), "program": row.get(program)}, place)
-            for place, row in placed
-        ]
+        records = [_SCHEMA.decode(row | _chosen(row, column, program), place) for place, row in placed]
         if not any(record.answer is not None or record.error for record in records):
             raise InputError(f"holds no {column!r}")
         for question, row in zip(questions, joined, strict=True):
@@ -154,6 +151,15 @@ def read_prediction_file(
         for row in joined
     ]
     return PredictionFile(predictions, column, join and join.column)
+
+
+def _chosen(row: dict[str, Any], answer: str, program: str) -> dict[str, Any]:
+    """A confidence may be 0.9, 0,9 or 90%. One in words is no reason to leave the answers unscored."""
+    written = str(row.get("confidence")).strip()
+    confidence = number(written.removesuffix("%"))
+    if confidence is not None and written.endswith("%"):
+        confidence /= 100
+    return {"answer": row.get(answer), "program": row.get(program), "confidence": confidence}
 
 
 def _placed(text: TextIO, path: PathLike, answer_column: str | None) -> Iterable[Placed]:

@@ -44,7 +44,8 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{path}: the gzip file is damaged or cut short ({error})") from None
         except msgspec.DecodeError as error:
-            raise InputError(f"{path}: {error}") from None
+            cause = "is not JSON; give JSON here" if str(error).endswith("(byte 0)") else error
+            raise InputError(f"{path}: {cause}") from None
         except RecursionError:
             raise InputError(f"{path}: the JSON is nested too deeply") from None
         except InputError as error:  # it may quote the file

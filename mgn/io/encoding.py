@@ -16,7 +16,8 @@ from programs.errors import InputError
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_FORMULA = re.compile(r"\s*(=|[-+@].*[(|!])", re.DOTALL)
+# What a spreadsheet would run, also behind apostrophes, so that such a text of the user's is read back whole.
+_FORMULA = re.compile(r"'*\s*(?![-+]\d+([.,]\d+)?([eE][-+]?\d+)?\Z)[-+=@]")
 
 # The hook takes numpy's numbers and arrays.
 _encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode
@@ -59,15 +60,19 @@ def refuse_table(path: PathLike) -> None:
 
 
 def table_row(cells: Iterable[object], separator: str) -> str:
-    """What a spreadsheet would run as a formula gets an apostrophe. "-1" and "@name" stay as they are."""
+    """What a spreadsheet would run as a formula gets an apostrophe. A number such as "-1" stays as it is."""
     texts = (_encode(cell).decode() if isinstance(cell, list | tuple | dict) else cell for cell in cells)
-    safe = (f"'{text}" if isinstance(text, str) and _FORMULA.match(text) else text for text in texts)
-    csv.writer(row := io.StringIO(), delimiter=separator, lineterminator="\n").writerow(safe)
-    return row.getvalue()
+    safe = [f"'{text}" if isinstance(text, str) and _FORMULA.match(text) else text for text in texts]
+    like_comment = str(safe[0]).lstrip().startswith(("#", "%"))
+    row = io.StringIO()
+    csv.writer(
+        row, delimiter=separator, quoting=csv.QUOTE_ALL if like_comment else csv.QUOTE_MINIMAL
+    ).writerow(safe)
+    return row.getvalue().removesuffix("\r\n") + "\n"
 
 
 def unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def write_records(

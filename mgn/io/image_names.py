@@ -39,6 +39,11 @@ def named_image(fields: Mapping[str, str]) -> str | None:
     return next(filter(IMAGE_NAME.fullmatch, values), None)
 
 
+def index_of(image_id: str) -> int | None:
+    """The number that an id is. Ids are text, and "007" is not 7. Spreadsheets write 7 as 7.0."""
+    return int(whole[1]) if (whole := re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.0)?", image_id)) else None
+
+
 def split_and_index(filename: str | None) -> tuple[str | None, int | None]:
     """What a name such as ``CLEVR_val_000012.png`` tells."""
     match = _RELEASE_NAME.fullmatch(_base_name(filename)) if filename else None

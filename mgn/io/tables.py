@@ -1,27 +1,116 @@
-"""The rows of a CSV or TSV file, as people save them."""
+"""The rows of a table, as people and spreadsheets save it. CleverCSV finds the separator."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TextIO
+from unicodedata import normalize
 
 from mgn.io.decoding import Placed, field_name
 from mgn.io.encoding import unescaped
 from mgn.io.image_names import IMAGE_NAME
 from programs.errors import InputError
 
-_SEPARATORS = "\t,;|"
-_TITLE_ROWS = 50
+Row = tuple[int, list[str]]  # its first line's number, and its cells
+
+TITLE_ROWS = 50  # the most that may stand above a header
+_SAMPLE_WIDTH = 400  # characters of a line
+_NUMBERS = re.compile(r"[-+]?\d+([.,]\d+)?( \s*[-+]?\d+([.,]\d+)?)+")
+_TAG = re.compile(r"#(\w+|\d[^,;|\t]*)[,;|\t]|#\w+ +#\w")  # "#ai,#ml", "#1 Hospital,Lab", "#ai #ml"
 _THOUSANDS = re.compile(r"\d{1,3}\.000")
 _END_OF_QUESTION = re.compile(r"\w.*\?")
 _OTHER_NAMES = {
     **dict.fromkeys(("image", "filename", "file_name", "image_file", "image_file_name"), "image_filename"),
-    "image_id": "image_index",
     "questions": "question",
     "answers": "answer",
 }
+
+
+class Table:
+    """Iterating gives the rows that hold anything, from the first, without empty cells at their ends.
+
+    Args:
+        plain: whether it may be plain text, as edge lists are: with spaces between cells, and comments.
+    """
+
+    def __init__(self, text: TextIO, plain: bool = False) -> None:
+        self._text, self._plain = text, plain
+        lines = [line.strip() for line in islice(filter(str.strip, text), 4 * TITLE_ROWS)]
+        self.comments = list(takewhile(self._is_comment, lines))  # those above the first row
+        rows = [line for line in lines if not self._is_comment(line)][: 2 * TITLE_ROWS]
+        self.separator = _separator([line[:_SAMPLE_WIDTH] for line in rows], plain)
+
+    def __iter__(self) -> Iterator[Row]:
+        start = 0  # the line on which the row at hand starts, or 0 between rows
+        is_first = True
+
+        def lines() -> Iterator[str]:
+            nonlocal start
+            for number, line in enumerate(self._text, 1):
+                if not start:
+                    if self._is_comment(line.lstrip()) and (is_first or not self._is_row(line)):
+                        continue
+                    start = number
+                yield line.replace("\t", " ").strip() + "\n" if self.separator == " " else line
+            if start:
+                raise csv.Error("a quoted cell does not end")
+
+        self._text.seek(0)
+        try:
+            for row in csv.reader(lines(), delimiter=self.separator, skipinitialspace=True):
+                cells = list(map(cell_text, row))
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells and not cells[0].startswith("```"):  # copied with its Markdown fence
+                    yield start, cells
+                    is_first = False
+                start = 0
+        except csv.Error as error:
+            raise InputError(f"line {start}: {error}; check its double quotes") from None
+
+    def _is_comment(self, line: str) -> bool:
+        return self._plain and line.startswith(("#", "%")) and not _TAG.match(line)
+
+    def _is_row(self, line: str) -> bool:
+        """Among rows, "#East Wing,Lab" is one too, and "# seen once, in May" is not."""
+        return self.separator != " " and self.separator in line and line.lstrip()[1] not in " #%"
+
+
+def cell_text(cell: str) -> str:
+    """Without padding, and with accents stored in one way."""
+    return normalize("NFC", unescaped(cell.strip().strip("\0")))
+
+
+def number(cell: str) -> float | None:
+    """With a decimal point or a decimal comma."""
+    try:
+        return None if "_" in cell else float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def are_serial(names: Sequence[str | None]) -> bool:
+    """Whether they only number the rows, from 0 or from 1."""
+    return any(list(names) == [str(place + start) for place in range(len(names))] for start in (0, 1))
+
+
+def not_used(columns: Collection[str]) -> str:
+    """To end the line in which a command says what it read."""
+    return f"; not used: {', '.join(map(repr, columns))}" if columns else ""
+
+
+def _separator(lines: list[str], plain: bool) -> str:
+    from clevercsv import Detector
+
+    # CleverCSV leans to commas, also in "1 2 0,5" and between tabs.
+    if plain and lines and all(map(_NUMBERS.fullmatch, lines)):
+        return " "
+    if all("\t" in line for line in lines):
+        return "\t"
+    dialect = Detector().detect("\n".join(lines).replace("\0", ""), delimiters=",;\t|" + " " * plain)
+    return (dialect and dialect.delimiter) or (" " if plain else ",")
 
 
 def table_records(text: TextIO, required: Sequence[str], default: Sequence[str]) -> Iterator[Placed]:
@@ -29,69 +118,50 @@ def table_records(text: TextIO, required: Sequence[str], default: Sequence[str])
 
     A table without a header starts with an image's name, and has the columns ``default``.
     """
-    separator, header_line, header = _layout(text, required, default)
+    table = Table(text)
+    header_line, header = _header(table, required, default)
     names = [name for name in header if name]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"line {header_line}: the column {repeated[0]!r} occurs twice")
-    for line, cells in _rows(text, separator, strict=True):
-        if line <= header_line or _names(cells) == header:
+    if len(header) == 1:  # such a table has no separator, whatever its text holds
+        table.separator = "\t"
+    remedy = f"put text that holds {table.separator!r} in double quotes"
+    for line, cells in table:
+        if line <= header_line or (len(cells) == len(header) and _names(cells) == header):
             continue
-        remedy = f"put text that holds {separator!r} in double quotes"
-        if any(cells[len(header) :]):
+        if len(cells) > len(header):
             raise InputError(
                 f"line {line}: has {len(cells)} cells for the columns {', '.join(names)}; {remedy}"
             )
-        row = dict(zip(header, map(unescaped, cells), strict=False))
+        row = dict(zip(header, cells, strict=False))
         if row.get("question", "?")[-1:].isalnum() and _END_OF_QUESTION.fullmatch(row.get("answer", "")):
             raise InputError(f"line {line}: the question runs on into the answer's column; {remedy}")
-        for name in ("image_index", "question_index"):
+        for name in ("image_index", "image_id", "question_index"):
             if _THOUSANDS.fullmatch(row.get(name, "")):
                 raise InputError(f"line {line}: the {name} {row[name]} may mean thousands; write digits only")
-        if "confidence" in row:
-            row["confidence"] = row["confidence"].replace(",", ".")
-        yield f"line {line}", row
+        yield f"line {line}", dict.fromkeys(header, "") | row
 
 
-def _layout(text: TextIO, required: Sequence[str], default: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The separator, the header's line, and the columns' names without the empty ones at the end."""
-    found = []
-    for separator in _SEPARATORS:
-        filled = 0  # cells of the row before: several are a header that lacks the column, and no title
-        for line, cells in islice(_rows(text, separator, strict=False), _TITLE_ROWS):
-            if set(required) & set(header := _names(cells)):
-                found.append((separator, line, header))
-            elif len(cells) > 1 and IMAGE_NAME.fullmatch(cells[0]):
-                if filled < 2:
-                    found.append((separator, line - 1, list(default[: len(cells)])))
-                break
-            filled = sum(map(bool, cells))
+def _header(table: Table, required: Sequence[str], default: Sequence[str]) -> Row:
+    """The header's line, and the columns' names."""
+    found: list[Row] = []
+    filled = 0  # cells of the row before: several are a header that lacks the column, and no title
+    for line, cells in islice(table, TITLE_ROWS):
+        if set(required) & set(names := _names(cells)):
+            found.append((line, names))
+        elif len(cells) > 1 and IMAGE_NAME.fullmatch(cells[0]):
+            if filled < 2:
+                found.append((line - 1, list(default)))
+            break
+        filled = sum(map(bool, cells))
     if not found:
         raise InputError(
             f"is neither JSON nor a table with the column {required[-1]!r}; "
             f"a table's header reads {','.join(default)}"
         )
     # A title of one word is not the header if a wider row can be.
-    return min(found, key=lambda layout: (len(layout[2]) == 1, layout[1]))
-
-
-def _rows(text: TextIO, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, each with its first line."""
-    text.seek(0)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise InputError(f"line {line}: {error}; check its double quotes") from None
+    return min(found, key=lambda row: (len(row[1]) == 1, row[0]))
 
 
 def _names(cells: Collection[str]) -> list[str]:
-    names = [_OTHER_NAMES.get(name, name) for name in map(field_name, cells)]
-    while names and not names[-1]:
-        names.pop()
-    return names
+    return [_OTHER_NAMES.get(name, name) for name in map(field_name, cells)]

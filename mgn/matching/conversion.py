@@ -4,6 +4,7 @@ import reprlib
 import warnings
 from collections.abc import Hashable, Sized
 from dataclasses import replace
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
@@ -13,6 +14,7 @@ from scipy import sparse
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.utils import to_edge_index
 
+from mgn.io.networks.limits import check_size
 from mgn.matching.attributed import Attributed, Marks
 from parsers.graphs.exchange import GraphError, to_networkx
 from parsers.graphs.graph import Graph
@@ -20,7 +22,6 @@ from parsers.graphs.graph import Graph
 Matrix: TypeAlias = np.ndarray | torch.Tensor | sparse.sparray | sparse.spmatrix
 AnyGraph: TypeAlias = Graph | nx.Graph | Data | Matrix
 
-MOST_NODES, MOST_EDGES = 500_000, 10_000_000
 _LARGEST_FEATURE = 1e30  # sums of them must fit in single precision
 
 
@@ -50,12 +51,6 @@ def attributed(graph: AnyGraph, keys: Keys) -> Attributed:
     )
 
 
-def check_size(nodes: int, edges: int = 0) -> None:
-    for count, most, what in ((nodes, MOST_NODES, "nodes"), (edges, MOST_EDGES, "edges")):
-        if count > most:
-            raise GraphError(f"a graph has {count:,} {what}, and at most {most:,} can be matched")
-
-
 def _check_keys(keys: Keys, nodes: Marks, edges: Marks, weights: object) -> None:
     """A name that the caller gave may be mistyped."""
     if nodes.count and nodes.labels is None and keys.node_label not in (None, Keys().node_label):
@@ -79,9 +74,16 @@ def _from_networkx(graph: nx.Graph, keys: Keys) -> Attributed:
     weights = column(edges, keys.weight)
     if weights is not None:  # as in networkx, an edge without one weighs 1
         marks = _weighted(marks, [1 if weight is None else weight for weight in weights])
+    features = column(nodes, "x")
+    if features and all("y" in held and isinstance(held["x"], Real | str) for held in nodes if "x" in held):
+        warnings.warn(
+            "the nodes' x and y are taken for a drawing's, and ignored; to match by them, set x to [x, y]",
+            stacklevel=2,
+        )
+        features = None
     result = Attributed(
         list(graph),
-        _marks(len(nodes), column(nodes, keys.node_label), column(nodes, "x"), what="node"),
+        _marks(len(nodes), column(nodes, keys.node_label), features, what="node"),
         np.array([(index[u], index[v]) for u, v, _ in listed], dtype=np.int64).reshape(-1, 2),
         marks,
         directed=True,
@@ -92,6 +94,10 @@ def _from_networkx(graph: nx.Graph, keys: Keys) -> Attributed:
 
 def _from_pyg(data: Data, keys: Keys) -> Attributed:
     def marks(count: int, labels: Any, features: Any, what: str) -> Marks:
+        if torch.is_tensor(features):
+            features = features.to_dense()
+        elif sparse.issparse(features):
+            features = features.toarray()
         categorical = torch.is_tensor(features) and features.dim() == 1 and not features.is_floating_point()
         if labels is None and categorical:
             labels, features = features, None
@@ -99,24 +105,34 @@ def _from_pyg(data: Data, keys: Keys) -> Attributed:
 
     count = (data.num_nodes or 0) if len(data) else 0
     index, weights = data.edge_index, data.get("edge_weight")
-    if index is None and "adj_t" in data:
-        turned, weights = to_edge_index(
-            data.adj_t.to_sparse() if getattr(data.adj_t, "layout", None) == torch.strided else data.adj_t
-        )
-        index = turned.flip(0)
+    if index is None and (name := next((name for name in ("adj_t", "adj") if name in data), None)):
+        index, weights = _entries(data[name], count)
+        index = index.flip(0) if name == "adj_t" else index
     if index is None:
         index = torch.zeros(2, 0)
     if index.dim() != 2 or len(index) != 2 or ((index < 0) | (index >= count)).any():
         raise GraphError(f"edge_index must be [2, edges], and hold node numbers from 0 to {count - 1}")
     check_size(count, index.shape[1] // 2)
     arcs = index.T.long().cpu().numpy()
-    edges = marks(len(arcs), data.get("edge_label"), data.edge_attr, "edge")
+    # In a split for link prediction, edge_label belongs to the pairs in edge_label_index.
+    labels = None if "edge_label_index" in data else data.get("edge_label")
+    edges = marks(len(arcs), data.get("edge_type") if labels is None else labels, data.edge_attr, "edge")
     weights = data.get(keys.weight, weights if keys.weight == Keys().weight else None)
     if weights is not None:
         edges = _weighted(edges, _plain(weights))
     nodes = marks(count, data.get(keys.node_label), data.x, "node")
     _check_keys(keys, nodes, edges, weights)
     return _of_arcs(nodes, arcs, edges)
+
+
+def _entries(matrix: Any, count: int) -> tuple[torch.Tensor, torch.Tensor | None]:
+    """The places [2, edges] and the values of an adjacency matrix's entries."""
+    if not torch.is_tensor(matrix):  # torch_sparse's
+        return to_edge_index(matrix)
+    if matrix.shape != (count, count):
+        raise GraphError(f"a graph has {count} nodes, but an adjacency matrix of {list(matrix.shape)}")
+    entries = matrix.to_sparse_coo().coalesce()
+    return entries.indices(), entries.values()
 
 
 def _from_matrix(matrix: Any, keys: Keys) -> Attributed:
@@ -174,7 +190,9 @@ def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
                 ) from None
     if features is not None:
         try:
-            rows = features.detach().cpu() if torch.is_tensor(features) else list(map(_plain, features))
+            rows = (
+                features.detach().cpu().double() if torch.is_tensor(features) else list(map(_plain, features))
+            )
             features = np.asarray(rows, dtype=np.float64).reshape(count, -1)
         except (TypeError, ValueError, OverflowError):
             raise GraphError(f"mismatched {what} features: each {what} needs as many numbers") from None

@@ -22,6 +22,8 @@ from parsers.graphs.exchange import GraphError
 
 NODE_WIDTH = 50  # of an untrained match; the joint vector is twice as wide, as in the paper
 _BATCH = 64
+_NEARLY_ALL = 0.9
+_WITHOUT_LABELS = "to ignore labels, give --node-label '', or in Python node_label=None"
 
 Seeds: TypeAlias = Mapping[Hashable, Hashable] | Iterable[tuple[Hashable, Hashable]]
 
@@ -41,7 +43,7 @@ def match(
     Args:
         source, target: our graphs, networkx graphs, PyG ``Data`` or adjacency matrices; one each, two lists,
             or one and a list. In networkx, nodes carry a ``label`` or features ``x``, and edges a ``label``,
-            a ``weight`` or ``edge_attr``. In PyG those of edges are ``edge_label`` and ``edge_weight``.
+            a ``weight`` or ``edge_attr``. In PyG those of edges are ``edge_type`` and ``edge_weight``.
         matcher: one whose encoder reads `graph_pairs`. Without it no training is needed: nodes match
             only within their label, as many as can, and features and structure choose among them.
         seeds: known pairs, source node → target node, which are kept. For many pairs of graphs, a list.
@@ -130,10 +132,12 @@ def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Att
     elif source.nodes.labels and target.nodes.labels:
         fewer, more = sorted(label_codes(source.nodes, target.nodes), key=len)
         if 4 * (able := found_in(fewer, more).sum()) < len(fewer):
+            are_names = all(len(set(side)) >= _NEARLY_ALL * len(side) for side in (fewer, more))
+            if are_names:
+                graphs = [replace(graph, nodes=replace(graph.nodes, labels=None)) for graph in graphs]
+            outcome = "they are taken for names, and ignored" if are_names else _WITHOUT_LABELS
             warnings.warn(
-                f"by their labels, only {able:,} of {len(fewer):,} nodes can match; "
-                "if the labels are names, give node_label=None",
-                stacklevel=2,
+                f"by their labels, only {able:,} of {len(fewer):,} nodes can match; {outcome}", stacklevel=2
             )
     if unshared(source.edges, target.edges):
         if source.edges.labels and target.edges.labels:

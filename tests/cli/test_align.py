@@ -100,14 +100,12 @@ def test_seeds_and_outputs(cli, tmp_path):
         ("a.txt", "1 2 3\n2 3 x\n", "line 2: the weight 'x' is no number"),
         ("a.txt", "1 2 nan\n", "the weight 'nan' is no number"),
         ("a.csv", '1,2,"1,200"\n', "may mark thousands"),
-        ("a.csv", ",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "adjacency matrix"),
-        ("a.csv", "0,1,0,0,1\n" * 5, "adjacency matrix"),
         ("a.csv", "1;2;2,5\n2;3;1.200\n", "line 2: the sign in 1.200"),
         ("a.csv", "source,target\n", "holds no pair"),
         ("a.sif", "a pp b\n", "files are not read"),
-        ("a.txt", "<graphml/>", "is no edge list"),
+        ("a.txt", "<graphml/>", "holds 0 graphs"),
         ("a.graphml", "<graphml", "is not GraphML"),
-        ("a.gexf", "<gexf/>", "is not GEXF"),
+        ("a.gexf", "<gexf", "is not GEXF"),
         ("a.mtx", "1 2", "cannot be read as Matrix Market"),
         ("a.mtx", "%%MatrixMarket matrix coordinate pattern general\n2 3 0\n", "this is 2 × 3"),
         ("a.mtx", "%%MatrixMarket matrix coordinate pattern general\n900000 900000 0\n", "at most 500,000"),
@@ -122,3 +120,68 @@ def test_bad_files(cli, tmp_path, target, name, content, cause):
 def test_a_matrix_whose_last_line_trails_off(tmp_path):
     (tmp_path / "a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 3 ")
     assert list(mgn.read_network(tmp_path / "a.mtx").edges(data="weight")) == [(1, 2, 3)]
+
+
+def aligned(cli, tmp_path, first, second, *options):
+    for name, content in (("a.csv", first), ("b.csv", second)):
+        (tmp_path / name).write_text(content)
+    result = cli("align", tmp_path / "a.csv", tmp_path / "b.csv", "--json", *options)
+    return json.loads(result.stdout), result.stderr
+
+
+def test_a_chain_is_no_fork_unless_direction_is_switched_off(cli, tmp_path):
+    files = "from,to\nx,y\ny,z\n", "from,to\nY,X\nY,Z\n"
+    assert not aligned(cli, tmp_path, *files)[0]["exact"]
+    assert aligned(cli, tmp_path, *files, "--undirected")[0]["exact"]
+
+
+def test_it_uses_a_value_as_the_weight_and_names_the_columns_that_it_does_not_use(cli, tmp_path):
+    first, second = (
+        "source,target,value,year\nx,y,2,1999\ny,z,7,2004\n",
+        "source,target,value\nZ,Y,7\nY,X,2\n",
+    )
+    result, said = aligned(cli, tmp_path, first, second)
+    assert dict(result["assignment"]) == {"x": "X", "y": "Y", "z": "Z"} and result["confidence"] == [1, 1, 1]
+    assert "a.csv: 3 nodes, 2 edges, weighted; not used: 'year'\n" in said
+    assert "b.csv: 3 nodes, 2 edges, weighted\n" in said
+
+
+def test_rows_show_the_names_of_nodes_that_an_editor_numbered(cli, tmp_path):
+    chain = nx.DiGraph([("70", "72"), ("72", "75")])
+    nx.set_node_attributes(chain, {"70": "RAF", "72": "MEK", "75": "ERK"}, "name")
+    nx.write_graphml(chain, tmp_path / "a.graphml")
+    nodes = (
+        f'<node id="n{n}"><data key="g"><y:ShapeNode>'
+        f"<y:NodeLabel>{name}</y:NodeLabel></y:ShapeNode></data></node>"
+        for n, name in enumerate(("erk", "raf", "mek"))
+    )
+    (tmp_path / "b.graphml").write_text(
+        '<graphml xmlns:y="http://www.yworks.com/xml/graphml"><key id="g" yfiles.type="nodegraphics"/>'
+        f'<graph edgedefault="directed">{"".join(nodes)}<edge source="n1" target="n2"/>'
+        '<edge source="n2" target="n0"/></graph></graphml>'
+    )
+    (tmp_path / "seeds.csv").write_text("source,target\n70,raf\n")
+    result = cli("align", tmp_path / "a.graphml", tmp_path / "b.graphml", "--seeds", tmp_path / "seeds.csv")
+    assert result.stdout.splitlines()[1:] == ["RAF\traf\t1.0", "MEK\tmek\t1.0", "ERK\terk\t1.0"]
+
+
+@pytest.mark.parametrize("out", ["pairs.csv", "pairs.tsv"])
+def test_the_pairs_that_it_writes_serve_as_seeds(cli, tmp_path, out):
+    names = [
+        "two\nlines",
+        "a\tb",
+        " padded ",
+        "#tag",
+        "# no remark",
+        "%x",
+        "a;b",
+        "+1+1",
+        "'=x",
+        'say "a"',
+        "é",
+    ]
+    mgn.write_graph(ring := tmp_path / "ring.json", nx.cycle_graph(names))
+    first = cli("align", ring, ring, "--out", tmp_path / out, "--json")
+    again = cli("align", ring, ring, "--seeds", tmp_path / out, "--json")
+    assert json.loads(again.stdout)["assignment"] == json.loads(first.stdout)["assignment"]
+    assert "11 pairs; not used: 'confidence'" in again.stderr

@@ -1,6 +1,6 @@
 """Fuzz the parsers with atheris (``pip install atheris``), for so many CPU seconds each:
 
-    python -m tests.fuzz.run program_text questions graphs model_folders other_files --seconds 600
+    python -m tests.fuzz.run program_text questions networks --seconds 600
 
 A target is a module here with ``FORMS``, a dictionary of ``WORDS``, ``seeds(scratch)``, which gives pairs of
 a form and sound content, and ``check(form, content, scratch)``, which tells whether the content was
@@ -27,7 +27,7 @@ import click
 
 from tests.fuzz.mutation import mutate
 
-TARGETS = ["program_text", "questions", "graphs", "model_folders", "other_files"]
+TARGETS = ["program_text", "questions", "graphs", "model_folders", "networks", "other_files"]
 PACKAGES = ["mgn", "parsers", "executor", "programs"]
 ROOT = Path(__file__).parents[2]
 HANG = 10  # CPU seconds on one input

@@ -28,6 +28,8 @@ ARCS, WEIGHTS = torch.tensor(list(RING.edges)).T, torch.tensor([3.0, 1, 1, 1, 1,
         sparse.csr_matrix(MATRIX),
         sparse.lil_array(MATRIX),
         Data(edge_index=ARCS, edge_weight=WEIGHTS, num_nodes=6),
+        Data(adj=torch.tensor(MATRIX), num_nodes=6),
+        Data(adj=torch.tensor(MATRIX).to_sparse_csr(), num_nodes=6),
         Data(adj_t=torch.tensor(MATRIX.T).to_sparse(), num_nodes=6),
         Data(adj_t=torch.tensor(MATRIX.T).to_sparse_csr(), num_nodes=6),
     ],
@@ -86,3 +88,52 @@ def test_a_drawing_keeps_names_as_text():
     assert texts >= {"<b>&", "$x^$", "ab", "Source: 2 edges in both, 1 (dashed) only here"}
     assert mgn.match(nx.path_graph(500), nx.path_graph(500))._repr_svg_() is None
     assert "Target: 0 edges" in mgn.match(nx.Graph(), nx.Graph()).draw()
+
+
+def test_labels_that_are_names_do_not_leave_nearly_all_nodes_unmatched():
+    source = nx.gnm_random_graph(30, 80, seed=0)
+    target = shuffled(source)
+    nx.set_node_attributes(source, {node: f"Person {node}" for node in source}, "label")
+    nx.set_node_attributes(target, {node: f"user {n}" for n, node in enumerate(target)}, "label")
+    target.nodes[next(iter(target))]["label"] = "Person 7"
+    with pytest.warns(UserWarning, match="taken for names"):
+        assert recovered(mgn.match(source, target)) == 1
+
+
+def test_a_drawings_coordinates_are_no_features_but_a_lone_x_is():
+    tree = nx.Graph([(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (2, 6)])
+    drawn, mirrored = tree.copy(), tree.copy()
+    for node in tree:
+        drawn.nodes[node].update(x=10.0 * node, y=0)
+        mirrored.nodes[node].update(x=60.0 - 10 * node, y=0)
+    with pytest.warns(UserWarning, match="drawing"):
+        assert mgn.match(drawn, mirrored).assignment == {node: node for node in tree}
+    pair, swapped = nx.path_graph(2), nx.path_graph(2)
+    nx.set_node_attributes(pair, {0: 1.0, 1: 5.0}, "x")
+    nx.set_node_attributes(swapped, {0: 5.0, 1: 1.0}, "x")
+    assert mgn.match(pair, swapped).assignment == {0: 1, 1: 0}
+
+
+PATH = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
+
+
+def test_pygs_edge_types_are_labels():
+    first, second = (
+        Data(edge_index=PATH, edge_type=torch.tensor(types), num_nodes=3)
+        for types in ([4, 4, 9, 9], [9, 9, 4, 4])
+    )
+    assert mgn.match(first, second).assignment == {0: 2, 1: 1, 2: 0}
+
+
+@pytest.mark.parametrize("pairs", [2, 4])
+def test_the_labels_of_a_link_split_are_not_the_edges(pairs):
+    split = Data(
+        edge_index=PATH, edge_label_index=PATH[:, :pairs], edge_label=torch.arange(pairs), num_nodes=3
+    )
+    assert mgn.match(split, split).edges_kept == 2
+
+
+@pytest.mark.parametrize("form", [torch.Tensor.to_sparse, torch.Tensor.to_sparse_csr, torch.Tensor.bfloat16])
+def test_features_of_any_layout_and_precision(form):
+    first, second = (Data(x=form(x), edge_index=PATH) for x in (torch.eye(3), torch.eye(3).flip(0)))
+    assert mgn.match(first, second).assignment == {0: 2, 1: 1, 2: 0}

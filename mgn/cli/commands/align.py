@@ -16,7 +16,11 @@ from mgn.io.output import check_output
 @click.option("--seeds", type=options.PATH, help="A table of known pairs: a source node, a target node.")
 @click.option("--node-label", default="label", help="The attribute within which nodes match; '' for none.")
 @click.option("--weight", default="weight", help="The attribute that weighs an edge; '' for none.")
-@click.option("--directed", is_flag=True, help="An edge list's edges have a direction.")
+@click.option(
+    "--directed/--undirected",
+    default=None,
+    help="Of a table's edges.  [default: as its header or matrix says]",
+)
 @click.option("--out", type=options.PATH, help="Write the pairs here: .csv, .json, or else with tabs.")
 @click.option("--draw", type=options.PATH, help="Write a picture of small graphs, in SVG.")
 @options.as_json
@@ -26,30 +30,37 @@ def command(
     seeds: Path | None,
     node_label: str,
     weight: str,
-    directed: bool,
+    directed: bool | None,
     out: Path | None,
     draw: Path | None,
     as_json: bool,
 ) -> None:
-    """Match the nodes of two networks: GraphML, GEXF, Matrix Market or edge lists."""
+    """Match the nodes of two networks: GraphML, GEXF, GML, JSON, matrices or edge lists."""
     inputs = source, target, seeds
     for path in filter(None, inputs):
         path.stat()  # a mistyped name should not wait for the imports
     for path in filter(None, (out, draw)):
         check_output(path, ())
-    from mgn.matching.files import read_pairs
-    from mgn.reports.alignment import alignment_json, describe_network, pairs_table, summary
+    from mgn.io.networks.files import read_network, read_pairs
+    from mgn.io.tables import not_used
+    from mgn.reports import alignment
     from mgn.reports.pages import write_drawing
 
-    first, second = (mgn.read_network(path, directed) for path in (source, target))
+    first, second = (alignment.with_display_names(read_network(path, directed)) for path in (source, target))
     for path, graph in ((source, first), (target, second)):
-        click.echo(f"{path}: {describe_network(graph, node_label, weight)}", err=True)
-    ours, theirs = ({str(name): name for name in graph} for graph in (first, second))
-    known = [(ours.get(a, a), theirs.get(b, b)) for a, b in read_pairs(seeds)] if seeds else None
+        click.echo(f"{path}: {alignment.describe_network(graph, node_label, weight)}", err=True)
+    known = None
+    if seeds:
+        (pairs, others), (ours, theirs) = read_pairs(seeds), map(alignment.named_nodes, (first, second))
+        known = [(ours.get(a, a), theirs.get(b, b)) for a, b in pairs]
+        click.echo(f"{seeds}: {len(known):,} pairs{not_used(others)}", err=True)
     result = mgn.match(first, second, seeds=known, node_label=node_label or None, weight=weight or None)
 
     suffix = format_suffix(out) if out else ""
-    record, table = alignment_json(result), pairs_table(result, "," if suffix == ".csv" else "\t")
+    record, table = (
+        alignment.alignment_json(result),
+        alignment.pairs_table(result, "," if suffix == ".csv" else "\t"),
+    )
     if out:
         with open_output(out, inputs) as file:
             file.write(json_line(record) if suffix == ".json" else table.encode())
@@ -57,6 +68,6 @@ def command(
         options.print_json(record)
     elif not out:
         click.echo(table, nl=False)
-    click.echo(summary(result), err=True)
+    click.echo(alignment.summary(result), err=True)
     if draw:
         write_drawing(draw, result.draw(), inputs)

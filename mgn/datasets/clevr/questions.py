@@ -14,7 +14,7 @@ from mgn.datasets.closure import TEST_OF_TEMPLATE, TESTS
 from mgn.datasets.records import Question
 from mgn.datasets.spelling import Answer, Spelling, plain
 from mgn.io.decoding import Placed, Schema
-from mgn.io.image_names import named_image, split_and_index
+from mgn.io.image_names import index_of, named_image, split_and_index
 from programs.catalogue import Function
 from programs.errors import InputError, ProgramError, UnknownFunctionError
 from programs.notation import from_nodes, parse_program
@@ -70,6 +70,9 @@ def clevr_questions(
             raise InputError(f"{place}: program: {error}") from None
         named = record.image_filename or record.image or named_image(others) or ""
         filename, split, image_index = named.strip() or None, record.split, record.image_index
+        if image_index is None and (image_id := others.get("image_id")):
+            image_index = index_of(image_id)
+            filename = filename or (image_id if image_index is None else None)
         if not split or image_index is None:
             named_split, named_index = split_and_index(filename)
             split = split or named_split or file_split

@@ -1,0 +1,1 @@
+"""Networks in files, as networkx graphs: one module for each layout."""

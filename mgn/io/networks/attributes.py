@@ -1,0 +1,39 @@
+"""The other names under which files give an edge's weight and its label."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mgn.io.decoding import field_name
+
+# By the last word, as in "combined_score". Of several, the first counts.
+_WEIGHTS = ("weight", "weights", "value", "score", "strength", "count", "distance", "length", "cost", "w")
+_LABELS = (
+    "label",
+    "relation",
+    "predicate",
+    "relationship",
+    "rel",
+    "interaction",
+    "relation_type",
+    "edge_type",
+)
+_STATISTICS = ("p_value", "q_value")
+
+
+def add_usual_names(edges: Sequence[dict[Any, Any]]) -> None:
+    """Where no edge has a ``weight`` or a ``label``, copy there what plainly is one."""
+    keys = {key: None for attributes in edges for key in attributes}
+    names = {field_name(key): key for key in keys if isinstance(key, str)}
+    weights = (
+        key
+        for word in _WEIGHTS
+        for name, key in names.items()
+        if name.rpartition("_")[2] == word and name not in _STATISTICS
+        if all(isinstance(attributes.get(key, 1), int | float) for attributes in edges)
+    )
+    labels = (names[name] for name in _LABELS if name in names)
+    for usual, found in (("weight", weights), ("label", labels)):
+        if usual not in keys and (key := next(found, None)):
+            for attributes in edges:
+                if key in attributes:
+                    attributes[usual] = attributes[key]

@@ -1,0 +1,209 @@
+"""Tables with an edge in each row: edge lists, triples, and the files of SNAP and KONECT."""
+
+import ast
+import io
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any, NamedTuple, TextIO
+
+import networkx as nx
+
+from mgn.io.networks.attributes import add_usual_names
+from mgn.io.networks.columns import Columns, named_columns, unnamed_columns, without_remark
+from mgn.io.networks.limits import MOST_NODES, check_size
+from mgn.io.networks.matrices import SAMPLE_ROWS, matrix_graph
+from mgn.io.tables import Row, Table, number
+from programs.errors import InputError
+
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
+_WHOLE = re.compile(r"-?\d+(\.0+)?")
+_SNAP = re.compile(r"#\s*(directed|undirected)\b", re.IGNORECASE)
+_KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
+_KONECT_PARALLEL = ("positive", "multisigned", "multiweighted", "multiposweighted")
+_WITH_DICT = re.compile(r"[^#%].*\{(\}|['\"].*\})\s*")  # as networkx writes it: 0 1 {'weight': 2}
+
+
+class Edge(NamedTuple):
+    line: int
+    source: str
+    target: str
+    cells: Sequence[str]  # the whole row, if it has more than the two nodes
+
+
+def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
+    """The graph of an edge list or of a matrix. With a ``directed`` of None, the file decides."""
+    lines = sum(block.count("\n") for block in iter(partial(text.read, 2**20), ""))
+    check_size(0, lines // 2)  # an undirected edge may be listed both ways
+    text, dicts = _without_dicts(text)
+    table, rows = _first_rows(text)
+    columns = named_columns(table, rows)
+    if columns is None and not dicts and (graph := matrix_graph(table, rows, directed)) is not None:
+        return graph
+    columns = columns or unnamed_columns(table, rows)
+    edges = _edges(table, columns)
+    _check_decimal_signs(edges, columns)
+    held = [
+        _literal(dicts[edge.line - 1], edge.line) if dicts else _attributes(edge, columns) for edge in edges
+    ]
+
+    add_usual_names(held)
+
+    konect = next(filter(None, map(_KONECT.match, table.comments)), None)
+    snap = next(filter(None, map(_SNAP.match, table.comments)), None)
+    kinds = [str(attributes.get("type")).lower() for attributes in held]  # Gephi's column
+    if directed is None:
+        stated = konect[1] if konect else snap[1].lower() if snap else None
+        directed = stated in ("asym", "directed") if stated else columns.directed or "directed" in kinds
+    if directed and "directed" in kinds:
+        both_ways = [place for place, kind in enumerate(kinds) if kind in ("undirected", "mutual")]
+        edges += [edges[i]._replace(source=edges[i].target, target=edges[i].source) for i in both_ways]
+        held += [held[place] for place in both_ways]
+    if two_sets := bool(konect and konect[1] == "bip"):
+        edges = [edge._replace(source=f"left {edge.source}", target=f"right {edge.target}") for edge in edges]
+    of_multigraph = bool(dicts) and len({(edge.source, edge.target) for edge in edges}) < len(edges)
+    graph = _graph(edges, held, directed, of_multigraph or bool(konect and konect[2] in _KONECT_PARALLEL))
+    if two_sets:
+        nx.set_node_attributes(graph, {name: int(name.startswith("right")) for name in graph}, "bipartite")
+    return graph
+
+
+def node_pairs(text: TextIO) -> tuple[list[tuple[str, str]], list[str]]:
+    """The two nodes of each row, and the names of the other columns."""
+    table, rows = _first_rows(text)
+    columns = named_columns(table, rows) or unnamed_columns(table, rows)
+    edges = _edges(table, columns)
+    others = {_name(columns, place): None for edge in edges for place, _ in _other_cells(edge, columns)}
+    return [(edge.source, edge.target) for edge in edges], list(others)
+
+
+def _first_rows(text: TextIO) -> tuple[Table, list[Row]]:
+    text.seek(0)
+    table = Table(text, plain=True)
+    if not (rows := list(islice(table, SAMPLE_ROWS))):
+        raise InputError("holds no pair of nodes")
+    return table, rows
+
+
+def _without_dicts(text: TextIO) -> tuple[TextIO, list[str]]:
+    """The text with only the nodes, and what follows them on each line, if networkx wrote it."""
+    text.seek(0)
+    if not any(map(_WITH_DICT.fullmatch, islice(text, SAMPLE_ROWS))):
+        return text, []
+    text.seek(0)
+    nodes, dicts = io.StringIO(), []
+    for line in text:
+        ends, brace, rest = line.rstrip().partition("{")
+        nodes.write(f"{ends}\n")
+        dicts.append(brace + rest)
+    return nodes, dicts
+
+
+def _edges(table: Table, columns: Columns) -> list[Edge]:
+    (first, second), last = columns.ends, max(columns.ends)
+    names: dict[str, str] = {}  # one string for each node
+    edges = []
+    for line, cells in table:
+        if line <= columns.header_line or (columns.header_line and cells == columns.names):
+            continue
+        if len(cells) <= last or not (cells[first] and cells[second]):
+            raise InputError(f"line {line}: expected two nodes, separated by {table.separator!r}")
+        source, target = (
+            names.setdefault(cells[first], cells[first]),
+            names.setdefault(cells[second], cells[second]),
+        )
+        edges.append(Edge(line, source, target, cells if len(cells) > 2 else ()))
+        if len(names) > MOST_NODES:
+            check_size(len(names))
+    if not edges:
+        raise InputError("holds no pair of nodes")
+    if all(map(_WHOLE.fullmatch, names)) and len({"." in name for name in names}) > 1:
+        whole = {name: name.partition(".")[0] for name in names}  # pandas writes 2.0 in a column with a gap
+        return [edge._replace(source=whole[edge.source], target=whole[edge.target]) for edge in edges]
+    return edges
+
+
+def _other_cells(edge: Edge, columns: Columns) -> Iterator[tuple[int, str]]:
+    cells = edge.cells if columns.header_line else without_remark(edge.cells)
+    return ((place, cell) for place, cell in enumerate(cells) if cell and place not in columns.ends)
+
+
+def _name(columns: Columns, place: int) -> str:
+    name = columns.names[place] if place < len(columns.names) else ""
+    return name.lower() if name.lower() in ("weight", "label", "type") else name or f"column {place + 1}"
+
+
+def _attributes(edge: Edge, columns: Columns) -> dict[str, Any]:
+    attributes: dict[str, Any] = {}
+    for place, cell in _other_cells(edge, columns) if edge.cells else ():
+        name, value = _name(columns, place), number(cell)
+        if name == "weight" and (value is None or not math.isfinite(value)):
+            raise InputError(f"line {edge.line}: the weight {cell!r} is no number")
+        if name != "arrow":
+            attributes[name] = cell if value is None else value
+    return attributes
+
+
+def _literal(written: str, line: int) -> dict[str, Any]:
+    try:
+        return _parsed(written or "{}").copy()
+    except (ValueError, TypeError, SyntaxError, AttributeError, MemoryError):
+        raise InputError(f"line {line}: {written[:60]!r} is no dictionary of an edge's attributes") from None
+
+
+@lru_cache(maxsize=1024)
+def _parsed(written: str) -> dict[str, Any]:
+    """NumPy's numbers are written as np.float64(2.5)."""
+    with warnings.catch_warnings(action="ignore"):
+        return dict(ast.literal_eval(re.sub(r"\bnp\.\w+\(", "(", written)).items())
+
+
+def _check_decimal_signs(edges: list[Edge], columns: Columns) -> None:
+    """Where some number has a comma, 1,200 and 1.200 can each be read in two ways."""
+    cells = [(edge.line, cell) for edge in edges if edge.cells for _, cell in _other_cells(edge, columns)]
+    if any("," in cell and number(cell) is not None for _, cell in cells):
+        for line, cell in cells:
+            if _THOUSANDS.fullmatch(cell):
+                raise InputError(
+                    f"line {line}: the sign in {cell} may mark thousands; write decimals with a point"
+                )
+
+
+def _graph(edges: list[Edge], held: list[dict[str, Any]], directed: bool, parallel: bool) -> nx.Graph:
+    """Edges with different labels between two nodes are parallel, and with ``parallel`` all repeats are."""
+    graph = nx.DiGraph() if directed else nx.Graph()
+    rows: dict[tuple[str, str, str], dict[str, Any]] = {}
+    repeats, returns = [], 0
+    for (line, source, target, _), attributes in zip(edges, held, strict=True):
+        label = str(attributes.get("label"))
+        same = rows.get((source, target, label))
+        earlier = rows.get((target, source, label)) if same is None and not directed else same
+        rows[source, target, label] = attributes
+        if earlier is None or parallel:
+            if not graph.is_multigraph() and graph.has_edge(source, target):
+                graph = nx.MultiDiGraph(graph) if directed else nx.MultiGraph(graph)
+            graph.add_edges_from([(source, target, attributes)])
+        elif earlier.get("weight") != attributes.get("weight"):
+            raise InputError(
+                f"line {line}: the edge {source} {target} came before, with another weight; "
+                + "if the edges have a direction, say so with --directed; " * (same is None)
+                + "if the weights are times, name their column so in a header: source target time"
+            )
+        elif same is None:
+            returns += 1
+        else:
+            repeats.append(line)
+    if repeats:
+        warnings.warn(
+            f"{len(repeats):,} row(s) repeat an edge, which counts once; the first is line {repeats[0]}",
+            stacklevel=2,
+        )
+    if 0 < returns < graph.number_of_edges() - nx.number_of_selfloops(graph):
+        warnings.warn(
+            "only some edges are listed both ways; if they have a direction, say so with --directed",
+            stacklevel=2,
+        )
+    return graph

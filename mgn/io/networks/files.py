@@ -1,0 +1,96 @@
+"""A network's file, in whichever format."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+import networkx as nx
+
+from mgn.io.decoding import open_text, without_collection
+from mgn.io.encoding import format_suffix
+from mgn.io.networks.attributes import add_usual_names
+from mgn.io.networks.edge_lists import node_pairs, table_graph
+from mgn.io.networks.markup import gexf_graph, gml_graph, graphml_graph
+from mgn.io.networks.matrices import matrix_market_graph
+from mgn.io.networks.node_link import json_graph
+from mgn.io.output import PathLike
+from programs.errors import InputError
+
+_OTHER_FORMATS = (".adjlist", ".sif", ".paj", ".dot", ".gv", ".xlsx")
+_SAME_FORMAT = {".xml": ".graphml", ".mm": ".mtx", ".cyjs": ".json"}
+_STARTS = {
+    ".gexf": r"<.*<gexf|<gexf",
+    ".graphml": r"<(\?xml|graphml)",
+    ".mtx": r"%+MatrixMarket",
+    ".json": r"\{\s*\"",
+    ".gml": r"((creator|version)[^\n]*\s+)*graph\s*\[",
+    ".paj": r"\*(vertices|network)",
+    ".dot": r"(strict\s+)?(di)?graph[^\n,;]*\{",
+}
+
+
+def read_network(path: PathLike, directed: bool | None = None) -> nx.Graph:
+    """A graph for `match`: GraphML, GEXF, GML, JSON, Matrix Market, an edge list or an adjacency matrix.
+
+    Args:
+        directed: whether a table's edges are. By default the file decides, as the other formats always do.
+    """
+    with open_text(path) as text, _warnings_about(path):
+        graph = network_of(text, path, directed)
+    # Writers repeat a node's id as its label, and save its place in a drawing. Neither is to be matched.
+    ids_only = all(held.get("label") in (name, None) for name, held in graph.nodes(data=True))
+    for _, held in graph.nodes(data=True):
+        if ids_only:
+            held.pop("label", None)
+        if "y" in held and isinstance(held.get("x"), int | float | str):
+            del held["x"], held["y"]
+    return graph
+
+
+def network_of(text: TextIO, path: PathLike, directed: bool | None = None) -> nx.Graph:
+    """With all that the file says of nodes and edges."""
+    with without_collection():
+        match suffix := network_format(text, path):
+            case ".graphml":
+                graph = graphml_graph(text.buffer.read())  # XML names its own encoding
+            case ".gexf":
+                graph = gexf_graph(text.buffer.read())
+            case ".gml":
+                graph = gml_graph(text.read())
+            case ".json":
+                graph = json_graph(text.read())
+            case ".mtx":
+                return matrix_market_graph(text.read().replace("\r\n", "\n").replace("\r", "\n"))
+            case None:
+                return table_graph(text, directed)
+            case _:
+                raise InputError(f"{suffix} files are not read; save the network as GraphML or an edge list")
+    add_usual_names([held for *_, held in graph.edges(data=True)])
+    return graph
+
+
+def network_format(text: TextIO, path: PathLike) -> str | None:
+    """The usual ending of the format that the file starts like, or else is named like. None for a table."""
+    start = text.buffer.read(4096).decode(text.encoding, "ignore").lstrip()
+    text.seek(0)
+    for suffix, pattern in _STARTS.items():
+        if re.match(pattern, start, re.IGNORECASE | re.DOTALL):
+            return suffix
+    suffix = _SAME_FORMAT.get(format_suffix(path), format_suffix(path))
+    return suffix if suffix in (*_STARTS, *_OTHER_FORMATS) else None
+
+
+def read_pairs(path: PathLike) -> tuple[list[tuple[str, str]], list[str]]:
+    """The nodes in each row of a table, which is read as an edge list is, and its other columns' names."""
+    with open_text(path) as text, _warnings_about(path):
+        return node_pairs(text)
+
+
+@contextmanager
+def _warnings_about(path: PathLike) -> Iterator[None]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for warning in caught:
+        warnings.warn(f"{path}: {warning.message}", warning.category, stacklevel=4)
