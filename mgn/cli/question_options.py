@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ parser = click.option(
 )
 _OPTIONS = [
     click.option(
-        "--questions", type=options.PATH, help="JSON, JSON Lines, CSV, TSV or h5; GQA and VQAv2 too."
+        "--questions", type=options.PATH, help="JSON, JSON Lines, CSV, TSV or h5; GQA's and VQAv2's too."
     ),
     click.option("--scenes", type=options.PATH, help="The questions' scenes."),
     click.option("--images", type=options.PATH, help="The folder of the questions' images."),
@@ -80,12 +81,15 @@ class Files:
         """The questions and their scenes, and the one of ``worlds`` that the scenes are of."""
         from mgn.datasets.clevr.scenes import read_scenes
         from mgn.datasets.questions import iter_questions
+        from mgn.datasets.records import unused_fields
         from mgn.evaluation.answering import worlds_for
 
         scenes = read_scenes(self.scenes, worlds) if self.scenes else None
         worlds = worlds_for(scenes, worlds)
         questions = iter_questions(self.require_questions(), worlds, self.vocabulary, self.annotations)
-        return questions, scenes, worlds[0]
+        first = list(islice(questions, 1))
+        print_unused(self.require_questions(), unused_fields(first))
+        return chain(first, questions), scenes, worlds[0]
 
     def read_regions(self) -> "RegionStore | None":
         from mgn.datasets.region_store import RegionStore
@@ -129,9 +133,18 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
     return with_files
 
 
-def print_written(count: int, unanswered: int, out: Path, as_json: bool) -> None:
+def print_unused(source: Path, columns: Sequence[str]) -> None:
+    from mgn.io.tables import not_used
+
+    if columns:
+        click.echo(f"{source}: read as questions{not_used(columns)}", err=True)
+
+
+def print_written(count: int, unanswered: int, out: Path, as_json: bool, warned: int = 0) -> None:
     """Say what a file of predictions holds."""
     if as_json:
-        options.print_json({"questions": count, "unanswered": unanswered, "out": out})
+        options.print_json({"questions": count, "unanswered": unanswered, "warned": warned, "out": out})
     else:
-        click.echo(f"{count:,} questions, {unanswered:,} without an answer; wrote {out}", err=is_stdout(out))
+        doubts = f", {warned:,} with a warning" if warned else ""
+        said = f"{count:,} questions, {unanswered:,} without an answer{doubts}; wrote {out}"
+        click.echo(said, err=is_stdout(out))

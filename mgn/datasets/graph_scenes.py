@@ -1,16 +1,17 @@
 """A networkx graph or a list of triples as an open scene, whose objects have a name and labels like GQA's."""
 
-import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
 
-from executor.box_layout import HALVES, BoxLayout
 from executor.scene import Label, Scene, SceneEdge, SceneObject, as_labels, check_size
-from mgn.datasets.gqa.scenes import SIDES
+from mgn.datasets.boxes import BOX_FIELDS, Box, extent, halves, read_boxes
+from mgn.datasets.open_scenes import RELATION_FIELD, is_about_words, split_sides
 from mgn.datasets.spelling import plain_word
+from mgn.io.decoding import field_name
 from programs.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,6 +21,14 @@ GraphLike: TypeAlias = "nx.Graph | Iterable[Sequence[str]]"
 
 _UNLABELLED_EDGE = "connected to"
 _NODE_NAMES = ("label", "name")
+_NO_LABELS = {
+    *_NODE_NAMES,
+    *BOX_FIELDS,
+    "attributes",
+    "id",
+    "shared_name",
+    "shape_type",
+}  # the last, of editors
 _EDGE_NAMES = ("label", "name", "relation", "predicate")
 # The relations of a triple that describes its subject, and the attribute that each gives.
 _DESCRIBING = {
@@ -48,23 +57,11 @@ def scene_from_graph(graph: GraphLike) -> Scene:
     else:
         objects, edges = _read_networkx(cast("nx.Graph", graph))
 
-    sides: dict[str, list[list[int]]] = {side: [[] for _ in objects] for side in SIDES}
-    others = []
-    for edge in dict.fromkeys(edges):
-        if edge.label in sides:
-            sides[edge.label][edge.reference].append(edge.subject)
-        else:
-            others.append(edge)
-    return Scene(_with_halves(objects), sides, edges=tuple(others))
-
-
-def _with_halves(objects: list[SceneObject]) -> tuple[SceneObject, ...]:
-    """As in GQA, the halves of the picture in which a box lies become labels."""
-    layout = BoxLayout(Scene(tuple(objects)))
-    for half, attribute in HALVES.items() if len(layout.located) > 1 else ():
-        for row in layout.half(half):
-            objects[row] = _with_label(objects[row], Label(half, 1.0, attribute))
-    return tuple(objects)
+    boxes = [item.box for item in objects]
+    for row, sides in enumerate(halves(boxes, extent(boxes))):
+        objects[row] = reduce(_with_label, sides, objects[row])
+    relationships, others = split_sides(dict.fromkeys(edges), len(objects))
+    return Scene(tuple(objects), relationships, edges=others)
 
 
 def _with_label(item: SceneObject, label: Label) -> SceneObject:
@@ -84,18 +81,24 @@ def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[Scene
 
     for position, triple in enumerate(triples):
         try:
-            if not isinstance(triple, list | tuple) or len(triple) not in (1, 3):
+            if not isinstance(triple, list | tuple) or len(triple) not in (1, 3, 4):
                 raise InputError(f"must be (subject, relation, object) or (name,), not {_shown(triple)}")
             subject = row_of(triple[0])
             if len(triple) == 1:
                 continue
+            probability = triple[3] if triple[3:] else 1.0
+            if not isinstance(probability, float | Real) or not 0 <= float(probability) <= 1:
+                raise InputError(
+                    f"must be (subject, relation, object), and perhaps a probability, not {_shown(triple)}"
+                )
             if (relation := _word(triple[1])) in _DESCRIBING:
-                labels.setdefault(subject, []).append(Label(_word(triple[2]), 1.0, _DESCRIBING[relation]))
+                label = Label(_word(triple[2]), float(probability), _DESCRIBING[relation])
+                labels.setdefault(subject, []).append(label)
                 continue
             if (reference := row_of(triple[2])) == subject:
                 name, _ = _name_and_number(triple[0])
                 raise InputError(f"joins an object to itself; number two, as in '{name} 1' and '{name} 2'")
-            edges.append(SceneEdge(subject, _relation(relation), reference))
+            edges.append(SceneEdge(subject, _relation(relation), reference, float(probability)))
         except InputError as error:
             raise InputError(f"triple {position}: {error}") from None
     objects = [
@@ -108,11 +111,15 @@ def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[Scene
 def _read_networkx(graph: "nx.Graph") -> tuple[list[SceneObject], list[SceneEdge]]:
     check_size(len(graph))
     objects = []
-    for key, fields in graph.nodes(data=True):
+    nodes = {
+        key: {field_name(str(name)): held for name, held in own.items()}
+        for key, own in graph.nodes(data=True)
+    }
+    for (key, fields), box in zip(nodes.items(), read_boxes(nodes, None, "node"), strict=True):
         if {"kind", "label", "owner"} <= fields.keys():
             raise InputError("this graph is from to_networkx, and has nodes for attributes; give its scene")
         try:
-            objects.append(_node_object(key, fields))
+            objects.append(_node_object(key, fields, box))
         except InputError as error:
             raise InputError(f"node {_shown(key)}: {error}") from None
 
@@ -131,15 +138,20 @@ def _read_networkx(graph: "nx.Graph") -> tuple[list[SceneObject], list[SceneEdge
         except InputError as error:
             raise InputError(f"edge {_shown((source, target))}: {error}") from None
         subject, reference = rows[source], rows[target]
+        probability = fields.get("probability", 1.0)
+        if not isinstance(probability, float | Real):
+            raise InputError(f"edge {_shown((source, target))}: its probability is no number")
         if graph.is_directed() and label in _DESCRIBING:
             word = objects[reference].value_of("name") or ""
-            objects[subject] = _with_label(objects[subject], Label(word, 1.0, _DESCRIBING[label]))
+            objects[subject] = _with_label(
+                objects[subject], Label(word, float(probability), _DESCRIBING[label])
+            )
             words.add(reference)
             described.add(subject)
             continue
-        edges.append(SceneEdge(subject, _relation(label), reference))
+        edges.append(SceneEdge(subject, _relation(label), reference, float(probability)))
         if not graph.is_directed():
-            edges.append(SceneEdge(reference, _relation(label), subject))
+            edges.append(SceneEdge(reference, _relation(label), subject, float(probability)))
     linked = {row for edge in edges for row in (edge.subject, edge.reference)}
     return _without(words - described - linked, objects, edges)
 
@@ -152,15 +164,19 @@ def _without(
     return [objects[row] for row in kept], moved
 
 
-def _node_object(key: Hashable, fields: Mapping[Any, Any]) -> SceneObject:
+def _node_object(key: Hashable, fields: Mapping[str, Any], box: Box | None) -> SceneObject:
     """A node that has both a label and a name is called by the first, and the second is one more label."""
     names = [_word(fields[name]) for name in _NODE_NAMES if _is_given(fields.get(name))]
     name, *other_names = dict.fromkeys(names) or [_name_and_number(str(key))[0]]
     labels = [*map(Label, other_names), *_labels(fields.get("attributes"))]
     for field, held in fields.items():
-        if isinstance(held, str) and held.strip() and field not in (*_NODE_NAMES, "attributes", "box"):
+        if RELATION_FIELD.fullmatch(field) and not isinstance(held, int | float | None):
+            raise InputError(f"has {field!r}, but in a graph, relations are edges")
+        if held is True:
+            labels.append(Label(_word(field.removeprefix("is_"))))
+        elif field and field not in _NO_LABELS and isinstance(held, str | list) and is_about_words(held):
             labels += _labels({field: held})
-    return SceneObject({"name": name}, box=_box(fields.get("box")), labels=tuple(labels))
+    return SceneObject({"name": name}, box=box, labels=tuple(labels))
 
 
 def _is_given(field: object) -> bool:
@@ -189,19 +205,6 @@ def _labels(given: object) -> list[Label]:
             except InputError as error:
                 raise InputError(f"the attribute {_shown(name)}: {error}") from None
     return labels
-
-
-def _box(given: Any) -> tuple[float, float, float, float] | None:
-    if given is None:
-        return None
-    problem = InputError(f"'box' must be four numbers: left, top, right and bottom; not {_shown(given)}")
-    try:
-        left, top, right, bottom = map(float, given.split(",") if isinstance(given, str) else given)
-    except (TypeError, ValueError, OverflowError):
-        raise problem from None
-    if not (math.isfinite(left + top + right + bottom) and left <= right and top <= bottom):
-        raise problem
-    return left, top, right, bottom
 
 
 def _name_and_number(given: object) -> tuple[str, str]:

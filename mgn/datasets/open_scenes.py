@@ -1,33 +1,24 @@
 """The labels and edges of open scenes, as scene files hold them."""
 
+import re
 from collections.abc import Container, Iterable
 from typing import Any
 
 import msgspec
 
 from executor.scene import Label, SceneEdge, as_labels
+from mgn.datasets.boxes import BOX_FIELDS
 from mgn.datasets.spelling import Spelling, plain_word
 from mgn.io.decoding import tidy
 from programs.errors import InputError
 
+# Nine of GQA's edges in ten are these. Lists hold them in less room, and graph encoders leave lists out.
+SIDES = ("to the left of", "to the right of")
+RELATION_FIELD = re.compile(r"(\w+_)?(relat(ion|ionship)s?|rels|predicates|triplet?s|links|edges)")
+PROBABILITY_FIELDS = ("probability", "score", "confidence")
+
 _OF_NO_ATTRIBUTE = ("labels", "label", "attributes")
-_COORDINATES = {
-    "x",
-    "y",
-    "z",
-    "w",
-    "h",
-    "width",
-    "height",
-    "x1",
-    "y1",
-    "x2",
-    "y2",
-    "xmin",
-    "ymin",
-    "xmax",
-    "ymax",
-}
+_COORDINATES = BOX_FIELDS | {"z"}
 _Labels = str | list[str] | dict[str, float]
 
 
@@ -49,6 +40,8 @@ def read_labels(
     attributes: dict[str, str] = {}
     labels: list[Label] = []
     for name, held in fields.items():
+        if held is True:  # "sleeping": true
+            name, held = "labels", name.removeprefix("is_").replace("_", " ")
         if name in skipped or (name not in _OF_NO_ATTRIBUTE and not is_about_words(held)):
             continue
         attribute = "" if name in _OF_NO_ATTRIBUTE else name
@@ -90,6 +83,20 @@ def read_edges(records: Any) -> tuple[SceneEdge, ...]:
             raise InputError(f"edge {number}: {error}; an edge has {', '.join(SceneEdge._fields)}") from None
         edges.append(SceneEdge(edge.subject, plain_word(edge.label), edge.reference, edge.probability))
     return tuple(edges)
+
+
+def split_sides(
+    edges: Iterable[tuple[int, str, int, float]], count: int
+) -> tuple[dict[str, Any], tuple[SceneEdge, ...]]:
+    """The certain edges of `SIDES`, as the ``relationships`` of ``count`` objects, and the other edges."""
+    sides: dict[str, list[list[int]]] = {side: [[] for _ in range(count)] for side in SIDES}
+    others = []
+    for subject, label, reference, probability in edges:
+        if label in sides and probability == 1 and 0 <= reference < count:
+            sides[label][reference].append(subject)
+        else:
+            others.append(SceneEdge(subject, label, reference, probability))
+    return {side: tuple(map(tuple, lists)) for side, lists in sides.items()}, tuple(others)
 
 
 def label_fields(labels: Iterable[Label] | None) -> dict[str, object]:

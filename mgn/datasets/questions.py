@@ -9,7 +9,7 @@ from mgn.datasets.clevr.questions import clevr_questions
 from mgn.datasets.closure import is_closure_file
 from mgn.datasets.gqa.factual import HEADER, iter_factual
 from mgn.datasets.gqa.programs import has_gqa_functions
-from mgn.datasets.gqa.questions import iter_gqa, iter_sgl, sgl_files
+from mgn.datasets.gqa.questions import folder_files, iter_gqa, iter_sgl
 from mgn.datasets.records import PhotoSet, Question
 from mgn.datasets.vqa import find_annotations, iter_vqa
 from mgn.datasets.worlds import Worlds, as_worlds
@@ -29,7 +29,7 @@ def read_questions(
     vocabulary: PathLike | None = None,
     annotations: PathLike | None = None,
 ) -> list[Question]:
-    """All questions of a file, or of GQA-SGL's folder, in order.
+    """All questions of a file, or of a folder of GQA's or GQA-SGL's files, in order.
 
     Of several worlds, GQA's programs are read in the first that has their functions, and all others in the
     first. The default is CLEVR's, and then ``gqa``.
@@ -49,8 +49,7 @@ def iter_questions(
     worlds = as_worlds(world)
     world, for_photographs = worlds[0], next(filter(has_gqa_functions, worlds), worlds[0])
     if Path(path).is_dir():
-        for file in sgl_files(path):
-            yield from iter_questions(file, annotations=annotations)
+        yield from _iter_folder(path, worlds, annotations)
         return
     if is_h5(path):
         from mgn.datasets.clevr.h5 import iter_h5
@@ -77,12 +76,29 @@ def iter_questions(
             yield from clevr_questions(records, split, world, is_closure_file(path))
 
 
+def _iter_folder(folder: PathLike, worlds: Worlds, annotations: PathLike | None) -> Iterator[Question]:
+    homes: dict[str, Path] = {}  # of GQA's ids; GQA-SGL's repeat
+    for file in folder_files(folder):
+        for question in iter_questions(file, worlds, annotations=annotations):
+            origin = question.origin
+            if origin is None or origin.dataset == "VQAv2":
+                raise InputError(
+                    f"{folder}: is a folder, and not GQA-SGL's or GQA's; name a file of questions"
+                )
+            if origin.dataset == "GQA" and (home := homes.setdefault(origin.question_id, file)) != file:
+                raise InputError(
+                    f"{folder}: both {home.name} and {file.name} have the question {origin.question_id!r}; "
+                    "name one file, or a folder that holds the parts of one split"
+                )
+            yield question
+
+
 def question_files(
     path: PathLike, vocabulary: PathLike | None = None, annotations: PathLike | None = None
 ) -> list[PathLike]:
     """The files that reading the questions opens, which no output may replace."""
     if Path(path).is_dir():
-        return list(sgl_files(path))
+        return list(folder_files(path))
     if not is_h5(path):
         return [path, answers] if (answers := annotations or find_annotations(path)) else [path]
     from mgn.datasets.clevr.h5 import find_vocabulary

@@ -1,14 +1,16 @@
 """A question, whatever file it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mgn.datasets.spelling import bare_answer
 from mgn.datasets.votes import credit_by_votes, credits_by_votes
 from programs.errors import InputError
 from programs.program import Program
 
 PhotoSet = Literal["GQA", "GQA-SGL", "VQAv2"]
+ID_FIELDS = ("question_id", "qid", "id", "uid", "uuid")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,7 @@ class Origin:
     question_id: str  # to the letter: GQA's may start with 0
     type: str | None = None  # the kind by which the set reports its accuracy
     votes: tuple[str, ...] = ()  # the answers of VQAv2's ten people
+    balanced: bool = True  # GQA's accuracy counts only these
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +57,22 @@ class Question:
 
     def credit(self, answer: str | None) -> float:
         """What ``answer`` earns by the rules of the question's set."""
-        if answer is not None and self.origin and self.origin.votes:
-            return credit_by_votes(answer, self.origin.votes)
-        return int(answer is not None and answer == self.answer)
+        if answer is None:
+            return 0
+        if self.origin and self.origin.votes:
+            return max(credit_by_votes(given, self.origin.votes) for given in (answer, bare_answer(answer)))
+        return int(
+            answer == self.answer
+            or (self.answer is not None and bare_answer(answer) == bare_answer(self.answer))
+        )
+
+    @property
+    def id(self) -> str | None:
+        """The file's own id for it, to the letter."""
+        if self.origin:
+            return self.origin.question_id
+        fields = dict(self.other_fields)
+        return next((fields[name] for name in ID_FIELDS if name in fields), None)
 
     @property
     def label(self) -> str:
@@ -78,3 +94,14 @@ class Question:
         template, _, index = (self.family or "").rpartition("/")
         numbered = index.isdecimal() and len(index) < 19
         return (template or None, int(index)) if numbered else (self.family, None)
+
+
+def unused_fields(questions: Iterable[Question]) -> tuple[str, ...]:
+    """The names of the further fields that give neither a question's id nor its image."""
+    names = (
+        name
+        for question in questions
+        for name, value in question.other_fields
+        if name not in ("", "image_id") and value not in (question.id, question.image_filename)
+    )
+    return tuple(dict.fromkeys(names))

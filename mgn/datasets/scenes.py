@@ -65,6 +65,12 @@ class Scenes(Mapping[int, Scene]):
         if not name and index is None and len(self) == 1:
             return next(iter(self.values()))
         scene = None if index is None else self._by_index.get(index)
+        if (
+            not name
+            and not (scene and scene.image_index == index)
+            and len(named := self._named(str(index))) == 1
+        ):
+            return named[0]  # among ids that are not all numbers
         sample = scene or next(iter(self.values()), None)
         if sample and sample.split and question.split and sample.split.lower() != question.split.lower():
             raise InputError(

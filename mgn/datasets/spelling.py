@@ -10,6 +10,7 @@ from programs.world import World
 Answer = bool | int | float | str | None  # as a file may have it
 
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
+_QUOTED = re.compile(r"[\"'`“‘„](.+)[\"'`”’“]")
 NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
@@ -18,7 +19,7 @@ class Spelling:
 
     def __init__(self, world: World) -> None:
         self._values: dict[str, dict[str, str]] = {}
-        self._answers = {"true": "yes", "false": "no", "yes": "yes", "no": "no"}
+        self._answers = {"yes": "yes", "no": "no"}
         self._answers |= {word: str(number) for number, word in enumerate(NUMBER_WORDS)}
         for attribute, values in world.attributes.items():
             words = {
@@ -33,7 +34,7 @@ class Spelling:
         return set(self._answers.values())
 
     def answer(self, answer: Answer) -> str | None:
-        text = "" if answer is None else plain_word(answer)
+        text = "" if answer is None else bare_answer(answer)
         if text in self._answers:
             return self._answers[text]
         number = _WHOLE_NUMBER.fullmatch(text)
@@ -68,6 +69,14 @@ def plain(text: str) -> str:
 def plain_word(word: object) -> str:
     """Plain text in lower case, with single spaces and no full stop."""
     return " ".join(plain(str(word)).lower().removesuffix(".").split())
+
+
+def bare_answer(answer: object) -> str:
+    """Without what makes no answer wrong: letter case, quotes around it, a full stop. ``true`` is yes."""
+    text = plain_word(answer)
+    if quoted := _QUOTED.fullmatch(text):
+        text = plain_word(quoted[1])
+    return {"true": "yes", "false": "no"}.get(text, text)
 
 
 def interned(word: str | int | None) -> str | None:

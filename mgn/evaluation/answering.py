@@ -1,6 +1,6 @@
 """Putting a file's questions to a reasoner, a few thousand at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from mgn.datasets.given_scenes import ScenesLike, as_scenes
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
+from mgn.io.image_names import best_placed, folders_of, image_key
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
 from mgn.perception.pipeline import Perception, perception_of
@@ -106,6 +107,23 @@ def chunks(questions: Iterable[Question]) -> Iterator[list[Question]]:
         yield chunk
 
 
+class ImageJoins:
+    """Refuses a scene or a picture called 1.png, if both day/1.png and night/1.png find it."""
+
+    def __init__(self) -> None:
+        self._names: dict[Hashable, str] = {}
+
+    def add(self, question: Question, found: Hashable, source: PathLike) -> None:
+        name = question.image_filename or ""
+        if (earlier := self._names.get(found)) == name or not folders_of(name):
+            return
+        if earlier and not best_placed(name, [earlier]):
+            raise InputError(
+                f"{source}: has one image for both {earlier} and {name}; give it the questions' folders"
+            )
+        self._names[found] = name
+
+
 def check_pairing(
     questions: Iterable[Question],
     scenes: Scenes | None,
@@ -119,15 +137,18 @@ def check_pairing(
     """
     folder = None if images is None else ImageFolder(images)
     count = tried = failed = 0
+    joins = ImageJoins()
     for question in questions:
         count += 1
         if folder:
-            folder.for_question(question)
+            joins.add(question, folder.for_question(question), folder.folder)
         if regions is not None:
             regions.for_question(question)
+            joins.add(question, image_key(question.image_filename or ""), regions.folder)
         if scenes is None:
             continue
         scene = scenes.for_question(question)
+        joins.add(question, id(scene), scenes.source)
         if question.program and question.answer and tried < _PAIRING_SAMPLE and not _may_be_misread(scene):
             tried += 1
             try:

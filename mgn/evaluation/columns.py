@@ -32,7 +32,7 @@ _WORDS = re.compile(r"(?<![\w.:/-])\w+(?![\w:/-]|\.\w)")  # and no part of a dec
 _NEARLY_ALL = 0.95
 _EXPLAINED = {
     *("question", "question_index", "image_index", "image_filename", "split", "answer"),
-    *("error", "confidence", "unknown_words", "corrections", "warning"),
+    *("question_id", "error", "confidence", "unknown_words", "corrections", "warning"),
 }
 
 
@@ -42,13 +42,14 @@ class Join(NamedTuple):
     column: str
     keys: Sequence[str]
     given: Sequence[str | None]
+    by_position: bool  # whether the keys are the questions' indices, for want of ids
 
 
 def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | None) -> Join | None:
     """None for a file that is in the questions' order, which a ``column`` of "" declares."""
     if column == "":
         return None
-    filled = [name for name in _names(rows) if any(_key(row.get(name)) for row in rows)]
+    filled = [name for name in column_names(rows) if any(_key(row.get(name)) for row in rows)]
     if column is not None:
         column = _named(column, filled)
     theirs = _own_keys(questions)
@@ -57,8 +58,16 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
 
     def join(name: str) -> Join:
         keys = indices if name == "question_index" else theirs.get(name) or [*own_ids, indices][0]
-        return Join(name, keys, [_key(row.get(name)) for row in rows])
+        return Join(name, keys, [_key(row.get(name)) for row in rows], keys is indices)
 
+    if column is None and "question_id" in filled and "question_index" in filled:
+        both = join("question_id")  # ids stay true in a part of the questions, and positions do not
+        if (
+            not both.by_position
+            and len(set(both.keys)) == len(questions)
+            and set(both.keys) & set(both.given)
+        ):
+            return both
     if chosen := column or next((name for name in ("question_index", "question_id") if name in filled), None):
         return join(chosen)
     distinct = [name for name in filled if len({_key(row.get(name)) for row in rows} - {None}) == len(rows)]
@@ -100,7 +109,7 @@ def find_answers(
     joined_on: str | None,
 ) -> str:
     """``truths`` has the stored answer to each row's question."""
-    names = _names(rows)
+    names = column_names(rows)
     if column is not None:
         return _named(column, names)
     cells = {name: [row.get(name) for row in rows] for name in names if name != joined_on}
@@ -152,7 +161,7 @@ def _marks_right_ones(
     return flags == list(map(eq, answers, truths))
 
 
-def _names(rows: Sequence[Row]) -> list[str]:
+def column_names(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row))
 
 

@@ -83,7 +83,7 @@ def write_mistakes(
 ) -> None:
     """JSON Lines or a table: each wrong prediction, with its cause, its question and what was expected."""
     with open_output(path, inputs) as file:
-        write = record_writer(file, path, (*_FIELDS, *FIELDS))
+        write = record_writer(file, path, (*_FIELDS, *FIELDS, "question_id"))
         for mistake in mistakes:
             question = mistake.answered.question
             record: dict[str, object] = {

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +18,7 @@ from mgn import __version__
 from mgn.datasets.clevr.scenes import read_scenes, scene_files
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.questions import iter_questions, question_files
-from mgn.datasets.records import Question
+from mgn.datasets.records import Question, unused_fields
 from mgn.datasets.region_store import INDEX, ROWS, RegionStore
 from mgn.evaluation.answering import (
     Answered,
@@ -49,6 +49,8 @@ class PredictedFile:
     questions: int
     unanswered: int
     resumed: int  # questions that an earlier, stopped run had done
+    warned: int = 0  # answers that come with a warning
+    unused: tuple[str, ...] = ()  # the fields of the questions that played no part
 
 
 def predict_file(
@@ -101,7 +103,7 @@ def predict_file(
 
     def stamp(question: Question) -> str:
         image = image_stamp(folder.for_question(question)) if folder else ""
-        asked = question.question, question.label, question.image_index, question.split
+        asked = question.question, question.label, question.image_index, question.split, question.id
         return f"{run} {asked!r} {image}"
 
     def answer(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
@@ -118,12 +120,14 @@ def predict_file(
     ):
         # A first pass finds a missing scene now, not after an hour.
         asked = iter_questions(questions, worlds_for(given, worlds), vocabulary)
-        total = check_pairing(_copying(asked, copy, processes.start), known, images, store)
+        first = list(islice(asked, 1))
+        total = check_pairing(_copying(chain(first, asked), copy, processes.start), known, images, store)
         copy.seek(0)
         bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)
         resumed = journal.complete(map(msgspec.json.Decoder(Question).decode, copy), stamp, answer, bar)
         copy.close()  # the output needs its room
-        return PredictedFile(*write_prediction_records(out, journal.results()), resumed)
+        count, unanswered, warned = write_prediction_records(out, journal.results())
+        return PredictedFile(count, unanswered, resumed, warned, unused_fields(first))
 
 
 def _records(reasoner: Reasoner, share: list[tuple[Question, Scene]]) -> list[dict[str, object]]:

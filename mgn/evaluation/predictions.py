@@ -2,21 +2,33 @@
 
 import math
 import re
+import warnings
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
 import msgspec
 
 from mgn.datasets.records import Question
-from mgn.datasets.spelling import Answer, Spelling
+from mgn.datasets.spelling import Answer, Spelling, bare_answer
 from mgn.evaluation.answering import Answered
-from mgn.evaluation.columns import PREDICTED, Join, find_answers, find_join
-from mgn.io.decoding import Placed, Schema, field_name, is_table, json_records, named_fields, open_text
+from mgn.evaluation.columns import PREDICTED, Join, column_names, find_answers, find_join
+from mgn.io.decoding import (
+    Placed,
+    Schema,
+    decode_by_id,
+    decode_json,
+    field_name,
+    is_table,
+    json_records,
+    named_fields,
+    open_text,
+)
 from mgn.io.encoding import format_suffix, open_output, record_writer
 from mgn.io.image_names import best_placed, image_key
 from mgn.io.output import PathLike
-from mgn.io.tables import number, table_records
+from mgn.io.tables import are_serial, number, table_records
 from mgn.reasoners.interface import Prediction
 from programs.clevr import CLEVR
 from programs.errors import InputError, ProgramError
@@ -34,30 +46,40 @@ FIELDS = (
     "warning",
 )
 NO_ANSWER = "<UNK>"  # in the hand-in format, where a blank line could shift the others
+_WARNINGS_SHOWN = 10
 
 
 def write_predictions(
     path: PathLike, answers: Iterable[Answered], inputs: Iterable[PathLike | None] = ()
 ) -> tuple[int, int]:
     """Write JSON Lines, a table, or to ``.txt`` one answer a line. Counts all, and those without one."""
-    return write_prediction_records(path, map(prediction_record, answers), inputs)
+    return write_prediction_records(path, map(prediction_record, answers), inputs)[:2]
 
 
 def write_prediction_records(
     path: PathLike, records: Iterable[dict[str, object]], inputs: Iterable[PathLike | None] = ()
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
+    """Counts all, those without an answer, and those with a warning."""
     hand_in = format_suffix(path) == ".txt"
-    lines = unanswered = 0
+    lines = unanswered = warned = 0
     with open_output(path, inputs) as file:
-        write = record_writer(file, path, FIELDS)
-        for record in records:
-            if hand_in:
-                file.write(f"{record['answer'] or NO_ANSWER}\n".encode())
-            else:
-                write(record)
+        first = list(islice(records := iter(records), 1))
+        has_ids = any("question_id" in record for record in first)
+        write = record_writer(file, path, (*FIELDS, "question_id") if has_ids else FIELDS)
+        for record in chain(first, records):
             lines += 1
             unanswered += record["answer"] is None
-    return lines, unanswered
+            warned += "warning" in record
+            if not hand_in:
+                write(record)
+                continue
+            file.write(f"{record['answer'] or NO_ANSWER}\n".encode())
+            if "warning" in record and warned <= _WARNINGS_SHOWN:  # the file has no place for it
+                warnings.warn(f"{path}: line {lines}: {record['warning']}", stacklevel=2)
+    if hand_in and warned > _WARNINGS_SHOWN:
+        more = warned - _WARNINGS_SHOWN
+        warnings.warn(f"{path}: {more:,} more answers have a warning; .csv and .jsonl hold all", stacklevel=2)
+    return lines, unanswered, warned
 
 
 def prediction_record(item: Answered) -> dict[str, object]:
@@ -67,6 +89,7 @@ def prediction_record(item: Answered) -> dict[str, object]:
         "unknown_words": prediction.unknown_words or None,
         "corrections": prediction.corrections or None,
         "warning": prediction.warning,
+        "question_id": item.question.id,
     }
     return {
         "question_index": item.question.question_index,
@@ -93,13 +116,15 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True):
 _SCHEMA = Schema(_Record)
 # The first of these that a file has counts: beside a predicted one, "program" is the stored one.
 _PROGRAMS = ("predicted_program", "pred_program", "program_pred", "model_program", "program")
-_SEVERAL_CELLS = re.compile(r"[\t,;|]|\d:? +\w")
+_SEVERAL_CELLS = re.compile(r"[\t,;|]|^\d+[:.)]? +\S")
+_NUMBERED_LINE = re.compile(r"(\d+)[.)]\s+(.+)")
 
 
 class PredictionFile(NamedTuple):
     predictions: list[Prediction]  # one for each question
     answer_column: str
     id_column: str | None  # None if it was read in order
+    unused: list[str]  # the other columns
 
 
 def read_predictions(
@@ -130,8 +155,10 @@ def read_prediction_file(
         placed = [(place, named_fields(raw, place)) for place, raw in _placed(text, path, answer_column)]
         rows = [row for _, row in placed]
         join = find_join(rows, questions, id_column)
-        if official and join is None and id_column is None:
+        if official and join is None and id_column is None and format_suffix(path) != ".txt":
             raise InputError("each prediction needs a questionId or a question_id")
+        if join:
+            _check_counting(join, is_settled=id_column is not None or "question" in rows[0])
         joined = _joined(join, len(rows), questions)
         used = [
             (rows[row], one.answer) for row, one in zip(joined, questions, strict=True) if row is not None
@@ -150,7 +177,18 @@ def read_prediction_file(
         missing if row is None else _prediction(records[row], None if official else spelling, world)
         for row in joined
     ]
-    return PredictionFile(predictions, column, join and join.column)
+    known = {
+        column,
+        program,
+        join and join.column,
+        "",
+        "question_index",
+        "question_id",
+        *_Record.__struct_fields__,
+    }
+    known -= {"answer", "program"} - {column, program}
+    unused = [name for name in column_names(rows) if name not in known]
+    return PredictionFile(predictions, column, join and join.column, unused)
 
 
 def _chosen(row: dict[str, Any], answer: str, program: str) -> dict[str, Any]:
@@ -163,14 +201,53 @@ def _chosen(row: dict[str, Any], answer: str, program: str) -> dict[str, Any]:
 
 
 def _placed(text: TextIO, path: PathLike, answer_column: str | None) -> Iterable[Placed]:
+    names = field_name(answer_column or "answer"), "question_index", "question_id", *PREDICTED, "answer"
     if not is_table(text, path):
-        return json_records(text, path, "predictions")[1]
+        return _json_rows(list(json_records(text, path, "predictions")[1]), names)
     if format_suffix(path) == ".txt":
         lines = list(filter(None, map(str.strip, text)))
-        if not any(map(_SEVERAL_CELLS.search, lines[:1])):  # spreadsheets save tables as .txt too
+        numbered = [found for line in lines if (found := _NUMBERED_LINE.fullmatch(line))]
+        if len(numbered) == len(lines) and are_serial([found[1] for found in numbered]):
+            return (("", {"answer": found[2]}) for found in numbered)
+        several = sum(bool(_SEVERAL_CELLS.search(line)) for line in lines)
+        if lines and 2 * several <= len(lines) and field_name(lines[0]) not in names:  # else a table
             return (("", {"answer": line}) for line in lines)
-    names = field_name(answer_column or "answer"), "question_index", "question_id", *PREDICTED, "answer"
+        text.seek(0)
     return table_records(text, names, ("question_index", "answer"))
+
+
+def _json_rows(records: list[Placed], names: Sequence[str]) -> list[Placed]:
+    """A record may be a bare answer, and a lone one may map the questions' ids to such records."""
+
+    def fields(raw: Any) -> dict[str, Any]:
+        held = decode_json(raw)
+        return held if isinstance(held, dict) else {"answer": held}
+
+    if len(records) == 1 and not named_fields(fields(records[0][1]), "").keys() & set(names):
+        listed = decode_by_id(records[0][1], "predictions").items()
+        return [(f"id {key!r}", {"question_id": key} | fields(raw)) for key, raw in listed]
+    return [(place, fields(raw) if isinstance(raw, msgspec.Raw) else raw) for place, raw in records]
+
+
+def _check_counting(join: Join, is_settled: bool) -> None:
+    """Refuse numbers that may count from 1 where the questions' count from 0, or the other way round.
+
+    Args:
+        is_settled: whether the user named the column, or the questions' texts will show a wrong join.
+    """
+    if not all(key and key.isdecimal() and len(key) < 19 for key in chain(join.keys, join.given)):
+        return
+    ours, theirs = ({int(str(key)) for key in keys} for keys in (join.keys, join.given))
+    first, shift = min(ours), min(theirs) - min(ours)
+    if abs(shift) == 1 and not theirs <= ours and {number - shift for number in theirs} <= ours:
+        raise InputError(f"its {join.column} counts from {first + shift}, but the questions' from {first}")
+    # Our own files, under question_index, may be any part of the whole.
+    may_be_shifted = first == 0 < shift and (shift == 1 or join.column != "question_index")
+    if may_be_shifted and join.by_position and not is_settled:
+        raise InputError(
+            f"its {join.column} has no 0, so it may count from 1, but the questions' counts from 0; "
+            f"renumber it, or confirm it with --id-column {join.column}"
+        )
 
 
 def _joined(join: Join | None, rows: int, questions: Sequence[Question]) -> Sequence[int | None]:
@@ -185,9 +262,6 @@ def _joined(join: Join | None, rows: int, questions: Sequence[Question]) -> Sequ
     if None in by_key:
         raise InputError(f"{len(by_key[None])} of its predictions have no {join.column}")
     asked = Counter(join.keys)
-    if all(map(str.isdecimal, asked)) and by_key.keys() == {str(int(key) + 1) for key in asked}:
-        first = min(map(int, asked))
-        raise InputError(f"its {join.column} counts from {first + 1}, but the questions' from {first}")
     if join.column != "question_index" and len(asked) < len(join.keys) and questions[0].origin:
         raise InputError("has only ids, which repeat among these questions; score one file at a time")
     for key, wanted in asked.items():
@@ -225,7 +299,8 @@ def _prediction(record: _Record, spelling: Spelling | None, world: World) -> Pre
         program = parse_program(record.program, world) if record.program and spelling else None
     except ProgramError as problem:  # a system's own mistake, and no fault of its file
         error = error or f"program: {problem}"
-    given = "" if record.answer is None else str(record.answer).strip()
+    written = bare_answer(record.answer) if isinstance(record.answer, bool) else record.answer
+    given = "" if written is None else str(written).strip()
     answer = spelling.answer(record.answer) if spelling else given or None
     answer = None if given.upper() == NO_ANSWER else answer
     confidence = record.confidence if math.isfinite(record.confidence or 0) else None

@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
@@ -18,6 +19,7 @@ from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import Answered, check_pairing, perception_for, predict, worlds_for
 from mgn.evaluation.grounding import grounding_accuracy
 from mgn.evaluation.mistakes import Cause, Mistake, find_cause
+from mgn.io.image_names import image_key
 from mgn.io.output import PathLike
 from mgn.perception.example import Example
 from mgn.perception.image_parser import PHOTO_PARSER
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from mgn.datasets.region_store import RegionStore
     from mgn.evaluation.parsing import ParserScore
 
+TRAINED_ON, NOT_TRAINED_ON, UNBALANCED = "on training images", "on other images", "not balanced"
 _KEPT_SHARES = (1.0, 0.99, 0.95, 0.9, 0.8, 0.5)
 _LENGTH_STEP = 5
 
@@ -51,6 +54,8 @@ class Evaluation:
         parser: the image parser's score, given both images and gold scenes.
         zero_shot: false if the reasoner says so of itself, as a tuned model does.
         grounding: kind of mention → how often Φ has its object; see `grounding_accuracy`.
+        parts: GQA's binary and open questions; those on images that were trained on, and on others; and
+            those that are not balanced, which as in GQA's own script no other figure counts.
     """
 
     accuracy: Accuracy
@@ -68,6 +73,7 @@ class Evaluation:
     zero_shot: bool = True
     dataset: str | None = None
     grounding: dict[str, Accuracy] = field(default_factory=dict)
+    parts: dict[str, Accuracy] = field(default_factory=dict)
 
     @property
     def causes(self) -> dict[Cause, int]:
@@ -85,12 +91,14 @@ def evaluate(
     world: World | None = None,
     progress: bool = False,
     parser: ParserLike = None,
+    trained_on: Container[str] = (),
 ) -> Evaluation:
     """Score a reasoner, or one prediction for each question (of ``world``, by default the scenes').
 
     With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
     to tell a wrong scene from a wrong program. Stored ``regions`` take the place of images.
-    For ``parser`` and the forms of ``scenes``, see `predict`.
+    For ``parser`` and the forms of ``scenes``, see `predict`. Questions on the photographs whose ids are
+    in ``trained_on`` also get a figure of their own.
     """
     check_reasoner(system)
     if not questions:
@@ -125,6 +133,15 @@ def evaluate(
         of_photographs = getattr(perception.parser, "kind", None) == PHOTO_PARSER
         parsed = source == "pixels" and perception.detector is None and not of_photographs
 
+    counted = [not question.origin or question.origin.balanced for question in questions]
+    unbalanced = [item for item, counts in zip(items, counted, strict=True) if not counts and any(counted)]
+    if unbalanced:
+        items, gold = list(compress(items, counted)), list(compress(gold, counted))
+    parts = _grouped(items, _gqa_answer_type)
+    by_image = _grouped(items, lambda question: _image_use(question, trained_on))
+    parts |= by_image if TRAINED_ON in by_image else {}
+    parts |= _grouped(unbalanced, lambda _: UNBALANCED)
+
     seen = [(item.example, scene) for item, scene in zip(items, gold, strict=True) if item.example and scene]
     return Evaluation(
         accuracy=Accuracy.of(item.credit for item in items),
@@ -148,6 +165,7 @@ def evaluate(
         grounding=grounding_accuracy(
             zip(items, filter(None, gold), strict=True) if source == "gold scenes" else ()
         ),
+        parts=parts,
     )
 
 
@@ -184,6 +202,19 @@ def question_type(question: Question, world: World = CLEVR) -> str:
         return "number"
     attributes = {} if question.origin else world.attributes
     return next((name for name, values in attributes.items() if question.answer in values), "other")
+
+
+def _gqa_answer_type(question: Question) -> str | None:
+    """As in GQA's script, every structural type but "query" is binary."""
+    if not (question.origin and question.origin.type) or question.origin.dataset == "VQAv2":
+        return None
+    return "open" if question.origin.type == "query" else "binary"
+
+
+def _image_use(question: Question, trained_on: Container[str]) -> str:
+    """Only GQA's ids are known to mean one image everywhere."""
+    is_gqa = question.origin and question.origin.dataset != "VQAv2"
+    return TRAINED_ON if is_gqa and image_key(question.image_filename or "") in trained_on else NOT_TRAINED_ON
 
 
 def _program_accuracy(items: list[Answered], same: Callable[[Program, Program], bool]) -> Accuracy | None:

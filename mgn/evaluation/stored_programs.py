@@ -12,7 +12,7 @@ from mgn.datasets.given_scenes import ScenesLike, as_scenes
 from mgn.datasets.questions import iter_questions, question_files
 from mgn.datasets.records import Question
 from mgn.datasets.worlds import Worlds, as_worlds
-from mgn.evaluation.answering import CHUNK, Answered, refuse_if_most_fail
+from mgn.evaluation.answering import CHUNK, Answered, ImageJoins, refuse_if_most_fail
 from mgn.evaluation.predictions import write_predictions
 from mgn.io.output import PathLike
 from mgn.reasoners.interface import Prediction
@@ -49,9 +49,11 @@ def execute_questions(
     scenes = as_scenes(scenes, world)
     world = common_world(scenes.values(), as_worlds(world))
     tried = failed = 0
-    remaining = iter(questions)
+    remaining, joins = iter(questions), ImageJoins()
     while chunk := list(islice(remaining, CHUNK)):
         chosen = [scenes.for_question(question) for question in chunk]
+        for question, scene in zip(chunk, chosen, strict=True):
+            joins.add(question, id(scene), scenes.source)
         answers = pack([question.program for question in chunk], chosen, world).run().answers
         results = list(zip(chunk, chosen, answers, strict=True))
         unsure = [answer for q, scene, answer in results if q.program and q.answer and _by_index(q, scene)]

@@ -6,9 +6,9 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Generic, TextIO, TypeVar
 
@@ -64,18 +64,41 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
+class Id:
+    """A key of a JSON object. No two are equal, so that a key which occurs twice is not lost."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+def by_id(entries: Iterable[tuple[Id, R]], what: str) -> dict[str, R]:
+    found: dict[str, R] = {}
+    for key, entry in entries:
+        if key.text in found:
+            raise InputError(f"two {what} have the id {key.text[:60]!r}")
+        found[key.text] = entry
+    return found
+
+
 def decode_json(data: Any, schema: Any = Any, strict: bool = True) -> Any:
     """Python writes NaN and Infinity, which JSON lacks. They are read as null."""
+    decode = partial(msgspec.json.decode, type=schema, strict=strict, dec_hook=lambda _, text: Id(text))
     try:
-        return msgspec.json.decode(data, type=schema, strict=strict)
+        return decode(data)
     except msgspec.ValidationError:
         raise
     except msgspec.DecodeError:
         raw = data.encode() if isinstance(data, str) else bytes(data)
         if b"NaN" not in raw and b"Infinity" not in raw:
             raise
-    mended = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", raw)
-    return msgspec.json.decode(mended, type=schema, strict=strict)
+    return decode(_STRING_OR_NAN.sub(lambda found: found[1] or b"null", raw))
+
+
+def decode_by_id(data: Any, what: str) -> dict[str, msgspec.Raw]:
+    """The values of a JSON object whose keys are the ids of ``what``."""
+    return by_id(decode_json(data, dict[Id, msgspec.Raw]).items(), what)
 
 
 def is_table(text: TextIO, path: PathLike) -> bool:

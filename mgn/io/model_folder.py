@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parent.parent / "models"
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
+TRAINED_IMAGES = "trained_images.txt"
 
 REMEDY = "copy or train the model again"
 _LARGEST_SETTING = 2**20
@@ -126,6 +127,15 @@ def model_files(folder: Path) -> list[Path]:
     if base not in [weights.parent.name for weights in SHIPPED.glob(f"*/{WEIGHTS}")]:
         raise InputError(f"{folder / CONFIG}: its base is no shipped model; {REMEDY}")
     return [folder / CONFIG, SHIPPED / base / CONFIG, SHIPPED / base / WEIGHTS]
+
+
+def trained_images(folder: Path) -> set[str]:
+    """The ids of the photographs that the model learned from, if its weights have such a list beside them."""
+    listing = model_files(folder)[-1].with_name(TRAINED_IMAGES)
+    if not listing.is_file():
+        return set()
+    with open_text(listing) as text:
+        return set(text.read().split())
 
 
 def _stored(folder: Path) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class Table:
 
     def _is_row(self, line: str) -> bool:
         """Among rows, "#East Wing,Lab" is one too, and "# seen once, in May" is not."""
-        return self.separator != " " and self.separator in line and line.lstrip()[1] not in " #%"
+        return self.separator != " " and self.separator in line and line.lstrip()[1:2] not in " #%"
 
 
 def cell_text(cell: str) -> str:

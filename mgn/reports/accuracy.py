@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from mgn.evaluation.accuracy import Accuracy
-from mgn.evaluation.scoring import Evaluation
+from mgn.evaluation.scoring import NOT_TRAINED_ON, TRAINED_ON, UNBALANCED, Evaluation
 from mgn.reports.table import format_table
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _COLUMNS = ("right", "of", "accuracy %", "95% interval")
 def format_evaluation(result: Evaluation) -> str:
     """The details first and the summary last, where a terminal leaves it in view."""
     groups = {"family": result.by_family, "program steps": result.by_length, "question type": result.by_type}
-    groups["Φ on a mention by"] = result.grounding
+    groups |= {"Φ on a mention by": result.grounding, "questions": result.parts}
     parts = [accuracy_table(title, rows) for title, rows in groups.items() if rows]
     total = result.accuracy.total
     if len(result.by_confidence) > 1:
@@ -33,6 +33,11 @@ def format_evaluation(result: Evaluation) -> str:
     summary = [f"{total:,}{kind} questions, from {result.source}; {result.unanswered:,} got no answer."]
     if not result.zero_shot:
         summary.append("Not zero-shot: the model was tuned, or trained on generated questions.")
+    if left_out := result.parts.get(UNBALANCED):
+        summary.append(f"As in GQA's own script, {left_out.total:,} more are not balanced, and stand apart.")
+    if seen := result.parts.get(TRAINED_ON):
+        others = result.parts.get(NOT_TRAINED_ON, "there is no question")
+        summary.append(f"{seen.total:,} are on images that the model trained on. On other images: {others}")
     if result.parser:
         summary.append(format_parser_score(result.parser))
     if result.programs:
@@ -63,7 +68,7 @@ def _cells(accuracy: Accuracy) -> tuple[object, ...]:
 
 def evaluation_json(result: Evaluation) -> dict[str, object]:
     groups = {"by_type": result.by_type, "by_family": result.by_family, "by_length": result.by_length}
-    groups["grounding"] = result.grounding
+    groups |= {"grounding": result.grounding, "parts": result.parts}
     return {
         **result.accuracy.to_json(),
         "dataset": result.dataset,

@@ -37,7 +37,7 @@ def test_programs_run_on_triples_without_a_world():
 
 def test_sides_are_held_as_in_gqas_scenes():
     scene = mgn.load_scene([("cat", "to the left of", "dog")] * 2)
-    assert scene.relationships["to the left of"] == [[], [0]] and scene.edges == ()
+    assert scene.relationships["to the left of"] == ((), (0,)) and scene.edges == ()
 
 
 def test_a_graph_gives_names_labels_and_boxes():

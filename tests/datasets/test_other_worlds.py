@@ -14,7 +14,7 @@ STREET = {
             "labels": ["double decker"],
             "color": {"red": 0.9, "orange": "0.1"},
             "id": 7,
-            "bbox": {"x": 0.6, "y": 0.9},
+            "centre": {"x": 0.6, "y": 0.9},
         },
         {"attributes": ["wet", "gray"], "name": "road", "box": [0, 0, 9, 9], "parts": {"lane": {"n": 2}}},
     ],

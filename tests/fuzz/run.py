@@ -27,7 +27,7 @@ import click
 
 from tests.fuzz.mutation import mutate
 
-TARGETS = ["program_text", "questions", "graphs", "model_folders", "networks", "other_files"]
+TARGETS = ["program_text", "questions", "graphs", "model_folders", "networks", "scene_files", "other_files"]
 PACKAGES = ["mgn", "parsers", "executor", "programs"]
 ROOT = Path(__file__).parents[2]
 HANG = 10  # CPU seconds on one input

@@ -43,6 +43,7 @@ def command(
     from mgn.evaluation.mistakes import write_mistakes
     from mgn.evaluation.predictions import read_prediction_file
     from mgn.evaluation.scoring import evaluate
+    from mgn.io.tables import not_used
     from mgn.reasoners.interface import worlds_of
     from mgn.reports.accuracy import evaluation_json, format_evaluation
 
@@ -55,11 +56,11 @@ def command(
             raise click.UsageError("--predictions takes the place of --model and --parser")
         asked, scenes, known = files.read(named_worlds(world))
         questions = list(asked)
-        answers, column, joined_on = read_prediction_file(
+        answers, column, joined_on, unused = read_prediction_file(
             predictions, questions, known, answer_column, id_column
         )
         how = "in order" if joined_on is None else f"on {joined_on!r}"
-        click.echo(f"Scoring the column {column!r}, joined {how}.", err=True)
+        click.echo(f"Scoring the column {column!r}, joined {how}{not_used(unused)}.", err=True)
         result = evaluate(answers, questions, scenes, world=known)
     else:
         if world:
@@ -71,7 +72,16 @@ def command(
         asked, scenes, _ = files.read(worlds_of(reasoner))
         questions, regions = list(asked), files.read_regions()
         result = evaluate(
-            reasoner, questions, scenes, files.images, regions=regions, parser=scene_parser, progress=True
+            reasoner,
+            questions,
+            scenes,
+            files.images,
+            regions=regions,
+            parser=scene_parser,
+            progress=True,
+            trained_on=_trained_on(
+                model, parser, bool(files.images) and not getattr(reasoner, "detector", None)
+            ),
         )
     if as_json:
         options.print_json(evaluation_json(result))
@@ -79,6 +89,19 @@ def command(
         click.echo(format_evaluation(result))
     if mistakes:
         write_mistakes(mistakes, result.mistakes, [*files.paths, predictions, world])
+
+
+def _trained_on(model: str | None, parser: str | None, parses_images: bool) -> set[str]:
+    from mgn.io.model_folder import find_model, trained_images
+    from mgn.perception.image_parser import PHOTO_PARSER
+    from mgn.reasoners.loading import model_folder
+
+    images = trained_images(model_folder(model))
+    if parses_images:
+        # A folder of the hub's models stands for the shipped parser.
+        is_own = parser is not None and Path(parser, "config.json").is_file()
+        images |= trained_images(find_model(parser if parser and is_own else PHOTO_PARSER))
+    return images
 
 
 def _score_parser(files: Files, parser: str | None, device: str, as_json: bool) -> None:

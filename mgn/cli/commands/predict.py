@@ -64,4 +64,5 @@ def command(
     )
     if written.resumed:
         click.echo(f"Went on after {written.resumed:,} questions of a stopped run.", err=True)
-    question_options.print_written(written.questions, written.unanswered, out, as_json)
+    question_options.print_unused(questions, written.unused)
+    question_options.print_written(written.questions, written.unanswered, out, as_json, written.warned)

@@ -91,4 +91,5 @@ def _record(question: Question) -> dict[str, object]:
         "test_only": question.test_only or None,
         "generated": question.generated or None,
     }
-    return {name: value for name, value in fields.items() if value is not None}
+    others = {name: value for name, value in question.other_fields if name}
+    return others | {name: value for name, value in fields.items() if value is not None}

@@ -1,5 +1,6 @@
 """Question records, as CLEVR's release and its generator write them."""
 
+import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
@@ -48,6 +49,10 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 _SCHEMA = Schema(_Record)
+_OF_CLEVR = re.compile(
+    r"(scene|unique|union|intersect|count|exist|relate|(less|greater)_than)\b|<|\d"
+    r"|(filter|query|same|equal)_(color|shape|size|material|integer|object)\b"
+)
 _INPUTS = attrgetter("inputs")
 
 
@@ -64,10 +69,10 @@ def clevr_questions(
         program = program_error = None
         try:
             program = programs.read(record.program) if record.program else None
-        except UnknownFunctionError as error:
-            program_error = f"program: {error}"
         except ProgramError as error:
-            raise InputError(f"{place}: program: {error}") from None
+            if not (isinstance(error, UnknownFunctionError) or _is_of_a_fork(record.program or "")):
+                raise InputError(f"{place}: program: {error}") from None
+            program_error = f"program: {error}"
         named = record.image_filename or record.image or named_image(others) or ""
         filename, split, image_index = named.strip() or None, record.split, record.image_index
         if image_index is None and (image_id := others.get("image_id")):
@@ -94,6 +99,13 @@ def clevr_questions(
         )
     if position < 0:
         raise InputError("holds no questions")
+
+
+def _is_of_a_fork(program: list[_Node | str] | str) -> bool:
+    """Whether it has a function that CLEVR lacks. One of ours by that name may take other inputs."""
+    steps = re.findall(r"\w+", re.sub(r"\[[^\]]*\]", "", program)) if isinstance(program, str) else program
+    names = (step if isinstance(step, str) else step.function or step.type for step in steps)
+    return not all(map(_OF_CLEVR.match, names))
 
 
 class _Programs:

@@ -10,8 +10,9 @@ import msgspec
 from mgn.datasets.gqa.logical_forms import logical_form_steps
 from mgn.datasets.gqa.programs import Step, gqa_program, has_gqa_functions
 from mgn.datasets.records import Origin, Question
-from mgn.datasets.spelling import interned, plain
-from mgn.io.decoding import decode_json, decode_record, json_records
+from mgn.datasets.spelling import bare_answer, interned, plain
+from mgn.io.decoding import decode_by_id, decode_record, json_records
+from mgn.io.folders import matching_files
 from mgn.io.output import PathLike
 from programs.errors import InputError, ProgramError
 from programs.program import Program
@@ -34,7 +35,8 @@ class _GQATypes(msgspec.Struct, frozen=True, gc=False):
 class _GQARecord(msgspec.Struct, rename="camel", gc=False):
     question: str
     image_id: str | int | None = None
-    answer: str | int | None = None
+    answer: str | bool | int | None = None
+    is_balanced: bool = True
     types: _GQATypes = _GQATypes()
     semantic: msgspec.Raw = msgspec.Raw(b"[]")  # decoded only where it is used
     logical_form: str | None = None
@@ -50,7 +52,7 @@ class _SGLRecord(msgspec.Struct, gc=False):
 def iter_gqa(text: TextIO, world: World) -> Iterator[Question]:
     """Their programs are read if the world has the functions for them."""
     reads_programs = has_gqa_functions(world)
-    records = decode_json(text.read(), dict[str, msgspec.Raw])
+    records = decode_by_id(text.read(), "questions")
     for position, (question_id, raw) in enumerate(records.items()):
         place = f"question {question_id!r}"
         record = decode_record(raw, _GQARecord, place)
@@ -64,9 +66,9 @@ def iter_gqa(text: TextIO, world: World) -> Iterator[Question]:
             image_filename=None if record.image_id is None else sys.intern(f"{record.image_id}.jpg"),
             program=program,
             program_error=program_error,
-            answer=interned(record.answer),
+            answer=interned(bare_answer(record.answer) if isinstance(record.answer, bool) else record.answer),
             family=interned(record.types.semantic),
-            origin=Origin("GQA", question_id, interned(record.types.structural)),
+            origin=Origin("GQA", question_id, interned(record.types.structural), balanced=record.is_balanced),
         )
 
 
@@ -96,11 +98,12 @@ def iter_sgl(text: TextIO, path: PathLike) -> Iterator[Question]:
         )
 
 
-def sgl_files(folder: PathLike) -> list[Path]:
-    """The files of GQA-SGL's tests in a folder."""
-    found = sorted(path for name in _SGL_TYPES for path in Path(folder).glob(f"test_{name}_base.json*"))
+def folder_files(folder: PathLike) -> list[Path]:
+    """The files of GQA-SGL's tests in a folder, or else those of GQA's questions."""
+    found = [path for name in _SGL_TYPES for path in Path(folder).glob(f"test_{name}_base.json*")]
+    found = sorted(found) or matching_files(Path(folder), "*questions*.json*")
     if not found:
-        raise InputError(f"{folder}: is a folder, and not GQA-SGL's; name a file of questions")
+        raise InputError(f"{folder}: is a folder, and not GQA-SGL's or GQA's; name a file of questions")
     return found
 
 

@@ -1,32 +1,33 @@
 """GQA's scene graphs, as open scenes."""
 
+import json
 import re
 import sys
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
 import msgspec
 
-from executor.scene import MAX_OBJECTS, SETTING_NAME, Label, Scene, SceneEdge, SceneObject, check_size
+from executor.scene import MAX_OBJECTS, SETTING_NAME, Label, Scene, SceneObject, check_size
+from mgn.datasets.boxes import halves, in_pixels
+from mgn.datasets.open_scenes import SIDES as SIDES
+from mgn.datasets.open_scenes import split_sides
 from mgn.datasets.spelling import plain_word
-from mgn.io.decoding import decode_json, decode_record, open_text
+from mgn.io.decoding import Id, by_id, decode_json, field_name, open_text
 from mgn.io.encoding import format_suffix
 from programs.errors import InputError
 
-# Nine edges in ten are these. Lists hold them in less room, and graph encoders leave lists out.
-SIDES = ("to the left of", "to the right of")
 _HEAD = 2**20
-_START = re.compile(r'\s*\{\s*"(?!info"|scenes")[^"]*"\s*:\s*\{[^\[\]{}]*"objects"\s*:\s*\{')
+_FIRST_KEY = re.compile(r'\s*\{\s*"(?!(?:info|scenes|objects)")[^"]*"\s*:\s*(?=\{)', re.IGNORECASE)
 
 
-class _Relation(msgspec.Struct, gc=False):
+class _Relation(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     name: str
     object: str | int
 
 
-class _Object(msgspec.Struct, gc=False):
+class _Object(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     name: str
     x: float | None = None
     y: float | None = None
@@ -36,86 +37,80 @@ class _Object(msgspec.Struct, gc=False):
     relations: list[_Relation] = []
 
 
-class _Graph(msgspec.Struct, gc=False):
-    objects: dict[str, _Object]
+class _Graph(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    objects: dict[Id, _Object]
     width: float = 0
     height: float = 0
     location: str | None = None
     weather: str | None = None
 
 
-def holds_gqa_scenes(text: TextIO) -> bool:
+def file_head(text: TextIO) -> str:
     head = text.read(_HEAD)
     text.seek(0)
-    return bool(_START.match(head))
+    return head
+
+
+def holds_gqa_scenes(head: str) -> bool:
+    """Whether a file that starts so maps ids to scenes."""
+    if not (key := _FIRST_KEY.match(head)):
+        return False
+    try:
+        return "objects" in map(field_name, json.JSONDecoder().raw_decode(head, key.end())[0])
+    except ValueError:  # damaged, or longer than the head
+        return '"objects"' in head
 
 
 def is_gqa_scene_file(path: object) -> bool:
     if not isinstance(path, str | Path) or format_suffix(path) != ".json" or not Path(path).is_file():
         return False
     with open_text(path) as text:
-        return holds_gqa_scenes(text)
+        return holds_gqa_scenes(file_head(text))
 
 
-def gqa_scenes(text: TextIO) -> Iterator[Scene]:
-    records = decode_json(text.read(), dict[str, msgspec.Raw])
-    numbered = all(name.isdecimal() and len(name) < 19 for name in records)
-    for name, raw in records.items():
-        place = f"image {name[:60]!r}"
-        graph = decode_record(raw, _Graph, place)
-        try:
-            yield _scene(graph, name, int(name) if numbered else None)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-
-
-def gqa_scene(record: bytes) -> Scene:
-    return _scene(decode_record(record, _Graph, "the scene"), None, None)
-
-
-def _scene(graph: _Graph, name: str | None, index: int | None) -> Scene:
-    check_size(len(graph.objects))
-    objects = [_object(item, graph) for item in graph.objects.values()]
+def gqa_scene(
+    record: msgspec.Raw | bytes, index: int | None = None, filename: str | None = None
+) -> Scene | None:
+    """None unless the record has the release's exact form, which is read quickly."""
+    try:
+        graph: _Graph = decode_json(record, _Graph)
+    except msgspec.ValidationError:
+        return None
+    listed = by_id(graph.objects.items(), "objects")
+    check_size(len(listed))
+    size = (graph.width, graph.height) if graph.width > 0 and graph.height > 0 else None
+    boxes = in_pixels([_box(item) for item in listed.values()], size)
+    objects = [
+        SceneObject(
+            _named(item.name), box=box, labels=(*(Label(_word(word)) for word in item.attributes), *sides)
+        )
+        for item, box, sides in zip(listed.values(), boxes, halves(boxes, size), strict=True)
+    ]
     whole = {"location": graph.location, "weather": graph.weather}
     if labels := tuple(Label(word, 1.0, kind) for kind, word in whole.items() if word):
         if len(objects) == MAX_OBJECTS:
             raise InputError(f"its weather or location is one more object, and a scene holds {MAX_OBJECTS}")
         objects.append(SceneObject({"name": SETTING_NAME}, labels=labels))
 
-    rows = {key: row for row, key in enumerate(graph.objects)}
-    sides: dict[str, list[list[int]]] = {side: [[] for _ in objects] for side in SIDES}
+    rows = {key: row for row, key in enumerate(listed)}
     edges = []
-    for subject, (key, item) in enumerate(graph.objects.items()):
+    for subject, item in enumerate(listed.values()):
         for relation in item.relations:
-            reference, label = rows.get(str(relation.object)), _word(relation.name)
-            if reference is None:
-                raise InputError(f"object {key!r} is {label!r} {relation.object!r}, which is no object there")
-            if reference == subject:  # no question is about such an edge
-                continue
-            if label in sides:
-                sides[label][reference].append(subject)
-            else:
-                edges.append(SceneEdge(subject, label, reference))
-    relationships = {side: tuple(map(tuple, lists)) for side, lists in sides.items()}
-    filename = name and f"{name}.jpg"
-    size = (graph.width, graph.height) if graph.width > 0 and graph.height > 0 else None
-    return Scene(tuple(objects), relationships, index, filename, edges=tuple(edges), image_size=size)
+            if (reference := rows.get(str(relation.object))) is None:
+                return None  # it may be a name
+            if reference != subject:  # no question is about an edge to itself
+                edges.append((subject, _word(relation.name), reference, 1.0))
+    relationships, others = split_sides(edges, len(objects))
+    return Scene(tuple(objects), relationships, index, filename, edges=others, image_size=size)
 
 
-def _object(item: _Object, graph: _Graph) -> SceneObject:
-    """Its side and its half of the picture become labels, since questions treat them as attributes."""
-    labels, box = [Label(_word(word)) for word in dict.fromkeys(item.attributes)], None
-    if item.x is not None and item.y is not None:
-        box = (item.x, item.y, item.x + item.w, item.y + item.h)
-        if graph.width and graph.height:
-            labels.append(Label("left" if box[0] + box[2] < graph.width else "right", 1.0, "hposition"))
-            labels.append(Label("top" if box[1] + box[3] < graph.height else "bottom", 1.0, "vposition"))
-    return SceneObject(_named(item.name), box=box, labels=tuple(labels))
+def _box(item: _Object) -> tuple[float, float, float, float] | None:
+    return None if item.x is None or item.y is None else (item.x, item.y, item.x + item.w, item.y + item.h)
 
 
 @lru_cache(maxsize=2**14)
 def _word(text: str) -> str:
-    return sys.intern(plain_word(text))
+    return sys.intern(plain_word(text.replace("_", " ")))
 
 
 @lru_cache(maxsize=2**14)

@@ -7,7 +7,7 @@ from mgn.io.decoding import field_name
 
 # By the last word, as in "combined_score". Of several, the first counts.
 _WEIGHTS = ("weight", "weights", "value", "score", "strength", "count", "distance", "length", "cost", "w")
-_LABELS = (
+LABELS = (
     "label",
     "relation",
     "predicate",
@@ -31,7 +31,7 @@ def add_usual_names(edges: Sequence[dict[Any, Any]]) -> None:
         if name.rpartition("_")[2] == word and name not in _STATISTICS
         if all(isinstance(attributes.get(key, 1), int | float) for attributes in edges)
     )
-    labels = (names[name] for name in _LABELS if name in names)
+    labels = (names[name] for name in LABELS if name in names)
     for usual, found in (("weight", weights), ("label", labels)):
         if usual not in keys and (key := next(found, None)):
             for attributes in edges:

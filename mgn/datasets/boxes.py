@@ -1,0 +1,139 @@
+"""Objects' boxes, however a file spells them, and the halves of the picture that they lie in."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from executor.scene import Label
+from mgn.io.decoding import field_name
+from programs.errors import InputError
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+Size = tuple[float, float]
+
+_CORNERS, _SIZED, _CENTRED, _UNSAID = "corners", "sized", "centred", "unsaid"
+_NUMBERS = {
+    ("x", "y", "w", "h"): _SIZED,
+    ("x", "y", "width", "height"): _SIZED,
+    ("left", "top", "width", "height"): _SIZED,
+    ("left", "top", "right", "bottom"): _CORNERS,
+    ("x1", "y1", "x2", "y2"): _CORNERS,
+    ("x0", "y0", "x1", "y1"): _CORNERS,
+    ("xmin", "ymin", "xmax", "ymax"): _CORNERS,
+    ("x_min", "y_min", "x_max", "y_max"): _CORNERS,
+    ("cx", "cy", "w", "h"): _CENTRED,
+    ("x_center", "y_center", "width", "height"): _CENTRED,
+}
+_LISTS = {
+    **dict.fromkeys(("box", "xyxy"), _CORNERS),
+    "xywh": _SIZED,
+    **dict.fromkeys(("bbox", "bounding_box", "bndbox", "rect", "bounds"), _UNSAID),
+}
+BOX_FIELDS = frozenset([*_LISTS, *(name for names in _NUMBERS for name in names)])
+_SLACK = 1.05  # boxes often reach a little over the picture's edge
+
+
+def has_box(fields: Mapping[str, Any]) -> bool:
+    return any(name in fields for name in _LISTS) or any(fields.keys() >= set(names) for names in _NUMBERS)
+
+
+def read_boxes(objects: Mapping[Any, Mapping[str, Any]], size: Size | None, what: str) -> list[Box | None]:
+    """The box of each object of one picture, from its fields. Errors call an object ``what``."""
+    written = []
+    for key, fields in objects.items():
+        try:
+            written.append(_written(fields))
+        except InputError as error:
+            raise InputError(f"{what} {repr(key)[:60]}: {error}") from None
+    unsaid = [numbers for form, numbers in filter(None, written) if form == _UNSAID]
+    meant = _form_of(unsaid, size) if unsaid else _UNSAID
+    return in_pixels(
+        [box and _corners(meant if box[0] == _UNSAID else box[0], box[1]) for box in written], size
+    )
+
+
+def in_pixels(boxes: Sequence[Box | None], size: Size | None) -> list[Box | None]:
+    """Boxes that all lie between 0 and 1 are shares of the picture."""
+    if not size or min(size) <= 2 or not _are_shares(boxes):
+        return list(boxes)
+    width, height = size
+    return [box and (box[0] * width, box[1] * height, box[2] * width, box[3] * height) for box in boxes]
+
+
+def extent(boxes: Sequence[Box | None]) -> Size | None:
+    """The size of a picture that ends with its boxes. A lone box tells nothing."""
+    located = [box for box in boxes if box]
+    if located and _are_shares(located):
+        return 1, 1
+    return (max(box[2] for box in located), max(box[3] for box in located)) if len(located) > 1 else None
+
+
+def halves(boxes: Sequence[Box | None], size: Size | None) -> list[list[Label]]:
+    """For each box, the halves that hold its centre. GQA's questions treat these as attributes."""
+    if size is None and (size := extent(boxes)) not in (None, (1, 1)):
+        warnings.warn(
+            "a scene has boxes, but no width and height; its picture is taken to end with the boxes",
+            stacklevel=1,
+        )
+    return [
+        [
+            Label("left" if box[0] + box[2] < size[0] else "right", 1.0, "hposition"),
+            Label("top" if box[1] + box[3] < size[1] else "bottom", 1.0, "vposition"),
+        ]
+        if box and size
+        else []
+        for box in boxes
+    ]
+
+
+def _are_shares(boxes: Sequence[Box | None]) -> bool:
+    return all(max(box) <= _SLACK for box in boxes if box)
+
+
+def _written(fields: Mapping[str, Any]) -> tuple[str, Box] | None:
+    for name, form in _LISTS.items():
+        if isinstance(given := fields.get(name), Mapping):
+            if found := _written({field_name(str(key)): value for key, value in given.items()}):
+                return found
+            raise InputError(f"{name!r} must have x, y, w and h, or left, top, right and bottom")
+        if given is not None:
+            return form, _four(given.split(",") if isinstance(given, str) else given, repr(name), form)
+    for names, form in _NUMBERS.items():
+        if all(fields.get(name) is not None for name in names):
+            return form, _four([fields[name] for name in names], ", ".join(names), form)
+    return None
+
+
+def _four(given: Any, what: str, form: str) -> Box:
+    try:
+        first, second, third, fourth = map(float, given)
+        least = (first, second) if form == _CORNERS else (0, 0)
+        if math.isfinite(first + second + third + fourth) and third >= least[0] and fourth >= least[1]:
+            return first, second, third, fourth
+    except (TypeError, ValueError, OverflowError):
+        pass
+    parts = "left, top, right and bottom" if form == _CORNERS else "a place and a size"
+    raise InputError(f"{what} must be four numbers: {parts}; not {' '.join(repr(given)[:60].split())}")
+
+
+def _form_of(boxes: list[Box], size: Size | None) -> str:
+    """COCO's bbox ends with a width and a height, and many others with a corner."""
+    if any(third < left or fourth < top for left, top, third, fourth in boxes):
+        return _SIZED
+    width, height = (1, 1) if _are_shares(boxes) else size or (math.inf, math.inf)
+    if any(
+        left + third > _SLACK * width or top + fourth > _SLACK * height for left, top, third, fourth in boxes
+    ):
+        return _CORNERS
+    raise InputError(
+        "its boxes may end with their right and bottom, or with their width and height; "
+        "name the field xyxy or xywh"
+    )
+
+
+def _corners(form: str, numbers: Box) -> Box:
+    left, top, third, fourth = numbers
+    if form == _CENTRED:
+        left, top = left - third / 2, top - fourth / 2
+    return numbers if form == _CORNERS else (left, top, left + third, top + fourth)

@@ -1,0 +1,107 @@
+"""Scenes in a table of triples, a JSON list of them, or a network's file."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from executor.scene import Scene
+from mgn.datasets.boxes import BOX_FIELDS
+from mgn.datasets.graph_scenes import scene_from_graph
+from mgn.datasets.open_scenes import PROBABILITY_FIELDS
+from mgn.io.decoding import decode_json, field_name, tidy
+from mgn.io.image_names import index_of
+from mgn.io.networks.attributes import LABELS
+from mgn.io.networks.columns import ARROWS, named_columns
+from mgn.io.networks.files import network_format, network_of
+from mgn.io.tables import TITLE_ROWS, Row, Table, not_used, number
+from programs.errors import InputError
+
+_IMAGE = ("image_id", "image", "image_filename", "image_index", "scene", "scene_id")
+_DESCRIBES = re.compile(r"attr|colou?r|material|box")
+
+
+def graph_scenes(text: TextIO, path: Path, head: str) -> Iterable[Scene]:
+    """``head`` is the start of the text."""
+    if head.lstrip().startswith("["):
+        return [scene_from_graph([_from_json(entry) for entry in decode_json(text.read(), list[Any])])]
+    if network_format(text, path) is None and (triples := _triples(Table(text, plain=True), path)):
+        return [_of_image(image, scene_from_graph(own)) for image, own in triples.items()]
+    text.seek(0)
+    graph = network_of(text, path)
+    if all(number(str(node)) is not None and not held for node, held in graph.nodes(data=True)):
+        raise InputError("is no scene: read as a graph, its nodes have numbers, but no names")
+    return [scene_from_graph(graph)]
+
+
+def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
+    """The triples of each image. Nothing, if the table is another kind of graph."""
+    if not (rows := list(islice(table, 2 * TITLE_ROWS))):
+        raise InputError("the file is empty")
+    columns = named_columns(table, rows)
+    if columns is None:
+        widths = {len(cells) for _, cells in rows}
+        if max(widths) == 3 and 2 not in widths and _has_relations_between(rows):
+            return {"": [cells for _, cells in table]}
+        if max(widths) > 3 and not any(number(cell) is not None for cell in rows[-1][1][1:3]):
+            raise InputError("is no table of triples; its header should have subject, relation and object")
+        return {}
+    names = [field_name(name) for name in columns.names]
+    relation, image, probability = (
+        next((names.index(name) for name in usual if name in names), None)
+        for usual in (LABELS, _IMAGE, PROBABILITY_FIELDS)
+    )
+    others = [
+        name
+        for place, name in enumerate(names)
+        if name and place not in (*columns.ends, relation, image, probability)
+    ]
+    if lost := [name for name in others if _DESCRIBES.search(name) or name.rpartition("_")[2] in BOX_FIELDS]:
+        raise InputError(
+            f"a table of triples has no place for the column {lost[0]!r}; "
+            "give attributes as triples such as cat,is,black, and boxes in a JSON file"
+        )
+    if others:
+        warnings.warn(f"{path}: read as a scene{not_used(others)}", stacklevel=2)
+    if relation is None and image is None:
+        return {}
+    if relation is None:
+        raise InputError("a table of several scenes needs the column 'relation'")
+    triples = defaultdict(list)
+    for line, cells in table:
+        if line > columns.header_line and cells != columns.names:
+            if len(cells) > len(names):
+                raise InputError(f"line {line}: has {len(cells)} cells for {len(names)} columns")
+            row = defaultdict(str, enumerate(cells))
+            triple: list[Any] = [row[columns.ends[0]], row[relation], row[columns.ends[1]]]
+            if probability is not None and row[probability]:
+                triple.append(number(row[probability]))
+            triples["" if image is None else row[image]].append(triple if any(triple[1:]) else triple[:1])
+    return triples
+
+
+def _has_relations_between(rows: list[Row]) -> bool:
+    """As against an edge list, whose second column has nodes too, and whose third may be a weight."""
+    first, second, third = ({cells[place] for _, cells in rows if cells[place:]} for place in range(3))
+    return not first & second and not second & ARROWS.keys() and None in map(number, third)
+
+
+def _of_image(image: str, scene: Scene) -> Scene:
+    return replace(scene, image_index=index_of(image), image_filename=image or None)
+
+
+def _from_json(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    fields = tidy(entry)
+    relation = next((fields[name] for name in LABELS if name in fields), None)
+    return [
+        fields.get("subject"),
+        relation,
+        fields.get("object"),
+        *(fields[name] for name in PROBABILITY_FIELDS if name in fields),
+    ][:4]
