@@ -11,17 +11,17 @@ from mgn.io.encoding import json_line, open_output, refuse_table
 from mgn.io.output import PathLike
 from parsers.graphs.exchange import GraphError
 
-_Name = str | int | tuple[str | int, ...]  # networkx names a grid's nodes by tuples
+NodeName = str | int | tuple[str | int, ...]  # networkx names a grid's nodes by tuples
 
 
 class _Node(msgspec.Struct):
-    id: _Name
+    id: NodeName
     attrs: dict[str, Any] = {}
 
 
 class _Edge(msgspec.Struct):
-    source: _Name
-    target: _Name
+    source: NodeName
+    target: NodeName
     key: str | int | None = None
     attrs: dict[str, Any] = {}
 

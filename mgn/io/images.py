@@ -11,6 +11,7 @@ from programs.errors import InputError
 
 MAX_PIXELS, MAX_SIDE = 50_000_000, 20_000
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
+GROUND = "ground"
 DRAWING = {"Software": "mgn drawing"}
 
 ImageSource = PathLike | Image.Image | np.ndarray
@@ -20,10 +21,10 @@ class ImageError(InputError):
     """A picture is damaged, missing or too large."""
 
 
-def read_image(source: ImageSource, clear: str | None = None) -> Image.Image:
+def read_image(source: ImageSource, clear: str = "white") -> Image.Image:
     """A file, a PIL image or an array [height, width(, channels)], as upright 8-bit RGB.
 
-    Transparency is ignored, unless ``clear`` names a colour for the pixels that do not show at all.
+    Where it is transparent, the colour ``clear`` shows through, or with `GROUND` what lies around.
     """
     if isinstance(source, np.ndarray):
         source = _from_array(source)
@@ -75,7 +76,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _upright_rgb(image: Image.Image, clear: str | None) -> Image.Image:
+def _upright_rgb(image: Image.Image, clear: str) -> Image.Image:
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise Image.DecompressionBombError
     image = ImageOps.exif_transpose(image)
@@ -83,10 +84,22 @@ def _upright_rgb(image: Image.Image, clear: str | None) -> Image.Image:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.mode in ("I", "F"):
         image = Image.fromarray(_to_bytes(np.asarray(image)))
-    if clear and image.has_transparency_data:
+    if image.has_transparency_data:
         image = image.convert("RGBA")
-        image.paste(clear, mask=image.getchannel("A").point(lambda alpha: 255 * (alpha == 0)))
-    return image.convert("RGBA").convert("RGB") if image.mode == "P" else image.convert("RGB")
+        behind = _ground(image) if clear == GROUND else Image.new("RGBA", image.size, clear)
+        image = Image.alpha_composite(behind, image)
+    return image.convert("RGB")
+
+
+def _ground(image: Image.Image) -> Image.Image:
+    """CLEVR's grey, or in a hole the shades around it: a patch of one grey would look like a cube."""
+    ground = Image.new("RGBA", (1, 1), "#7a7a78")
+    if 128 < np.asarray(image.getchannel("A")).mean() < 255:
+        for factor in (64, 32, 16, 8, 4, 2):
+            coarse = image.reduce(factor)
+            coarse.putalpha(coarse.getchannel("A").point(lambda alpha: min(2 * alpha, 255)))
+            ground = Image.alpha_composite(ground.resize(coarse.size, Image.Resampling.BILINEAR), coarse)
+    return ground.resize(image.size, Image.Resampling.BILINEAR)
 
 
 def _to_bytes(levels: np.ndarray) -> np.ndarray:

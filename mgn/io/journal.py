@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import msgspec
 from tqdm import tqdm
 
-from mgn.io.output import PathLike, check_output, claim, working_place
+from mgn.io.output import PathLike, check_output, claim, copy_permissions, working_place
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -81,6 +81,8 @@ def open_journal(
             check_output(target, kept)
         stack.enter_context(claim(out, lock))
         try:
+            path.touch()
+            copy_permissions(place, path)  # it holds what the output will
             yield Journal(path, schema)
         except BaseException as error:
             if path.exists() and not path.stat().st_size:

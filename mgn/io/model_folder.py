@@ -105,7 +105,7 @@ def read_model(
 
 def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module") -> None:
     """Save ``module`` with its ``config``, a dataclass."""
-    from safetensors.torch import save
+    from mgn.io.weights import weights_file
 
     fields: Mapping[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -115,7 +115,7 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
     weights = {name: tensor.detach().cpu().contiguous() for name, tensor in module.state_dict().items()}
     with atomic_paths([Path(folder, WEIGHTS), Path(folder, CONFIG)]) as (weights_path, config_path):
         config_path.write_bytes(msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n")
-        weights_path.write_bytes(save(weights))
+        weights_path.write_bytes(weights_file(weights))
 
 
 def model_files(folder: Path) -> list[Path]:

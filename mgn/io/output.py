@@ -39,6 +39,8 @@ def atomic_paths(paths: Sequence[PathLike], inputs: Iterable[PathLike | None] = 
         for draft in drafts:
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
+        for draft, target in zip(drafts, targets, strict=True):
+            copy_permissions(target, draft)
         if len(targets) > 1 and not is_stream(targets[-1]):
             Path(os.path.realpath(targets[-1])).unlink(missing_ok=True)
         for draft, target in zip(drafts, targets, strict=True):
@@ -49,12 +51,37 @@ def check_output(target: Path, inputs: Iterable[PathLike | None]) -> None:
     """An input that is a folder stands for the pictures, models and region stores in and below it."""
     if target.is_dir():
         raise InputError(f"{target}: is a folder; name a file to write")
-    if not target.is_file():
-        return
-    for path in map(Path, filter(None, inputs)):
+    for path in map(Path, filter(None, inputs)) if target.is_file() else ():
         files = filter(_is_read_from_folders, files_below(path)) if path.is_dir() else [path]
         if any(file.exists() and target.samefile(file) for file in files):
             raise InputError(f"{target}: the output would replace an input; name another file")
+    if not is_stream(target):
+        _check_writable(target)
+
+
+def _check_writable(target: Path) -> None:
+    """Replacing a file asks only for its folder's permission, so its own is checked here."""
+    place = Path(os.path.realpath(target))
+    folder = next(parent for parent in place.parents if parent.exists())
+    if not folder.is_dir():
+        raise InputError(f"{target}: cannot be written, because {folder} is a file")
+    if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
+        raise InputError(f"{target}: is read-only; change its permissions, or name another file")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"{target}: the folder {folder} is read-only; write to another place")
+
+
+def copy_permissions(old: Path, new: Path) -> None:
+    """Give ``new`` the mode, the access list and, as far as we may, the owner of ``old``, if that exists."""
+    if not old.is_file():
+        return
+    status = old.stat()
+    for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(new, owner, status.st_gid)
+    with suppress(OSError):  # some file systems have no permissions
+        shutil.copystat(old, new)
+        os.utime(new)
 
 
 def is_stream(path: Path) -> bool:
@@ -141,7 +168,7 @@ def _draft(target: Path) -> Iterator[Path]:
         scratch = place.with_name(f".{place.name}{_DRAFT}")
         try:
             shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
+            scratch.mkdir(mode=0o777 if os.name == "nt" else 0o700)  # on Windows the file would inherit it
             yield scratch / target.name
         except OSError as error:
             # A failed write names no file, and the draft's name would mean nothing to the user.

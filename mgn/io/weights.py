@@ -1,5 +1,6 @@
 """A model's weights, checked against the network that its config describes."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
@@ -20,6 +21,7 @@ _FACTORIES = {torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn}
 _SPARE_TENSORS, _SPARE_NUMBERS = 200, 2**22
 # No training gives a weight this large, and the product of a few would overflow. One flipped bit can.
 _LARGEST_WEIGHT = 1e9
+_CHECKSUM = "sha256"
 _UNSAVED = ContextVar("unsaved", default=False)
 
 
@@ -27,10 +29,25 @@ class WeightsError(InputError):
     """The weights are damaged, or are not those of the config."""
 
 
+def weights_file(weights: dict[str, Tensor]) -> bytes:
+    """As safetensors, with a checksum in the header."""
+    return save(weights, {_CHECKSUM: _checksum(save(weights))})
+
+
+def _checksum(content: bytes) -> str:
+    """Of what follows the header, whose length is in the first eight bytes."""
+    return hashlib.sha256(memoryview(content)[8 + int.from_bytes(content[:8], "little") :]).hexdigest()
+
+
 def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Files of earlier releases and of other programs have no checksum."""
     if not path.is_file():
         raise WeightsError("is missing")
     try:
+        with safe_open(path, "pt") as file:
+            stored = (file.metadata() or {}).get(_CHECKSUM)
+        if stored and stored != _checksum(path.read_bytes()):
+            raise WeightsError("is damaged: its checksum does not fit its numbers")
         return load_file(path)
     except SafetensorError as error:
         raise WeightsError(f"damaged or cut short ({' '.join(str(error).split())[:200]})") from None

@@ -9,7 +9,6 @@ import numpy as np
 from mgn.matching.alignment.overlap import overlap
 from mgn.matching.attributed import Attributed
 
-MOST_NODES = 400
 _NAMED_NODES = 80
 _KEPT, _LOST, _UNMATCHED = "#8a8f98", "#d1343c", "#ffffff"
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 from torch import Tensor
 
+from mgn.io.networks.limits import MOST_DRAWN
 from mgn.matching.attributed import Attributed
-from mgn.matching.drawing import MOST_NODES, draw_match
+from mgn.matching.drawing import draw_match
 from parsers.graphs.exchange import GraphError
 
 
@@ -78,7 +79,7 @@ class Match:
     def draw(self) -> str:
         """Both graphs as SVG. Partners have one place and one colour."""
         if self._graphs is None or not self._small:
-            raise GraphError(f"only a result of match() with at most {MOST_NODES} nodes a side can be drawn")
+            raise GraphError(f"only a result of match() with at most {MOST_DRAWN} nodes a side can be drawn")
         return draw_match(*self._graphs, self.image)
 
     def _repr_svg_(self) -> str | None:
@@ -86,4 +87,4 @@ class Match:
 
     @property
     def _small(self) -> bool:
-        return max(self.plan.shape) <= MOST_NODES
+        return max(self.plan.shape) <= MOST_DRAWN

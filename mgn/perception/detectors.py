@@ -43,7 +43,7 @@ class ParserDetector:
         return load_parser(self.name, self.device)
 
     def regions(self, image: ImageSource) -> Regions:
-        picture = read_image(image)
+        picture = read_image(image, SceneParser.clear)
         scene, features = self.parser.describe([picture])[0]
         boxes = np.reshape([item.box or () for item in scene.objects], (-1, 4)) / (picture.size * 2)
         order = np.argsort([-(item.confidence or 0) for item in scene.objects], kind="stable")

@@ -9,6 +9,7 @@ import torch
 from safetensors import SafetensorError
 
 from mgn.datasets.regions import Regions
+from mgn.io.hub import refuse_full_disk, revision_of
 from mgn.io.images import ImageSource, read_image
 from mgn.nn.devices import find_device
 from programs.errors import InputError, require_extra
@@ -65,7 +66,8 @@ class HubDetector:
         try:
             with torch.inference_mode(False), quietly(transformers.logging):
                 processor, model, missing = _load(transformers, self.name)
-        except (OSError, ValueError, ImportError, SafetensorError) as error:
+        except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+            refuse_full_disk(error)
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"{self.name}: cannot be loaded as a detector: {cause}") from None
         if missing:
@@ -90,7 +92,8 @@ def quietly(logging: Any, hide_bars: bool = False) -> Iterator[None]:
 
 def _load(transformers: Any, name: str) -> tuple[Any, Any, set[str]]:
     """The image processor, the model, and the weights that the checkpoint lacks."""
-    config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    source = {"revision": revision_of(name), "trust_remote_code": False}
+    config = transformers.AutoConfig.from_pretrained(name, **source)
     depths = _RESNET_DEPTHS.get(getattr(getattr(config, "backbone_config", None), "backbone", ""))
     renamed = None
     if depths and config.model_type == "detr" and not config.dilation:
@@ -102,9 +105,9 @@ def _load(transformers: Any, name: str) -> tuple[Any, Any, set[str]]:
         key_mapping=renamed,
         dtype=torch.float32,
         use_safetensors=True,
-        trust_remote_code=False,
         output_loading_info=True,
+        **source,
     )
     # Always Pillow's resizing, so that features do not depend on what else is installed.
-    processor = transformers.AutoImageProcessor.from_pretrained(name, backend="pil", trust_remote_code=False)
+    processor = transformers.AutoImageProcessor.from_pretrained(name, backend="pil", **source)
     return processor, model, report["missing_keys"]

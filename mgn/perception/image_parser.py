@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from executor.scene import Scene
 from mgn.io.image_names import split_and_index
-from mgn.io.images import ImageError, ImageSource, read_image
+from mgn.io.images import GROUND, ImageError, ImageSource, read_image
 from mgn.io.model_folder import CONFIG, WEIGHTS, find_model, read_model
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
@@ -59,7 +59,7 @@ class SceneParser:
     """
 
     kind, batch, remembered = KIND, BATCH, REMEMBERED
-    clear: str | None = None  # the colour of wholly transparent pixels
+    clear = GROUND  # what shows through transparent pixels
 
     def __init__(self, parser: PathLike | None = None, device: str = "cpu") -> None:
         self.name, self.device = parser or DEFAULT_PARSER, device

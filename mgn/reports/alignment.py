@@ -34,7 +34,7 @@ def with_display_names(graph: "nx.Graph") -> "nx.Graph":
 def named_nodes(graph: "nx.Graph") -> dict[str, Hashable]:
     """Each node under what a table's cell may call it: its name, or else its id."""
     ids = {str(number): node for node, number in graph.nodes(data="id") if number is not None}
-    return ids | {cell_text(str(node)): node for node in graph}
+    return ids | {cell_text(str(node)): node for node in graph} | {str(node): node for node in graph}
 
 
 def describe_network(graph: "nx.Graph", node_label: str, weight: str) -> str:

@@ -25,8 +25,12 @@ def fill(template: str, **values: object) -> Markup:
     return Markup(_TEMPLATES.get_template(template).render(values).translate(_UNWRITABLE))
 
 
-def write_drawing(path: PathLike, svg: str, inputs: Iterable[PathLike | None] = ()) -> None:
+def check_drawing(path: PathLike) -> None:
     if Path(path).suffix.lower() != ".svg":
         raise InputError(f"{path}: drawings are SVG, so the name must end in .svg")
+
+
+def write_drawing(path: PathLike, svg: str, inputs: Iterable[PathLike | None] = ()) -> None:
+    check_drawing(path)
     with atomic_path(path, inputs) as draft:
         draft.write_text(svg, encoding="utf-8")

@@ -165,7 +165,7 @@ def test_rows_show_the_names_of_nodes_that_an_editor_numbered(cli, tmp_path):
     assert result.stdout.splitlines()[1:] == ["RAF\traf\t1.0", "MEK\tmek\t1.0", "ERK\terk\t1.0"]
 
 
-@pytest.mark.parametrize("out", ["pairs.csv", "pairs.tsv"])
+@pytest.mark.parametrize("out", ["pairs.csv", "pairs.tsv", "pairs.json"])
 def test_the_pairs_that_it_writes_serve_as_seeds(cli, tmp_path, out):
     names = [
         "two\nlines",
@@ -184,4 +184,4 @@ def test_the_pairs_that_it_writes_serve_as_seeds(cli, tmp_path, out):
     first = cli("align", ring, ring, "--out", tmp_path / out, "--json")
     again = cli("align", ring, ring, "--seeds", tmp_path / out, "--json")
     assert json.loads(again.stdout)["assignment"] == json.loads(first.stdout)["assignment"]
-    assert "11 pairs; not used: 'confidence'" in again.stderr
+    assert out == "pairs.json" or "11 pairs; not used: 'confidence'" in again.stderr

@@ -143,7 +143,36 @@ def test_a_table_is_written_as_one_and_read_back(cli, here):
     assert [row["answer"] for row in rows] == [question.answer for question in mgn.read_questions(QUESTIONS)]
     assert json.loads(cli("eval", *BOTH.split(), "--predictions", "p.csv", "--json").stdout)["right"] == 6
     assert "not as a table" in cli("parse", "images", IMAGE, "--out", "s.csv").stderr
-    assert table_row(["=1+1", "@SUM(A1)", "@name", "-1", None], ",") == "'=1+1,'@SUM(A1),@name,-1,\n"
+
+
+def test_each_cell_that_a_spreadsheet_would_run_is_escaped():
+    formulas = ["=1+1", "@SUM(A1)", "@name", "+1+1", "-A1+1", " =A1", "-x"]
+    assert table_row(formulas, ",") == ",".join(f"'{cell}" for cell in formulas) + "\n"
+    assert table_row(["-1", "+2.5", -3, "a-b", None], ",") == "-1,+2.5,-3,a-b,\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--out locked.csv", "locked.csv: is read-only"),
+        ("--out a.txt/pairs.csv", "a.txt is a file"),
+        ("--out closed/new/pairs.csv", "closed is read-only"),
+        ("--draw closed/pairs.svg", "closed is read-only"),
+        ("--draw pairs.png", "must end in .svg"),
+        ("--draw pairs.svg", "at most 400 nodes"),
+    ],
+)
+def test_an_output_that_cannot_be_written_is_found_before_the_work(cli, here, monkeypatch, options, cause):
+    (here / "long.txt").write_text("".join(f"{node} {node + 1}\n" for node in range(400)))
+    (here / "locked.csv").write_text("old")
+    (here / "locked.csv").chmod(0o444)
+    (here / "closed").mkdir()
+    monkeypatch.setattr(
+        os, "access", lambda path, _: not str(path).endswith("closed")
+    )  # root may write anywhere
+    monkeypatch.setattr(mgn, "match", lambda *_, **__: pytest.fail("the work was begun"), raising=False)
+    result = cli("align", "long.txt", "long.txt", *options.split())
+    assert result.exit_code == 1 and cause in result.stderr and (here / "locked.csv").read_text() == "old"
 
 
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])

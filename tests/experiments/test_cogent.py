@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,11 @@ from scipy import stats
 
 import mgn
 from mgn.evaluation.accuracy import Accuracy
-from mgn.experiments.cogent.data import is_new, is_short
+from mgn.experiments.cogent.data import is_new, is_short, record_data
+from mgn.experiments.cogent.presets import PRESETS
 from mgn.experiments.cogent.probes import probe
 from mgn.experiments.cogent.run import VARIANTS, differences
+from mgn.io.model_folder import SHIPPED
 from mgn.reports.cogent import BOTH, CogentResult
 from mgn.training.deal.examples import make_examples
 
@@ -118,3 +121,28 @@ def test_intervals_are_over_seeds_and_gains_are_paired():
     low, high = stats.ttest_rel([62, 73, 84], [60, 70, 80]).confidence_interval()
     assert f"+3.0 ± {(high - low) / 2:.1f}" in str(result)
     assert result.to_json()["rows"]["plain"]["margin"]["B"] == pytest.approx(4.3027 * 0.1 / 3**0.5, rel=1e-4)
+
+
+def test_a_runs_data_is_known_by_its_content_and_not_by_its_path(run, tmp_path):
+    release, parser = (
+        shutil.copytree(*pair)
+        for pair in ((run[0] / "data", tmp_path / "a"), (SHIPPED / "parser-a", tmp_path / "p"))
+    )
+    sizes, folder = PRESETS["quick"], tmp_path / "run"
+    record_data(folder, release, sizes, str(parser))
+    record_data(folder, release := release.rename(tmp_path / "b"), sizes, "parser-a")
+    shutil.copy(SHIPPED / "parser/weights.safetensors", parser)
+    with pytest.raises(mgn.InputError, match="another parser"):
+        record_data(folder, release, sizes, str(parser))
+    first, second, *_ = sorted((release / "images/trainA").iterdir())
+    shutil.copy(first, second)
+    with pytest.raises(mgn.InputError, match="other data"):
+        record_data(folder, release, sizes, "parser-a")
+
+
+def test_a_run_that_recorded_paths_goes_on(tmp_path):
+    sizes = PRESETS["quick"]
+    by_path = [None, sizes.images, sizes.test_images, sizes.hops, "parser-a", sizes.per_image]
+    (tmp_path / "data.json").write_text(json.dumps(by_path, separators=(",", ":")))
+    record_data(tmp_path, None, sizes, "parser-a")
+    assert json.loads((tmp_path / "data.json").read_text())[4] == mgn.SceneParser("parser-a").stamp

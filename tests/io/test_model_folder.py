@@ -134,3 +134,14 @@ def test_a_bert_that_is_not_saved_does_not_count_against_the_weights(tmp_path):
     settings = replace(small.config.settings, bert=str(tmp_path / "bert"))
     type(small)(replace(small.config, settings=settings, vocabulary=())).save(tmp_path / "model")
     assert open_model("deal", tmp_path / "model").config.settings == settings
+
+
+def test_damage_that_leaves_plausible_numbers_is_refused(tmp_path):
+    folder = sound_folder("mgn", tmp_path)
+    open_model("mgn", folder).save(folder)
+    assert_refused(
+        "mgn",
+        folder / WEIGHTS,
+        lambda data: data[:-256] + bytes(256),
+        f"its checksum does not fit its numbers{REMEDY}",
+    )

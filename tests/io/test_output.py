@@ -1,8 +1,10 @@
 from pathlib import Path
+from stat import S_IMODE
 
 import pytest
 
 from mgn import InputError
+from mgn.io.journal import open_journal
 from mgn.io.output import atomic_path, atomic_paths
 
 
@@ -39,3 +41,13 @@ def test_files_that_belong_together_are_never_of_two_ages(tmp_path, monkeypatch)
         for draft in drafts:
             draft.write_text("new")
     assert seen == [{"new"}, {"new"}]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o750])
+def test_a_replaced_file_keeps_its_permissions_and_so_does_unfinished_work(tmp_path, mode):
+    (out := tmp_path / "out.txt").write_text("old")
+    out.chmod(mode)
+    with open_journal(out, dict) as journal, atomic_path(out) as draft:
+        draft.write_text("new")
+        assert (S_IMODE(journal.path.stat().st_mode), S_IMODE(draft.parent.stat().st_mode)) == (mode, 0o700)
+    assert (out.read_text(), S_IMODE(out.stat().st_mode)) == ("new", mode)

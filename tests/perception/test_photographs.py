@@ -17,6 +17,7 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 import mgn
+from mgn.io.hub import revision_of
 from mgn.perception.detectors import open_detector
 from mgn.perception.photographs.appearance import overlaps
 from mgn.perception.photographs.detector import OpenDetector
@@ -38,7 +39,13 @@ def hub(tmp_path_factory):
 
     try:
         folders = [
-            Path(snapshot_download(model.name, allow_patterns=["*.json", "*.txt", "model.safetensors"]))
+            Path(
+                snapshot_download(
+                    model.name,
+                    revision=revision_of(model.name),
+                    allow_patterns=["*.json", "*.txt", "model.safetensors"],
+                )
+            )
             for model in (OpenDetector, Recogniser)
         ]
     except LocalEntryNotFoundError:
@@ -137,6 +144,20 @@ def test_a_folder_of_copies_stands_in_for_the_hub(hub, parser, tmp_path):
             mgn.PhotoParser(copies=tmp_path).see(PHOTO)
         (tmp_path / model.name.partition("/")[2]).symlink_to(folder)
     assert mgn.load_scene(PHOTO, world=GQA, parser=tmp_path).objects == parser.see(PHOTO).objects
+
+
+def test_processors_that_save_pretrained_wrote_will_do(hub, parser, tmp_path):
+    from transformers import AutoImageProcessor, OwlViTProcessor
+
+    kinds = zip(hub, (OpenDetector, Recogniser), (OwlViTProcessor, AutoImageProcessor), strict=True)
+    for folder, model, processor in kinds:
+        copy = tmp_path / model.name.partition("/")[2]
+        processor.from_pretrained(folder, backend="pil").save_pretrained(copy)
+        for name in ("config.json", "model.safetensors"):
+            (copy / name).symlink_to(folder / name)
+    copies = mgn.PhotoParser(device="cpu", copies=tmp_path)
+    assert copies.see(PHOTO).objects == parser.see(PHOTO).objects
+    assert copies.detector.embed(["a flag"]).equal(parser.detector.embed(["a flag"]))
 
 
 def test_offline_one_line_says_what_to_do(tmp_path):

@@ -3,6 +3,7 @@ import random
 import runpy
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -179,3 +180,16 @@ def test_weights_that_point_far_outside_the_image_do_no_harm(pictures, shift):
     parser.describer.heads.bias.data[1:3] = shift  # the offset to the object's centre
     (scene,) = parser.parse([Image.fromarray(pictures[0].image)])
     assert all(np.isfinite(item.position).all() for item in scene.objects)
+
+
+def test_an_object_whose_pixels_are_transparent_is_not_seen(parser):
+    for scene in make_scenes(3, visible=True, min_objects=3, max_objects=3).values():
+        picture = render(scene)
+        boxes = [np.add(item.box, (-6, -6, 6, 6)).astype(int).tolist() for item in picture.scene.objects]
+        erased = Image.fromarray(np.asarray(picture.image)).convert("RGBA")
+        alpha = erased.getchannel("A")
+        for box in boxes:
+            alpha.paste(0, box)
+        erased.putalpha(alpha)
+        with warnings.catch_warnings(action="ignore", category=NotClevrWarning):  # an empty scene is none
+            assert (len(parser.see(picture.image).objects), len(parser.see(erased).objects)) == (3, 0)

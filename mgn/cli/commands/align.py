@@ -8,6 +8,7 @@ import mgn
 from mgn.cli import options
 from mgn.io.encoding import format_suffix, json_line, open_output
 from mgn.io.output import check_output
+from programs.errors import InputError
 
 
 @click.command()
@@ -42,13 +43,18 @@ def command(
     for path in filter(None, (out, draw)):
         check_output(path, ())
     from mgn.io.networks.files import read_network, read_pairs
+    from mgn.io.networks.limits import MOST_DRAWN
     from mgn.io.tables import not_used
     from mgn.reports import alignment
-    from mgn.reports.pages import write_drawing
+    from mgn.reports.pages import check_drawing, write_drawing
 
     first, second = (alignment.with_display_names(read_network(path, directed)) for path in (source, target))
     for path, graph in ((source, first), (target, second)):
         click.echo(f"{path}: {alignment.describe_network(graph, node_label, weight)}", err=True)
+    if draw:
+        check_drawing(draw)
+        if max(len(first), len(second)) > MOST_DRAWN:
+            raise InputError(f"{draw}: at most {MOST_DRAWN} nodes a side can be drawn; leave out --draw")
     known = None
     if seeds:
         (pairs, others), (ours, theirs) = read_pairs(seeds), map(alignment.named_nodes, (first, second))

@@ -1,5 +1,6 @@
 """CoGenT's three splits, from the release or made here, with what a palette-A parser sees in them."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -16,8 +17,10 @@ from mgn.datasets.records import Question
 from mgn.datasets.region_store import INDEX, RegionStore
 from mgn.datasets.scenes import Scenes
 from mgn.experiments.cogent.presets import Preset
+from mgn.io.folders import files_below
 from mgn.io.model_folder import find_model, read_config
 from mgn.io.output import PathLike, atomic_path
+from mgn.io.stamps import file_stamp
 from mgn.perception.detectors import detect_regions
 from mgn.perception.image_parser import KIND, ParserConfig, SceneParser
 from mgn.synthesis.dataset import make_questions, make_scenes
@@ -52,18 +55,28 @@ def check_parser(parser: str) -> None:
 
 def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
     """Data and regions are kept between calls, so they must be what this call would make."""
-    wanted = [data and str(data), sizes.images, sizes.test_images, sizes.hops, parser, sizes.per_image]
+    counts = [sizes.images, sizes.test_images, sizes.hops]
+    wanted = [data and _content_stamp(data), *counts, SceneParser(parser).stamp, sizes.per_image]
     record = folder / "data.json"
     if record.exists():
-        # Format 1 did not record the last, which was always the default.
-        known = [wanted, wanted[:-1]] if sizes.per_image == Preset.per_image else [wanted]
+        # Formats 1 and 2 recorded paths, and format 1 not the last number, which was always the default.
+        by_path = [data and str(data), *counts, parser, sizes.per_image]
+        known = [wanted, by_path, by_path[:-1] if sizes.per_image == Preset.per_image else by_path]
         if record.read_bytes() not in map(msgspec.json.encode, known):
             raise InputError(
                 f"{folder}: holds a run on other data, or with another parser; use another folder"
             )
-        return
     with atomic_path(record) as draft:
         draft.write_bytes(msgspec.json.encode(wanted))
+
+
+def _content_stamp(release: PathLike) -> str:
+    """Of the questions, scenes and images of the three splits, wherever they lie."""
+    digest, root = hashlib.sha256(), find_split(release, SPLITS[0]).folder
+    for split in (Split(root, name) for name in SPLITS):
+        for path in (split.questions, split.scenes, *files_below(split.images)):
+            digest.update(f"{path.name} {file_stamp(path)}\n".encode())
+    return digest.hexdigest()
 
 
 def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) -> None:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+import msgspec
 import networkx as nx
 
-from mgn.io.decoding import open_text, without_collection
+from mgn.io.decoding import decode_json, open_text, without_collection
 from mgn.io.encoding import format_suffix
+from mgn.io.graphs import NodeName
 from mgn.io.networks.attributes import add_usual_names
 from mgn.io.networks.edge_lists import node_pairs, table_graph
 from mgn.io.networks.markup import gexf_graph, gml_graph, graphml_graph
@@ -29,6 +31,10 @@ _STARTS = {
     ".paj": r"\*(vertices|network)",
     ".dot": r"(strict\s+)?(di)?graph[^\n,;]*\{",
 }
+
+
+class _Pairs(msgspec.Struct):
+    assignment: list[tuple[NodeName, NodeName]]
 
 
 def read_network(path: PathLike, directed: bool | None = None) -> nx.Graph:
@@ -83,9 +89,14 @@ def network_format(text: TextIO, path: PathLike) -> str | None:
 
 
 def read_pairs(path: PathLike) -> tuple[list[tuple[str, str]], list[str]]:
-    """The nodes in each row of a table, which is read as an edge list is, and its other columns' names."""
+    """The nodes in each row of a table, which is read as an edge list is, and its other columns' names.
+
+    The JSON that `mgn align` writes will do too.
+    """
     with open_text(path) as text, _warnings_about(path):
-        return node_pairs(text)
+        if network_format(text, path) != ".json":
+            return node_pairs(text)
+        return [(str(a), str(b)) for a, b in decode_json(text.read(), _Pairs).assignment], []
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from parsers.graphs.exchange import GraphError
 
 MOST_NODES, MOST_EDGES = 500_000, 10_000_000
+MOST_DRAWN = 400  # nodes a side
 
 
 def check_size(nodes: int, edges: int = 0) -> None:

@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from mgn.io.hub import is_busy, refuse_full_disk, revision_of
 from mgn.io.output import PathLike, atomic_path
 from mgn.io.stamps import file_stamp
 from mgn.nn.devices import find_device
@@ -22,6 +23,11 @@ from programs.errors import InputError, require_extra
 
 _PURPOSE = "a photograph"
 _WEIGHTS = "model.safetensors"
+# What `save_pretrained` writes in the place of the hub's files.
+_SAVED_AS = {
+    "preprocessor_config.json": "processor_config.json",
+    **dict.fromkeys(("vocab.json", "merges.txt"), "tokenizer.json"),
+}
 
 
 class HubModel:
@@ -47,8 +53,9 @@ class HubModel:
     def stamp(self) -> str:
         if self._copy is None:
             return self.name
-        if missing := [one for one in self.files if not (self._copy / one).is_file()]:
-            raise InputError(f"{self._copy / missing[0]}: is missing; put a copy of {self.name} there")
+        for one in self.files:
+            if not any((self._copy / name).is_file() for name in (one, _SAVED_AS.get(one, one))):
+                raise InputError(f"{self._copy / one}: is missing; put a copy of {self.name} there")
         return file_stamp(self._copy / _WEIGHTS)
 
     def cached(
@@ -72,12 +79,15 @@ class HubModel:
         """``online`` is for one whose files are not among `files`."""
         with self._loading() as (transformers, source, is_here):
             is_here = is_here and not online
-            return getattr(transformers, kind).from_pretrained(source, local_files_only=is_here, **options)
+            return getattr(transformers, kind).from_pretrained(
+                source, revision=revision_of(self.name), local_files_only=is_here, **options
+            )
 
     def load_network(self, kind: str) -> Any:
         with self._loading() as (transformers, source, is_here):
             network, report = getattr(transformers, kind).from_pretrained(
                 source,
+                revision=revision_of(self.name),
                 local_files_only=is_here,
                 use_safetensors=True,
                 dtype=torch.float32,
@@ -92,12 +102,15 @@ class HubModel:
         """If not, this says what will be fetched."""
         from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
-        if self._copy or all(isinstance(try_to_load_from_cache(self.name, one), str) for one in self.files):
+        revision = revision_of(self.name)
+        kept = (try_to_load_from_cache(self.name, one, revision=revision) for one in self.files)
+        if self._copy or all(isinstance(path, str) for path in kept):
             return True
         try:  # a download would try again for minutes
-            get_hf_file_metadata(hf_hub_url(self.name, self.files[0]))
-        except Exception:  # noqa: BLE001 - its transport's errors have no common base
-            raise self._unreachable() from None
+            get_hf_file_metadata(hf_hub_url(self.name, self.files[0], revision=revision))
+        except Exception as error:  # noqa: BLE001 - its transport's errors have no common base
+            if not is_busy(error):
+                raise self._unreachable() from None
         print(f"Fetching {self.name} ({self.megabytes} MB) from the Hugging Face hub, once.", file=sys.stderr)
         return False
 
@@ -110,6 +123,7 @@ class HubModel:
             with torch.inference_mode(False), quietly(transformers.logging, hide_bars=is_here):
                 yield transformers, source, is_here
         except Exception as error:  # noqa: BLE001 - of the hub's client, or any of the files' readers
+            refuse_full_disk(error)
             if not is_here:
                 raise self._unreachable() from None
             cause = " ".join(str(error).split())[:200]

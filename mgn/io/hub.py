@@ -1,0 +1,35 @@
+"""Models of the Hugging Face hub: the revisions that we use, and why fetching one failed."""
+
+import errno
+import os
+
+# Commits, so that a change on the hub changes no answer.
+_REVISIONS = {
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "sentence-transformers/paraphrase-mpnet-base-v2": "6cc9279c672dc57f94445ef259b28a1b736fec8f",
+}
+
+
+def revision_of(name: str) -> str:
+    """For ``from_pretrained``. A model of the user's choice is taken as it is now."""
+    return _REVISIONS.get(name, "main")
+
+
+def is_busy(error: BaseException) -> bool:
+    """Whether the hub answered that it has too much to do. A download tries again after that."""
+    status = getattr(getattr(error, "response", None), "status_code", 0)
+    return status == 429 or status >= 500
+
+
+def refuse_full_disk(error: BaseException | None) -> None:
+    """The hub's clients wrap a full disk in errors of their own, some of which keep only its words."""
+    from huggingface_hub import constants
+
+    while error is not None:
+        for code in (errno.ENOSPC, errno.EDQUOT):
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code), constants.HF_HUB_CACHE) from None
+        error = error.__cause__ or error.__context__
