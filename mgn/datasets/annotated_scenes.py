@@ -14,7 +14,7 @@ from executor.scene import SETTING_ATTRIBUTES, SETTING_NAME, SceneEdge, check_si
 from mgn.datasets.boxes import BOX_FIELDS, Size, halves, has_box, read_boxes
 from mgn.datasets.open_scenes import PROBABILITY_FIELDS, RELATION_FIELD, read_edges, split_sides
 from mgn.datasets.spelling import plain_word
-from mgn.io.decoding import tidy
+from mgn.io.decoding import id_text, tidy
 from mgn.io.tables import number
 from programs.errors import InputError
 
@@ -23,7 +23,8 @@ Fields = dict[str, Any]
 _ATTRIBUTE_FIELD = re.compile(r"attr(ibute)?s?|properties")
 _IDS = ("object_id", "id")
 _NAMES = ("name", "names", "label", "category", "category_name", "class", "class_name")
-_NO_LABELS = {*_IDS, "names", "synsets", "merged_object_ids", "image_id"}
+_REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "description")
+_NO_LABELS = {*_IDS, "names", "synsets", "merged_object_ids", "image_id", *_REMARKS}
 _SUBJECT = ("subject", "subject_id", "source", "from")
 _PREDICATE = ("predicate", "name", "relation", "relationship", "label", "type")
 _OBJECT = ("object", "object_id", "target", "target_id", "to", "reference")
@@ -136,10 +137,12 @@ def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
     for key, entry in given.items() if isinstance(given, dict) else enumerate(given):
         fields = _fields({"name": entry} if isinstance(entry, str) else entry, f"object {key}")
         own = _first(fields, _IDS)
-        key = str(key if isinstance(given, dict) or own is None else own)
+        key = str(key if isinstance(given, dict) else id_text(own) or key)
         if objects.setdefault(key, fields) != fields:
             raise InputError(f"two objects have the id {key[:60]!r}")
-        if isinstance(given, dict) and _first(fields, _NAMES) is None and not key.isdecimal():
+        if isinstance(given, dict) and _first(fields, (*_NAMES, "labels")) is None:
+            if key.isdecimal():
+                raise InputError(f"object {key[:60]!r} has no name")
             fields["name"] = re.sub(r"[\W_]*\d+$", "", key)
 
     ends = [end for one in relations for end in (one.get("subject"), one["object"]) if isinstance(end, dict)]
@@ -147,11 +150,11 @@ def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
     for entry in [*ends, *(described if isinstance(described, list) else [described])]:
         fields = _fields(entry, "each of its 'attributes'")
         fields = _fields(fields["attribute"], "") if isinstance(fields.get("attribute"), dict) else fields
-        if (key := _first(fields, _IDS)) is None:
+        if (key := id_text(_first(fields, _IDS))) is None:
             raise InputError(f"{repr(entry)[:60]} has no object_id to say which object it is about")
-        if str(key) not in objects and _first(fields, _NAMES) is None:
-            raise InputError(f"its 'attributes' are about {str(key)[:60]!r}, which is no object there")
-        known = objects.setdefault(str(key), fields)
+        if key not in objects and _first(fields, _NAMES) is None:
+            raise InputError(f"its 'attributes' are about {key[:60]!r}, which is no object there")
+        known = objects.setdefault(key, fields)
         for name in filter(_ATTRIBUTE_FIELD.fullmatch, fields if known is not fields else ()):
             known[name] = [*_words(known.get(name, [])), *_words(fields[name])]
     if "objects" not in record and not objects:
@@ -240,7 +243,7 @@ def _edges(relations: list[Fields], objects: dict[str, Fields], listed: list[Fie
     rows |= {key: row for row, key in enumerate(objects)}
     for relation in relations:
         given = relation.get("subject"), relation["object"]
-        ends = [str(_first(tidy(end), _IDS) if isinstance(end, dict) else end) for end in given]
+        ends = [str(id_text(_first(tidy(end), _IDS) if isinstance(end, dict) else end)) for end in given]
         predicate = relation.get("predicate")
         label = plain_word(predicate.replace("_", " ")) if isinstance(predicate, str) else ""
         missing = [end for end in ends if end not in rows]

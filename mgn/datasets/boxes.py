@@ -102,6 +102,9 @@ def _written(fields: Mapping[str, Any]) -> tuple[str, Box] | None:
     for names, form in _NUMBERS.items():
         if all(fields.get(name) is not None for name in names):
             return form, _four([fields[name] for name in names], ", ".join(names), form)
+    for names in _NUMBERS:
+        if len(missing := [name for name in names if fields.get(name) is None]) == 1:
+            raise InputError(f"its box has no {missing[0]!r}")
     return None
 
 

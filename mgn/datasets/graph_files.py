@@ -80,7 +80,11 @@ def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
             triple: list[Any] = [row[columns.ends[0]], row[relation], row[columns.ends[1]]]
             if probability is not None and row[probability]:
                 triple.append(number(row[probability]))
-            triples["" if image is None else row[image]].append(triple if any(triple[1:]) else triple[:1])
+            if not (all(triple[:3]) or (triple[0] and not any(triple[1:3]))) or None in triple:
+                raise InputError(
+                    f"line {line}: needs a subject, a relation and an object; a score is a number"
+                )
+            triples["" if image is None else row[image]].append(triple if triple[1] else triple[:1])
     return triples
 
 

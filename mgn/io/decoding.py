@@ -165,7 +165,15 @@ class Schema(Generic[T]):
             struct = msgspec.convert(fields, self._struct, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"{place}: {error}") from None
-        return struct, {name: str(value) for name, value in others.items() if isinstance(value, str | int)}
+        texts = {name: id_text(value) for name, value in others.items()}
+        return struct, {name: text for name, text in texts.items() if text is not None}
+
+
+def id_text(value: object) -> str | None:
+    """A word or a whole number, as text. pandas writes 7 as 7.0."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value) if isinstance(value, str | int) else None
 
 
 def decode_record(record: Any, schema: type[R], place: str) -> R:

@@ -16,10 +16,12 @@ from programs.errors import InputError
 Row = tuple[int, list[str]]  # its first line's number, and its cells
 
 TITLE_ROWS = 50  # the most that may stand above a header
+_FENCE = "```"  # around a table that was copied from Markdown
 _SAMPLE_WIDTH = 400  # characters of a line
 _NUMBERS = re.compile(r"[-+]?\d+([.,]\d+)?( \s*[-+]?\d+([.,]\d+)?)+")
 _TAG = re.compile(r"#(\w+|\d[^,;|\t]*)[,;|\t]|#\w+ +#\w")  # "#ai,#ml", "#1 Hospital,Lab", "#ai #ml"
 _THOUSANDS = re.compile(r"\d{1,3}\.000")
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 _END_OF_QUESTION = re.compile(r"\w.*\?")
 _OTHER_NAMES = {
     **dict.fromkeys(("image", "filename", "file_name", "image_file", "image_file_name"), "image_filename"),
@@ -38,6 +40,7 @@ class Table:
     def __init__(self, text: TextIO, plain: bool = False) -> None:
         self._text, self._plain = text, plain
         lines = [line.strip() for line in islice(filter(str.strip, text), 4 * TITLE_ROWS)]
+        lines = [line for line in lines if not line.startswith(_FENCE)]
         self.comments = list(takewhile(self._is_comment, lines))  # those above the first row
         rows = [line for line in lines if not self._is_comment(line)][: 2 * TITLE_ROWS]
         self.separator = _separator([line[:_SAMPLE_WIDTH] for line in rows], plain)
@@ -63,7 +66,7 @@ class Table:
                 cells = list(map(cell_text, row))
                 while cells and not cells[-1]:
                     cells.pop()
-                if cells and not cells[0].startswith("```"):  # copied with its Markdown fence
+                if cells and not cells[0].startswith(_FENCE):
                     yield start, cells
                     is_first = False
                 start = 0
@@ -86,9 +89,19 @@ def cell_text(cell: str) -> str:
 def number(cell: str) -> float | None:
     """With a decimal point or a decimal comma."""
     try:
-        return None if "_" in cell else float(cell.replace(",", "."))
+        return None if "_" in cell else float(normalize("NFKC", cell).replace(",", "."))
     except ValueError:
         return None
+
+
+def check_decimal_signs(cells: Sequence[tuple[int, str]]) -> None:
+    """Where some number has a comma, 1,200 and 1.200 can each be read in two ways. Each cell has its line."""
+    if any("," in cell and number(cell) is not None for _, cell in cells):
+        for line, cell in cells:
+            if _THOUSANDS_OR_DECIMAL.fullmatch(cell):
+                raise InputError(
+                    f"line {line}: the sign in {cell} may mark thousands; write decimals with a point"
+                )
 
 
 def are_serial(names: Sequence[str | None]) -> bool:

@@ -49,6 +49,8 @@ def test_a_record_in_python_is_read_as_in_a_file():
         (gqa({"relations": [{"name": "on", "object": "9"}]}), "'9', which is no object"),
         (gqa({"relations": ["on the desk"]}), "a relation needs a subject, a predicate and an object"),
         (gqa({"attributes": [{"what": "red"}]}), "'attributes' takes words"),
+        (gqa({"x": None}), "object '7': its box has no 'x'"),
+        (gqa({"name": None}), "object '7' has no name"),
         (gqa(boxes=[[1, 2, 3, 4]] * 2), "boxes stand apart"),
         (boxed({"bbox": [10, 10, 50, 50]}, {"bbox": [20, 20, 90, 90]}), "name the field xyxy or xywh"),
         (boxed({"bbox": [10, 10, 50]}, {}), "object '7': 'bbox' must be four numbers"),

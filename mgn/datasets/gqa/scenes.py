@@ -36,6 +36,10 @@ class _Object(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     attributes: list[str] = []
     relations: list[_Relation] = []
 
+    def __post_init__(self) -> None:
+        if (self.x is None) != (self.y is None):
+            raise ValueError("half a box")
+
 
 class _Graph(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     objects: dict[Id, _Object]

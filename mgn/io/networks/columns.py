@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mgn.io.decoding import field_name
+from mgn.io.networks.attributes import LABELS
 from mgn.io.tables import TITLE_ROWS, Row, Table, are_serial, number
 from programs.errors import InputError
 
@@ -52,10 +53,16 @@ def named_columns(table: Table, rows: list[Row]) -> Columns | None:
 def unnamed_columns(table: Table, rows: list[Row]) -> Columns:
     """Of a table without a header, or with names of its own."""
     (line, first), rest = rows[0], [cells for _, cells in rows[1:]]
+    if len(first) == 1 and rest and len(rest[0]) > 1:
+        warnings.warn(f"line {line}, {first[0][:60]!r}, is taken for a title", stacklevel=2)
+        found = unnamed_columns(table, rows[1:])
+        return found._replace(header_line=max(found.header_line, line))
     start = int(len(first) > 2 and field_name(first[0]) in _ROW_NUMBERS)
     ends = start, start + 1
     if len(first) > 1 and rest and not _names_nodes(first, ends, rest):
         if (start and not first[0]) or _is_unlike(first, rest):
+            if field_name(first[ends[1]]) in ("weight", *LABELS):
+                raise InputError(f"line {line}: the second column of nodes is not plain; {_NAME_THEM}")
             return Columns(ends, first, line)
         if table.separator != " " and len(rest) > 1 and all(map(_is_word, first)):
             warnings.warn(
@@ -71,7 +78,9 @@ def _usual_ends(cells: Sequence[str]) -> Columns | None:
     for pair, directed in _ENDS.items():
         if set(pair) <= set(names):
             first, second = map(names.index, pair)
-            if "tail" in pair:  # graph theory has the tail first, and knowledge graphs the head
+            if "tail" in pair and not set(names) & set(
+                LABELS
+            ):  # graph theory has the tail first, and knowledge graphs the head
                 first, second = sorted((first, second))
             return Columns((first, second), cells, directed=directed)
     start = int(len(names) > 2 and names[0] in _ROW_NUMBERS)

@@ -5,10 +5,11 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
+from unicodedata import normalize
 
 import networkx as nx
 
@@ -16,10 +17,9 @@ from mgn.io.networks.attributes import add_usual_names
 from mgn.io.networks.columns import Columns, named_columns, unnamed_columns, without_remark
 from mgn.io.networks.limits import MOST_NODES, check_size
 from mgn.io.networks.matrices import SAMPLE_ROWS, matrix_graph
-from mgn.io.tables import Row, Table, number
+from mgn.io.tables import Row, Table, check_decimal_signs, number
 from programs.errors import InputError
 
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 _WHOLE = re.compile(r"-?\d+(\.0+)?")
 _SNAP = re.compile(r"#\s*(directed|undirected)\b", re.IGNORECASE)
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
@@ -40,20 +40,23 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
     check_size(0, lines // 2)  # an undirected edge may be listed both ways
     text, dicts = _without_dicts(text)
     table, rows = _first_rows(text)
+    konect = next(filter(None, map(_KONECT.match, table.comments)), None)
+    snap = next(filter(None, map(_SNAP.match, table.comments)), None)
     columns = named_columns(table, rows)
-    if columns is None and not dicts and (graph := matrix_graph(table, rows, directed)) is not None:
+    if (
+        not (columns or dicts or konect or snap)
+        and (graph := matrix_graph(table, rows, directed)) is not None
+    ):
         return graph
     columns = columns or unnamed_columns(table, rows)
     edges = _edges(table, columns)
-    _check_decimal_signs(edges, columns)
+    check_decimal_signs([(e.line, cell) for e in edges if e.cells for _, cell in _other_cells(e, columns)])
     held = [
         _literal(dicts[edge.line - 1], edge.line) if dicts else _attributes(edge, columns) for edge in edges
     ]
 
     add_usual_names(held)
 
-    konect = next(filter(None, map(_KONECT.match, table.comments)), None)
-    snap = next(filter(None, map(_SNAP.match, table.comments)), None)
     kinds = [str(attributes.get("type")).lower() for attributes in held]  # Gephi's column
     if directed is None:
         stated = konect[1] if konect else snap[1].lower() if snap else None
@@ -66,6 +69,7 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
         edges = [edge._replace(source=f"left {edge.source}", target=f"right {edge.target}") for edge in edges]
     of_multigraph = bool(dicts) and len({(edge.source, edge.target) for edge in edges}) < len(edges)
     graph = _graph(edges, held, directed, of_multigraph or bool(konect and konect[2] in _KONECT_PARALLEL))
+    _warn_of_respellings(graph)
     if two_sets:
         nx.set_node_attributes(graph, {name: int(name.startswith("right")) for name in graph}, "bipartite")
     return graph
@@ -161,15 +165,14 @@ def _parsed(written: str) -> dict[str, Any]:
         return dict(ast.literal_eval(re.sub(r"\bnp\.\w+\(", "(", written)).items())
 
 
-def _check_decimal_signs(edges: list[Edge], columns: Columns) -> None:
-    """Where some number has a comma, 1,200 and 1.200 can each be read in two ways."""
-    cells = [(edge.line, cell) for edge in edges if edge.cells for _, cell in _other_cells(edge, columns)]
-    if any("," in cell and number(cell) is not None for _, cell in cells):
-        for line, cell in cells:
-            if _THOUSANDS.fullmatch(cell):
-                raise InputError(
-                    f"line {line}: the sign in {cell} may mark thousands; write decimals with a point"
-                )
+def _warn_of_respellings(names: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (
+            other := spellings.setdefault(normalize("NFKC", name).casefold().removesuffix("."), name)
+        ) != name:
+            warnings.warn(f"{other!r} and {name!r} are read as two nodes", stacklevel=2)
+            return
 
 
 def _graph(edges: list[Edge], held: list[dict[str, Any]], directed: bool, parallel: bool) -> nx.Graph:

@@ -4,25 +4,51 @@ import io
 import math
 import re
 from collections import Counter
-from itertools import islice
+from itertools import dropwhile, islice
 
 import networkx as nx
 
 from mgn.io.decoding import field_name
 from mgn.io.networks.limits import check_size
-from mgn.io.tables import Row, Table, are_serial, number
+from mgn.io.tables import Row, Table, are_serial, check_decimal_signs, number
 from programs.errors import InputError
 
 SAMPLE_ROWS = 1000  # that show a table's layout
 _WIDEST_EDGE_LIST = 4  # without names: two nodes, a weight and a time
 _SIZES = re.compile(r"%\s*(\d+\s+\d+\s+(\d{1,18}))\s*")
+_MARGINS = ("total", "totals", "grand_total", "sum", "all")
 _NO_EDGE = ("", "0", "NA", "-")
 
 
 def matrix_graph(table: Table, rows: list[Row], directed: bool | None) -> nx.Graph | None:
     """None if the table, whose first ``rows`` are given, is no matrix. Nodes without names count from 0."""
-    while len(rows) > 2 and len(rows[0][1]) == 1:  # titles
-        rows = rows[1:]
+    labelled = next((place for place in range(min(len(rows), 10)) if _heads_matrix(rows[place:])), None)
+    if labelled is None:
+        rows = list(dropwhile(lambda row: len(row[1]) == 1, rows)) or rows  # titles
+    if (graph := _read(table, rows[labelled:], directed)) is not None:
+        return graph
+    cells = [(line, cell) for line, own in rows[labelled:][1:] for cell in own[1:]]
+    zeros = sum(number(cell) == 0 for _, cell in cells)
+    if labelled is not None or (len(cells) >= 3 * len(rows[1:]) > 3 and 5 * zeros > 2 * len(cells)):
+        odd = next(
+            (f"line {line}: {cell!r} is no number" for line, cell in cells if not _is_entry(cell)), None
+        )
+        raise InputError(
+            f"looks like a matrix, but {odd or 'its rows do not each start with a name of their own'}; "
+            "an edge list needs the header source,target"
+        )
+    return None
+
+
+def _heads_matrix(rows: list[Row]) -> bool:
+    """Whether the words of the first row stand again at one end of the rows below, beside numbers."""
+    header, body = rows[0][1], [cells for _, cells in rows[1:] if len(cells) > 2]
+    words = {cell for cell in header if not _is_entry(cell)}
+    again = max(len(words & {cells[end] for cells in body}) for end in (0, -1))
+    return again > 1 and 2 * again >= min(len(words), SAMPLE_ROWS) and _is_entry(body[-1][1])
+
+
+def _read(table: Table, rows: list[Row], directed: bool | None) -> nx.Graph | None:
     (header_line, header), body = rows[0], [cells for _, cells in rows[1:]]
     width = max(map(len, body), default=0)
     if width < 2:
@@ -98,7 +124,10 @@ def _graph(
         name, times = Counter(names).most_common(1)[0]
         if times > 1:
             raise InputError(f"the matrix names the node {name!r} twice")
+        if len(names) > 2 and field_name(names[-1]) in _MARGINS:
+            raise InputError(f"{names[-1]!r} may be a node or the matrix's sums; delete it or rename it")
     check_size(len({*sources, *targets}))
+    check_decimal_signs([(line, cell) for line, cells in rows for cell in cells[start:] if len(cell) > 2])
     arcs = {}
     for source, (line, cells) in zip(sources, rows, strict=True):
         if len(cells) - start > len(targets):
@@ -152,7 +181,9 @@ def _as_specified(content: str) -> str:
     banner, comments = head[1].lower().replace("matrixmarket", "MatrixMarket"), head[2].splitlines()
     data = content[head.end() :].replace("\0", " ").rstrip()  # SciPy crashes on a line that trails off
     sizes = _SIZES.fullmatch(comments[-1]) if comments else None
-    if sizes and int(sizes[2]) == data.count("\n") + 1:
+    lines = data.count("\n")
+    has_sizes = data.partition("\n")[0].split()[2:] == [str(lines)]
+    if sizes and int(sizes[2]) == lines + 1 and not has_sizes:
         data = f"{sizes[1]}\n{data}"
     if re.match(r".*\n\s*\S+[ \t]+\S+[ \t]+\S", data):
         banner = banner.replace("pattern", "real")
