@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from executor.scene import SETTING_ATTRIBUTES, SETTING_NAME, SceneEdge, check_size
-from mgn.datasets.boxes import BOX_FIELDS, Size, halves, has_box, read_boxes
+from mgn.datasets.boxes import BOX_FIELDS, Size, has_box, read_boxes
 from mgn.datasets.open_scenes import PROBABILITY_FIELDS, RELATION_FIELD, read_edges, split_sides
 from mgn.datasets.spelling import plain_word
 from mgn.io.decoding import id_text, tidy
@@ -71,14 +71,10 @@ def open_record(record: Fields) -> Fields:
     for fields in objects.values():
         if {"x", "y"} <= fields.keys() and not has_box(fields):  # a point
             fields.update(w=0, h=0)
-    size = _size(record)
-    boxes = read_boxes(objects, size, "object")
-    listed = [_object(fields) for fields in objects.values()]
-    for fields, box, sides in zip(listed, boxes, halves(boxes, size), strict=True):
-        fields |= {half.attribute: [half.value] for half in sides if half.attribute not in fields}
-        fields["box"] = box
+    boxes = read_boxes(objects, picture_size(record), "object")
+    listed = [_object(fields) | {"box": box} for fields, box in zip(objects.values(), boxes, strict=True)]
     if setting := {name: [record[name]] for name in SETTING_ATTRIBUTES if isinstance(record.get(name), str)}:
-        listed.append({"name": SETTING_NAME} | setting)
+        listed.append({"name": SETTING_NAME, **setting})
 
     for key, fields in objects.items():
         for name in filter(RELATION_FIELD.fullmatch, fields):
@@ -91,7 +87,6 @@ def open_record(record: Fields) -> Fields:
         "objects": listed,
         "relationships": relationships,
         "edges": [edge._asdict() for edge in edges],
-        "image_size": size,
     }
 
 
@@ -118,7 +113,7 @@ def _fields(given: Any, what: str) -> Fields:
     return tidy(given)
 
 
-def _size(record: Fields) -> Size | None:
+def picture_size(record: Fields) -> Size | None:
     given = record.get("image_size") or [
         _first(record, (name, f"image_{name}")) for name in ("width", "height")
     ]

@@ -42,6 +42,8 @@ def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
     """The triples of each image. Nothing, if the table is another kind of graph."""
     if not (rows := list(islice(table, 2 * TITLE_ROWS))):
         raise InputError("the file is empty")
+    if any(cell.endswith("?") for cell in rows[-1][1]):
+        raise InputError("holds questions, and no scene")
     columns = named_columns(table, rows)
     if columns is None:
         widths = {len(cells) for _, cells in rows}

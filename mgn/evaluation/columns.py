@@ -61,12 +61,10 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
         return Join(name, keys, [_key(row.get(name)) for row in rows], keys is indices)
 
     if column is None and "question_id" in filled and "question_index" in filled:
-        both = join("question_id")  # ids stay true in a part of the questions, and positions do not
-        if (
-            not both.by_position
-            and len(set(both.keys)) == len(questions)
-            and set(both.keys) & set(both.given)
-        ):
+        # As we write them. Ids stay true in a part of the questions, and positions do not.
+        ids = [_key(question.id) or "" for question in questions]
+        both = join("question_id")._replace(keys=ids, by_position=False)
+        if len(set(ids) - {""}) == len(ids) and set(ids) & set(both.given):
             return both
     if chosen := column or next((name for name in ("question_index", "question_id") if name in filled), None):
         return join(chosen)

@@ -56,6 +56,15 @@ LAYOUTS = {
     "COCO's bbox": boxed({"bbox": [64, 48, 64, 96]}, {"bbox": [160, 240, 480, 120]}),
     "bbox of corners": boxed({"bbox": [64, 48, 128, 144]}, {"bbox": [160, 240, 640, 360]}),
     "nested box": boxed({"bbox": CUP}, {"boundingBox": {"xmin": 160, "ymin": 240, "xmax": 640, "ymax": 360}}),
+    "our own": {
+        "image_index": 4,
+        **SIZE,
+        "objects": [
+            {"name": "cup", "color": "red", "box": [64, 48, 128, 144]},
+            {"name": "desk", "box": [160, 240, 640, 360]},
+        ],
+        "edges": [[0, "on", 1]],
+    },
     "Visual Genome": [{"image_id": 4, "objects": [_CUP | _RED, _DESK], "relationships": _BY_ID}],
     "with attributes.json": [
         {

@@ -113,6 +113,8 @@ def test_a_table_may_hold_several_scenes_and_probabilities(read):
     with pytest.warns(UserWarning, match="not used: 'by'"):
         scenes = read(rows, "a.csv")
     assert scenes["007"].edges == ((0, "on", 1, 0.75),) and facts(scenes[7]) == ([["cat"]], [])
+    with pytest.raises(mgn.InputError, match="holds questions, and no scene"):
+        read("a.png,Is it red?,yes\n", "a.csv")
     with pytest.raises(mgn.InputError, match="no place for the column 'subject_color'"):
         read("subject,relation,object,subject_color\ncup,on,desk,red\n", "a.csv")
 

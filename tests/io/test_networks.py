@@ -56,6 +56,7 @@ def edges(graph, *keys):
         ("x -> y\ny -> z\n", "x>y, y>z"),
         ("x -- y\ny -- z\n", "x-y, y-z"),
         ("tail,relation,head\nx,owns,y\n", "y>x"),
+        ("thing,relation,other\nx,owns,y\n", "x>y"),
         ("to,from\nx,y\n", "y>x"),
         ('"from" "to"\n"1" "x" "y"\n"2" "y" "z"\n', "x>y, y>z"),
         ("Source,Target,Type\nx,y,Directed\ny,z,Undirected\n", "x>y, y>z, z>y"),

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from executor.scene import Scene, SceneObject, check_size, spatial_relationships
-from mgn.datasets.annotated_scenes import is_annotated, open_record
-from mgn.datasets.boxes import in_pixels
+from executor.scene import HALF_ATTRIBUTES, Scene, SceneObject, check_size, spatial_relationships
+from mgn.datasets.annotated_scenes import is_annotated, open_record, picture_size
+from mgn.datasets.boxes import Size, halves, in_pixels
 from mgn.datasets.open_scenes import read_edges, read_labels
 from mgn.datasets.spelling import Spelling, plain_word
 from mgn.io.decoding import Id, Schema, by_id, named_fields, tidy
@@ -82,9 +82,8 @@ class SceneReader:
             except (InputError, msgspec.ValidationError) as error:
                 raise InputError(f"object {number}: {error}") from None
 
-        given_boxes = [item.box for item in objects]
-        if record.image_size and (boxes := in_pixels(given_boxes, record.image_size)) != given_boxes:
-            objects = [replace(item, box=box) for item, box in zip(objects, boxes, strict=True)]
+        if any(item.box for item in objects):
+            objects = _placed(objects, record.image_size)
 
         filename, index = record.image_filename, record.image_index
         named_split, named_index = split_and_index(filename)
@@ -164,9 +163,24 @@ class SceneReader:
         return self.attributes[words]
 
 
+def _placed(objects: list[SceneObject], size: Size | None) -> list[SceneObject]:
+    """With boxes in pixels and, in an open scene that does not state them, the halves that they lie in."""
+    boxes = in_pixels([item.box for item in objects], size)
+    objects = [
+        item if item.box == box else replace(item, box=box) for item, box in zip(objects, boxes, strict=True)
+    ]
+    stated = (label.attribute for item in objects for label in item.all_labels)
+    if objects[0].labels is None or any(attribute in HALF_ATTRIBUTES for attribute in stated):
+        return objects
+    placed = zip(objects, halves(boxes, size), strict=True)
+    return [replace(item, labels=(*(item.labels or ()), *sides)) for item, sides in placed]
+
+
 def _respelt(raw: Any, place: str) -> dict[str, Any]:
     """The fields of an open scene, in our own form."""
     fields = tidy(named_fields(raw, place))
+    if size := picture_size(fields):
+        fields["image_size"] = list(size)
     if not is_annotated(fields):
         return fields
     try:

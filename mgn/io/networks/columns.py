@@ -84,6 +84,8 @@ def _usual_ends(cells: Sequence[str]) -> Columns | None:
                 first, second = sorted((first, second))
             return Columns((first, second), cells, directed=directed)
     start = int(len(names) > 2 and names[0] in _ROW_NUMBERS)
+    if len(names) > start + 2 and names[start + 1] in LABELS:  # entity1, relation, entity2
+        return Columns((start, start + 2), cells, directed=True)
     is_numbered = _NUMBERED.fullmatch(" ".join(names[start : start + 2]))
     return Columns((start, start + 1), cells) if is_numbered else None
 
