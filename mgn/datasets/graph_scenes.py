@@ -87,7 +87,7 @@ def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[Scene
             if len(triple) == 1:
                 continue
             probability = triple[3] if triple[3:] else 1.0
-            if not isinstance(probability, float | Real) or not 0 <= float(probability) <= 1:
+            if not _is_probability(probability):
                 raise InputError(
                     f"must be (subject, relation, object), and perhaps a probability, not {_shown(triple)}"
                 )
@@ -139,8 +139,8 @@ def _read_networkx(graph: "nx.Graph") -> tuple[list[SceneObject], list[SceneEdge
             raise InputError(f"edge {_shown((source, target))}: {error}") from None
         subject, reference = rows[source], rows[target]
         probability = fields.get("probability", 1.0)
-        if not isinstance(probability, float | Real):
-            raise InputError(f"edge {_shown((source, target))}: its probability is no number")
+        if not _is_probability(probability):
+            raise InputError(f"edge {_shown((source, target))}: its probability must be from 0 to 1")
         if graph.is_directed() and label in _DESCRIBING:
             word = objects[reference].value_of("name") or ""
             objects[subject] = _with_label(
@@ -179,6 +179,10 @@ def _node_object(key: Hashable, fields: Mapping[str, Any], box: Box | None) -> S
     return SceneObject({"name": name}, box=box, labels=tuple(labels))
 
 
+def _is_probability(given: Any) -> bool:
+    return isinstance(given, Real) and not given < 0 and given <= 1
+
+
 def _is_given(field: object) -> bool:
     return bool(field) if isinstance(field, str) else field is not None
 
@@ -200,10 +204,11 @@ def _labels(given: object) -> list[Label]:
             attribute = _word(name).replace(" ", "_")
             labels += [label._replace(attribute=attribute) for label in _labels(held)]
         elif held is not None:
-            try:
-                labels += as_labels({_word(name): held})
-            except InputError as error:
-                raise InputError(f"the attribute {_shown(name)}: {error}") from None
+            if not _is_probability(held):
+                raise InputError(
+                    f"the attribute {_shown(name)}: a probability is a number from 0 to 1, not {_shown(held)}"
+                )
+            labels += as_labels({_word(name): held})
     return labels
 
 

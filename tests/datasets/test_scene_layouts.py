@@ -135,3 +135,16 @@ def test_ids_are_text(read, tmp_path):
     (tmp_path / "q.csv").write_text("image_id,question\n" + "".join(f"{key},What?\n" for key in colours))
     found = [scenes.for_question(question) for question in mgn.read_questions(tmp_path / "q.csv")]
     assert [scene.objects[0].labels[0].value for scene in found] == list(colours.values())
+
+
+@pytest.mark.parametrize("number", [10**400, -0.5, float("nan")], ids=["huge", "negative", "nan"])
+def test_a_probability_out_of_range_is_refused(number):
+    described = nx.DiGraph()
+    described.add_node("cup", attributes={"red": number})
+    for scene in (
+        [("cup", "on", "desk", number)],
+        nx.DiGraph([("cup", "desk", {"probability": number})]),
+        described,
+    ):
+        with pytest.raises(mgn.InputError, match="probability"):
+            mgn.load_scene(scene)
