@@ -9,6 +9,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from mgn.io.hub import revision_of
 from mgn.io.weights import unsaved
 from programs.errors import InputError, require_extra
 
@@ -62,9 +63,9 @@ class BertWords(nn.Module):
         with require_extra("transformers", "BERT"):
             from transformers import AutoModel, AutoTokenizer
         try:
-            self.tokenizer: Any = AutoTokenizer.from_pretrained(name)
+            self.tokenizer: Any = AutoTokenizer.from_pretrained(name, revision=revision_of(name))
             with unsaved():
-                bert = AutoModel.from_pretrained(name, use_safetensors=True)
+                bert = AutoModel.from_pretrained(name, revision=revision_of(name), use_safetensors=True)
         except (OSError, ValueError, SafetensorError) as error:
             raise InputError(f"{name}: cannot be loaded as BERT: {str(error).splitlines()[0]}") from None
         self._unregistered = (bert.eval().requires_grad_(False),)
