@@ -31,7 +31,7 @@ plugins:
 nav:
   - index.md
   - Start: [tutorial.md, app.md, glossary.md]
-  - Ask: [asking.md, images.md, photographs.md, explain.md, evaluation.md]
+  - Ask: [asking.md, search.md, images.md, photographs.md, explain.md, evaluation.md]
   - Match: [matching.md]
   - Programs: [programs.md, debugging.md]
   - Train: [training.md, deal.md, regions.md, runs.md, data.md, worlds.md, extending.md]

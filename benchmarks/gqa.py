@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from gqa_synonyms import unseen_synonyms
 
 import mgn
 from mgn.evaluation.accuracy import Accuracy
@@ -71,7 +70,8 @@ def gold_programs():
 
 
 def with_synonyms(asked):
-    swaps = unseen_synonyms(folder, model)
+    """The model-labelled synonyms are no labels of the graphs, and stand in no training question."""
+    swaps = json.loads(Path(__file__).with_name("gqa_synonyms.json").read_bytes())
 
     def swapped(scene):
         objects = [
@@ -94,7 +94,7 @@ def with_synonyms(asked):
     before, after = (
         mgn.evaluate(model, some, theirs) for theirs in (scenes, mgn.Scenes(map(swapped, scenes.values())))
     )
-    return {"swaps": swaps, "before": before.accuracy.to_json(), "after": after.accuracy.to_json()}
+    return {"before": before.accuracy.to_json(), "after": after.accuracy.to_json()}
 
 
 def captions():

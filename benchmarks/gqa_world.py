@@ -29,11 +29,31 @@ del classes["name"], classes["hposition"]  # the graphs mark these themselves
 irregular = "man men, woman women, person people, child children, foot feet, tooth teeth, leaf leaves"
 irregular += ", knife knives, shelf shelves, mouse mice, goose geese, calf calves, scarf scarves, loaf loaves"
 irregular += ", tomato tomatoes, potato potatoes, mango mangoes, hoof hooves, wolf wolves, cactus cacti"
+converse = """
+to the left of: to the right of, left of: right of, left: right, in front of: behind, above: below,
+over: under, on: under, on top of: under, atop: under, beneath: above, underneath: above,
+higher than: lower than, in: containing, inside: containing, wearing: worn by, holding: held by,
+carrying: carried by, riding: ridden by, pulling: pulled by, pushing: pushed by, following: followed by,
+covering: covered by, surrounding: surrounded by, larger than: smaller than, bigger than: smaller than,
+taller than: shorter than
+"""
+symmetric = """
+near, next to, beside, by, close to, alongside, touching, across from, opposite, connected to, adjacent to
+"""
+converses = dict(pair.strip().split(": ") for pair in converse.split(","))
+converses |= {relation.strip(): relation.strip() for relation in symmetric.split(",")}
 world = {
     "open": True,
     "loose_plurals": True,
     "nouns": ["thing", "object", "item", "one"],
     "plurals": dict(pair.split() for pair in irregular.split(", ")),
+    "converses": converses,
+    "box_relations": {
+        "left": ["to the left of", "left of", "left"],
+        "right": ["to the right of", "right of", "right"],
+        "top": ["higher than", "above", "over"],
+        "bottom": ["lower than", "below", "under", "beneath", "underneath"],
+    },
     "classes": {kind: sorted(words) for kind, words in sorted(classes.items())},
 }
 print(re.sub(r"\n {3,}|\n  (?=])", "", json.dumps(world, indent=1)))

@@ -10,6 +10,8 @@ from executor.scene import SceneEdge as SceneEdge
 from executor.scene import SceneObject as SceneObject
 from executor.soft.executor import SoftExecution as SoftExecution
 from mgn.captions.checker import CaptionChecker as CaptionChecker
+from mgn.captions.retrieval import Hit as Hit
+from mgn.captions.retrieval import search as search
 from mgn.datasets.clevr.conversion import convert_questions as convert_questions
 from mgn.datasets.clevr.conversion import convert_scenes as convert_scenes
 from mgn.datasets.clevr.conversion import write_questions as write_questions

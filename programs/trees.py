@@ -38,6 +38,13 @@ def trees_of(program: Program) -> list[Tree]:
     return trees
 
 
+def conjuncts(program: Program, step: int) -> list[int]:
+    """The steps that ``and`` joins into this one, or else the step itself."""
+    if program.steps[step].operation != "and":
+        return [step]
+    return [part for source in program.inputs[step] for part in conjuncts(program, source)]
+
+
 def apply(function: Function, inputs: Sequence[Tree], world: World) -> Tree:
     """``unique`` is put in where an object is needed, and ``just`` where a set is."""
     if len(inputs) != function.arity:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -51,6 +51,9 @@ class World:
         open: scenes and programs may also use attributes, labels and relations that are not listed.
         functions: the callers' own; see `with_functions`.
         loose_plurals: a label also stands for its plural and its singular.
+        converses: a relation → the one, or those, that hold the other way round. It may be its own.
+        box_relations: "left", "right", "top" or "bottom" → the relations that say so. Where no edge has
+            one of them, boxes give the first.
     """
 
     attributes: dict[str, dict[str, tuple[str, ...]]]
@@ -63,6 +66,8 @@ class World:
     open: bool = False
     functions: tuple[UserFunction, ...] = ()
     loose_plurals: bool = False
+    converses: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    box_relations: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not (self.attributes or self.open) or not self.nouns:
@@ -87,6 +92,7 @@ class World:
             _claim(meanings, relation.phrases, f"relation {name}")
         self._check_classes(meanings)
         self._check_functions()
+        self._check_implied_relations()
         _claim({}, chain(*self.aliases.items()), "an alias")
         _claim({}, chain(*self.plurals.items()), "a plural")
 
@@ -98,6 +104,17 @@ class World:
             _claim(meanings, [name.replace("_", " ")], f"class {name}")
             if not any(name in labels for labels in self.labels.values()):
                 raise WorldError(f"the class {name!r} must hold values of one attribute, or classes of them")
+
+    def _check_implied_relations(self) -> None:
+        if unknown := self.box_relations.keys() - {"left", "right", "top", "bottom"}:
+            raise WorldError(f"boxes give left, right, top and bottom, but not {min(unknown)!r}")
+        if any(isinstance(relations, str) for relations in self.box_relations.values()):
+            raise WorldError("box_relations gives each direction a list of relations")
+        for relation in chain(self.converses_of, *self.box_relations.values()):
+            if not relation.strip() or not self.admits_relation(relation):
+                raise WorldError(
+                    f"the world has no relation {relation!r}, to be a converse or to follow from boxes"
+                )
 
     def _check_functions(self) -> None:
         if not self.functions:
@@ -127,6 +144,22 @@ class World:
             else:
                 kept.append(added)
         return replace(self, functions=tuple(kept))
+
+    def extended_by(self, other: "World") -> "World":
+        """A new world that also has the other's converses, classes and plurals."""
+        if not (self.open and other.open):
+            raise WorldError("only an open world can extend a model's, and only if that is open too")
+
+        def merged(
+            ours: Mapping[str, tuple[str, ...]], theirs: Mapping[str, tuple[str, ...]]
+        ) -> dict[str, Any]:
+            return {key: (*ours.get(key, ()), *theirs.get(key, ())) for key in {**ours, **theirs}}
+
+        converses, classes = (
+            merged(self.converses_of, other.converses_of),
+            merged(self.classes, other.classes),
+        )
+        return replace(self, converses=converses, classes=classes, plurals=self.plurals | other.plurals)
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -193,12 +226,12 @@ class World:
         """The label itself and, if it is a class, all that belongs to it."""
         if label in self._covered:
             return self._covered[label]
-        found, waiting = set(), list(self._numbers(label))
+        found, waiting = set(), list(self.number_forms(label))
         while waiting:
             if (word := waiting.pop()) not in found:
                 found.add(word)
                 waiting += self.classes.get(word, ())
-        covered = frozenset(chain.from_iterable(map(self._numbers, found)))
+        covered = frozenset(chain.from_iterable(map(self.number_forms, found)))
         if len(found) > 4:  # only classes are slow, and there is no end of other words
             self._covered[label] = covered
         return covered
@@ -207,7 +240,8 @@ class World:
     def _covered(self) -> dict[str, frozenset[str]]:
         return {}
 
-    def _numbers(self, noun: str) -> set[str]:
+    def number_forms(self, noun: str) -> set[str]:
+        """The noun and, with ``loose_plurals``, its plural or its singular."""
         if not self.loose_plurals:
             return {noun}
         irregular = (singular for singular, plural in self.plurals.items() if plural == noun)
@@ -226,6 +260,21 @@ class World:
                 if members and members <= values.keys():
                     labels[attribute][name] = self.covered(name)
         return labels
+
+    @cached_property
+    def converses_of(self) -> dict[str, tuple[str, ...]]:
+        """`converses` in both directions. In an open world they are spelt as edges are: "north of"."""
+
+        def spelt(relation: str) -> str:
+            return " ".join(relation.lower().replace("_", " ").split()) if self.open else relation
+
+        given = [
+            (spelt(relation), spelt(converse))
+            for relation, own in self.converses.items()
+            for converse in ([own] if isinstance(own, str) else own)
+        ]
+        pairs = sorted({*given, *((second, first) for first, second in given)})
+        return {relation: tuple(b for a, b in pairs if a == relation) for relation, _ in pairs}
 
     @property
     def required_attributes(self) -> tuple[str, ...]:

@@ -17,7 +17,10 @@ _ATTACHED = (
     *("attached to", "mounted to", "hanging from", "hang from", "hanging off"),
 )
 _NEAR = ("near", "next to", "beside", "alongside", "by", "close to")
-_AROUND = ("under", "underneath", "beneath", "below", "behind", "in front of", "above", "over")
+_AROUND = (
+    *("under", "underneath", "beneath", "below", "behind", "in front of", "above", "over"),
+    *("around", "along", "against", "across", "down"),
+)
 # After these verbs a preposition names no place: "looking at", "talking on", "pulled by".
 _PLACELESS_VERBS = {
     *("looking", "staring", "smiling", "pointing", "talking", "typing", "reflected", "reflecting"),
@@ -25,13 +28,37 @@ _PLACELESS_VERBS = {
     *("owned", "worn", "held", "carried", "ridden", "driven", "eaten", "used", "made"),
 }
 
+_POSTURE_PARTICIPLES = ("parked", "seated", "perched", "stacked", "piled", "mounted", "placed", "located")
+
 _remembered = lru_cache(maxsize=2**12)
 
 
 def _places_by(label: str, prepositions: tuple[str, ...]) -> bool:
     """Whether it is one of the prepositions, alone or after a verb: "on" or "sitting on"."""
     ends_so = any(f" {label}".endswith(f" {preposition}") for preposition in prepositions)
-    return ends_so and _PLACELESS_VERBS.isdisjoint(label.split())
+    return ends_so and names_place(label)
+
+
+def names_place(label: str) -> bool:
+    """Whether its preposition says where the subject is, as in "sitting on", but not in "talking on"."""
+    return _PLACELESS_VERBS.isdisjoint(label.split())
+
+
+@_remembered
+def posture_of(label: str) -> str:
+    """The verb of "sitting on" or "parked by", or "" if the label is no verb with a place."""
+    verb, _, preposition = label.partition(" ")
+    is_verb = verb.endswith("ing") or verb in _POSTURE_PARTICIPLES
+    is_place = preposition in (*_ON_OR_IN, *_NEAR, *_AROUND, "at")
+    return verb if is_verb and is_place and names_place(label) else ""
+
+
+@_remembered
+def active_voice(label: str) -> str:
+    """The verb of "pulled by", which holds the other way round; or "" if the label is no passive."""
+    verb, _, preposition = label.removeprefix("is ").removeprefix("being ").partition(" ")
+    is_place = verb.endswith(("ing", "s")) or verb in ("close", *_POSTURE_PARTICIPLES)  # "sits by"
+    return verb if preposition == "by" and not is_place else ""
 
 
 def says_has(label: str) -> bool:
@@ -58,5 +85,5 @@ def says_near(label: str) -> bool:
 
 @_remembered
 def says_around(label: str) -> bool:
-    """The subject is near, under, behind, in front of or above the reference."""
+    """The subject is near, under, behind, above or otherwise about the reference."""
     return _places_by(label, (*_NEAR, *_AROUND))

@@ -19,12 +19,14 @@ class Evidence:
         relations: [batch, arguments, subjects, references].
         plan: [mentions, n], for the mentions of one object: which it is. What a row lacks of 1 is no object.
         single: (program, step of ``unique`` or ``the``) → the row of ``plan`` that gives its object.
+        pins: (program, such a step) → the only objects that it may take.
     """
 
     labels: Tensor
     relations: Tensor
     plan: Tensor | None = None
     single: Mapping[tuple[int, int], int] = field(default_factory=dict)
+    pins: Mapping[tuple[int, int], Sequence[int]] = field(default_factory=dict)
 
 
 def exact_fits(arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tensor, Tensor]:

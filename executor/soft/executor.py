@@ -30,6 +30,7 @@ from programs.world import World
 _AMONG_OPTIONS = ("choose", "relation", "common")
 _BEST_GUESSES = ("the", "describe", *_AMONG_OPTIONS)  # a question takes for granted that these have a value
 _TIE = 0.9999  # `describe` takes a word with this share of the best one's weight for its equal
+_AS_GOOD = 0.98  # of the best object's fit. What a scene only implies stays below that
 _LARGEST_NUMBER = 1000  # for each object of the scene
 
 
@@ -42,12 +43,16 @@ class SoftExecution(Execution):
         chances: for each step, the probability of its value; for a set, of its least likely member.
         chosen: step of ``unique`` or ``the`` → the object that a matcher chose for it, whether or not it ran.
         matches: a word of the program → another word, of the scene, that a matcher took it for.
+        unmatched: the filters whose word a matcher found on no object at all.
+        best_fits: a step of ``the`` that took several objects → those of them that fit best.
     """
 
     probability: float = 1.0
     chances: list[float] = field(default_factory=list)
     chosen: dict[int, int] = field(default_factory=dict)
     matches: dict[str, str] = field(default_factory=dict)
+    unmatched: set[int] = field(default_factory=set)
+    best_fits: dict[int, list[int]] = field(default_factory=dict)
 
     @property
     def error(self) -> str | None:
@@ -224,6 +229,10 @@ class SoftResults:
     def _show_taken(execution: SoftExecution, values: Tensor) -> None:
         """The filters under the last step, a ``the``, show what it took, however weakly that fits."""
         taken, index = execution.values[-1], len(execution.values) - 2
+        if len(taken) > 1:
+            fits = values[index, taken].tolist()
+            best = [item for item, fit in zip(taken, fits, strict=True) if fit >= _AS_GOOD * max(fits)]
+            execution.best_fits[index + 1] = best
         while execution.program.steps[index].operation in ("filter", "exclude"):
             if shown := sorted({*execution.values[index], *taken}):
                 execution.values[index], execution.chances[index] = shown, float(values[index, shown].min())

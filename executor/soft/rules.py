@@ -48,6 +48,11 @@ class Steps:
         """[steps, subjects, references]"""
         return self.evidence.relations[self.rows, self.first + option]
 
+    def pinned(self, objects: Tensor) -> Tensor:
+        """[steps, n]: the objects that each step may take."""
+        pins = self.evidence.pins
+        return objects * self.scenes.among([pins.get(place) for place in self.places]) if pins else objects
+
     def planned(self, objects: Tensor) -> tuple[Tensor, Tensor]:
         """The plan's row for each step that has one, or else ``objects``; and which have one [steps]."""
         plan, single = self.evidence.plan, self.evidence.single
@@ -112,13 +117,14 @@ def exclude(at: Steps, objects: Tensor) -> Tensor:
 
 @_rule
 def unique(at: Steps, objects: Tensor) -> Supported:
-    alone = _alone(objects)
+    alone = _alone(at.pinned(objects))
     return _normalised(at.planned(alone)[0]), alone.sum(1)
 
 
 @_rule
 def the(at: Steps, objects: Tensor) -> Supported:
     """It is taken for granted, so the best candidate counts as certain."""
+    objects = at.pinned(objects)
     weights, planned = at.planned(objects)
     fit = _any(objects)
     # Sinkhorn gives much of a row to the best of several poor fits, which makes it no likelier.

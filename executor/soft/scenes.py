@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import torch
@@ -10,31 +9,40 @@ from torch import Tensor
 
 from executor.library.owning import ownerships
 from executor.scene import Scene
+from executor.soft.implied import NOTHING, ImpliedFacts
 
 
 class SceneArrays:
-    """A scene's labels, object by object, and its edges: first its ``edges``, then its ``relationships``."""
+    """A scene's labels and edges, each followed by the ``implied`` ones.
 
-    def __init__(self, scene: Scene) -> None:
+    Its own labels go object by object, and its ``edges`` come before its ``relationships``.
+    """
+
+    def __init__(self, scene: Scene, implied: ImpliedFacts = NOTHING) -> None:
         self.scene = scene
-        each = [item.all_labels for item in scene.objects]
-        self.labels = list(chain.from_iterable(each))
-        self.owners = np.repeat(np.arange(len(each)), [len(own) for own in each]).astype(np.int64)  # [labels]
+        held = [(row, label) for row, item in enumerate(scene.objects) for label in item.all_labels]
+        self.stated_labels = len(held)
+        held += implied.labels
+        self.labels = [label for _, label in held]
+        self.owners = np.array([row for row, _ in held], np.int64)  # [labels]
         self.probabilities = np.array([label.probability for label in self.labels], np.float32)
         self.words = sorted({label.value for label in self.labels})
         rows = {word: row for row, word in enumerate(self.words)}
         self.word_ids = np.array([rows[label.value] for label in self.labels], np.int64)
 
-        self.relations = list(dict.fromkeys([*scene.relationships, *(edge.label for edge in scene.edges)]))
+        listed = [*scene.edges, *implied.edges]
+        relations = *scene.relationships, *(edge.label for edge in listed), *implied.from_boxes
+        self.relations = list(dict.fromkeys(relations))
         rows = {relation: row for row, relation in enumerate(self.relations)}
-        edges = [(edge.subject, edge.reference, rows[edge.label]) for edge in scene.edges]
+        edges = [(edge.subject, edge.reference, rows[edge.label], edge.probability) for edge in listed]
         for relation, related in scene.relationships.items():
-            edges += [(i, j, rows[relation]) for j, subjects in enumerate(related) for i in subjects]
-        self.subjects, self.references, self.relation_ids = (
-            np.array(edges, np.int64).reshape(-1, 3).T
-        )  # [edges]
-        self.edge_probabilities = np.ones(len(edges), np.float32)
-        self.edge_probabilities[: len(scene.edges)] = [edge.probability for edge in scene.edges]
+            edges += [(i, j, rows[relation], 1) for j, subjects in enumerate(related) for i in subjects]
+        parts = [np.array(edges, np.float32).reshape(-1, 4).T]
+        for relation, chances in implied.from_boxes.items():
+            ends = chances.nonzero()
+            parts.append(np.array([*ends, np.full(len(ends[0]), rows[relation]), chances[ends]], np.float32))
+        *numbers, self.edge_probabilities = np.concatenate(parts, axis=1)  # [edges] each
+        self.subjects, self.references, self.relation_ids = np.array(numbers, np.int64)
 
     def ownership(self) -> np.ndarray:
         """[things, owners]: the probability that the one belongs to the other."""
@@ -101,6 +109,15 @@ class SceneBatch:
     def indices(self, numbers: Sequence[int] | Sequence[tuple[int, ...]]) -> Tensor:
         """NumPy reads a long list several times faster than torch does."""
         return torch.as_tensor(np.array(numbers, np.int64), device=self.device)
+
+    def among(self, choices: Sequence[Sequence[int] | None]) -> Tensor:
+        """[choices, n]: the listed objects, or all of them for None."""
+        allowed = np.ones((len(choices), self.size), bool)
+        for row, objects in enumerate(choices):
+            if objects is not None:
+                allowed[row] = False
+                allowed[row, list(objects)] = True
+        return torch.as_tensor(allowed, device=self.device)
 
     def members(self, labels: Tensor) -> Tensor:
         """How well each object's best label fits: [batch, arguments, labels] → [batch, arguments, n]."""

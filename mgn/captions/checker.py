@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import torch
 
@@ -15,13 +15,14 @@ from mgn.nn.devices import find_device
 from mgn.perception.example import not_clevr
 from mgn.perception.scene_parser import SceneParser, open_parser
 from mgn.perception.sources import load_scene
-from mgn.reasoners.loading import model_folder
+from mgn.reasoners.loading import load, model_folder
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.paper.caption_claims import claims_of
 from mgn.reasoners.paper.caption_classifier import CaptionClassifier
 from mgn.reasoners.paper.caption_settings import KIND, ClassifierConfig
 from parsers.text.lexicon import TextError
+from programs.errors import InputError
 from programs.world import World
 
 if TYPE_CHECKING:
@@ -44,12 +45,20 @@ class CaptionChecker:
         self.network = CaptionClassifier(config.world, config.settings).to(find_device(device)).eval()
 
     @classmethod
-    def load(cls, model: PathLike | None = None, device: str = DEFAULT_DEVICE) -> "CaptionChecker":
+    def load(
+        cls,
+        model: PathLike | None = None,
+        device: str = DEFAULT_DEVICE,
+        *,
+        world: World | PathLike | None = None,
+    ) -> "CaptionChecker":
         """An MGN that reads people's wording, as the default "everyday" does, or the paper's classifier,
-        "caption-truth". A folder may hold either."""
+        "caption-truth". A folder may hold either. ``world`` extends an MGN's, as in `mgn.load`."""
         folder = model_folder(model)
         if model_kind(folder) == "mgn" and judges_captions(read_config(folder, "mgn", MGNConfig)):
-            return _ProgramChecker(MGN.load(folder, device))
+            return _ProgramChecker(cast(MGN, load(folder, device, world=world)))
+        if world is not None:
+            raise InputError(f"{folder}: holds no model whose world can be extended")
         return read_model(folder, KIND, ClassifierConfig, lambda config: cls(config, device))
 
     def save(self, folder: PathLike) -> None:

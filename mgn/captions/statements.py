@@ -1,75 +1,78 @@
 """A caption as a question whose answer is yes or no: each sentence becomes a program, which is run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 
-from executor.interpreter import Execution
 from executor.scene import Scene
-from executor.soft.executor import SoftExecution
 from mgn.captions.verdict import Claim, Verdict
-from mgn.reasoners.mgn.confidence import departure
-from mgn.reasoners.mgn.execution import run_programs
-from mgn.reasoners.mgn.failures import is_tie
-from mgn.reasoners.mgn.question_graph import SINGLE
+from mgn.reasoners.mgn.definite import is_definite
+from mgn.reasoners.mgn.failures import failure, is_tie, missing_phrase
+from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.scenes import PreparedScene
-from mgn.reasoners.mgn.search import Hypothesis, generate
+from mgn.reasoners.mgn.search import run_hypotheses
 from parsers.graphs.graph import Graph
 from parsers.text.lexicon import TextError, check_question
-from programs.errors import InputError
 from programs.operations import BOOLEAN
 from programs.phrase import NAME, Phrase
 from programs.program import Program
-from programs.sketch import anchors
-from programs.trees import trees_of
+from programs.trees import conjuncts
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;\n])(?!\d)")
 _JOINING = ("and", "but", "while", "with", "plus", ",", ";")
-_LEAST_PROBABILITY = 0.7  # of the programs that give the verdict
-_MOST_CHOICES = 2000
+_LEAST_PROBABILITY = 0.5  # of the programs that give the verdict
 
 
 class Sentence(NamedTuple):
     text: Graph
-    hypotheses: list[Hypothesis]  # the likeliest first
+    best: Hypothesis
 
 
 @torch.inference_mode()
 def judge(model: MGN, caption: str, scene: Scene) -> Verdict:
+    """Raises `TextError` unless each sentence is understood, and can be true or false of the scene."""
     check_question(caption)
     prepared = model.prepare(scene, caption)
-    sentences = _sentences(model, caption, prepared)
-    claims = [claim for sentence in sentences for claim in _claims(model, sentence, prepared)]
+    sentences = read_sentences(model, caption, prepared)
+    for text, best in sentences:
+        if reason := _why_undecidable(model, text, best, prepared):
+            raise TextError(f"cannot judge {text.text!r}: {reason}")
+    return verdict_of(model, sentences, prepared)
+
+
+def verdict_of(model: MGN, sentences: Sequence[Sentence], scene: PreparedScene) -> Verdict:
+    claims, warnings = [], []
+    for text, best in sentences:
+        whole, warning = _claim(model, text.text, Sentence(text, best), best)
+        parts = [
+            _claim(model, said, Sentence(text, best), part)[0]
+            for said, part in _parts(model, text, best, scene)
+        ]
+        claims += parts or [whole]
+        warnings.append(warning)
     weakest = min(claim.probability for claim in claims)
     corrections = tuple(correction for sentence in sentences for correction in sentence.text.corrections)
-    warnings = (departure(sentence.text, sentence.hypotheses[0]) for sentence in sentences)
-    return Verdict(weakest > 0.5, weakest, tuple(claims), (), corrections, next(filter(None, warnings), None))
+    truth = all(claim.truth for claim in claims)
+    return Verdict(truth, weakest, tuple(claims), (), corrections, next(filter(None, warnings), None))
 
 
-def _read(model: MGN, text: Graph, scene: PreparedScene) -> Sentence:
-    inputs = model.network([text.phrases], [scene])
-    return Sentence(text, generate(model.network, inputs, [text.phrases], [scene], model.beam)[0])
-
-
-def _sentences(model: MGN, caption: str, scene: PreparedScene) -> list[Sentence]:
+def read_sentences(model: MGN, caption: str, scene: PreparedScene) -> list[Sentence]:
     """A sentence that states nothing alone, such as "It is red", is read with its neighbour."""
 
-    def read(text: str) -> Sentence:
-        return _read(model, model.parse([text.strip()], [scene])[0], scene)
+    def read(text: Graph) -> Sentence:
+        return Sentence(text, model.interpret([text], [scene], as_captions=True)[0])
 
     sentences: list[Sentence] = []
     for part in _SENTENCE_END.split(caption):
         if any(map(str.isalnum, part)):
-            sentence = read(part)
-            if sentences and not all(
-                _is_statement(one.hypotheses[0].written) for one in (sentences[-1], sentence)
-            ):
-                sentence = read(sentences.pop().text.text + part)
+            sentence = read(*model.parse([part.strip()], [scene]))
+            if sentences and not all(is_statement(one.best.written) for one in (sentences[-1], sentence)):
+                sentence = read(*model.parse([(sentences.pop().text.text + part).strip()], [scene]))
             sentences.append(sentence)
 
     introduced: list[Phrase] = []
@@ -77,19 +80,15 @@ def _sentences(model: MGN, caption: str, scene: PreparedScene) -> list[Sentence]
         resolved = _resolved(sentence, introduced)
         introduced += [phrase for phrase in sentence.text.phrases if phrase.values]
         if resolved != sentence.text:
-            sentences[number] = _read(model, resolved, scene)
+            sentences[number] = read(resolved)
     return sentences
 
 
 def _resolved(sentence: Sentence, introduced: list[Phrase]) -> Graph:
     """After "a gray cube", "the cube" is read as "the gray cube"."""
-    best, phrases = sentence.hypotheses[0], sentence.text.phrases
-    if best.program is None:
-        return sentence.text
-    steps, fuller = best.program.steps, {}
-    for anchor, phrase in enumerate(anchors(phrases)):
-        after = best.steps.get(anchor, len(steps)) + 1
-        if phrase.values and after < len(steps) and steps[after].operation in SINGLE:
+    phrases, fuller = sentence.text.phrases, {}
+    for phrase in phrases:
+        if phrase.values and is_definite(phrase, phrases):
             said = {value[:2] for value in phrase.values}
             earlier = {one.values: one for one in introduced if said < {value[:2] for value in one.values}}
             if len(earlier) == 1:
@@ -98,36 +97,20 @@ def _resolved(sentence: Sentence, introduced: list[Phrase]) -> Graph:
     return replace(sentence.text, phrases=tuple(fuller.get(phrase, phrase) for phrase in phrases))
 
 
-def _claims(model: MGN, sentence: Sentence, scene: PreparedScene) -> list[Claim]:
-    text, best = sentence.text, sentence.hypotheses[0]
-
-    def unreadable(reason: str) -> TextError:
-        return TextError(f"cannot judge {text.text!r}: {reason}")
-
+def _why_undecidable(model: MGN, text: Graph, best: Hypothesis, scene: PreparedScene) -> str | None:
+    if best.undecided:
+        return best.fault
     if reason := model.confidence.misreading(text, best):
-        raise unreadable(reason)
-    if best.program is None or not _is_statement(best.program):
-        raise unreadable(best.fault or "it states nothing that a program can check")
+        return reason
+    if best.execution is None or not is_statement(best.program):
+        return best.fault or "it states nothing that a program can check"
     if unrecorded := _unrecorded(model, best, scene):
-        raise unreadable(f"the scene's world does not say what is {unrecorded[0]!r}")
-    truths = [
-        (one.probability, _settled(model, one.program, scene).answer == "yes")
-        for one in sentence.hypotheses
-        if one.program and _is_statement(one.program)
-    ]
-    agreeing = sum(probability for probability, truth in truths if truth == truths[0][1])
-    if agreeing < _LEAST_PROBABILITY:
-        raise unreadable("the model is unsure how to read it; say it in another way")
-
-    claims = []
-    for said, program in _conjuncts(text, best):
-        execution = _settled(model, program, scene)
-        features = model.confidence.features(text, replace(best, probability=agreeing), execution)
-        sure = (1 + model.confidence.probability(features)) / 2  # a misread caption is right half the time
-        chance = _chance_of_yes(execution)
-        probability = sure * chance + (1 - sure) * (1 - chance)
-        claims.append(Claim(said, probability > 0.5, probability))
-    return claims
+        return f"the scene's world does not say what is {unrecorded[0]!r}"
+    if is_tie(best.execution) and not best.choices:
+        return f"it ranks objects that the scene does not tell apart: {best.execution.error}"
+    if best.probability < _LEAST_PROBABILITY:
+        return "the model is unsure how to read it; say it in another way"
+    return None
 
 
 def _unrecorded(model: MGN, best: Hypothesis, scene: PreparedScene) -> list[str]:
@@ -138,69 +121,55 @@ def _unrecorded(model: MGN, best: Hypothesis, scene: PreparedScene) -> list[str]
     return [word for word in best.foreign if ruled_out.isdisjoint((word, general.aliases.get(word, word)))]
 
 
-def _is_statement(program: Program | None) -> bool:
+def is_statement(program: Program | None) -> bool:
     if program is None or program.steps[-1].output != BOOLEAN:
         return False
     return all(step.operation != "unsayable" for step in program.steps)
 
 
-def _chance_of_yes(execution: Execution) -> float:
-    """A run that fails, as on a missing object, makes the claim false."""
-    if execution.answer is None or not isinstance(execution, SoftExecution):
-        return float(execution.answer == "yes")
-    last = execution.chances[-1]
-    no_step_fails = execution.probability / last
-    return no_step_fails * (last if execution.answer == "yes" else 1 - last)
+def _claim(model: MGN, said: str, sentence: Sentence, part: Hypothesis) -> tuple[Claim, str | None]:
+    """A sentence, or a part of it, as a claim with its warning. One that has no answer is false."""
+    doubt = part.fault if part.choices else None
+    if doubt:
+        part = replace(part, fault=None, execution=part.deciding)
+    truth = part.answer == "yes"
+    as_run = replace(sentence.best, execution=part.execution, fault=part.fault)
+    confidence, warning = model.confidence.assess_verdict(sentence.text, as_run)
+    if truth:
+        return Claim(said, True, confidence), warning or doubt
+    return Claim(said, False, 1 - confidence, _reason(part, sentence.text)), warning or doubt
 
 
-def _settled(model: MGN, program: Program, scene: PreparedScene) -> Execution:
-    """ "The cube is red" holds if some cube is."""
-    runs = _runs(model, program, scene)
-    first = next(runs)
-    for count, execution in enumerate(chain([first], runs)):
-        if execution.answer == "yes":
-            return execution
-        if count == _MOST_CHOICES:
-            raise TextError('too many objects fit each "the" of the caption; say which are meant')
-    if is_tie(first):
-        raise TextError(f"the caption ranks objects that the scene does not tell apart: {first.error}")
-    return first
+def _reason(best: Hypothesis, text: Graph) -> str | None:
+    """Of a false claim: what it says or takes for granted that there is, where there is none."""
+    if best.answer is None:
+        error = failure(best, text)
+        return error and error.partition(": step ")[0]
+    if best.lacks_objects:
+        return "each of its parts fits, but not on different objects"
+    last = len(best.ran) - 1
+    phrase = missing_phrase(best, text, last) if best.ran.steps[last].operation == "exist" else ""
+    return f"nothing fits {phrase!r}" if phrase else None
 
 
-def _runs(model: MGN, program: Program, scene: PreparedScene) -> Iterator[Execution]:
-    """One for each choice of an object, wherever ``unique`` gets several."""
-    (execution,) = run_programs(model.network.matcher, [program], [scene])
-    if isinstance(execution, InputError):
-        raise execution
-    failed, steps = execution.failed_step, program.steps
-    if failed is None or steps[failed].operation != "unique" or len(execution.values[-1]) < 2:
-        yield execution
-        return
-    for item in execution.values[-1]:
-        chosen = replace(steps[failed], meaning=lambda *_, item=item: item)
-        yield from _runs(model, Program((*steps[:failed], chosen, *steps[failed + 1 :])), scene)
-
-
-def _conjuncts(text: Graph, best: Hypothesis) -> list[tuple[str, Program]]:
-    """The parts that "and" joins, if each has its own stretch of the text; or else the whole."""
-    assert best.program is not None
-    program, inputs = best.program, best.program.inputs
-
-    def parts(step: int) -> list[int]:
-        is_joined = program.steps[step].operation == "and"
-        return [part for source in inputs[step] for part in parts(source)] if is_joined else [step]
-
-    steps = parts(len(program) - 1)
+def _parts(model: MGN, text: Graph, best: Hypothesis, scene: PreparedScene) -> list[tuple[str, Hypothesis]]:
+    """What "and" joins, each run alone; or nothing, unless each has its own stretch of the text."""
+    steps = conjuncts(best.ran, len(best.ran) - 1)
     spans = [span for step in steps if (span := best.span_of(step, text.phrases))]
     joints = [phrase.span for phrase in text.phrases if phrase.words[0] in _JOINING]
     gaps = [
         [joint for joint in joints if end <= joint[0] < start] for (_, end), (start, _) in pairwise(spans)
     ]
-    if len(spans) < len(steps) or not all(gaps):
-        return [(text.text, program)]
+    if not gaps or len(spans) < len(steps) or not all(gaps):
+        return []
     starts, ends = [0, *(gap[-1][1] for gap in gaps)], [*(gap[0][0] for gap in gaps), len(text.text)]
-    trees = trees_of(program)
+    parts = []
+    for own in map(best.steps_of, steps):
+        places = {anchor: step - own.start for anchor, step in best.steps.items() if step in own}
+        program = Program(best.ran.steps[own.start : own.stop])
+        parts.append(Hypothesis(best.probability, best.written, program, places))
+    texts, scenes = [text] * len(parts), [scene] * len(parts)
+    parts = model.settle(run_hypotheses(model.network, parts, scenes), texts, scenes, as_captions=True)
     return [
-        (text.text[start:end].strip(), trees[step].program)
-        for start, end, step in zip(starts, ends, steps, strict=True)
+        (text.text[start:end].strip(), part) for start, end, part in zip(starts, ends, parts, strict=True)
     ]

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Claim:
+    """``reason`` names what a false claim needs and the scene lacks, where that is why it is false."""
+
     text: str
     truth: bool
     probability: float
+    reason: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Our worlds by name, and a user's from a JSON file."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -34,6 +35,8 @@ class _WorldFile(msgspec.Struct, forbid_unknown_fields=True):
     classes: dict[str, tuple[str, ...]] = {}
     open: bool = False
     loose_plurals: bool = False
+    converses: dict[str, str | tuple[str, ...]] = {}
+    box_relations: dict[str, tuple[str, ...]] = {}
 
 
 def read_world(path: PathLike | None) -> World:
@@ -65,6 +68,8 @@ def read_world(path: PathLike | None) -> World:
             file.classes,
             file.open,
             loose_plurals=file.loose_plurals,
+            converses=file.converses,
+            box_relations=file.box_relations,
         )
 
 
@@ -88,6 +93,33 @@ def named_worlds(name: PathLike | None) -> tuple[World, ...]:
 def world_for(world: PathLike | None, scenes: object) -> World:
     """The world to train in: the named one, or else GQA's for a file of its ``scenes``, or CLEVR's."""
     return read_world(GQA if world is None and is_gqa_scene_file(scenes) else world)
+
+
+class WorldDefaults(NamedTuple):
+    """The parts that suit a world, where the user chooses none.
+
+    Args:
+        preset: of ``mgn train``.
+        text_parser: "rules" finds the words that the world lists, and "tagger" any.
+        image_parser: "renders" gives each object the listed attributes, and "photographs" names and labels.
+        deal_features: DEAL sees an object as its listed "values", or as the commonest "facts" of the graphs.
+    """
+
+    preset: str
+    text_parser: Literal["rules", "tagger"]
+    image_parser: Literal["renders", "photographs"]
+    deal_features: Literal["values", "facts"]
+
+
+def defaults_for(world: World) -> WorldDefaults:
+    if world.open:
+        return WorldDefaults("gqa", "tagger", "photographs", "facts")
+    return WorldDefaults("default", "rules", "renders", "values")
+
+
+def with_general_world(world: World) -> tuple[World, ...]:
+    """The worlds of a model with a tagger. It writes the general language, which only an open world has."""
+    return (world,) if world.open else (world, replace(read_world(GQA), functions=world.functions))
 
 
 def _tidied(part: Any) -> Any:

@@ -10,7 +10,7 @@ from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import RegionStore
 from mgn.datasets.scenes import Scenes
-from mgn.datasets.worlds import Worlds, as_worlds
+from mgn.datasets.worlds import Worlds, as_worlds, defaults_for
 from mgn.evaluation.answering import worlds_for
 from mgn.evaluation.scoring import question_type
 from mgn.io.output import PathLike
@@ -53,8 +53,8 @@ def check_data(
 ) -> DataCheck:
     """Count the questions and their answers, and find the faults, in one pass."""
     world = worlds_for(scenes, as_worlds(world))[0]
-    # Where objects need not be described by listed values, no word is unknown.
-    check, words = DataCheck(), _Words(world) if world.required_attributes else None
+    words = _Words(world) if defaults_for(world).text_parser == "rules" else None  # a tagger reads any word
+    check = DataCheck()
     folder = None if images is None else ImageFolder(images)
     indices, pictures, families = set(), set(), set()
     for question in questions:

@@ -84,7 +84,7 @@ def ablate_matcher(
     def measured(variant: MGN) -> Row:
         matcher = variant.network.matcher
         assert matcher is not None
-        found = WordGrounding(matcher, mentions, (), None).eval().accuracy(mentions)
+        found = WordGrounding(matcher, variant.worlds, mentions, ()).eval().accuracy(mentions)
         answers = {name: _accuracy(variant, items, scenes) for name, items in answered.items()}
         return Row(answers, found.get("by_relation"))
 

@@ -1,11 +1,14 @@
 """From format 1 to format 2. A config is migrated as it is read, and the files stay as they are."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from programs.catalogue import SPECIAL_TOKENS
+
+RUN_DEFAULTS = Path(__file__).with_name("format_1_defaults.json")  # for its runs, which recorded none
 
 
 class _World(msgspec.Struct):

@@ -31,7 +31,8 @@ def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
     """The generator of a model with a tagger read word vectors where it now reads the matcher's, and knew a
-    plural as any other name. Its caption judge is left out, since a caption's program now decides alone."""
+    plural as any other name. Its caption judge is left out, since a caption's program now decides alone. Its
+    matcher gives no weight to the two cues of entailment."""
     if config.get("kind") != "mgn" or not _has_tagger(config):
         return weights
     weights = {
@@ -39,6 +40,11 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
         for name, weight in weights.items()
         if not name.startswith("judge.")
     }
+    cues = weights.get("matcher.cues.read.weight")
+    if cues is not None and cues.dim() == 2:
+        widened = cues.new_zeros(len(cues), cues.shape[1] + 2)
+        widened[:, :-3], widened[:, -1:] = cues[:, :-1], cues[:, -1:]  # the last input is no word cue
+        weights["matcher.cues.read.weight"] = widened
     vocabulary, table = config["vocabulary"], weights.get("generator.embed_symbol.weight")
     if (
         table is not None

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from mgn.datasets.worlds import defaults_for
 from mgn.io.model_folder import find_model, model_kind
 from mgn.io.output import PathLike
 from mgn.perception.image_parser import PHOTO_PARSER, SceneParser
@@ -24,8 +25,8 @@ def open_parser(parser: ParserLike, device: str = "cpu", world: World = CLEVR) -
     is_copy = parser is not None and any(Path(parser).glob("*/model.safetensors"))
     if parser is not None and Path(parser, "model.safetensors").is_file():
         raise InputError(f"{parser}: is one model of the hub's; give the folder that holds both copies")
-    # The photograph parser gives names and labels, and so serves no world that requires attributes.
-    if not (is_copy or (_is_for_photographs(parser) if parser else not world.required_attributes)):
+    by_default = defaults_for(world).image_parser == "photographs"
+    if not (is_copy or (_is_for_photographs(parser) if parser else by_default)):
         return SceneParser(parser, device)
     from mgn.perception.photographs.parser import PhotoParser
 

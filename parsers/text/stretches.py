@@ -32,6 +32,11 @@ def stretches_of(tags: Sequence[int]) -> list[Stretch]:
     return stretches
 
 
+def without_fragments(stretches: Sequence[Stretch], words: Sequence[str]) -> list[Stretch]:
+    """Tags are chosen word by word, and so may give "on the" for a relation. None ends in an article."""
+    return [one for one in stretches if one.kind != "relation" or words[one.end - 1] not in ("the", "a")]
+
+
 def tags_of(phrases: Sequence[Phrase]) -> tuple[list[str], list[int]]:
     """The words that `phrases_of` made these phrases of, and their tags."""
     words: list[str] = []

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from parsers.graphs.graph import Graph
 from parsers.text.lexicon import Lexicon, check_question
 from parsers.text.linker import text_graph
+from parsers.text.scene_phrases import ScenePhrase, with_phrases
 from parsers.text.spelling import Speller
-from parsers.text.stretches import TAGS, phrases_of, stretches_of
+from parsers.text.stretches import TAGS, phrases_of, stretches_of, without_fragments
 from parsers.text.vectors import WordVectors
 from parsers.text.words import Word, split_words
 from programs.generator.lstm import LSTM
@@ -87,14 +88,19 @@ class Tagger(nn.Module):
         return self.parse_all([text])[0]
 
     @torch.no_grad()
-    def parse_all(self, texts: Sequence[str], kept: Collection[str] = ()) -> list[Graph]:
-        """``kept`` are a scene's own words, which are no typos."""
+    def parse_all(
+        self, texts: Sequence[str], kept: Collection[str] = (), missed: Sequence[ScenePhrase] = ()
+    ) -> list[Graph]:
+        """``kept`` are a scene's own words, which are no typos. Its ``missed`` phrases are tagged."""
         read = [self._read(text, kept) for text in texts]
         worded = [[word.text for word in words] for words, _ in read if words]
         tags = iter(self(worded).argmax(1).tolist() if worded else ())
         graphs = []
         for text, (words, corrections) in zip(texts, read, strict=True):
-            phrases = phrases_of(words, stretches_of([next(tags) for _ in words]), self._world)
+            spelt = [word.text for word in words]
+            stretches = with_phrases(stretches_of([next(tags) for _ in words]), spelt, missed)
+            stretches = without_fragments(stretches, spelt)
+            phrases = phrases_of(words, stretches, self._world)
             loose = dict.fromkeys(phrase.words[0] for phrase in phrases if phrase.kind == "word")
             unknown = tuple(word for word in loose if word not in self._symbols)
             graphs.append(replace(text_graph(phrases, text), unknown_words=unknown, corrections=corrections))

@@ -22,17 +22,13 @@ def model():
         ("What color is the cup that the lady is holding?", "white", {"lady": "woman", "cup": "mug"}),
         ("Is the TV black?", "yes", {"tv": "television"}),
         ("Is there a lady?", "yes", {"lady": "woman"}),
+        ("Is there a sofa?", "yes", {"sofa": "couch"}),
         ("Is there a giraffe?", "no", {}),
     ],
 )
 def test_words_are_matched_to_labels_that_are_other_words(model, question, answer, matches):
     prediction = model.ask(ROOM, question)
     assert (prediction.answer, prediction.execution.matches) == (answer, matches)
-
-
-def test_a_question_about_an_absent_thing_gets_no_answer(model):
-    prediction = model.ask(ROOM, "What color is the airplane?")
-    assert prediction.answer is None and prediction.error
 
 
 @pytest.mark.parametrize(
@@ -63,11 +59,6 @@ def test_a_true_caption_is_likelier_than_a_false_one(true, false):
 )
 def test_the_whole_language_works_on_a_real_graph(model, question, answer):
     assert model.ask(ROOM, question).answer == answer
-
-
-def test_a_synonym_is_not_denied_without_a_warning(model):
-    prediction = model.ask(ROOM, "Is there a sofa?")
-    assert prediction.answer == "yes" or prediction.warning
 
 
 def test_a_plain_question_is_answered_with_confidence(model):

@@ -131,7 +131,7 @@ def test_it_judges_captions(folder):
     first, second = scene.columns["name"][:2]
     assert checker.check(scene, f"{first} on {second}").truth
     assert not checker.check(scene, f"{second} on {first}").truth
-    assert 0 <= checker.check(scene, "zzyzx").probability < 0.5
+    assert 0 <= checker.check(scene, "cat on zzyzx").probability < 0.5
 
 
 def test_reinforce_raises_the_reward_on_questions_and_captions(untuned, cli, tmp_path, monkeypatch):

@@ -53,9 +53,14 @@ def check(source: Path, caption: str, model: str | None, sources: Sources, as_js
         options.print_json(asdict(verdict))
         return
     click.echo(f"{str(verdict.truth).lower()} (probability that it is true: {verdict.probability:.3f})")
-    if len(verdict.claims) > 1:
-        for claim in verdict.claims:
-            click.echo(f"  {str(claim.truth).lower():<5}  {claim.text!r}")
+    for claim in verdict.claims:
+        if len(verdict.claims) > 1:
+            reason = f": {claim.reason}" if claim.reason else ""
+            click.echo(f"  {str(claim.truth).lower():<5}  {claim.text!r}{reason}")
+        elif claim.reason:
+            click.echo(f"  {claim.reason}")
+    if verdict.warning:
+        click.echo(f"Warning: {verdict.warning}")
     for typed, read in verdict.corrections:
         click.echo(f"Read {typed!r} as {read!r}.")
     if verdict.unknown_words:

@@ -11,11 +11,10 @@ from executor.interpreter import Execution, run
 from executor.library import space
 from executor.scene import LIKELY, SceneObject
 from executor.soft.executor import SoftExecution
+from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.inputs import InputEncoder
-from mgn.reasoners.mgn.search import Hypothesis
 from mgn.reasoners.mgn.settings import Calibration
 from parsers.graphs.graph import Graph
-from programs.operations import BOOLEAN
 from programs.phrase import FOREIGN, Phrases
 from programs.program import Program
 from programs.sketch import anchors
@@ -23,7 +22,8 @@ from programs.sketch import anchors
 _TRIALS = 12
 _SLIP = 0.2  # along the ground, by which people may misjudge a place; a large object is 1.4 wide
 _FAMILIAR = 0.97
-_LIKELY_TRUTH = 0.75  # halfway between a guess and certainty, where the answer is yes or no
+_GUESS = 0.501
+_LEAST_MATCHING = 0.75  # for a yes or a no, halfway between a guess and certainty
 
 
 class ConfidenceFeatures(NamedTuple):
@@ -83,18 +83,29 @@ class ConfidenceModel:
 
     def assess(self, text: Graph, best: Hypothesis) -> tuple[float, str | None]:
         """The confidence in the answer, and why it should not be trusted, if it should not."""
-        execution = best.execution
-        if execution is None or best.answer is None:
-            return 0.0, _unknown_words(text)
+        if best.execution is None or best.answer is None:
+            return 0.0, None if best.undecided else _unknown_words(text)
+        return self._assess(text, best, best.execution, matching_probability(best.execution))
+
+    def assess_verdict(self, text: Graph, best: Hypothesis) -> tuple[float, str | None]:
+        """Likewise for a caption, which is false where a question would have no answer."""
+        assert best.execution is not None
+        matching = 1.0 if best.answer is None else matching_probability(best.execution)
+        confidence, warning = self._assess(text, best, best.execution, matching)
+        return max(confidence, _GUESS), warning  # the verdict stays the likelier of the two
+
+    def _assess(
+        self, text: Graph, best: Hypothesis, execution: Execution, matching: float
+    ) -> tuple[float, str | None]:
         features = self.features(text, best, execution)
         reading = self.probability(features)
-        matching = matching_probability(execution)
         misread = self.misreading(text, best) if features.unread else None
-        warning = misread or _clash(execution.program) or departure(text, best)
+        warning = misread or _clash(execution.program) or departure(text, best) or _only_some(text, best)
         if warning is None and reading < self.calibration.least_confidence:
             warning = _REASONS[min(_REASONS, key=lambda name: self.weights[name] * getattr(features, name))]
-        is_truth = execution.program.steps[-1].output == BOOLEAN
-        if warning is None and matching <= (_LIKELY_TRUTH if is_truth else LIKELY):
+        if warning is None and best.probability < LIKELY:
+            warning = _REASONS["doubt"]
+        if warning is None and matching <= _LEAST_MATCHING:
             warning = "the scene fits the question's words only loosely, or allows other answers too"
         return reading * matching, warning
 
@@ -180,6 +191,22 @@ def departure(text: Graph, best: Hypothesis) -> str | None:
     marked = [value for phrase in text.phrases for kind, value, _ in phrase.values if kind == FOREIGN]
     if foreign := [*best.foreign, *marked]:
         return f"the scene's world has no {foreign[0]!r}, so nothing was taken to fit it"
+    return None
+
+
+def _only_some(text: Graph, best: Hypothesis) -> str | None:
+    """ "The dogs are black" is taken to hold if one is, as a graph often describes only some of them."""
+    assert best.execution is not None
+    steps, values = best.ran.steps, best.execution.values
+    if best.execution.program != best.program or best.answer is None:
+        return None
+    for phrase, own in best.mentions(text.phrases):
+        if own and phrase.plural and steps[own[-1] + 1].operation == "the":
+            group = tested = own[-1] + 1
+            while (user := best.user_of(tested)) and steps[user].operation in ("filter", "intersect"):
+                tested = user
+            if user and steps[user].operation == "exist" and 0 < len(values[tested]) < len(values[group]):
+                return f"this holds of only some of the {text.text[slice(*phrase.span)]}"
     return None
 
 

@@ -1,40 +1,65 @@
 """Running programs on scenes: through the matcher with soft grounding, and else by the interpreter."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from executor.interpreter import Execution, run
 from executor.scene import LIKELY, SceneError
 from executor.soft.executor import SoftExecution, by_size, check_scene, is_soft
 from mgn.reasoners.mgn.matcher import SoftMatcher, SoftMatching
-from mgn.reasoners.mgn.question_graph import QuestionGraph
+from mgn.reasoners.mgn.question_graph import Pins, QuestionGraph
 from mgn.reasoners.mgn.scenes import PreparedScene
 from programs.errors import InputError, UnimplementedError
+from programs.operations import SET
 from programs.program import Program
 
 
 def run_programs(
-    matcher: SoftMatcher | None, programs: Sequence[Program], scenes: Sequence[PreparedScene]
+    matcher: SoftMatcher | None,
+    programs: Sequence[Program],
+    scenes: Sequence[PreparedScene],
+    pins: Sequence[Pins] = (),
 ) -> list[Execution | InputError]:
-    """Each program on its scene. What stops one from running comes back in its place."""
+    """Each program on its scene, with its ``pins``. What stops one from running comes back in its place."""
+    pins = pins or [{}] * len(programs)
     outcomes: dict[int, Execution | InputError] = {}
     for index, (program, prepared) in enumerate(zip(programs, scenes, strict=True)):
         try:
             if matcher is None or not is_soft(program):
-                outcomes[index] = run(program, prepared.scene)
+                outcomes[index] = run(_pinned(program, pins[index]), prepared.scene)
             else:
                 check_scene(program, prepared.scene)
         except (SceneError, UnimplementedError) as error:
             outcomes[index] = error
     for part in by_size({index: one.scene for index, one in enumerate(scenes) if index not in outcomes}):
         assert matcher is not None
-        graphs = [QuestionGraph(programs[index]) for index in part]
+        graphs = [QuestionGraph(programs[index], pins[index]) for index in part]
         matching = matcher(graphs, [scenes[index].target_for(programs[index]) for index in part])
         executions = matching.run(matcher.settings.least_support).executions
         _note_matches(executions, matching)
+        _note_unmatched(executions, matching, matcher.settings.least_support)
         for index, execution in zip(part, executions, strict=True):
             execution.scene = scenes[index].scene  # of a photograph, the graph that people can read
         outcomes |= zip(part, executions, strict=True)
     return [outcomes[index] for index in range(len(programs))]
+
+
+def _pinned(program: Program, pins: Pins) -> Program:
+    """For the interpreter: each pinned step gives its objects, whatever it gets."""
+    steps = list(program.steps)
+    for index, objects in pins.items():
+        value = list(objects) if steps[index].output == SET else objects[0]
+        steps[index] = replace(steps[index], meaning=lambda *_, value=value: value)
+    return Program(tuple(steps)) if pins else program
+
+
+def _note_unmatched(
+    executions: Sequence[SoftExecution], matching: SoftMatching, least_support: float
+) -> None:
+    is_unmatched = (matching.evidence.labels.amax(2) <= least_support).tolist()
+    for execution, query, own in zip(executions, matching.queries, is_unmatched, strict=True):
+        arguments = zip(query.arguments.labels, own, strict=False)  # the second is padded
+        execution.unmatched = {one.place for one, lacking in arguments if lacking and one.role == "filter"}
 
 
 def _note_matches(executions: Sequence[SoftExecution], matching: SoftMatching) -> None:

@@ -1,30 +1,47 @@
 """Why a question has no answer, in terms of its own words."""
 
+from collections.abc import Container
+
 from executor.interpreter import Execution
-from mgn.reasoners.mgn.search import Hypothesis
+from executor.soft.executor import SoftExecution
+from mgn.reasoners.mgn.hypothesis import Hypothesis
 from parsers.graphs.graph import Graph
 
 
 def failure(best: Hypothesis, text: Graph) -> str | None:
     """The error, with the phrase that is at fault. None if there is an answer."""
     execution = best.execution
-    if execution is None or (failed := execution.failed_step) is None:
+    if best.fault or execution is None or (failed := execution.failed_step) is None:
         return best.fault
-
-    def said(step: int) -> str:
-        span = best.span_of(step, text.phrases)
-        return text.text[slice(*span)] if span else ""
-
     step, sources = execution.program.steps[failed], execution.program.inputs[failed]
     if step.operation == "unsayable":
         return "no program can ask this; ask one question at a time, about what the scene holds"
     empty = [source for source in sources if execution.values[source] == []]
-    if empty and step.operation != "either" and (phrase := said(empty[0])):
+    if empty and step.operation != "either" and (phrase := missing_phrase(best, text, empty[0])):
         return f"nothing fits {phrase!r}: {execution.error}"
-    if phrase := said(failed):
+    if phrase := best.said(failed, text):
         fault = "is ambiguous" if step.operation == "unique" else "has no answer"
         return f"{phrase!r} {'is a tie' if is_tie(execution) else fault}: {execution.error}"
     return f"it is a tie: {execution.error}" if is_tie(execution) else execution.error
+
+
+def missing_phrase(best: Hypothesis, text: Graph, empty: int) -> str:
+    """For a step without objects: a mention of it with a word that the scene lacks, or else all its text."""
+    unmatched = best.execution.unmatched if isinstance(best.execution, SoftExecution) else ()
+    for phrase, steps in best.mentions(text.phrases):
+        if any(step in unmatched and step in best.steps_of(empty) for step in steps):
+            return text.text[slice(*phrase.span)]
+    return best.said(empty, text)
+
+
+def is_english(text: Graph, *known: Container[str]) -> bool:
+    """False if all its words, or two and at least half, are mended, unread, or in none of the lists."""
+    words = [word for phrase in text.phrases for word in phrase.words if word.isalpha()]
+    strange = {*text.unknown_words, *(mended for _, mended in text.corrections)}
+    forms = {word: (word, word.removesuffix("s")) for word in words}
+    strange |= {word for word in words if not any(form in own for own in known for form in forms[word])}
+    count = sum(word in strange for word in words)
+    return 2 * count < len(words) or count < min(2, max(len(words), 1))
 
 
 def is_tie(execution: Execution) -> bool:

@@ -13,6 +13,7 @@ from torch_geometric.data import Data
 from executor.scene import LIKELY, Scene
 from executor.soft.evidence import Evidence, exact_fits
 from executor.soft.executor import SoftResults
+from executor.soft.implied import implied_facts
 from executor.soft.scenes import SceneArrays, SceneBatch, alike, padded
 from mgn.matching.consensus import Links, consensus
 from mgn.matching.encoders import SharedNetwork
@@ -21,6 +22,7 @@ from mgn.reasoners.mgn.label_graphs import ROLES, WORD_ROLES, LabelGraph, join_g
 from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.reasoners.mgn.settings import MGNSettings
 from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
+from programs.world import World
 
 _TINY, _NEVER = 1e-12, -30.0
 _CUE_WIDTH = 24
@@ -33,8 +35,8 @@ class Target:
         offered: for each label, the one argument that may mean it, if the labels were made for a program.
     """
 
-    def __init__(self, scene: Scene, offered: Sequence[int] | None = None) -> None:
-        self.arrays, self.offered = SceneArrays(scene), offered
+    def __init__(self, arrays: SceneArrays, offered: Sequence[int] | None = None) -> None:
+        self.arrays, self.offered = arrays, offered
         self.graph = scene_label_graph(self.arrays)
 
 
@@ -124,6 +126,11 @@ class SoftMatcher(nn.Module):
         self.log_sharpness = nn.Parameter(torch.tensor(0.7))
         self.unmatched_score = nn.Parameter(torch.tensor(-4.0))
 
+    def arrays_of(self, scene: Scene, world: World) -> SceneArrays:
+        """The scene with all that it implies in its world."""
+        declared = self.words.declared_relation if isinstance(self.words, AnyWords) else str
+        return SceneArrays(scene, implied_facts(scene, world, declared))
+
     def forward(self, queries: Sequence[QuestionGraph], targets: Sequence[Target]) -> SoftMatching:
         scenes = SceneBatch([target.arrays for target in targets], self.bias.device)
         distinct = {id(target): target.graph for target in targets}  # a scene is encoded once
@@ -182,7 +189,8 @@ class SoftMatcher(nn.Module):
         # The executor takes objects for independent, but fifty cats are one doubt about "dog", not fifty.
         labels = _spread(label_fits, scenes.label_copies) * scenes.probabilities[:, None]
         relations = scenes.adjacency(_spread(relation_fits, scenes.relation_copies))
-        return starts, refined, plan, Evidence(labels, relations, plan, single)
+        pins = {(row, step): own for row, query in enumerate(queries) for step, own in query.pins.items()}
+        return starts, refined, plan, Evidence(labels, relations, plan, single, pins)
 
     def _padded(self, arrays: Sequence[np.ndarray]) -> Tensor:
         return padded(arrays, self.bias.device)
@@ -248,7 +256,8 @@ class SoftMatcher(nn.Module):
         single = numbers([mention.single is not None for _, _, mention in mentions]).bool()
         rounds = min(self.settings.consensus_rounds, max(mention.depth for _, _, mention in mentions))
         links = self._links(queries, starts, scenes, labels, relations)
-        refined = consensus(logs.exp() * scenes.objects[rows], links, single, rounds)
+        allowed = scenes.among([queries[row].pins.get(one.single or -1) for row, _, one in mentions])
+        refined = consensus(logs.exp() * scenes.objects[rows] * allowed, links, single, rounds)
 
         places = torch.arange(len(mentions), device=rows.device) - numbers(starts)[rows]
         shape = len(queries), int(places.max()) + 1

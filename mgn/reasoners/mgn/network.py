@@ -74,7 +74,7 @@ class MGNNetwork(nn.Module):
         translator = next(one for one in self._translators if one.world is world)
         scene = closed_scene(scene, world)
         indexed = None if self.grounding is None else self.grounding.features.index(scene_graph(scene))
-        prepared = PreparedScene(scene, translator, indexed)
+        prepared = PreparedScene(scene, translator, self.matcher, indexed)
         if self.matcher is not None and isinstance(self.matcher.words, ListedWords):
             self.matcher.words.check([*prepared.target.arrays.words, *prepared.target.arrays.relations])
         return prepared

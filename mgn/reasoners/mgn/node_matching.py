@@ -5,10 +5,10 @@ import torch
 from executor.scene import LIKELY
 from mgn.matching.encoders import NodeVectors
 from mgn.matching.matcher import Matching
+from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.reasoners.mgn.scenes import PreparedScene
-from mgn.reasoners.mgn.search import Hypothesis
 from parsers.graphs.graph import OBJECT, Graph
 from parsers.text.lexicon import TextError
 from programs.sketch import mention_anchors
@@ -24,7 +24,9 @@ def node_matching(network: MGNNetwork, best: Hypothesis, text: Graph, scene: Pre
     correspondence = matching.correspondence()
 
     # In a scene's graph, each object is followed by the labels that hold.
-    holding = torch.as_tensor(arrays.probabilities > LIKELY, device=device).nonzero()[:, 0]
+    holding = torch.as_tensor(arrays.probabilities[: arrays.stated_labels] > LIKELY, device=device).nonzero()[
+        :, 0
+    ]
     owners = torch.as_tensor(arrays.owners, device=device)[holding]
     order = torch.cat([torch.arange(count, device=device), owners]).argsort(stable=True)
     seen = torch.cat([matching.target.things[0, :count], matching.target.words[0, holding]])[order]

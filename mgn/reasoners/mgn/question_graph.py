@@ -4,7 +4,7 @@ It is always read off a program. Before the generator has written one, that is t
 guesses the links from the order of the words.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -22,6 +22,7 @@ from programs.world import World
 
 SINGLE = ("unique", "the")
 _MOST_DRAFTED = 24  # mentions; a longer text is no question
+Pins = Mapping[int, tuple[int, ...]]  # a step of `unique` or `the` → the only objects that it may take
 LinkKind = Literal["subject", "reference", "alike", "identity"]
 _LINKS: dict[str, LinkKind] = {
     "relate": "subject",
@@ -91,8 +92,8 @@ class Mentions:
 class QuestionGraph:
     """A program, ready to be matched."""
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, pins: Pins | None = None) -> None:
+        self.program, self.pins = program, pins or {}
         self.arguments = arguments = Arguments(program)
         self.mentions = mentions = Mentions(program, arguments)
         owners = [mentions.of_step[argument.place] for argument in arguments.labels]

@@ -1,16 +1,19 @@
 """MGN behind the `Reasoner` protocol. `MGN.predict` takes each question through these stages:
 
-text parser → matcher (`network`) → generator and executor (`search`) → `confidence`
+text parser → matcher (`network`) → generator and executor (`search`) → `binding` and `presuppositions`
+→ `confidence`
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
 import torch
 
 from executor.interpreter import Execution
+from executor.library.edge_labels import active_voice
 from executor.scene import Scene
 from mgn.datasets.gqa.scenes import SIDES
 from mgn.io.decoding import without_collection
@@ -26,18 +29,22 @@ from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.interface import Prediction, with_doubt
+from mgn.reasoners.mgn.binding import with_distinct_objects
 from mgn.reasoners.mgn.confidence import ConfidenceModel
 from mgn.reasoners.mgn.execution import run_programs
-from mgn.reasoners.mgn.failures import failure
+from mgn.reasoners.mgn.failures import failure, is_english
+from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.node_matching import node_matching
+from mgn.reasoners.mgn.presuppositions import check_presuppositions
 from mgn.reasoners.mgn.references import references_of
 from mgn.reasoners.mgn.scenes import PreparedScene, Promptable
-from mgn.reasoners.mgn.search import Hypothesis, search
+from mgn.reasoners.mgn.search import search
 from mgn.reasoners.mgn.settings import KIND, MARKERS, MGNConfig
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import graph_scene
 from parsers.text.lexicon import TextError, check_question
+from parsers.text.scene_phrases import missed_phrases
 from parsers.text.tagger import Tagger
 from programs.errors import InputError
 from programs.operations import built_in
@@ -84,8 +91,12 @@ class MGN(Asking):
         *,
         encoder: EncoderFactory | None = None,
         functions: Iterable[Callable[..., Any]] = (),
+        world: World | None = None,
     ) -> Self:
-        """``encoder`` and ``functions`` are the caller's own parts, as training had them."""
+        """``encoder`` and ``functions`` are the caller's own parts, as training had them.
+
+        ``world`` extends the model's open world.
+        """
         folder = find_model(folder)
         if read_config(folder, KIND, MGNConfig).vocabulary[: len(MARKERS)] != MARKERS:
             raise InputError(f"{folder}: the vocabulary lacks its markers; {REMEDY}")
@@ -95,8 +106,10 @@ class MGN(Asking):
             learned = {*config.tokens, *(built_in() if config.other_worlds else ())}
             learned.difference_update(own.name for own in config.world.functions)
             kept = [function for function in functions if user_function(function).name not in learned]
-            *others, world = (one.with_functions(*kept) if kept else one for one in config.worlds)
-            return replace(config, world=world, other_worlds=tuple(others))
+            *others, last = (one.with_functions(*kept) if kept else one for one in config.worlds)
+            return replace(
+                config, world=last.extended_by(world) if world else last, other_worlds=tuple(others)
+            )
 
         remedy = REMEDY if encoder is None else "perhaps this is not the encoder that it was trained with"
         return read_model(
@@ -119,6 +132,19 @@ class MGN(Asking):
     @cached_property
     def text_parser(self) -> "TextParser | Tagger":
         return self.network.tagger or rule_parser(self.config)
+
+    @cached_property
+    def _familiar_relations(self) -> set[str]:
+        """Those of the training graphs, and those that they imply."""
+        config, passives = self.config, filter(active_voice, self.config.world.converses_of)
+        listed = (relation for world in config.worlds for relation in world.relations)
+        return {
+            *config.relation_counts,
+            *listed,
+            *passives,
+            *chain(*config.world.box_relations.values()),
+            *SIDES,
+        }
 
     @cached_property
     def confidence(self) -> ConfidenceModel:
@@ -147,7 +173,7 @@ class MGN(Asking):
                 predictions[index] = Prediction(None, error=str(error))
         if scenes:
             texts = self.parse([examples[index].question for index in scenes], list(scenes.values()))
-            found = search(self.network, [text.phrases for text in texts], list(scenes.values()), self.beam)
+            found = self.interpret(texts, list(scenes.values()))
             predictions |= zip(scenes, map(self._prediction, found, texts, scenes.values()), strict=True)
         return [predictions[index] for index in range(len(examples))]
 
@@ -169,14 +195,40 @@ class MGN(Asking):
         return self.network.prepare(scene.asked(text) if isinstance(scene, Promptable) else scene)
 
     def parse(self, texts: Sequence[str], scenes: Sequence[PreparedScene]) -> list[Graph]:
-        """Each text's graph. A word that the text's scene has is never taken for a typo."""
+        """Each text's graph. The scene's own words are never taken for typos, nor its phrases cut up."""
         distinct = list(dict.fromkeys(texts))
         parsed = dict(zip(distinct, self.text_parser.parse_all(distinct), strict=True))
         graphs = [parsed[text] for text in texts]
         for row, (graph, scene) in enumerate(zip(graphs, scenes, strict=True)):
-            if graph.corrections and any(typed.lower() in scene.words for typed, _ in graph.corrections):
+            if (tagger := self.network.tagger) and (
+                missed := missed_phrases(graph, scene.phrases, self._familiar_relations)
+            ):
+                (graphs[row],) = tagger.parse_all([graph.text], scene.words, missed)
+            elif graph.corrections and any(typed.lower() in scene.words for typed, _ in graph.corrections):
                 (graphs[row],) = self.text_parser.parse_all([graph.text], scene.words)
         return graphs
+
+    def interpret(
+        self, texts: Sequence[Graph], scenes: Sequence[PreparedScene], as_captions: bool = False
+    ) -> list[Hypothesis]:
+        """Each text's program, as it ran on the text's scene."""
+        found = search(self.network, [text.phrases for text in texts], scenes, self.beam, as_captions)
+        for row, (text, scene) in enumerate(zip(texts, scenes, strict=True)):
+            if (vectors := self.network.vectors) and not is_english(text, vectors.rows, scene.words):
+                found[row] = Hypothesis(0.0, fault="the text does not seem to be English", undecided=True)
+        return self.settle(found, texts, scenes, as_captions)
+
+    def settle(
+        self,
+        found: Sequence[Hypothesis],
+        texts: Sequence[Graph],
+        scenes: Sequence[PreparedScene],
+        as_captions: bool,
+    ) -> list[Hypothesis]:
+        """Hold programs that have run to what their texts also say: which objects differ, and which exist."""
+        matcher = self.network.matcher
+        bound = with_distinct_objects(matcher, found, [text.phrases for text in texts], scenes)
+        return check_presuppositions(matcher, bound, texts, scenes, as_captions)
 
     def _prediction(self, best: Hypothesis, text: Graph, scene: PreparedScene) -> Prediction:
         confidence, warning = self.confidence.assess(text, best)

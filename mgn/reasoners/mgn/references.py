@@ -1,8 +1,8 @@
 """The objects that each mention of a question turned out to mean."""
 
 from mgn.reasoners.interface import Reference
+from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.question_graph import SINGLE
-from mgn.reasoners.mgn.search import Hypothesis
 from parsers.graphs.graph import Graph
 from programs.sketch import anchors
 from programs.translation import Translator

@@ -4,7 +4,10 @@ from functools import cached_property
 from typing import Any, Protocol, Self, runtime_checkable
 
 from executor.scene import Scene
-from mgn.reasoners.mgn.matcher import Target
+from executor.soft.scenes import SceneArrays
+from mgn.reasoners.mgn.matcher import SoftMatcher, Target
+from parsers.text.stretches import Kind
+from programs.phrase import NAME
 from programs.program import Program
 from programs.translation import Translator
 from programs.world import World
@@ -29,14 +32,20 @@ class PreparedScene:
         indexed: with exact grounding, the scene's graph as its encoder reads it.
     """
 
-    def __init__(self, scene: Scene, translator: Translator, indexed: Any = None) -> None:
+    def __init__(
+        self, scene: Scene, translator: Translator, matcher: SoftMatcher | None, indexed: Any = None
+    ) -> None:
         self.scene, self.translator, self.indexed = scene, translator, indexed
-        self.world = translator.world
+        self.world, self._matcher = translator.world, matcher
         self._promptable = scene if isinstance(scene, Promptable) else None
+
+    def arrays(self) -> SceneArrays:
+        """They are made anew, and not kept."""
+        return self._matcher.arrays_of(self.scene, self.world) if self._matcher else SceneArrays(self.scene)
 
     @cached_property
     def target(self) -> Target:
-        return Target(self.scene)
+        return Target(self.arrays())
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -44,5 +53,18 @@ class PreparedScene:
         phrases = *self.target.arrays.words, *self.target.arrays.relations
         return frozenset(word for phrase in phrases for word in phrase.replace("-", " ").split())
 
+    @cached_property
+    def phrases(self) -> dict[str, Kind]:
+        """Its labels and relations, the longest last."""
+        kinds: dict[str, Kind] = dict.fromkeys(self.target.arrays.relations, "relation")
+        for label in self.target.arrays.labels:  # a word that is both counts as a label
+            kinds[label.value] = "name" if label.attribute == NAME else "label"
+        names = [phrase for phrase, kind in kinds.items() if kind == "name" and " " in phrase]
+        kinds |= dict.fromkeys(map(self.world.plural, names), "name")
+        return {phrase: kinds[phrase] for phrase in sorted(kinds, key=len)}
+
     def target_for(self, program: Program) -> Target:
-        return Target(*self._promptable.prompted(program, self.world)) if self._promptable else self.target
+        if self._promptable is None:
+            return self.target
+        scene, offered = self._promptable.prompted(program, self.world)
+        return Target(SceneArrays(scene), offered)

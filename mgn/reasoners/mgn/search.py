@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from executor.interpreter import Execution
+from mgn.reasoners.mgn.definite import with_subjects_granted
 from mgn.reasoners.mgn.execution import run_programs
+from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.loosening import loosened
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.scenes import PreparedScene
@@ -17,10 +19,9 @@ from programs.errors import ProgramError, UnimplementedError
 from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
 from programs.generator.network import Generator
-from programs.phrase import Phrases, Span
+from programs.phrase import Phrases
 from programs.program import Program
-from programs.sketch import Sketch, align, anchors, program_of
-from programs.trees import trees_of
+from programs.sketch import Sketch, align, program_of
 
 _GROUP = 512
 _SURE = 0.95  # no other program is looked for beside one that is this likely, and has an answer
@@ -30,44 +31,13 @@ _RENESTED = 1e-3
 _MOST_LOOSENED, _LOOSE = 3, 0.1  # the second is what is left of a program's probability when it is loosened
 
 
-@dataclass(frozen=True)
-class Hypothesis:
-    """A program that the generator wrote for a question, and how it ran on the question's scene.
-
-    Args:
-        written: in the model's own language. None if it is malformed.
-        program: in the functions of the scene's world. None if that lacks one, as ``fault`` then says.
-        steps: a mention or a relation, by its number among those → the step of ``program`` that it says.
-        foreign: the words that the scene's world lacks.
-        unimplemented: it has a caller's function that was not given, so no other program may take its place.
-        loosened: the text's span that fits no one object, and was taken for the best placed.
-    """
-
-    probability: float
-    written: Program | None = None
-    program: Program | None = None
-    steps: Mapping[int, int] = field(default_factory=dict)
-    foreign: tuple[str, ...] = ()
-    execution: Execution | None = None
-    fault: str | None = None
-    unimplemented: bool = False
-    loosened: Span | None = None
-
-    @property
-    def answer(self) -> str | None:
-        return self.execution.answer if self.execution else None
-
-    def span_of(self, step: int, phrases: Phrases) -> Span | None:
-        """The stretch of the text that says a step and its inputs, if they point at any phrase."""
-        assert self.program is not None
-        own = range(step + 1 - len(trees_of(self.program)[step].steps), step + 1)
-        spans = [anchors(phrases)[anchor].span for anchor, place in self.steps.items() if place in own]
-        return (min(spans)[0], max(spans)[1]) if spans else None
-
-
 @torch.no_grad()
 def search(
-    network: MGNNetwork, texts: Sequence[Phrases], scenes: Sequence[PreparedScene], width: int
+    network: MGNNetwork,
+    texts: Sequence[Phrases],
+    scenes: Sequence[PreparedScene],
+    width: int,
+    as_captions: bool = False,
 ) -> list[Hypothesis]:
     """For each question the likeliest program that has an answer, or else the likeliest. Its probability
     becomes that of all the programs that give this answer.
@@ -88,7 +58,7 @@ def search(
     flat = [hypothesis for own in each for hypothesis in own]
     ran = iter(_run(network, flat, [texts[row] for row in rows], [scenes[row] for row in rows]))
     for row, own in zip(doubtful, each, strict=True):
-        best[row] = _choose([next(ran) for _ in own], network.settings.least_rival)
+        best[row] = _choose([next(ran) for _ in own], network.settings.least_rival, as_captions)
     return best
 
 
@@ -135,7 +105,10 @@ def hypothesis_of(
         program, moved, foreign = scene.translator(written)
     except ProgramError as error:
         return Hypothesis(probability, written, fault=str(error))
-    return Hypothesis(probability, written, program, {at: moved[step] for at, step in steps.items()}, foreign)
+    places = {anchor: moved[step] for anchor, step in steps.items()}
+    return Hypothesis(
+        probability, written, *with_subjects_granted(program, places, phrases, scene.world), foreign
+    )
 
 
 def run_hypotheses(
@@ -191,7 +164,7 @@ def _looser(hypothesis: Hypothesis, phrases: Phrases, scene: PreparedScene) -> H
     return replace(hypothesis, program=program, steps=steps, execution=None, loosened=span)
 
 
-def _choose(hypotheses: list[Hypothesis], least_rival: float) -> Hypothesis:
+def _choose(hypotheses: list[Hypothesis], least_rival: float, as_captions: bool) -> Hypothesis:
     best = hypotheses[0]
     if best.unimplemented or best.written is None:
         return best
@@ -202,10 +175,13 @@ def _choose(hypotheses: list[Hypothesis], least_rival: float) -> Hypothesis:
         if one.answer and one.written
         if one.probability >= least_rival * best.probability or Counter(one.written.steps) == steps
     ]
-    if not eligible:
-        return best
-    chosen = max(eligible, key=lambda one: one.probability * (_LOOSE if one.loosened else 1))
-    # A rival that fails on the scene was less likely meant, so it counts half.
-    agreeing = sum(one.probability for one in hypotheses if one.answer == chosen.answer)
     failing = sum(one.probability for one in hypotheses if one.answer is None)
-    return replace(chosen, probability=min(agreeing / max(1 - failing / 2, 1e-9), 1.0))
+    if not eligible:
+        return replace(best, probability=min(failing, 1.0))
+    chosen = max(eligible, key=lambda one: one.probability * (_LOOSE if one.loosened else 1))
+    # A rival that fails on the scene was less likely meant, so it counts half. A caption's may
+    # still get the same verdict, so it does not count.
+    agreeing = sum(one.probability for one in hypotheses if one.answer == chosen.answer)
+    return replace(
+        chosen, probability=min(agreeing / max(1 - failing / (1 if as_captions else 2), 1e-9), 1.0)
+    )

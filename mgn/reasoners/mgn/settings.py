@@ -38,6 +38,8 @@ class MGNSettings:
     consensus_rounds: how many links deep soft grounding refines a mention.
     least_support: a step that takes its objects for granted, such as ``the``, fails unless it is likelier
         than this to have a value.
+    entailments: where a model with a tagger learns which words imply which: an MGN that has such tables,
+        or an NLI model of the hub's.
     vector_width, tagger_width: of the word vectors, and of the tagger's LSTM.
     parser: "rules" finds the words that the world lists, as in the paper. "tagger" is learned, and reads any
         words. "format-2" is the parser of migrated folders of the first `everyday` model.
@@ -64,6 +66,7 @@ class MGNSettings:
     parser: Literal["rules", "tagger", "format-2"] = "rules"
     fusion: bool = False
     least_rival: float = 0.3
+    entailments: str = "gqa"
 
     def __post_init__(self) -> None:
         if min(self.feature_width, self.node_width, self.beam) < 1:
@@ -107,6 +110,21 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class Entailments:
+    """Which words imply which. An entry lists them with their probabilities in percent: "dog 98,animal 95".
+
+    Args:
+        labels: for names and attributes.
+        relations: for prepositions, and for verbs by their infinitives.
+        infinitives: of the verb forms that no suffix rule finds.
+    """
+
+    labels: dict[str, str] = field(default_factory=dict)
+    relations: dict[str, str] = field(default_factory=dict)
+    infinitives: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class MGNConfig:
     """Args:
     world: the world in whose language the generator writes, and that of any scene that no other fits.
@@ -131,6 +149,7 @@ class MGNConfig:
     other_worlds: tuple[World, ...] = ()
     lexicon: Lexicon = field(default_factory=rule_lexicon)
     calibration: Calibration = field(default_factory=Calibration)
+    entailments: Entailments = field(default_factory=Entailments)
 
     @property
     def worlds(self) -> tuple[World, ...]:

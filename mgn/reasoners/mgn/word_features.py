@@ -1,20 +1,22 @@
 """What the soft matcher knows of a word before it has seen a graph."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mgn.reasoners.mgn.entailment import Entailment, LabelEntailment, RelationEntailment
 from mgn.reasoners.mgn.settings import MGNConfig
 from parsers.text.vectors import WordVectors
 from programs.errors import InputError
 from programs.memo import Memo
 from programs.world import World
 
-CUES = 10
+CUES = 12
 _TEMPERATURE = 0.06
 _RARE = 1e-4
 
@@ -57,9 +59,13 @@ class WordCues:
     """
 
     def __init__(
-        self, vectors: WordVectors, covered: Callable[[str], frozenset[str]], counts: Mapping[str, int]
+        self,
+        vectors: WordVectors,
+        entailment: Entailment,
+        covered: Callable[[str], frozenset[str]],
+        counts: Mapping[str, int],
     ) -> None:
-        self._matrix = vectors.matrix
+        self._matrix, self.entailment = vectors.matrix, entailment
         self._covered = Memo(covered, 2**14)
         self._members = Memo(self._find_members, 256)
         self._rows = {word: row for row, word in enumerate(counts)}
@@ -81,7 +87,8 @@ class WordCues:
 
     def __call__(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
         """[said, seen, CUES]: whether the two are equal, and end in one word; their cosine, and the best
-        with a member of the said class; and three cues of `_one_way` in each direction."""
+        with a member of the said class; three cues of `_one_way` in each direction; and the probabilities
+        that the seen word implies the said one, and the other way round."""
         cosines = _cosines(self._matrix(said), vectors := self._matrix(seen))
         by_member = cosines.copy()
         for row, word in enumerate(said):
@@ -90,7 +97,8 @@ class WordCues:
         heads = [np.array([word.rpartition(" ")[2] for word in side]) for side in (said, seen)]
         alike = [np.array(said)[:, None] == np.array(seen), heads[0][:, None] == heads[1], cosines, by_member]
         backward = [cue.T for cue in self._one_way(seen, said)]
-        return np.stack([*alike, *self._one_way(said, seen), *backward], axis=2, dtype=np.float32)
+        implied = [self.entailment(said, seen), self.entailment(seen, said).T]
+        return np.stack([*alike, *self._one_way(said, seen), *backward, *implied], axis=2, dtype=np.float32)
 
     def _one_way(self, words: Sequence[str], others: Sequence[str]) -> list[np.ndarray]:
         """[words, others] each: whether the word covers the other; the scaled log-probability that the other
@@ -123,8 +131,11 @@ class AnyWords(nn.Module):
         self.project = nn.Linear(vectors.width, config.settings.feature_width)
         self._matrix = vectors.matrix  # the tables belong to the model, which stores them once
         self._scale = vectors.width**0.5
-        self.label_cues = WordCues(vectors, config.world.covered, config.label_counts)
-        self.relation_cues = WordCues(vectors, _itself, config.relation_counts)
+        on_labels, on_relations = LabelEntailment(config, vectors), RelationEntailment(config, vectors)
+        declared = sorted({*config.world.converses_of, *chain(*config.world.box_relations.values())})
+        self.declared_relation = Memo(partial(on_relations.nearest_among, declared), 2**12)
+        self.label_cues = WordCues(vectors, on_labels, config.world.covered, config.label_counts)
+        self.relation_cues = WordCues(vectors, on_relations, _itself, config.relation_counts)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         return self.project(

@@ -13,6 +13,7 @@ import torch
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import RegionStore
 from mgn.datasets.scenes import Scenes
+from mgn.datasets.worlds import defaults_for
 from mgn.evaluation.answering import check_pairing
 from mgn.io.output import PathLike
 from mgn.perception.detectors import open_detector
@@ -108,7 +109,7 @@ def train_deal(
         run.processes.once(defaults.save)
         finder = open_detector(detector, device) if detector else None
         facts = start.config.region_spec.facts if start else ()
-        if start is None and isinstance(pictures, Scenes) and not world.required_attributes:
+        if start is None and isinstance(pictures, Scenes) and defaults_for(world).deal_features == "facts":
             facts = common_facts(questions, pictures)
         made = [make_examples(some, theirs, world, finder, run.progress, facts) for some, theirs in parts]
         examples, held = made if validation else hold_out(made[0])

@@ -10,6 +10,7 @@ import msgspec
 from mgn.datasets.worlds import WORLDS
 from mgn.io.decoding import open_text
 from mgn.io.output import PathLike, atomic_path
+from mgn.migrations import format_1
 from programs.errors import InputError
 from programs.world import World
 
@@ -17,7 +18,6 @@ T = TypeVar("T")
 
 CHECKPOINTS = "checkpoints"
 DEFAULTS = Path(CHECKPOINTS, "defaults.json")
-_OF_FORMAT_1 = Path(__file__).with_name("format_1_defaults.json")  # whose runs recorded none
 
 
 class Defaults:
@@ -31,7 +31,7 @@ class Defaults:
         self._recorded: dict[str, Any] = {}
         self._used: dict[str, Any] = {}
         if self._path and any(self._path.parents[1].glob(begun)):
-            with open_text(self._path if self._path.exists() else _OF_FORMAT_1) as text:
+            with open_text(self._path if self._path.exists() else format_1.RUN_DEFAULTS) as text:
                 self._recorded = msgspec.json.decode(text.read(), type=dict[str, Any])
 
     def predates(self, name: str) -> bool:

@@ -1,7 +1,7 @@
 """Which words of a question say each argument of its program, where no world lists them."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _FRAME = frozenset(
     made not or other photo photograph picture scene see seem seems that there these this type what which who
     """.split()  # noqa: SIM905
 )
+# The classes whose words describe a thing, where "tennis" before "racket" is part of its name.
+_DESCRIBING = ("color", "material", "size", "age", "height", "length", "shape", "pattern", "state")
 _SIDES = {"left", "right", "front"}
 _PREPOSITIONS = frozenset(["at", "by", "for", "in", "of", "on", "to", "with"])
 
@@ -35,7 +37,8 @@ class _Wanted(NamedTuple):
 
 class Aligned(NamedTuple):
     stretches: list[Stretch]  # each with the argument that it says
-    program: Program  # step for step the given one, in the question's words
+    meant: Program  # the given one, with the attributes that it left out
+    program: Program  # step for step ``meant``, in the question's words
     sayings: list[tuple[Kind, str, str]]  # each argument that was found, and how it was said
 
 
@@ -62,6 +65,7 @@ class Aligner:
         self, world: World, vectors: WordVectors, names: Collection[str], relations: Collection[str]
     ) -> None:
         self.world, self.vectors, self.names, self.relations = world, vectors, names, relations
+        self.attributes = frozenset().union(*map(world.covered, _DESCRIBING))
 
     def __call__(self, words: list[str], program: Program) -> Aligned:
         mentions = Mentions(program, Arguments(program))
@@ -81,6 +85,9 @@ class Aligner:
         whole = {one.step for one in wanted} - {one.step for one in wanted if one not in found}
         found = {one: stretch for one, stretch in sorted(found.items()) if one.step in whole}
 
+        if (fuller := self._with_omitted(words, program, found)) != program:
+            return self(words, fuller)
+
         said = {one: " ".join(words[stretch.start : stretch.end]) for one, stretch in found.items()}
         steps = [
             self._with_words(step, [said[one] for one in found if one.step == index])
@@ -89,7 +96,20 @@ class Aligner:
             for index, step in enumerate(program.steps)
         ]
         sayings = [(one.kind, one.word, saying) for one, saying in said.items()]
-        return Aligned(sorted(set(found.values())), Program(tuple(steps)), sayings)
+        return Aligned(sorted(set(found.values())), program, Program(tuple(steps)), sayings)
+
+    def _with_omitted(self, words: list[str], program: Program, found: Mapping[_Wanted, Stretch]) -> Program:
+        """GQA's programs often have "boat" for "the black boat", which would teach a model to skip words."""
+        used = {place for start, end, *_ in found.values() for place in range(start, end)}
+        present = {step.value for step in program.steps}
+        for one, (start, *_) in found.items():
+            word = words[start - 1] if start and start - 1 not in used else ""
+            is_name = program.steps[one.step].attribute == "name"
+            if is_name and word in self.attributes and word not in present:
+                label = self.world.find_function("filter", word)
+                after = one.step + 1
+                return Program((*program.steps[:after], label, *program.steps[after:])) if label else program
+        return program
 
     def _wanted(self, program: Program) -> Iterator[_Wanted]:
         for index in program.prefix_order():

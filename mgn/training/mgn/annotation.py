@@ -83,6 +83,7 @@ class TagAnnotator:
         self.options: list[tuple[str, str]] = []  # an option of a choice as it was said, and as it was meant
         self._listed = [_ListedWords(world, lexicon, vectors) for world in listed]
         self._translate = Translator(self.world)
+        self.scenes = scenes
         self.labels, self.edges = graph_counts(scenes)
         self.relations = {*self.edges, *(name for scene in scenes for name in scene.relationships)}
         names = {item.attributes.get("name", "") for scene in scenes for item in scene.objects}
@@ -109,6 +110,7 @@ class TagAnnotator:
         meant = self._translate(generalised(Program(tuple(steps)), self.world, self.world)).program
         words = split_words(text, self.lexicon.equivalents)
         aligned = self._aligner([word.text for word in words], meant)
+        meant = aligned.meant
         self.sayings += aligned.sayings
         if meant.steps[-1].operation == "choose":
             said, spelt = (one.steps[-1].value.split("|") for one in (aligned.program, meant))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from mgn.io.hub import revision_of
 from mgn.io.model_folder import CONFIG, SHIPPED, model_files
 from mgn.reasoners.mgn.reasoner import MGN
 from parsers.text.vectors import PIECES, WordVectors, pieces_of
@@ -21,8 +23,8 @@ _LEAST_COUNT = 51  # the dictionary gives 50 to the words that it never met in u
 
 def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors:
     """A model's vectors as they are, or those of encoders ("a+b") for ``words`` and a dictionary's."""
-    if _is_ours(Path(source)) or _is_ours(SHIPPED / source):
-        vectors = MGN.load(source).network.vectors
+    if model := model_of(source):
+        vectors = model.network.vectors
         if vectors is None or vectors.width != width:
             raise InputError(f"{source}: has no word vectors of the width {width}")
         return vectors
@@ -43,9 +45,28 @@ def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors
     return vectors
 
 
-def _is_ours(folder: Path) -> bool:
-    """An encoder's folder has a config too, but its weights have another name."""
-    return (folder / CONFIG).is_file() and model_files(folder)[-1].is_file()
+def model_of(source: str) -> MGN | None:
+    """The MGN of that folder or name. A hub model's folder has a config too, but its weights another name."""
+    for folder in (Path(source), SHIPPED / source):
+        if (folder / CONFIG).is_file() and model_files(folder)[-1].is_file():
+            return MGN.load(source)
+    return None
+
+
+def from_hub(name: str, auto_class: str) -> tuple[Any, Any]:
+    """A pretrained model's tokenizer, and the model as that class of ``transformers`` loads it."""
+    with require_extra("transformers", "distilling from a pretrained model"):
+        import transformers
+    try:
+        revision = revision_of(name)
+        model = getattr(transformers, auto_class).from_pretrained(
+            name, revision=revision, use_safetensors=True
+        )
+        return transformers.AutoTokenizer.from_pretrained(name, revision=revision), model.eval()
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(
+            f"{name}: is no model of ours, and the hub does not give it: {str(error).splitlines()[0]}"
+        ) from None
 
 
 def _dictionary() -> list[str]:
@@ -61,15 +82,7 @@ class _Encoder:
     """A sentence encoder, or the text side of a model such as CLIP."""
 
     def __init__(self, name: str) -> None:
-        with require_extra("transformers", "distilling word vectors"):
-            from transformers import AutoModel, AutoTokenizer
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(name)
-            self.model = AutoModel.from_pretrained(name, use_safetensors=True).eval()
-        except (OSError, ValueError, SafetensorError) as error:
-            raise InputError(
-                f"{name}: is no model of ours, and the hub does not give it: {str(error).splitlines()[0]}"
-            ) from None
+        self.tokenizer, self.model = from_hub(name, "AutoModel")
 
     @torch.no_grad()
     def encode(self, words: list[str]) -> Tensor:

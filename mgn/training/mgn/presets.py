@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from mgn.datasets.worlds import defaults_for
 from mgn.reasoners.mgn.settings import MGNSettings
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.schedule import Schedule
@@ -78,7 +79,7 @@ _EVERYDAY = Recipe(
         feature_width=64,
         node_width=64,
         grounding="soft",
-        least_support=0.02,
+        least_support=0.03,
         tagger_width=160,
         parser="tagger",
         fusion=True,
@@ -86,7 +87,6 @@ _EVERYDAY = Recipe(
         generator=GeneratorSettings(112, 112, 224, layers=2, coverage=False, reuse=True),
     ),
     matcher=Schedule(5000, batch_size=32, learning_rate=5e-3, weight_decay=0.02, validate_every=1000),
-    grounding=Schedule(800, batch_size=32, learning_rate=1e-3, weight_decay=0.02, validate_every=200),
     tagger=Schedule(4000, batch_size=128, learning_rate=6e-3, weight_decay=0.02, validate_every=4000),
     programs=Schedule(16_000, batch_size=128, learning_rate=4e-3, weight_decay=0.03, validate_every=4000),
     answers=Schedule(100, learning_rate=5e-5, validate_every=50),
@@ -171,7 +171,7 @@ def make_recipe(
     if settings and settings.get("model.encoder") == "deal":
         settings = {**defaults.keep("mgn with deal", _WITH_DEAL), **settings}
     presets = defaults.presets("mgn", PRESETS)
-    preset = preset or ("tune" if tuning else "default" if world.required_attributes else "gqa")
+    preset = preset or ("tune" if tuning else defaults_for(world).preset)
     recipe = changed(presets, preset, settings)
     # A soft matcher that has not learned answers nothing, where exact grounding needs no matcher at all.
     brief = recipe.matcher.steps < _LEAST_SOFT_STEPS and "model.grounding" not in (settings or {})

@@ -19,6 +19,7 @@ from mgn.training.mgn.building import grown_model, new_model, token_counts, writ
 from mgn.training.mgn.calibration import calibrate, with_followers
 from mgn.training.mgn.corpora import Corpus, Split
 from mgn.training.mgn.distillation import word_vectors
+from mgn.training.mgn.entailments import entailments_of, with_sayings
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.presets import Recipe
 from mgn.training.mgn.stages import Figures, run_stages
@@ -74,16 +75,17 @@ def follow_recipe(
     vectors, reword = None, None
     if isinstance(annotate, TagAnnotator):
         vectors, labels = annotate.vectors, annotate.labels
-        reword = Synonyms(
-            annotate.sayings, labels, annotate.relations, vectors, config.world, recipe.synonyms
-        )
         if start is None:
+            source, world = config.settings.entailments, config.world
+            entailments = entailments_of(source, annotate.scenes, vectors, world, run.progress)
             config = replace(
                 config,
-                world=replace(config.world, aliases=annotate.option_spellings() | config.world.aliases),
+                world=replace(world, aliases=annotate.option_spellings() | world.aliases),
                 label_counts=dict(sorted(labels.items())),
                 relation_counts=dict(sorted(annotate.edges.items())),
+                entailments=with_sayings(entailments, annotate.sayings),
             )
+        reword = Synonyms(annotate.sayings, labels, annotate.relations, vectors, config, recipe.synonyms)
     torch.manual_seed(run.seed)
     if start is None:
         model = new_model(config, dataset, vectors, device, encoder)

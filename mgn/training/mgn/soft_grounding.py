@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from executor.closing import world_of
 from executor.interpreter import run
 from executor.scene import Scene
 from executor.soft.arguments import Arguments
@@ -20,8 +21,10 @@ from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import per_example
 from programs.program import Program
+from programs.world import World
 
 _FLOOR = 1e-6
+_CANDIDATE = 0.2  # how well an object must fit a mention, by the words' targets
 _ILL_POSED = 8  # one question in this many
 
 
@@ -36,7 +39,7 @@ class Grounded(NamedTuple):
 
 class Reword(Protocol):
     def __call__(self, example: Grounded, rng: random.Random) -> Grounded:
-        """The example in other words, and its scene with other words for the same labels."""
+        """The example with other words in its program and its scene, which may change its answer."""
 
     def implied(self, arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tensor, Tensor]:
         """As `exact_fits`, for the labels and relations that imply an argument without being it."""
@@ -46,21 +49,27 @@ class _SoftStage(Objective):
     def __init__(
         self,
         matcher: SoftMatcher,
+        worlds: Sequence[World],
         examples: Sequence[Grounded],
         validation: Sequence[Grounded],
-        reword: Reword | None,
+        reword: Reword | None = None,
     ) -> None:
         super().__init__()
-        self.matcher = matcher.requires_grad_(True)
+        self.matcher, self.worlds = matcher.requires_grad_(True), worlds
         self.examples, self.validation, self.reword = examples, validation, reword
         self.size = len(examples)
         self.lengths = np.array([len(example.scene.objects) // 4 for example in examples])
+        self._scenes = {id(example.scene) for example in (*examples, *validation)}
         self._targets: dict[int, Target] = {}
 
     def target(self, scene: Scene) -> Target:
-        if id(scene) not in self._targets:
-            self._targets[id(scene)] = Target(scene)
-        return self._targets[id(scene)]
+        """A reworded scene's is not kept."""
+        if id(scene) in self._targets:
+            return self._targets[id(scene)]
+        target = Target(self.matcher.arrays_of(scene, world_of(scene, self.worlds)))
+        if id(scene) in self._scenes:
+            self._targets[id(scene)] = target
+        return target
 
     def example(self, index: int) -> Grounded:
         """``the`` fails where the plan finds no object, so some of its questions get another's scene."""
@@ -72,16 +81,9 @@ class _SoftStage(Objective):
                 return example._replace(scene=scene, answer=None)
         return example
 
-    def match(self, examples: Sequence[Grounded], varied: bool = False) -> SoftMatching:
-        shown = list(examples)
-        if varied and self.reword:
-            seeds = per_example(torch.rand, len(shown)).tolist()
-            shown = [self.reword(one, random.Random(seed)) for one, seed in zip(shown, seeds, strict=True)]
-        targets = [
-            self.target(one.scene) if one.scene is given.scene else Target(one.scene)
-            for one, given in zip(shown, examples, strict=True)
-        ]
-        return self.matcher([QuestionGraph(one.program) for one in shown], targets)
+    def match(self, examples: Sequence[Grounded]) -> SoftMatching:
+        graphs = [QuestionGraph(one.program) for one in examples]
+        return self.matcher(graphs, [self.target(one.scene) for one in examples])
 
     def batches(self, examples: Sequence[Grounded]) -> list[list[Grounded]]:
         parts = by_size(dict(enumerate(example.scene for example in examples)))
@@ -93,15 +95,15 @@ class WordGrounding(_SoftStage):
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         examples = [self.example(index) for index in indices]
-        terms = self._terms(examples, self.match(examples, varied=True))
+        if self.reword:
+            seeds = per_example(torch.rand, len(examples)).tolist()
+            examples = list(map(self.reword, examples, map(random.Random, seeds)))
+        terms = self._terms(examples, self.match(examples))
         return terms | {"loss": terms["words"] + terms["mentions"]}
 
     def _terms(self, examples: Sequence[Grounded], matching: SoftMatching) -> dict[str, Tensor]:
-        meant = [example.meant or example.program for example in examples]
-        arguments = list(map(Arguments, meant))
-        scenes = SceneBatch(
-            [self.target(example.scene).arrays for example in examples], matching.scenes.device
-        )
+        arguments = [Arguments(example.meant or example.program) for example in examples]
+        scenes = matching.scenes
         labels, relations = exact_fits(arguments, scenes)
         if self.reword:
             implied_labels, implied_relations = self.reword.implied(arguments, scenes)
@@ -119,19 +121,27 @@ class WordGrounding(_SoftStage):
                 scores.float(), gold, real, reduction="sum"
             )
 
-        right = np.zeros(matching.plan.shape, bool)
-        rows = []
-        values = [
-            run(program, example.scene).values for program, example in zip(meant, examples, strict=True)
-        ]
-        for (row, step), mention in matching.evidence.single.items():
-            if step <= len(values[row]):
-                right[mention, values[row][step - 1]] = True
-                rows.append(mention)
-        plan, objects = matching.plan[rows], torch.as_tensor(right[rows], device=scenes.device)
+        rows, objects = self._meant_objects(matching, labels, relations)
+        plan = matching.plan[rows]
         likelihood = torch.where(objects.any(1), (plan * objects).sum(1), 1 - plan.sum(1))
         mentions = -(likelihood.clamp(min=0) + _FLOOR).log().sum()
         return {"words": words / len(examples), "mentions": mentions / len(examples)}
+
+    @torch.no_grad()
+    def _meant_objects(
+        self, matching: SoftMatching, labels: Tensor, relations: Tensor
+    ) -> tuple[list[int], Tensor]:
+        """The single mentions, up to a query's first that fits nothing, and their objects [rows, n]."""
+        scores = labels.logit(_FLOOR), relations.logit(_FLOOR)
+        _, refined, _, _ = self.matcher.ground(matching.queries, matching.scenes, *scores)
+        objects = refined > _CANDIDATE
+        found, failed, rows = objects.any(1).tolist(), set(), []
+        for (query, _), mention in sorted(matching.evidence.single.items()):
+            if query not in failed:
+                rows.append(mention)
+            if not found[mention]:
+                failed.add(query)
+        return rows, objects[rows]
 
     def validate(self) -> Mapping[str, float]:
         losses = [
@@ -167,7 +177,7 @@ class AnswerGrounding(_SoftStage):
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
         examples = [self.example(index) for index in indices]
-        results = self.match(examples, varied=True).run(0)
+        results = self.match(examples).run(0)
         answers = [example.answer for example in examples]
         posed = torch.tensor([answer is not None for answer in answers], device=results.values.device)
         likelihood = torch.where(posed, results.likelihood(answers), 1 - results.support.clamp(max=1))

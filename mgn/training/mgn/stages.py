@@ -53,7 +53,7 @@ def run_stages(
 
     if network.matcher is not None and (labelled := _grounded(network, validation, validation.examples)):
         figures["final_matching"] = (
-            WordGrounding(network.matcher, labelled, (), None).eval().accuracy(labelled)
+            WordGrounding(network.matcher, network.worlds, labelled, ()).eval().accuracy(labelled)
         )
     elif validation.with_programs and network.grounding is not None:
         figures["final_matching"] = matching_accuracy(network, validation, validation.with_programs)
@@ -95,12 +95,12 @@ def _train_matcher(
         labelled += _about_unasked_words(labelled, dataset)
         held = (_grounded(network, validation, validation.examples) or labelled)[:VALIDATION_SIZE]
         figures["matcher"] = fit(
-            WordGrounding(matcher, labelled, held, reword), recipe.matcher, run, "matcher"
+            WordGrounding(matcher, network.worlds, labelled, held, reword), recipe.matcher, run, "matcher"
         )
     if recipe.grounding.steps:
         training, held = (_grounded(network, one, one.with_answers, tuning) for one in (dataset, validation))
         if training and held:
-            answering = AnswerGrounding(matcher, training, held[:VALIDATION_SIZE], reword)
+            answering = AnswerGrounding(matcher, network.worlds, training, held[:VALIDATION_SIZE])
             figures["grounding"] = fit(answering, recipe.grounding, run, "grounding")
     return figures
 

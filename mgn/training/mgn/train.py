@@ -12,7 +12,7 @@ from mgn.datasets.gqa.caption_pairs import CaptionPair
 from mgn.datasets.parsed_questions import Parsed
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
-from mgn.datasets.worlds import GQA, read_world
+from mgn.datasets.worlds import GQA, read_world, with_general_world
 from mgn.io.model_folder import SHIPPED, find_model
 from mgn.io.output import PathLike
 from mgn.matching.encoders import CustomEncoder, EncoderFactory
@@ -170,11 +170,9 @@ def _new_config(recipe: Recipe, world: World, questions: Sequence[Question], def
         )
     if recipe.model.features == "learned":
         raise InputError("a tagger needs word vectors: use the preset gqa, or set model.features")
-    config = MGNConfig(world, recipe.model, (), lexicon=defaults.keep("lexicon", tagger_lexicon()))
-    if not world.required_attributes:
-        return config
-    # The generator writes the general language, which a world that lists its functions does not have.
-    return replace(config, world=replace(read_world(GQA), functions=world.functions), other_worlds=(world,))
+    *others, general = with_general_world(world)
+    lexicon = defaults.keep("lexicon", tagger_lexicon())
+    return MGNConfig(general, recipe.model, (), other_worlds=tuple(others), lexicon=lexicon)
 
 
 def _tuned_config(config: MGNConfig, world: World, name: PathLike | None) -> MGNConfig:

@@ -54,7 +54,7 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
     parts = [possible_parts(scene.sighting, program, world, text) for program, _, text in answered]
     queries = [QuestionGraph(program) for program, _, _ in answered]
     targets = [
-        Target(scene.having(own, [0.5] * len(own.labels), [0.5] * len(own.edges)), own.arguments)
+        Target(SceneArrays(scene.having(own, [0.5] * len(own.labels), [0.5] * len(own.edges))), own.arguments)
         for own in parts
     ]
     matching = matcher(queries, targets)

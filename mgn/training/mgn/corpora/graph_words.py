@@ -169,6 +169,10 @@ class GraphSlots:
             case "attr" | "attrs":
                 said = "colour" if self._kind == "color" and self.rng.random() < 0.15 else self._kind
                 return Drawn(said + "s" * (slot == "attrs"), self._kind)
+            case "word":  # of a sentence that is not about the scene
+                return Drawn(self.rng.choice(vocabulary.dictionary or ["explain"]), "")
+            case "figure":
+                return Drawn(str(self.rng.randrange(10 ** self.rng.randint(1, 3))), "")
             case "n" | "several":
                 return draw_number(self.rng, least=2 * (slot == "several"))
         relation = self._relation(slot)

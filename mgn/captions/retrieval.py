@@ -1,0 +1,203 @@
+"""Search: one caption, asked of many scenes."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from executor.scene import LIKELY, Scene
+from executor.soft.executor import by_size
+from mgn.captions.checker import judges_captions
+from mgn.captions.screening import Screen
+from mgn.captions.statements import Sentence, is_statement, read_sentences, verdict_of
+from mgn.captions.witnesses import witnesses
+from mgn.datasets.given_scenes import SceneLike, ScenesLike, as_scene, as_scenes
+from mgn.io.decoding import without_collection
+from mgn.io.output import PathLike
+from mgn.nn.default_device import DEFAULT_DEVICE
+from mgn.perception.example import not_clevr
+from mgn.perception.folder_listing import listed_images
+from mgn.perception.scene_parser import ParserLike, open_parser
+from mgn.perception.sources import is_image
+from mgn.reasoners.interface import Reasoner
+from mgn.reasoners.loading import load
+from mgn.reasoners.mgn.confidence import matching_probability
+from mgn.reasoners.mgn.question_graph import draft_sketch
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.mgn.scenes import PreparedScene
+from mgn.reasoners.mgn.search import hypothesis_of, run_hypotheses
+from parsers.text.lexicon import TextError, check_question
+from parsers.text.words import split_words
+from programs.errors import InputError
+
+_SPARE = 30  # how many more scenes are checked in full than are asked for
+_DRAFTED = "the text states nothing, so only the things that it mentions were looked for"
+_BATCH_COST = 400_000
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A scene that was found.
+
+    Args:
+        key: in the collection: a mapping's key, a list's position, a file's image, or a picture's name.
+        probability: that the text is true of the scene, to two decimals.
+        objects: the numbers of the objects that make it true.
+        warning: why the probability should not be trusted.
+    """
+
+    key: Hashable
+    probability: float
+    objects: tuple[int, ...]
+    scene: Scene
+    warning: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Hit(key={self.key!r}, probability={self.probability}, objects={self.objects})"
+
+
+@without_collection()
+def search(
+    text: str,
+    scenes: ScenesLike,
+    top: int = 10,
+    *,
+    model: Reasoner | PathLike | None = None,
+    parser: ParserLike = None,
+    device: str = DEFAULT_DEVICE,
+    progress: bool = False,
+) -> list[Hit]:
+    """The ``top`` scenes that fit a caption best, the best first. After those that it is true of come those
+    that have most of its words.
+
+    Args:
+        scenes: a scene file, a folder of pictures, or a list or mapping of scenes in any form.
+        model: a loaded model, or its folder or name. Load it once for several searches.
+    """
+    check_question(text)
+    if not isinstance(top, Integral) or top < 1:
+        raise InputError("top must be a whole number, and at least 1")
+    reasoner = load(model, device) if isinstance(model, str | os.PathLike | None) else model
+    if not isinstance(reasoner, MGN) or not judges_captions(reasoner.config):
+        raise InputError("search needs a model that reads people's wording, such as the default")
+    collection = _collection(scenes, reasoner, parser, device, progress)
+    by_world: dict[int, dict[Hashable, PreparedScene]] = defaultdict(dict)
+    for key, scene in collection.items():
+        prepared = reasoner.prepare(scene, text)
+        by_world[id(prepared.world)][key] = prepared
+    with torch.inference_mode():
+        ranked = [hit for own in by_world.values() for hit in _search(reasoner, text, own, top, progress)]
+    ranked.sort(key=lambda pair: (-pair[0].probability, -pair[1]))
+    return [hit for hit, _ in ranked[:top]]
+
+
+def _collection(
+    scenes: ScenesLike, model: MGN, parser: ParserLike, device: str, progress: bool
+) -> Mapping[Hashable, Scene]:
+    if isinstance(scenes, str | os.PathLike) and (Path(scenes).is_dir() or is_image(scenes)):
+        return _pictures(Path(scenes), model, parser, device, progress)
+    if isinstance(scenes, list | tuple) and all(isinstance(scene, Scene) for scene in scenes):
+        return dict(enumerate(scenes))
+    if isinstance(scenes, dict) and "objects" not in scenes:
+        return {key: _scene(key, scene, model) for key, scene in scenes.items()}
+    return dict(as_scenes(scenes, model.worlds).items())
+
+
+def _scene(key: Hashable, scene: SceneLike, model: MGN) -> Scene:
+    try:
+        return as_scene(scene, model.worlds)
+    except InputError as error:
+        raise InputError(f"scene {key!r}: {error}") from None
+
+
+def _pictures(
+    source: Path, model: MGN, parser: ParserLike, device: str, progress: bool
+) -> dict[Hashable, Scene]:
+    """A picture that cannot be read is left out, with a warning."""
+    failures: list[str] = []
+    folder, names = listed_images(source, failures)
+    reader = open_parser(parser, device, model.world)
+    seen = reader.see_all(folder / name for name in names)
+    bar = tqdm(seen, "pictures", len(names), leave=False, disable=not progress or None)
+    scenes: dict[Hashable, Scene] = {name: scene for name, scene in zip(names, bar, strict=True) if scene}
+    failures += [reader.failures[folder / name] for name in names if name not in scenes]
+    if not scenes:
+        raise InputError(failures[0])
+    for failure in failures:
+        warnings.warn(f"left out: {failure}", stacklevel=4)
+    return scenes
+
+
+def _search(
+    model: MGN, text: str, collection: Mapping[Hashable, PreparedScene], top: int, progress: bool
+) -> list[tuple[Hit, float]]:
+    """Among scenes of one world: the hits, each with its score from screening."""
+    keys, scenes = list(collection), list(collection.values())
+    sentences = _read(model, text, scenes)
+    screens = [Screen(sentence.best.ran, model.network.matcher) for sentence in sentences]
+    scores = np.zeros(len(scenes))
+    with tqdm(total=len(scenes), unit="scene", leave=False, delay=0.5, disable=not progress or None) as bar:
+        for rows in by_size(dict(enumerate(one.scene for one in scenes)), _BATCH_COST):
+            arrays = [scenes[row].arrays() for row in rows]
+            scores[rows] = np.mean([screen(arrays) for screen in screens], axis=0)
+            bar.update(len(rows))
+
+    best = np.argsort(-scores, kind="stable")[: top + _SPARE].tolist()
+    chosen = [scenes[row] for row in best]
+    each = zip(*(_run(model, sentence, chosen) for sentence in sentences), strict=True)
+    return [
+        (_hit(model, keys[row], own, scenes[row]), scores[row]) for row, own in zip(best, each, strict=True)
+    ]
+
+
+def _read(model: MGN, text: str, scenes: Sequence[PreparedScene]) -> list[Sentence]:
+    """The generator sees the scene that has most of the text's names. Where it writes no statement, the
+    text's mentions are looked for as the linker relates them."""
+    words = {word.text for word in split_words(text, {})}
+
+    def overlap(one: PreparedScene) -> int:
+        return len(
+            words.intersection(word for item in one.scene.objects for word in item.attributes.values())
+        )
+
+    scene, sentences = max(scenes, key=overlap), []
+    for parsed, best in read_sentences(model, text, scene):
+        if not is_statement(best.program) and best.written and any(one.values for one in parsed.phrases):
+            draft = draft_sketch(parsed.phrases, model.network.world)
+            best = hypothesis_of(model.network, draft, 0.0, parsed.phrases, scene)
+        if not is_statement(best.program):
+            raise TextError(
+                f"cannot search for {parsed.text!r}: {best.fault or 'it names nothing to look for'}"
+            )
+        sentences.append(Sentence(parsed, best.not_run()))
+    return sentences
+
+
+def _run(model: MGN, sentence: Sentence, scenes: Sequence[PreparedScene]) -> list[Sentence]:
+    ran = run_hypotheses(model.network, [sentence.best] * len(scenes), scenes)
+    settled = model.settle(ran, [sentence.text] * len(scenes), scenes, as_captions=True)
+    return [sentence._replace(best=best) for best in settled]
+
+
+def _hit(model: MGN, key: Hashable, sentences: Sequence[Sentence], scene: PreparedScene) -> Hit:
+    if fault := next((best.fault for _, best in sentences if best.undecided or not best.execution), None):
+        return Hit(key, 0.0, (), scene.scene, fault)
+    verdict, matcher = verdict_of(model, sentences, scene), model.network.matcher
+    objects: set[int] = set()
+    for _, best in sentences:
+        if matcher and verdict.truth and (execution := best.deciding):
+            objects |= witnesses(matcher, execution, scene)
+    is_drafted = not all(best.probability for _, best in sentences)
+    warning = not_clevr(scene.scene) or (_DRAFTED if is_drafted else verdict.warning)
+    # Doubt about the reading is no reason to think that a scene fits.
+    denials = [run for _, best in sentences if (run := best.deciding) and best.answer != "yes"]
+    chances = (1 - matching_probability(run) if run.answer == "no" else 0.0 for run in denials)
+    probability = verdict.probability if verdict.truth else min(verdict.probability, *chances, LIKELY)
+    return Hit(key, round(probability, 2), tuple(sorted(objects)), scene.scene, warning)

@@ -1,0 +1,32 @@
+"""What a search found, as text and as JSON."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from executor.scene import LIKELY
+from executor.values import describe_set
+from mgn.reports.table import format_table
+
+if TYPE_CHECKING:
+    from mgn.captions.retrieval import Hit
+
+
+def format_hits(hits: Sequence["Hit"]) -> str:
+    rows = [
+        (hit.key, f"{hit.probability:.2f}", describe_set(hit.objects, hit.scene) if hit.objects else None)
+        for hit in hits
+    ]
+    lines = [format_table(("scene", "probability", "objects"), rows)]
+    if all(hit.probability < LIKELY for hit in hits):
+        lines.append("The text is true of no scene. These have most of its words.")
+    for warning in dict.fromkeys(filter(None, (hit.warning for hit in hits))):
+        keys = [str(hit.key) for hit in hits if hit.warning == warning]
+        lines.append(f"Warning{'' if len(keys) == len(hits) else ' for ' + ', '.join(keys)}: {warning}")
+    return "\n".join(lines)
+
+
+def hits_json(hits: Sequence["Hit"]) -> list[dict[str, object]]:
+    return [
+        {"key": hit.key, "probability": hit.probability, "objects": hit.objects, "warning": hit.warning}
+        for hit in hits
+    ]

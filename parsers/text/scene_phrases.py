@@ -1,0 +1,50 @@
+"""The tagger reads a text alone. Where that goes against a scene's own phrases, those decide."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import NamedTuple
+
+from parsers.graphs.graph import Graph
+from parsers.text.stretches import Kind, Stretch
+
+
+class ScenePhrase(NamedTuple):
+    text: str
+    kind: Kind
+    is_new: bool  # to the model, which may then have tagged none of its words
+
+
+def missed_phrases(text: Graph, phrases: Mapping[str, Kind], familiar: Container[str]) -> list[ScenePhrase]:
+    """The scene's ``phrases`` that the text says, but that its graph has cut up, left unread, or mistaken."""
+    said = f" {' '.join(word for phrase in text.phrases for word in phrase.words)} "
+    labels = [value for phrase in text.phrases for _, value, _ in phrase.values]
+    tagged = f" {' , '.join([*labels, *(phrase.label for phrase in text.phrases)])} "
+    missed = []
+    for phrase, kind in phrases.items():
+        if count := said.count(f" {phrase} "):
+            is_new = phrase in text.unknown_words or (kind == "relation" and phrase not in familiar)
+            is_untagged = count > tagged.count(f" {phrase} ") and (is_new or " " in phrase)
+            if is_untagged or (_is_gerund(phrase, kind) and phrase in labels):
+                missed.append(ScenePhrase(phrase, kind, is_new))
+    return missed
+
+
+def with_phrases(
+    stretches: Sequence[Stretch], words: Sequence[str], phrases: Sequence[ScenePhrase]
+) -> list[Stretch]:
+    """A phrase takes the place of the stretches within it, as "mixing bowl" does of "mixing" and "bowl"."""
+    found = list(stretches)
+    for phrase, kind, is_new in phrases:
+        own = phrase.split()
+        for start in (place for place in range(len(words)) if words[place : place + len(own)] == own):
+            end = start + len(own)
+            inside = [one for one in found if one.start < end and start < one.end]
+            is_cut_up = any((one.kind == "relation") == (kind == "relation") for one in inside)
+            fits = all(start <= one.start and one.end <= end for one in inside)
+            if fits and (is_cut_up or is_new or _is_gerund(phrase, kind)):
+                found = sorted([*(one for one in found if one not in inside), Stretch(start, end, kind)])
+    return found
+
+
+def _is_gerund(phrase: str, kind: Kind) -> bool:
+    """Only the scene shows whether "playing" is a label or a relation."""
+    return kind == "relation" and phrase.endswith("ing") and " " not in phrase
