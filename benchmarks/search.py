@@ -103,7 +103,8 @@ def made_phrases():
 def conqa():
     """Mean average precision over each query's judged images. A refused query keeps a random order."""
     rng, precisions, refused = random.Random(0), {"search": [], "word overlap": [], "random order": []}, 0
-    for query in records("conqa")["queries"]:
+    queries = [query for query in records("conqa")["queries"] if query["relevant"]]
+    for query in queries:
         judged = rng.sample(own := query["relevant"] + query["irrelevant"], len(own))
         ranked = by_search(query["text"], {key: every[key] for key in judged}, len(judged))
         refused += not ranked
@@ -115,7 +116,10 @@ def conqa():
         for own, ranking in zip(precisions.values(), rankings, strict=True):
             hits = np.isin(ranking, query["relevant"])
             own.append((hits.cumsum() / np.arange(1, len(hits) + 1))[hits].mean())
-    return {way: round(np.mean(own), 3) for way, own in precisions.items()} | {"refused": refused}
+    return {way: round(np.mean(own), 3) for way, own in precisions.items()} | {
+        "queries": len(queries),
+        "refused": refused,
+    }
 
 
 def pope():

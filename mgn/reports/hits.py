@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from executor.scene import LIKELY
-from executor.values import describe_set
 from mgn.reports.table import format_table
 
 if TYPE_CHECKING:
     from mgn.captions.retrieval import Hit
 
+_MOST_LISTED = 4
+
 
 def format_hits(hits: Sequence["Hit"]) -> str:
-    rows = [
-        (hit.key, f"{hit.probability:.2f}", describe_set(hit.objects, hit.scene) if hit.objects else None)
-        for hit in hits
-    ]
+    rows = [(hit.key, f"{hit.probability:.2f}", _listed(hit)) for hit in hits]
     lines = [format_table(("scene", "probability", "objects"), rows)]
     if all(hit.probability < LIKELY for hit in hits):
         lines.append("The text is true of no scene. These have most of its words.")
@@ -23,6 +21,11 @@ def format_hits(hits: Sequence["Hit"]) -> str:
         keys = [str(hit.key) for hit in hits if hit.warning == warning]
         lines.append(f"Warning{'' if len(keys) == len(hits) else ' for ' + ', '.join(keys)}: {warning}")
     return "\n".join(lines)
+
+
+def _listed(hit: "Hit") -> str:
+    more = len(hit.objects) - _MOST_LISTED
+    return ", ".join(map(hit.scene.describe, hit.objects[:_MOST_LISTED])) + f" and {more} more" * (more > 0)
 
 
 def hits_json(hits: Sequence["Hit"]) -> list[dict[str, object]]:
