@@ -17,6 +17,7 @@ import mgn
 from mgn.evaluation.accuracy import Accuracy
 
 PHRASES, TOP = 200, 5
+ORDERS = 10  # of each ConQA query's images, since ties fall by their order
 QUERIES = ("a man wearing a red shirt", "a dog on a sofa", "three zebras", "a kitchen with no people")
 # Model-labelled everyday synonyms, as a searcher might type them.
 SYNONYMS = """
@@ -104,7 +105,7 @@ def conqa():
     """Mean average precision over each query's judged images. A refused query keeps a random order."""
     rng, precisions, refused = random.Random(0), {"search": [], "word overlap": [], "random order": []}, 0
     queries = [query for query in records("conqa")["queries"] if query["relevant"]]
-    for query in queries:
+    for query in queries * ORDERS:
         judged = rng.sample(own := query["relevant"] + query["irrelevant"], len(own))
         ranked = by_search(query["text"], {key: every[key] for key in judged}, len(judged))
         refused += not ranked
@@ -118,7 +119,7 @@ def conqa():
             own.append((hits.cumsum() / np.arange(1, len(hits) + 1))[hits].mean())
     return {way: round(np.mean(own), 3) for way, own in precisions.items()} | {
         "queries": len(queries),
-        "refused": refused,
+        "refused": refused // ORDERS,
     }
 
 
