@@ -104,7 +104,11 @@ def test_asking_and_then_debugging(page):
     page.get_by_role("tab", name="Debug").click()
     program = page.get_by_role("textbox", name="Program")
     assert program.input_value().startswith("count(filter_shape[cube](relate[right](")
-    program.fill("count(relate[left](#1)")
+    for _ in range(5):  # for a moment after an answer, the page may put its program back
+        program.fill("count(relate[left](#1)")
+        page.wait_for_timeout(700)
+        if program.input_value() == "count(relate[left](#1)":
+            break
     press(page, "Run the program")
     expect(page.locator("#trace [role=alert]")).to_contain_text("column")
     program.fill("count(relate[left](#1))")
