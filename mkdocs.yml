@@ -34,6 +34,6 @@ nav:
   - Ask: [asking.md, search.md, images.md, photographs.md, explain.md, evaluation.md]
   - Match: [matching.md]
   - Programs: [programs.md, debugging.md]
-  - Train: [training.md, deal.md, regions.md, runs.md, data.md, worlds.md, extending.md]
+  - Train: [own-scenes.md, training.md, deal.md, regions.md, runs.md, data.md, worlds.md, extending.md]
   - Experiments: [closure.md, caption-truth.md, results.md, models.md, papers.md]
   - Reference: [commands.md, python.md, reference.md, architecture.md, contributing.md]

@@ -146,20 +146,30 @@ class World:
         return replace(self, functions=tuple(kept))
 
     def extended_by(self, other: "World") -> "World":
-        """A new world that also has the other's converses, classes and plurals."""
+        """A new world that also has the other's converses, classes, plurals and functions.
+
+        A noun for any object that the other has only as a class, such as "item", becomes that class.
+        """
         if not (self.open and other.open):
             raise WorldError("only an open world can extend a model's, and only if that is open too")
 
         def merged(
             ours: Mapping[str, tuple[str, ...]], theirs: Mapping[str, tuple[str, ...]]
         ) -> dict[str, Any]:
-            return {key: (*ours.get(key, ()), *theirs.get(key, ())) for key in {**ours, **theirs}}
+            keys = {**ours, **theirs}
+            return {key: tuple(dict.fromkeys((*ours.get(key, ()), *theirs.get(key, ())))) for key in keys}
 
-        converses, classes = (
-            merged(self.converses_of, other.converses_of),
-            merged(self.classes, other.classes),
+        narrowed = {noun for noun in self.nouns if noun in other.classes and noun not in other.nouns}
+        classes = {name: members for name, members in self.classes.items() if name not in narrowed}
+        functions = {function.name: function for function in (*self.functions, *other.functions)}
+        return replace(
+            self,
+            nouns=tuple(noun for noun in self.nouns if noun not in narrowed),
+            converses=merged(self.converses_of, other.converses_of),
+            classes=merged(classes, other.classes),
+            plurals=self.plurals | other.plurals,
+            functions=tuple(functions.values()),
         )
-        return replace(self, converses=converses, classes=classes, plurals=self.plurals | other.plurals)
 
     @cached_property
     def catalogue(self) -> Catalogue:

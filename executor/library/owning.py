@@ -1,9 +1,9 @@
 """What belongs to what: the man's shirt, and the shelf that holds the most boxes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from executor.library.clevr import Objects
+from executor.library.clevr import Objects, values_of
 from executor.library.definition import operation
 from executor.library.edge_labels import says_belongs, says_has
 from executor.scene import LIKELY, Scene
@@ -76,3 +76,13 @@ def with_at_most(scene: Scene, step: Function, amount: int, things: Objects) -> 
 @operation((INTEGER, SET), SET)
 def with_exactly(scene: Scene, step: Function, amount: int, things: Objects) -> Objects:
     return [item for item, own in enumerate(_amounts(scene, things)) if own == amount]
+
+
+@operation((INTEGER, SET), SET, "attribute")
+def with_distinct(scene: Scene, step: Function, amount: int, things: Objects) -> Objects:
+    """The objects whose own among the things have just so many values: "a shelf with cups of two colors"."""
+    values = values_of(scene, step, things)
+    owned: dict[int, set[str]] = defaultdict(set)
+    for owner, thing in _pairs(scene):
+        owned[owner].update(values.get(thing, ()))
+    return [item for item in range(len(scene.objects)) if len(owned[item]) == amount]

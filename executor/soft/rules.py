@@ -86,6 +86,15 @@ def _alone(chances: Tensor) -> Tensor:
     return chances * before * after
 
 
+def _counts(chances: Tensor) -> Tensor:
+    """The distribution of the number of events that happen: [..., n] → [..., n + 1]."""
+    counts = chances.new_ones(*chances.shape[:-1], 1)
+    for place in range(chances.shape[-1]):
+        chance = chances[..., place, None]
+        counts = nn.functional.pad(counts * (1 - chance), (0, 1)) + nn.functional.pad(counts * chance, (1, 0))
+    return counts
+
+
 def _normalised(weights: Tensor) -> Tensor:
     return weights / weights.sum(1, keepdim=True).clamp(min=_TINY)
 
@@ -181,10 +190,7 @@ def sharing(at: Steps, references: Tensor) -> Tensor:
 
 @_rule
 def count(at: Steps, objects: Tensor) -> Tensor:
-    counts = objects.new_ones(len(objects), 1)
-    for chance in objects.split(1, dim=1):
-        counts = nn.functional.pad(counts * (1 - chance), (0, 1)) + nn.functional.pad(counts * chance, (1, 0))
-    return counts
+    return _counts(objects)
 
 
 @_rule
@@ -223,6 +229,45 @@ def less_than(at: Steps, first: Tensor, second: Tensor) -> Tensor:
 @_rule
 def greater_than(at: Steps, first: Tensor, second: Tensor) -> Tensor | Supported:
     return less_than(at, second, first)
+
+
+@_rule
+def at_least(at: Steps, first: Tensor, second: Tensor) -> Tensor:
+    return _truth((first * second.cumsum(1)).sum(1).clamp(max=1))
+
+
+@_rule
+def at_most(at: Steps, first: Tensor, second: Tensor) -> Tensor | Supported:
+    return at_least(at, second, first)
+
+
+@_rule
+def number(at: Steps) -> Tensor:
+    values = at.rows.new_tensor([int(at.programs[row].steps[index].value) for row, index in at.places])
+    return nn.functional.one_hot(values, at.numbers).to(at.memberships.dtype)
+
+
+def _owning(at: Steps, fitting: Tensor, things: Tensor) -> Tensor:
+    """The owners whose number of ``things`` is one that is ``fitting``, [steps, numbers]."""
+    owned = at.scenes.ownership[at.rows].mT * things[:, None]  # [steps, owners, things]
+    most = int((owned > 0).sum(2).max())  # an owner has few things, so only those are counted
+    counts = _counts(owned.topk(most, dim=2).values)  # [steps, owners, most + 1]
+    return (counts * fitting[:, None, : most + 1]).sum(2).clamp(max=1) * at.scenes.objects[at.rows]
+
+
+@_rule
+def with_exactly(at: Steps, amount: Tensor, things: Tensor) -> Tensor:
+    return _owning(at, amount, things)
+
+
+@_rule
+def with_at_least(at: Steps, amount: Tensor, things: Tensor) -> Tensor:
+    return _owning(at, amount.cumsum(1), things)
+
+
+@_rule
+def with_at_most(at: Steps, amount: Tensor, things: Tensor) -> Tensor:
+    return _owning(at, amount.flip(1).cumsum(1).flip(1), things)
 
 
 @_rule

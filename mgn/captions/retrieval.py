@@ -32,7 +32,7 @@ from mgn.reasoners.mgn.confidence import matching_probability
 from mgn.reasoners.mgn.question_graph import draft_sketch
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.scenes import PreparedScene
-from mgn.reasoners.mgn.search import hypothesis_of, run_hypotheses
+from mgn.reasoners.mgn.search import hypothesis_of, run_hypotheses, settle
 from parsers.text.lexicon import TextError, check_question
 from parsers.text.words import split_words
 from programs.errors import InputError
@@ -182,7 +182,7 @@ def _read(model: MGN, text: str, scenes: Sequence[PreparedScene]) -> list[Senten
 
 def _run(model: MGN, sentence: Sentence, scenes: Sequence[PreparedScene]) -> list[Sentence]:
     ran = run_hypotheses(model.network, [sentence.best] * len(scenes), scenes)
-    settled = model.settle(ran, [sentence.text] * len(scenes), scenes, as_captions=True)
+    settled = settle(model.network, ran, [sentence.text] * len(scenes), scenes, as_captions=True)
     return [sentence._replace(best=best) for best in settled]
 
 

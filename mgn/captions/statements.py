@@ -15,7 +15,7 @@ from mgn.reasoners.mgn.failures import failure, is_tie, missing_phrase
 from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.scenes import PreparedScene
-from mgn.reasoners.mgn.search import run_hypotheses
+from mgn.reasoners.mgn.search import run_hypotheses, settle
 from parsers.graphs.graph import Graph
 from parsers.text.lexicon import TextError, check_question
 from programs.operations import BOOLEAN
@@ -169,7 +169,9 @@ def _parts(model: MGN, text: Graph, best: Hypothesis, scene: PreparedScene) -> l
         program = Program(best.ran.steps[own.start : own.stop])
         parts.append(Hypothesis(best.probability, best.written, program, places))
     texts, scenes = [text] * len(parts), [scene] * len(parts)
-    parts = model.settle(run_hypotheses(model.network, parts, scenes), texts, scenes, as_captions=True)
+    parts = settle(
+        model.network, run_hypotheses(model.network, parts, scenes), texts, scenes, as_captions=True
+    )
     return [
         (text.text[start:end].strip(), part) for start, end, part in zip(starts, ends, parts, strict=True)
     ]

@@ -126,6 +126,10 @@ def files(command: Callable[..., None]) -> Callable[..., None]:
                 images = found.images
         elif split or pixels:
             raise click.UsageError(f"{'--split' if split else '--pixels'} needs --data")
+        if questions and not (scenes or images or regions):
+            from mgn.datasets.questions import holds_its_scenes
+
+            scenes = questions if holds_its_scenes(questions) else None
         command(files=Files(questions, scenes, images, words, regions, answers), **given)
 
     for option in reversed(_OPTIONS):

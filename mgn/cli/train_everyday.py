@@ -19,6 +19,7 @@ from mgn.cli import options, training_options
 )
 @click.option("--captions", type=options.PATH, help="True and false phrases about those.")
 @training_options.out
+@click.option("--init", type=options.MODEL, help="Train this general model further, and not a new one.")
 @training_options.settings
 @training_options.show_settings
 @training_options.trains

@@ -56,8 +56,8 @@ release = options.stacked(
 )
 mgn_preset = click.option(
     "--preset",
-    help="default, exact, gqa, quick, few-programs, tune or paper.  "
-    "[default: default; gqa for its files; with --init, tune]",
+    help="default, exact, gqa, quick, few-programs, tune, tune-general or paper.  "
+    "[default: default; gqa for its files; with --init, tune or tune-general]",
 )
 _RUNNING = [
     options.seed,

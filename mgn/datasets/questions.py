@@ -1,4 +1,4 @@
-"""Reading question files: CLEVR's and its relatives, JSON Lines, tables, h5, GQA, GQA-SGL and VQAv2."""
+"""Reading question files: CLEVR's and its relatives, JSON Lines, tables, h5, GQA, VQAv2 and NLVR."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from mgn.datasets.closure import is_closure_file
 from mgn.datasets.gqa.factual import HEADER, iter_factual
 from mgn.datasets.gqa.programs import has_gqa_functions
 from mgn.datasets.gqa.questions import folder_files, iter_gqa, iter_sgl
+from mgn.datasets.nlvr import holds_nlvr, nlvr_questions
 from mgn.datasets.records import PhotoSet, Question
 from mgn.datasets.vqa import find_annotations, iter_vqa
 from mgn.datasets.worlds import Worlds, as_worlds
@@ -68,6 +69,8 @@ def iter_questions(
             yield from iter_sgl(text, path)
         elif dataset == "FACTUAL":
             yield from iter_factual(text, for_photographs)
+        elif dataset == "NLVR":
+            yield from nlvr_questions(text, path)
         elif is_table(text, path):
             records = table_records(text, ["question"], ("image_filename", "question", "answer"))
             yield from clevr_questions(records, None, world, is_closure_file(path))
@@ -106,16 +109,26 @@ def question_files(
     return [path, vocabulary or find_vocabulary(path)]
 
 
+def holds_its_scenes(path: PathLike) -> bool:
+    """Whether a file of questions is also that of their scenes."""
+    if not Path(path).is_file() or is_h5(path):
+        return False
+    with open_text(path) as text:
+        return _recognise(text) == "NLVR"
+
+
 def is_h5(path: PathLike) -> bool:
     return Path(path).suffix.lower() in (".h5", ".hdf5")
 
 
-def _recognise(text: TextIO) -> PhotoSet | Literal["FACTUAL"] | None:
+def _recognise(text: TextIO) -> PhotoSet | Literal["FACTUAL", "NLVR"] | None:
     """The set that a file is from, by the fields that it starts with."""
     head = text.read(_HEAD)
     text.seek(0)
     if head.startswith(HEADER):
         return "FACTUAL"
+    if holds_nlvr(head):
+        return "NLVR"
     fields = set(_FIELD.findall(head))
     if fields & {"imageId", "logicalForm"} and _MAPPING_OF_IDS.match(head):
         return "GQA"

@@ -10,7 +10,7 @@ from programs.errors import InputError
 from programs.program import Program
 
 PhotoSet = Literal["GQA", "GQA-SGL", "VQAv2"]
-ID_FIELDS = ("question_id", "qid", "id", "uid", "uuid")
+ID_FIELDS = ("question_id", "qid", "id", "uid", "uuid", "identifier")
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,17 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
+@lru_cache(maxsize=2**16)
+def stem_of(phrase: str) -> str:
+    """Equal for "head bands" and "headband", and for "sits on" and "sitting on"."""
+    stems = []
+    for word in re.findall(r"\w+", phrase):
+        stem = re.sub(r"(?<=\w{3})(ing|ed|s)$", "", word)
+        stem = re.sub(r"(?<=\w\w)e$", "", stem)
+        stems.append(re.sub(r"(\w)\1$", r"\1", re.sub("i$", "y", stem)))
+    return "".join(stems)
+
+
 def split_words(text: str, spellings: Mapping[str, str]) -> list[Word]:
     """In lower case and in the given ``spellings``, without the closing punctuation."""
     words = []

@@ -184,6 +184,8 @@ def test_an_object_may_be_named_scene():
         (f"with_fewest(filter[pink](scene), {CUPS})", None),
         (f"with_at_least(number[1], {CUPS})", "{#0, #3}"),
         (f"with_exactly(number[2], {CUPS})", "{#3}"),
+        (f"with_distinct_color(number[2], {CUPS})", "{#3}"),
+        (f"with_distinct_name(number[1], {CUPS})", "{#0, #3}"),
         ("with_at_most(number[1], scene)", "{#1, #2, #4, #5, #6, #7, #8, #9}"),
         (f"all({FURNITURE}, with_at_least(number[1], scene))", "yes"),
         (f"where({CUPS})", "table"),

@@ -63,6 +63,7 @@ def open_program(rng, kind, depth):
 def test_on_certain_closed_scenes_every_function_is_the_interpreters():
     rng = random.Random(0)
     programs = [random_program(rng, compiled=False) for _ in range(9000)]
+    programs += [mgn.parse_program("closer(#0, #1, #2)")] * 20  # few random ones find three single objects
     scenes = [random_scene(rng, rng.randint(0, 6)) for _ in programs]
     soft, exact = mgn.execute_soft(programs, scenes), list(map(mgn.execute, programs, scenes))
     assert [run.values for run in soft] == [run.values for run in exact]
@@ -118,6 +119,9 @@ def test_it_gives_the_official_engines_answers_and_refusals(data):
         "most(filter[red](scene), filter[round](scene))",
         "add(count(filter[red](scene)), times[2](count(filter[round](scene))))",
         "at_least(count(filter[red](scene)), number[2])",
+        "exist(filter_name[mat](with_exactly(number[1], filter[red](scene))))",
+        "exist(filter_name[mat](with_at_least(number[2], filter[red](scene))))",
+        "exist(filter_name[mat](with_at_most(number[1], scene)))",
         "count(union(filter[red](scene), subjects[on](filter_name[mat](scene))))",
     ],
 )

@@ -12,9 +12,9 @@ from mgn.grounding import ground
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.paper.concept_inputs import LONGEST
 from mgn.training.mgn.correspondence import Correspondence
-from mgn.training.mgn.generation import Reinforce
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.presets import make_recipe
+from mgn.training.mgn.reinforce import Reinforce
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.linker import text_graph
 from tests.executor.samples import ROW, scene_of
@@ -115,7 +115,8 @@ def test_reinforce_reaches_every_weight_of_the_encoders(model, dataset):
     network = MGN(replace(shipped.config, settings=settings)).network
     network.generator.load_state_dict(shipped.network.generator.state_dict())
     torch.manual_seed(0)
-    Reinforce(network, dataset, dataset, samples=8).train()(np.arange(64))["loss"].backward()
+    objective = Reinforce(network, dataset, dataset, samples=8)
+    objective.train()(np.arange(64))["loss"].backward()
     for name, parameter in network.grounding.named_parameters():
         assert parameter.grad.abs().sum() > 0, name
 

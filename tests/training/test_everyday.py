@@ -115,7 +115,7 @@ def teach_a_word(model, steps, out):
     program = mgn.parse_program("count(filter[cube](scene))")
     questions = [mgn.Question("headcount cubes", index, index, program=program) for index in SCENES]
     assert "headcount" not in mgn.load(model).config.vocabulary
-    steps = steps | {"answers.steps": 0, "grounding.steps": 0}
+    steps = steps | {"answers.steps": 0, "grounding.steps": 0, "rehearsal": 60}
     mgn.train(questions, SCENES, out, init=model, settings=steps, progress=False)
     tuned = mgn.load(out)
     prediction = tuned.ask(SCENES[0], "headcount cubes")

@@ -15,10 +15,11 @@ from mgn.synthesis.dataset import make_closure_tests, make_questions, make_scene
 from mgn.training.mgn.annotation import RuleAnnotator
 from mgn.training.mgn.correspondence import referents
 from mgn.training.mgn.examples import TrainingSet
-from mgn.training.mgn.generation import Imitation, Reinforce, leave_one_out
+from mgn.training.mgn.generation import Imitation
 from mgn.training.mgn.preparation import limit_programs, parse_questions
 from mgn.training.mgn.presets import make_recipe
 from mgn.training.mgn.recombination import Recombination
+from mgn.training.mgn.reinforce import Reinforce, leave_one_out
 from programs.sketch import align, write_out
 
 TINY = {
@@ -81,7 +82,8 @@ def test_a_tiny_model_goes_through_all_three_stages(folder, short, scenes):
 def test_reinforce_reaches_the_gin(folder, questions, scenes):
     network = mgn.load(folder).network
     dataset = training_set(questions[:64], scenes)
-    Reinforce(network, dataset, dataset, samples=8).train()(np.arange(64))["loss"].backward()
+    objective = Reinforce(network, dataset, dataset, samples=8)
+    objective.train()(np.arange(objective.size))["loss"].backward()
     for name, parameter in network.grounding.named_parameters():
         assert parameter.grad.abs().sum() > 0, name
 

@@ -10,7 +10,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 import mgn
 from mgn.training.mgn.annotation import TagAnnotator
-from mgn.training.mgn.generation import Reinforce
+from mgn.training.mgn.reinforce import Reinforce
 from parsers.text.lexicon import tagger_lexicon
 from programs.sketch import write_out
 
@@ -96,7 +96,7 @@ def folder(untuned, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sofa")
     sofa = [mgn.Question("Is there any sofa?", image_index=n, answer=has_couch(SCENES[n])) for n in SCENES]
     settings = {f"{stage}.steps": 0 for stage in ("tagger", "programs", "answers")}
-    settings |= {"grounding.steps": 100, "grounding.learning_rate": 0.005}
+    settings |= {"rehearsal": 0, "graph_paraphrases": 0, "rounds": 1}
     mgn.train(sofa, SCENES, folder, init=untuned, settings=settings, progress=False)
     return folder
 
@@ -116,6 +116,7 @@ def test_answers_alone_teach_it_a_word_that_no_graph_has(folder):
 
 def test_it_can_be_tuned_on_programs(folder, tmp_path):
     steps = {f"{stage}.steps": 3 for stage in ("tagger", "programs", "grounding", "answers")}
+    steps |= {"rounds": 1, "search": 4, "rehearsal": 50, "graph_paraphrases": 50}
     questions = mgn.make_questions(UNSEEN, 4, WORLD)
     model = mgn.train(questions, UNSEEN, tmp_path, init=folder, settings=steps, progress=False)
     assert model.config.provenance[-1]["validation"]["programs"]["score"] > 0.7
@@ -137,9 +138,9 @@ def test_it_judges_captions(folder):
 def test_reinforce_raises_the_reward_on_questions_and_captions(untuned, cli, tmp_path, monkeypatch):
     rewarded, rewards = set(), Reinforce.rewards
 
-    def noted(self, actions, examples):
-        rewarded.update((example.text, example.answer) for example in examples)
-        return rewards(self, actions, examples)
+    def noted(self, actions, texts):
+        rewarded.update((one.text, answer) for one in texts for answer in one.answers)
+        return rewards(self, actions, texts)
 
     monkeypatch.setattr(Reinforce, "rewards", noted)
     model = mgn.load(untuned)
@@ -159,6 +160,9 @@ def test_reinforce_raises_the_reward_on_questions_and_captions(untuned, cli, tmp
     files = [f"--{name}={tmp_path / name}.json" for name in ("questions", "scenes", "captions")]
     steps = [f"--set={stage}.steps=0" for stage in ("tagger", "programs", "grounding")]
     schedule = "steps=24", "validate_every=6", "batch_size=24", "learning_rate=0.005"
+    steps += [
+        f"--set={setting}" for setting in ("rounds=1", "search=0", "rehearsal=0", "graph_paraphrases=0")
+    ]
     steps += [f"--set=answers.{setting}" for setting in schedule]
     result = cli("train", *files, *steps, "--init", tmp_path / "unsure", "--out", tmp_path / "tuned")
     assert result.exit_code == 0, result.output

@@ -18,8 +18,8 @@ from mgn.cli import (
 
 _LESSONS = {
     "programs": "learning from programs",
-    "answers": "learning from answers",
     "grounding": "the matcher learned from answers",
+    "answers": "learning from answers",
 }
 
 
@@ -32,7 +32,7 @@ _LESSONS = {
 @click.option(
     "--more-questions", type=options.PATH, multiple=True, help="A further file of them; may be repeated."
 )
-@click.option("--scenes", type=options.PATH, help="Their scenes.")
+@click.option("--scenes", type=options.PATH, help="Their scenes, unless the questions' file holds them.")
 @click.option("--captions", type=options.PATH, help="True and false phrases about real scene graphs.")
 @training_options.release
 @question_options.vocabulary
@@ -72,17 +72,24 @@ def command(
         ):
             raise click.UsageError(f"put the options after `{context.invoked_subcommand}`")
         return
+    from mgn.datasets.questions import holds_its_scenes
     from mgn.datasets.worlds import world_for
     from mgn.training.mgn.presets import make_recipe
 
     known = world_for(world, scenes)
-    recipe = make_recipe(given["preset"], given["settings"], bool(given["init"]), world=known)
+    start = mgn.MGN.load(given["init"]) if given["init"] else None
+    tuning = start.config.settings if start else None
+    recipe = make_recipe(given["preset"], given["settings"], tuning, world=known)
     if show_settings:
         training_options.print_settings(recipe, as_json)
         return
     if data:
         found = mgn.find_split(data, split)
         questions, scenes = questions or found.questions, scenes or found.scenes
+    if questions and not scenes and holds_its_scenes(questions):
+        scenes = questions
+    if val_questions and not val_scenes and holds_its_scenes(val_questions):
+        val_scenes = val_questions
     if not (questions and scenes and out):
         raise click.UsageError("give --out, and either --questions and --scenes, or --data")
     if val_scenes and not val_questions:
@@ -91,8 +98,8 @@ def command(
     from executor.closing import common_world
     from mgn.training.engine.defaults import Defaults
 
-    if given["init"] and not world:
-        worlds = mgn.load(given["init"]).worlds
+    if start and not world:
+        worlds = start.worlds
         known = common_world(mgn.read_scenes(scenes, worlds).values(), worlds) if worlds[1:] else worlds[0]
     else:
         known = Defaults(out).world(world_for(world, scenes))
@@ -112,13 +119,20 @@ def command(
         options.print_json({"model": out, "zero_shot": model.zero_shot, "validation": figures})
         return
     mark = "" if model.zero_shot else " (not zero-shot: tuned, or trained on generated questions)"
-    click.echo(f"Wrote {out}{mark}. On the validation questions:")
+    used = model.config.provenance[-1]["data"]
+    which = (
+        "questions that it learned from" if used["training"] == used["validation"] else "validation questions"
+    )
+    click.echo(f"Wrote {out}{mark}. On the {which}:")
     for stage, lesson in _LESSONS.items():
         if "accuracy" in figures.get(stage, ()):
             click.echo(f"  {figures[stage]['accuracy']:.2%} of answers right after {lesson}")
     for kind in ("attributes", "relation"):
         if (share := figures.get("final_matching", {}).get(f"by_{kind}")) is not None:
             click.echo(f"  {share:.2%} of the mentions by {kind} matched to their object")
+    for word, offsets in (*model.config.label_offsets.items(), *model.config.relation_offsets.items()):
+        meanings = (f"{'' if offset > 0 else 'not '}{other!r}" for other, offset in offsets.items())
+        click.echo(f"  {word!r} means {', '.join(meanings)}")
 
 
 command.add_command(train_parser.command)

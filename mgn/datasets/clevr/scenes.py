@@ -12,6 +12,7 @@ from mgn.datasets.annotated_scenes import has_relations, is_scene_graph
 from mgn.datasets.clevr.scene_records import SceneReader
 from mgn.datasets.detected_scenes import INFO, detected_scenes, holds_detections
 from mgn.datasets.gqa.scenes import file_head, gqa_scene, holds_gqa_scenes
+from mgn.datasets.nlvr import holds_nlvr, nlvr_scenes
 from mgn.datasets.open_scenes import label_fields
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.world_choice import Sample, world_written_for
@@ -77,6 +78,8 @@ class _FileReader:
             head = file_head(text)
             if holds_detections(head):
                 yield from detected_scenes(text, path)
+            elif holds_nlvr(head):
+                yield from nlvr_scenes(text, path)
             elif holds_gqa_scenes(head):
                 yield from self._scenes_by_id(text)
             elif _holds_graph(head) or is_table(text, path):

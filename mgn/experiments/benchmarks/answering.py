@@ -19,9 +19,10 @@ from mgn.synthesis.dataset import make_questions, make_scenes
 from mgn.training.engine.loop import Objective
 from mgn.training.mgn.annotation import RuleAnnotator
 from mgn.training.mgn.examples import TrainingSet
-from mgn.training.mgn.generation import Imitation, Reinforce
+from mgn.training.mgn.generation import Imitation
 from mgn.training.mgn.preparation import parse_questions
 from mgn.training.mgn.presets import make_recipe
+from mgn.training.mgn.reinforce import Reinforce
 from programs.generator.decoding import sample
 
 BATCH, SAMPLES = 64, 16
@@ -50,7 +51,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     yield Row("graphs to program", ours, "questions/s", "paper preset", theirs)
     ours, theirs = (rate(_step(Imitation(n, dataset, dataset, 0.0, 0.0)), 1) for n in (model.network, paper))
     yield Row("training on programs, batch 64", ours, "steps/s", "paper preset", theirs)
-    yield from _reinforce(Reinforce(model.network, dataset, dataset, SAMPLES), dataset)
+    yield from _reinforce(Reinforce(model.network, dataset, dataset, SAMPLES))
 
 
 def _step(objective: Objective) -> Callable[[], object]:
@@ -74,15 +75,21 @@ def _decoding(network: MGNNetwork, dataset: TrainingSet) -> Callable[[], object]
     return decode
 
 
-def _reinforce(objective: Reinforce, dataset: TrainingSet) -> Iterator[Row]:
+def _reinforce(objective: Reinforce) -> Iterator[Row]:
     """The ratio to the whole step is the inverse of the rewards' share in it."""
-    network, examples = objective.network, dataset.with_answers[:BATCH]
-    step = rate(_step(objective), 1)
-    drawn = sample(
-        network.generator, network.generator.encode(network(*dataset.batch(examples, network))), SAMPLES
-    )
-    whole = "whole REINFORCE step"
+    network, texts = objective.network, objective.texts[:BATCH]
+    inputs = network([one.phrases for one in texts], [one.scenes[0] for one in texts])
+    drawn = sample(network.generator, network.generator.encode(inputs), SAMPLES)
+
+    def afresh(work: Callable[[], object]) -> float:
+        """The same batch is timed again and again, so no reward may be remembered."""
+
+        def once() -> None:
+            objective.remembered.clear()
+            work()
+
+        return rate(once, 1)
+
+    step, whole = afresh(_step(objective)), "whole REINFORCE step"
     yield Row(f"{whole}, 64 × 16", step, "steps/s")
-    yield Row(
-        "its rewards", rate(lambda: objective.rewards(drawn.actions, examples), 1), "steps/s", whole, step
-    )
+    yield Row("its rewards", afresh(lambda: objective.rewards(drawn.actions, texts)), "steps/s", whole, step)

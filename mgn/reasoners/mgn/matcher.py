@@ -20,8 +20,9 @@ from mgn.matching.encoders import SharedNetwork
 from mgn.matching.transport import sinkhorn
 from mgn.reasoners.mgn.label_graphs import ROLES, WORD_ROLES, LabelGraph, join_graphs, scene_label_graph
 from mgn.reasoners.mgn.question_graph import QuestionGraph
-from mgn.reasoners.mgn.settings import MGNSettings
+from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
+from mgn.reasoners.mgn.word_offsets import WordOffsets
 from programs.world import World
 
 _TINY, _NEVER = 1e-12, -30.0
@@ -111,20 +112,24 @@ class _CueWeights(nn.Module):
 class SoftMatcher(nn.Module):
     r"""One network encodes both graphs (equations 1 and 2), and a word means a label by
     :math:`\sigma(h_w \cdot h_l + b)`. A mention means the objects that have all its words. `consensus`
-    refines that along the links, and Sinkhorn (equation 4) chooses for the mentions of one object.
+    refines that along the links, and Sinkhorn (equation 4) chooses for the mentions of one object, of
+    which those that the program contrasts compete.
     """
 
     def __init__(
-        self, settings: MGNSettings, words: ListedWords | AnyWords, encoder: SharedNetwork | None
+        self, config: MGNConfig, words: ListedWords | AnyWords, encoder: SharedNetwork | None
     ) -> None:
         super().__init__()
-        self.settings, self.words, self.encoder = settings, words, encoder
+        self.settings = settings = config.settings
+        self.words, self.encoder = words, encoder
         self.roles = nn.Embedding(len(ROLES), settings.feature_width)
         self.embed_relation = nn.Linear(settings.feature_width, settings.node_width)
         self.cues = _CueWeights() if isinstance(words, AnyWords) else None
         self.bias = nn.Parameter(torch.full((2,), -3.0))  # for labels, and for relations
         self.log_sharpness = nn.Parameter(torch.tensor(0.7))
         self.unmatched_score = nn.Parameter(torch.tensor(-4.0))
+        self.label_offsets = WordOffsets(config.label_offsets)
+        self.relation_offsets = WordOffsets(config.relation_offsets)
 
     def arrays_of(self, scene: Scene, world: World) -> SceneArrays:
         """The scene with all that it implies in its world."""
@@ -148,13 +153,13 @@ class SoftMatcher(nn.Module):
             ours, theirs = [query.graph for query in queries], [one.graph for one in targets]
             roles = self._padded([graph.roles for graph in ours])[:, :, None] * WORD_ROLES
             roles = roles + self._padded([graph.roles for graph in theirs])[:, None]
-            cues = self._word_cues(
-                self.words.label_cues, [graph.words for graph in ours], [graph.words for graph in theirs]
-            )
-            label_scores = label_scores + self.cues(cues, exact_labels, roles)
+            words = [graph.words for graph in ours], [graph.words for graph in theirs]
+            cues = self._word_cues(self.words.label_cues, *words)
+            label_scores = self.label_offsets(label_scores + self.cues(cues, exact_labels, roles), *words)
             no_role = torch.zeros_like(exact_relations, dtype=torch.long)
             cues = self._word_cues(self.words.relation_cues, said, seen)
             relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)
+            relation_scores = self.relation_offsets(relation_scores, said, seen)
 
         if any(one.offered is not None for one in targets):
             own = [np.array(one.offered or (), np.int64) + 1 for one in targets]  # 0 is for any argument
@@ -259,19 +264,33 @@ class SoftMatcher(nn.Module):
         allowed = scenes.among([queries[row].pins.get(one.single or -1) for row, _, one in mentions])
         refined = consensus(logs.exp() * scenes.objects[rows] * allowed, links, single, rounds)
 
-        places = torch.arange(len(mentions), device=rows.device) - numbers(starts)[rows]
-        shape = len(queries), int(places.max()) + 1
+        firsts = [number if one.rival is None else starts[row] + one.rival for row, number, one in mentions]
+        return refined, self._plan(refined, single, scenes.objects[rows], firsts)
+
+    def _plan(self, refined: Tensor, single: Tensor, objects: Tensor, groups: list[int]) -> Tensor:
+        """Sinkhorn, in which the mentions of one group share each object's capacity of 1.
+
+        Args:
+            refined, objects: [mentions, n]: Φ, and which objects are no padding.
+            single, groups: for each mention, whether it is of one object, and the first mention of its group.
+        """
+        sizes = [0] * len(groups)
+        cells = []
+        for group in groups:
+            cells.append((group, sizes[group]))
+            sizes[group] += 1
+        problems, places = torch.as_tensor(np.array(cells), device=refined.device).T
+        shape = len(groups), max(sizes)
         scores = self.log_sharpness.exp() * refined.clamp(min=_TINY).log()
         transport = sinkhorn(
-            scores.new_zeros(*shape, scenes.size).index_put((rows, places), scores),
-            single.new_zeros(shape).index_put((rows, places), single),
-            scenes.objects,
-            max_iter=self.settings.sinkhorn_iterations,
+            scores.new_zeros(*shape, refined.shape[1]).index_put((problems, places), scores),
+            single.new_zeros(shape).index_put((problems, places), single),
+            objects,
+            max_iter=self.settings.sinkhorn_iterations if max(sizes) > 1 else 0,
             tol=0.0,
             unmatched=self.unmatched_score,
-            capacity=self.settings.capacity,
         )
-        return refined, transport.plan[rows, places]
+        return transport.plan[problems, places]
 
     def _links(
         self,

@@ -62,7 +62,7 @@ class MGNNetwork(nn.Module):
         settings, width = config.settings, config.settings.feature_width
         network = graph_network(settings.encoder, custom)
         words = ListedWords(config.world, width) if self.vectors is None else AnyWords(config, self.vectors)
-        return SoftMatcher(settings, words, network and network(width, settings.node_width))
+        return SoftMatcher(config, words, network and network(width, settings.node_width))
 
     @property
     def device(self) -> torch.device:

@@ -33,6 +33,11 @@ _LINKS: dict[str, LinkKind] = {
     "like": "alike",
 }
 
+# These set their inputs against each other, so that no object is meant by two of them.
+_CONTRASTS = ("alike", "common", "relation", "union", "pair", "closer")
+# These give the objects that stand in some relation to their input, and so are not that input.
+_RELATING = (*_LINKS, "larger", "smaller", "near", "touching")
+
 
 class MentionLink(NamedTuple):
     """``kind`` is what the mention is to the ``other``, and ``argument`` the relation or the attribute."""
@@ -50,6 +55,7 @@ class Mention:
     depth: int = 0  # of its longest chain of links
     single: int | None = None  # the step that takes it for one object, or for granted
     whole: bool = True  # false if part of its description, such as "or", is no link
+    rival: int | None = None  # the first of the single mentions that must each have another object than this
 
 
 class Mentions:
@@ -81,12 +87,29 @@ class Mentions:
                 if step.operation in SINGLE:
                     self.all[number].single = index
             self.of_step.append(number)
+            contrasted = [self.of_step[source] for source in _contrasted(program, index)]
+            for other in contrasted[1:]:
+                self.all[other].rival = contrasted[0]
 
     def _add(self, links: list[MentionLink]) -> int:
         others = [self.all[link.other] for link in links]
         depth = max((other.depth + 1 for other in others), default=0)
         self.all.append(Mention(links=links, depth=depth, whole=all(other.whole for other in others)))
         return len(self.all) - 1
+
+
+def _contrasted(program: Program, index: int) -> list[int]:
+    """The steps of ``the`` or ``unique`` that a step takes for different objects, as in "Is the dog the same
+    color as the puppy?" and "Is the dog behind the puppy?"."""
+    steps, sources = program.steps, list(program.inputs[index])
+    if steps[index].operation == "intersect":
+        relating = [source for source in sources if steps[source].operation in _RELATING]
+        if len(relating) != 1:
+            return []
+        sources[sources.index(relating[0])] = program.inputs[relating[0]][0]
+    elif steps[index].operation not in _CONTRASTS:
+        return []
+    return [source for source in sources if steps[source].operation in SINGLE]
 
 
 class QuestionGraph:

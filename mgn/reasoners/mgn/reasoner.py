@@ -29,18 +29,17 @@ from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.interface import Prediction, with_doubt
-from mgn.reasoners.mgn.binding import with_distinct_objects
 from mgn.reasoners.mgn.confidence import ConfidenceModel
 from mgn.reasoners.mgn.execution import run_programs
 from mgn.reasoners.mgn.failures import failure, is_english
 from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.node_matching import node_matching
-from mgn.reasoners.mgn.presuppositions import check_presuppositions
 from mgn.reasoners.mgn.references import references_of
 from mgn.reasoners.mgn.scenes import PreparedScene, Promptable
-from mgn.reasoners.mgn.search import search
+from mgn.reasoners.mgn.search import search, settle
 from mgn.reasoners.mgn.settings import KIND, MARKERS, MGNConfig
+from mgn.reasoners.mgn.word_offsets import doubtful_stems
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import graph_scene
 from parsers.text.lexicon import TextError, check_question
@@ -148,7 +147,8 @@ class MGN(Asking):
 
     @cached_property
     def confidence(self) -> ConfidenceModel:
-        return ConfidenceModel(self.config.calibration, self.network.inputs)
+        guessed = doubtful_stems(self.config.label_offsets, self.config.relation_offsets)
+        return ConfidenceModel(self.config.calibration, self.network.inputs, guessed)
 
     @without_collection()
     @torch.inference_mode()
@@ -216,19 +216,7 @@ class MGN(Asking):
         for row, (text, scene) in enumerate(zip(texts, scenes, strict=True)):
             if (vectors := self.network.vectors) and not is_english(text, vectors.rows, scene.words):
                 found[row] = Hypothesis(0.0, fault="the text does not seem to be English", undecided=True)
-        return self.settle(found, texts, scenes, as_captions)
-
-    def settle(
-        self,
-        found: Sequence[Hypothesis],
-        texts: Sequence[Graph],
-        scenes: Sequence[PreparedScene],
-        as_captions: bool,
-    ) -> list[Hypothesis]:
-        """Hold programs that have run to what their texts also say: which objects differ, and which exist."""
-        matcher = self.network.matcher
-        bound = with_distinct_objects(matcher, found, [text.phrases for text in texts], scenes)
-        return check_presuppositions(matcher, bound, texts, scenes, as_captions)
+        return settle(self.network, found, texts, scenes, as_captions)
 
     def _prediction(self, best: Hypothesis, text: Graph, scene: PreparedScene) -> Prediction:
         confidence, warning = self.confidence.assess(text, best)

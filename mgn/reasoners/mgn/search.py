@@ -9,12 +9,15 @@ import torch
 from torch import Tensor
 
 from executor.interpreter import Execution
+from mgn.reasoners.mgn.binding import with_distinct_objects
 from mgn.reasoners.mgn.definite import with_subjects_granted
 from mgn.reasoners.mgn.execution import run_programs
 from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.loosening import loosened
 from mgn.reasoners.mgn.network import MGNNetwork
+from mgn.reasoners.mgn.presuppositions import check_presuppositions
 from mgn.reasoners.mgn.scenes import PreparedScene
+from parsers.graphs.graph import Graph
 from programs.errors import ProgramError, UnimplementedError
 from programs.generator.decoding import Decoded, beam
 from programs.generator.inputs import Inputs
@@ -124,6 +127,18 @@ def run_hypotheses(
             unimplemented = isinstance(outcome, UnimplementedError)
             ran[row] = replace(ran[row], fault=str(outcome), unimplemented=unimplemented)
     return ran
+
+
+def settle(
+    network: MGNNetwork,
+    found: Sequence[Hypothesis],
+    texts: Sequence[Graph],
+    scenes: Sequence[PreparedScene],
+    as_captions: bool = False,
+) -> list[Hypothesis]:
+    """Hold programs that have run to what their texts also say: which objects differ, and which exist."""
+    bound = with_distinct_objects(network.matcher, found, [text.phrases for text in texts], scenes)
+    return check_presuppositions(network.matcher, bound, texts, scenes, as_captions)
 
 
 def _merged(hypotheses: list[Hypothesis]) -> list[Hypothesis]:

@@ -14,6 +14,8 @@ UNKNOWN = "<unknown>"
 # The first symbols of every vocabulary.
 MARKERS = ("<pad>", UNKNOWN, "<mention>", "<plural>", "<spatial>", "<matching>")
 
+OffsetTable = dict[str, dict[str, float]]  # a text's word → a scene's word → an offset to the log-odds
+
 _SMALL_DEAL = EncoderSettings(
     width=32, heads=4, inner_width=64, language_layers=2, vision_layers=1, cross_layers=2, concepts=2
 )
@@ -27,7 +29,7 @@ class MGNSettings:
     features: where word vectors come from. With the parser "rules": "learned", or the name of an installed
         spaCy pipeline. With "tagger": an MGN that has word vectors, or the hub's encoders, joined by "+".
     node_width: D of equation 1. The joint vector is twice as wide.
-    capacity: how many nodes of the text may share one node of the scene.
+    capacity: with exact grounding, how many nodes of the text may share one node of the scene.
     sinkhorn_iterations: with none, each row of the correspondence is a plain softmax.
     nodes: give the generator each mention's matched vector, besides the joint vector.
     beam: how many programs to try when the likeliest one is doubtful or fails on the scene.
@@ -134,6 +136,7 @@ class MGNConfig:
     vector_words: the words that have vectors of their own.
     label_counts, relation_counts: how often the training graphs have each word.
     other_worlds: a scene that belongs to one of these is answered in that world's own functions.
+    label_offsets, relation_offsets: what tuning has taught the matcher; see `WordOffsets`.
     """
 
     world: World
@@ -150,6 +153,8 @@ class MGNConfig:
     lexicon: Lexicon = field(default_factory=rule_lexicon)
     calibration: Calibration = field(default_factory=Calibration)
     entailments: Entailments = field(default_factory=Entailments)
+    label_offsets: OffsetTable = field(default_factory=dict)
+    relation_offsets: OffsetTable = field(default_factory=dict)
 
     @property
     def worlds(self) -> tuple[World, ...]:

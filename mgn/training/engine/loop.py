@@ -98,7 +98,7 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
     with shared_among(processes, objective, batch_size):
         if not state["step"]:
             # The starting weights compete too, so a stage that only does harm changes nothing.
-            _validate(objective, state, run, stage, {})
+            _validate(objective, schedule, state, run, stage, {})
         totals: dict[str, list[float]] = defaultdict(list)
         started = time.monotonic() - state["seconds"]
         batches = _batches(objective, batch_size, run.seed, state["step"])
@@ -123,7 +123,8 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
                     state["seconds"] = time.monotonic() - started
                     means = {name: float(np.mean(values)) for name, values in totals.items()}
                     totals.clear()
-                    bar.set_postfix(loss=means["loss"], score=_validate(objective, state, run, stage, means))
+                    score = _validate(objective, schedule, state, run, stage, means)
+                    bar.set_postfix(loss=means["loss"], score=score)
                     learned = {"weights": objective.state_dict(), "optimizer": optimizer.state_dict()}
                     processes.once(checkpoints.write_checkpoint, checkpoint, state | learned)
 
@@ -189,7 +190,12 @@ def _backward(objective: Objective, batch: np.ndarray, processes: ProcessGroup) 
 
 
 def _validate(
-    objective: Objective, state: dict[str, Any], run: Run, stage: str, means: dict[str, float]
+    objective: Objective,
+    schedule: Schedule,
+    state: dict[str, Any],
+    run: Run,
+    stage: str,
+    means: dict[str, float],
 ) -> float:
     """Measure in float32, log, and keep the weights if they are the best so far."""
     objective.eval()
@@ -200,7 +206,7 @@ def _validate(
         raise _diverged(run.processes, stage, state, "the validation score")
     state["stale"] = 0 if figures["score"] > state["best"]["score"] else state["stale"] + 1
     # Among equals the later weights win: they have seen more data.
-    if figures["score"] >= state["best"]["score"]:
+    if figures["score"] >= state["best"]["score"] or schedule.keep_last:
         state["best"] = figures | {"step": state["step"]}
         state["best_weights"] = _copied_weights(objective)
     entry = {"stage": stage, "step": state["step"], "seconds": round(state["seconds"], 1)}

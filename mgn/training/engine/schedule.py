@@ -15,6 +15,7 @@ class Schedule:
         anneal: warm the rate up over the first 3% of the steps, then lower it to zero on a cosine.
         muon: step the hidden layers' matrices by Muon, where the model names some.
         goal: stop once the validation score is at least this.
+        keep_last: keep the last weights, and not the best, where validation lacks what is being learned.
     """
 
     steps: int
@@ -27,6 +28,7 @@ class Schedule:
     max_gradient_norm: float = 1.0
     muon: bool = False
     goal: float | None = None
+    keep_last: bool = False
 
     def __post_init__(self) -> None:
         for name in ("batch_size", "learning_rate", "validate_every", "patience", "max_gradient_norm"):

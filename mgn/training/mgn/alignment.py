@@ -1,14 +1,13 @@
 """Which words of a question say each argument of its program, where no world lists them."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from executor.soft.arguments import Arguments
 from mgn.reasoners.mgn.question_graph import Mentions
 from parsers.text.stretches import KINDS, Kind, Stretch
 from parsers.text.vectors import WordVectors
+from parsers.text.words import stem_of
 from programs.catalogue import Function
 from programs.program import Program
 from programs.world import World
@@ -16,16 +15,17 @@ from programs.world import World
 _LEAST_COSINE = 0.45
 _LONGEST = {"name": 3, "label": 3, "relation": 5}  # words
 # No part of what stands in for an argument.
-_FRAME = frozenset(
+FRAME = frozenset(
     """
     , ; 's a and any appear appears are be both called do does either has have how image is it kind look looks
-    made not or other photo photograph picture scene see seem seems that there these this type what which who
+    made not or other photo photograph picture scene see seem seems that there these think this type what
+    which who you
     """.split()  # noqa: SIM905
 )
 # The classes whose words describe a thing, where "tennis" before "racket" is part of its name.
 _DESCRIBING = ("color", "material", "size", "age", "height", "length", "shape", "pattern", "state")
 _SIDES = {"left", "right", "front"}
-_PREPOSITIONS = frozenset(["at", "by", "for", "in", "of", "on", "to", "with"])
+PREPOSITIONS = frozenset(["at", "by", "for", "in", "of", "on", "to", "with"])
 
 
 class _Wanted(NamedTuple):
@@ -42,15 +42,8 @@ class Aligned(NamedTuple):
     sayings: list[tuple[Kind, str, str]]  # each argument that was found, and how it was said
 
 
-@lru_cache(maxsize=2**16)
-def _stem(phrase: str) -> str:
-    """Equal for "head bands" and "headband", and for "sits on" and "sitting on"."""
-    stems = []
-    for word in re.findall(r"\w+", phrase):
-        stem = re.sub(r"(?<=\w{3})(ing|ed|s)$", "", word)
-        stem = re.sub(r"(?<=\w\w)e$", "", stem)
-        stems.append(re.sub(r"(\w)\1$", r"\1", re.sub("i$", "y", stem)))
-    return "".join(stems)
+def describing_words(world: World) -> frozenset[str]:
+    return frozenset().union(*map(world.covered, _DESCRIBING))
 
 
 class Aligner:
@@ -65,7 +58,7 @@ class Aligner:
         self, world: World, vectors: WordVectors, names: Collection[str], relations: Collection[str]
     ) -> None:
         self.world, self.vectors, self.names, self.relations = world, vectors, names, relations
-        self.attributes = frozenset().union(*map(world.covered, _DESCRIBING))
+        self.attributes = describing_words(world)
 
     def __call__(self, words: list[str], program: Program) -> Aligned:
         mentions = Mentions(program, Arguments(program))
@@ -130,14 +123,14 @@ class Aligner:
         exactly: bool,
     ) -> Stretch | None:
         used = {place for start, end, *_ in taken for place in range(start, end)}
-        stem, scored = _stem(wanted.word), []
+        stem, scored = stem_of(wanted.word), []
         for start in range(len(words)):
             for end in range(start + 1, min(start + _LONGEST[wanted.kind], len(words)) + 1):
                 if end - 1 in used or words[end - 1] in (",", ";", "'s"):
                     break
                 said = " ".join(words[start:end])
                 if exactly:
-                    score = float(_stem(said) == stem or self.world.plural(wanted.word) == said)
+                    score = float(stem_of(said) == stem or self.world.plural(wanted.word) == said)
                 else:
                     score = self._likeness(wanted, words[start:end])
                 if score > _LEAST_COSINE:
@@ -154,11 +147,7 @@ class Aligner:
 
     def _likeness(self, wanted: _Wanted, words: list[str]) -> float:
         ends = {words[0], words[-1]}
-        if (
-            _FRAME.intersection(words)
-            or "the" in ends
-            or (wanted.kind != "relation" and ends & _PREPOSITIONS)
-        ):
+        if FRAME.intersection(words) or "the" in ends or (wanted.kind != "relation" and ends & PREPOSITIONS):
             return 0.0
         if wanted.kind == "relation" and _SIDES.intersection(words) != _SIDES.intersection(
             wanted.word.split()

@@ -1,7 +1,7 @@
 """The model that training starts from: a new one that fits the examples, or a grown copy of another."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import torch
@@ -11,13 +11,23 @@ from mgn.reasoners.mgn.inputs import vocabulary_of
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MARKERS, UNKNOWN, MGNConfig
 from mgn.reasoners.paper.exact_grounding import GraphGrounding
-from mgn.training.mgn.examples import TrainingSet
+from mgn.training.mgn.examples import TrainingExample, TrainingSet
 from parsers.graphs.features import FeatureTable, spacy_vectors
 from parsers.text.lexicon import INEXPRESSIBLE
 from parsers.text.vectors import WordVectors
-from programs.catalogue import SPECIAL_TOKENS
+from parsers.text.words import split_words
+from programs.catalogue import SPECIAL_TOKENS, Function
+from programs.errors import InputError
 
 _RARE = 8  # with a tagger, a word or a function that occurs less often gets no symbol or token
+# The weights that have rows for each token → how many rows follow those, for the pointers.
+_TOKEN_TABLES = {
+    "generator.choose_token.weight": 0,
+    "generator.choose_token.bias": 0,
+    "generator.constraints.permitted": 0,
+    "generator.embed_action.weight": 3,
+    "generator.embed_hole.weight": 2,
+}
 
 
 def new_model(
@@ -30,7 +40,7 @@ def new_model(
     """``config`` gains its vocabulary from the examples, and with a tagger its tokens too."""
     settings, words = config.settings, sorted(_vocabulary(dataset, config))
     if vectors is not None:
-        written = token_counts(dataset)
+        written = token_counts(dataset.with_programs)
         tokens = {"scene", *(token for token, count in written.items() if count >= _least(dataset))}
         config = replace(
             config,
@@ -55,23 +65,50 @@ def new_model(
 def grown_model(
     start: MGN, config: MGNConfig, dataset: TrainingSet, device: str, encoder: EncoderFactory | None
 ) -> MGN:
-    """A copy of ``start`` that has room for new words. Each begins as the unknown word, which it was."""
-    known = start.config.vocabulary
-    new = sorted(_vocabulary(dataset, config) - set(known))
-    model = MGN(replace(config, vocabulary=(*known, *new)), device, encoder)
-    weights = start.network.state_dict()
-    for name, grown in model.network.state_dict().items():
-        table = weights[name]
-        if grown.shape != table.shape:  # a table of words, which ends in the vocabulary
+    """A copy of ``start`` that has room for new words and, with a tagger, for the functions that the user's
+    programs have. A word begins as the unknown word, which it was."""
+    known, tokens = start.config.vocabulary, start.config.tokens
+    words = _vocabulary(dataset, config)
+    if config.settings.parser == "tagger":
+        words |= _answered_words(dataset, config)
+        asked = Counter(item for one in dataset.with_programs if one.text for item in one.sketch or ())
+        usual = (item for item, count in asked.items() if count >= _least(dataset))
+        functions = {item.token for item in usual if not isinstance(item, int) and not _spells_word(item)}
+        tokens = (*tokens, *sorted(functions.difference(tokens)))
+    new = sorted(words.difference(known))
+    model = MGN(replace(config, vocabulary=(*known, *new), tokens=tokens), device, encoder)
+    learned, weights = start.network.state_dict(), model.network.state_dict()
+    for name, grown in weights.items():
+        table = learned.get(name)
+        if table is None or table.shape[1:] != grown.shape[1:]:
+            raise InputError("a model that is trained further can lose parts, but not gain or resize them")
+        if table.shape == grown.shape:
+            weights[name] = table
+        elif name in _TOKEN_TABLES:
+            old = len(table) - _TOKEN_TABLES[name]
+            weights[name] = torch.cat([table[:old], grown[old : old + len(grown) - len(table)], table[old:]])
+        else:  # a table of words, which ends in the vocabulary
             unknown = 0 if name.startswith("tagger.") else len(table) - len(known) + known.index(UNKNOWN)
             weights[name] = torch.cat([table, table[unknown].expand(len(new), -1)])
     model.network.load_state_dict(weights)
     return model
 
 
-def token_counts(dataset: TrainingSet) -> Counter[str]:
+def _answered_words(dataset: TrainingSet, config: MGNConfig) -> set[str]:
+    """Those that recur in the texts with answers: in two of them, and in one of a thousand."""
+    texts = {example.text for example in dataset.with_answers}
+    counts = Counter(word.text for text in texts for word in split_words(text, config.lexicon.equivalents))
+    return {word for word, count in counts.items() if count > max(len(texts) // 1000, 1)}
+
+
+def _spells_word(function: Function) -> bool:
+    """Whether a pointer should have written it."""
+    return function.operation in ("filter", "exclude", "subjects", "objects", "choose", "relation")
+
+
+def token_counts(examples: Iterable[TrainingExample]) -> Counter[str]:
     """How often the sketches hold each function."""
-    sketches = (example.sketch or () for example in dataset.with_programs)
+    sketches = (example.sketch or () for example in examples)
     return Counter(item.token for sketch in sketches for item in sketch if not isinstance(item, int))
 
 

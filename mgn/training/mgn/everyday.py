@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from mgn.training.mgn.corpora import Corpus
 from mgn.training.mgn.corpora import humans as people
 from mgn.training.mgn.corpora.clevr import EVERYDAY_CLEVR, ClevrCorpus
 from mgn.training.mgn.corpora.gqa import graph_corpora
-from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES
+from mgn.training.mgn.corpora.grammar import ATTACHMENT_FILE, CLEVR_FILES, GRAPH_FILES
 from mgn.training.mgn.corpora.paraphrases import ClevrParaphrases
 from mgn.training.mgn.corpora.questions import QuestionCorpus, caption_questions, hold_out_images
 from mgn.training.mgn.presets import make_recipe
@@ -40,6 +41,7 @@ def train_everyday(
     graphs: tuple[Sequence[Question], Scenes] | None = None,
     captions: Sequence[CaptionPair] = (),
     settings: Mapping[str, object] | None = None,
+    init: PathLike | None = None,
     seed: int = 0,
     device: str = "cpu",
     devices: int | None = None,
@@ -56,6 +58,7 @@ def train_everyday(
         graphs: questions about real scene graphs, read in the world "gqa", and the graphs. Without them, the
             model learns only about CLEVR's scenes.
         captions: true and false phrases about those graphs, from `read_caption_pairs`.
+        init: a general model to train further. The settings may remove parts of it.
     """
     set_aside_replaced_run(Path(out))
     defaults = Defaults(out)
@@ -74,7 +77,7 @@ def train_everyday(
     asked, held_asked = hold_out_images(asked, real_scenes) if graphs else ([], [])
     phrases = caption_questions(captions, real_scenes)
 
-    sources = people.LABELS, *CLEVR_FILES, *GRAPH_FILES
+    sources = people.LABELS, *CLEVR_FILES, *GRAPH_FILES, ATTACHMENT_FILE
     data = {
         "people": describe_with(humans, scenes),
         "training": describe_with(clevr, scenes),
@@ -89,10 +92,16 @@ def train_everyday(
         other_worlds=(defaults.keep("everyday world", EVERYDAY_CLEVR),),
         lexicon=defaults.keep("lexicon", tagger_lexicon()),
     )
-    with open_run(out, (recipe, data), seed, device, progress, devices=devices, precision=precision) as run:
+    start = None if init is None else MGN.load(init)
+    if start is not None:
+        if start.network.tagger is None:
+            raise InputError(f"{init}: is no general model, since it has no tagger")
+        config = replace(start.config, settings=recipe.model)
+    wanted = recipe, data, *config.provenance
+    with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         run.processes.once(defaults.save)
         texts = (question.question for question in (*humans, *asked))
-        annotate = tag_annotator(config, texts, [*scenes.values(), *real_scenes.values()], None)
+        annotate = tag_annotator(config, texts, [*scenes.values(), *real_scenes.values()], start)
         real = QuestionCorpus(asked, real_scenes, held_asked)
         on_graphs, vocabulary = graph_corpora(real, phrases, recipe, annotate) if graphs else ([], None)
         corpora: list[Corpus] = [
@@ -102,4 +111,4 @@ def train_everyday(
             ClevrParaphrases(recipe.paraphrases, list(scenes.values()), vocabulary),
         ]
         record = partial(training_record, command, seed, data, recipe)
-        return follow_recipe(recipe, config, corpora, annotate, run, device, record)
+        return follow_recipe(recipe, config, corpora, annotate, run, device, record, start)

@@ -1,12 +1,14 @@
 """Questions as training reads them: parsed, aligned with their programs, and joined to their scenes."""
 
+import random
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 from executor.scene import Scene
 from mgn.reasoners.mgn.network import MGNNetwork
+from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.scenes import PreparedScene
-from parsers.text.tagger import Tagger
 from programs.phrase import Phrase, Phrases
 from programs.program import Program
 from programs.sketch import Sketch
@@ -43,12 +45,23 @@ class TrainingSet:
     def __init__(self, examples: list[TrainingExample], world: World) -> None:
         self.examples, self.world = examples, world
         self.with_programs = [example for example in examples if example.sketch]
+        # Without a program, a question has phrases only if the tagger is to learn them.
+        self.tagged = [
+            one for one in examples if one.sketch or (one.phrases and one.text and not one.program)
+        ]
         self.with_answers = [one for one in examples if one.answer is not None and one.scene is not None]
         self._prepared: dict[int, PreparedScene] = {}
 
     @property
     def scenes(self) -> list[Scene]:
         return list({id(one.scene): one.scene for one in self.examples if one.scene is not None}.values())
+
+    def with_some_answers(self, count: int, seed: int) -> "TrainingSet":
+        """A copy that has the answers of at most ``count`` texts."""
+        texts = list(dict.fromkeys(example.phrases for example in self.with_answers))
+        drawn, some = set(random.Random(seed).sample(texts, min(count, len(texts)))), copy(self)
+        some.with_answers = [example for example in self.with_answers if example.phrases in drawn]
+        return some
 
     def batch(
         self, examples: Sequence[TrainingExample], network: MGNNetwork
@@ -62,19 +75,18 @@ class TrainingSet:
             self._prepared[id(scene)] = network.prepare(scene)
         return self._prepared[id(scene)]
 
-    def parse_answered(self, tagger: Tagger) -> None:
-        """Give the examples with answers the phrases that the trained tagger finds."""
-        texts = sorted({example.text for example in self.with_answers if example.text})
-        parsed = {
-            graph.text: graph.phrases
-            for start in range(0, len(texts), _BATCH)
-            for graph in tagger.eval().parse_all(texts[start : start + _BATCH])
-        }
-        self.with_answers = [
-            replace(example, phrases=parsed[example.text], sketch=None)
-            for example in self.with_answers
-            if example.text
-        ]
+    def parse_answered(self, model: MGN) -> None:
+        """Give the examples with answers the phrases that the model's trained tagger finds. An example that
+        a corpus repeats is kept once."""
+        examples = list({id(example): example for example in self.with_answers if example.text}.values())
+        self.with_answers = []
+        for start in range(0, len(examples), _BATCH):
+            some = examples[start : start + _BATCH]
+            texts = model.parse([one.text for one in some], self.batch(some, model.network.eval())[1])
+            self.with_answers += [
+                replace(example, phrases=text.phrases, sketch=None)
+                for example, text in zip(some, texts, strict=True)
+            ]
 
 
 class PhraseStore:

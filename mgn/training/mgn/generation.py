@@ -1,7 +1,8 @@
-"""The generator's two stages: it learns from programs, and then by REINFORCE from answers alone."""
+"""The generator's stage on programs, and how its stages are validated."""
 
 import random
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 import torch
@@ -9,14 +10,14 @@ from torch import Tensor
 
 from mgn.reasoners.mgn.inputs import Fusion
 from mgn.reasoners.mgn.network import MGNNetwork
-from mgn.reasoners.mgn.search import generate, hypothesis_of, ranked_programs, run_hypotheses
+from mgn.reasoners.mgn.search import generate, ranked_programs
 from mgn.reasoners.mgn.settings import UNKNOWN
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import in_parts, per_example, whole_batch
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
 from mgn.training.mgn.noise import Slips, WordNoise
 from mgn.training.mgn.recombination import Recombination
-from programs.generator.decoding import sample
+from mgn.training.mgn.rewards import AnsweredText, gives_answers
 from programs.generator.inputs import PLAIN, Inputs
 
 _GROUP = 32
@@ -33,8 +34,9 @@ def answer_accuracy(network: MGNNetwork, dataset: TrainingSet) -> dict[str, floa
     def right_ones(part: slice) -> list[float]:
         texts, scenes = dataset.batch(examples[part], network)
         best = [own[0] for own in generate(network, network(texts, scenes), texts, scenes, 1)]
-        ran = zip(run_hypotheses(network, best, scenes), examples[part], strict=True)
-        return [hypothesis.probability for hypothesis, example in ran if hypothesis.answer == example.answer]
+        pairs = zip(examples[part], scenes, strict=True)
+        answered = [AnsweredText(one.text, one.phrases, [scene], [one.answer]) for one, scene in pairs]
+        return [one.probability for one in compress(best, gives_answers(network, best, answered, 0))]
 
     right = in_parts(right_ones, len(examples))
     return {"score": sum(right) / len(examples), "accuracy": len(right) / len(examples)}
@@ -49,7 +51,9 @@ def sketch_accuracy(network: MGNNetwork, examples: Sequence[TrainingExample]) ->
     return dict.fromkeys(("score", "exact_programs"), right / len(examples))
 
 
-class _Answering(Objective):
+class Answering(Objective):
+    """A stage of the generator."""
+
     def __init__(self, network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet) -> None:
         super().__init__()
         self.network = network
@@ -63,7 +67,7 @@ class _Answering(Objective):
         return sketch_accuracy(self.network, examples[:VALIDATION_SIZE])
 
 
-class Imitation(_Answering):
+class Imitation(Answering):
     """The negative log-likelihood of the gold programs. The matcher stays as it is.
 
     Args:
@@ -118,6 +122,10 @@ class Imitation(_Answering):
         ]
         return {"loss": -torch.cat(likelihoods).mean()}
 
+    def on_random_batch(self, size: int) -> Tensor:
+        """The loss, for another stage to add to its own."""
+        return self(per_example(lambda count: torch.randint(self.size, (count,)), size).numpy())["loss"]
+
     def _fusion(self, given: list[TrainingExample], varied: list[TrainingExample]) -> Fusion | None:
         """Noise changes no mention, so a soft matcher's vectors are kept for the next epoch."""
         network = self.network
@@ -156,55 +164,3 @@ class Imitation(_Answering):
             examples[:count] = self.recombine(examples[:count], rng)
         examples[::2] = [self.add_noise(example, rng) for example in examples[::2]]
         return examples
-
-
-class Reinforce(_Answering):
-    """A sampled program earns 1 if it gives the answer, and its baseline is the mean reward of the question's
-    other samples. With exact grounding, the gradient reaches the matcher too, through h_st."""
-
-    def __init__(
-        self, network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet, samples: int
-    ) -> None:
-        super().__init__(network, dataset, validation)
-        self.size = len(dataset.with_answers)
-        self.samples = samples
-        learner = network if network.matcher is None else network.generator
-        network.requires_grad_(False)
-        learner.requires_grad_(True)
-
-    def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        generator = self.network.generator
-        generator.dropout.eval()  # the programs must be scored by the policy that drew them
-        examples = [self.dataset.with_answers[index] for index in indices]
-        encoded = generator.encode(self.network(*self.dataset.batch(examples, self.network)))
-        drawn = sample(generator, encoded, self.samples)
-        rewards = self.rewards(drawn.actions, examples)
-        advantages = leave_one_out(rewards)
-        # Only samples with an advantage add to the gradient, so only they are scored again. The first
-        # always is, so that there is a gradient to take when all samples earn the same.
-        scored = advantages != 0
-        scored[0, 0] = True
-        questions, samples = scored.nonzero(as_tuple=True)
-        likelihoods = generator.log_likelihood(encoded.select(questions), drawn.actions[questions, samples])
-        return {"loss": -(advantages[scored] * likelihoods).sum() / rewards.numel(), "reward": rewards.mean()}
-
-    @torch.no_grad()
-    def rewards(self, actions: Tensor, examples: Sequence[TrainingExample]) -> Tensor:
-        """[questions, samples, steps] → [questions, samples]. Each distinct program is run once."""
-        network, (texts, scenes) = self.network, self.dataset.batch(examples, self.network)
-        drawn = [[(row, tuple(own)) for own in samples] for row, samples in enumerate(actions.tolist())]
-        distinct = list(dict.fromkeys(key for samples in drawn for key in samples))
-        hypotheses = [
-            hypothesis_of(network, network.inputs.sketch(own, texts[row]), 1.0, texts[row], scenes[row])
-            for row, own in distinct
-        ]
-        ran = run_hypotheses(network, hypotheses, [scenes[row] for row, _ in distinct])
-        right = {key: one.answer == examples[key[0]].answer for key, one in zip(distinct, ran, strict=True)}
-        return torch.tensor(
-            [[right[key] for key in samples] for samples in drawn], device=actions.device
-        ).float()
-
-
-def leave_one_out(rewards: Tensor) -> Tensor:
-    """Each reward [questions, samples], less the mean of the others for the same question."""
-    return rewards - (rewards.sum(dim=1, keepdim=True) - rewards) / (rewards.shape[1] - 1)

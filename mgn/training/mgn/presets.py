@@ -32,6 +32,10 @@ class Recipe:
             CLEVR. The second, and those below, are only for `train_everyday`.
         clevr, recombined: the most of CLEVR's questions to learn from, and how many to make from their parts.
         repeats: how often a question that one person typed is among the examples.
+        attachments: how many sentences to make whose reading depends on the scene graph.
+        rounds: how often the stages `grounding` and `answers` are run, in turn.
+        search: how many of the generator's programs are tried on each question before the stage `answers`.
+        rehearsal: how many sentences of our grammars a tuned model with a tagger learns from again.
     """
 
     model: MGNSettings = field(default_factory=MGNSettings)
@@ -51,18 +55,25 @@ class Recipe:
     clevr: int = 32_000
     recombined: int = 0
     repeats: int = 10
+    attachments: int = 0
+    rounds: int = 1
+    search: int = 0
+    rehearsal: int = 0
 
     def __post_init__(self) -> None:
         if not (0 <= self.recombination <= 1 and 0 <= self.noise < 1):
             raise InputError("recombination and noise are shares, from 0 to 1")
         if self.made_questions < 0 or not 0 <= self.synonyms <= 1:
             raise InputError("made_questions cannot be negative, and synonyms is a share, from 0 to 1")
-        if min(self.graph_paraphrases, self.paraphrases, self.recombined, self.repeats) < 0 or self.clevr < 2:
+        amounts = self.graph_paraphrases, self.paraphrases, self.recombined, self.repeats, self.attachments
+        if min(amounts) < 0 or self.clevr < 2:
             raise InputError(
-                "the numbers of paraphrases and repeats cannot be negative, and clevr is at least 2"
+                "the numbers of sentences and repeats cannot be negative, and clevr is at least 2"
             )
         if self.samples < 2:
             raise InputError("samples must be at least 2: each sample's baseline comes from the others")
+        if self.rounds < 1 or self.rehearsal < 0 or not (self.search == 0 or 2 <= self.search <= 1000):
+            raise InputError("rounds is at least 1, rehearsal at least 0, and search 0 or from 2 to 1000")
         if self.program_limit is not None and self.program_limit < 0:
             raise InputError("program_limit cannot be negative")
 
@@ -78,6 +89,7 @@ _EVERYDAY = Recipe(
         features="gqa",
         feature_width=64,
         node_width=64,
+        sinkhorn_iterations=20,
         grounding="soft",
         least_support=0.03,
         tagger_width=160,
@@ -96,6 +108,7 @@ _EVERYDAY = Recipe(
     paraphrases=130_000,
     recombined=15_000,
     repeats=6,
+    attachments=40_000,
 )
 
 PRESETS = {
@@ -116,6 +129,7 @@ PRESETS = {
         graph_paraphrases=60_000,
         paraphrases=0,
         recombined=0,
+        attachments=10_000,
     ),
     "quick": replace(
         _EXACT,
@@ -136,6 +150,20 @@ PRESETS = {
         programs=Schedule(300, learning_rate=1e-3, validate_every=100),
         answers=Schedule(200, learning_rate=5e-4, validate_every=50),
         grounding=Schedule(200, batch_size=32, learning_rate=5e-4, validate_every=50),
+    ),
+    "tune-general": replace(
+        _EXACT,
+        tagger=Schedule(300, learning_rate=1e-3, validate_every=300, keep_last=True),
+        matcher=replace(_EXACT.matcher, steps=0),
+        programs=Schedule(200, learning_rate=5e-4, validate_every=200),
+        grounding=Schedule(40, learning_rate=0.5, validate_every=40),
+        answers=Schedule(60, batch_size=32, learning_rate=3e-4, validate_every=60),
+        noise=_EVERYDAY.noise,
+        made_questions=0,
+        graph_paraphrases=1000,
+        rounds=3,
+        search=64,
+        rehearsal=6000,
     ),
     # Section 4.2.1. It gives no rates for the first two stages, no length for the first, and no depth.
     "paper": Recipe(
@@ -162,16 +190,22 @@ PRESETS = {
 def make_recipe(
     preset: str | None = None,
     settings: Mapping[str, object] | None = None,
-    tuning: bool = False,
+    tuning: MGNSettings | None = None,
     defaults: Defaults | None = None,
     world: World = CLEVR,
 ) -> Recipe:
-    """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``."""
+    """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``.
+
+    Args:
+        tuning: the settings of the model that is tuned, if one is.
+    """
     defaults = defaults or Defaults()
     if settings and settings.get("model.encoder") == "deal":
         settings = {**defaults.keep("mgn with deal", _WITH_DEAL), **settings}
     presets = defaults.presets("mgn", PRESETS)
-    preset = preset or ("tune" if tuning else defaults_for(world).preset)
+    if tuning and not preset:
+        preset = "tune-general" if tuning.parser == "tagger" else "tune"
+    preset = preset or defaults_for(world).preset
     recipe = changed(presets, preset, settings)
     # A soft matcher that has not learned answers nothing, where exact grounding needs no matcher at all.
     brief = recipe.matcher.steps < _LEAST_SOFT_STEPS and "model.grounding" not in (settings or {})

@@ -85,25 +85,30 @@ def follow_recipe(
                 relation_counts=dict(sorted(annotate.edges.items())),
                 entailments=with_sayings(entailments, annotate.sayings),
             )
-        reword = Synonyms(annotate.sayings, labels, annotate.relations, vectors, config, recipe.synonyms)
+        if recipe.matcher.steps:
+            reword = Synonyms(annotate.sayings, labels, annotate.relations, vectors, config, recipe.synonyms)
     torch.manual_seed(run.seed)
     if start is None:
         model = new_model(config, dataset, vectors, device, encoder)
     else:
         model = grown_model(start, config, dataset, device, encoder)
     network, config = model.network, model.config
-    if start is not None and (lacking := token_counts(dataset).keys() - network.catalogue.ids.keys()):
+    own = token_counts(one for one in dataset.with_programs if one.text)  # a grammar's sentences have none
+    if start is not None and recipe.programs.steps and (lacking := own.keys() - network.catalogue.ids.keys()):
         message = (
             f"the model cannot write {', '.join(sorted(lacking)[:5])}, so it learns from no such program"
         )
         warnings.warn(message, stacklevel=3)
     dataset, validation = (writable(part, network.catalogue.ids) for part in (dataset, validation))
 
-    figures = run_stages(network, recipe, dataset, validation, run, reword, tuning=start is not None)
+    figures = run_stages(model, recipe, dataset, validation, run, reword, tuning=start is not None)
     if start is None:
         calibration = calibrate(network.eval(), dataset, validation)
     elif (calibration := config.calibration).followers:
         calibration = with_followers(calibration, network, dataset)
+    if matcher := network.matcher:
+        labels_learned, relations_learned = matcher.label_offsets.table(), matcher.relation_offsets.table()
+        config = replace(config, label_offsets=labels_learned, relation_offsets=relations_learned)
     model.config = replace(config, calibration=calibration, provenance=(*config.provenance, record(figures)))
     run.processes.once(model.save, run.folder)
     return model

@@ -185,10 +185,13 @@ class AnswerGrounding(_SoftStage):
         return {"loss": -(likelihood + 1e-3).log().mean()}
 
     def validate(self) -> Mapping[str, float]:
+        return dict.fromkeys(("score", "accuracy"), self.count_right(self.validation) / len(self.validation))
+
+    def count_right(self, examples: Sequence[Grounded]) -> int:
         right = 0
-        for batch in self.batches(self.validation):
+        for batch in self.batches(examples):
             executions = self.match(batch).run(self.matcher.settings.least_support).executions
             right += sum(
                 execution.answer == one.answer for execution, one in zip(executions, batch, strict=True)
             )
-        return dict.fromkeys(("score", "accuracy"), right / len(self.validation))
+        return right

@@ -8,23 +8,29 @@ import torch
 from executor.soft.executor import is_soft
 from mgn.migrations.runs import matcher_kept
 from mgn.reasoners.mgn.network import MGNNetwork
+from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.search import generate
-from mgn.training.engine.loop import Run, fit
+from mgn.training.engine.loop import Objective, Run, fit
+from mgn.training.engine.schedule import Schedule
 from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
-from mgn.training.mgn.generation import Imitation, Reinforce
+from mgn.training.mgn.generation import Answering, Imitation
 from mgn.training.mgn.presets import Recipe
+from mgn.training.mgn.program_search import find_programs
+from mgn.training.mgn.reinforce import Reinforce
 from mgn.training.mgn.soft_grounding import AnswerGrounding, Grounded, Reword, WordGrounding
 from mgn.training.mgn.tagging import Tagging
+from mgn.training.mgn.word_learning import WordLearning
 from programs.notation import from_tokens
 from programs.operations import OBJECT
 
 Figures = dict[str, dict[str, float]]
 _BATCH = 1024
+_MOST_SEARCHED = 2000  # texts, in one round
 
 
 def run_stages(
-    network: MGNNetwork,
+    model: MGN,
     recipe: Recipe,
     dataset: TrainingSet,
     validation: TrainingSet,
@@ -34,22 +40,40 @@ def run_stages(
 ) -> Figures:
     """A stage with no steps, or with no labels of its kind, is left out.
 
-    The matcher comes before the generator, which learns to read its vectors.
+    The matcher comes before the generator, which learns to read its vectors. Both then learn from answers.
     """
-    network.to(run.processes.fabric.device)
+    network = model.network.to(run.processes.fabric.device)
     figures: Figures = {}
-    if network.tagger is not None and recipe.tagger.steps and dataset.with_programs:
-        texts, held = ([one.phrases for one in part.with_programs] for part in (dataset, validation))
+    if network.tagger is not None and recipe.tagger.steps and dataset.tagged:
+        texts, held = ([one.phrases for one in part.tagged] for part in (dataset, validation))
         tagging = Tagging(network.tagger, texts, (held or texts)[:VALIDATION_SIZE])
         figures["tagger"] = fit(tagging, recipe.tagger, run, "tagger")
-
-    figures |= _train_matcher(network, recipe, dataset, validation, run, reword, tuning)
+    figures |= _train_matcher(network, recipe, dataset, validation, run, reword)
     if network.tagger is not None:
-        dataset.parse_answered(network.tagger)
-        validation.parse_answered(network.tagger)
+        dataset.parse_answered(model)
+        validation.parse_answered(model)
 
-    with matcher_kept(network.matcher):
-        figures |= _train_generator(network, recipe, dataset, validation, run)
+    imitation = None
+    if dataset.with_programs and (recipe.programs.steps or recipe.rehearsal):
+        recombination = recipe.recombination if network.tagger is None else 0.0  # its corpora hold their own
+        imitation = Imitation(network, dataset, validation, recombination, recipe.noise)
+    only_rehearsed = recipe.rehearsal and not any(example.text for example in dataset.with_programs)
+    if imitation and recipe.programs.steps and not only_rehearsed:
+        figures["programs"] = _fit_generator(imitation, recipe.programs, run, "programs")
+
+    for number in range(1, recipe.rounds + 1 if dataset.with_answers else 0):
+        suffix = "" if number == 1 else f"-{number}"
+        some = dataset.with_some_answers(_MOST_SEARCHED, number) if recipe.search else dataset
+        if grounding := _ground_answers(model, recipe, some, validation, run, tuning, f"grounding{suffix}"):
+            figures["grounding"] = grounding
+        if recipe.answers.steps:
+            reinforce = Reinforce(
+                network, some, validation, recipe.samples, imitation if recipe.rehearsal else None
+            )
+            if recipe.search:
+                found = find_programs(network, reinforce.texts, recipe.search, run.progress)
+                reinforce.found = dict(zip(reinforce.texts, found, strict=True))
+            figures["answers"] = _fit_generator(reinforce, recipe.answers, run, f"answers{suffix}")
 
     if network.matcher is not None and (labelled := _grounded(network, validation, validation.examples)):
         figures["final_matching"] = (
@@ -60,18 +84,9 @@ def run_stages(
     return figures
 
 
-def _train_generator(
-    network: MGNNetwork, recipe: Recipe, dataset: TrainingSet, validation: TrainingSet, run: Run
-) -> Figures:
-    figures: Figures = {}
-    if dataset.with_programs and recipe.programs.steps:
-        recombination = recipe.recombination if network.tagger is None else 0.0  # its corpora hold their own
-        imitation = Imitation(network, dataset, validation, recombination, recipe.noise)
-        figures["programs"] = fit(imitation, recipe.programs, run, "programs")
-    if dataset.with_answers and recipe.answers.steps:
-        reinforce = Reinforce(network, dataset, validation, recipe.samples)
-        figures["answers"] = fit(reinforce, recipe.answers, run, "answers")
-    return figures
+def _fit_generator(objective: Answering, schedule: Schedule, run: Run, stage: str) -> dict[str, float]:
+    with matcher_kept(objective.network.matcher):
+        return fit(objective, schedule, run, stage)
 
 
 def _train_matcher(
@@ -81,28 +96,40 @@ def _train_matcher(
     validation: TrainingSet,
     run: Run,
     reword: Reword | None,
-    tuning: bool,
 ) -> Figures:
-    figures: Figures = {}
     matcher = network.matcher
-    if matcher is None:
-        if recipe.matcher.steps and dataset.with_programs and network.grounding is not None:
-            objective = Correspondence(network, dataset, validation)
-            figures["matcher"] = fit(objective, recipe.matcher, run, "matcher")
-        return figures
-
-    if recipe.matcher.steps and (labelled := _grounded(network, dataset, dataset.examples)):
+    objective: Objective | None = None
+    if not recipe.matcher.steps:
+        return {}
+    if matcher is None and dataset.with_programs and network.grounding is not None:
+        objective = Correspondence(network, dataset, validation)
+    elif matcher is not None and (labelled := _grounded(network, dataset, dataset.examples)):
         labelled += _about_unasked_words(labelled, dataset)
         held = (_grounded(network, validation, validation.examples) or labelled)[:VALIDATION_SIZE]
-        figures["matcher"] = fit(
-            WordGrounding(matcher, network.worlds, labelled, held, reword), recipe.matcher, run, "matcher"
-        )
-    if recipe.grounding.steps:
-        training, held = (_grounded(network, one, one.with_answers, tuning) for one in (dataset, validation))
-        if training and held:
-            answering = AnswerGrounding(matcher, network.worlds, training, held[:VALIDATION_SIZE])
-            figures["grounding"] = fit(answering, recipe.grounding, run, "grounding")
-    return figures
+        objective = WordGrounding(matcher, network.worlds, labelled, held, reword)
+    return {"matcher": fit(objective, recipe.matcher, run, "matcher")} if objective else {}
+
+
+def _ground_answers(
+    model: MGN,
+    recipe: Recipe,
+    dataset: TrainingSet,
+    validation: TrainingSet,
+    run: Run,
+    tuning: bool,
+    stage: str,
+) -> dict[str, float] | None:
+    """A tuned matcher that reads any words learns only single words, and so forgets nothing."""
+    network, matcher = model.network, model.network.matcher
+    if matcher is None or not recipe.grounding.steps:
+        return None
+    training, held = (_grounded(network, one, one.with_answers, tuning) for one in (dataset, validation))
+    if not (training and held):
+        return None
+    kind = WordLearning if tuning and network.tagger is not None else AnswerGrounding
+    objective = kind(matcher, network.worlds, training, held[:VALIDATION_SIZE])
+    figures = fit(objective, recipe.grounding, run, stage)
+    return objective.keep_needed(model.config) if isinstance(objective, WordLearning) else figures
 
 
 @torch.no_grad()
@@ -115,8 +142,6 @@ def _grounded(
     for start in range(0, len(lacking), _BATCH):
         some = lacking[start : start + _BATCH]
         texts, scenes = dataset.batch([examples[index] for index in some], network.eval())
-        if network.tagger is not None:
-            texts = [graph.phrases for graph in network.tagger.parse_all([examples[i].text for i in some])]
         for index, own in zip(some, generate(network, network(texts, scenes), texts, scenes, 1), strict=True):
             programs[index] = own[0].program
     return [

@@ -27,6 +27,7 @@ from mgn.training.mgn.annotation import Annotator, RuleAnnotator
 from mgn.training.mgn.corpora import Corpus
 from mgn.training.mgn.corpora.gqa import graph_corpora
 from mgn.training.mgn.corpora.questions import QuestionCorpus, caption_questions, hold_out_images
+from mgn.training.mgn.corpora.tuning import tuning_corpora
 from mgn.training.mgn.presets import Recipe, make_recipe
 from mgn.training.mgn.recipe import follow_recipe, tag_annotator
 from parsers.text.lexicon import rule_lexicon, tagger_lexicon
@@ -35,6 +36,8 @@ from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.operations import built_in
 from programs.world import World
+
+_ENOUGH_TO_HOLD_OUT = 300  # questions; a general model that is tuned on fewer is validated on those too
 
 
 def train(
@@ -76,7 +79,7 @@ def train(
     start = None if init is None else _start(init, Path(out), encoder)
     defaults = Defaults(out)
     world = defaults.world(world) if world else _world_of(scenes, start, defaults)
-    recipe = make_recipe(preset, settings, start is not None, defaults, world)
+    recipe = make_recipe(preset, settings, start.config.settings if start else None, defaults, world)
     if start is None:
         recipe = _with_encoder(recipe, settings, encoder)
         config = _new_config(recipe, world, questions, defaults)
@@ -94,7 +97,10 @@ def train(
     if captions and not has_tagger:
         raise InputError("captions teach only a model that has a tagger; see `mgn caption-truth train`")
     if on_graphs:
-        training, held = (questions, validation[0]) if validation else hold_out_images(questions, scenes)
+        if validation or (start and len(questions) < _ENOUGH_TO_HOLD_OUT):
+            training, held = questions, validation[0] if validation else questions
+        else:
+            training, held = hold_out_images(questions, scenes)
         own = QuestionCorpus(training, scenes, held, validation and validation[1])
     else:
         preparation.check_programs(questions, world.catalogue.tokens if has_tagger else config.tokens)
@@ -122,7 +128,11 @@ def train(
         if has_tagger:
             texts = (question.question for question in training)
             annotate = tagging = tag_annotator(config, texts, list(scenes.values()), start)
-            corpora = graph_corpora(own, phrases, recipe, tagging)[0] if on_graphs else corpora
+            if start and recipe.rehearsal:
+                asked = replace(own, training=[*training, *phrases])
+                corpora = tuning_corpora(asked, recipe, tagging, start, on_graphs)
+            elif on_graphs:
+                corpora = graph_corpora(own, phrases, recipe, tagging)[0]
         else:
             parser = partial(rule_parser, config, mend_typos=False)
             parsed = preparation.parse_missing(chain(training, held), parser, parsed, run.progress)
@@ -176,7 +186,7 @@ def _new_config(recipe: Recipe, world: World, questions: Sequence[Question], def
 
 
 def _tuned_config(config: MGNConfig, world: World, name: PathLike | None) -> MGNConfig:
-    """With ``world`` in the place of the model's own that has its schema."""
+    """With ``world`` in the place of the model's own that has its schema. An open one extends that."""
     worlds = list(config.worlds)
     place = next((at for at, own in enumerate(worlds) if _schema(own) == _schema(world)), None)
     if place is None:
@@ -189,6 +199,8 @@ def _tuned_config(config: MGNConfig, world: World, name: PathLike | None) -> MGN
     if config.settings.parser == "tagger":  # it learned with aliases of its own, in the place of CLEVR's
         added = {alias: word for alias, word in world.aliases.items() if CLEVR.aliases.get(alias) != word}
         world = replace(world, aliases=worlds[place].aliases | added)
+    if world.open and world != worlds[place]:
+        world = replace(worlds[place].extended_by(world), aliases=world.aliases)
     worlds[place] = world
     return replace(config, world=worlds[-1], other_worlds=tuple(worlds[:-1]))
 

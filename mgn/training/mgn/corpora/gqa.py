@@ -8,6 +8,7 @@ from mgn.datasets.records import Question
 from mgn.synthesis.dataset import make_questions
 from mgn.training.mgn.annotation import Annotator, TagAnnotator
 from mgn.training.mgn.corpora import Corpus, Split
+from mgn.training.mgn.corpora.attachments import AttachmentCorpus
 from mgn.training.mgn.corpora.graph_words import GraphVocabulary
 from mgn.training.mgn.corpora.paraphrases import GraphParaphrases
 from mgn.training.mgn.corpora.questions import QuestionCorpus, find_scene
@@ -70,5 +71,6 @@ def graph_corpora(
         GraphCorpus(questions, vocabulary, recipe.made_questions),
         QuestionCorpus([one for one in captions if id(find_scene(one, scenes)) in unseen], scenes),
         GraphParaphrases(recipe.graph_paraphrases, vocabulary),
+        AttachmentCorpus(recipe.attachments, vocabulary),
     ]
     return corpora, vocabulary

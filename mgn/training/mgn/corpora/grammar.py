@@ -21,6 +21,7 @@ from programs.operations import NUMBERS
 _FOLDER = Path(__file__).with_name("grammars")
 CLEVR_FILES = tuple(sorted(_FOLDER.glob("clevr/*.txt")))
 GRAPH_FILES = tuple(sorted(_FOLDER.glob("graphs/*.txt")))
+ATTACHMENT_FILE = _FOLDER / "attachments.txt"
 _RULE = re.compile(r"(?:([\d.]+)\*)?(.*)=>(.*)")
 _INNERMOST = re.compile(r"\(([^()]*)\)")
 _SLOT = re.compile(r"\{([a-z_]+)(\d?)\}")

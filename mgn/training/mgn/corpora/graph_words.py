@@ -145,14 +145,14 @@ class GraphSlots:
             case "noun" | "nouns":
                 count = self.rng.choices((0, 1, 2), (66, 31, 3))[0]
                 labels = [self.walk.label() for _ in range(count)]
-                return _described(labels, self._name(self._any_pool(), plural))
+                return described(labels, self._name(self._any_pool(), plural))
             case "name" | "names":
-                return _described([], self._name(self._any_pool(), plural))
+                return described([], self._name(self._any_pool(), plural))
             case "person" | "people":
                 name = ("people" if plural else "person") if self.rng.random() < 0.25 else None
-                return _described([], name or self._name(vocabulary.people, plural))
+                return described([], name or self._name(vocabulary.people, plural))
             case "class" | "classes":
-                return _described([], self._name(vocabulary.classes, plural))
+                return described([], self._name(vocabulary.classes, plural))
             case "plain_thing" | "plain_things":
                 noun = self.rng.choice(("thing", "thing", "object", "object", "item"))
                 return Drawn(f"<n:{noun}{'s' * slot.endswith('s')}>", "scene")
@@ -209,7 +209,7 @@ class GraphSlots:
         return vocabulary.verbs.get(gerund, ("hold", "holds", "held"))[form]
 
 
-def _described(labels: Sequence[str], name: str) -> Drawn:
+def described(labels: Sequence[str], name: str) -> Drawn:
     wording, program = f"<n:{name}>", f"filter_name[{name}](scene)"
     for label in labels:
         wording, program = f"<l:{label}> {wording}", f"filter[{label}]({program})"

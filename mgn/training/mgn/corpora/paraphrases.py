@@ -10,7 +10,7 @@ from mgn.datasets.records import Question
 from mgn.training.mgn.annotation import Annotator, TagAnnotator
 from mgn.training.mgn.corpora import Split
 from mgn.training.mgn.corpora.clevr_words import ClevrSlots
-from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, Grammar
+from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, Drawn, Grammar
 from mgn.training.mgn.corpora.graph_words import GraphSlots, GraphVocabulary, SceneWalk
 from mgn.training.mgn.corpora.refilling import perhaps_refilled
 from mgn.training.mgn.examples import TrainingExample
@@ -59,15 +59,19 @@ class GraphParaphrases:
 
     def _example(self, grammar: Grammar, annotate: TagAnnotator, rng: random.Random) -> TrainingExample:
         slots = GraphSlots(SceneWalk(self.vocabulary, rng))
-        marked, written = grammar.sentence(lambda: slots)
-        text, marks = _unmarked(marked)
-        words = split_words(text, annotate.lexicon.equivalents)
-        stretches = []
-        for (start, end), kind in marks:
-            inside = [place for place, word in enumerate(words) if start <= word.span[0] < end]
-            stretches.append(Stretch(inside[0], inside[-1] + 1, kind, text[start:end]))
-        program = generalised(expand(written, annotate.world).program, annotate.world, annotate.world)
-        return replace(annotate.example(words, stretches, program), scene=slots.walk.scene)
+        return replace(marked_example(grammar.sentence(lambda: slots), annotate), scene=slots.walk.scene)
+
+
+def marked_example(drawn: Drawn, annotate: TagAnnotator) -> TrainingExample:
+    """Of a sentence whose names, labels and relations are marked."""
+    text, marks = _unmarked(drawn.wording)
+    words = split_words(text, annotate.lexicon.equivalents)
+    stretches = []
+    for (start, end), kind in marks:
+        inside = [place for place, word in enumerate(words) if start <= word.span[0] < end]
+        stretches.append(Stretch(inside[0], inside[-1] + 1, kind, text[start:end]))
+    program = generalised(expand(drawn.program, annotate.world).program, annotate.world, annotate.world)
+    return annotate.example(words, stretches, program)
 
 
 def _unmarked(marked: str) -> tuple[str, list[tuple[tuple[int, int], Kind]]]:

@@ -1,0 +1,57 @@
+"""NLVR's dev set: what labelled programs and the stages on answers each add.
+
+python benchmarks/nlvr.py $MGN_DATA OUT
+"""
+
+import json
+import runpy
+import sys
+import time
+from pathlib import Path
+
+import mgn
+
+example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "nlvr.py"))
+STAGES = {
+    "programs": {"rounds": 1, "grounding.steps": 0, "answers.steps": 0},
+    "words": {"rounds": 1, "answers.steps": 0},
+    "reinforce": {},
+}
+# For each number of labelled programs.
+SEEDS = {100: [0], 10: [0, 1, 2], 0: [0]}
+
+data, out = Path(sys.argv[1], "nlvr"), Path(sys.argv[2])
+training, (dev, dev_scenes) = (example["read_splits"](data, name) for name in ("hidden", "dev"))
+
+
+def plain(sentence):
+    return " ".join(sentence.lower().replace(".", " ").split())
+
+
+seen = {plain(question.question) for question in training[0]}
+unseen = [question for question in dev if plain(question.question) not in seen]
+
+
+def measure(model):
+    predictions = model.predict([mgn.Example(one.question, dev_scenes.for_question(one)) for one in dev])
+    outcomes = [(one.answer == asked.answer, one) for one, asked in zip(predictions, dev, strict=True)]
+    trusted = [is_right for is_right, one in outcomes if one.answer and not one.warning]
+    return {
+        "dev": round(100 * sum(is_right for is_right, _ in outcomes) / len(dev), 1),
+        "unseen_sentences": round(100 * mgn.evaluate(model, unseen, dev_scenes).accuracy.value, 1),
+        "without_warning": len(trusted),
+        "right_without_warning": sum(trusted),
+    }
+
+
+runs = []
+for programs, seeds in SEEDS.items():
+    for seed in seeds:
+        for stage, changes in STAGES.items():
+            folder, started = out / f"{programs}-{seed}-{stage}", time.process_time()
+            model = example["train"](*training, folder, programs, seed, example["SETTINGS"] | changes)
+            run = {"programs": programs, "seed": seed, "after": stage}
+            runs.append(run | {"cpu_seconds": round(time.process_time() - started)} | measure(model))
+            print(runs[-1], file=sys.stderr)
+sizes = {"dev_questions": len(dev), "unseen_questions": len(unseen)}
+print(json.dumps(sizes | {"untuned": measure(mgn.load(world=example["WORLD"])), "runs": runs}, indent=1))

@@ -1,0 +1,76 @@
+"""Teach the default model NLVR: sentences about boxes of shapes, labelled only true or false.
+
+    python examples/nlvr.py DATA OUT [--programs N] [--seed N]
+
+DATA is a folder of NLVR's JSON Lines files. Those named train or hidden teach, and dev measures. The model
+goes to OUT. nlvr_task/ has the world, and model-labelled programs for 100 sentences of the file hidden.
+"""
+
+import argparse
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import mgn
+
+TASK = Path(__file__).with_name("nlvr_task")
+WORLD = mgn.read_world(TASK / "world.json")
+SETTINGS = {"programs.steps": 400, "rounds": 5}
+
+
+def read_splits(data, *names):
+    """The questions and the scenes of the files that have these names, before any ending."""
+    files = [file for name in names for file in sorted(Path(data).glob(f"{name}.json*"))[:1]]
+    questions, scenes = [], []
+    for file in files:
+        # Identifiers begin again in each file.
+        own, split = mgn.read_scenes(file), file.name.partition(".")[0]
+        for question in mgn.read_questions(file):
+            name = f"{split}-{question.id}"
+            questions.append(replace(question, image_filename=name))
+            scenes.append(replace(own.for_question(question), image_filename=name))
+    return questions, mgn.Scenes(scenes)
+
+
+def with_programs(questions, count):
+    """The first ``count`` programs, each on all the questions that have its sentence."""
+    with (TASK / "programs.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))[:count]
+    sentences = {one.image_filename.rpartition("-")[0]: one.question for one in questions}
+    programs = {sentences.get(f"hidden-{row['sentence_number']}"): row["program"] for row in rows}
+    return [
+        replace(one, program=mgn.parse_program(programs[one.question], WORLD))
+        if one.question in programs
+        else one
+        for one in questions
+    ]
+
+
+def train(questions, scenes, out, programs=100, seed=0, settings=SETTINGS):
+    """There are few sentences, so none is held out: they also choose the checkpoints."""
+    return mgn.train(
+        with_programs(questions, programs),
+        scenes,
+        out,
+        validation=(questions, scenes),
+        world=WORLD,
+        init="everyday",
+        settings=settings,
+        seed=seed,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--programs", type=int, default=100, help="how many labelled programs to use")
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+
+    training, dev = read_splits(given.data, "train", "hidden"), read_splits(given.data, "dev")
+    if not training[0]:
+        parser.error(f"{given.data} has no file train.json or hidden.json, with any further ending")
+    model = train(*training, given.out, given.programs, given.seed)
+    if dev[0]:
+        print(f"Accuracy on dev: {mgn.evaluate(model, *dev).accuracy}")

@@ -1,0 +1,119 @@
+"""Sentences whose reading depends on the scene, from which the generator learns to use h_st.
+
+In "a man on a horse wearing a hat", either the man or the horse wears the hat. Each sentence comes twice:
+with its real graph, and with a copy in which the other one does. So only the scene can tell the reading.
+"""
+
+import random
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from executor.scene import Scene, SceneEdge
+from mgn.training.mgn.annotation import Annotator, TagAnnotator
+from mgn.training.mgn.corpora import Split
+from mgn.training.mgn.corpora.grammar import ATTACHMENT_FILE, GRAPH_FILES, Drawn, Grammar
+from mgn.training.mgn.corpora.graph_words import GraphVocabulary, described
+from mgn.training.mgn.corpora.paraphrases import marked_example
+from mgn.training.mgn.examples import TrainingExample
+from parsers.text.stretches import is_plural
+from programs.world import World
+
+_DEFINITE = 0.2  # the share of sentences that say "the"
+_TRIES = 10  # graphs, for each sentence
+
+
+class Attachment(NamedTuple):
+    """The second edge leaves one end of the first, and the other end has no edge like it."""
+
+    first: SceneEdge
+    second: SceneEdge
+
+    @property
+    def is_high(self) -> bool:
+        """Whether the last phrase describes the first noun, and not the nearest."""
+        return self.second.subject == self.first.subject
+
+    def moved(self, scene: Scene) -> tuple["Attachment", Scene]:
+        """The other reading, and the scene in which that one holds."""
+        first = self.first
+        second = self.second._replace(subject=first.reference if self.is_high else first.subject)
+        edges = tuple(second if edge == self.second else edge for edge in scene.edges)
+        return Attachment(first, second), replace(scene, edges=edges)
+
+    def names(self, scene: Scene) -> list[str]:
+        objects = self.first.subject, self.first.reference, self.second.reference
+        return [scene.objects[item].attributes.get("name", "") for item in objects]
+
+
+def attachments_of(scene: Scene, names: Container[str], relations: Container[str]) -> list[Attachment]:
+    """Those that can be said with these words, and with a different name for each of the three objects."""
+    edges = [edge for edge in scene.edges if edge.label in relations]
+    stated = {(edge.subject, edge.label, edge.reference) for edge in edges}
+    found = []
+    for first in edges:
+        ends = first.subject, first.reference
+        for second in (edge for edge in edges if edge.subject in ends):
+            is_shared = all((end, second.label, second.reference) in stated for end in ends)
+            own = set(Attachment(first, second).names(scene))
+            # People join two equal relations of one subject by "and".
+            is_repeated = second.label == first.label
+            if not (is_shared or is_repeated) and len(own) == 3 and all(name in names for name in own):
+                found.append(Attachment(first, second))
+    return found
+
+
+@dataclass(frozen=True)
+class AttachmentCorpus:
+    """Up to ``count`` examples."""
+
+    count: int
+    vocabulary: GraphVocabulary
+
+    def __call__(self, annotate: Annotator, rng: random.Random) -> Split:
+        assert isinstance(annotate, TagAnnotator)
+        vocabulary, grammar = self.vocabulary, Grammar((*GRAPH_FILES, ATTACHMENT_FILE), rng)
+        examples: list[TrainingExample] = []
+        for scene in rng.choices(vocabulary.scenes, k=self.count * _TRIES):
+            if len(examples) >= self.count:
+                break
+            if found := attachments_of(scene, vocabulary.names.words, vocabulary.relations.words):
+                attachment, is_definite = rng.choice(found), rng.random() < _DEFINITE
+                for reading, graph in ((attachment, scene), attachment.moved(scene)):
+                    slots = _Slots(reading, graph, vocabulary.world, is_definite)
+                    example = marked_example(grammar.draw("attaching", slots.for_rule), annotate)
+                    examples += [replace(example, scene=graph)] if example.sketch else []
+        return Split(examples, [])
+
+
+@dataclass(frozen=True)
+class _Slots:
+    attachment: Attachment
+    scene: Scene
+    world: World
+    is_definite: bool
+
+    def for_rule(self) -> "_Slots":
+        return self
+
+    def __call__(self, slot: str) -> Drawn:
+        head, middle, last = self.attachment.names(self.scene)
+        if slot != "chain":
+            is_singular = slot == "head" or is_plural(head, self.world)
+            return described([], head if is_singular else self.world.plural(head))
+        first, second = (edge.label for edge in self.attachment)
+        wording = f"<r:{first}> {self._said(middle)} <r:{second}> {self._said(last)}"
+        middles, related = described([], middle).program, f"subjects[{second}]({self._meant(last)})"
+        if self.attachment.is_high:
+            return Drawn(wording, f"intersect(subjects[{first}]({self._meant(middle)}), {related})")
+        return Drawn(wording, f"subjects[{first}]({self._granted(f'intersect({middles}, {related})')})")
+
+    def _said(self, name: str) -> str:
+        article = "the" if self.is_definite else "" if is_plural(name, self.world) else "a"
+        return f"{article} <n:{name}>"
+
+    def _meant(self, name: str) -> str:
+        return self._granted(described([], name).program)
+
+    def _granted(self, program: str) -> str:
+        return f"the({program})" if self.is_definite else program

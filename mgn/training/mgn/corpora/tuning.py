@@ -1,0 +1,116 @@
+"""A user's questions, as a model with a tagger is tuned on them.
+
+A program can only point at words that the tagger has found, and answers do not say which those are. So the
+tagger learns from its own tags, with those added that it seems to have missed.
+"""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from mgn.perception.example import Example
+from mgn.reasoners.mgn.reasoner import MGN
+from mgn.training.mgn.alignment import FRAME, PREPOSITIONS
+from mgn.training.mgn.annotation import Annotator, TagAnnotator
+from mgn.training.mgn.corpora import Corpus, Split
+from mgn.training.mgn.corpora.graph_words import GraphVocabulary
+from mgn.training.mgn.corpora.paraphrases import GraphParaphrases
+from mgn.training.mgn.corpora.questions import QuestionCorpus
+from mgn.training.mgn.corpora.rehearsal import rehearsal_corpora
+from mgn.training.mgn.examples import TrainingExample
+from mgn.training.mgn.presets import Recipe
+from parsers.text.lexicon import GRAMMAR
+from parsers.text.stretches import Kind, Stretch, is_plural, phrases_of, stretches_of, tags_of
+from parsers.text.words import Word
+from programs.phrase import Phrases
+
+_MOST_REPEATS = 40
+_ARTICLES = ("the", "a")
+_MISREAD = 0.25  # a word that is left untagged counts as missed if this share of its questions go wrong
+
+
+def tuning_corpora(
+    questions: QuestionCorpus, recipe: Recipe, annotate: TagAnnotator, start: MGN, on_graphs: bool
+) -> list[Corpus]:
+    """The user's questions, the grammar's with the words of the user's graphs, and what is rehearsed."""
+    corpora: list[Corpus] = [TuningCorpus(questions, start, recipe.rehearsal // 3)]
+    if on_graphs:
+        vocabulary = GraphVocabulary(list(questions.scenes.values()), annotate.world, annotate.vectors.rows)
+        corpora.append(GraphParaphrases(recipe.graph_paraphrases, vocabulary))
+    return corpora + rehearsal_corpora(start.config, recipe.rehearsal, annotate)
+
+
+@dataclass(frozen=True)
+class TuningCorpus:
+    """Args:
+    start: the model before it is tuned.
+    least: few questions are repeated to about so many examples, so that rehearsal does not drown them.
+    """
+
+    questions: QuestionCorpus
+    start: MGN
+    least: int
+
+    def __call__(self, annotate: Annotator, rng: random.Random) -> Split:
+        examples, validation = self.questions(annotate, rng)
+        taught = [example for example in examples if example.phrases]
+        answered = self._tagged([one for one in examples if not one.phrases and one.scene], taught)
+        retagged = [example for example in answered if example.phrases]
+        others = [example for example in answered if not example.phrases]
+        return Split([*self._repeated(taught), *self._repeated(retagged), *others], validation)
+
+    def _repeated(self, examples: list[TrainingExample]) -> list[TrainingExample]:
+        return examples * min(max(self.least // max(len(examples), 1), 1), _MOST_REPEATS)
+
+    def _tagged(
+        self, examples: Sequence[TrainingExample], taught: Sequence[TrainingExample]
+    ) -> list[TrainingExample]:
+        """An example gets phrases only if the tagger missed one of its words."""
+        start = self.start
+        scenes = [start.prepare(one.scene, one.text) for one in examples if one.scene]
+        parsed = [text.phrases for text in start.parse([one.text for one in examples], scenes)]
+        predictions = start.predict([Example(one.text, one.scene) for one in examples])
+        words = {phrase: kind for scene in scenes for phrase, kind in scene.phrases.items()}
+        for spelt, tags in (tags_of(example.phrases) for example in taught):
+            words |= {" ".join(spelt[one.start : one.end]): one.kind for one in stretches_of(tags)}
+        suspects = [self._suspects(phrases, words) for phrases in parsed]
+        asked, wrong = Counter[str](), Counter[str]()
+        for example, own, prediction in zip(examples, suspects, predictions, strict=True):
+            asked.update(own.keys())
+            wrong.update(own.keys() if prediction.answer != example.answer else ())
+        missed = {phrase for phrase in asked if wrong[phrase] >= _MISREAD * asked[phrase]}
+        tagged = []
+        for example, phrases, own in zip(examples, parsed, suspects, strict=True):
+            added = [stretch for phrase in own if phrase in missed for stretch in own[phrase]]
+            tagged.append(replace(example, phrases=self._with(phrases, added)) if added else example)
+        return tagged
+
+    def _suspects(self, phrases: Phrases, known: Mapping[str, Kind]) -> dict[str, list[Stretch]]:
+        """What the tagger may have missed, by its words: a word that is ``known``, a noun that it passed
+        over, and a verb with its preposition that it took for a label."""
+        config, (words, tags) = self.start.config, tags_of(phrases)
+        found = []
+        for place, word in enumerate(words):
+            if tags[place] or word in FRAME or word in GRAMMAR or not word.isalpha():
+                continue
+            is_noun = word not in config.vocabulary or word in config.label_counts
+            stands_as_noun = words[place - 1] in _ARTICLES or is_plural(word, config.world)
+            if word in known:
+                found.append(Stretch(place, place + 1, known[word]))
+            elif is_noun and stands_as_noun and word not in config.world.classes:
+                found.append(Stretch(place, place + 1, "name"))
+        for start, end, kind, _ in stretches_of(tags):
+            is_verb = kind == "label" and words[start].endswith(("ed", "ing")) and words[start] not in known
+            if is_verb and end + 1 < len(words) and words[end] in PREPOSITIONS and not tags[end]:
+                found.append(Stretch(start, end + 1, "relation"))
+        suspects = defaultdict(list)
+        for stretch in found:
+            suspects[" ".join(words[stretch.start : stretch.end])].append(stretch)
+        return suspects
+
+    def _with(self, phrases: Phrases, added: Sequence[Stretch]) -> Phrases:
+        """Each added stretch takes the place of any that starts where it does."""
+        words, tags = tags_of(phrases)
+        stretches = [*stretches_of(tags), *added]
+        return phrases_of([Word(word, (0, 0)) for word in words], stretches, self.start.config.world)
