@@ -259,6 +259,10 @@ class World:
         singulars = {guess for guess in guesses if guess and self.plural(guess) == noun}
         return {noun, *singulars} if singulars and not noun.endswith("ss") else {noun, self.plural(noun)}
 
+    def longest_form(self, noun: str) -> str:
+        """One spelling for both of its `number_forms`."""
+        return max(sorted(self.number_forms(noun)), key=len)
+
     @cached_property
     def labels(self) -> Labels:
         """Attribute → each of its values, and each class of them → what that covers."""

@@ -1,5 +1,6 @@
 """The examples give right results."""
 
+import gzip
 import re
 import runpy
 import subprocess
@@ -23,7 +24,7 @@ def run(monkeypatch):
 
     def run_script(path, *arguments):
         monkeypatch.setattr(sys, "argv", [str(path), *map(str, arguments)])
-        return runpy.run_path(str(path))
+        return runpy.run_path(str(path), run_name="__main__")
 
     return run_script
 
@@ -63,6 +64,25 @@ def test_closure(run, monkeypatch):
     monkeypatch.setattr(closure, "_MADE_SCENES", 10)
     result = run(EXAMPLES / "closure.py")["result"]
     assert len(result.tests) == 7 and result.mean.value > 0.95
+
+
+def test_nlvr(run, data, tmp_path, monkeypatch, capsys):
+    brief = {
+        "tagger.steps": 60,
+        "answers.steps": 0,
+        "grounding.steps": 15,
+        "rehearsal": 300,
+        "graph_paraphrases": 0,
+    }
+    brief |= {"programs.batch_size": 8, "programs.learning_rate": 0.001}
+    monkeypatch.setitem(PRESETS, "tune-general", make_recipe("tune-general", brief))
+    for name in ("hidden", "dev"):  # both are the training file's first lines
+        lines = gzip.decompress((data / "nlvr/hidden.jsonl.gz").read_bytes()).splitlines(keepends=True)
+        (tmp_path / f"{name}.json").write_bytes(b"".join(lines[:120]))
+    made = run(EXAMPLES / "nlvr.py", tmp_path, tmp_path / "model")
+    before = mgn.evaluate(mgn.load(), *made["dev"]).accuracy.value
+    after = float(re.search(r"dev: ([\d.]+)%", capsys.readouterr().out)[1]) / 100
+    assert after > before + 0.15
 
 
 def test_deal(run, capsys):

@@ -30,7 +30,7 @@ from programs.world import World
 _AMONG_OPTIONS = ("choose", "relation", "common")
 _BEST_GUESSES = ("the", "describe", *_AMONG_OPTIONS)  # a question takes for granted that these have a value
 _TIE = 0.9999  # `describe` takes a word with this share of the best one's weight for its equal
-_AS_GOOD = 0.98  # of the best object's fit. What a scene only implies stays below that
+AS_GOOD = 0.98  # of the best object's fit. What a scene only implies stays below that
 _LARGEST_NUMBER = 1000  # for each object of the scene
 
 
@@ -231,7 +231,7 @@ class SoftResults:
         taken, index = execution.values[-1], len(execution.values) - 2
         if len(taken) > 1:
             fits = values[index, taken].tolist()
-            best = [item for item, fit in zip(taken, fits, strict=True) if fit >= _AS_GOOD * max(fits)]
+            best = [item for item, fit in zip(taken, fits, strict=True) if fit >= AS_GOOD * max(fits)]
             execution.best_fits[index + 1] = best
         while execution.program.steps[index].operation in ("filter", "exclude"):
             if shown := sorted({*execution.values[index], *taken}):

@@ -75,6 +75,12 @@ def test_the_commands_need_no_scene_file(cli, tmp_path):
     assert "100.0" in cli("eval", "--questions", written(tmp_path)).output
 
 
+def test_a_second_file_is_not_joined_to_the_scenes_of_the_first(cli, tmp_path):
+    files = "--questions", written(tmp_path), "--more-questions", written(tmp_path)
+    result = cli("train", *files, "--init", "everyday", "--out", tmp_path / "model")
+    assert result.exit_code == 2 and "holds scenes of its own" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

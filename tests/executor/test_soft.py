@@ -121,7 +121,7 @@ def test_it_gives_the_official_engines_answers_and_refusals(data):
         "at_least(count(filter[red](scene)), number[2])",
         "exist(filter_name[mat](with_exactly(number[1], filter[red](scene))))",
         "exist(filter_name[mat](with_at_least(number[2], filter[red](scene))))",
-        "exist(filter_name[mat](with_at_most(number[1], scene)))",
+        "exist(filter_name[mat](with_at_most(number[1], filter[red](scene))))",
         "count(union(filter[red](scene), subjects[on](filter_name[mat](scene))))",
     ],
 )

@@ -13,7 +13,7 @@ from tests.released import FORMAT_2
 from tests.training.test_grammars import graph
 
 SCENES = mgn.make_scenes(30)
-STAGES = ("tagger", "matcher", "grounding", "programs", "answers")
+STAGES = ("tagger", "matcher", "programs", "grounding", "answers")
 BRIEFLY = {
     **{f"{stage}.{name}": value for stage in STAGES for name, value in (("steps", 2), ("batch_size", 8))},
     **{f"model.{part}_width": 8 for part in ("feature", "node", "tagger")},

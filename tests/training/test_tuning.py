@@ -83,6 +83,42 @@ def test_a_meaning_from_one_answer_is_used_with_a_warning(tmp_path):
     assert prediction.answer == "4" and "'honkers' was learned from few answers" in prediction.warning
 
 
+def test_more_answers_correct_a_meaning_that_was_guessed(tmp_path):
+    def taught(init, counts, out):
+        questions = [
+            mgn.Question("How many kits are there?", n, n, answer=str(count))
+            for n, count in enumerate(counts)
+        ]
+        settings = BRIEF | NOTHING | {"grounding.steps": 20}
+        return mgn.train(
+            questions, numbered(flocks(range(1, 8))), out, init=init, settings=settings, progress=False
+        )
+
+    assert taught("everyday", [2], tmp_path / "first").config.label_offsets == {"kits": {"hen": DOUBTFUL}}
+    model = taught(tmp_path / "first", range(1, 8), tmp_path / "second")
+    assert model.config.label_offsets == {"kits": {"goose": SURE}}
+    assert [model.ask([("goose",)], f"Is there a {word}?").answer for word in ("kit", "kite")] == [
+        "yes",
+        "no",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"image_filename": "mon", "answer": "2"}, "has no scene for"),
+        ({"image_index": 0}, "neither an answer nor a program"),
+        ({"image_index": 0, "answer": "geese"}, "'geese' .* is no word of its scene"),
+    ],
+)
+def test_questions_that_can_teach_nothing_are_named(fields, message, tmp_path):
+    useless, scenes = mgn.Question("What is there?", **fields), numbered(flocks([1, 2]))
+    with pytest.raises(mgn.InputError, match=f"none of the questions .*{message}"):
+        tuned([useless], scenes, tmp_path, NOTHING)
+    with pytest.warns(UserWarning, match=f"1 of the questions .*{message}"):
+        tuned([useless, mgn.Question("How many hens?", image_index=0, answer="2")], scenes, tmp_path, NOTHING)
+
+
 def test_more_scenes_rule_out_a_program_that_is_right_by_luck():
     """The sentence means at least two, but the model's likeliest program says just two."""
     model, text = mgn.load(), "There are 2 geese."
@@ -146,9 +182,9 @@ def test_programs_teach_a_function_that_the_model_could_not_write(tmp_path):
     ],
 )
 def test_a_meaning_is_kept_as_far_as_answers_need_it(word, gains, kept):
-    choose = MeaningChoice({"edg"}, {"wall"}, {"wall", "gray", "bottom"})
+    choose = MeaningChoice({"edge"}, {"wall"}, {"wall", "gray", "bottom"})
 
     def right_with(offsets):
         return max(map(gains.get, offsets), default=0)
 
-    assert choose(word, {}, dict.fromkeys(gains, 3.0), right_with, 10) == kept
+    assert choose(word, dict.fromkeys(gains, 3.0), right_with, 10) == kept

@@ -92,6 +92,8 @@ def command(
         val_scenes = val_questions
     if not (questions and scenes and out):
         raise click.UsageError("give --out, and either --questions and --scenes, or --data")
+    if further := next(filter(holds_its_scenes, more_questions), None):
+        raise click.UsageError(f"{further} holds scenes of its own, so it cannot be among --more-questions")
     if val_scenes and not val_questions:
         raise click.UsageError("--val-scenes needs --val-questions")
 

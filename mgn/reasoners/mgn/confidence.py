@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from executor.scene import LIKELY, SceneObject
 from executor.soft.executor import SoftExecution
 from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.inputs import InputEncoder
+from mgn.reasoners.mgn.matcher import SoftMatcher
 from mgn.reasoners.mgn.settings import Calibration
 from parsers.graphs.graph import Graph
-from parsers.text.words import stem_of
 from programs.phrase import FOREIGN, Phrases
 from programs.program import Program
 from programs.sketch import anchors
@@ -24,7 +24,7 @@ _TRIALS = 12
 _SLIP = 0.2  # along the ground, by which people may misjudge a place; a large object is 1.4 wide
 _FAMILIAR = 0.97
 _GUESS = 0.501
-_GUESSED_MEANING = 0.8  # what is left of the confidence in an answer that rests on one
+_GUESSED_MEANING = 0.8  # what is left of the confidence in an answer that rests on a doubtful word
 _LEAST_MATCHING = 0.75  # for a yes or a no, halfway between a guess and certainty
 
 
@@ -78,9 +78,10 @@ def matching_probability(execution: Execution) -> float:
 class ConfidenceModel:
     """A logistic regression on `ConfidenceFeatures`, times the soft executor's probability of the answer."""
 
-    def __init__(self, calibration: Calibration, inputs: InputEncoder, guessed: Container[str] = ()) -> None:
-        """``guessed`` has the stems of the words whose meaning tuning had to take from few answers."""
-        self.calibration, self.inputs, self._guessed = calibration, inputs, guessed
+    def __init__(
+        self, calibration: Calibration, inputs: InputEncoder, matcher: SoftMatcher | None = None
+    ) -> None:
+        self.calibration, self.inputs, self._matcher = calibration, inputs, matcher
         self.weights = PRIOR | calibration.weights
         self._followers = {word: frozenset(own.split()) for word, own in calibration.followers.items()}
 
@@ -104,8 +105,7 @@ class ConfidenceModel:
         reading = self.probability(features)
         misread = self.misreading(text, best) if features.unread else None
         warning = misread or _clash(execution.program) or departure(text, best) or _only_some(text, best)
-        said = (step.value for step in execution.program.steps if self._guessed)
-        if guessed := next((word for word in said if stem_of(word) in self._guessed), None):
+        if guessed := self._guessed_word(execution.program):
             warning = warning or f"the meaning of {guessed!r} was learned from few answers"
             matching *= _GUESSED_MEANING
         if warning is None and reading < self.calibration.least_confidence:
@@ -115,6 +115,10 @@ class ConfidenceModel:
         if warning is None and matching <= _LEAST_MATCHING:
             warning = "the scene fits the question's words only loosely, or allows other answers too"
         return reading * matching, warning
+
+    def _guessed_word(self, program: Program) -> str | None:
+        words = (word for step in program.steps if step.value for word in step.value.split("|"))
+        return next(filter(self._matcher.is_doubtful, words), None) if self._matcher else None
 
     def probability(self, features: ConfidenceFeatures) -> float:
         """That the program is what the text means."""

@@ -116,13 +116,14 @@ class InputEncoder:
         return padded(rows, device)
 
     def sketch(self, actions: Sequence[int], phrases: Phrases) -> Sketch:
-        """The sketch that ``actions`` write."""
-        catalogue = self.catalogue
-        places = [place for place, phrase in enumerate(phrases) if phrase.kind != "word"]
+        """The sketch that ``actions`` write. Where no action fits a program, the generator takes any, and
+        if that points at a plain word, the sketch is empty."""
+        catalogue, tokens = self.catalogue, len(self.catalogue.tokens)
+        places = [tokens + place for place, phrase in enumerate(phrases) if phrase.kind != "word"]
+        if any(action >= tokens and action not in places for action in actions):
+            return ()
         return tuple(
-            catalogue.by_token[catalogue.tokens[action]]
-            if action < len(catalogue.tokens)
-            else places.index(action - len(catalogue.tokens))
+            catalogue.by_token[catalogue.tokens[action]] if action < tokens else places.index(action)
             for action in actions
             if action > END
         )

@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 
 from executor.scene import LIKELY, Scene
 from executor.soft.evidence import Evidence, exact_fits
-from executor.soft.executor import SoftResults
+from executor.soft.executor import AS_GOOD, SoftResults
 from executor.soft.implied import implied_facts
 from executor.soft.scenes import SceneArrays, SceneBatch, alike, padded
 from mgn.matching.consensus import Links, consensus
@@ -23,6 +23,7 @@ from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
 from mgn.reasoners.mgn.word_offsets import WordOffsets
+from parsers.text.words import stem_of
 from programs.world import World
 
 _TINY, _NEVER = 1e-12, -30.0
@@ -128,13 +129,17 @@ class SoftMatcher(nn.Module):
         self.bias = nn.Parameter(torch.full((2,), -3.0))  # for labels, and for relations
         self.log_sharpness = nn.Parameter(torch.tensor(0.7))
         self.unmatched_score = nn.Parameter(torch.tensor(-4.0))
-        self.label_offsets = WordOffsets(config.label_offsets)
-        self.relation_offsets = WordOffsets(config.relation_offsets)
+        self.label_offsets = WordOffsets(config.label_offsets, config.world.longest_form)
+        self.relation_offsets = WordOffsets(config.relation_offsets, stem_of)
 
     def arrays_of(self, scene: Scene, world: World) -> SceneArrays:
         """The scene with all that it implies in its world."""
         declared = self.words.declared_relation if isinstance(self.words, AnyWords) else str
         return SceneArrays(scene, implied_facts(scene, world, declared))
+
+    def is_doubtful(self, word: str) -> bool:
+        """Whether tuning had to take the word's meaning from few answers."""
+        return self.label_offsets.is_doubtful(word) or self.relation_offsets.is_doubtful(word)
 
     def forward(self, queries: Sequence[QuestionGraph], targets: Sequence[Target]) -> SoftMatching:
         scenes = SceneBatch([target.arrays for target in targets], self.bias.device)
@@ -270,6 +275,9 @@ class SoftMatcher(nn.Module):
     def _plan(self, refined: Tensor, single: Tensor, objects: Tensor, groups: list[int]) -> Tensor:
         """Sinkhorn, in which the mentions of one group share each object's capacity of 1.
 
+        They compete only among the objects that fit them best, and only if there are enough of those. So
+        "the dog" and "the animal on the sofa" may still be one object, and no looser fit takes its place.
+
         Args:
             refined, objects: [mentions, n]: Φ, and which objects are no padding.
             single, groups: for each mention, whether it is of one object, and the first mention of its group.
@@ -280,15 +288,25 @@ class SoftMatcher(nn.Module):
             cells.append((group, sizes[group]))
             sizes[group] += 1
         problems, places = torch.as_tensor(np.array(cells), device=refined.device).T
-        shape = len(groups), max(sizes)
+
+        def grouped(rows: Tensor) -> Tensor:
+            """[mentions, ...] → [groups, the most mentions of one, ...]"""
+            return rows.new_zeros(len(groups), max(sizes), *rows.shape[1:]).index_put(
+                (problems, places), rows
+            )
+
+        is_best = objects & (refined >= AS_GOOD * refined.amax(1, keepdim=True))
+        rivals = problems.new_tensor(sizes)
+        competes = (rivals > 1) & (grouped(is_best).any(1).sum(1) >= rivals)  # [groups]
         scores = self.log_sharpness.exp() * refined.clamp(min=_TINY).log()
         transport = sinkhorn(
-            scores.new_zeros(*shape, refined.shape[1]).index_put((problems, places), scores),
-            single.new_zeros(shape).index_put((problems, places), single),
+            grouped(scores.masked_fill(competes[problems, None] & ~is_best, -torch.inf)),
+            grouped(single),
             objects,
-            max_iter=self.settings.sinkhorn_iterations if max(sizes) > 1 else 0,
+            max_iter=self.settings.sinkhorn_iterations if competes.any() else 0,
             tol=0.0,
             unmatched=self.unmatched_score,
+            capacity=torch.where(competes, 1.0, float(max(sizes)))[:, None],
         )
         return transport.plan[problems, places]
 

@@ -39,7 +39,6 @@ from mgn.reasoners.mgn.references import references_of
 from mgn.reasoners.mgn.scenes import PreparedScene, Promptable
 from mgn.reasoners.mgn.search import search, settle
 from mgn.reasoners.mgn.settings import KIND, MARKERS, MGNConfig
-from mgn.reasoners.mgn.word_offsets import doubtful_stems
 from parsers.graphs.graph import Graph
 from parsers.graphs.scene_graph import graph_scene
 from parsers.text.lexicon import TextError, check_question
@@ -147,8 +146,7 @@ class MGN(Asking):
 
     @cached_property
     def confidence(self) -> ConfidenceModel:
-        guessed = doubtful_stems(self.config.label_offsets, self.config.relation_offsets)
-        return ConfidenceModel(self.config.calibration, self.network.inputs, guessed)
+        return ConfidenceModel(self.config.calibration, self.network.inputs, self.network.matcher)
 
     @without_collection()
     @torch.inference_mode()

@@ -1,15 +1,14 @@
-"""What answers have taught a tuned matcher about single words, such as that "edge" means "wall".
+"""What answers have taught a tuned matcher about single words, such as that "pusher" means "tugboat".
 
 Each is an offset to the log-odds of one pair of words, so learning one leaves all other words as they were.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from mgn.reasoners.mgn.settings import OffsetTable
-from parsers.text.words import stem_of
 
 _UNLIKELY = -5.0  # a listed pair's offset counts from at least these log-odds, so any pair can be learned
 _NOISE = 1.5
@@ -18,34 +17,39 @@ SURE, DOUBTFUL, NEVER = 12.0, 10.0, -20.0
 
 
 class WordOffsets(nn.Module):
-    """It lists the pairs of ``table``, and learns an offset for each if it is ``trainable``. A said word
-    stands for all its forms."""
+    """It lists the pairs of ``table``, and learns an offset for each if it is ``trainable``.
+
+    Args:
+        key: is equal for the forms of one said word, such as its singular and its plural.
+    """
 
     offsets: Tensor  # [1 + said words, 1 + seen words]. The first row and column are for all other words
     is_listed: Tensor  # likewise
 
-    def __init__(self, table: OffsetTable, trainable: bool = False) -> None:
+    def __init__(self, table: OffsetTable, key: Callable[[str], str], trainable: bool = False) -> None:
         super().__init__()
-        self._said = list(table)
-        self._rows = {stem_of(word): row for row, word in enumerate(table, 1)}
-        self._columns = _numbered([word for own in table.values() for word in own])
-        offsets = torch.zeros(1 + len(table), 1 + len(self._columns))
+        self.key, self._said = key, list(table)
+        self._rows = {key(word): row for row, word in enumerate(table, 1)}
+        seen = dict.fromkeys(word for own in table.values() for word in own)
+        self._columns = {word: column for column, word in enumerate(seen, 1)}
+        self._doubtful = {key(word) for word, own in table.items() if any(0 < x < SURE for x in own.values())}
+        offsets = torch.zeros(1 + len(table), 1 + len(seen))
         is_listed = torch.zeros_like(offsets, dtype=torch.bool)
-        for word, own in table.items():
-            cells = self._rows[stem_of(word)], [self._columns[other] for other in own]
+        for row, own in enumerate(table.values(), 1):
+            cells = row, [self._columns[other] for other in own]
             offsets[cells], is_listed[cells] = torch.tensor(list(own.values())), True
         self.register_buffer("is_listed", is_listed, persistent=False)
         if trainable:
             self.offsets = nn.Parameter(offsets)
         else:  # a model's config holds the table, so its weights do not
-            self.register_buffer("offsets", offsets, persistent=False)
+            self.register_buffer("offsets", offsets.clamp(NEVER, -NEVER), persistent=False)
 
     def forward(self, scores: Tensor, said: Sequence[Sequence[str]], seen: Sequence[Sequence[str]]) -> Tensor:
         """The log-odds [batch, said, seen] that a said word means a seen one, with the offsets."""
         if not self._rows:
             return scores
-        stems = [list(map(stem_of, own)) for own in said]
-        rows = _places(stems, self._rows, scores.shape[1]).to(scores.device)[:, :, None]
+        keys = [list(map(self.key, own)) for own in said]
+        rows = _places(keys, self._rows, scores.shape[1]).to(scores.device)[:, :, None]
         columns = _places(seen, self._columns, scores.shape[2]).to(scores.device)[:, None]
         offsets = self.offsets
         if self.training and offsets.requires_grad:
@@ -53,6 +57,10 @@ class WordOffsets(nn.Module):
             offsets = offsets + _NOISE * torch.randn_like(offsets)
         moved = scores.clamp(min=_UNLIKELY) + offsets[rows, columns]
         return torch.where(self.is_listed[rows, columns], moved, scores)
+
+    def is_doubtful(self, word: str) -> bool:
+        """Whether one of the word's meanings rests on few answers."""
+        return bool(self._doubtful) and self.key(word) in self._doubtful
 
     def table(self, offsets: Tensor | None = None) -> OffsetTable:
         """Its own offsets, or others of their shape, by their words."""
@@ -62,15 +70,6 @@ class WordOffsets(nn.Module):
         for row, column in self.is_listed.nonzero().tolist():
             table.setdefault(said[row], {})[seen[column]] = round(values[row][column], 2)
         return table
-
-
-def doubtful_stems(*tables: OffsetTable) -> set[str]:
-    """Of the words whose meaning rests on few answers."""
-    return {stem_of(word) for table in tables for word, own in table.items() if DOUBTFUL in own.values()}
-
-
-def _numbered(words: Sequence[str]) -> dict[str, int]:
-    return {word: number for number, word in enumerate(dict.fromkeys(words), 1)}
 
 
 def _places(lists: Sequence[Sequence[str]], numbers: dict[str, int], width: int) -> Tensor:

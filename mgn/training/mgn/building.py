@@ -71,7 +71,7 @@ def grown_model(
     words = _vocabulary(dataset, config)
     if config.settings.parser == "tagger":
         words |= _answered_words(dataset, config)
-        asked = Counter(item for one in dataset.with_programs if one.text for item in one.sketch or ())
+        asked = Counter(item for one in dataset.with_given_programs for item in one.sketch or ())
         usual = (item for item, count in asked.items() if count >= _least(dataset))
         functions = {item.token for item in usual if not isinstance(item, int) and not _spells_word(item)}
         tokens = (*tokens, *sorted(functions.difference(tokens)))

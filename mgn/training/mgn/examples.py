@@ -49,6 +49,8 @@ class TrainingSet:
         self.tagged = [
             one for one in examples if one.sketch or (one.phrases and one.text and not one.program)
         ]
+        # A grammar's sentences have no text.
+        self.with_given_programs = [example for example in self.with_programs if example.text]
         self.with_answers = [one for one in examples if one.answer is not None and one.scene is not None]
         self._prepared: dict[int, PreparedScene] = {}
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 
 from mgn.reasoners.mgn.word_offsets import DOUBTFUL, NEVER, SURE
-from parsers.text.words import stem_of
 
 _LEAST_GAIN = 0.1  # the share of a word's questions that a meaning must put right, and at least one
 _CLEAR_GAIN = 5  # answers, which no chance puts right
@@ -16,7 +15,7 @@ _SAME_KIND, _UNCLAIMED = 1.2, 0.5
 @dataclass
 class MeaningChoice:
     """Args:
-    said_names: the stems of the questions' names.
+    said_names: the questions' names.
     seen_names, seen: the scenes' names, and all their words.
     """
 
@@ -28,7 +27,6 @@ class MeaningChoice:
     def __call__(
         self,
         word: str,
-        given: Mapping[str, float],
         proposed: Mapping[str, float],
         right_with: Callable[[dict[str, float]], int],
         asked: int,
@@ -36,16 +34,13 @@ class MeaningChoice:
         """The word's offsets. The best further meaning is added for as long as one gains enough.
 
         Args:
-            given: the offsets that it keeps in any case.
             proposed: a positive offset for what the word may mean, and a negative one for what it may not.
             right_with: how many of its ``asked`` questions are right with some offsets.
         """
-        options = {
-            other: SURE if offset > 0 else NEVER for other, offset in proposed.items() if other not in given
-        }
+        options = {other: SURE if offset > 0 else NEVER for other, offset in proposed.items()}
         # A word of the scenes' own hardly needs another meaning.
         least_gain = max(_LEAST_GAIN * asked, _CLEAR_GAIN if word in self.seen else 1)
-        kept = dict(given)
+        kept: dict[str, float] = {}
         right = right_with(kept)
         while asked - right >= least_gain:
             gains = {other: right_with(kept | {other: offset}) - right for other, offset in options.items()}
@@ -61,5 +56,5 @@ class MeaningChoice:
         return kept
 
     def _preference(self, word: str, meaning: str) -> float:
-        is_same_kind = (stem_of(word) in self.said_names) == (meaning in self.seen_names)
+        is_same_kind = (word in self.said_names) == (meaning in self.seen_names)
         return _SAME_KIND * is_same_kind + _UNCLAIMED * (meaning not in self.claimed)

@@ -1,6 +1,8 @@
 """From a user's questions to the training sets that the stages train and validate on."""
 
 import random
+import re
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -22,6 +24,8 @@ from programs.world import World
 
 if TYPE_CHECKING:
     from parsers.text.parser import TextParser
+
+_OTHER_ANSWERS = "nothing left middle right front behind name color shape size material"
 
 
 def parse_questions(
@@ -68,6 +72,40 @@ def check_programs(questions: Iterable[Question], tokens: Iterable[str]) -> None
                     f"{question.label}: the model has no function {step.token}; "
                     "train a new one, with a world that has it"
                 )
+
+
+def check_teaching(questions: Sequence[Question], scenes: Scenes, use: str) -> None:
+    """For real scene graphs, where a question needs a program, or else both an answer and a scene.
+
+    Warns of those that have neither, and refuses them if they are all. ``use`` is what they are for.
+    """
+    faults = [fault for question in questions if (fault := _fault(question, scenes))]
+    if questions and len(faults) == len(questions):
+        raise InputError(f"none of the questions {use} can be used; for example, {faults[0]}")
+    if faults:
+        message = f"{len(faults):,} of the questions {use} cannot be used; for example, {faults[0]}"
+        warnings.warn(message, stacklevel=3)
+
+
+def _fault(question: Question, scenes: Scenes) -> str | None:
+    if question.program is not None:
+        return None
+    if question.answer is None:
+        return f"{question.label} has neither an answer nor a program"
+    try:
+        scene = scenes.for_question(question)
+    except InputError as error:
+        return str(error)
+    if question.answer in ("yes", "no") or question.answer.isdecimal():
+        return None
+    # An answer may also be a list, or one of the options that the question gives.
+    labels = (label.value for item in scene.objects for label in item.all_labels)
+    said = " ".join(
+        [*labels, *(edge.label for edge in scene.edges), question.question.lower(), _OTHER_ANSWERS]
+    )
+    if all(part in said for part in re.split(", | and ", question.answer)):
+        return None
+    return f"the answer {question.answer!r} of {question.label} is no word of its scene"
 
 
 def split(

@@ -51,8 +51,7 @@ def _candidates(network: MGNNetwork, texts: Sequence[AnsweredText], width: int) 
         scores: dict[Sketch, float] = {}
         for actions, log_probabilities in beams:
             for own, score in zip(actions[row].tolist(), log_probabilities[row].tolist(), strict=True):
-                if score > NEVER / 2:
-                    sketch = network.inputs.sketch(own, text.phrases)
+                if score > NEVER / 2 and (sketch := network.inputs.sketch(own, text.phrases)):
                     scores.setdefault(sketch, score - _UNREAD * _unread(sketch, text, network))
         own_candidates = (Candidate(score, sketch) for sketch, score in scores.items())
         ranked.append(sorted(own_candidates, key=lambda candidate: -candidate.score))

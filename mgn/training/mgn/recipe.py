@@ -93,7 +93,7 @@ def follow_recipe(
     else:
         model = grown_model(start, config, dataset, device, encoder)
     network, config = model.network, model.config
-    own = token_counts(one for one in dataset.with_programs if one.text)  # a grammar's sentences have none
+    own = token_counts(dataset.with_given_programs)
     if start is not None and recipe.programs.steps and (lacking := own.keys() - network.catalogue.ids.keys()):
         message = (
             f"the model cannot write {', '.join(sorted(lacking)[:5])}, so it learns from no such program"

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from mgn.reasoners.mgn.network import MGNNetwork
-from mgn.training.engine.sharing import per_example
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Answering, Imitation
 from mgn.training.mgn.rewards import AnsweredText, answered_texts, are_right
@@ -55,8 +54,8 @@ class Reinforce(Answering):
         generator = self.network.generator
         generator.dropout.eval()  # the programs must be scored by the policy that drew them
         texts = [self.texts[index] for index in indices]
-        shares = per_example(torch.rand, len(texts)).tolist()
-        scenes = [one.scenes[int(share * len(one.scenes))] for one, share in zip(texts, shares, strict=True)]
+        turn = torch.initial_seed()  # `fit` seeds each step anew, so any of a text's scenes may give h_st
+        scenes = [one.scenes[turn % len(one.scenes)] for one in texts]
         encoded = generator.encode(self.network([one.phrases for one in texts], scenes))
         drawn = sample(generator, encoded, self.samples)
         rewards = self.rewards(drawn.actions, texts)

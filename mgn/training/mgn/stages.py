@@ -57,7 +57,7 @@ def run_stages(
     if dataset.with_programs and (recipe.programs.steps or recipe.rehearsal):
         recombination = recipe.recombination if network.tagger is None else 0.0  # its corpora hold their own
         imitation = Imitation(network, dataset, validation, recombination, recipe.noise)
-    only_rehearsed = recipe.rehearsal and not any(example.text for example in dataset.with_programs)
+    only_rehearsed = recipe.rehearsal and not dataset.with_given_programs
     if imitation and recipe.programs.steps and not only_rehearsed:
         figures["programs"] = _fit_generator(imitation, recipe.programs, run, "programs")
 
@@ -124,10 +124,10 @@ def _ground_answers(
     if matcher is None or not recipe.grounding.steps:
         return None
     training, held = (_grounded(network, one, one.with_answers, tuning) for one in (dataset, validation))
-    if not (training and held):
+    if not training:
         return None
     kind = WordLearning if tuning and network.tagger is not None else AnswerGrounding
-    objective = kind(matcher, network.worlds, training, held[:VALIDATION_SIZE])
+    objective = kind(matcher, network.worlds, training, (held or training)[:VALIDATION_SIZE])
     figures = fit(objective, recipe.grounding, run, stage)
     return objective.keep_needed(model.config) if isinstance(objective, WordLearning) else figures
 

@@ -37,7 +37,8 @@ from programs.errors import InputError
 from programs.operations import built_in
 from programs.world import World
 
-_ENOUGH_TO_HOLD_OUT = 300  # questions; a general model that is tuned on fewer is validated on those too
+# With fewer, none is held out when a general model is tuned, and it is validated on what it learns from.
+_ENOUGH_QUESTIONS, _ENOUGH_SCENES = 300, 30
 
 
 def train(
@@ -97,7 +98,11 @@ def train(
     if captions and not has_tagger:
         raise InputError("captions teach only a model that has a tagger; see `mgn caption-truth train`")
     if on_graphs:
-        if validation or (start and len(questions) < _ENOUGH_TO_HOLD_OUT):
+        preparation.check_teaching(questions, scenes, "to learn from")
+        if validation:
+            preparation.check_teaching(*validation, "to validate on")
+        are_few = len(questions) < _ENOUGH_QUESTIONS or len(scenes) < _ENOUGH_SCENES
+        if validation or (start and are_few):
             training, held = questions, validation[0] if validation else questions
         else:
             training, held = hold_out_images(questions, scenes)

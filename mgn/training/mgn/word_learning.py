@@ -5,6 +5,7 @@ It also moves many pairs that only make up for wrong programs, so `MeaningChoice
 answers need.
 """
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -20,12 +21,12 @@ from mgn.reasoners.mgn.settings import MGNConfig, OffsetTable
 from mgn.reasoners.mgn.word_offsets import WordOffsets
 from mgn.training.mgn.meaning_choice import MeaningChoice
 from mgn.training.mgn.soft_grounding import AnswerGrounding, Grounded
-from parsers.text.words import stem_of
 from programs.phrase import NAME
 from programs.world import World
 
 _PRICE = 0.1  # what the answers' total log-likelihood must gain for each unit of an offset
 _MOVED, _MOST_PROPOSED = 1.0, 12  # how far the gradient must move a pair; how many pairs of a word are tried
+_HEAD_START = 4.0  # less than a learned offset, so that the gradient can still find a better meaning
 _MOST_ASKED = 48  # of a word's questions, on which its meanings are tried
 _SIDES = ("label_offsets", "relation_offsets")
 
@@ -45,23 +46,23 @@ class WordLearning(AnswerGrounding):
         self._asking: dict[tuple[str, str], list[Grounded]] = defaultdict(list)  # by side and word
         self._known: dict[str, OffsetTable] = {side: getattr(matcher, side).table() for side in _SIDES}
         for side in _SIDES:
-            offsets = WordOffsets(self._every_pair(side), trainable=True)
+            offsets = WordOffsets(self._every_pair(side), getattr(matcher, side).key, trainable=True)
             setattr(matcher, side, offsets)
             # A word's pairs rise together, and then the price lowers all but a few, not always the best.
             self.register_buffer(f"peak_{side}", offsets.offsets.detach().clone())
 
     def _every_pair(self, side: str) -> OffsetTable:
-        """Each word of a question with each of its scene, at the offset that the matcher has for them."""
-        known = self._known[side]
-        spellings = {stem_of(word): word for word in known}
+        """Each word of a question with each of its scene. The pairs that the matcher has start ahead."""
+        known, key = self._known[side], getattr(self.matcher, side).key
+        spellings = {key(word): word for word in known}
         table: OffsetTable = defaultdict(dict)
         for example in self.examples:
             said, seen = _words(side, Arguments(example.program), self.target(example.scene).arrays)
-            for word in dict.fromkeys(spellings.setdefault(stem_of(one), one) for one in said):
+            for word in dict.fromkeys(spellings.setdefault(key(one), one) for one in said):
                 self._asking[side, word].append(example)
                 table[word] |= dict.fromkeys(seen, 0.0)
         for word, own in known.items():
-            table[word] |= own
+            table[word] |= {other: math.copysign(_HEAD_START, offset) for other, offset in own.items()}
         return table
 
     def example(self, index: int) -> Grounded:
@@ -82,12 +83,11 @@ class WordLearning(AnswerGrounding):
     @torch.no_grad()
     def keep_needed(self, start: MGNConfig) -> dict[str, float]:
         """Leave the matcher with the meanings that put answers right, and with those of the model that
-        tuning began from. Returns the validation figures."""
+        tuning began from, unless they do harm. Returns the validation figures."""
         learned = {side: getattr(self.matcher, side) for side in _SIDES}
         peaks = {side: _moved(learned[side].table(self.get_buffer(f"peak_{side}"))) for side in _SIDES}
         for side in _SIDES:
-            asked = {word: own for word, own in learned[side].table().items() if (side, word) in self._asking}
-            self._install(side, self._known[side] | _moved(asked))
+            self._install(side, _moved(learned[side].table()) | self._known[side])
         choice = self._choice()
         # The commonest words come first, since their stray proposals would hide what other words gain.
         for side, word in sorted(self._asking, key=lambda key: -len(self._asking[key])):
@@ -95,21 +95,24 @@ class WordLearning(AnswerGrounding):
                 every = self._asking[side, word]
                 asking = random.Random(0).sample(every, min(len(every), _MOST_ASKED))
                 right_with = self._trial(side, word, asking)
-                given = getattr(start, side).get(word, {})
-                right_with(choice(word, given, peaks[side][word], right_with, len(asking)))
+                kept = choice(word, peaks[side][word], right_with, len(asking))
+                if given := getattr(start, side).get(word):
+                    both = given | {other: max(own, given.get(other, own)) for other, own in kept.items()}
+                    kept = max(both, kept, key=right_with)
+                self._install(side, getattr(self.matcher, side).table() | {word: kept})
         return dict(super().validate())
 
     def _choice(self) -> MeaningChoice:
         scenes = [self.target(example.scene).arrays for example in self.examples]
         steps = (step for example in self.examples for step in example.program.steps)
         return MeaningChoice(
-            said_names={stem_of(step.value) for step in steps if step.attribute == NAME},
+            said_names={step.value for step in steps if step.attribute == NAME},
             seen_names={label.value for one in scenes for label in one.labels if label.attribute == NAME},
             seen={word for one in scenes for word in (*one.words, *one.relations)},
         )
 
     def _trial(self, side: str, word: str, asking: Sequence[Grounded]) -> Callable[[dict[str, float]], int]:
-        """Gives the word some offsets, which it keeps, and counts the questions that are then right."""
+        """A function that gives the word some offsets, and counts the questions that are then right."""
         others = getattr(self.matcher, side).table()
 
         def right_with(offsets: dict[str, float]) -> int:
@@ -120,7 +123,11 @@ class WordLearning(AnswerGrounding):
 
     def _install(self, side: str, table: OffsetTable) -> None:
         listed = {word: own for word, own in table.items() if own}
-        setattr(self.matcher, side, WordOffsets(listed).to(self.matcher.bias.device))
+        setattr(
+            self.matcher,
+            side,
+            WordOffsets(listed, getattr(self.matcher, side).key).to(self.matcher.bias.device),
+        )
 
 
 def _words(side: str, arguments: Arguments, scene: SceneArrays) -> tuple[list[str], list[str]]:

@@ -9,7 +9,7 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from executor.scene import Scene, SceneEdge
+from executor.scene import Scene, SceneEdge, SceneObject
 from mgn.training.mgn.annotation import Annotator, TagAnnotator
 from mgn.training.mgn.corpora import Split
 from mgn.training.mgn.corpora.grammar import ATTACHMENT_FILE, GRAPH_FILES, Drawn, Grammar
@@ -20,6 +20,7 @@ from parsers.text.stretches import is_plural
 from programs.world import World
 
 _DEFINITE = 0.2  # the share of sentences that say "the"
+_PLAIN = 0.6  # the share of graphs that are made as plain as people's triples
 _TRIES = 10  # graphs, for each sentence
 
 
@@ -41,9 +42,12 @@ class Attachment(NamedTuple):
         edges = tuple(second if edge == self.second else edge for edge in scene.edges)
         return Attachment(first, second), replace(scene, edges=edges)
 
+    @property
+    def objects(self) -> tuple[int, int, int]:
+        return self.first.subject, self.first.reference, self.second.reference
+
     def names(self, scene: Scene) -> list[str]:
-        objects = self.first.subject, self.first.reference, self.second.reference
-        return [scene.objects[item].attributes.get("name", "") for item in objects]
+        return [scene.objects[item].attributes.get("name", "") for item in self.objects]
 
 
 def attachments_of(scene: Scene, names: Container[str], relations: Container[str]) -> list[Attachment]:
@@ -63,6 +67,24 @@ def attachments_of(scene: Scene, names: Container[str], relations: Container[str
     return found
 
 
+def _plainer(attachment: Attachment, scene: Scene, rng: random.Random) -> tuple[Attachment, Scene]:
+    """The three objects and a few others, without boxes, and with few labels and edges or none."""
+    others = rng.sample(range(len(scene.objects)), rng.randrange(min(len(scene.objects), 6)))
+    kept = dict.fromkeys([*attachment.objects, *others])
+    rows, detail = {old: new for new, old in enumerate(kept)}, rng.choice((0.0, rng.random()))
+
+    def renumbered(edge: SceneEdge) -> SceneEdge:
+        return edge._replace(subject=rows[edge.subject], reference=rows[edge.reference])
+
+    objects = []
+    for item in (scene.objects[old] for old in kept):
+        labels = [label for label in item.labels or () if not label.attribute and rng.random() < detail]
+        objects.append(SceneObject(item.attributes, labels=tuple(labels)))
+    between = [edge for edge in scene.edges if edge.subject in rows and edge.reference in rows]
+    edges = [renumbered(edge) for edge in between if edge in attachment or rng.random() < detail]
+    return Attachment(*map(renumbered, attachment)), Scene(tuple(objects), edges=tuple(edges))
+
+
 @dataclass(frozen=True)
 class AttachmentCorpus:
     """Up to ``count`` examples."""
@@ -79,6 +101,8 @@ class AttachmentCorpus:
                 break
             if found := attachments_of(scene, vocabulary.names.words, vocabulary.relations.words):
                 attachment, is_definite = rng.choice(found), rng.random() < _DEFINITE
+                if rng.random() < _PLAIN:
+                    attachment, scene = _plainer(attachment, scene, rng)
                 for reading, graph in ((attachment, scene), attachment.moved(scene)):
                     slots = _Slots(reading, graph, vocabulary.world, is_definite)
                     example = marked_example(grammar.draw("attaching", slots.for_rule), annotate)

@@ -5,6 +5,7 @@ tagger learns from its own tags, with those added that it seems to have missed.
 """
 
 import random
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -55,6 +56,11 @@ class TuningCorpus:
     def __call__(self, annotate: Annotator, rng: random.Random) -> Split:
         examples, validation = self.questions(annotate, rng)
         taught = [example for example in examples if example.phrases]
+        if unaligned := [example.text for example in taught if not example.sketch]:
+            message = (
+                f"the program of {unaligned[0]!r} does not follow its words, so no such program is learned"
+            )
+            warnings.warn(message, stacklevel=2)
         answered = self._tagged([one for one in examples if not one.phrases and one.scene], taught)
         retagged = [example for example in answered if example.phrases]
         others = [example for example in answered if not example.phrases]
