@@ -1,11 +1,9 @@
-"""From a file to its records: a JSON document, JSON Lines or a table, plain or gzipped."""
+"""From a file to its records: a JSON document, JSON Lines or a table, plain or compressed."""
 
 import gc
-import gzip
 import io
 import json
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -13,6 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, TextIO, TypeVar
 
 import msgspec
+from xopen import xopen
 
 from mgn.io.encoding import LINES_SUFFIXES, format_suffix
 from mgn.io.output import PathLike
@@ -27,22 +26,23 @@ Placed = tuple[str, msgspec.Raw | str | dict[str, Any]]
 _Part = list[msgspec.Raw] | dict[str, Any] | str | int | float | bool | None  # of a document
 
 _STRING_OR_NAN = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)|NaN|-?Infinity')
+_UNPACKERS = re.compile("gzip|zlib|lzma|zstd")
 _FIRST_LINE = 2**24  # characters; a longer first line is a whole document
 
 
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
     """The file as text. What goes wrong while it is read becomes an `InputError` that names it."""
-    with Path(path).open("rb") as file:
-        stream: Any = file if file.seekable() else io.BufferedReader(io.BytesIO(file.read()))
+    with Path(path).open("rb", buffering=0) as file:
+        file.name = ""  # so that xopen goes by the content: browsers unpack a download, and keep its name
+        rewindable: Any = io.BufferedReader(file if file.seekable() else io.BytesIO(file.read()))
         try:
-            if stream.peek(2).startswith(b"\x1f\x8b"):
-                stream = gzip.GzipFile(fileobj=stream)
+            stream: Any = xopen(rewindable, "rb", threads=0)
             yield io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), newline="")
         except UnicodeError:
-            raise InputError(f"{path}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{path}: the gzip file is damaged or cut short ({error})") from None
+            raise InputError(
+                f"{path}: is not UTF-8 or UTF-16 text; save it as UTF-8 (in Excel, as CSV UTF-8)"
+            ) from None
         except msgspec.DecodeError as error:
             cause = "is not JSON; give JSON here" if str(error).endswith("(byte 0)") else error
             raise InputError(f"{path}: {cause}") from None
@@ -50,6 +50,16 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
             raise InputError(f"{path}: the JSON is nested too deeply") from None
         except InputError as error:  # it may quote the file
             raise InputError(f"{path}: {' '.join(str(error).splitlines())}") from None
+        except Exception as error:
+            if not _is_from_unpacking(error):
+                raise
+            raise InputError(f"{path}: the compressed file is damaged or cut short ({error})") from None
+
+
+def _is_from_unpacking(error: Exception) -> bool:
+    """xopen chooses among several libraries, each with its own error. That of bzip2 is a bare `OSError`."""
+    is_bare = type(error) is OSError and error.errno is None
+    return is_bare or isinstance(error, EOFError) or bool(_UNPACKERS.search(type(error).__module__))
 
 
 @contextmanager

@@ -1,6 +1,10 @@
+import bz2
 import gzip
 import json
+import lzma
 import random
+import struct
+import sys
 from dataclasses import replace
 
 import h5py
@@ -65,6 +69,12 @@ FORMS = {
     "bom.json": WRAPPED.encode("utf-8-sig"),
     "wide.json": WRAPPED.encode("utf-16"),
     "packed.json.gz": gzip.compress(WRAPPED.encode()),
+    "unpacked_by_a_browser.json.gz": WRAPPED,
+    "packed_but_not_named_so.json": gzip.compress(WRAPPED.encode()),
+    "in_two_parts.jsonl.gz": b"".join(gzip.compress(line.encode()) for line in LINES.splitlines(True)),
+    "packed.csv.bz2": bz2.compress(table().encode("utf-8-sig")),
+    "packed.json.xz": lzma.compress(WRAPPED.encode()),
+    "wide_without_a_bom.csv": table().encode("utf-16-le"),
     "capitals.json": WRAPPED.replace('"answer"', '"Answer"').replace('"questions"', '"Questions"'),
     "typed.json": WRAPPED.replace('"1"', "1").replace('"yes"', "true"),
     "lines.jsonl": LINES,
@@ -93,6 +103,11 @@ FAULTS = {
     "none.json": ('{"questions": []}', "no questions"),
     "cut.json": (WRAPPED[:-20], "truncated"),
     "cut.json.gz": (gzip.compress(WRAPPED.encode())[:-12], "cut short"),
+    "damaged.json.gz": (gzip.compress(b"")[:10] + b"\xff" * 40, "compressed file is damaged"),
+    "checksum.json.gz": (gzip.compress(WRAPPED.encode())[:-8] + bytes(8), "compressed file is damaged"),
+    "damaged.json.bz2": (bz2.compress(b"{}")[:4] + b"\xff" * 40, "compressed file is damaged"),
+    "damaged.json.xz": (lzma.compress(b"{}")[:6] + b"\xff" * 40, "compressed file is damaged"),
+    "damaged.json.zst": (b"\x28\xb5\x2f\xfd" + b"\xff" * 40, "compressed file is damaged"),
     "latin.csv": (table().replace("cube", "cubé").encode("latin-1"), "UTF-8"),
     "line.jsonl": (LINES + "{oops\n", "line 3"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
@@ -231,6 +246,29 @@ def test_h5_keeps_the_ids_of_a_given_vocabulary_and_refuses_a_wrong_one(tmp_path
     (tmp_path / "val.h5").write_bytes((tmp_path / "val.h5").read_bytes()[:3000])
     with pytest.raises(InputError, match="damaged"):
         read_questions(tmp_path / "val.h5")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+def test_an_h5_file_on_which_hdf5_takes_all_memory_is_refused(tmp_path):
+    write_questions(path := tmp_path / "q.h5", CLEAN)
+    content = bytearray(path.read_bytes())
+    # The heap of names has a list of free blocks. Its first block is made to lead to itself.
+    free, start = struct.unpack_from("<QQ", content, content.index(b"HEAP") + 16)
+    struct.pack_into("<Q", content, start + free, free)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"q\.h5: is damaged"):
+        read_questions(path)
+
+
+def test_a_long_compressed_h5_file_is_read_whole_or_in_part(tmp_path):
+    write_questions(tmp_path / "q.h5", CLEAN * 1500)
+    with h5py.File(tmp_path / "q.h5") as plain, h5py.File(tmp_path / "z.h5", "w", libver="latest") as packed:
+        for name, dataset in plain.items():
+            packed.create_dataset(name, data=dataset, compression="gzip")
+    assert [question.answer for question in read_questions(tmp_path / "z.h5")] == ["1", "yes"] * 1500
+    questions = iter_questions(tmp_path / "z.h5")
+    assert next(questions).answer == "1"
+    questions.close()
 
 
 def test_a_failed_conversion_changes_nothing(tmp_path):

@@ -1,12 +1,10 @@
-"""A question's text through the text parser, and question files of every form."""
+"""A question's text through the text parser, and question files of every form but h5."""
 
 import gzip
 import json
 from functools import cache
 
-from mgn.datasets.clevr.conversion import write_questions
 from mgn.datasets.questions import read_questions
-from mgn.datasets.records import Question
 from parsers.graphs.clevr_parser import to_clevr_parser
 from parsers.graphs.exchange import from_networkx, to_networkx
 from parsers.text.lexicon import EQUIVALENTS, FILLERS, GRAMMAR
@@ -15,7 +13,7 @@ from programs.clevr import CLEVR
 from programs.notation import parse_program
 from tests.fuzz.oracle import as_typed, attempt
 
-FORMS = ["text", "q.json", "q.jsonl", "q.csv", "q.json.gz", "q.h5", "q_vocab.json"]
+FORMS = ["text", "q.json", "q.jsonl", "q.csv", "q.json.gz"]
 
 _TEXTS = [
     "How many small red or brown cubes are left of the shiny ball?",
@@ -75,19 +73,17 @@ def seeds(scratch):
     yield "q.csv", f'image_filename,question,answer,program\na.png,"{_TEXTS[2]}",two,"{_PROGRAM}"\n'.encode()
     yield "q.csv", f"\ufeffTitle\r\n\r\nImage ID;Question;Answer\r\n12;{_TEXTS[1]};TRUE\r\n".encode()
     yield "q.csv", f"a.png\t{_TEXTS[0]}\t3\nb.jpg\t{_TEXTS[1]}\n".encode()
-    yield from _h5(scratch).items()
 
 
 def check(form, content, scratch):
     if form == "text":
         return _check_text(as_typed(content))
-    if form in (pair := _h5(scratch)):
-        files, form = pair | {form: content}, "q.h5"
-    else:
-        files = {form: content}
-    for name, data in files.items():
-        (scratch / name).write_bytes(data)
-    questions = attempt(read_questions, scratch / form)
+    (scratch / form).write_bytes(content)
+    return check_file(scratch / form)
+
+
+def check_file(path):
+    questions = attempt(read_questions, path)
     if questions is None:
         return False
     assert questions
@@ -112,10 +108,3 @@ def _check_text(text):
 @cache
 def _parser():
     return TextParser()
-
-
-@cache
-def _h5(scratch):
-    question = Question(_TEXTS[0], 0, 7, split="val", answer="2", program=_PROGRAM, family="3")
-    write_questions(scratch / "q.h5", [question] * 2)
-    return {name: (scratch / name).read_bytes() for name in ("q.h5", "q_vocab.json")}

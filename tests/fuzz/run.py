@@ -19,7 +19,6 @@ import random
 import re
 import signal
 import tempfile
-import time
 import traceback
 from pathlib import Path
 
@@ -27,7 +26,16 @@ import click
 
 from tests.fuzz.mutation import mutate
 
-TARGETS = ["program_text", "questions", "graphs", "model_folders", "networks", "scene_files", "other_files"]
+TARGETS = [
+    "program_text",
+    "questions",
+    "h5_files",
+    "graphs",
+    "model_folders",
+    "networks",
+    "scene_files",
+    "other_files",
+]
 PACKAGES = ["mgn", "parsers", "executor", "programs"]
 ROOT = Path(__file__).parents[2]
 HANG = 10  # CPU seconds on one input
@@ -105,10 +113,10 @@ def fuzz(name, seconds, seed, folder, scratch, spent, executions, accepted):
             (folder / "corpus" / f"seed-{number}").write_bytes(seeds[-1])
         escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in target.WORDS)
         (scratch / "words").write_text("".join(f'"{word}"\n' for word in escaped if word))
-        started = time.process_time() - spent.value
+        started = cpu_time() - spent.value
 
         def test(data):
-            spent.value = time.process_time() - started
+            spent.value = cpu_time() - started
             if spent.value >= seconds:
                 os._exit(0)  # libFuzzer itself can only stop by the wall clock
             executions.value += 1
@@ -133,6 +141,11 @@ def fuzz(name, seconds, seed, folder, scratch, spent, executions, accepted):
         options = [f"-seed={seed}", f"-dict={scratch}/words", f"-artifact_prefix={folder}/faults/", *LIMITS]
         atheris.Setup([name, str(folder / "corpus"), *options], test, custom_mutator=mutator)
         atheris.Fuzz()
+
+
+def cpu_time():
+    """With that of the processes which a reader started."""
+    return sum(os.times()[:4])
 
 
 def hang(number, frame):

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from programs.errors import InputError
+from tests.fuzz import h5_files
 from tests.fuzz.mutation import mutate
 from tests.fuzz.oracle import attempt
 from tests.fuzz.run import TARGETS
 
 
-@pytest.fixture(scope="module", params=TARGETS)
+@pytest.fixture(scope="module", params=[name for name in TARGETS if name != "h5_files"])
 def target(request, tmp_path_factory):
     module, scratch = importlib.import_module(f"tests.fuzz.{request.param}"), tmp_path_factory.mktemp("fuzz")
     return module, list(module.seeds(scratch)), scratch
@@ -42,6 +43,15 @@ def test_damaged_bytes_are_read_or_clearly_refused(target, seed, patch):
     form, content = rng.choice(seeds)
     start, lost = rng.randint(0, len(content)), rng.choice((0, len(patch), len(content)))
     module.check(form, content[:start] + patch + content[start + lost :], scratch)
+
+
+def test_a_few_changed_h5_files_are_read_or_clearly_refused(tmp_path):
+    """Only a few, since each takes a process."""
+    rng = random.Random(0)
+    for form, content in h5_files.seeds(tmp_path):
+        assert h5_files.check(form, content, tmp_path)
+        for _ in range(8):
+            h5_files.check(form, mutate(content, rng, h5_files.WORDS), tmp_path)
 
 
 @pytest.mark.parametrize("error", [KeyError("x"), ValueError("x"), InputError("two\nlines"), InputError("")])

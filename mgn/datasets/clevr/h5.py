@@ -1,6 +1,7 @@
 """The h5 files of NS-VQA, IEP and FiLM, which hold token ids, with the vocabulary that spells them."""
 
 import io
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from mgn.datasets.records import Question
 from mgn.datasets.spelling import Spelling
 from mgn.io.decoding import decode_json, open_text
 from mgn.io.folders import matching_files
+from mgn.io.hdf5 import Dataset, read_hdf5
 from mgn.io.output import PathLike, atomic_paths
 from programs.catalogue import END, PAD, SPECIAL_TOKENS, START
 from programs.clevr import CLEVR
@@ -23,9 +25,7 @@ from programs.program import Program
 from programs.world import World
 
 UNKNOWN = "<UNK>"
-_ROWS = 4096  # read at a time
 _MAX_WIDTH = 4096
-_DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError)  # h5py raises all of these
 # Each dataset's number of axes. The last two are ours, and other programs pass them over.
 _DATASETS = {
     **dict.fromkeys(("questions", "programs"), 2),
@@ -49,9 +49,9 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
         )
         spelling, closure = Spelling(world), is_closure_file(path)
         try:
-            with h5py.File(stream) as file:
-                split = _split(file)
-                for position, row in enumerate(_rows(file)):
+            with read_hdf5(stream, _DATASETS) as (header, rows):
+                _check_shapes(header.datasets)
+                for position, row in enumerate(rows):
                     try:
                         text = _sentence(_tokens(row["questions"], words))
                         program, program_error = _program(_tokens(row.get("programs", ()), functions), world)
@@ -65,7 +65,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
                         text,
                         row.get("orig_idxs", position),
                         row.get("image_idxs"),
-                        split=split,
+                        split=header.texts.get("split"),
                         answer=None if answer in (*SPECIAL_TOKENS, UNKNOWN) else spelling.answer(answer),
                         program=program,
                         family=str(row["question_families"]) if "question_families" in row else None,
@@ -75,9 +75,6 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
                     )
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except _DAMAGE as error:
-            cause = " ".join(str(error).split())
-            raise InputError(f"{path}: is damaged, or is no h5 file ({cause})") from None
 
 
 def find_vocabulary(path: PathLike) -> Path:
@@ -99,29 +96,19 @@ def _read_vocabulary(path: PathLike) -> _Vocabulary:
         return decode_json(text.read(), _Vocabulary)
 
 
-def _split(file: h5py.File) -> str | None:
-    """Ours is of fixed length. HDF5 can loop for ever on a damaged string of variable length."""
-    if "split" not in file.attrs or file.attrs.get_id("split").dtype.kind != "S":
-        return None
-    return bytes(file.attrs["split"]).decode()
-
-
-def _rows(file: h5py.File) -> Iterator[dict]:
-    # Those who had no programs or answers to store have left empty datasets.
-    columns = {name: file[name] for name in _DATASETS if getattr(file.get(name), "size", 0)}
-    if "questions" not in columns:
+def _check_shapes(datasets: dict[str, Dataset]) -> None:
+    if "questions" not in datasets:
         raise InputError("holds no questions")
-    for name, column in columns.items():
-        fits = column.ndim == _DATASETS[name] and len(column) == len(columns["questions"])
-        if not fits or column.dtype.kind not in "iub" or column.size > len(column) * _MAX_WIDTH:
+    for name, dataset in datasets.items():
+        shape = dataset.shape
+        fits = len(shape) == _DATASETS[name] and shape[:1] == datasets["questions"].shape[:1]
+        if (
+            not fits
+            or not dataset.dtype.startswith(("int", "uint", "bool"))
+            or math.prod(shape[1:]) > _MAX_WIDTH
+        ):
             wanted = f"up to {_MAX_WIDTH} integers" if _DATASETS[name] == 2 else "one integer"
-            raise InputError(
-                f"{name!r} needs {wanted} for each question, but is {column.shape} of {column.dtype}"
-            )
-    for start in range(0, len(columns["questions"]), _ROWS):
-        block = [column[start : start + _ROWS].tolist() for column in columns.values()]
-        for values in zip(*block, strict=True):
-            yield dict(zip(columns, values, strict=True))
+            raise InputError(f"{name!r} needs {wanted} for each question, but is {shape} of {dataset.dtype}")
 
 
 def _tokens(ids: Sequence[int], names: dict[int, str]) -> list[str]:
