@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
+from mgn.io.hub import revision_of
 from mgn.reasoners.paper.caption_settings import BaselineSettings
 from programs.errors import InputError, require_extra
 from programs.generator.lstm import LSTM
@@ -98,7 +99,7 @@ class Backbone:
         with require_extra("transformers", "a pre-trained ResNet"):
             from transformers import ResNetModel
         try:
-            resnet = ResNetModel.from_pretrained(name, use_safetensors=True)
+            resnet = ResNetModel.from_pretrained(name, revision=revision_of(name), use_safetensors=True)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot load the ResNet {name!r}: {str(error).splitlines()[0]}") from None
         self._network = nn.Sequential(resnet.embedder, *resnet.encoder.stages[:3]).to(device).eval()
