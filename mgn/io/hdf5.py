@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
@@ -96,7 +97,7 @@ def _limit_memory(file_size: int) -> None:
 def _main(names: Sequence[str]) -> None:
     _limit_memory(os.fstat(sys.stdin.fileno()).st_size)
     messages = _messages(sys.stdin.buffer, names)
-    with open(os.devnull, "w") as nowhere:
+    with Path(os.devnull).open("w") as nowhere:
         while True:
             # Unlike a timer of Python's, this one also ends a loop in native code.
             faulthandler.dump_traceback_later(_PATIENCE, exit=True, file=nowhere)

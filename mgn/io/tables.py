@@ -4,7 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, takewhile
+from contextlib import suppress
+from itertools import chain, islice, takewhile
+from operator import itemgetter
 from typing import TextIO
 from unicodedata import normalize
 
@@ -18,7 +20,8 @@ Row = tuple[int, list[str]]  # its first line's number, and its cells
 TITLE_ROWS = 50  # the most that may stand above a header
 _FENCE = "```"  # around a table that was copied from Markdown
 _SAMPLE_WIDTH = 400  # characters of a line
-_NUMBERS = re.compile(r"[-+]?\d+([.,]\d+)?( \s*[-+]?\d+([.,]\d+)?)+")
+_NUMBERS = re.compile(r"[-+]?\d+([.,]\d+)?(\s+[-+]?\d+([.,]\d+)?)+")
+_SPACED = re.compile(r"\S+ ")
 _TAG = re.compile(r"#(\w+|\d[^,;|\t]*)[,;|\t]|#\w+ +#\w")  # "#ai,#ml", "#1 Hospital,Lab", "#ai #ml"
 _THOUSANDS = re.compile(r"\d{1,3}\.000")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
@@ -44,6 +47,7 @@ class Table:
         self.comments = list(takewhile(self._is_comment, lines))  # those above the first row
         rows = [line for line in lines if not self._is_comment(line)][: 2 * TITLE_ROWS]
         self.separator = _separator([line[:_SAMPLE_WIDTH] for line in rows], plain)
+        self._has_quotes = any('"' in line for line in rows)
 
     def __iter__(self) -> Iterator[Row]:
         start = 0  # the line on which the row at hand starts, or 0 between rows
@@ -72,6 +76,18 @@ class Table:
                 start = 0
         except csv.Error as error:
             raise InputError(f"line {start}: {error}; check its double quotes") from None
+
+    def columns(self, places: tuple[int, int], after_line: int) -> Iterator[str]:
+        """Two cells of each row, in turn. Quick and rough: it stops at the first row that is amiss."""
+        self._text.seek(0)
+        lines = (line for line in islice(self._text, after_line, None) if line[0] not in "#%\r\n")
+        rows = (
+            map(str.split, lines)
+            if self.separator == " " and not self._has_quotes
+            else csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        )
+        with suppress(IndexError, csv.Error):
+            yield from map(str.strip, chain.from_iterable(map(itemgetter(*places), filter(None, rows))))
 
     def _is_comment(self, line: str) -> bool:
         return self._plain and line.startswith(("#", "%")) and not _TAG.match(line)
@@ -118,7 +134,7 @@ def _separator(lines: list[str], plain: bool) -> str:
     from clevercsv import Detector
 
     # CleverCSV leans to commas, also in "1 2 0,5" and between tabs.
-    if plain and lines and all(map(_NUMBERS.fullmatch, lines)):
+    if plain and any(map(_SPACED.match, lines)) and all(map(_NUMBERS.fullmatch, lines)):
         return " "
     if all("\t" in line for line in lines):
         return "\t"

@@ -65,6 +65,13 @@ def edges(graph, *keys):
         ("% asym unweighted\n% 1 2 2\n2 1\n", "2>1"),
         ("% sym positive\n1 2\n1 2\n", "1-2, 1-2"),
         ("% bip unweighted\n1 1\n2 1\n", "left 1-right 1, left 2-right 1"),
+        ("% sym posweighted\n1\t2\t3 1e9\n2\t3\t4 1e9\n", "1-2, 2-3"),
+        ("1 2\t5\n2 3\t6\n", "1-2, 2-3"),
+        ("1\t2\n2 3\n", "1-2, 2-3"),
+        ("source_name,source_id,target_id,target_name\nx,1,2,y\ny,2,3,z\n", "x-y, y-z"),
+        ("origin,destination,flights\nJFK,LAX,5\nLAX,JFK,7\n", "JFK>LAX, LAX>JFK"),
+        ("date,sender,recipient\n2001-01-01,ann,bob\n", "ann>bob"),
+        ("user,film,stars\nann,Up,5\nbob,Up,4\n", "Up-ann, Up-bob"),
     ],
 )
 def test_edge_lists(read, content, expected):
@@ -99,11 +106,16 @@ def test_labels_and_weights(read, content, expected):
         ('source,target\nx,"y\ny,z\n', "line 2: a quoted cell does not end"),
         (",x,x,y\nx,0,1,0\ny,1,0,0\n", "names the node 'x' twice"),
         (",x,y,z\nx,0,1,0\ny,1,0,n/a\nz,0,1,0\n", "looks like a matrix, but line 3: 'n/a' is no number"),
-        ("x,y,z,\n0,1,0,x\n1,0,1,y\n0,1,0,z\n", "looks like a matrix"),
         ("0,1,0,0\n1,0,?,0\n0,1,0,1\n0,0,1,0\n", "looks like a matrix, but line 2"),
         (",x,y\nx,0,1\ny,1,0\nTotal,1,1\n", "'Total' may be a node or the matrix's sums"),
         (',x,y\nx,0,"1,200"\ny,1,0\n', "may mark thousands"),
         ("source,weight\nx,2\ny,3\n", "the second column of nodes is not plain"),
+        ("% sym dynamic\n1 2 +1 5\n2 3 -1 6\n", "add and remove edges over time"),
+        (
+            '{"nodes": [{"id": "1"}, {"id": "2"}, {"id": "3"}], "links": [{"source": 1, "target": 2}]}',
+            "ids or positions",
+        ),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n1 2 3\n", "entry 1 2 comes twice"),
         ("x y {'weight': }\n", "line 1: .* is no dictionary"),
     ],
 )
@@ -141,6 +153,10 @@ def test_a_doubt_is_named(read, content, said, count):
         (",0,1,2\n0,0,2,0\n1,2,0,1\n2,0,1,0\n", "0-1 2.0, 1-2 1.0"),
         ('"","V1","V2","V3"\n"1",0,2,0\n"2",2,0,1\n"3",0,1,0\n', "1-2 2.0, 2-3 1.0"),
         (",X7,a.b,c\n7,0,2,0\na b,2,0,1\nc,0,1,0\n", "7-a b 2.0, a b-c 1.0"),
+        ("x,y,z,\n0,2,0,x\n2,0,1,y\n0,1,0,z\n", "x-y 2.0, y-z 1.0"),
+        (",,x,y,z\n,x,0,2,0\n,y,2,0,1\n,z,0,1,0\n", "x-y 2.0, y-z 1.0"),
+        (",x,y,,z\nx,0,2,,0\ny,2,0,,1\nz,0,1,,0\n", "x-y 2.0, y-z 1.0"),
+        (",x,y,z\nx,False,True,False\ny,True,False,True\nz,False,True,False\n", "x-y 1.0, y-z 1.0"),
         (",p,q\nann,3,0\nbob,0,1\ncy,1,0\n", "ann-p 3.0, bob-q 1.0, cy-p 1.0"),
         (",p,q\nann,0,1\nbob,1,0\n", "ann-q 1.0, bob-p 1.0"),
         (
@@ -151,6 +167,25 @@ def test_a_doubt_is_named(read, content, said, count):
 )
 def test_matrices(read, content, expected):
     assert ", ".join(edges(read(content), "weight")) == expected
+
+
+def test_a_matrixs_column_of_remarks_is_named_and_left_out(read):
+    with pytest.warns(UserWarning, match="read as a matrix; not used: 'note'"):
+        graph = read(",x,y,z,note\nx,0,2,0,checked\ny,2,0,1,\nz,0,1,0,new\n")
+    assert edges(graph, "weight") == ["x-y 2.0", "y-z 1.0"] and len(graph) == 3
+
+
+def test_the_columns_that_share_names_hold_the_nodes(read):
+    with pytest.warns(UserWarning, match="'exporter' and 'importer' share names"):
+        graph = read("year,exporter,importer,value\n2001,US,CN,5\n2001,CN,DE,7\n")
+    assert edges(graph, "weight") == ["CN-DE 7.0", "CN-US 5.0"]
+
+
+def test_konects_sizes_count_the_nodes_without_edges(read):
+    assert sorted(read("% sym unweighted\n% 1 3 3\n1 3\n")) == ["1", "2", "3"]
+    assert sorted(read("% sym unweighted\n% 1 2 2\n5 9\n")) == ["5", "9"]
+    sides = dict(read("% bip unweighted\n% 1 1 2\n1 2\n").nodes(data="bipartite"))
+    assert sides == {"left 1": 0, "right 1": 1, "right 2": 1}
 
 
 NAMES = st.from_regex(r"[A-Z][a-z]{3,6}([ ,;'-] ?[A-Z][a-z]{1,4})?", fullmatch=True)
@@ -178,6 +213,7 @@ def test_what_the_csv_module_writes_is_read(tmp_path_factory, names, separator, 
         ("pattern symmetric\n% 3 3 2\n2 1\n3 2\n", ["1-2 1.0", "2-3 1.0"]),
         ("pattern symmetric\n% 2 3 3\n3 3 2\n2 1\n3 2\n", ["1-2 1.0", "2-3 1.0"]),
         ("pattern symmetric\n3 3 2\n2 1 7\n3 2 0.5\n", ["1-2 7.0", "2-3 0.5"]),
+        ("real symmetric\n3 3 3\n2 1 7\n1 2 7\n3 2 7\n", ["1-2 7.0", "2-3 7.0"]),
         ("Integer General\n3 3 1\n2 1 0.5\n", ["2>1 0.5"]),
     ],
 )
@@ -262,6 +298,19 @@ def test_what_networkx_writes_is_read_under_any_name(read, kind, name, suffix, w
     )
 
 
+@pytest.mark.parametrize(
+    ("ids", "link", "expected"),
+    [
+        (["x", "y"], {"source": 0, "target": 1}, "x-y"),
+        (["1", "2"], {"source": 1, "target": 2}, "1-2"),
+        ([1, 2], {"from": 2, "to": 1}, "2>1"),
+    ],
+)
+def test_a_links_ends_are_ids_or_positions(read, ids, link, expected):
+    content = json.dumps({"nodes": [{"id": name} for name in ids], "edges": [link]})
+    assert edges(read(content, "a.json")) == [expected]
+
+
 def test_d3s_links_and_gmls_values(read):
     d3 = {"nodes": [{"name": "x"}, {"name": "y"}], "links": [{"source": 1, "target": 0, "value": 3}]}
     assert edges(read(json.dumps(d3), "a.json"), "weight") == ["0-1 3"]
@@ -276,15 +325,29 @@ def test_d3s_links_and_gmls_values(read):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.txt", "".join(f"{n} {n + 1}\n" for n in range(2000)) + "broken\n"),
+        ("a.txt", "".join(f"{n} {n + 1}\n" for n in range(10)) + "broken\n"),
+        ("a.txt", "% sym unweighted\n% 1 11 11\nbroken\n"),
         ("a.graphml", "<graphml>" + '<node id="broken"' * 11),
         ("a.gml", "graph [" + "node [" * 11),
         ("a.json", json.dumps({"nodes": ["broken"] * 11, "links": []})),
     ],
-    ids=["txt", "graphml", "gml", "json"],
+    ids=["txt", "konect", "graphml", "gml", "json"],
 )
 def test_a_graph_past_the_limit_is_refused_before_the_rest_is_read(read, monkeypatch, name, content):
     for module in (limits, edge_lists):
         monkeypatch.setattr(module, "MOST_NODES", 10)
     with pytest.raises(mgn.InputError, match="11 nodes or more, and at most 10"):
         read(content, name)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ", "])
+def test_a_long_edge_list_is_refused_by_its_different_edges(read, monkeypatch, separator):
+    monkeypatch.setattr(edge_lists, "MOST_NODES", 0)
+    monkeypatch.setattr(limits, "MOST_EDGES", 5)
+    both_ways = [f"{u}{separator}{v}\n" for u, v in nx.path_graph(5).to_directed().edges]
+    header = f"# a path\nsource{separator}target\n"
+    assert read(header + "".join(both_ways)).number_of_edges() == 4
+    with pytest.raises(mgn.InputError, match="8 edges or more"):
+        read(header + "".join(both_ways) + "broken\n", directed=True)
+    with pytest.raises(mgn.InputError, match="6 edges or more"):
+        read("".join(f"{n}{separator}{n + 1}\n" for n in range(6)) + "broken\n")

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from itertools import combinations, product
 from typing import NamedTuple
 
 from mgn.io.decoding import field_name
@@ -19,12 +20,16 @@ _ENDS = {
     ("src", "dst"): False,
     ("u", "v"): False,
     ("from", "to"): True,
+    ("origin", "destination"): True,
+    ("sender", "recipient"): True,
+    ("sender", "receiver"): True,
     ("subject", "object"): True,
     ("head", "tail"): True,
 }
 _SUFFIX = re.compile(r"_(node_id|node|id|name|entity)$")
 _NUMBERED = re.compile(r"([a-z_]{2,}?)_?(1|a) \1_?(2|b)")  # protein1 protein2; Gene A, Gene B
 _ROW_NUMBERS = ("", "id", "index", "unnamed_0")
+_MOST_COMPARED = 20  # columns
 _NAME_THEM = "name the columns in a header, such as source,target,label or subject,relation,object"
 
 
@@ -63,7 +68,7 @@ def unnamed_columns(table: Table, rows: list[Row]) -> Columns:
         if (start and not first[0]) or _is_unlike(first, rest):
             if field_name(first[ends[1]]) in ("weight", *LABELS):
                 raise InputError(f"line {line}: the second column of nodes is not plain; {_NAME_THEM}")
-            return Columns(ends, first, line)
+            return Columns(_node_columns(first, rest, ends), first, line)
         if table.separator != " " and len(rest) > 1 and all(map(_is_word, first)):
             warnings.warn(
                 f"line {line}, {first[0]} {first[1]}, is read as an edge; if it is a header, "
@@ -73,14 +78,34 @@ def unnamed_columns(table: Table, rows: list[Row]) -> Columns:
     return _by_cells([without_remark(cells) for _, cells in rows], table.separator)
 
 
+def _node_columns(header: list[str], rows: list[list[str]], usual: tuple[int, int]) -> tuple[int, int]:
+    """The ``usual`` two, unless they share no name and two others do, as in year,exporter,importer."""
+    columns = [{row[place] for row in rows if row[place:]} - {""} for place in range(len(header))]
+    if columns[usual[0]] & columns[usual[1]]:
+        return usual
+    words = [{cell for cell in cells if number(cell) is None} for cells in columns[:_MOST_COMPARED]]
+    shared = {pair: len(words[pair[0]] & words[pair[1]]) for pair in combinations(range(len(words)), 2)}
+    first, second = max(shared, key=shared.__getitem__)
+    if not shared[first, second]:
+        return usual
+    warnings.warn(
+        f"the columns {header[first][:60]!r} and {header[second][:60]!r} share names, and are taken for the "
+        "nodes; if they are not, name the nodes' columns source and target",
+        stacklevel=2,
+    )
+    return first, second
+
+
 def _usual_ends(cells: Sequence[str]) -> Columns | None:
     names = [_SUFFIX.sub("", field_name(cell)) for cell in cells]
+    suffixes = [field_name(cell).removeprefix(name) for cell, name in zip(cells, names, strict=True)]
     for pair, directed in _ENDS.items():
         if set(pair) <= set(names):
-            first, second = map(names.index, pair)
-            if "tail" in pair and not set(names) & set(
-                LABELS
-            ):  # graph theory has the tail first, and knowledge graphs the head
+            # Of source_id, source_name, target_name and target_id, two that end alike.
+            places = [[place for place, name in enumerate(names) if name == end] for end in pair]
+            first, second = min(product(*places), key=lambda ends: len({suffixes[end] for end in ends}))
+            # Graph theory has the tail first, and knowledge graphs the head.
+            if "tail" in pair and not set(names) & set(LABELS):
                 first, second = sorted((first, second))
             return Columns((first, second), cells, directed=directed)
     start = int(len(names) > 2 and names[0] in _ROW_NUMBERS)

@@ -15,15 +15,14 @@ import networkx as nx
 
 from mgn.io.networks.attributes import add_usual_names
 from mgn.io.networks.columns import Columns, named_columns, unnamed_columns, without_remark
-from mgn.io.networks.limits import MOST_NODES, check_size
+from mgn.io.networks.konect import SIDES, complete_nodes, konect_header
+from mgn.io.networks.limits import MOST_NODES, check_listed_size, check_size
 from mgn.io.networks.matrices import SAMPLE_ROWS, matrix_graph
 from mgn.io.tables import Row, Table, check_decimal_signs, number
 from programs.errors import InputError
 
 _WHOLE = re.compile(r"-?\d+(\.0+)?")
 _SNAP = re.compile(r"#\s*(directed|undirected)\b", re.IGNORECASE)
-_KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
-_KONECT_PARALLEL = ("positive", "multisigned", "multiweighted", "multiposweighted")
 _WITH_DICT = re.compile(r"[^#%].*\{(\}|['\"].*\})\s*")  # as networkx writes it: 0 1 {'weight': 2}
 
 
@@ -40,7 +39,7 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
     check_size(0, lines // 2)  # an undirected edge may be listed both ways
     text, dicts = _without_dicts(text)
     table, rows = _first_rows(text)
-    konect = next(filter(None, map(_KONECT.match, table.comments)), None)
+    konect = konect_header(table.comments)
     snap = next(filter(None, map(_SNAP.match, table.comments)), None)
     columns = named_columns(table, rows)
     if (
@@ -49,29 +48,36 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
     ):
         return graph
     columns = columns or unnamed_columns(table, rows)
+    if directed is None and (konect or snap):
+        directed = konect.directed if konect else bool(snap and snap[1].lower() == "directed")
+    two_sets = bool(konect and konect.bipartite)
+    if 2 * lines > MOST_NODES:
+        is_ordered = two_sets or (columns.directed if directed is None else directed)
+        check_listed_size(table.columns(columns.ends, columns.header_line), is_ordered)
     edges = _edges(table, columns)
     check_decimal_signs([(e.line, cell) for e in edges if e.cells for _, cell in _other_cells(e, columns)])
     held = [
         _literal(dicts[edge.line - 1], edge.line) if dicts else _attributes(edge, columns) for edge in edges
     ]
-
     add_usual_names(held)
 
     kinds = [str(attributes.get("type")).lower() for attributes in held]  # Gephi's column
     if directed is None:
-        stated = konect[1] if konect else snap[1].lower() if snap else None
-        directed = stated in ("asym", "directed") if stated else columns.directed or "directed" in kinds
+        directed = columns.directed or "directed" in kinds
     if directed and "directed" in kinds:
         both_ways = [place for place, kind in enumerate(kinds) if kind in ("undirected", "mutual")]
         edges += [edges[i]._replace(source=edges[i].target, target=edges[i].source) for i in both_ways]
         held += [held[place] for place in both_ways]
-    if two_sets := bool(konect and konect[1] == "bip"):
-        edges = [edge._replace(source=f"left {edge.source}", target=f"right {edge.target}") for edge in edges]
-    of_multigraph = bool(dicts) and len({(edge.source, edge.target) for edge in edges}) < len(edges)
-    graph = _graph(edges, held, directed, of_multigraph or bool(konect and konect[2] in _KONECT_PARALLEL))
-    _warn_of_respellings(graph)
     if two_sets:
-        nx.set_node_attributes(graph, {name: int(name.startswith("right")) for name in graph}, "bipartite")
+        left, right = SIDES
+        edges = [
+            edge._replace(source=f"{left} {edge.source}", target=f"{right} {edge.target}") for edge in edges
+        ]
+    of_multigraph = bool(dicts) and len({(edge.source, edge.target) for edge in edges}) < len(edges)
+    graph = _graph(edges, held, directed, of_multigraph or bool(konect and konect.parallel))
+    _warn_of_respellings(graph)
+    if konect:
+        complete_nodes(graph, konect)
     return graph
 
 
@@ -87,6 +93,8 @@ def node_pairs(text: TextIO) -> tuple[list[tuple[str, str]], list[str]]:
 def _first_rows(text: TextIO) -> tuple[Table, list[Row]]:
     text.seek(0)
     table = Table(text, plain=True)
+    if table.separator == "\t" and konect_header(table.comments):
+        table.separator = " "  # which stands for both: some of its files mix them
     if not (rows := list(islice(table, SAMPLE_ROWS))):
         raise InputError("holds no pair of nodes")
     return table, rows
@@ -120,8 +128,7 @@ def _edges(table: Table, columns: Columns) -> list[Edge]:
             names.setdefault(cells[second], cells[second]),
         )
         edges.append(Edge(line, source, target, cells if len(cells) > 2 else ()))
-        if len(names) > MOST_NODES:
-            check_size(len(names))
+    check_size(len(names))
     if not edges:
         raise InputError("holds no pair of nodes")
     if all(map(_WHOLE.fullmatch, names)) and len({"." in name for name in names}) > 1:

@@ -15,7 +15,7 @@ from mgn.io.graphs import NodeName
 from mgn.io.networks.attributes import add_usual_names
 from mgn.io.networks.edge_lists import node_pairs, table_graph
 from mgn.io.networks.markup import gexf_graph, gml_graph, graphml_graph
-from mgn.io.networks.matrices import matrix_market_graph
+from mgn.io.networks.matrix_market import matrix_market_graph
 from mgn.io.networks.node_link import json_graph
 from mgn.io.output import PathLike
 from programs.errors import InputError
@@ -41,7 +41,7 @@ def read_network(path: PathLike, directed: bool | None = None) -> nx.Graph:
     """A graph for `match`: GraphML, GEXF, GML, JSON, Matrix Market, an edge list or an adjacency matrix.
 
     Args:
-        directed: whether a table's edges are. By default the file decides, as the other formats always do.
+        directed: whether a table's edges are, or those of JSON that does not say. By default the file decides.
     """
     with open_text(path) as text, _warnings_about(path):
         graph = network_of(text, path, directed)
@@ -66,7 +66,7 @@ def network_of(text: TextIO, path: PathLike, directed: bool | None = None) -> nx
             case ".gml":
                 graph = gml_graph(text.read())
             case ".json":
-                graph = json_graph(text.read())
+                graph = json_graph(text.read(), bool(directed))
             case ".mtx":
                 return matrix_market_graph(text.read().replace("\r\n", "\n").replace("\r", "\n"))
             case None:

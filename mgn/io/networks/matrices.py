@@ -1,23 +1,27 @@
-"""Adjacency matrices: tables with or without the nodes' names, and Matrix Market files."""
+"""Adjacency matrices as tables, with or without the nodes' names."""
 
-import io
 import math
-import re
+import warnings
 from collections import Counter
-from itertools import dropwhile, islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import dropwhile, islice, zip_longest
+from operator import not_
 
 import networkx as nx
 
 from mgn.io.decoding import field_name
 from mgn.io.networks.limits import check_size
-from mgn.io.tables import Row, Table, are_serial, check_decimal_signs, number
+from mgn.io.tables import Row, Table, are_serial, check_decimal_signs, not_used, number
 from programs.errors import InputError
 
 SAMPLE_ROWS = 1000  # that show a table's layout
 _WIDEST_EDGE_LIST = 4  # without names: two nodes, a weight and a time
-_SIZES = re.compile(r"%\s*(\d+\s+\d+\s+(\d{1,18}))\s*")
 _MARGINS = ("total", "totals", "grand_total", "sum", "all")
-_NO_EDGE = ("", "0", "NA", "-")
+_WORDS = {
+    **dict.fromkeys(("", "0", "NA", "-", "False", "FALSE", "false"), 0.0),
+    **dict.fromkeys(("True", "TRUE", "true"), 1.0),
+}
 
 
 def matrix_graph(table: Table, rows: list[Row], directed: bool | None) -> nx.Graph | None:
@@ -25,7 +29,10 @@ def matrix_graph(table: Table, rows: list[Row], directed: bool | None) -> nx.Gra
     labelled = next((place for place in range(min(len(rows), 10)) if _heads_matrix(rows[place:])), None)
     if labelled is None:
         rows = list(dropwhile(lambda row: len(row[1]) == 1, rows)) or rows  # titles
-    if (graph := _read(table, rows[labelled:], directed)) is not None:
+    whole: Iterable[Row] = table
+    if labelled is not None and (places := _matrix_columns(rows[labelled:])):
+        rows, whole = list(_Columns(rows, places)), _Columns(table, places)
+    if (graph := _read(whole, rows[labelled:], directed)) is not None:
         return graph
     cells = [(line, cell) for line, own in rows[labelled:][1:] for cell in own[1:]]
     zeros = sum(number(cell) == 0 for _, cell in cells)
@@ -42,13 +49,48 @@ def matrix_graph(table: Table, rows: list[Row], directed: bool | None) -> nx.Gra
 
 def _heads_matrix(rows: list[Row]) -> bool:
     """Whether the words of the first row stand again at one end of the rows below, beside numbers."""
-    header, body = rows[0][1], [cells for _, cells in rows[1:] if len(cells) > 2]
+    header, body = rows[0][1], [list(dropwhile(not_, cells)) for _, cells in rows[1:]]
+    body = [cells for cells in body if len(cells) > 2]
     words = {cell for cell in header if not _is_entry(cell)}
     again = max(len(words & {cells[end] for cells in body}) for end in (0, -1))
     return again > 1 and 2 * again >= min(len(words), SAMPLE_ROWS) and _is_entry(body[-1][1])
 
 
-def _read(table: Table, rows: list[Row], directed: bool | None) -> nx.Graph | None:
+def _matrix_columns(rows: list[Row]) -> list[int] | None:
+    """The column of names, and then those of entries: not empty ones without a heading, and not remarks."""
+    columns = list(zip_longest(*(cells for _, cells in rows), fillvalue=""))
+    words = {cell for cell in rows[0][1] if not _is_entry(cell)}
+    names = max(range(len(columns)), key=lambda place: len(words.intersection(columns[place][1:])))
+    if columns[names][0] in words.intersection(columns[names][1:]):
+        return None  # the header has no cell above the names
+    places = [names]
+    for place, (heading, *cells) in enumerate(columns):
+        is_text = any(cells) and not any(map(_is_entry, filter(None, cells)))
+        if place == names or not (heading or any(cells)):
+            continue
+        if is_text and heading and heading not in columns[names][1:]:
+            warnings.warn(f"read as a matrix{not_used([heading])}", stacklevel=2)
+        else:
+            places.append(place)
+    return None if places == list(range(len(columns))) else places
+
+
+@dataclass
+class _Columns:
+    """Some columns of a table, in another order."""
+
+    rows: Iterable[Row]
+    places: list[int]
+
+    def __iter__(self) -> Iterator[Row]:
+        for line, cells in self.rows:
+            chosen = [cells[place] if place < len(cells) else "" for place in self.places]
+            while chosen[1:] and not chosen[-1]:
+                chosen.pop()
+            yield line, chosen
+
+
+def _read(table: Iterable[Row], rows: list[Row], directed: bool | None) -> nx.Graph | None:
     (header_line, header), body = rows[0], [cells for _, cells in rows[1:]]
     width = max(map(len, body), default=0)
     if width < 2:
@@ -86,7 +128,11 @@ def _read(table: Table, rows: list[Row], directed: bool | None) -> nx.Graph | No
 
 
 def _is_entry(cell: str) -> bool:
-    return cell in _NO_EDGE or number(cell) is not None
+    return _entry(cell) is not None
+
+
+def _entry(cell: str) -> float | None:
+    return _WORDS[cell] if cell in _WORDS else number(cell)
 
 
 def _is_matrix(
@@ -98,9 +144,9 @@ def _is_matrix(
         return True
     if width < 2 or (width == 2 and not (sources and targets)):
         return False
-    is_binary = all(number(cell) in (None, 0, 1) for cells in entries for cell in cells)
+    is_binary = all(_entry(cell) in (0, 1) for cells in entries for cell in cells)
     if is_square:
-        diagonal = {number("".join(cells[place : place + 1])) or 0 for place, cells in enumerate(entries)}
+        diagonal = {_entry("".join(cells[place : place + 1])) for place, cells in enumerate(entries)}
         if diagonal == {0} or width > _WIDEST_EDGE_LIST:
             return True
     if is_binary and len(entries) > 2:
@@ -133,7 +179,7 @@ def _graph(
         if len(cells) - start > len(targets):
             raise InputError(f"line {line}: has {len(cells) - start} entries for {len(targets)} columns")
         for target, cell in zip(targets, cells[start:], strict=False):
-            weight = 0 if cell in _NO_EDGE else number(cell)
+            weight = _entry(cell)
             if weight is None or not math.isfinite(weight):
                 raise InputError(f"line {line}: the matrix's entry {cell!r} is no number")
             if weight:
@@ -143,48 +189,10 @@ def _graph(
     if directed is None:
         back = (math.isclose(arcs.get(arc[::-1], 0), weight, rel_tol=1e-6) for arc, weight in arcs.items())
         directed = not (two_sets or all(back))
+    if directed or two_sets:
+        check_size(0, len(arcs))
     graph = nx.empty_graph(dict.fromkeys([*sources, *targets]), nx.DiGraph if directed else nx.Graph)
     graph.add_weighted_edges_from((*arc, weight) for arc, weight in arcs.items())
     if two_sets:
         nx.set_node_attributes(graph, dict.fromkeys(sources, 0) | dict.fromkeys(targets, 1), "bipartite")
     return graph
-
-
-def matrix_market_graph(content: str) -> nx.Graph:
-    """Nodes are numbered from 1, as in the file."""
-    from scipy import sparse
-    from scipy.io import mminfo, mmread
-
-    content = _as_specified(content)
-    try:
-        rows, columns, entries, _, field, _ = mminfo(io.StringIO(content))
-        check_size(rows, entries // 2)
-        if rows != columns or field == "complex":
-            raise InputError(
-                f"an adjacency matrix is square and real, but this is {rows} × {columns}, {field}"
-            )
-        matrix = sparse.csr_array(mmread(io.StringIO(content)))
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"cannot be read as Matrix Market: {error}") from None
-    graph = nx.empty_graph(range(1, rows + 1), nx.DiGraph if (matrix != matrix.T).nnz else nx.Graph)
-    tails, heads, weights = sparse.find(matrix)
-    graph.add_weighted_edges_from(
-        zip((tails + 1).tolist(), (heads + 1).tolist(), weights.tolist(), strict=True)
-    )
-    return graph
-
-
-def _as_specified(content: str) -> str:
-    """Collections write a banner with one %, the sizes in a comment, and weights under ``pattern``."""
-    head = re.match(r"\s*%*(.*)\n((?:\s*%.*\n)*)\s*", content + "\n")
-    assert head
-    banner, comments = head[1].lower().replace("matrixmarket", "MatrixMarket"), head[2].splitlines()
-    data = content[head.end() :].replace("\0", " ").rstrip()  # SciPy crashes on a line that trails off
-    sizes = _SIZES.fullmatch(comments[-1]) if comments else None
-    lines = data.count("\n")
-    has_sizes = data.partition("\n")[0].split()[2:] == [str(lines)]
-    if sizes and int(sizes[2]) == lines + 1 and not has_sizes:
-        data = f"{sizes[1]}\n{data}"
-    if re.match(r".*\n\s*\S+[ \t]+\S+[ \t]+\S", data):
-        banner = banner.replace("pattern", "real")
-    return f"%%{banner.replace('integer', 'real')}\n{data}\n"

@@ -1,5 +1,6 @@
 """Graphs in JSON: our own form, the node-link form of networkx and D3, and Cytoscape's."""
 
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -13,7 +14,8 @@ from programs.errors import InputError
 _Records = list[dict[str, Any]]
 
 
-def json_graph(content: str) -> nx.Graph:
+def json_graph(content: str, directed: bool = False) -> nx.Graph:
+    """``directed`` holds where the file does not say."""
     parts = _parts(content)
     if is_cytoscape := "elements" in parts:
         parts |= {"directed": msgspec.Raw(b"true")} | _parts(parts["elements"]) | parts
@@ -28,8 +30,15 @@ def json_graph(content: str) -> nx.Graph:
         nodes, edges = (
             msgspec.convert([item.get("data") for item in some], _Records) for some in (nodes, edges)
         )
-    directed = decode_json(parts.get("directed", b"false"), bool, strict=False)
-    return _node_link_graph(nodes, edges, directed)
+    if "directed" in parts:
+        directed = decode_json(parts["directed"], bool, strict=False)
+    elif edges and all("from" in edge for edge in edges):
+        directed = True
+    graph = _node_link_graph(nodes, edges, directed)
+    described = decode_json(parts.get("graph", b"{}"))
+    graph.graph.update(described if isinstance(described, dict) else {})
+    graph.graph.update({name: decode_json(parts[name]) for name in ("width", "height") if name in parts})
+    return graph
 
 
 def _parts(content: str | msgspec.Raw) -> dict[str, msgspec.Raw]:
@@ -38,12 +47,11 @@ def _parts(content: str | msgspec.Raw) -> dict[str, msgspec.Raw]:
 
 def _node_link_graph(nodes: _Records, edges: _Records, directed: bool) -> nx.Graph:
     """D3's nodes may have no id. Its links then give their positions, or their names."""
-    ends = [(edge.pop("source", None), edge.pop("target", None)) for edge in edges]
+    ends = [(_end(edge, "source", "from"), _end(edge, "target", "to")) for edge in edges]
     by_position = all(isinstance(end, int) for pair in ends for end in pair)
     ids = [node.pop("id", place if by_position else node.get("name")) for place, node in enumerate(nodes)]
-    if by_position and all(isinstance(name, str) for name in ids):  # as networkx 1 wrote them
-        places = dict(enumerate(ids))
-        ends = [(places.get(source, source), places.get(target, target)) for source, target in ends]
+    if by_position and all(isinstance(name, str) for name in ids):
+        ends = _by_text_ids(ends, ids)
     pairs = {repr(pair if directed else sorted(pair, key=repr)) for pair in ends}
     record = {
         "type": f"{'Multi' * (len(pairs) < len(ends))}{'Di' * directed}Graph",
@@ -54,3 +62,19 @@ def _node_link_graph(nodes: _Records, edges: _Records, directed: bool) -> nx.Gra
         ],
     }
     return graph_from_json(record)
+
+
+def _end(edge: dict[str, Any], name: str, other_name: str) -> Any:
+    return edge.pop(name if name in edge else other_name, None)
+
+
+def _by_text_ids(ends: list[tuple[Any, Any]], ids: list[str]) -> list[tuple[Any, Any]]:
+    """Ends that are numbers are positions, as networkx 1 wrote them, or ids that have lost their quotes."""
+    as_ids = [(str(source), str(target)) for source, target in ends]
+    places = dict(enumerate(ids))
+    as_positions = [(places.get(source, source), places.get(target, target)) for source, target in ends]
+    if not set(chain(*as_ids)) <= set(ids):
+        return as_positions
+    if as_ids != as_positions and set(chain(*ends)) <= places.keys():
+        raise InputError("the ends of its links may be ids or positions; write them as text, as the ids are")
+    return as_ids
