@@ -19,6 +19,7 @@ from mgn.io.images import GROUND, ImageError, ImageSource, read_image
 from mgn.io.model_folder import CONFIG, WEIGHTS, find_model, read_model
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
+from mgn.perception.cropping import uncropped
 from mgn.perception.example import Example, not_clevr
 from parsers.image.plausibility import doubt
 from parsers.image.settings import ParserSettings
@@ -83,7 +84,7 @@ class SceneParser:
         """Of upright RGB pictures."""
         scenes = self.parser.parse(list(pictures))
         return [
-            replace(scene, doubt=doubt(picture, scene))
+            uncropped(self.parser, picture, replace(scene, doubt=doubt(picture, scene)))
             for picture, scene in zip(pictures, scenes, strict=True)
         ]
 

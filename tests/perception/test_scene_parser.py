@@ -74,6 +74,22 @@ def test_a_resized_jpeg_gives_its_own_pixels_and_the_same_score(parser, pictures
         assert seen.objects[i].pixel_coords[:2] == pytest.approx(expected, abs=size[0] / 60)
 
 
+@pytest.mark.parametrize("zoom", [1, 2])
+def test_a_cropped_picture_gives_the_whole_ones_objects(parser, pictures, zoom):
+    right = 0
+    for picture in pictures:
+        whole = parser.see(picture.image)
+        boxes = np.array([item.box for item in whole.objects])
+        corner = (boxes[:, :2].min(0) - 15).clip(0).round()
+        crop = Image.fromarray(picture.image).crop((*corner, *(boxes[:, 2:].max(0) + 15).clip(0, (480, 320))))
+        (seen,) = parser.parse([crop.resize((zoom * crop.width, zoom * crop.height))])
+        if (seen.columns, seen.relationships, seen.doubt) == (whole.columns, whole.relationships, None):
+            right += 1
+            own = zoom * (boxes - np.tile(corner, 2))
+            assert np.array([item.box for item in seen.objects]) == pytest.approx(own, abs=8 * zoom)
+    assert right >= len(pictures) - 1
+
+
 def test_official_images(parser, data):
     scenes = read_scenes(data / "clevr/CLEVR_val_scenes.json")
     parsed = list(parser.see_all(sorted((data / "clevr/images/val").iterdir())))
