@@ -55,6 +55,7 @@ class SceneObject:
         attributes: in the world's order, so that the values read as a phrase.
         labels: words, a mapping of words to their probabilities, or `Label`s. Any, or an empty list,
             make the scene open.
+        id: what its file or graph calls it. Programs and results count objects by position.
     """
 
     attributes: Mapping[str, str] = field(default_factory=dict)
@@ -64,6 +65,7 @@ class SceneObject:
     box: tuple[float, float, float, float] | None = None  # left, top, right, bottom, in pixels
     confidence: float | None = None  # set by an image parser
     labels: tuple[Label, ...] | None = None
+    id: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if self.labels is not None:
@@ -203,8 +205,10 @@ class Scene:
         }
 
     def describe(self, index: int) -> str:
-        """An object by number and description: ``#1 small red metal cube``."""
-        return f"#{index} {self.objects[index]}"
+        """An object by number, description and any id that says more: ``#1 red cube (id 4711)``."""
+        item = self.objects[index]
+        says_more = item.id not in (None, str(index), item.attributes.get("name"))
+        return f"#{index} {item}" + (f" (id {item.id})" if says_more else "")
 
     def listing(self) -> str:
         """The objects, one to a line."""

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from executor.scene import SETTING_ATTRIBUTES, SETTING_NAME, SceneEdge, check_size
-from mgn.datasets.boxes import BOX_FIELDS, Size, has_box, read_boxes
+from mgn.datasets.boxes import Size, has_box, is_box_field, read_boxes
 from mgn.datasets.open_scenes import PROBABILITY_FIELDS, RELATION_FIELD, read_edges, split_sides
 from mgn.datasets.spelling import plain_word
 from mgn.io.decoding import id_text, tidy
@@ -21,13 +21,16 @@ from programs.errors import InputError
 Fields = dict[str, Any]
 
 _ATTRIBUTE_FIELD = re.compile(r"attr(ibute)?s?|properties")
-_IDS = ("object_id", "id")
-_NAMES = ("name", "names", "label", "category", "category_name", "class", "class_name")
+ID_FIELDS = ("object_id", "id")
+NAME_FIELDS = ("name", "names", "label", "category", "category_name", "class", "class_name")
 _REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "description")
-_NO_LABELS = {*_IDS, "names", "synsets", "merged_object_ids", "image_id", *_REMARKS}
+_NO_LABELS = {*ID_FIELDS, "names", "synsets", "merged_object_ids", "image_id", *_REMARKS}
 _SUBJECT = ("subject", "subject_id", "source", "from")
 _PREDICATE = ("predicate", "name", "relation", "relationship", "label", "type")
 _OBJECT = ("object", "object_id", "target", "target_id", "to", "reference")
+_POSITIONS = (
+    "the ends of a scene's 'edges' are read as positions from 0; if they are ids, name the list 'relations'"
+)
 _GAPS = (
     "some of Visual Genome's relationships lack a word or an object; as in its own reader, they are left out"
 )
@@ -35,7 +38,9 @@ _GAPS = (
 
 def is_scene_graph(record: Fields) -> bool:
     """Whether no closed world can read it."""
-    return isinstance(record.get("objects"), dict) or isinstance(record.get("relationships"), list)
+    objects = record.get("objects")
+    are_names = isinstance(objects, list) and any(isinstance(entry, str) for entry in objects)
+    return are_names or isinstance(objects, dict) or isinstance(record.get("relationships"), list)
 
 
 def has_relations(record: Fields) -> bool:
@@ -55,15 +60,38 @@ def is_annotated(record: Fields) -> bool:
         return is_boxed and not has_values and fields.keys().isdisjoint(("names", "attrs", "properties"))
 
     has_lists = any(isinstance(record.get(name), list | dict) for name in ("attributes", "boxes", "bboxes"))
-    return has_lists or has_relations(record) or not all(map(is_ours, _listed(record)))
+    is_other = has_lists or has_relations(record) or not all(map(is_ours, _listed(record)))
+    return is_other or _edges_give_ids(record)
+
+
+def _edges_give_ids(record: Fields) -> bool:
+    """As against positions, which our own ``edges`` give."""
+    if isinstance(record.get("objects"), dict):
+        return True
+    objects = list(_listed(record)) if record.get("edges") else []
+    ids = [id_text(_first(fields, ID_FIELDS)) for fields in objects]
+    if not (ids and all(ids)):
+        return False
+    try:
+        ends = {end for edge in read_edges(record["edges"]) for end in (edge.subject, edge.reference)}
+    except InputError:
+        return True
+    is_ours = all(isinstance(fields.get("object_id", ""), str) and "id" not in fields for fields in objects)
+    if is_ours or not set(map(str, ends)) <= set(ids):
+        return False
+    if not ends <= set(range(len(ids))):
+        return True
+    if any(ids[end] != str(end) for end in ends):
+        warnings.warn(_POSITIONS, stacklevel=1)
+    return False
 
 
 def open_record(record: Fields) -> Fields:
     """``record`` has its fields under their names as programs spell them."""
     if record.keys() & {"boxes", "bboxes"}:
         raise InputError("its boxes stand apart from its objects; give each object its own")
-    keyed = isinstance(record.get("objects"), dict)
-    listings = [name for name in record if RELATION_FIELD.fullmatch(name) and (keyed or name != "edges")]
+    by_ids = _edges_give_ids(record)
+    listings = [name for name in record if RELATION_FIELD.fullmatch(name) and (by_ids or name != "edges")]
     listings = [name for name in listings if not (name == "relationships" and _is_clevrs(record[name]))]
     relations = [_relation(entry) for name in listings for entry in _entries(record[name], name)]
     objects = _objects(record, relations)
@@ -72,14 +100,18 @@ def open_record(record: Fields) -> Fields:
         if {"x", "y"} <= fields.keys() and not has_box(fields):  # a point
             fields.update(w=0, h=0)
     boxes = read_boxes(objects, picture_size(record), "object")
-    listed = [_object(fields) | {"box": box} for fields, box in zip(objects.values(), boxes, strict=True)]
+    is_keyed = isinstance(record.get("objects"), dict)
+    listed = [
+        _object(fields) | {"box": box, "object_id": key if is_keyed else _first(fields, ID_FIELDS)}
+        for (key, fields), box in zip(objects.items(), boxes, strict=True)
+    ]
     if setting := {name: [record[name]] for name in SETTING_ATTRIBUTES if isinstance(record.get(name), str)}:
         listed.append({"name": SETTING_NAME, **setting})
 
     for key, fields in objects.items():
         for name in filter(RELATION_FIELD.fullmatch, fields):
             relations += [{"subject": key} | _relation(entry) for entry in _entries(fields[name], name)]
-    own = () if keyed else read_edges(record.get("edges"))
+    own = () if by_ids else read_edges(record.get("edges"))
     relationships, edges = split_sides([*own, *_edges(relations, objects, listed)], len(listed))
     if "relationships" not in listings:
         relationships |= record.get("relationships", {})
@@ -131,11 +163,11 @@ def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
     objects: dict[str, Fields] = {}
     for key, entry in given.items() if isinstance(given, dict) else enumerate(given):
         fields = _fields({"name": entry} if isinstance(entry, str) else entry, f"object {key}")
-        own = _first(fields, _IDS)
+        own = _first(fields, ID_FIELDS)
         key = str(key if isinstance(given, dict) else id_text(own) or key)
         if objects.setdefault(key, fields) != fields:
             raise InputError(f"two objects have the id {key[:60]!r}")
-        if isinstance(given, dict) and _first(fields, (*_NAMES, "labels")) is None:
+        if isinstance(given, dict) and _first(fields, (*NAME_FIELDS, "labels")) is None:
             if key.isdecimal():
                 raise InputError(f"object {key[:60]!r} has no name")
             fields["name"] = re.sub(r"[\W_]*\d+$", "", key)
@@ -145,9 +177,9 @@ def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
     for entry in [*ends, *(described if isinstance(described, list) else [described])]:
         fields = _fields(entry, "each of its 'attributes'")
         fields = _fields(fields["attribute"], "") if isinstance(fields.get("attribute"), dict) else fields
-        if (key := id_text(_first(fields, _IDS))) is None:
+        if (key := id_text(_first(fields, ID_FIELDS))) is None:
             raise InputError(f"{repr(entry)[:60]} has no object_id to say which object it is about")
-        if key not in objects and _first(fields, _NAMES) is None:
+        if key not in objects and _first(fields, NAME_FIELDS) is None:
             raise InputError(f"its 'attributes' are about {key[:60]!r}, which is no object there")
         known = objects.setdefault(key, fields)
         for name in filter(_ATTRIBUTE_FIELD.fullmatch, fields if known is not fields else ()):
@@ -166,8 +198,8 @@ def _object(given: Fields) -> Fields:
     fields = {name: held for name, held in given.items() if name not in _NO_LABELS}
     fields = {name: held for name, held in fields.items() if not RELATION_FIELD.fullmatch(name)}
     if has_box(given):
-        fields = {name: held for name, held in fields.items() if name not in BOX_FIELDS}
-    named = _first(given, _NAMES)
+        fields = {name: held for name, held in fields.items() if not is_box_field(name, held)}
+    named = _first(given, NAME_FIELDS)
     if isinstance(named, str | list) and (names := _words([named] if isinstance(named, str) else named)):
         fields["name"] = names[0] if len(names) == 1 else names
         if fields.get("label") == named:
@@ -238,7 +270,7 @@ def _edges(relations: list[Fields], objects: dict[str, Fields], listed: list[Fie
     rows |= {key: row for row, key in enumerate(objects)}
     for relation in relations:
         given = relation.get("subject"), relation["object"]
-        ends = [str(id_text(_first(tidy(end), _IDS) if isinstance(end, dict) else end)) for end in given]
+        ends = [str(id_text(_first(tidy(end), ID_FIELDS) if isinstance(end, dict) else end)) for end in given]
         predicate = relation.get("predicate")
         label = plain_word(predicate.replace("_", " ")) if isinstance(predicate, str) else ""
         missing = [end for end in ends if end not in rows]

@@ -1,6 +1,7 @@
 """Objects' boxes, however a file spells them, and the halves of the picture that they lie in."""
 
 import math
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,29 +14,42 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 Size = tuple[float, float]
 
 _CORNERS, _SIZED, _CENTRED, _UNSAID = "corners", "sized", "centred", "unsaid"
-_NUMBERS = {
-    ("x", "y", "w", "h"): _SIZED,
-    ("x", "y", "width", "height"): _SIZED,
-    ("left", "top", "width", "height"): _SIZED,
+_SIZES = (("w", "h"), ("width", "height"))
+_TOP_LEFTS = (("x", "y"), ("left", "top"))
+_CENTRES = (("cx", "cy"), ("xc", "yc"), ("x_center", "y_center"), ("center_x", "center_y"))
+_NUMBERS: dict[tuple[str, ...], str] = {
+    **{(*place, *size): _SIZED for place in _TOP_LEFTS for size in _SIZES},
     ("left", "top", "right", "bottom"): _CORNERS,
     ("x1", "y1", "x2", "y2"): _CORNERS,
     ("x0", "y0", "x1", "y1"): _CORNERS,
     ("xmin", "ymin", "xmax", "ymax"): _CORNERS,
     ("x_min", "y_min", "x_max", "y_max"): _CORNERS,
-    ("cx", "cy", "w", "h"): _CENTRED,
-    ("x_center", "y_center", "width", "height"): _CENTRED,
+    **{(*place, *size): _CENTRED for place in _CENTRES for size in _SIZES},
 }
 _LISTS = {
-    **dict.fromkeys(("box", "xyxy"), _CORNERS),
-    "xywh": _SIZED,
+    **dict.fromkeys(("box", "xyxy", "box_xyxy", "bbox_xyxy"), _CORNERS),
+    **dict.fromkeys(("xywh", "box_xywh", "bbox_xywh"), _SIZED),
     **dict.fromkeys(("bbox", "bounding_box", "bndbox", "rect", "bounds"), _UNSAID),
 }
 BOX_FIELDS = frozenset([*_LISTS, *(name for names in _NUMBERS for name in names)])
+_LIKE_A_BOX = re.compile(r"box|(^|_)(rect|rectangle|coords|coordinates|position|location|region|roi)$")
 _SLACK = 1.05  # boxes often reach a little over the picture's edge
 
 
 def has_box(fields: Mapping[str, Any]) -> bool:
-    return any(name in fields for name in _LISTS) or any(fields.keys() >= set(names) for names in _NUMBERS)
+    is_listed = any(name in _LISTS or _looks_like_box(name, held) for name, held in fields.items())
+    return is_listed or any(fields.keys() >= set(names) for names in _NUMBERS)
+
+
+def is_box_field(name: str, held: Any) -> bool:
+    return name in BOX_FIELDS or _looks_like_box(name, held)
+
+
+def _looks_like_box(name: str, held: Any) -> bool:
+    """Four numbers under a name such as box_2d or coordinates."""
+    if not isinstance(held, list | tuple | Mapping) or len(held) != 4 or not _LIKE_A_BOX.search(name):
+        return False
+    return all(isinstance(one, int | float) for one in (held.values() if isinstance(held, Mapping) else held))
 
 
 def read_boxes(objects: Mapping[Any, Mapping[str, Any]], size: Size | None, what: str) -> list[Box | None]:
@@ -61,7 +75,7 @@ def in_pixels(boxes: Sequence[Box | None], size: Size | None) -> list[Box | None
     return [box and (box[0] * width, box[1] * height, box[2] * width, box[3] * height) for box in boxes]
 
 
-def extent(boxes: Sequence[Box | None]) -> Size | None:
+def _extent(boxes: Sequence[Box | None]) -> Size | None:
     """The size of a picture that ends with its boxes. A lone box tells nothing."""
     located = [box for box in boxes if box]
     if located and _are_shares(located):
@@ -71,7 +85,7 @@ def extent(boxes: Sequence[Box | None]) -> Size | None:
 
 def halves(boxes: Sequence[Box | None], size: Size | None) -> list[list[Label]]:
     """For each box, the halves that hold its centre. GQA's questions treat these as attributes."""
-    if size is None and (size := extent(boxes)) not in (None, (1, 1)):
+    if size is None and (size := _extent(boxes)) not in (None, (1, 1)):
         warnings.warn(
             "a scene has boxes, but no width and height; its picture is taken to end with the boxes",
             stacklevel=1,
@@ -94,18 +108,28 @@ def _are_shares(boxes: Sequence[Box | None]) -> bool:
 def _written(fields: Mapping[str, Any]) -> tuple[str, Box] | None:
     for name, form in _LISTS.items():
         if isinstance(given := fields.get(name), Mapping):
-            if found := _written({field_name(str(key)): value for key, value in given.items()}):
-                return found
-            raise InputError(f"{name!r} must have x, y, w and h, or left, top, right and bottom")
+            return _nested(name, given)
         if given is not None:
             return form, _four(given.split(",") if isinstance(given, str) else given, repr(name), form)
     for names, form in _NUMBERS.items():
         if all(fields.get(name) is not None for name in names):
             return form, _four([fields[name] for name in names], ", ".join(names), form)
+    for name, held in fields.items():
+        if _looks_like_box(name, held):
+            if isinstance(held, Mapping):
+                return _nested(name, held)
+            # Some such lists begin with the top, and some with the centre.
+            raise InputError(f"{name!r} looks like a box; name it xyxy or xywh, by the order of its numbers")
     for names in _NUMBERS:
         if len(missing := [name for name in names if fields.get(name) is None]) == 1:
             raise InputError(f"its box has no {missing[0]!r}")
     return None
+
+
+def _nested(name: str, given: Mapping[Any, Any]) -> tuple[str, Box]:
+    if found := _written({field_name(str(key)): value for key, value in given.items()}):
+        return found
+    raise InputError(f"{name!r} must have x, y, w and h, or left, top, right and bottom")
 
 
 def _four(given: Any, what: str, form: str) -> Box:

@@ -15,7 +15,7 @@ from mgn.datasets.graph_scenes import scene_from_graph
 from mgn.datasets.open_scenes import PROBABILITY_FIELDS
 from mgn.io.decoding import decode_json, field_name, tidy
 from mgn.io.image_names import index_of
-from mgn.io.networks.attributes import LABELS
+from mgn.io.networks.attributes import GEPHI_TYPES, LABELS
 from mgn.io.networks.columns import ARROWS, named_columns
 from mgn.io.networks.files import network_format, network_of
 from mgn.io.tables import TITLE_ROWS, Row, Table, not_used, number
@@ -29,10 +29,12 @@ def graph_scenes(text: TextIO, path: Path, head: str) -> Iterable[Scene]:
     """``head`` is the start of the text."""
     if head.lstrip().startswith("["):
         return [scene_from_graph([_from_json(entry) for entry in decode_json(text.read(), list[Any])])]
-    if network_format(text, path) is None and (triples := _triples(Table(text, plain=True), path)):
+    suffix = network_format(text, path)
+    if suffix is None and (triples := _triples(Table(text, plain=True), path)):
         return [_of_image(image, scene_from_graph(own)) for image, own in triples.items()]
     text.seek(0)
-    graph = network_of(text, path)
+    # A relation such as "on" goes one way, unless the file says otherwise.
+    graph = network_of(text, path, directed=True if suffix == ".json" else None)
     if all(number(str(node)) is not None and not held for node, held in graph.nodes(data=True)):
         raise InputError("is no scene: read as a graph, its nodes have numbers, but no names")
     return [scene_from_graph(graph)]
@@ -53,9 +55,10 @@ def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
             raise InputError("is no table of triples; its header should have subject, relation and object")
         return {}
     names = [field_name(name) for name in columns.names]
+    is_gephis = any(cell.lower() in GEPHI_TYPES for cell in rows[-1][1])
     relation, image, probability = (
         next((names.index(name) for name in usual if name in names), None)
-        for usual in (LABELS, _IMAGE, PROBABILITY_FIELDS)
+        for usual in (LABELS if is_gephis else (*LABELS, "type"), _IMAGE, PROBABILITY_FIELDS)
     )
     others = [
         name

@@ -8,10 +8,12 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
 
 from executor.scene import Label, Scene, SceneEdge, SceneObject, as_labels, check_size
-from mgn.datasets.boxes import BOX_FIELDS, Box, extent, halves, read_boxes
+from mgn.datasets.annotated_scenes import picture_size
+from mgn.datasets.boxes import Box, Size, halves, is_box_field, read_boxes
 from mgn.datasets.open_scenes import RELATION_FIELD, is_about_words, split_sides
 from mgn.datasets.spelling import plain_word
-from mgn.io.decoding import field_name
+from mgn.io.decoding import check_distinct, field_name
+from mgn.io.networks.attributes import GEPHI_TYPES
 from programs.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,15 +23,9 @@ GraphLike: TypeAlias = "nx.Graph | Iterable[Sequence[str]]"
 
 _UNLABELLED_EDGE = "connected to"
 _NODE_NAMES = ("label", "name")
-_NO_LABELS = {
-    *_NODE_NAMES,
-    *BOX_FIELDS,
-    "attributes",
-    "id",
-    "shared_name",
-    "shape_type",
-}  # the last, of editors
-_EDGE_NAMES = ("label", "name", "relation", "predicate")
+_KINDS = ("category", "class", "type")  # the name of a node that has only a number
+_NO_LABELS = {*_NODE_NAMES, "attributes", "id", "shared_name", "shape_type"}  # the last two are editors'
+_EDGE_NAMES = ("label", "name", "relation", "predicate", "type")
 # The relations of a triple that describes its subject, and the attribute that each gives.
 _DESCRIBING = {
     **dict.fromkeys(("is", "are", "has attribute"), ""),
@@ -50,18 +46,21 @@ def is_graph(source: object) -> TypeGuard[GraphLike]:
 
 def scene_from_graph(graph: GraphLike) -> Scene:
     """The objects keep the order of the nodes, or that in which the triples first name them."""
+    size = None
     if isinstance(graph, set | frozenset):
         objects, edges = _read_triples(sorted(graph, key=repr))
     elif isinstance(graph, list | tuple | Iterator):
         objects, edges = _read_triples(graph)
     else:
-        objects, edges = _read_networkx(cast("nx.Graph", graph))
+        network = cast("nx.Graph", graph)
+        size = picture_size(network.graph)
+        objects, edges = _read_networkx(network, size)
 
     boxes = [item.box for item in objects]
-    for row, sides in enumerate(halves(boxes, extent(boxes))):
+    for row, sides in enumerate(halves(boxes, size)):
         objects[row] = reduce(_with_label, sides, objects[row])
     relationships, others = split_sides(dict.fromkeys(edges), len(objects))
-    return Scene(tuple(objects), relationships, edges=others)
+    return Scene(tuple(objects), relationships, edges=others, image_size=size)
 
 
 def _with_label(item: SceneObject, label: Label) -> SceneObject:
@@ -73,11 +72,14 @@ def _with_label(item: SceneObject, label: Label) -> SceneObject:
 
 def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[SceneEdge]]:
     rows: dict[tuple[str, str], int] = {}  # by name and number
+    ids: dict[int, str] = {}  # as first written
     labels: dict[int, list[Label]] = {}
     edges = []
 
     def row_of(word: object) -> int:
-        return rows.setdefault(_name_and_number(word), len(rows))
+        row = rows.setdefault(_name_and_number(word), len(rows))
+        ids.setdefault(row, str(word))
+        return row
 
     for position, triple in enumerate(triples):
         try:
@@ -102,20 +104,21 @@ def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[Scene
         except InputError as error:
             raise InputError(f"triple {position}: {error}") from None
     objects = [
-        reduce(_with_label, labels.get(row, ()), SceneObject({"name": name}, labels=()))
+        reduce(_with_label, labels.get(row, ()), SceneObject({"name": name}, labels=(), id=ids[row]))
         for (name, _), row in rows.items()
     ]
     return objects, edges
 
 
-def _read_networkx(graph: "nx.Graph") -> tuple[list[SceneObject], list[SceneEdge]]:
+def _read_networkx(graph: "nx.Graph", size: Size | None) -> tuple[list[SceneObject], list[SceneEdge]]:
     check_size(len(graph))
+    check_distinct(map(str, graph), "nodes")
     objects = []
     nodes = {
         key: {field_name(str(name)): held for name, held in own.items()}
         for key, own in graph.nodes(data=True)
     }
-    for (key, fields), box in zip(nodes.items(), read_boxes(nodes, None, "node"), strict=True):
+    for (key, fields), box in zip(nodes.items(), read_boxes(nodes, size, "node"), strict=True):
         if {"kind", "label", "owner"} <= fields.keys():
             raise InputError("this graph is from to_networkx, and has nodes for attributes; give its scene")
         try:
@@ -132,6 +135,7 @@ def _read_networkx(graph: "nx.Graph") -> tuple[list[SceneObject], list[SceneEdge
         if source == target:  # no question is about such an edge
             continue
         given = [fields[name] for name in _EDGE_NAMES if _is_given(fields.get(name))]
+        given = [word for word in given if str(word).lower() not in GEPHI_TYPES]
         given += [word for word in key if isinstance(word, str) and not word.isdecimal()]
         try:
             label = _word(given[0]) if given else _UNLABELLED_EDGE
@@ -167,6 +171,9 @@ def _without(
 def _node_object(key: Hashable, fields: Mapping[str, Any], box: Box | None) -> SceneObject:
     """A node that has both a label and a name is called by the first, and the second is one more label."""
     names = [_word(fields[name]) for name in _NODE_NAMES if _is_given(fields.get(name))]
+    kind = next((field for field in _KINDS if isinstance(fields.get(field), str) and fields[field]), None)
+    if kind and not names and not re.search(r"[^\W\d_]{2}", str(key)):
+        names, fields = [_word(fields[kind])], {**fields, kind: None}
     name, *other_names = dict.fromkeys(names) or [_name_and_number(str(key))[0]]
     labels = [*map(Label, other_names), *_labels(fields.get("attributes"))]
     for field, held in fields.items():
@@ -174,9 +181,11 @@ def _node_object(key: Hashable, fields: Mapping[str, Any], box: Box | None) -> S
             raise InputError(f"has {field!r}, but in a graph, relations are edges")
         if held is True:
             labels.append(Label(_word(field.removeprefix("is_"))))
-        elif field and field not in _NO_LABELS and isinstance(held, str | list) and is_about_words(held):
+        elif not field or field in _NO_LABELS or is_box_field(field, held):
+            continue
+        elif isinstance(held, str | list) and is_about_words(held):
             labels += _labels({field: held})
-    return SceneObject({"name": name}, box=box, labels=tuple(labels))
+    return SceneObject({"name": name}, box=box, labels=tuple(labels), id=str(key))
 
 
 def _is_probability(given: Any) -> bool:

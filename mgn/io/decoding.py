@@ -4,7 +4,7 @@ import gc
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
@@ -83,13 +83,19 @@ class Id:
         self.text = text
 
 
-def by_id(entries: Iterable[tuple[Id, R]], what: str) -> dict[str, R]:
-    found: dict[str, R] = {}
-    for key, entry in entries:
-        if key.text in found:
-            raise InputError(f"two {what} have the id {key.text[:60]!r}")
-        found[key.text] = entry
+def by_id(entries: Collection[tuple[Id, R]], what: str) -> dict[str, R]:
+    found = {key.text: entry for key, entry in entries}
+    if len(found) < len(entries):
+        check_distinct((key.text for key, _ in entries), what)
     return found
+
+
+def check_distinct(ids: Iterable[str], what: str) -> None:
+    seen = set()
+    for key in ids:
+        if key in seen:
+            raise InputError(f"two {what} have the id {key[:60]!r}")
+        seen.add(key)
 
 
 def decode_json(data: Any, schema: Any = Any, strict: bool = True) -> Any:

@@ -36,9 +36,18 @@ def format_answers(questions: Sequence[str], predictions: Sequence[Prediction], 
     return "\n\n".join(f"question {text}\n{block}" for text, block in zip(questions, blocks, strict=True))
 
 
-def answer_json(prediction: Prediction) -> dict[str, object]:
+def object_ids(scene: Scene | None, objects: Sequence[int]) -> dict[str, object]:
+    """The field that goes beside ``objects``, if the scene's file gives ids."""
+    if scene is None or all(item.id is None for item in scene.objects):
+        return {}
+    return {"object_ids": [scene.objects[index].id for index in objects]}
+
+
+def answer_json(prediction: Prediction, scene: Scene | None = None) -> dict[str, object]:
     fields = asdict(replace(prediction, execution=None, program=None))
     del fields["execution"]
+    for reference in fields["references"]:
+        reference.update(object_ids(scene, reference["objects"]))
     return fields | {
         "program": prediction.program and str(prediction.program),
         "matches": _matches(prediction),
@@ -49,9 +58,9 @@ def _matches(prediction: Prediction) -> dict[str, str]:
     return getattr(prediction.execution, "matches", {})
 
 
-def answers_json(questions: Sequence[str], predictions: Sequence[Prediction]) -> object:
+def answers_json(questions: Sequence[str], predictions: Sequence[Prediction], scene: Scene | None) -> object:
     """One answer's fields, or for several a list in which each has its question too."""
-    records = [answer_json(prediction) for prediction in predictions]
+    records = [answer_json(prediction, scene) for prediction in predictions]
     if len(records) == 1:
         return records[0]
     return [{"question": text, **record} for text, record in zip(questions, records, strict=True)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from executor.scene import LIKELY
+from mgn.reports.answer import object_ids
 from mgn.reports.table import format_table
 
 if TYPE_CHECKING:
@@ -31,5 +32,6 @@ def _listed(hit: "Hit") -> str:
 def hits_json(hits: Sequence["Hit"]) -> list[dict[str, object]]:
     return [
         {"key": hit.key, "probability": hit.probability, "objects": hit.objects, "warning": hit.warning}
+        | object_ids(hit.scene, hit.objects)
         for hit in hits
     ]

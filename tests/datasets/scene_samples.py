@@ -56,12 +56,24 @@ LAYOUTS = {
     "COCO's bbox": boxed({"bbox": [64, 48, 64, 96]}, {"bbox": [160, 240, 480, 120]}),
     "bbox of corners": boxed({"bbox": [64, 48, 128, 144]}, {"bbox": [160, 240, 640, 360]}),
     "nested box": boxed({"bbox": CUP}, {"boundingBox": {"xmin": 160, "ymin": 240, "xmax": 640, "ymax": 360}}),
+    "left and top": boxed({"left": 64, "top": 48, "w": 64, "h": 96}, {"bbox_xywh": [160, 240, 480, 120]}),
+    "centres": boxed(
+        {"x_center": 96, "y_center": 96, "w": 64, "h": 96},
+        {"cx": 400, "cy": 300, "width": 480, "height": 120},
+    ),
+    "box under another name": boxed(
+        {"position": CUP}, {"box2d": {"x1": 160, "y1": 240, "x2": 640, "y2": 360}}
+    ),
+    "edges between ids": [
+        listed(gqa(without=["relations"])["4"])
+        | {"image_id": 4, "edges": [{"source": "7", "target": "8", "label": "on"}]}
+    ],
     "our own": {
         "image_index": 4,
         **SIZE,
         "objects": [
-            {"name": "cup", "color": "red", "box": [64, 48, 128, 144]},
-            {"name": "desk", "box": [160, 240, 640, 360]},
+            {"id": 7, "name": "cup", "color": "red", "box": [64, 48, 128, 144]},
+            {"id": "8", "name": "desk", "box": [160, 240, 640, 360]},
         ],
         "edges": [[0, "on", 1]],
     },

@@ -1,6 +1,7 @@
 """Scene graphs in the layouts that data sets, detectors and people write."""
 
 import json
+import warnings
 
 import networkx as nx
 import pytest
@@ -22,6 +23,10 @@ def facts(scene):
     return [sorted(label.value for label in item.holding) for item in scene.objects], list(scene.edges)
 
 
+def ids(scene):
+    return [item.id for item in scene.objects]
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_scene(read, tmp_path, layout):
@@ -32,7 +37,8 @@ def test_every_layout_gives_the_same_scene(read, tmp_path, layout):
     assert [item.value_of("name") for item in scene.objects] == ["cup", "desk"]
     assert scene.image_index == (None if layout == "no id" else 4)
     mgn.write_scenes(tmp_path / "again.json", [scene])
-    assert [facts(again) for again in mgn.read_scenes(tmp_path / "again.json").values()] == [facts(scene)]
+    (again,) = mgn.read_scenes(tmp_path / "again.json").values()
+    assert facts(again) == facts(scene) and ids(again) == ids(scene) == ["7", "8"]
 
 
 def test_a_record_in_python_is_read_as_in_a_file():
@@ -54,6 +60,11 @@ def test_a_record_in_python_is_read_as_in_a_file():
         (gqa(boxes=[[1, 2, 3, 4]] * 2), "boxes stand apart"),
         (boxed({"bbox": [10, 10, 50, 50]}, {"bbox": [20, 20, 90, 90]}), "name the field xyxy or xywh"),
         (boxed({"bbox": [10, 10, 50]}, {}), "object '7': 'bbox' must be four numbers"),
+        (boxed({"box_2d": [10, 10, 50, 50]}, {}), "'box_2d' looks like a box; name it xyxy or xywh"),
+        (
+            {"objects": [{"id": "a", "name": "cup"}, {"id": "a", "name": "pen"}]},
+            "two objects have the id 'a'",
+        ),
         (DETECTIONS, "need custom_data_info.json beside it"),
     ],
 )
@@ -98,6 +109,14 @@ GRAPH.add_node("cup", color="red")
             [{"subject": "cup", "predicate": p, "object": o} for p, o in (("on", "desk"), ("is", "red"))],
         ),
         ("a.json", nx.node_link_data(GRAPH)),
+        ("a.csv", "source,target,type\ncup,desk,on\ncup,red,is\n"),
+        (
+            "a.json",
+            {
+                "nodes": [{"id": 1, "category": "cup", "color": "red"}, {"id": 2, "category": "desk"}],
+                "edges": [{"source": 1, "target": 2, "type": "on"}],
+            },
+        ),
         ("a.graphml", "\n".join(nx.generate_graphml(GRAPH))),
         ("a.gexf", "\n".join(nx.generate_gexf(GRAPH))),
         ("a.gml", "\n".join(nx.generate_gml(GRAPH))),
@@ -123,10 +142,52 @@ def test_a_nodes_box_and_lists_of_words_are_used():
     graph = nx.DiGraph()
     graph.add_node("cup", x=10, y=10, w=20, h=20, colors=["red", "white"])
     graph.add_node("desk", bbox={"x1": 50, "y1": 50, "x2": 100, "y2": 100})
-    assert facts(mgn.load_scene(graph))[0] == [
-        ["cup", "left", "red", "top", "white"],
-        ["bottom", "desk", "right"],
-    ]
+    with pytest.warns(UserWarning, match="no width"):
+        assert facts(mgn.load_scene(graph))[0] == [
+            ["cup", "left", "red", "top", "white"],
+            ["bottom", "desk", "right"],
+        ]
+
+
+def test_a_graphs_width_and_height_are_its_pictures(read):
+    nodes = [{"id": name, "x": at, "y": at, "w": 9, "h": 9} for name, at in (("cup", 0), ("pen", 30))]
+    for size in ({"width": 100, "height": 100}, {"graph": {"width": 100, "height": 100}}):
+        (scene,) = read({"nodes": nodes, "links": [], **size}).values()
+        assert facts(scene)[0] == [["cup", "left", "top"], ["left", "pen", "top"]]
+
+
+def test_objects_may_be_bare_names(read):
+    (scene,) = read({"objects": ["cup", "desk"], "relations": [["cup", "on", "desk"]]}).values()
+    assert facts(scene) == ([["cup"], ["desk"]], [(0, "on", 1, 1)]) and ids(scene) == [None, None]
+
+
+def test_the_ends_of_our_own_edges_are_ids_only_where_they_cannot_be_positions(read, tmp_path):
+    objects = [{"id": number, "name": name} for number, name in enumerate(["cup", "desk", "rug"], 1)]
+    assert read({"objects": objects, "edges": [[2, "on", 3]]})[0].edges == ((1, "on", 2, 1),)
+    with pytest.warns(UserWarning, match="read as positions from 0; if they are ids"):
+        scenes = read({"objects": objects, "edges": [[1, "on", 2]]})
+    mgn.write_scenes(tmp_path / "again.json", scenes)
+    with warnings.catch_warnings(action="error"):
+        assert mgn.read_scenes(tmp_path / "again.json")[0].edges == scenes[0].edges == ((1, "on", 2, 1),)
+
+
+def test_the_ids_of_graphs_triples_and_closed_scenes_are_kept():
+    assert ids(mgn.load_scene(nx.DiGraph([(7, "desk")]))) == ["7", "desk"]
+    assert ids(mgn.load_scene([("Cup_2", "on", "desk"), ("cup 2", "is", "red")])) == ["Cup_2", "desk"]
+    cube = {"id": "007", "size": "small", "color": "red", "material": "metal", "shape": "cube"}
+    scene = mgn.load_scene({"objects": [cube]})
+    assert scene.listing() == "#0 small red metal cube (id 007)" and not scene.is_open
+
+
+def test_answers_and_hits_name_objects_by_their_ids(cli, tmp_path):
+    (path := tmp_path / "scenes.json").write_text(json.dumps(gqa()))
+    question = "What color is the cup?"
+    assert "'cup': #0 cup red left top (id 7)" in cli("ask", path, question).stdout
+    for command in (["ask"], ["explain", "--out", tmp_path / "page.html"]):
+        answer = json.loads(cli(*command, path, question, "--json").stdout)
+        assert [reference["object_ids"] for reference in answer["references"]] == [["7"]]
+    (hit,) = json.loads(cli("search", "a cup on a desk", path, "--json").stdout)
+    assert (hit["objects"], hit["object_ids"]) == ([0, 1], ["7", "8"])
 
 
 def test_ids_are_text(read, tmp_path):

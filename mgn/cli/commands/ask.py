@@ -37,6 +37,6 @@ def command(
         )
         predictions = reasoner.predict(examples)
     if as_json:
-        options.print_json(answers_json(question, predictions))
+        options.print_json(answers_json(question, predictions, examples[0].scene))
     else:
         click.echo(format_answers(question, predictions, examples[0].scene))

@@ -29,6 +29,6 @@ def command(
     explanation.save(out, [source])
     prediction = explanation.prediction
     if as_json:
-        options.print_json(answer_json(prediction) | {"out": out})
+        options.print_json(answer_json(prediction, explanation.scene) | {"out": out})
     else:
         click.echo(f"{format_answer(prediction, explanation.scene)}\nWrote {out}")

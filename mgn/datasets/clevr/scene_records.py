@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from executor.scene import HALF_ATTRIBUTES, Scene, SceneObject, check_size, spatial_relationships
-from mgn.datasets.annotated_scenes import is_annotated, open_record, picture_size
+from mgn.datasets.annotated_scenes import ID_FIELDS, is_annotated, open_record, picture_size
 from mgn.datasets.boxes import Size, halves, in_pixels
 from mgn.datasets.open_scenes import read_edges, read_labels
 from mgn.datasets.spelling import Spelling, plain_word
-from mgn.io.decoding import Id, Schema, by_id, named_fields, tidy
+from mgn.io.decoding import Schema, check_distinct, id_text, named_fields, tidy
 from mgn.io.image_names import index_of, named_image, split_and_index
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -43,6 +43,7 @@ class _Geometry(msgspec.Struct, gc=False):
 
 
 _GEOMETRY = {"3d_coords", "pixel_coords", "rotation", "box", "confidence"}
+_NO_LABELS = {*_GEOMETRY, *ID_FIELDS}
 _SCHEMA = Schema(_Record)
 _OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a file)"
 
@@ -82,6 +83,8 @@ class SceneReader:
             except (InputError, msgspec.ValidationError) as error:
                 raise InputError(f"object {number}: {error}") from None
 
+        if ids := [item.id for item in objects if item.id is not None]:
+            check_distinct(ids, "objects")
         if any(item.box for item in objects):
             objects = _placed(objects, record.image_size)
 
@@ -133,7 +136,9 @@ class SceneReader:
         names, labels = self.world.attributes, None
         if not self.required:
             fields = tidy(fields)
-            attributes, labels = read_labels(fields, self.spelling, _GEOMETRY)
+            attributes, labels = read_labels(fields, self.spelling, _NO_LABELS)
+            if isinstance(fields.get("id"), str) and "name" not in fields:  # it may be all the name there is
+                attributes["id"] = self.spelling.label(fields["id"])
         else:
             if not fields.keys() >= names.keys():
                 fields = tidy(fields)
@@ -143,6 +148,7 @@ class SceneReader:
                     )
             words = tuple([str(fields[name]) for name in names])
             attributes = self.attributes.get(words) or self.new_attributes(words)
+        own_id = id_text(fields.get("object_id", fields.get("id")))
         if self.names_may_clash or labels is not None:
             fields = {name: value for name, value in fields.items() if name not in attributes}
         try:
@@ -152,7 +158,9 @@ class SceneReader:
         position = at.coords or (_from_nsvqa(at.position) if at.position and self.clevr_axes else at.position)
         if position and not math.isfinite(sum(position)):
             raise InputError(f"its position {list(position)} is not finite")
-        return SceneObject(attributes, position, at.pixel_coords, at.rotation, at.box, at.confidence, labels)
+        return SceneObject(
+            attributes, position, at.pixel_coords, at.rotation, at.box, at.confidence, labels, own_id
+        )
 
     def new_attributes(self, words: tuple[str, ...]) -> dict[str, str]:
         try:
@@ -187,7 +195,7 @@ def _respelt(raw: Any, place: str) -> dict[str, Any]:
         if not isinstance(raw, dict):  # decoding keeps only the last of two equal keys
             text = raw if isinstance(raw, str) else bytes(raw)
             json.loads(
-                text, object_pairs_hook=lambda pairs: by_id(((Id(key), 0) for key, _ in pairs), "entries")
+                text, object_pairs_hook=lambda pairs: check_distinct((key for key, _ in pairs), "entries")
             )
         return open_record(fields)
     except InputError as error:

@@ -185,4 +185,5 @@ def _object_record(item: SceneObject) -> dict[str, object]:
         "confidence": item.confidence,
     }
     geometry = {name: at for name, at in fields.items() if at is not None and name not in item.attributes}
-    return {**item.attributes, **label_fields(item.labels), **geometry}
+    named = {} if item.id is None else {"object_id": item.id}
+    return {**named, **item.attributes, **label_fields(item.labels), **geometry}

@@ -86,9 +86,12 @@ def gqa_scene(
     boxes = in_pixels([_box(item) for item in listed.values()], size)
     objects = [
         SceneObject(
-            _named(item.name), box=box, labels=(*(Label(_word(word)) for word in item.attributes), *sides)
+            _named(item.name),
+            box=box,
+            labels=(*(Label(_word(word)) for word in item.attributes), *sides),
+            id=key,
         )
-        for item, box, sides in zip(listed.values(), boxes, halves(boxes, size), strict=True)
+        for (key, item), box, sides in zip(listed.items(), boxes, halves(boxes, size), strict=True)
     ]
     whole = {"location": graph.location, "weather": graph.weather}
     if labels := tuple(Label(word, 1.0, kind) for kind, word in whole.items() if word):

@@ -17,6 +17,7 @@ LABELS = (
     "relation_type",
     "edge_type",
 )
+GEPHI_TYPES = ("directed", "undirected", "mutual")  # its column Type holds no label
 _STATISTICS = ("p_value", "q_value")
 
 

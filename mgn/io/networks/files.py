@@ -41,7 +41,7 @@ def read_network(path: PathLike, directed: bool | None = None) -> nx.Graph:
     """A graph for `match`: GraphML, GEXF, GML, JSON, Matrix Market, an edge list or an adjacency matrix.
 
     Args:
-        directed: whether a table's edges are, or those of JSON that does not say. By default the file decides.
+        directed: whether a table's edges are, or those of JSON that does not say. None lets the file decide.
     """
     with open_text(path) as text, _warnings_about(path):
         graph = network_of(text, path, directed)
