@@ -7,7 +7,7 @@ from typing import Literal, TextIO
 
 from mgn.datasets.clevr.questions import clevr_questions
 from mgn.datasets.closure import is_closure_file
-from mgn.datasets.gqa.factual import HEADER, iter_factual
+from mgn.datasets.gqa.factual import holds_factual, iter_factual
 from mgn.datasets.gqa.programs import has_gqa_functions
 from mgn.datasets.gqa.questions import folder_files, iter_gqa, iter_sgl
 from mgn.datasets.records import PhotoSet, Question
@@ -114,7 +114,7 @@ def _recognise(text: TextIO) -> PhotoSet | Literal["FACTUAL"] | None:
     """The set that a file is from, by the fields that it starts with."""
     head = text.read(_HEAD)
     text.seek(0)
-    if head.startswith(HEADER):
+    if holds_factual(head):
         return "FACTUAL"
     fields = set(_FIELD.findall(head))
     if fields & {"imageId", "logicalForm"} and _MAPPING_OF_IDS.match(head):

@@ -63,7 +63,7 @@ class Spelling:
 
 def plain(text: str) -> str:
     """Text with ordinary letters and spaces in place of full-width and no-break ones, and none around it."""
-    return unicodedata.normalize("NFKC", text).strip()
+    return unicodedata.normalize("NFKC", text).strip().strip("\0")
 
 
 def plain_word(word: object) -> str:

@@ -40,6 +40,7 @@ LAYOUTS = {
     "a field for colour": gqa({"color": "red"}, without=["attributes"]),
     "named attributes": gqa({"attributes": {"color": "red"}}),
     "one attribute": gqa({"attributes": "red"}),
+    "padded names": gqa({"name": "cup\0\0"}, {"name": "desk  "}),
     "a flag": gqa({"red": True, "blue": False}, without=["attributes"]),
     "keyed relations": gqa({"relations": {"31": ON}}, {"relations": {}}),
     "relations by word": gqa({"relations": {"on": [8]}}),

@@ -83,6 +83,22 @@ def test_factuals_triples_become_a_test_of_the_caption(tmp_path):
     ]
 
 
+def test_factuals_table_may_be_saved_by_a_spreadsheet(tmp_path):
+    (path := tmp_path / "captions.csv").write_text(
+        "Captions\nScene Graph;Caption\n( cat , is , black );a black cat\n;\n"
+    )
+    assert [(one.question, str(one.program)) for one in mgn.read_questions(path, WORLD)] == [
+        ("a black cat", "exist(filter[black](filter_name[cat](scene)))")
+    ]
+
+
+def test_a_pair_of_phrases_has_plain_spaces(tmp_path):
+    (path := tmp_path / "pairs.json").write_text(
+        '[{"imageId": "4", "true": "red\\u00a0cup", "false": " cup "}]'
+    )
+    assert [(pair.true, pair.false) for pair in mgn.read_caption_pairs(path)] == [("red cup", "cup")]
+
+
 def test_commands_know_the_file_and_its_world(cli, tmp_path):
     assert cli("exec", "count(filter_name[furniture](scene))", ROOM).stdout == "2\n"
     read(tmp_path, steps("select: cat", "query: color") | {"answer": "black"})

@@ -101,6 +101,7 @@ def test_labels_and_weights(read, content, expected):
     [
         ("Santa Fe Reno\nReno Boise\n", "names seem to hold spaces"),
         ("Santa Fe Reno\nReno Las Vegas\nLas Vegas Boise\n", "all three columns"),
+        (",ann,bob\n,bob,cy\n", "first column is empty"),
         ("(4, 5)\n(5, 6)\n", "in brackets"),
         ("cat,on,sofa\n", "second or the third column"),
         ('source,target\nx,"y\ny,z\n', "line 2: a quoted cell does not end"),

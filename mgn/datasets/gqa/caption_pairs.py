@@ -2,6 +2,7 @@
 
 import msgspec
 
+from mgn.datasets.spelling import plain
 from mgn.io.decoding import decode_json, open_text
 from mgn.io.output import PathLike
 
@@ -15,4 +16,5 @@ class CaptionPair(msgspec.Struct, frozen=True, rename={"image_index": "imageId"}
 def read_caption_pairs(path: PathLike) -> list[CaptionPair]:
     """From a JSON list of records with ``imageId``, ``true`` and ``false``."""
     with open_text(path) as text:
-        return decode_json(text.read(), list[CaptionPair], strict=False)
+        pairs = decode_json(text.read(), list[CaptionPair], strict=False)
+    return [CaptionPair(pair.image_index, plain(pair.true), plain(pair.false)) for pair in pairs]

@@ -3,33 +3,39 @@
 A caption's graph is a list of triples: ``( trunk , is , large ) , ( trunk , v:come through , deck )``.
 """
 
-import csv
 import re
 from collections.abc import Iterator
 from typing import TextIO
 
 from mgn.datasets.records import Question
 from mgn.datasets.spelling import plain
+from mgn.io.decoding import field_name, named_fields
+from mgn.io.tables import TITLE_ROWS, table_records
 from programs.errors import InputError, ProgramError
 from programs.notation import from_tokens
 from programs.world import World
 
-HEADER = "image_id,region_id,caption,scene_graph"
+_COLUMNS = ("image_id", "region_id", "caption", "scene_graph")
+
+
+def holds_factual(head: str) -> bool:
+    """Whether a file that starts so is a table with FACTUAL's columns."""
+    lines = () if head.lstrip().startswith(("{", "[")) else head.splitlines()[:TITLE_ROWS]
+    headers = ({field_name(cell) for cell in re.split(r"[,;|\t]", line)} for line in lines)
+    return any({"caption", "scene_graph"} <= names and "question" not in names for names in headers)
 
 
 def iter_factual(text: TextIO, world: World) -> Iterator[Question]:
     """They name no image, as the caption's graph is not the image's."""
-    try:
-        for position, row in enumerate(csv.DictReader(text, restval="")):
-            caption = plain(row["caption"]).removesuffix(".").strip()
-            try:
-                yield Question(
-                    caption, position, program=from_tokens(_tokens(row["scene_graph"], caption), world)
-                )
-            except ProgramError as error:
-                yield Question(caption, position, program_error=f"program: {error}")
-    except csv.Error as error:
-        raise InputError(str(error)) from None
+    for position, (place, record) in enumerate(table_records(text, ["scene_graph"], _COLUMNS)):
+        row = named_fields(record, place)
+        if not (caption := plain(row.get("caption", "")).removesuffix(".").strip()):
+            raise InputError(f"{place}: has no caption")
+        try:
+            program = from_tokens(_tokens(row.get("scene_graph", ""), caption), world)
+            yield Question(caption, position, program=program)
+        except ProgramError as error:
+            yield Question(caption, position, program_error=f"program: {error}")
 
 
 def _tokens(graph: str, caption: str) -> list[str]:

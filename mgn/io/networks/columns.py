@@ -62,6 +62,8 @@ def unnamed_columns(table: Table, rows: list[Row]) -> Columns:
         warnings.warn(f"line {line}, {first[0][:60]!r}, is taken for a title", stacklevel=2)
         found = unnamed_columns(table, rows[1:])
         return found._replace(header_line=max(found.header_line, line))
+    if not any(cells[0] for _, cells in rows):
+        raise InputError(f"its first column is empty; delete it, or {_NAME_THEM}")
     start = int(len(first) > 2 and field_name(first[0]) in _ROW_NUMBERS)
     ends = start, start + 1
     if len(first) > 1 and rest and not _names_nodes(first, ends, rest):
