@@ -21,10 +21,10 @@ from programs.errors import InputError
 Fields = dict[str, Any]
 
 _ATTRIBUTE_FIELD = re.compile(r"attr(ibute)?s?|properties")
-ID_FIELDS = ("object_id", "id")
-NAME_FIELDS = ("name", "names", "label", "category", "category_name", "class", "class_name")
+OBJECT_IDS = ("object_id", "id")
+_NAMES = ("name", "names", "label", "category", "category_name", "class", "class_name")
 _REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "description")
-_NO_LABELS = {*ID_FIELDS, "names", "synsets", "merged_object_ids", "image_id", *_REMARKS}
+_NO_LABELS = {*OBJECT_IDS, "names", "synsets", "merged_object_ids", "image_id", *_REMARKS}
 _SUBJECT = ("subject", "subject_id", "source", "from")
 _PREDICATE = ("predicate", "name", "relation", "relationship", "label", "type")
 _OBJECT = ("object", "object_id", "target", "target_id", "to", "reference")
@@ -69,7 +69,7 @@ def _edges_give_ids(record: Fields) -> bool:
     if isinstance(record.get("objects"), dict):
         return True
     objects = list(_listed(record)) if record.get("edges") else []
-    ids = [id_text(_first(fields, ID_FIELDS)) for fields in objects]
+    ids = [id_text(_first(fields, OBJECT_IDS)) for fields in objects]
     if not (ids and all(ids)):
         return False
     try:
@@ -102,7 +102,7 @@ def open_record(record: Fields) -> Fields:
     boxes = read_boxes(objects, picture_size(record), "object")
     is_keyed = isinstance(record.get("objects"), dict)
     listed = [
-        _object(fields) | {"box": box, "object_id": key if is_keyed else _first(fields, ID_FIELDS)}
+        _object(fields) | {"box": box, "object_id": key if is_keyed else _first(fields, OBJECT_IDS)}
         for (key, fields), box in zip(objects.items(), boxes, strict=True)
     ]
     if setting := {name: [record[name]] for name in SETTING_ATTRIBUTES if isinstance(record.get(name), str)}:
@@ -163,11 +163,11 @@ def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
     objects: dict[str, Fields] = {}
     for key, entry in given.items() if isinstance(given, dict) else enumerate(given):
         fields = _fields({"name": entry} if isinstance(entry, str) else entry, f"object {key}")
-        own = _first(fields, ID_FIELDS)
+        own = _first(fields, OBJECT_IDS)
         key = str(key if isinstance(given, dict) else id_text(own) or key)
         if objects.setdefault(key, fields) != fields:
             raise InputError(f"two objects have the id {key[:60]!r}")
-        if isinstance(given, dict) and _first(fields, (*NAME_FIELDS, "labels")) is None:
+        if isinstance(given, dict) and _first(fields, (*_NAMES, "labels")) is None:
             if key.isdecimal():
                 raise InputError(f"object {key[:60]!r} has no name")
             fields["name"] = re.sub(r"[\W_]*\d+$", "", key)
@@ -177,9 +177,9 @@ def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
     for entry in [*ends, *(described if isinstance(described, list) else [described])]:
         fields = _fields(entry, "each of its 'attributes'")
         fields = _fields(fields["attribute"], "") if isinstance(fields.get("attribute"), dict) else fields
-        if (key := id_text(_first(fields, ID_FIELDS))) is None:
+        if (key := id_text(_first(fields, OBJECT_IDS))) is None:
             raise InputError(f"{repr(entry)[:60]} has no object_id to say which object it is about")
-        if key not in objects and _first(fields, NAME_FIELDS) is None:
+        if key not in objects and _first(fields, _NAMES) is None:
             raise InputError(f"its 'attributes' are about {key[:60]!r}, which is no object there")
         known = objects.setdefault(key, fields)
         for name in filter(_ATTRIBUTE_FIELD.fullmatch, fields if known is not fields else ()):
@@ -199,7 +199,7 @@ def _object(given: Fields) -> Fields:
     fields = {name: held for name, held in fields.items() if not RELATION_FIELD.fullmatch(name)}
     if has_box(given):
         fields = {name: held for name, held in fields.items() if not is_box_field(name, held)}
-    named = _first(given, NAME_FIELDS)
+    named = _first(given, _NAMES)
     if isinstance(named, str | list) and (names := _words([named] if isinstance(named, str) else named)):
         fields["name"] = names[0] if len(names) == 1 else names
         if fields.get("label") == named:
@@ -270,7 +270,9 @@ def _edges(relations: list[Fields], objects: dict[str, Fields], listed: list[Fie
     rows |= {key: row for row, key in enumerate(objects)}
     for relation in relations:
         given = relation.get("subject"), relation["object"]
-        ends = [str(id_text(_first(tidy(end), ID_FIELDS) if isinstance(end, dict) else end)) for end in given]
+        ends = [
+            str(id_text(_first(tidy(end), OBJECT_IDS) if isinstance(end, dict) else end)) for end in given
+        ]
         predicate = relation.get("predicate")
         label = plain_word(predicate.replace("_", " ")) if isinstance(predicate, str) else ""
         missing = [end for end in ends if end not in rows]

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from executor.scene import HALF_ATTRIBUTES, Scene, SceneObject, check_size, spatial_relationships
-from mgn.datasets.annotated_scenes import ID_FIELDS, is_annotated, open_record, picture_size
+from mgn.datasets.annotated_scenes import OBJECT_IDS, is_annotated, open_record, picture_size
 from mgn.datasets.boxes import Size, halves, in_pixels
 from mgn.datasets.open_scenes import read_edges, read_labels
 from mgn.datasets.spelling import Spelling, plain_word
@@ -43,7 +43,7 @@ class _Geometry(msgspec.Struct, gc=False):
 
 
 _GEOMETRY = {"3d_coords", "pixel_coords", "rotation", "box", "confidence"}
-_NO_LABELS = {*_GEOMETRY, *ID_FIELDS}
+_NO_LABELS = {*_GEOMETRY, *OBJECT_IDS}
 _SCHEMA = Schema(_Record)
 _OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a file)"
 
