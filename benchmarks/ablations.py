@@ -12,6 +12,7 @@ from pathlib import Path
 from part_tests import make_tests, percent_right
 
 import mgn
+from mgn.experiments.ablations import borrow_checkpoints
 
 BUDGET = {
     "tagger.steps": 0,
@@ -78,6 +79,8 @@ rows = {"shipped": measure(mgn.load())}
 for variant in sys.argv[3:] or VARIANTS:
     folder = out / variant
     if not (folder / "config.json").exists():
+        if variant == "no-reinforce":
+            borrow_checkpoints(out / "full", folder, ["matcher", "programs"])
         options = {"init": "everyday", "settings": BUDGET | VARIANTS[variant], "captions": captions}
         mgn.train_everyday(people, questions, scenes, folder, graphs=(asked, graphs), **options)
     rows[variant] = measure(mgn.load(folder))

@@ -10,12 +10,13 @@ import time
 from pathlib import Path
 
 import mgn
+from mgn.experiments.ablations import borrow_checkpoints
 
 example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "nlvr.py"))
 STAGES = {
+    "reinforce": {},
     "programs": {"rounds": 1, "grounding.steps": 0, "answers.steps": 0},
     "words": {"rounds": 1, "answers.steps": 0},
-    "reinforce": {},
 }
 # For each number of labelled programs.
 SEEDS = {100: [0], 10: [0, 1, 2], 0: [0]}
@@ -49,6 +50,9 @@ for programs, seeds in SEEDS.items():
     for seed in seeds:
         for stage, changes in STAGES.items():
             folder, started = out / f"{programs}-{seed}-{stage}", time.process_time()
+            if changes:  # the first stages are those of the whole run
+                whole = out / f"{programs}-{seed}-reinforce"
+                borrow_checkpoints(whole, folder, ["tagger", "programs"])
             model = example["train"](*training, folder, programs, seed, example["SETTINGS"] | changes)
             run = {"programs": programs, "seed": seed, "after": stage}
             runs.append(run | {"cpu_seconds": round(time.process_time() - started)} | measure(model))

@@ -119,7 +119,7 @@ def ablate(
         variant, folder = VARIANTS[name], Path(out, name, f"seed-{seed}")
         if variant.shares:
             trained("full", seed)
-            processes.once(_borrow, Path(out, "full", folder.name), folder, variant.shares)
+            processes.once(borrow_checkpoints, Path(out, "full", folder.name), folder, variant.shares)
         return train(
             questions,
             scenes,
@@ -156,7 +156,7 @@ def ablate(
             yield processes.once(measured, name, [trained(name, seed) for seed in seeds])
 
 
-def _borrow(source: Path, target: Path, stages: Sequence[str]) -> None:
+def borrow_checkpoints(source: Path, target: Path, stages: Sequence[str]) -> None:
     """Take checkpoints from a finished run, and its defaults, without which they would seem of format 1."""
     from mgn.training.engine.checkpoints import checkpoint_path
     from mgn.training.engine.defaults import DEFAULTS
