@@ -11,6 +11,7 @@ from parsers.text.lexicon import EQUIVALENTS, FILLERS, GRAMMAR
 from parsers.text.parser import TextParser
 from programs.clevr import CLEVR
 from programs.notation import parse_program
+from tests.datasets.test_nlvr import RECORDS as NLVR_RECORDS
 from tests.fuzz.oracle import as_typed, attempt
 
 FORMS = ["text", "q.json", "q.jsonl", "q.csv", "q.json.gz"]
@@ -68,7 +69,9 @@ def seeds(scratch):
     yield "q.json", release.encode()
     yield "q.json", release.encode("utf-16")
     yield "q.json.gz", gzip.compress(release.encode(), mtime=0)
-    yield from (("q.json", json.dumps(other).encode()) for other in (records, _GQA, _GQA_SGL, _VQA))
+    yield from (
+        ("q.json", json.dumps(other).encode()) for other in (records, _GQA, _GQA_SGL, _VQA, NLVR_RECORDS)
+    )
     yield "q.jsonl", "\n".join(map(json.dumps, records)).encode()
     yield "q.csv", f'image_filename,question,answer,program\na.png,"{_TEXTS[2]}",two,"{_PROGRAM}"\n'.encode()
     yield "q.csv", f"\ufeffTitle\r\n\r\nImage ID;Question;Answer\r\n12;{_TEXTS[1]};TRUE\r\n".encode()

@@ -8,6 +8,7 @@ import networkx as nx
 
 import mgn
 from tests.datasets import scene_samples
+from tests.datasets.test_nlvr import RECORDS as NLVR_RECORDS
 from tests.fuzz.oracle import attempt
 
 FORMS = ["a.json", "a.csv", "a.graphml", "custom_prediction.json", "custom_data_info.json", "image_data.json"]
@@ -60,6 +61,7 @@ def seeds(scratch):
         *(("a.json", json.dumps(document)) for document in documents),
         *((name, json.dumps(document)) for name, document in _BESIDE.items()),
         ("a.csv", "image_id,subject,relation,object,score\n1,cup,on,desk,0.9\n2,cup,is,red,1\n"),
+        ("a.json", "\n".join(map(json.dumps, NLVR_RECORDS))),
         ("a.csv", "cup\ton\tdesk\nlamp\n"),
         ("a.graphml", "\n".join(nx.generate_graphml(graph))),
     ]
