@@ -15,7 +15,14 @@ import mgn
 
 TASK = Path(__file__).with_name("nlvr_task")
 WORLD = mgn.read_world(TASK / "world.json")
-SETTINGS = {"programs.steps": 400, "rounds": 5}
+# NLVR's wording is far from the model's, so it learns longer and faster than by default.
+SETTINGS = {
+    "tagger.steps": 300,
+    "tagger.learning_rate": 1e-3,
+    "programs.steps": 400,
+    "answers.learning_rate": 3e-4,
+    "rounds": 5,
+}
 
 
 def read_splits(data, *names):

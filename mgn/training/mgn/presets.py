@@ -153,11 +153,11 @@ PRESETS = {
     ),
     "tune-general": replace(
         _EXACT,
-        tagger=Schedule(300, learning_rate=1e-3, validate_every=300, keep_last=True),
+        tagger=Schedule(200, learning_rate=3e-4, validate_every=200, keep_last=True),
         matcher=replace(_EXACT.matcher, steps=0),
         programs=Schedule(200, learning_rate=5e-4, validate_every=200),
         grounding=Schedule(40, learning_rate=0.5, validate_every=40),
-        answers=Schedule(60, batch_size=32, learning_rate=3e-4, validate_every=60),
+        answers=Schedule(60, batch_size=32, learning_rate=1e-4, validate_every=60),
         noise=_EVERYDAY.noise,
         made_questions=0,
         graph_paraphrases=1000,

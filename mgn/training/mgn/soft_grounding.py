@@ -35,6 +35,7 @@ class Grounded(NamedTuple):
     scene: Scene
     answer: str | None = None
     meant: Program | None = None
+    text: str = ""
 
 
 class Reword(Protocol):

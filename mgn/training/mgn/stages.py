@@ -145,7 +145,13 @@ def _grounded(
         for index, own in zip(some, generate(network, network(texts, scenes), texts, scenes, 1), strict=True):
             programs[index] = own[0].program
     return [
-        Grounded(program, dataset.prepared(example.scene, network).scene, example.answer, example.meant)
+        Grounded(
+            program,
+            dataset.prepared(example.scene, network).scene,
+            example.answer,
+            example.meant,
+            example.text,
+        )
         for example, program in zip(examples, programs, strict=True)
         if program and example.scene is not None and is_soft(program)
     ]

@@ -21,6 +21,7 @@ from mgn.reasoners.mgn.settings import MGNConfig, OffsetTable
 from mgn.reasoners.mgn.word_offsets import WordOffsets
 from mgn.training.mgn.meaning_choice import MeaningChoice
 from mgn.training.mgn.soft_grounding import AnswerGrounding, Grounded
+from parsers.text.words import stem_of
 from programs.phrase import NAME
 from programs.world import World
 
@@ -58,6 +59,8 @@ class WordLearning(AnswerGrounding):
         table: OffsetTable = defaultdict(dict)
         for example in self.examples:
             said, seen = _words(side, Arguments(example.program), self.target(example.scene).arrays)
+            # A word that the generator spelt out in a wrong program is no word to learn.
+            said = [word for word in said if stem_of(word) in stem_of(example.text.lower())]
             for word in dict.fromkeys(spellings.setdefault(key(one), one) for one in said):
                 self._asking[side, word].append(example)
                 table[word] |= dict.fromkeys(seen, 0.0)
