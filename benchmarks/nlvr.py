@@ -29,7 +29,7 @@ def plain(sentence):
     return " ".join(sentence.lower().replace(".", " ").split())
 
 
-seen = {plain(question.question) for question in training[0]}
+seen = {plain(question.question) for question in example["with_programs"](training[0], 100)}
 unseen = [question for question in dev if plain(question.question) not in seen]
 
 

@@ -3,11 +3,13 @@
     python examples/nlvr.py DATA OUT [--programs N] [--seed N]
 
 DATA is a folder of NLVR's JSON Lines files. Those named train or hidden teach, and dev measures. The model
-goes to OUT. nlvr_task/ has the world, and model-labelled programs for 100 sentences of the file hidden.
+goes to OUT. nlvr_task/ has the world, and 100 model-labelled programs: half for sentences of the file
+hidden, given by their numbers, and half for sentences that a language model wrote in NLVR's manner.
 """
 
 import argparse
 import csv
+import random
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,17 +42,21 @@ def read_splits(data, *names):
 
 
 def with_programs(questions, count):
-    """The first ``count`` programs, each on all the questions that have its sentence."""
+    """The questions, with the first ``count`` programs."""
     with (TASK / "programs.tsv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))[:count]
     sentences = {one.image_filename.rpartition("-")[0]: one.question for one in questions}
-    programs = {sentences.get(f"hidden-{row['sentence_number']}"): row["program"] for row in rows}
-    return [
-        replace(one, program=mgn.parse_program(programs[one.question], WORLD))
-        if one.question in programs
-        else one
-        for one in questions
-    ]
+    programs, written = {}, []
+    for number, row in enumerate(rows):
+        program = mgn.parse_program(row["program"], WORLD)
+        if row["sentence"]:  # like NLVR's own, it comes with four scenes, but it has no answers
+            others = random.Random(number).choices(questions, k=4)
+            written += [
+                replace(one, question=row["sentence"], program=program, answer=None) for one in others
+            ]
+        else:
+            programs[sentences.get(f"hidden-{row['sentence_number']}")] = program
+    return [replace(one, program=programs.get(one.question)) for one in questions] + written
 
 
 def train(questions, scenes, out, programs=100, seed=0, settings=SETTINGS):

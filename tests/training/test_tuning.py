@@ -48,10 +48,10 @@ def test_fifty_answers_remove_a_third_of_the_errors(folder):
 
 
 def test_a_learned_word_holds_in_each_form_and_on_any_scene(folder):
-    model, scene = mgn.load(folder), [("tugboat 1",), ("tugboat 2",), ("cat", "on", "sofa")]
-    assert mgn.load().ask(scene, "How many pushers are there?").answer == "0"
-    assert model.ask(scene, "How many pushers are there?").answer == "2"
-    assert model.ask(scene, "Is there a pusher?").answer == "yes"
+    model, scene = mgn.load(folder), [("barge 1",), ("barge 2",), ("cat", "on", "sofa")]
+    assert mgn.load().ask(scene, "How many lighters are there?").answer == "0"
+    assert model.ask(scene, "How many lighters are there?").answer == "2"
+    assert model.ask(scene, "Is there a lighter?").answer == "yes"
     assert model.ask(scene, "What is the animal on?").answer == "sofa"
 
 
@@ -66,7 +66,7 @@ def test_a_stopped_run_ends_with_the_same_model(folder):
 def test_tuning_again_keeps_the_words_of_the_first_time(folder, tmp_path):
     questions = [
         mgn.Question(f"How many {birds} are there?", image_index=0, answer=answer)
-        for birds, answer in (("honkers", "2"), ("pushers", "0"))
+        for birds, answer in (("honkers", "2"), ("lighters", "0"))
     ]
     settings = BRIEF | NOTHING | {"grounding.steps": 40}
     model = mgn.train(

@@ -1,4 +1,4 @@
-"""What answers have taught a tuned matcher about single words, such as that "pusher" means "tugboat".
+"""What answers have taught a tuned matcher about single words, such as that "lighter" means "barge".
 
 Each is an offset to the log-odds of one pair of words, so learning one leaves all other words as they were.
 """
