@@ -7,6 +7,7 @@ import json
 import runpy
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import mgn
@@ -45,17 +46,23 @@ def measure(model):
     }
 
 
+def train(programs, seed, stage):
+    """The run's folder. One that is finished is left as it is."""
+    folder, started = out / f"{programs}-{seed}-{stage}", time.process_time()
+    if not (folder / "config.json").exists():
+        if STAGES[stage]:  # its first stages are those of the whole run
+            borrow_checkpoints(out / f"{programs}-{seed}-reinforce", folder, ["tagger", "programs"])
+        example["train"](*training, folder, programs, seed, example["SETTINGS"] | STAGES[stage])
+        (folder / "cpu_seconds.txt").write_text(str(round(time.process_time() - started)))
+    return folder
+
+
 runs = []
 for programs, seeds in SEEDS.items():
-    for seed in seeds:
-        for stage, changes in STAGES.items():
-            folder, started = out / f"{programs}-{seed}-{stage}", time.process_time()
-            if changes:  # the first stages are those of the whole run
-                whole = out / f"{programs}-{seed}-reinforce"
-                borrow_checkpoints(whole, folder, ["tagger", "programs"])
-            model = example["train"](*training, folder, programs, seed, example["SETTINGS"] | changes)
-            run = {"programs": programs, "seed": seed, "after": stage}
-            runs.append(run | {"cpu_seconds": round(time.process_time() - started)} | measure(model))
-            print(runs[-1], file=sys.stderr)
+    for seed, stage in product(seeds, STAGES):
+        folder = train(programs, seed, stage)
+        run = {"programs": programs, "seed": seed, "after": stage}
+        run["cpu_seconds"] = int((folder / "cpu_seconds.txt").read_text())
+        runs.append(run | measure(mgn.load(folder)))
 sizes = {"dev_questions": len(dev), "unseen_questions": len(unseen)}
 print(json.dumps(sizes | {"untuned": measure(mgn.load(world=example["WORLD"])), "runs": runs}, indent=1))
