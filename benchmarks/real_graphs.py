@@ -1,4 +1,4 @@
-"""Keypoints, edit distances, planted patterns and large networks. Prints JSON lines.
+"""Keypoints, edit distances, planted patterns, priors, QAPLIB and large networks. Prints JSON lines.
 
     OMP_NUM_THREADS=1 python benchmarks/real_graphs.py $MGN_DATA [PART ...]
 
@@ -19,10 +19,14 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from graph_families import triangulation
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 import mgn
 from mgn.datasets.networks import Network, read_network_pair
-from mgn.experiments.peers import rrwm
+from mgn.experiments.peers import batched_rrwm, faq_from_starts, rrwm
 
 RNG = random.Random("real graphs")
 
@@ -34,6 +38,10 @@ def read(name):
 def timed(work):
     started = time.process_time()
     return work(), time.process_time() - started
+
+
+def peak_memory():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 def keypoints(record):
@@ -69,20 +77,22 @@ def willow():
 
 
 def edits():
+    """Each graph is built anew for each pair, and the time includes reading it. RRWM's does not."""
     molecules = read("ged_aids700nef")
-    graphs = [
-        Network(one["n"], one["edges"], labels=one["labels"]).shuffled(RNG) for one in molecules["graphs"]
-    ]
+    networks = [Network(one["n"], one["edges"], labels=one["labels"]) for one in molecules["graphs"]]
     truth = np.array(molecules["ged"])
-    pairs = RNG.sample(np.argwhere(truth >= 0).tolist(), 2000)
-    excess, seconds = timed(
-        lambda: np.array([mgn.edit_distance(graphs[a], graphs[b]) - truth[a, b] for a, b in pairs])
-    )
+    pairs = np.array(RNG.sample(np.argwhere(truth >= 0).tolist(), 4000))
+    sources, targets = ([networks[number].shuffled(RNG) for number in side] for side in pairs.T)
+    excess = np.array(mgn.edit_distance(sources, targets)) - truth[tuple(pairs.T)]
+    first = sources[:1000], targets[:1000]
+    mgn.match(sources[-50:], targets[-50:])
+    work = {name: partial(getattr(mgn, name), *first) for name in ("edit_distance", "match")}
+    rates = {name: 1000 / timed(one)[1] for name, one in (work | {"rrwm": batched_rrwm(*first)}).items()}
     yield {
         "pairs": len(pairs),
         "exact": np.mean(excess == 0),
         "below": int(np.sum(excess < 0)),
-        "seconds": seconds / len(pairs),
+        "pairs a second": rates,
     }
 
 
@@ -115,6 +125,65 @@ def patterns():
     yield {"patterns": len(times), "found": found, "median": np.median(times), "slowest": max(times)}
 
 
+def weighted_patterns():
+    """Points in a field of 100 with all their distances, and some of them again, each moved by about 0.15."""
+    rng = np.random.default_rng(0)
+    for nodes, hosts in ((5, 25), (7, 25), (7, 100), (12, 200)):
+        found = 0
+        for _ in range(20):
+            points = 100 * rng.random((hosts, 2))
+            chosen = rng.permutation(hosts)[:nodes]
+            moved = points[chosen] + rng.normal(0, 0.15, (nodes, 2))
+            found += (mgn.match(cdist(moved, moved), cdist(points, points)).image == chosen).all()
+        yield {"nodes": nodes, "in": hosts, "patterns": 20, "found": int(found)}
+
+
+def species():
+    """Proteins of rat and fly, which have no true match, with their BLAST scores as the prior."""
+    pair = read("ppi_rat_fly")
+    source, target = (Network(**pair[side]).shuffled(RNG) for side in ("source", "target"))
+    prior = {(a, b): score for a, b, score in pair["prior"]}
+    rows, columns = (np.unique(side, return_inverse=True)[1] for side in zip(*prior, strict=True))
+    scores = sparse.coo_array((list(prior.values()), (rows, columns))).toarray()
+    attainable = scores[linear_sum_assignment(scores, maximize=True)].sum()
+    for weight in (1, 0):
+        result, seconds = timed(
+            partial(
+                mgn.match, source, target, prior=prior, prior_weight=weight, complete=True, progress=False
+            )
+        )
+        yield {
+            "prior weight": weight,
+            "edges kept": result.edges_kept / source.number_of_edges(),
+            "S3": result.score,
+            "similarity": sum(prior.get(pair, 0) for pair in result.assignment.items()) / attainable,
+            "seconds": seconds,
+            "peak MB": peak_memory(),
+        }
+
+
+def qaplib():
+    solvers = {"mgn": lambda *problem: mgn.quadratic_assignment(*problem).fun, "faq": faq_from_starts}
+    gaps, times = ({name: [] for name in solvers} for _ in range(2))
+    mgn.quadratic_assignment(np.tri(5), np.tri(5))
+    for instance in read("qaplib")["instances"]:
+        problem = [np.array(instance[part], float) for part in ("flow", "distance")]
+        for name, solve in solvers.items():
+            cost, seconds = timed(partial(solve, *problem))
+            gaps[name].append(cost / instance["best_known"] - 1)
+            times[name].append(seconds)
+    for name, own in gaps.items():
+        measures = {"median gap": np.median(own), "mean gap": np.mean(own), "best known": own.count(0)}
+        slower = int(np.sum(np.array(times[name]) > times["faq"]))
+        yield {
+            "solver": name,
+            "instances": len(own),
+            **measures,
+            "seconds": sum(times[name]),
+            "slower than faq": slower,
+        }
+
+
 def hubs():
     """Two independent draws have no true match; edges kept, beside pairing the nodes by degree."""
     first, second = (nx.barabasi_albert_graph(1000, 3, RNG) for _ in range(2))
@@ -129,7 +198,7 @@ def recovered(source, target, truth, seeds=None):
     return {
         "right": share,
         "seconds": seconds,
-        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+        "peak MB": peak_memory(),
     }
 
 
@@ -138,10 +207,10 @@ def dbp15k():
     yield recovered(source.shuffled(RNG), target.shuffled(RNG), truth, seeds)
 
 
-def scale():
-    """Two copies of a clustered network with hubs, each without 5% of its edges. No seeds, no labels."""
-    for nodes in (6_000, 25_000, 100_000):
-        edges = list(nx.powerlaw_cluster_graph(nodes, 4, 0.3, RNG).edges)
+def scale(make):
+    """Two copies of a network, each without 5% of its edges. No seeds, no labels."""
+    for nodes in (4_000, 10_000, 30_000, 100_000):
+        edges = list(make(nodes).edges)
         copies = [
             Network(nodes, [edge for edge in edges if RNG.random() > 0.05]).shuffled(RNG) for _ in range(2)
         ]
@@ -152,7 +221,25 @@ def scale():
         }
 
 
-PARTS = {part.__name__: part for part in (house, willow, edits, patterns, hubs, dbp15k, scale)}
+def scale_hubs():
+    return scale(lambda nodes: nx.powerlaw_cluster_graph(nodes, 4, 0.3, RNG))
+
+
+def scale_small_world():
+    return scale(lambda nodes: nx.watts_strogatz_graph(nodes, 6, 0.1, RNG))
+
+
+def scale_mesh():
+    return scale(lambda nodes: triangulation(np.random.default_rng(0).random((nodes, 2))))
+
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(house, willow, edits, patterns, weighted_patterns, species, qaplib, hubs, dbp15k),
+        *(scale_hubs, scale_small_world, scale_mesh),
+    )
+}
 
 if __name__ == "__main__":
     names = sys.argv[2:] or PARTS
@@ -161,6 +248,6 @@ if __name__ == "__main__":
         if len(names) > 1:
             subprocess.run([sys.executable, *sys.argv[:2], name], check=True)
             continue
-        mgn.match(nx.path_graph(30), nx.star_graph(29))  # pays for the imports
+        mgn.match(nx.path_graph(40), nx.star_graph(39))  # pays for the imports
         for row in PARTS[name]():
             print(json.dumps({"part": name, **row}), flush=True)

@@ -65,9 +65,11 @@ from mgn.matching.encoders import GIN as GIN
 from mgn.matching.encoders import CustomEncoder as CustomEncoder
 from mgn.matching.encoders import Encoder as Encoder
 from mgn.matching.encoders import NodeVectors as NodeVectors
-from mgn.matching.graphs import match as match
+from mgn.matching.interface import match as match
 from mgn.matching.matcher import Matcher as Matcher
 from mgn.matching.pairs import graph_pairs as graph_pairs
+from mgn.matching.quadratic import QuadraticAssignment as QuadraticAssignment
+from mgn.matching.quadratic import quadratic_assignment as quadratic_assignment
 from mgn.matching.result import Match as Match
 from mgn.matching.transport import ConvergenceWarning as ConvergenceWarning
 from mgn.matching.transport import sinkhorn as sinkhorn

@@ -1,6 +1,6 @@
 """Other libraries' graph matchers, each told as much of two networkx graphs as it can take."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -66,6 +66,37 @@ def rrwm(source: nx.Graph, target: nx.Graph, width: float = 1.0) -> Assignment:
     )  # fmt: skip
     affinity[0].mul_(alike).mul_(alike[:, None]).diagonal().add_(alike * (not alike.all()))
     return _rounded(pygmtools.rrwm(affinity, *sizes, backend="pytorch")[0].numpy(), source, target)
+
+
+def batched_rrwm(sources: Sequence[nx.Graph], targets: Sequence[nx.Graph]) -> Callable[[], object]:
+    """The work of matching all pairs in one padded batch. Reading the graphs is no part of it."""
+    import pygmtools
+
+    numbers = {label: None for graph in (*sources, *targets) for _, label in graph.nodes(data="label")}
+    codes = dict(zip(numbers, torch.eye(len(numbers)), strict=True))
+    sides = []
+    for graphs in (sources, targets):
+        labels = [torch.stack([codes[label] for _, label in graph.nodes(data="label")]) for graph in graphs]
+        matrices = [torch.tensor(nx.to_numpy_array(graph)).float() for graph in graphs]
+        nodes, adjacency = (
+            pygmtools.utils.build_batch(part, backend="pytorch") for part in (labels, matrices)
+        )
+        ends, weights, edges = pygmtools.utils.dense_to_sparse(adjacency, backend="pytorch")
+        sides.append(((nodes, weights, ends), (torch.tensor(list(map(len, graphs))), edges)))
+    (ours, our_sizes), (theirs, their_sizes) = sides
+
+    def work() -> object:
+        affinity = pygmtools.utils.build_aff_mat(*ours, *theirs, *our_sizes, *their_sizes, backend="pytorch")
+        plans = pygmtools.rrwm(affinity, our_sizes[0], their_sizes[0], backend="pytorch")
+        return pygmtools.hungarian(plans, our_sizes[0], their_sizes[0], backend="pytorch")
+
+    return work
+
+
+def faq_from_starts(flow: np.ndarray, distance: np.ndarray, starts: int = 20) -> float:
+    """The least cost of a quadratic assignment that SciPy finds from random starts."""
+    options = {"P0": "randomized", "rng": np.random.default_rng(0)}
+    return min(float(quadratic_assignment(flow, distance, options=options).fun) for _ in range(starts))
 
 
 PEERS = (

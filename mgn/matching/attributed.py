@@ -25,7 +25,7 @@ class Marks:
         )
 
     def select(self, indices: np.ndarray) -> "Marks":
-        labels = None if self.labels is None else [self.labels[index] for index in indices]
+        labels = None if self.labels is None else [self.labels[index] for index in indices.tolist()]
         numbers = (None if part is None else part[indices] for part in (self.features, self.weights))
         return Marks(len(indices), labels, *numbers)
 
@@ -53,9 +53,10 @@ class Attributed:
 
     def undirected(self) -> "Attributed":
         """Two like arcs in opposite directions become one edge."""
-        if not self.directed:
-            return self
-        links = self.one_way()
+        return self.with_reverse(self.one_way()) if self.directed else self
+
+    def with_reverse(self, links: np.ndarray) -> "Attributed":
+        """The undirected graph in which the arcs with the numbers ``links`` also go the other way."""
         edges = self.edges.select(np.concatenate([np.arange(len(self.arcs)), links]))
         return replace(self, arcs=np.vstack([self.arcs, self.arcs[links, ::-1]]), edges=edges, directed=False)
 

@@ -89,7 +89,9 @@ def _from_networkx(graph: nx.Graph, keys: Keys) -> Attributed:
         directed=True,
     )
     _check_keys(keys, result.nodes, marks, weights)
-    return result if graph.is_directed() else result.undirected()
+    return (
+        result if graph.is_directed() else result.with_reverse(np.flatnonzero(np.diff(result.arcs, axis=1)))
+    )
 
 
 def _from_pyg(data: Data, keys: Keys) -> Attributed:

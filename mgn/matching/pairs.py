@@ -1,7 +1,7 @@
 """Callers' graphs as the tensors that the graph encoders read."""
 
 import zlib
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -28,13 +28,24 @@ def is_many(graphs: Any) -> bool:
     return isinstance(graphs, Batch) or not single
 
 
-def paired(sources: Graphs, targets: Graphs, keys: Keys = UNWEIGHTED) -> list[tuple[Attributed, Attributed]]:
-    """Two lists side by side, or one graph with each of a list."""
+def paired(
+    sources: Graphs,
+    targets: Graphs,
+    keys: Keys = UNWEIGHTED,
+    read: Callable[[AnyGraph, Keys], Attributed] = attributed,
+) -> list[tuple[Attributed, Attributed]]:
+    """Two lists side by side, or one graph with each of a list. A graph that comes again is read once."""
+    seen: dict[int, tuple[AnyGraph, Attributed]] = {}  # holding the graph keeps its id from being reused
+
+    def once(graph: AnyGraph) -> Attributed:
+        if id(graph) not in seen:
+            seen[id(graph)] = graph, read(graph, keys)
+        return seen[id(graph)][1]
 
     def listed(graphs: Any) -> list[Attributed]:
         if isinstance(graphs, Batch):
             graphs = graphs.to_data_list()
-        return [attributed(graph, keys) for graph in (graphs if is_many(graphs) else [graphs])]
+        return [once(graph) for graph in (graphs if is_many(graphs) else [graphs])]
 
     left, right = listed(sources), listed(targets)
     if not is_many(sources):

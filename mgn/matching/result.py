@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -26,6 +27,10 @@ class Match:
     score: float | None = None  # from 0 to 1: of the edges on either side, the share that both have
     edges_kept: int | None = None  # source edges that lie on a target edge
     exact: bool | None = None  # whether the whole source lies in the target, with all that it carries
+    confidence: dict[Hashable, float] = field(
+        default_factory=dict, repr=False
+    )  # by source node: that its pair is right
+    warning: str | None = None  # why the match is not to be trusted
     _graphs: tuple[Attributed, Attributed] | None = field(default=None, repr=False)
 
     @classmethod
@@ -36,9 +41,23 @@ class Match:
         joint: Tensor,
         sources: Sequence[Hashable],
         targets: Sequence[Hashable],
+        confidence: np.ndarray | None = None,
+        **more: Any,
     ) -> "Match":
-        """``image`` [n] has the place of each source node's target node, or -1."""
-        assignment = {sources[row]: targets[column] for row, column in enumerate(image) if column >= 0}
+        """``image`` [n] has the place of each source node's target node, or -1.
+
+        Without a ``confidence`` [n], the plan's entries are taken. ``more`` are further fields.
+        """
+        rows = np.flatnonzero(image >= 0)
+        assignment = {
+            sources[row]: targets[column]
+            for row, column in zip(rows.tolist(), image[rows].tolist(), strict=True)
+        }
+        chances = (
+            [float(plan[row, image[row]]) for row in rows]
+            if confidence is None
+            else confidence[rows].tolist()
+        )
         taken = set(assignment.values())
         return cls(
             assignment,
@@ -48,6 +67,8 @@ class Match:
             joint,
             list(sources),
             list(targets),
+            confidence=dict(zip(assignment, chances, strict=True)),
+            **more,
         )
 
     @property
@@ -59,22 +80,15 @@ class Match:
         )
         return np.fromiter(found, np.int64)
 
-    @property
-    def confidence(self) -> dict[Hashable, float]:
-        """The plan's entry for each pair of the assignment, by its source node."""
-        image, entries = self.image, self.plan.to_sparse()
-        rows, columns = entries.indices().numpy()
-        chosen = np.bincount(rows, entries.values().numpy() * (image[rows] == columns), len(image))
-        return {self.source_nodes[row]: float(chosen[row]) for row in np.flatnonzero(image >= 0)}
-
     def to_json(self) -> dict[str, object]:
-        """The assignment becomes a list of pairs, since JSON's keys can only be text."""
+        """JSON's keys can only be text, so the assignment and its confidence become lists."""
         record = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "_graphs"}
         if self.plan.is_sparse:
             record["plan"] = {"indices": self.plan.indices().tolist(), "values": self.plan.values().tolist()}
         else:
             record["plan"] = self.plan.tolist()
-        return record | {"joint": self.joint.tolist(), "assignment": list(self.assignment.items())}
+        listed = {"assignment": list(self.assignment.items()), "confidence": list(self.confidence.values())}
+        return record | listed | {"joint": self.joint.tolist()}
 
     def draw(self) -> str:
         """Both graphs as SVG. Partners have one place and one colour."""

@@ -185,3 +185,60 @@ def test_the_pairs_that_it_writes_serve_as_seeds(cli, tmp_path, out):
     again = cli("align", ring, ring, "--seeds", tmp_path / out, "--json")
     assert json.loads(again.stdout)["assignment"] == json.loads(first.stdout)["assignment"]
     assert out == "pairs.json" or "11 pairs; not used: 'confidence'" in again.stderr
+
+
+@pytest.fixture
+def rings(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text("".join(f"{name}{i} {name}{(i + 1) % 6}\n" for i in range(6)))
+    return tmp_path / "a.txt", tmp_path / "b.txt"
+
+
+def test_it_says_when_a_match_is_not_to_be_trusted(cli, rings):
+    result = cli("align", *rings, "--json")
+    assert "About 1 of them should be right; 0 have a confidence of 0.9" in result.stderr
+    assert (
+        f"Warning: {json.loads(result.stdout)['warning']}" in result.stderr and "many ways" in result.stderr
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a0\tb3\t90\na1\tb2\t80\na0\tb0\t5\na1\tb1\t5\n",
+        "query;subject;bitscore\r\na0;b3;9,5\r\na1;b2;8,5\r\na0;b0;0,5\r\na1;b1;0,5\r\n",
+        "source,target,evalue,score\na0,b3,1e-9,90\na1,b2,1e-8,80\na0,b0,1,5\na1,b1,1,5\n",
+        "source,target\na0,b3\na1,b2\n",
+        ",b0,b1,b2,b3\na0,1,0,0,9\na1,0,1,8,0\n",
+    ],
+)
+def test_a_prior_chooses_among_equal_matches(cli, tmp_path, rings, content):
+    (tmp_path / "prior.csv").write_text(content)
+    result = json.loads(cli("align", *rings, "--prior", tmp_path / "prior.csv", "--json").stdout)
+    assert dict(result["assignment"]) == {f"a{i}": f"b{(3 - i) % 6}" for i in range(6)}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("source,target,evalue\na0,b3,1e-9\n", "a low evalue means likeness"),
+        ("source,target,distance\na0,b3,2\n", "a low distance means likeness"),
+        ("source,target,identity,bits\na0,b3,97,300\n", "may be identity or bits"),
+        ("source,target,bits\na0,b3,3\na1,b2,\n", "the bits of a1 and b2 is missing"),
+        ("b3 a0 7\nb2 a1 8\n", "source node first"),
+    ],
+)
+def test_a_prior_that_could_be_misread_is_refused(cli, tmp_path, rings, content, cause):
+    (tmp_path / "prior.csv").write_text(content)
+    result = cli("align", *rings, "--prior", tmp_path / "prior.csv")
+    assert result.exit_code == 1 and cause in result.stderr
+
+
+def test_complete_matches_the_nodes_that_have_no_partner(cli, tmp_path):
+    graph = nx.gnm_random_graph(200, 2000, 0)
+    paths = tmp_path / "a.edges", tmp_path / "b.edges"
+    for path, nodes in zip(paths, (range(180), range(20, 200)), strict=True):
+        nx.write_edgelist(graph.subgraph(nodes), path, data=False)
+    partial, complete = (cli("align", *paths, *flags) for flags in ((), ("--complete",)))
+    assert "20 source and 20 target nodes seem to have no partner" in partial.stderr
+    assert [len(result.stdout.splitlines()) for result in (partial, complete)] == [161, 181]

@@ -1,5 +1,6 @@
 """The untrained solver, on graphs that are not copies of each other."""
 
+import itertools
 import json
 import random
 
@@ -8,24 +9,29 @@ import numpy as np
 import pytest
 import torch
 from networkx.algorithms.isomorphism import DiGraphMatcher, GraphMatcher
+from scipy.spatial import Delaunay
+from scipy.spatial.distance import cdist
 
 import mgn
 from mgn.datasets.networks import read_network_pair
-from mgn.matching.alignment import plain, relaxation, sampling, solver
-from mgn.matching.alignment.problem import node_classes, pose
+from mgn.matching.alignment import approximate, plain, relaxation, sampling
+from mgn.matching.alignment.batches import batch_of
+from mgn.matching.alignment.crossover import crossed
+from mgn.matching.alignment.likelihood import Model
+from mgn.matching.alignment.problem import pose
 from mgn.matching.conversion import Keys, attributed
 from tests.matching.samples import random_graph, recovered, shuffled, thinned
 
 
 @pytest.fixture
 def sparse_path(monkeypatch):
-    for module in ("alignment.solver", "graphs"):
+    for module in ("alignment.approximate", "alignment.solver", "interface"):
         monkeypatch.setattr(f"mgn.matching.{module}.DENSE_PAIRS", 0)
 
 
 def problem_of(source, target):
     graphs = [attributed(graph, Keys()) for graph in (source, target)]
-    return pose(*graphs, node_classes(*graphs, np.zeros((0, 2), int)))
+    return pose(*graphs, batch_of([graphs]).classes(np.zeros((0, 2), int)))
 
 
 @pytest.mark.parametrize(
@@ -49,17 +55,112 @@ def test_the_fast_relaxation_is_the_plain_one(sizes, density, labels, directed):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_a_cold_walk_only_gains_edges(directed):
+def test_a_cold_walk_only_gains_and_its_likelihood_is_the_count_of_edges(directed):
     rng = random.Random(0)
     source, target = random_graph(rng, 25, 0.2, 1, directed), random_graph(rng, 30, 0.2, 1, directed)
-    ours, theirs, likeness, *_ = problem_of(source, target)
+    problem, nodes = problem_of(source, target), np.arange(25, dtype=np.int32)
+    model = Model(4 * problem.likeness, 1.0, 0.5, np.full(25, -0.25), problem.prior, 4.0)
     candidates = np.tile(np.arange(30, dtype=np.int32), (25, 1))
-    images = sampling.walk(
-        ours, theirs, likeness, np.arange(25, dtype=np.int32), candidates, np.zeros(20), 1, 0
+    images = sampling.walk(*problem[:2], model, nodes.copy(), nodes, candidates, np.zeros(20), 2, 0)
+
+    def by_hand(image):
+        ours, theirs = source.subgraph(nodes[image >= 0]), target.subgraph(image)
+        kept = sum(target.has_edge(image[u], image[v]) for u, v in ours.edges)
+        assert len(ours) == len(theirs)
+        return 4 * kept - ours.number_of_edges() - 0.5 * theirs.number_of_edges() - 0.25 * len(ours)
+
+    values = list(map(by_hand, images))
+    assert values == sorted(values) and values[0] < values[-1] and (images < 0).any()
+    assert [sampling.log_likelihood(*problem[:2], model, image) for image in images] == values
+
+
+def test_crossing_takes_the_right_half_of_each_parent():
+    graph = nx.disjoint_union(nx.path_graph(6), nx.path_graph(7))
+    problem, truth = problem_of(graph, graph), np.arange(13, dtype=np.int32)
+    first, second = truth.copy(), truth.copy()
+    first[:6], second[6:] = [3, 0, 4, 1, 5, 2], [9, 6, 10, 7, 11, 8, 12]
+    model = Model(problem.likeness, 0.0, 0.0, np.zeros(13), problem.prior, 1.0)
+    assert crossed(*problem[:2], model, first, second).tolist() == truth.tolist()
+
+
+def mesh(nodes):
+    triangles = Delaunay(np.random.default_rng(0).random((nodes, 2))).simplices.tolist()
+    return nx.Graph(edge for a, b, c in triangles for edge in ((a, b), (b, c), (a, c)))
+
+
+@pytest.mark.parametrize(
+    "graph", [mesh(1500), nx.watts_strogatz_graph(1500, 6, 0.1, 0)], ids=["mesh", "small world"]
+)
+def test_graphs_without_hubs_are_grown(graph, sparse_path):
+    source, target = thinned(graph, 0.06), shuffled(thinned(graph, 0.06, 1))
+    assert recovered(mgn.match(source, target)) > 0.95
+
+
+@pytest.mark.parametrize(("nodes", "hosts"), [(7, 25), (6, 80)])
+def test_a_pattern_is_found_by_its_noisy_distances(nodes, hosts):
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        points, chosen = 100 * rng.random((hosts, 2)), rng.permutation(hosts)[:nodes]
+        moved = points[chosen] + rng.normal(0, 0.15, (nodes, 2))
+        result = mgn.match(cdist(moved, moved), cdist(points, points))
+        assert result.image.tolist() == chosen.tolist() and result.warning is None
+    assert mgn.match(cdist(points, points), cdist(moved, moved)).image[chosen].tolist() == list(range(nodes))
+
+
+def test_the_result_does_not_depend_on_the_threads(monkeypatch):
+    graph, rng = nx.powerlaw_cluster_graph(300, 2, 0.3, 0), random.Random(0)
+    small = [random_graph(rng, 9, 0.3, 2) for _ in range(140)]
+    flow, distance = np.random.default_rng(0).random((2, 25, 25))
+
+    def results(threads):
+        monkeypatch.setattr("mgn.matching.alignment.threads.thread_count", lambda: threads)
+        matches = mgn.match([graph, *small[:70]], [shuffled(thinned(graph, 0.2)), *small[70:]])
+        return [(one.assignment, one.confidence) for one in matches], mgn.quadratic_assignment(
+            flow, distance
+        ).fun
+
+    assert results(1) == results(3)
+
+
+@pytest.mark.filterwarnings("ignore:.*label")
+def test_a_list_gives_what_its_pairs_give_alone():
+    rng = random.Random(0)
+    sources, targets = (
+        [
+            random_graph(rng, rng.choice([0, 1, 5, 8, 12]), 0.3, rng.choice([1, 2]), rng.random() < 0.3)
+            for _ in range(60)
+        ]
+        for _ in range(2)
     )
-    kept = [sum(target.has_edge(image[u], image[v]) for u, v in source.edges) for image in images]
-    assert kept == sorted(kept) and kept[0] < kept[-1] and all(len(set(image)) == 25 for image in images)
-    assert [sampling.log_likelihood(ours, theirs, likeness, image) for image in images] == kept
+    seeds = [
+        {0: 0} if len(a) and len(b) and rng.random() < 0.2 else {}
+        for a, b in zip(sources, targets, strict=True)
+    ]
+    for source, target, known, listed in zip(
+        sources, targets, seeds, mgn.match(sources, targets, seeds=seeds), strict=True
+    ):
+        alone = mgn.match(source, target, seeds=known)
+        assert (listed.assignment, listed.exact, listed.warning) == (
+            alone.assignment,
+            alone.exact,
+            alone.warning,
+        )
+        assert listed.score == pytest.approx(alone.score)
+        assert listed.confidence == pytest.approx(alone.confidence, abs=1e-4)
+        torch.testing.assert_close((listed.plan, listed.joint), (alone.plan, alone.joint))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_small_pairs_keep_as_many_edges_as_brute_force(directed):
+    rng = random.Random(0)
+    sources, targets = (
+        [nx.gnp_random_graph(nodes, 0.5, rng, directed) for _ in range(15)] for nodes in (5, 6)
+    )
+    for source, target, result in zip(sources, targets, mgn.match(sources, targets), strict=True):
+        images = itertools.permutations(target, len(source))
+        assert result.edges_kept == max(
+            sum(target.has_edge(image[u], image[v]) for u, v in source.edges) for image in images
+        )
 
 
 @pytest.mark.parametrize(
@@ -205,19 +306,12 @@ def test_real_networks(data, name, least):
     assert len(found.items() & truth.items()) >= least * len(truth)
 
 
-def test_relaxation_steps_in_where_the_candidates_fail(monkeypatch):
-    rng, graph = random.Random(0), nx.watts_strogatz_graph(500, 10, 0.1, 1)
-    other = graph.copy()
-    other.remove_edges_from(rng.sample(list(graph.edges), 125))
-    other = nx.convert_node_labels_to_integers(other, ordering="increasing degree", label_attribute="was")
-    monkeypatch.setattr(solver, "DENSE_PAIRS", 0)
-
-    def recovered():
-        return sum(other.nodes[b]["was"] == a for a, b in mgn.match(graph, other).assignment.items())
-
-    rescued = recovered()
-    monkeypatch.setattr(solver, "RESCUE_PAIRS", 0)
-    assert recovered() < 400 < rescued
+def test_relaxation_steps_in_where_graphs_are_too_dense_to_grow(monkeypatch):
+    graph = nx.gnp_random_graph(400, 0.5, 0)
+    source, target = thinned(graph, 0.04), shuffled(thinned(graph, 0.04, 1))
+    assert recovered(mgn.match(source, target)) > 0.99
+    monkeypatch.setattr(approximate, "DENSE_PAIRS", 0)
+    assert recovered(mgn.match(source, target)) < 0.5
 
 
 def test_labels_that_are_names_get_a_warning_though_some_are_shared():

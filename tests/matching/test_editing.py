@@ -55,3 +55,16 @@ def test_a_shuffled_copy_is_no_edit_away(graph):
 
 def test_a_symmetric_matrix_keeps_both_arcs_beside_a_directed_one():
     assert mgn.edit_distance(np.array([[0, 1], [1, 0]]), np.array([[0, 1], [0, 0]])) == 1
+
+
+def test_lists_give_what_their_pairs_give_alone():
+    rng = random.Random(0)
+    sizes = [0, 1, 4, 7, 10] * 8 + [40]
+    sources, targets = (
+        [random_graph(rng, nodes, 0.3, 2, rng.random() < 0.3) for nodes in rng.sample(sizes, len(sizes))]
+        for _ in range(2)
+    )
+    paths = list(map(mgn.edit_path, sources, targets))
+    assert mgn.edit_path(sources, targets) == paths
+    assert mgn.edit_distance(sources, targets) == [path.distance for path in paths]
+    assert mgn.edit_distance(sources[3], sources[2:5])[1] == 0 and mgn.edit_distance([], []) == []

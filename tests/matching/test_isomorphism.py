@@ -11,8 +11,7 @@ from mgn.matching.conversion import Keys, attributed
 
 def search(first, second):
     graphs = [attributed(graph, Keys()) for graph in (first, second)]
-    found = find_isomorphism(*exact_sides(*graphs, [np.zeros(len(first), int)] * 2))
-    return found and found.image
+    return find_isomorphism(*exact_sides(*graphs, [np.zeros(len(first), int)] * 2))
 
 
 @pytest.mark.parametrize("nodes", [6, 8, 10])

@@ -14,16 +14,17 @@ from threadpoolctl import threadpool_limits
 from mgn.datasets.networks import Network, NetworkPair, read_network_pair
 from mgn.experiments.peers import PEERS, Assignment
 from mgn.experiments.timing import Row
-from mgn.matching.graphs import match
+from mgn.matching.interface import match
+from programs.errors import InputError
 
 SHUFFLES = 3
-_PATIENCE = 60  # CPU seconds on a pair, after which a solver gets no further shuffle
+_PATIENCE = 20  # CPU seconds on a pair, after which a solver gets no further shuffle
 _QUICK_NODES = 500
 
 
 def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     files = sorted(data.glob("graphs/*.json*")) if data else []
-    pairs = {path.name.partition(".")[0]: pair for path in files if (pair := read_network_pair(path))}
+    pairs = {path.name.partition(".")[0]: pair for path in files if (pair := _with_truth(path))}
     warm_up = _karate()
     pairs = {name: pair for name, pair in pairs.items() if not quick or pair.target.n <= _QUICK_NODES}
     peers = [peer for peer in PEERS if find_spec(peer.package)]
@@ -38,6 +39,15 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
             yield Row(f"align {name}", rate, "pairs/s", peer.name, their_rate, accuracy, theirs)
         if not able:
             yield Row(f"align {name}", rate, "pairs/s", accuracy=accuracy)
+
+
+def _with_truth(path: Path) -> NetworkPair | None:
+    """Networks of two species have no true match, so nothing here can be measured on them."""
+    try:
+        return read_network_pair(path)
+    except InputError as error:
+        warnings.warn(f"{error}; it is left out", stacklevel=2)
+        return None
 
 
 def _ours(seeds: dict[int, int]) -> Callable[[nx.Graph, nx.Graph], Assignment]:

@@ -1,4 +1,4 @@
-"""Sinkhorn beside pygmtools', where that is installed, and matching without training."""
+"""Sinkhorn and lists of small graphs beside pygmtools, if it is installed, and other matching."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -6,11 +6,15 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from mgn.experiments.peers import batched_rrwm, faq_from_starts
 from mgn.experiments.timing import Row, rate
-from mgn.matching.graphs import match
+from mgn.matching.editing import edit_distance
+from mgn.matching.interface import match
+from mgn.matching.quadratic import quadratic_assignment
 from mgn.matching.transport import sinkhorn
 from mgn.synthesis.planted import planted_pair
 
@@ -25,9 +29,34 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
         for nodes in (20,) if quick else (20, 500):
             source, target, _ = planted_pair(random.Random(0), nodes, noise=0.1)
             measured.append(Row(f"match, {nodes} nodes", rate(partial(match, source, target), 1), "pairs/s"))
+        measured += _small_pairs(20 if quick else 1000)
+        measured.append(_quadratic(12 if quick else 30))
     finally:
         torch.set_num_threads(threads)
     yield from measured
+
+
+def _small_pairs(count: int) -> Iterator[Row]:
+    """Unrelated sparse graphs of ten labelled nodes, like small molecules."""
+    rng = random.Random(0)
+    sources, targets = ([planted_pair(rng, 10, degree=2).source for _ in range(count)] for _ in range(2))
+    peer = (
+        ("pygmtools' RRWM, batched", rate(batched_rrwm(sources, targets), count))
+        if find_spec("pygmtools")
+        else (None, None)
+    )
+    for name, solve in (("edit_distance", edit_distance), ("match", match)):
+        yield Row(
+            f"{name}, {count:,} small pairs", rate(partial(solve, sources, targets), count), "pairs/s", *peer
+        )
+
+
+def _quadratic(size: int) -> Row:
+    rng = np.random.default_rng(0)
+    flow, places = np.triu(rng.integers(0, 10, (size, size)), 1), rng.random((size, 2))
+    problem = flow + flow.T, np.abs(places[:, None] - places).sum(2)
+    ours, theirs = (rate(partial(solve, *problem), 1) for solve in (quadratic_assignment, faq_from_starts))
+    return Row(f"quadratic_assignment, {size} places", ours, "problems/s", "SciPy's FAQ, 20 starts", theirs)
 
 
 def _sinkhorn(batch: int) -> Iterator[Row]:

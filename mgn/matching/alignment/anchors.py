@@ -1,43 +1,65 @@
-"""Where the sparse path begins: for each source node, the target nodes that look most like it."""
+"""Where a search begins: for each source node, the target nodes that look most like it."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import KDTree
+from scipy.special import logsumexp
 
-from mgn.matching.alignment.problem import Problem, Side, in_units_of_noise, principal_axes
+from mgn.matching.alignment.likelihood import node_fits, similarities
+from mgn.matching.alignment.problem import Problem, principal_axes
+from mgn.matching.alignment.threads import in_threads
+from mgn.matching.attributed import copy_numbers
 
-_BINS = 14
+WIDTH = 32  # candidates of a node
 _TREE_WIDTH = 10  # a k-d tree is slow in more dimensions
+_CHUNK = 2000
 
 
-def looks(problem: Problem) -> list[np.ndarray]:
-    """For each graph [nodes, width]: the features, or without any the degrees that lie around each node."""
-    if problem.source.features.size:
-        return [problem.source.features, problem.target.features]
-    most = max(problem.source.degrees.max(), problem.target.degrees.max(), 1)
-    ours, theirs = (_surroundings(side, most, problem) for side in (problem.source, problem.target))
-    return [side.astype(np.float32) for side in in_units_of_noise(ours, theirs)]
+class Candidates(NamedTuple):
+    nodes: np.ndarray  # [n, WIDTH], the best first; -1 is none
+    fits: np.ndarray  # [n, WIDTH]: log-likelihoods
 
 
-def nearest(problem: Problem, ours: np.ndarray, theirs: np.ndarray, count: int) -> np.ndarray:
-    """[n, count]: the target nodes of each source node's class that are about the nearest, or -1."""
+def candidates_of(problem: Problem, ours: np.ndarray, theirs: np.ndarray) -> Candidates:
+    """By the nearest of the vectors [nodes, width], and by the prior, which may fill half of the places."""
+    nodes, prior = _nearest(problem, ours, theirs), problem.prior
+    order = np.lexsort((-prior.values, prior.rows))
+    rows, columns = prior.rows[order], prior.columns[order]
+    ranks = copy_numbers(rows)
+    taken = (ranks < WIDTH // 2) & (problem.source.classes[rows] == problem.target.classes[columns])
+    rows, columns, ranks = rows[taken], columns[taken], ranks[taken]
+    repeats, places = np.nonzero(nodes[rows] == columns[:, None])
+    nodes[rows[repeats], places] = -1
+    nodes[rows, WIDTH - 1 - ranks] = columns
+    fits = np.where(
+        nodes < 0, -1e4, node_fits(ours, theirs, nodes) + problem.prior_unit * similarities(prior, nodes)
+    )
+    order = np.argsort(-fits, axis=1, kind="stable")
+    return Candidates(np.take_along_axis(nodes, order, 1), np.take_along_axis(fits, order, 1))
+
+
+def anchors_of(problem: Problem, candidates: Candidates) -> np.ndarray:
+    """Pairs [k, 2]. The first are those that fit well, fit better than their rivals, and have many edges."""
+    nodes, fits = candidates
+    lead = fits - logsumexp(fits[:, :16], axis=1, keepdims=True)
+    merit = lead + 0.3 * fits + 0.5 * np.log1p(problem.source.degrees)[:, None]
+    rows, slots = np.nonzero(nodes[:, :8] >= 0)
+    order = np.argsort(-merit[rows, slots], kind="stable")
+    return np.column_stack([rows, nodes[rows, slots]])[order].astype(np.int32)
+
+
+def _nearest(problem: Problem, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """[n, WIDTH]: the target nodes of each source node's class that are about the nearest, or -1."""
     points = principal_axes(np.vstack([ours, theirs]), _TREE_WIDTH).astype(np.float64)
     classes = np.concatenate([problem.source.classes, problem.target.classes])
     gap = 4 * np.linalg.norm(points, axis=1).max() + 1
     points += np.random.default_rng(0).normal(0, 1e-3, points.shape)  # equal points would make one leaf
     asked, stock = np.split(np.column_stack([gap * classes, points]), [len(ours)])
-    found = KDTree(stock).query(asked, range(1, count + 1), eps=1, distance_upper_bound=gap)[1]
+    tree = KDTree(stock)
+    chunks = np.array_split(asked, 1 + len(asked) // _CHUNK)
+    found = np.vstack(
+        in_threads(lambda chunk: tree.query(chunk, WIDTH, eps=1, distance_upper_bound=gap)[1], chunks)
+    )
     alike = np.append(problem.target.classes, -1)[found] == problem.source.classes[:, None]
     return np.where(alike, found, -1).astype(np.int32)
-
-
-def _surroundings(side: Side, most: int, problem: Problem) -> np.ndarray:
-    """Smooth histograms of the degrees one and two steps away, and the node's own links by kind."""
-    shape = side.size, side.size
-    adjacency = sparse.csr_array((np.ones(len(side.ends)), side.ends, side.starts), shape)
-    place = np.log1p(side.degrees) / np.log1p(most) * (_BINS - 1)
-    near = adjacency @ np.maximum(1 - np.abs(place[:, None] - np.arange(_BINS)), 0)
-    far = adjacency @ (near / np.sqrt(np.maximum(side.degrees, 1))[:, None])
-    codes = problem.likeness @ np.random.default_rng(0).random((len(problem.likeness), 4)) ** 4
-    own = sparse.csr_array((np.ones(len(side.ends)), side.kinds, side.starts), (side.size, len(codes)))
-    return np.sqrt(np.hstack([near, far, own @ (codes / codes.max(initial=1e-9))]))

@@ -7,7 +7,6 @@ fails. Unlike networkx's VF2, it can be told when to give up.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,24 +16,16 @@ BUDGET = 3_000_000  # visits to a node or a link: a second or two
 BUDGET_PER_LINK = 20
 
 
-class Isomorphism(NamedTuple):
-    image: np.ndarray  # [n]
-    colours: np.ndarray  # [n]: source nodes of one colour cannot be told apart by their surroundings
-
-
-def find_isomorphism(source: Side, target: Side) -> Isomorphism | None:
-    """One that keeps classes and kinds, or None if none was found."""
+def find_isomorphism(source: Side, target: Side) -> np.ndarray | None:
+    """An image [n] that keeps classes and kinds, or None if none was found."""
     for part in ("classes", "kinds", "degrees"):
         if not np.array_equal(np.sort(getattr(source, part)), np.sort(getattr(target, part))):
             return None
     colouring = _Colouring(source, target)
-    if not colouring.refine(list(range(len(colouring.cells)))):
-        return None
-    stable = np.array(colouring.colours[: source.size])
-    if not colouring.search():
+    if not (colouring.refine(list(range(len(colouring.cells)))) and colouring.search()):
         return None
     ours, theirs = np.split(np.array(colouring.colours), 2)
-    return Isomorphism(np.argsort(theirs)[ours], stable)
+    return np.argsort(theirs)[ours]
 
 
 class _Colouring:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgn.matching.alignment.kinds import arc_kinds
-from mgn.matching.attributed import Attributed, codes, equal_pairs, row_codes
+from mgn.matching.attributed import Attributed, codes, copy_numbers, equal_pairs, row_codes
 
 
 class Overlap(NamedTuple):
@@ -38,17 +38,34 @@ def overlap(source: Attributed, target: Attributed, image: np.ndarray) -> Overla
     return Overlap(found[0], found[1], lost, gained)
 
 
-def quality(source: Attributed, target: Attributed, image: np.ndarray) -> Quality:
-    """The score is the symmetric substructure score, in which a changed edge counts by its likeness."""
+def qualities(source: Attributed, target: Attributed, image: np.ndarray, bounds: np.ndarray) -> list[Quality]:
+    """Of each pair in a `Batch`. The score is the symmetric substructure score, in which a changed edge
+    counts by its likeness."""
+    sizes = np.diff(bounds, axis=0)
+    ours, theirs = (np.repeat(np.arange(len(sizes)), side) for side in sizes.T)
+
+    def total(pairs: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(pairs, weights, len(sizes))
+
     equal, changed, lost, gained = overlap(source, target, image)
-    alike = float(len(equal))
+    of_arc = ours[source.arcs[:, 0]]
+    alike = total(of_arc[equal[:, 0]]).astype(float)
     if len(changed):
-        (ours, theirs), likeness, _ = arc_kinds(source, target)
-        alike += float(likeness[ours[changed[:, 0]], theirs[changed[:, 1]]].sum())
-    kept = len(equal) + len(changed)
-    edges = kept + len(lost) + int(np.isin(target.arcs[gained], image).all(1).sum())
-    ours, theirs = codes(source.nodes, target.nodes)
-    one_to_one = (image >= 0).all() and len(np.unique(image)) == len(image)
-    exact = one_to_one and np.array_equal(ours, theirs[image]) and not len(changed) and not len(lost)
-    score = alike / edges if edges else float((image >= 0).mean()) if len(image) else 1.0
-    return Quality(score, kept, bool(exact))
+        kinds, likeness, _ = arc_kinds(source, target)
+        alike += total(of_arc[changed[:, 0]], likeness[kinds[0][changed[:, 0]], kinds[1][changed[:, 1]]])
+    kept = total(of_arc[equal[:, 0]]) + total(of_arc[changed[:, 0]])
+    covered = target.arcs[gained][np.isin(target.arcs[gained], image).all(1)]
+    edges = kept + total(of_arc[lost]) + total(theirs[covered[:, 0]])
+
+    matched, marks = np.flatnonzero(image >= 0), codes(source.nodes, target.nodes)
+    sound = (marks[0][matched] == marks[1][image[matched]]) & (copy_numbers(image[matched]) == 0)
+    exact = (total(ours[matched[sound]]) == sizes[:, 0]) & (
+        total(of_arc[np.append(changed[:, 0], lost)]) == 0
+    )
+    without_edges = np.where(sizes[:, 0] > 0, total(ours[matched]) / sizes[:, 0].clip(min=1), 1.0)
+    scores = np.where(edges > 0, alike / edges.clip(min=1), without_edges)
+    return list(map(Quality, scores.tolist(), kept.tolist(), exact.tolist()))
+
+
+def quality(source: Attributed, target: Attributed, image: np.ndarray) -> Quality:
+    return qualities(source, target, image, np.array([[0, 0], [source.nodes.count, target.nodes.count]]))[0]

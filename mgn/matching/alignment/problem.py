@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from mgn.matching.alignment.kinds import arc_kinds, share_labels
-from mgn.matching.attributed import Attributed, codes, label_codes, row_codes
+from mgn.matching.attributed import Attributed, codes, row_codes
 
 _WIDTH = 48  # wider node features are projected on their principal axes
 _PROBES = 200  # nodes whose nearest neighbours tell how noisy the features are
@@ -38,6 +39,32 @@ class Side(NamedTuple):
         """[links]: the node that each begins at."""
         return np.repeat(np.arange(self.size), self.degrees)
 
+    def part(self, begin: int, end: int) -> "Side":
+        """The nodes from ``begin`` to ``end``, which have no link to the others."""
+        links, nodes = slice(self.starts[begin], self.starts[end]), slice(begin, end)
+        starts, ends = self.starts[begin : end + 1] - self.starts[begin], self.ends[links] - np.int32(begin)
+        return Side(starts, ends, self.kinds[links], self.classes[nodes], self.features[nodes])
+
+
+class Prior(NamedTuple):
+    """Similarities of pairs of nodes, in units of what a kept edge gains: a CSR matrix [n, m]."""
+
+    starts: np.ndarray  # [n + 1]
+    columns: np.ndarray  # [pairs], ascending within a row
+    values: np.ndarray  # [pairs]
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Prior":
+        matrix.sort_indices()
+        return cls(
+            matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data.astype(np.float32)
+        )
+
+    @property
+    def rows(self) -> np.ndarray:
+        """[pairs]"""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
 
 class Problem(NamedTuple):
     source: Side
@@ -46,26 +73,38 @@ class Problem(NamedTuple):
     strengths: np.ndarray  # [kinds]: about 1, and more for heavy edges
     directed: bool
     shares_labels: bool  # false if the edges have labels, and none is in both graphs
+    prior: Prior
+
+    @property
+    def seeded(self) -> np.ndarray:
+        """[n]: whether the node is the only one of its class in both graphs, as a seed is."""
+        classes, count = self.source.classes, max(self.source.classes.max(), self.target.classes.max()) + 1
+        ours, theirs = (np.bincount(side.classes, minlength=count) for side in (self.source, self.target))
+        return (ours[classes] == 1) & (theirs[classes] == 1)
+
+    @property
+    def density(self) -> float:
+        """The chance of an edge between any two nodes of the larger graph."""
+        larger = max(self.source, self.target, key=lambda side: side.size)
+        return max(len(larger.ends), 1) / larger.size**2
+
+    @property
+    def prior_unit(self) -> float:
+        """About what a kept edge gains, before the noise is known."""
+        return float(np.log1p(3 / self.density))
 
 
-def node_classes(source: Attributed, target: Attributed, seeds: np.ndarray) -> list[np.ndarray]:
-    """One class for each label, and one for each pair of ``seeds`` [k, 2]."""
-    classes = label_codes(source.nodes, target.nodes)
-    first = max(side.max() for side in classes) + 1
-    for side, nodes in zip(classes, seeds.T, strict=True):
-        side[nodes] = first + np.arange(len(seeds))
-    return classes
-
-
-def pose(source: Attributed, target: Attributed, classes: list[np.ndarray]) -> Problem:
+def pose(
+    source: Attributed, target: Attributed, classes: list[np.ndarray], prior: sparse.csr_array | None = None
+) -> Problem:
     """Of `comparable` graphs that are both directed or both not."""
     kinds, likeness, strengths = arc_kinds(source, target)
     ours, theirs = map(side_of, (source, target), kinds, classes, _features(source, target))
     if source.directed:
         likeness, strengths = np.kron(likeness, np.eye(2, dtype=np.float32)), np.repeat(strengths, 2)
-    return Problem(
-        ours, theirs, likeness, strengths, source.directed, share_labels(source.edges, target.edges)
-    )
+    similarities = Prior.of(sparse.csr_array((ours.size, theirs.size)) if prior is None else prior)
+    shared = share_labels(source.edges, target.edges)
+    return Problem(ours, theirs, likeness, strengths, source.directed, shared, similarities)
 
 
 def side_of(

@@ -4,13 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mgn.matching.alignment.anchors import looks, nearest
-from mgn.matching.alignment.likelihood import learned_ratios
-from mgn.matching.alignment.problem import Problem, Side
-from mgn.matching.alignment.sampling import node_fit
+from mgn.matching.alignment.anchors import WIDTH, Candidates
+from mgn.matching.alignment.likelihood import learned_ratios, node_fit, similarity, usual_fit
+from mgn.matching.alignment.problem import Prior, Problem, Side
 from programs.compiling import compiled
 
-WIDTH = 32  # candidates of a node
 ROUNDS = 40
 TRUST = 0.6  # in the votes, which are not independent
 _WORK = 5e8  # votes of one candidate a node, over all rounds
@@ -20,46 +18,34 @@ _SWEEPS = 20
 
 
 def propagate(
-    problem: Problem, prior: np.ndarray, report: Callable[[float], object]
+    problem: Problem,
+    first_ratios: np.ndarray,
+    looks: list[np.ndarray],
+    first: Candidates,
+    report: Callable[[float], object],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Candidates and their chances [n, WIDTH], and the `ratios` of edge kinds that these show."""
     source, target = problem.source, problem.target
-    ours, theirs = looks(problem)
-    alike = candidates = nearest(problem, ours, theirs, WIDTH)
+    alike = candidates = first.nodes
     sizes = np.bincount(target.classes, minlength=source.classes.max() + 1)[source.classes]
     others = np.log(np.maximum(sizes - WIDTH, 1e-3))  # the weight of all that are no candidates
-    chances = _balanced(
-        candidates, _fits(ours, theirs, alike), others + _usual_fit(ours, theirs), target.size
-    )
-    others += _usual_fit(source.features, target.features)
-    ratios, rows = prior, np.arange(source.size)
+    chances = _balanced(candidates, first.fits, others + usual_fit(*looks), target.size)
+    others += usual_fit(source.features, target.features)
+    prior = problem.prior._replace(values=problem.prior.values * np.float32(problem.prior_unit))
+    ratios, rows = first_ratios, np.arange(source.size)
     work = len(source.ends) * np.square(target.degrees, dtype=float).sum() / max(len(target.ends), 1)
     rounds = int(np.clip(_WORK / (work + 1), ROUNDS // 4, ROUNDS))
     for _ in range(rounds):
         old, held = candidates, chances
-        candidates, scores = _votes(source, target, ratios, problem.directed, old, held, alike)
+        candidates, scores = _votes(source, target, ratios, prior, problem.directed, old, held, alike)
         chances = _balanced(candidates, TRUST * scores, TRUST * others, target.size)
         best, sure = candidates[rows, chances.argmax(1)], chances.max(1)
-        if len(prior) > 1:
-            ratios = learned_ratios(problem, prior, best, sure)
+        if len(ratios) > 1:
+            ratios = learned_ratios(problem, first_ratios, best, sure)
         report(1 / rounds)
         if np.abs(sure - (held * (old == best[:, None])).sum(1)).sum() < _SETTLED * sure.sum():
             break
     return candidates, chances, ratios
-
-
-def _usual_fit(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """The log of the mean likelihood of any two nodes."""
-    any_nodes = np.random.default_rng(0).integers(len(theirs), size=(len(ours), 1), dtype=np.int32)
-    return float(np.log(np.exp(_fits(ours, theirs, any_nodes).astype(float)).mean() + 1e-300))
-
-
-@compiled()
-def _fits(ours: np.ndarray, theirs: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    fits = np.empty(candidates.shape, np.float32)
-    for i, slot in np.ndindex(candidates.shape):
-        fits[i, slot] = node_fit(ours, theirs, i, candidates[i, slot])
-    return fits
 
 
 def _balanced(candidates: np.ndarray, scores: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
@@ -94,6 +80,7 @@ def _votes(
     source: Side,
     target: Side,
     ratios: np.ndarray,
+    prior: Prior,
     directed: bool,
     candidates: np.ndarray,
     chances: np.ndarray,
@@ -139,7 +126,7 @@ def _votes(
                 total[j] += np.log1p(vote[j])
                 vote[j] = 0
         for j in met[:count]:
-            score, total[j] = total[j], 0
+            score, total[j] = total[j] + similarity(prior, i, j), 0
             if score > scores[i, -1]:
                 _insert(fresh[i], scores[i], j, score + node_fit(source.features, target.features, i, j))
     return fresh, scores

@@ -19,9 +19,11 @@ NODE_PULL = 0.1
 
 
 def node_logits(problem: Problem) -> Tensor:
-    """[n, m]: `node_fit` of all pairs, less each row's best."""
+    """[n, m]: `node_fit` and the prior of all pairs, less each row's best."""
     ours, theirs = torch.from_numpy(problem.source.features), torch.from_numpy(problem.target.features)
     fits = torch.cdist(ours, theirs).square_().log1p_().mul_(-(3 + ours.shape[1] ** 0.5) / 2)
+    prior = problem.prior
+    fits.numpy()[prior.rows, prior.columns] += problem.prior_unit * prior.values
     return fits.sub_(fits.amax(1, keepdim=True))
 
 
@@ -37,8 +39,9 @@ def relax(problem: Problem, report: Callable[[float], object], steps: int = STEP
     """The plan [n, m]. ``report`` is told each share of the work that is done."""
     forbidden = torch.from_numpy(problem.source.classes[:, None] != problem.target.classes)
     mask = (~forbidden).float() if forbidden.any() else None
-    logits = node_logits(problem) if problem.source.features.size else torch.zeros(forbidden.shape)
-    pull = NODE_PULL * logits if problem.source.features.size else None
+    informed = problem.source.features.size or problem.prior.values.size
+    logits = node_logits(problem) if informed else torch.zeros(forbidden.shape)
+    pull = NODE_PULL * logits if informed else None
     descend, scale, velocity = Descent(problem), _Scaling(problem, mask), torch.zeros_like(logits)
     plan = scale(logits, 4 * SWEEPS)
     for lean in np.linspace(0, LEAN, steps).tolist():

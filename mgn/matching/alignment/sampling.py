@@ -1,64 +1,67 @@
 """Metropolis moves on an assignment: to improve it, and to see how sure each of its pairs is.
 
-An assignment is an ``image`` [n]: each source node's target node, or -1. Its log-likelihood is the sum of
-`node_fit` over its pairs, and of ``gains`` over the pairs of edges that it lays on each other.
+An assignment is an ``image`` [n]: each source node's target node, or -1. `likelihood.Model` scores it.
+Inner loops allocate nothing, and ``_nrt=False`` spares them counting references, which took half their time.
 """
 
 import numpy as np
 
+from mgn.matching.alignment.likelihood import Model, pair_fit
 from mgn.matching.alignment.problem import Side
 from programs.compiling import compiled, copy_into
 
 
-@compiled(fastmath=True, inline="always")
-def node_fit(ours: np.ndarray, theirs: np.ndarray, i: int, j: int) -> float:
-    """The log-density of Student's t, with three degrees of freedom, for the difference of features."""
-    width = ours.shape[1]
-    if width == 0:
-        return 0.0
-    distance = np.float32(0)
-    for axis in range(width):
-        distance += (ours[i, axis] - theirs[j, axis]) ** 2
-    return -(3 + np.sqrt(width)) * np.log1p(distance) / 2
+@compiled(inline="always")
+def owners_of(image: np.ndarray, m: int) -> np.ndarray:
+    """[m + 1]: each target node's source node, or -1. The last entry is scratch, for the index -1."""
+    owner = np.full(m + 1, -1, np.int32)
+    for i in range(len(image)):
+        owner[image[i]] = i
+    return owner
 
 
-@compiled(fastmath=True, inline="always")
-def _fit(
+@compiled(fastmath=True, _nrt=False)
+def added_fit(
     source: Side,
     target: Side,
-    gains: np.ndarray,
+    model: Model,
     image: np.ndarray,
+    owner: np.ndarray,
     first: np.ndarray,
     i: int,
     j: int,
-    skipped: int,
 ) -> float:
-    """What the pair (i, j) adds, less its edge to ``skipped``. ``first`` [m + 1] is scratch space."""
+    """What the pair (i, j) adds to the other pairs, where both are free. ``first`` [m + 1] is scratch."""
     if i < 0 or j < 0:
         return 0.0
-    total = node_fit(source.features, target.features, i, j)
+    total = pair_fit(source, target, model, i, j)
     begin, end = target.starts[j], target.starts[j + 1]
+    ours = theirs = 0
     for link in range(end - 1, begin - 1, -1):
-        first[target.ends[link]] = link
+        neighbour = target.ends[link]
+        first[neighbour] = link
+        theirs += (owner[neighbour] >= 0) | (neighbour == j)
     for link in range(source.starts[i], source.starts[i + 1]):
         neighbour = source.ends[link]
-        partner = image[neighbour]
+        partner = j if neighbour == i else image[neighbour]
+        ours += partner >= 0
         other = first[partner]
-        if begin <= other < end and neighbour != skipped:
+        if begin <= other:
             while other < end and target.ends[other] == partner:
-                total += gains[source.kinds[link], target.kinds[other]]
+                total += model.gains[source.kinds[link], target.kinds[other]]
                 other += 1
-    return total
+    return total - model.lost * ours - model.gained * theirs
 
 
-@compiled(fastmath=True)
-def log_likelihood(source: Side, target: Side, gains: np.ndarray, image: np.ndarray) -> float:
-    first = np.full(len(target.classes) + 1, -1, np.int32)
+@compiled(fastmath=True, nogil=True)
+def log_likelihood(source: Side, target: Side, model: Model, image: np.ndarray) -> float:
     so_far = np.full_like(image, -1)
+    owner = owners_of(so_far, len(target.classes))
+    first = owner.copy()
     total = 0.0
-    for i in range(len(image)):
-        so_far[i] = image[i]
-        total += _fit(source, target, gains, so_far, first, i, image[i], -1)
+    for i, j in enumerate(image):
+        total += added_fit(source, target, model, so_far, owner, first, i, j)
+        so_far[i], owner[j] = j, i
     return total
 
 
@@ -66,64 +69,84 @@ def log_likelihood(source: Side, target: Side, gains: np.ndarray, image: np.ndar
 def _proposal(source: Side, target: Side, image: np.ndarray, candidates: np.ndarray, i: int) -> int:
     """One of the node's candidates, or a neighbour of its neighbour's partner. It may be -1."""
     draw, degree = np.random.random(), source.starts[i + 1] - source.starts[i]
-    if draw < 0.5 or degree == 0:
+    if draw < 0.3 or degree == 0:
         return candidates[i, int(np.random.random() * candidates.shape[1])]
-    partner = image[source.ends[source.starts[i] + int((2 * draw - 1) * degree)]]
+    partner = image[source.ends[source.starts[i] + int((draw - 0.3) / 0.7 * degree)]]
     begin, end = target.starts[partner], target.starts[partner + 1]
     return target.ends[begin + int(np.random.random() * (end - begin))] if begin < end else -1
+
+
+@compiled(inline="always")
+def _degree(side: Side, node: int) -> int:
+    return side.starts[node + 1] - side.starts[node]
+
+
+@compiled(fastmath=True, _nrt=False)
+def _sweep(
+    source: Side,
+    target: Side,
+    model: Model,
+    image: np.ndarray,
+    owner: np.ndarray,
+    first: np.ndarray,
+    nodes: np.ndarray,
+    candidates: np.ndarray,
+    temperature: float,
+    moves: int,
+) -> None:
+    """While a node tries its moves, it and its partner count as free. Its first move is to have none."""
+    for i in nodes:
+        old = image[i]
+        image[i] = owner[old] = -1
+        held = added_fit(source, target, model, image, owner, first, i, old)
+        for move in range(moves):
+            j = _proposal(source, target, image, candidates, i) if move else -1
+            if j == old or (move and (j < 0 or source.classes[i] != target.classes[j])):
+                continue
+            least = temperature * np.log(np.random.random() + 1e-300) + 1e-4
+            rival = owner[j] if j >= 0 else -1
+            if rival < 0:
+                offered = added_fit(source, target, model, image, owner, first, i, j)
+                if offered - held > least:
+                    old, held = j, offered
+                continue
+            if _degree(source, rival) > 8 * (_degree(source, i) + 4):  # a hub is costly, and moves itself
+                continue
+            image[rival], owner[old], owner[j] = old, rival, -1
+            offered = added_fit(source, target, model, image, owner, first, i, j)
+            image[rival] = owner[old] = -1
+            # Most exchanges fail on this half alone. One that only the rival wants is left to the rival.
+            if offered - held > least / 2:
+                change = offered - held - added_fit(source, target, model, image, owner, first, rival, j)
+                if change + added_fit(source, target, model, image, owner, first, rival, old) > least:
+                    image[rival], owner[old] = old, rival
+                    old, held = j, offered
+                    continue
+            image[rival], owner[j] = j, rival
+        image[i], owner[old] = old, i
 
 
 @compiled(fastmath=True, nogil=True)
 def walk(
     source: Side,
     target: Side,
-    gains: np.ndarray,
+    model: Model,
     image: np.ndarray,
+    nodes: np.ndarray,
     candidates: np.ndarray,
     temperatures: np.ndarray,
     moves: int,
     seed: int,
 ) -> np.ndarray:
-    """The images [temperatures, n] after ``moves`` tries for each node at each temperature.
+    """The images [temperatures, n] after ``moves`` tries for each of ``nodes`` at each temperature.
 
     A move gives a node another partner, whose owner gets the old one. ``image`` is changed in place.
     """
     np.random.seed(seed)  # numba's own generator, not NumPy's
-    n, m = len(source.classes), len(target.classes)
-    owner = np.full(m + 1, -1, np.int32)
-    for i in range(n):
-        owner[image[i]] = i
-    first = np.full(m + 1, -1, np.int32)
-    degrees = source.starts[1:] - source.starts[:-1]
-    states = np.empty((len(temperatures), n), np.int32)
+    owner = owners_of(image, len(target.classes))
+    first = np.full_like(owner, -1)
+    states = np.empty((len(temperatures), len(image)), np.int32)
     for state, temperature in enumerate(temperatures):
-        for i in range(n):
-            held = _fit(source, target, gains, image, first, i, image[i], -1)
-            for _ in range(moves):
-                old, j = image[i], _proposal(source, target, image, candidates, i)
-                if j < 0 or j == old or source.classes[i] != target.classes[j]:
-                    continue
-                rival = owner[j]
-                if rival >= 0 and degrees[rival] > 8 * (degrees[i] + 4):  # a hub is costly, and moves itself
-                    continue
-                least = temperature * np.log(np.random.random() + 1e-300) + 1e-4
-                image[i] = j
-                if rival >= 0:
-                    image[rival] = old
-                offered = _fit(source, target, gains, image, first, i, j, -1)
-                change = offered - held
-                # Most exchanges fail on this half alone. One that only the rival wants is left to the rival.
-                if rival >= 0 and change > least / 2:
-                    change += _fit(source, target, gains, image, first, rival, old, i)
-                    image[rival] = j
-                    change -= _fit(source, target, gains, image, first, rival, j, i)
-                elif rival >= 0:
-                    image[rival], change = j, least
-                if change <= least:
-                    image[i] = old
-                    continue
-                owner[j], owner[old], held = i, rival, offered
-                if rival >= 0:
-                    image[rival] = old
+        _sweep(source, target, model, image, owner, first, nodes, candidates, temperature, moves)
         copy_into(states[state], image)
     return states

@@ -7,6 +7,7 @@ from mgn.matching.attributed import found_in, row_codes
 from programs.compiling import compiled, copy_into
 
 MOST = 2_000  # occurrences that are listed
+_SAMPLING = 20_000_000  # pairs of nodes, over all searches in a random order
 _AFTER_FIRST = 3_000_000  # checks that are spent on further ones
 
 
@@ -18,13 +19,21 @@ def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> 
     """
     if not (found_in(source.classes, target.classes).all() and found_in(source.kinds, target.kinds).all()):
         return np.zeros((0, source.size), np.int32)
-    order = np.argsort(-target.degrees, kind="stable").astype(np.int32)
-    allowed = (source.classes[:, None] == target.classes[order]) & (
-        source.degrees[:, None] <= target.degrees[order]
-    )
-    domains = order[np.argsort(~allowed, axis=1, kind="stable")]
     twins = _twins(source)
-    images = _search(source, target, domains, allowed.sum(1), twins, induced, budget)
+
+    def search(order: np.ndarray, budget: int, most: int) -> np.ndarray:
+        allowed = (source.classes[:, None] == target.classes[order]) & (
+            source.degrees[:, None] <= target.degrees[order]
+        )
+        domains = order.astype(np.int32)[np.argsort(~allowed, axis=1, kind="stable")]
+        return _search(source, target, domains, allowed.sum(1), twins, induced, budget, most)
+
+    images = search(np.argsort(-target.degrees, kind="stable"), budget, MOST)
+    if len(images) == MOST:
+        # These all have their first nodes in common. Searches in other orders give a fairer sample.
+        rng, samples = np.random.default_rng(0), np.clip(_SAMPLING // (source.size * target.size), 2, 40)
+        others = [search(rng.permutation(target.size), _AFTER_FIRST, 1) for _ in range(samples)]
+        images = np.vstack([images[:: MOST // 4], *others])
     # The search gives twins their nodes in one order. Each turn of it is an occurrence too.
     turned = np.arange(source.size)
     for twin in np.flatnonzero(np.bincount(twins) > 1):
@@ -83,6 +92,7 @@ def _search(
     twins: np.ndarray,
     induced: bool,
     budget: int,
+    most: int,
 ) -> np.ndarray:
     """At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``."""
     n, m = domains.shape
@@ -91,10 +101,10 @@ def _search(
     image, taken = np.full(n, -1, np.int32), np.zeros(m, np.bool_)
     nodes, tried = np.full(n + 1, -1), np.zeros(n + 1, np.int64)
     ours, theirs = np.zeros((n, 2), np.int32), np.zeros((m, 2), np.int32)
-    found, count = np.empty((MOST, n), np.int32), 0
+    found, count = np.empty((most, n), np.int32), 0
     our_kinds, their_kinds = source.kinds, target.kinds
     depth = 0
-    while depth >= 0 and budget > 0 and count < MOST:
+    while depth >= 0 and budget > 0 and count < most:
         if depth == n:
             copy_into(found[count], image)
             count, depth, budget = count + 1, depth - 1, min(budget, _AFTER_FIRST)

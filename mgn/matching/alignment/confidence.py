@@ -1,0 +1,57 @@
+"""The probability that a pair is right, which nodes to leave unmatched, and when to warn.
+
+A small network reads `evidence.features`. ``benchmarks/match_confidence.py`` fits it on generated graphs.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+WEIGHTS = Path(__file__).with_name("confidence.json")
+_UNRELATED = 0.1  # of the pairs are expected to be right
+_TRUSTED = 0.5
+
+
+class Chances(NamedTuple):
+    """For each source node [n], of a match with as many pairs as can be."""
+
+    right: np.ndarray  # that it is on its true partner
+    partnered: np.ndarray  # that the pair's node in the smaller graph has a true partner at all
+    orbits: np.ndarray  # the number of equal choices that symmetry gives it
+
+
+def predicted(features: np.ndarray, orbits: np.ndarray, layers: list[np.ndarray] | None = None) -> Chances:
+    """``layers`` are matrices [inputs + 1, outputs] that end in the bias; by default, the shipped ones."""
+    values = features
+    for depth, layer in enumerate(layers or _shipped()):
+        values = (np.tanh(values) if depth else values) @ layer[:-1] + layer[-1]
+    partnered, right_if_partnered = expit(values.T)
+    return Chances(partnered * right_if_partnered / orbits, partnered, orbits)
+
+
+@cache
+def _shipped() -> list[np.ndarray]:
+    return [np.array(layer) for layer in json.loads(WEIGHTS.read_text())["layers"]]
+
+
+def judged(image: np.ndarray, chances: Chances, may_overlap: bool) -> tuple[np.ndarray, str | None]:
+    """Which pairs of ``image`` to keep by default [n], and why the match is not to be trusted, or None."""
+    matched = image >= 0
+    if not matched.any():
+        return matched, None
+    kept = matched & ((chances.partnered >= 0.5) | (not may_overlap))
+    # It takes both that the pairs which are given are right, and that those which exist are found.
+    nodes = max(kept.sum(), chances.partnered[matched].sum(), 1)
+    share = chances.right[matched].sum() / nodes
+    if share >= _TRUSTED:
+        return kept, None
+    expected = f"about {share:.0%} of the nodes are expected to be on their true partner"
+    if (chances.right * chances.orbits)[matched].sum() / nodes >= _TRUSTED:
+        return kept, f"the graphs fit equally well in many ways, so {expected}; seeds would settle it"
+    if share < _UNRELATED:
+        return matched, "this match is no better than one between unrelated graphs"
+    return kept, f"this match is right only in parts: {expected}; go by each pair's confidence"

@@ -1,0 +1,84 @@
+"""What speaks for and against each pair of a match: the inputs of the confidence model."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from mgn.matching.alignment.likelihood import link_counts, node_fits, similarities, usual_fit
+from mgn.matching.alignment.problem import Problem
+
+
+class Evidence(NamedTuple):
+    """What a search found, and what it saw on the way."""
+
+    image: np.ndarray  # [n], with as many pairs as can be
+    samples: np.ndarray  # [k, n]: likely assignments near it
+    repeats: np.ndarray  # [k, n]: where searches that knew little of it ended
+    misfits: np.ndarray  # [n]: the distance of each pair's signatures, or 0 if there are none
+    rival: np.ndarray  # [n]: how likely the best wholly different assignment is, against this one
+
+
+def features(problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: np.ndarray) -> np.ndarray:
+    """[n, features]. Six signs come four times: for the pair, near it, further off, and for its graph.
+
+    Args:
+        bounds: [graphs + 1, 2], where each graph's nodes begin in the source and in the target.
+        orbits: [n], the number of equal choices that symmetry gives each pair.
+    """
+    source, target, image = problem.source, problem.target, evidence.image
+    matched, sizes = (image >= 0).astype(float), np.diff(bounds, axis=0)
+    graph = np.repeat(np.arange(len(sizes)), sizes[:, 0])
+    adjacency = sparse.csr_array((np.ones(len(source.ends)), source.ends, source.starts), (source.size,) * 2)
+
+    def graph_sum(values: np.ndarray) -> np.ndarray:
+        return np.bincount(graph, values * matched)[graph]
+
+    def graph_mean(values: np.ndarray) -> np.ndarray:
+        return graph_sum(values) / graph_sum(matched).clip(min=1)
+
+    shares = [(images == image).mean(0) for images in (evidence.samples, evidence.repeats)]
+    kept, ours, theirs, alike = link_counts(source, target, problem.likeness, image, matched).T
+    degrees = source.degrees, target.degrees[image]
+    signs = np.column_stack([
+        *(np.maximum(share, (share * orbits).clip(max=1) * (orbits > 1)) for share in shares),
+        (evidence.samples >= 0).mean(0),
+        (alike + 0.5) / (ours + theirs - kept + 1),
+        (kept + 0.5) / (np.minimum(*degrees) + 0.5),
+        np.log1p(evidence.misfits),
+    ])  # fmt: skip
+    around, spread = [], np.column_stack([signs, np.ones(len(image))]) * matched[:, None]
+    for step in range(1, 9):
+        spread = (spread + adjacency @ spread) / (1 + source.degrees[:, None])
+        around += [spread[:, :-1] / spread[:, -1:].clip(min=1e-9)] * (step in (2, 8))
+
+    firm = link_counts(source, target, problem.likeness, image, signs[:, 0] * signs[:, 1] * matched).T
+    parts = connected_components(adjacency, directed=False)[1]
+    own = [
+        *map(np.log1p, (kept, ours - kept, theirs - kept, np.minimum(*degrees), np.maximum(*degrees))),
+        *map(np.log1p, (firm[0], firm[1] + firm[2] - 2 * firm[0], orbits)),
+        np.log(1.02 - signs[:, 0]),
+        np.bincount(parts)[parts] / sizes[graph, 0],
+        np.log(np.bincount(target.classes)[target.classes[image]] / sizes[graph, 1].clip(min=1)),
+        np.arcsinh(
+            node_fits(source.features, target.features, image[:, None])[:, 0]
+            - usual_fit(source.features, target.features)
+        ),
+        np.log1p(similarities(problem.prior, image[:, None])[:, 0]),
+    ]
+    fewer, more = np.sort(sizes[graph].clip(min=1), axis=1).T
+    lost, gained = (1 - graph_sum(kept) / graph_sum(links).clip(min=1) for links in (ours, theirs))
+    overall = [
+        evidence.rival,
+        np.log(fewer),
+        np.log(more / fewer),
+        np.minimum(lost, gained),
+        np.maximum(lost, gained),
+        np.log(graph_mean(kept) + 0.1),
+        graph_mean(signs[:, 0] * signs[:, 1]),
+        graph_mean((kept > 1) & (ours + theirs == 2 * kept)),
+        np.sqrt(graph_mean(problem.seeded)),
+        *map(graph_mean, own[-3:]),
+    ]
+    return np.column_stack([signs, *around, *map(graph_mean, signs.T), *own, *overall]).astype(np.float32)

@@ -1,0 +1,59 @@
+"""Matches that keep everything: of two graphs that are the same, or of one graph inside the other."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mgn.matching.alignment.isomorphism import find_isomorphism
+from mgn.matching.alignment.plans import marginals
+from mgn.matching.alignment.problem import Side
+from mgn.matching.alignment.subgraphs import find_occurrences
+from mgn.matching.alignment.symmetry import orbits_of
+from mgn.matching.attributed import copy_numbers
+
+_TIES = 5_000_000  # entries of the plan; beyond them, a node's share is spread over fewer of its equals
+
+
+class Exact(NamedTuple):
+    image: np.ndarray  # [n]
+    plan: sparse.coo_array  # [n, m]
+    choices: np.ndarray  # [n]: the pair is in one of so many exact matches
+
+
+def isomorphism(source: Side, target: Side) -> Exact | None:
+    if (image := find_isomorphism(source, target)) is None:
+        return None
+    orbits = orbits_of(source, np.zeros(source.size))
+    return Exact(image, _ties(image, orbits), np.bincount(orbits)[orbits])
+
+
+def occurrence(source: Side, target: Side, budget: int) -> Exact | None:
+    """Of the source in the target, or else of the target in the source."""
+    for induced in (True, False):
+        for inner, outer in ((source, target), (target, source)):
+            if not len(images := find_occurrences(inner, outer, induced, budget)):
+                continue
+            plan, image = marginals(images, outer.size), images[0]
+            # A search that was cut short has not tried all that symmetry allows.
+            ours, theirs = (orbits_of(side, np.zeros(side.size)) for side in (inner, outer))
+            orbits = np.maximum(np.bincount(ours)[ours], np.bincount(theirs)[theirs[image]])
+            choices = np.maximum(1 / (images == image).mean(0), orbits)
+            if inner is source:
+                return Exact(image, plan, choices)
+            inverse, spread = np.full(source.size, -1), np.ones(source.size)
+            inverse[image], spread[image] = np.arange(target.size), choices
+            return Exact(inverse, plan.T, spread)
+    return None
+
+
+def _ties(image: np.ndarray, orbits: np.ndarray) -> sparse.coo_array:
+    """A plan that spreads each node evenly over the partners of its orbit."""
+    n, sizes = len(image), np.bincount(orbits)
+    firsts, places = np.cumsum(sizes) - sizes, copy_numbers(orbits)
+    widths = np.minimum(sizes[orbits], max(_TIES // n, 1))
+    rows = np.repeat(np.arange(n), widths)
+    shifts = np.arange(len(rows)) - np.repeat(np.cumsum(widths) - widths, widths)
+    alike = firsts[orbits[rows]] + (places[rows] + shifts) % sizes[orbits[rows]]
+    columns = image[np.argsort(orbits, kind="stable")[alike]]
+    return sparse.coo_array(((1 / widths[rows]).astype(np.float32), (rows, columns)), (n, n))

@@ -1,0 +1,89 @@
+r"""Annealing a permutation π by exchanges, for problems that are small enough for dense tables. It maximises
+
+.. math:: \sum_i L[i, π_i] + \tfrac12 \sum_c \sum_{i, k} A_c[i, k] \, B_c[π_i, π_k]
+
+The table ``fields[i, j]`` holds what row i would add in column j while the others stay. With it an exchange
+is judged in a few operations, and only one that is made costs more.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from programs.compiling import compiled, copy_into
+
+_EXPONENTIALS = np.random.default_rng(0).exponential(size=2**14)  # reading one is quicker than drawing it
+
+
+class Tables(NamedTuple):
+    """The diagonals of A and B are 0. With each channel, its transpose is one too, unless it is symmetric."""
+
+    linear: np.ndarray  # L, [n, n]
+    ours: np.ndarray  # A, [channels, n, n]
+    theirs: np.ndarray  # B, [channels, n, n]
+    swaps: np.ndarray  # [k, 2]: the rows that may exchange their columns
+
+
+@compiled(fastmath=True, nogil=True)
+def fields_of(tables: Tables, columns: np.ndarray) -> np.ndarray:
+    fields = tables.linear.copy()
+    for channel, row, other in np.ndindex(tables.ours.shape):
+        weight = tables.ours[channel, row, other]
+        if weight != 0:
+            for column in range(len(columns)):
+                fields[other, column] += weight * tables.theirs[channel, columns[row], column]
+    return fields
+
+
+@compiled(fastmath=True, inline="always")
+def change_of(tables: Tables, fields: np.ndarray, columns: np.ndarray, r: int, s: int) -> float:
+    """What the exchange of rows r and s gains."""
+    a, b = columns[r], columns[s]
+    change = fields[r, b] + fields[s, a] - fields[r, a] - fields[s, b]
+    for channel in range(len(tables.ours)):
+        change += tables.ours[channel, r, s] * (tables.theirs[channel, a, b] + tables.theirs[channel, b, a])
+    return change
+
+
+@compiled(fastmath=True, _nrt=False)
+def _exchange(tables: Tables, fields: np.ndarray, columns: np.ndarray, r: int, s: int) -> None:
+    a, b, n = columns[r], columns[s], len(columns)
+    for channel in range(len(tables.ours)):
+        new, old = tables.theirs[channel, b], tables.theirs[channel, a]
+        for row in range(n):
+            weight, field = tables.ours[channel, r, row] - tables.ours[channel, s, row], fields[row]
+            if weight != 0:
+                for column in range(n):
+                    field[column] += weight * (new[column] - old[column])
+    columns[r], columns[s] = b, a
+
+
+@compiled(fastmath=True, _nrt=False)
+def _sweeps(
+    tables: Tables, fields: np.ndarray, columns: np.ndarray, best: np.ndarray, temperatures: np.ndarray
+) -> float:
+    lead = most = 0.0
+    for temperature in temperatures:
+        draw = np.random.randint(len(_EXPONENTIALS))
+        for swap in range(len(tables.swaps)):
+            r, s = tables.swaps[swap, 0], tables.swaps[swap, 1]
+            change = change_of(tables, fields, columns, r, s)
+            if change > -temperature * _EXPONENTIALS[(draw + swap) & (len(_EXPONENTIALS) - 1)]:
+                _exchange(tables, fields, columns, r, s)
+                lead += change
+                if lead >= most:
+                    most = lead
+                    copy_into(best, columns)
+    return most
+
+
+@compiled(fastmath=True, nogil=True)
+def anneal(
+    tables: Tables, columns: np.ndarray, temperatures: np.ndarray, seed: int
+) -> tuple[np.ndarray, float]:
+    """The best permutation [n] on a walk from ``columns``, and its value. A temperature is one sweep."""
+    np.random.seed(seed)  # numba's own generator, not NumPy's
+    fields, best, start = fields_of(tables, columns), columns.copy(), 0.0
+    for row, column in enumerate(columns):
+        start += (fields[row, column] + tables.linear[row, column]) / 2
+    return best, start + _sweeps(tables, fields, columns.copy(), best, temperatures)

@@ -1,0 +1,25 @@
+"""Work on several cores. Each task has its own seed, so that results do not depend on how many there are."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """One for each core that the process may use, unless ``NUMBA_NUM_THREADS`` says otherwise."""
+    return numba.config.NUMBA_NUM_THREADS
+
+
+def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+    """The results in the order of the tasks."""
+    tasks = list(tasks)
+    threads = min(thread_count(), len(tasks))
+    if threads <= 1:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, tasks))

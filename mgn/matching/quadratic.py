@@ -1,0 +1,100 @@
+"""The quadratic assignment problem: place each facility so that flow times distance is least."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mgn.matching.alignment.exchanges import Tables, anneal, change_of, fields_of
+from mgn.matching.alignment.threads import in_threads
+from programs.compiling import compiled
+from programs.errors import InputError
+
+MOST_FACILITIES = 2_000
+_SWEEPS = 4500  # of all chains together on a small problem; in a large one, each costs far more
+_HOT, _COLD = 10.0, 0.1  # about twice the exchanges that a row makes in a sweep
+
+
+class QuadraticAssignment(NamedTuple):
+    col_ind: np.ndarray  # [n]: the place of each facility
+    fun: float  # its cost
+
+
+def quadratic_assignment(
+    flow: Any, distance: Any, *, maximize: bool = False, effort: float = 1.0, seed: int = 0
+) -> QuadraticAssignment:
+    """The permutation p with the least sum of ``flow[i, k] * distance[p[i], p[k]]`` that annealing finds.
+
+    Args:
+        flow, distance: square matrices of one size. They may be asymmetric, and have diagonals.
+        maximize: whether to look for the greatest sum instead.
+        effort: multiplies the time spent.
+    """
+    flow, distance = _matrix(flow, "flow"), _matrix(distance, "distance")
+    if len(flow) != len(distance):
+        raise InputError(
+            f"flow is {list(flow.shape)} and distance {list(distance.shape)}; they must be of one size"
+        )
+    if not 0 < effort < np.inf:
+        raise InputError(f"effort must be a positive number, but is {effort}")
+    n, rng = len(flow), np.random.default_rng(seed)
+    tables = _tables(flow if maximize else -flow, distance)
+    chains = 2 * int(np.clip(150 / (n + 1), 1, 8))
+    sweeps = effort * max(_SWEEPS / (1 + (n / 50) ** 2), 100) / chains / len(tables.ours)
+    temperatures = _temperatures(tables, rng.permutation(n), math.ceil(sweeps))
+    starts = [(rng.permutation(n), int(rng.integers(2**31))) for _ in range(chains)]
+    found = in_threads(lambda start: anneal(tables, start[0], temperatures, start[1]), starts)
+    columns = max(found, key=lambda result: result[1])[0]
+    return QuadraticAssignment(columns, float((flow * distance[np.ix_(columns, columns)]).sum()))
+
+
+def _matrix(given: Any, name: str) -> np.ndarray:
+    if len(shape := getattr(given, "shape", ())) == 2 and shape[0] > MOST_FACILITIES:
+        raise InputError(
+            f"{name} has {shape[0]:,} rows, and at most {MOST_FACILITIES:,} are taken; for graphs, use match"
+        )
+    try:
+        matrix = np.asarray(given.toarray() if sparse.issparse(given) else given).astype(
+            np.float64, casting="same_kind"
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a matrix of real numbers") from None
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{name} must be a square matrix, but is {list(matrix.shape)}")
+    if not (np.abs(matrix) < 1e100).all():
+        raise InputError(f"{name} holds NaN, or a number beyond ±1e100")
+    return matrix
+
+
+def _tables(flow: np.ndarray, distance: np.ndarray) -> Tables:
+    linear = np.outer(flow.diagonal(), distance.diagonal())
+    a, b = (matrix - np.diag(matrix.diagonal()) for matrix in (flow, distance))
+    if (a == a.T).all() or (b == b.T).all():
+        ours, theirs = [a + a.T], [(b + b.T) / 2]
+    else:
+        ours, theirs = [a, a.T], [b, b.T]
+    swaps = np.column_stack(np.triu_indices(len(flow), 1))
+    return Tables(linear, np.ascontiguousarray(ours), np.ascontiguousarray(theirs), swaps)
+
+
+def _temperatures(tables: Tables, start: np.ndarray, sweeps: int) -> np.ndarray:
+    """Costs have any scale, so temperatures are set by how many exchanges would leave a local optimum."""
+    losses = _losses(tables, anneal(tables, start, np.zeros(10), 0)[0])
+    losses = losses[losses > 1e-12 * losses.max(initial=0)]
+    if not len(losses):
+        return np.zeros(10)
+    losses = np.sort(losses)[:: 1 + len(losses) // 500]
+    trials = np.geomspace(losses[0] / 20, losses[-1], 60)
+    hot, cold = np.interp(
+        [min(_HOT / len(start), 0.3), _COLD / len(start)], np.exp(-losses / trials[:, None]).mean(1), trials
+    )
+    return np.concatenate([np.geomspace(hot, cold, sweeps), np.zeros(5)])
+
+
+@compiled()
+def _losses(tables: Tables, columns: np.ndarray) -> np.ndarray:
+    fields, losses = fields_of(tables, columns), np.empty(len(tables.swaps))
+    for swap, (r, s) in enumerate(tables.swaps):
+        losses[swap] = -change_of(tables, fields, columns, r, s)
+    return losses

@@ -1,0 +1,73 @@
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+
+import mgn
+from tests.matching.samples import recovered, shuffled, thinned
+
+
+def test_without_edges_it_is_the_linear_assignment():
+    prior = np.random.default_rng(0).random((12, 15))
+    result = mgn.match(nx.empty_graph(12), nx.empty_graph(15), prior=prior)
+    assert result.image.tolist() == linear_sum_assignment(prior, maximize=True)[1].tolist()
+
+
+def test_it_chooses_among_exact_matches_in_any_form_and_on_any_scale():
+    ring, turned = nx.cycle_graph(30), {node: (node + 7) % 30 for node in range(30)}
+    matrix = np.zeros((30, 30))
+    matrix[[0, 1, 2], [7, 8, 9]] = 1, 2, 3
+    pairs = {(0, 7): 1e-9, (1, 8): 2e-9, (2, 9): 3e-9}
+    tensor = torch.tensor(matrix)
+    for prior in (pairs, matrix, 1e6 * matrix - 5e7, sparse.coo_matrix(matrix), tensor, tensor.to_sparse()):
+        result = mgn.match(ring, ring, prior=prior)
+        assert result.exact and result.assignment == turned
+    first, second = mgn.match(ring, [ring, ring], prior=[None, pairs])
+    assert first.assignment != turned == second.assignment
+
+
+def test_a_noisy_prior_rescues_a_match_that_the_edges_cannot_make():
+    graph, rng = nx.random_regular_graph(4, 300, 0), np.random.default_rng(0)
+    source, target = thinned(graph, 0.25), shuffled(thinned(graph, 0.25, 1))
+    prior = {
+        (node, ("copy", int(other))): rng.random() for node in graph for other in [node, *rng.choice(300, 5)]
+    }
+    assert (
+        recovered(mgn.match(source, target)) < 0.3 and recovered(mgn.match(source, target, prior=prior)) > 0.9
+    )
+
+
+def test_the_weight_decides_between_the_prior_and_the_edges():
+    graph = nx.gnm_random_graph(60, 240, 0)
+    wrong = {(node, ("copy", (node + 1) % 60)): 1 for node in graph}
+    light, heavy = (mgn.match(graph, shuffled(graph), prior=wrong, prior_weight=weight) for weight in (1, 50))
+    assert recovered(light) == 1 and heavy.assignment.items() == wrong.keys()
+
+
+def test_pairs_outside_the_graphs_are_ignored_with_a_warning():
+    with pytest.warns(UserWarning, match="1 of the prior's 2 pairs"):
+        assert (
+            mgn.match(nx.path_graph(2), nx.Graph(["ab"]), prior={(0, "b"): 1, (5, "a"): 9}).assignment[0]
+            == "b"
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"prior": {0: "a"}}, "must be a pair"),
+        ({"prior": {("a", 0): 1}}, "source node first"),
+        ({"prior": {(7, "z"): 1}}, "no pair of the prior"),
+        ({"prior": {(0, "a"): "high"}}, "one number"),
+        ({"prior": {(0, "a"): np.nan}}, "NaN"),
+        ({"prior": np.ones((2, 3))}, r"3 and 2 nodes, but the prior is \[2, 3\]"),
+        ({"prior": "blast.tsv"}, "a dict from pairs"),
+        ({"prior": np.eye(3, 2), "prior_weight": -1}, "from 0 to"),
+        ({"prior": np.eye(3, 2), "matcher": mgn.Matcher(mgn.GIN(1, 2))}, "takes no prior"),
+    ],
+)
+def test_bad_priors(options, cause):
+    with pytest.raises(mgn.InputError, match=cause):
+        mgn.match(nx.path_graph(3), nx.Graph(["ab"]), **options)
