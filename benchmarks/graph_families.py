@@ -1,5 +1,6 @@
 """Generated pairs of graphs whose true correspondence is known: many families, disturbed in many ways."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -25,7 +26,9 @@ def triangulation(points):
 
 
 def uniform(rng, n):
-    return nx.gnm_random_graph(n, round(n * min(rng.choice([1.2, 2, 3, 5, 10]), n / 5)), rng)
+    return nx.gnm_random_graph(
+        n, round(n * min(rng.choice([1.2, 2, 3, 5, 10, 10 + 30 * (n < 300)]), n / 5)), rng
+    )
 
 
 def regular(rng, n):
@@ -60,6 +63,29 @@ def teams(rng, n):
         graph.add_edges_from(nx.complete_graph(set(team)).edges)
         members += team
     return graph
+
+
+def households(rng, n):
+    """Each node of a network with hubs becomes a group of twins."""
+    base, rate = hubs(rng, max(n // 2, 6)), rng.choice([0.5, 0.9])
+    base.remove_edges_from([edge for edge in base.edges if rng.random() < 0.6])
+    members = {node: [(node, twin) for twin in range(1 + int(rng.expovariate(rate)))] for node in base}
+    graph = nx.Graph((a, b) for u, v in base.edges for a in members[u] for b in members[v])
+    for group in members.values():
+        graph.add_edges_from(itertools.combinations(group, 2))
+    return graph
+
+
+def bipartite(rng, n):
+    """People, and the things that they chose, of which some are popular."""
+    things = range(n - max(n // rng.choice([2, 5]), 3), n)
+    weights = [rng.paretovariate(1.5) for _ in things]
+    counts = [1 + int(rng.expovariate(0.4)) for _ in range(things[0])]
+    return nx.Graph(
+        (person, thing)
+        for person, count in enumerate(counts)
+        for thing in rng.choices(things, weights, k=count)
+    )
 
 
 def communities(rng, n):
@@ -115,7 +141,7 @@ def tree(rng, n):
 FAMILIES = {
     family.__name__: family
     for family in (
-        *(uniform, regular, hubs, leafy, duplication, teams, communities),
+        *(uniform, regular, hubs, leafy, duplication, teams, households, bipartite, communities),
         *(small_world, geometric, mesh, roads, grid, tree),
     )
 }
@@ -125,12 +151,18 @@ def drawn(family, rng, n):
     return nx.convert_node_labels_to_integers(FAMILIES[family](rng, n))
 
 
-def noisy(graph, rng, lost=0.0, added=0.0):
-    """A shuffled copy without the share ``lost`` of the edges. Half of those ``added`` close a triangle."""
+def noisy(graph, rng, lost=0.0, added=0.0, uneven=False):
+    """A shuffled copy without the share ``lost`` of the edges. Half of those ``added`` close a triangle.
+
+    If the noise is ``uneven``, some nodes lose far more of their edges than others.
+    """
     nodes, edges = rng.sample(list(graph), len(graph)), list(graph.edges(data=True))
     copy = type(graph)()
     copy.add_nodes_from((node, graph.nodes[node]) for node in nodes)
-    copy.add_edges_from(edge for edge in rng.sample(edges, len(edges)) if rng.random() >= lost)
+    risk = {node: lost / 2 * (rng.expovariate(1) if uneven else 1) for node in nodes}
+    copy.add_edges_from(
+        (u, v, held) for u, v, held in rng.sample(edges, len(edges)) if rng.random() >= risk[u] + risk[v]
+    )
     for _ in range(round(added * len(edges))):
         u, middle, held = rng.choice(edges)
         v = rng.choice([*graph[middle], u] if rng.random() < 0.5 else nodes)
@@ -189,8 +221,9 @@ def _prior(source, target, truth, rng):
 
 def random_pair(family, rng, n):
     """Two copies, two parts, a part and the whole, or two unrelated draws; a third carry more than edges."""
+    chance = rng.choice([0.03, 0.03, 0.35])
     marks = [
-        mark for mark in ("labels", "features", "edge labels", "weights", "directed") if rng.random() < 0.09
+        mark for mark in ("labels", "features", "edge labels", "weights", "directed") if rng.random() < chance
     ]
     relation = rng.choices(["copies", "parts", "nested", "unrelated"], [10, 6, 2, 3])[0]
     sides = [_mark(drawn(family, rng, n), rng, marks)] * 2
@@ -200,12 +233,15 @@ def random_pair(family, rng, n):
         share = rng.uniform(0.15, 0.9) if relation == "nested" else rng.uniform(0.4, 0.95)
         sides = overlapping(sides[0], rng, share, relation == "nested", rng.random() < 0.5)
     level = rng.choice(
-        [0, 0.02, 0.05, 0.05, 0.1, 0.15, 0.25] if relation == "copies" else [0, 0, 0, 0.03, 0.1, 0.25]
+        [0, 0.02, 0.05, 0.05, 0.1, 0.15, 0.25, 0.4] if relation == "copies" else [0, 0, 0, 0.03, 0.1, 0.25]
     )
+    uneven = rng.random() < 0.3
     changes = rng.choice(
         [[(0, 0), (level, 0)], [(0, 0), (0, level)], [(level, 0)] * 2, [(0, 0), (level, level)]]
     )
-    source, target = rng.sample([noisy(g, rng, *change) for g, change in zip(sides, changes, strict=True)], 2)
+    source, target = rng.sample(
+        [noisy(g, rng, *change, uneven) for g, change in zip(sides, changes, strict=True)], 2
+    )
     _blur(target, rng, rng.choice([0.02, 0.2, 0.7]))
     truth = {} if relation == "unrelated" else {node: node for node in source if node in target}
     options = {}

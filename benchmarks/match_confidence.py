@@ -21,13 +21,13 @@ from match_measures import calibration
 from mgn.io.output import atomic_path
 from mgn.matching.alignment import confidence
 from mgn.matching.alignment.batches import batch_of
-from mgn.matching.alignment.search import PATTERN_NODES
+from mgn.matching.alignment.problem import PATTERN_NODES
 from mgn.matching.alignment.solver import solve
 from mgn.matching.conversion import Keys
 from mgn.matching.interface import task_of
 from mgn.matching.pairs import paired
 
-SIZES = [((8, 40), 150), ((40, 400), 90), ((400, 1500), 26), ((1500, 6000), 3)]  # nodes; pairs of each family
+SIZES = [((8, 40), 120), ((40, 400), 80), ((400, 1500), 24), ((1500, 6000), 1)]  # nodes; pairs of each family
 FOLDS, MEMBERS, WIDTH, STEPS = 4, 3, 24, 2500
 NODES_A_PAIR = 400  # that are trained on
 

@@ -5,12 +5,12 @@ import numpy as np
 SURE = 0.9
 
 
-def outcome(result, truth, seeds=()):
-    """Of the pairs that are no seeds: their confidence, and whether they are right. Then the share of the
-    true pairs that were found, and whether there is a warning."""
-    nodes = [node for node in result.assignment if node not in seeds]
+def outcome(result, truth, skipped=()):
+    """Of the pairs that are not ``skipped``: their confidence, and whether they are right. Then the share of
+    the true pairs that were found, and whether there is a warning."""
+    nodes = [node for node in result.assignment if node not in skipped]
     right = np.array([truth.get(node) == result.assignment[node] for node in nodes], bool)
-    found = right.sum() / max(len(truth.keys() - set(seeds)), 1)
+    found = right.sum() / max(len(truth.keys() - set(skipped)), 1)
     return np.array([result.confidence[node] for node in nodes]), right, found, result.warning is not None
 
 

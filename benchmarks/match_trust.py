@@ -25,6 +25,7 @@ REAL = [
     *("hamsterster_overlap80", "hamsterster_overlap60", "hamsterster_overlap60_seeds"),
     *("acm_dblp", "srprs_fr_en", "dbp15k_zh_en"),
 ]
+PARTLY_LABELLED = ["dbp15k_zh_en"]  # a pair of two nodes that its truth lacks may be right, and is not judged
 UNRELATED = [
     ("yeast_05", "arenas_05"),
     ("euroroad_05", "minnesota_05"),
@@ -63,10 +64,14 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     outcomes = []
     for name, (source, target, truth, options) in pairs(Path(sys.argv[1])):
-        result, complete = (
-            mgn.match(source, target, complete=whole, progress=False, **options) for whole in (False, True)
-        )
-        outcomes.append(outcome(result, truth, options.get("seeds", ())))
+        result = complete = mgn.match(source, target, progress=False, **options)
+        if result.unmatched_source and result.unmatched_target:
+            complete = mgn.match(source, target, complete=True, progress=False, **options)
+        skipped = set(options.get("seeds", ()))
+        if name in PARTLY_LABELLED:
+            partners = set(truth.values())
+            skipped |= {a for a, b in result.assignment.items() if a not in truth and b not in partners}
+        outcomes.append(outcome(result, truth, skipped))
         chances, right, found, _ = outcomes[-1]
         measures = {
             "found": found,

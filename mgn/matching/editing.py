@@ -90,9 +90,8 @@ def _labels_only(graph: AnyGraph, keys: Keys) -> Attributed:
 
 def _with_like_direction(source: Any, target: Any) -> tuple[Attributed, Attributed]:
     """Beside a directed graph, a symmetric matrix is one with arcs both ways."""
-    if source.directed != target.directed and not any(
-        graph.stated and not graph.directed for graph in (source, target)
-    ):
+    stated_undirected = any(graph.stated and not graph.directed for graph in (source, target))
+    if source.directed != target.directed and not stated_undirected:
         return replace(source, directed=True), replace(target, directed=True)
     return with_one_direction(source, target)
 
@@ -113,7 +112,7 @@ def _paths(batch: Batch, image: np.ndarray) -> list[EditPath]:
     edits: list[list[Edit]] = [[] for _ in batch.bounds[1:]]
     for arc in (our_arcs[number] for number in lost):
         edits[our_pairs[arc[0]]].append(Edit("delete", "edge", ends(source, arc), None))
-    for node in np.flatnonzero(image < 0):
+    for node in np.flatnonzero(image < 0).tolist():
         edits[our_pairs[node]].append(Edit("delete", "node", source.names[node], None))
     for node in stay[labels[0][stay] != labels[1][image[stay]]]:
         edits[our_pairs[node]].append(

@@ -14,7 +14,7 @@ from mgn.matching.alignment.approximate import DENSE_PAIRS, Report
 from mgn.matching.alignment.batches import batch_of, grouped, is_small, joined
 from mgn.matching.alignment.confidence import Chances, judged
 from mgn.matching.alignment.overlap import qualities
-from mgn.matching.alignment.search import PATTERN_NODES
+from mgn.matching.alignment.problem import PATTERN_NODES
 from mgn.matching.alignment.solver import solve
 from mgn.matching.attributed import Attributed, comparable, with_one_direction
 from mgn.matching.conversion import Keys
@@ -25,7 +25,7 @@ from mgn.matching.priors import PRIOR_WEIGHT, Similarities, scaled_prior
 from mgn.matching.result import Match
 from parsers.graphs.exchange import GraphError
 
-_BAR = "{l_bar}{bar}| {elapsed}"
+_BAR = "matching: {percentage:3.0f}%|{bar}| {elapsed}"
 
 
 def match(
@@ -62,23 +62,25 @@ def match(
         if seeds is not None:
             raise GraphError("a learned matcher takes no seeds; give them to fit_matcher as assignments")
         if prior is not None or complete:
-            raise GraphError(
-                "a learned matcher takes no prior, and itself decides which nodes stay unmatched"
-            )
+            raise GraphError("a learned matcher takes no prior, and cannot be made complete")
         pairs = paired(source, target, UNWEIGHTED._replace(node_label=node_label))
         batches = (pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH))
         results = [result for batch in batches for result in _learned(batch, matcher)]
     else:
         pairs = paired(source, target, Keys(node_label, weight))
-        known, priors = (
-            _for_each(given, name, len(pairs), many) for name, given in (("seeds", seeds), ("prior", prior))
-        )
-        tasks = [task_of(*pair, *own, prior_weight) for pair, *own in zip(pairs, known, priors, strict=True)]
+        known = _for_each(seeds, "seeds", len(pairs), many)
+        priors = _for_each(prior, "prior", len(pairs), many)
+        tasks = [
+            task_of(first, second, own_seeds, own_prior, prior_weight)
+            for (first, second), own_seeds, own_prior in zip(pairs, known, priors, strict=True)
+        ]
         results = _untrained(tasks, complete, progress)
     return results if many else results[0]
 
 
 class Task(NamedTuple):
+    """One pair of graphs, as the solver takes it."""
+
     given: list[Attributed]  # the two graphs, `comparable`
     graphs: tuple[Attributed, Attributed]  # and both directed or both not
     seeds: np.ndarray  # [k, 2]
@@ -112,9 +114,7 @@ def task_of(
 
 def _untrained(tasks: list[Task], complete: bool, progress: bool) -> list[Match]:
     results: dict[int, Match] = {}
-    with tqdm(
-        desc="matching", total=len(tasks), disable=not progress, delay=3, leave=False, bar_format=_BAR
-    ) as bar:
+    with tqdm(total=len(tasks), disable=not progress, delay=3, leave=False, bar_format=_BAR) as bar:
         for group in grouped([task.graphs for task in tasks], [task.small for task in tasks]):
             end = len(results) + len(group)
 
@@ -143,27 +143,23 @@ def _batch(tasks: list[Task], complete: bool, report: Report) -> Iterator[Match]
     plan = sparse.csr_array(entries)
     scored = zip(tasks, spans, warnings, qualities(source, target, image, bounds), strict=True)
     for task, (rows, columns), warning, quality in scored:
-        joint = torch.from_numpy(
-            np.concatenate([ours[rows].sum(0), theirs[columns].sum(0)], dtype=np.float32)
-        )
+        joint = np.concatenate([ours[rows].sum(0), theirs[columns].sum(0)], dtype=np.float32)
+        tensors = _block(plan, rows, columns), torch.from_numpy(joint)
         own = np.where(image[rows] < 0, -1, image[rows] - columns.start)
-        names = (graph.names for graph in task.graphs)
+        first, second = task.graphs
         more = quality._asdict() | {"warning": warning, "_graphs": task.graphs}
-        yield Match.of(own, _block(plan, rows, columns), joint, *names, chances.right[rows], **more)
+        yield Match.of(own, *tensors, first.names, second.names, chances.right[rows], **more)
 
 
 def _block(plan: sparse.csr_array, rows: slice, columns: slice) -> torch.Tensor:
     """One pair's part of a batch's plan. Unless it is large, it is dense."""
-    shape, starts = (
-        (rows.stop - rows.start, columns.stop - columns.start),
-        plan.indptr[rows.start : rows.stop + 1],
-    )
-    entries = slice(starts[0], starts[-1])
-    places = np.repeat(np.arange(shape[0]), np.diff(starts)), plan.indices[entries] - columns.start
+    shape = rows.stop - rows.start, columns.stop - columns.start
+    starts = plan.indptr[rows.start : rows.stop + 1]
+    values, own_columns = (part[starts[0] : starts[-1]] for part in (plan.data, plan.indices))
+    places = np.repeat(np.arange(shape[0]), np.diff(starts)), own_columns - columns.start
     if math.prod(shape) > DENSE_PAIRS:
-        return torch.sparse_coo_tensor(
-            np.array(places), plan.data[entries], shape, check_invariants=True
-        ).coalesce()
+        entries = torch.from_numpy(np.array(places)), torch.from_numpy(values)
+        return torch.sparse_coo_tensor(*entries, shape, check_invariants=True).coalesce()
     dense = np.zeros(shape, np.float32)
-    dense[places] = plan.data[entries]
+    dense[places] = values
     return torch.from_numpy(dense)

@@ -29,7 +29,7 @@ def scaled_prior(
     if not 0 <= weight <= 1000:
         raise GraphError(f"the prior's weight must be from 0 to 1000, but is {weight}")
     shape = source.nodes.count, target.nodes.count
-    matrix = _of_pairs(prior, source, target) if isinstance(prior, Mapping) else _of_matrix(prior, shape)
+    matrix: Any = _of_pairs(prior, source, target) if isinstance(prior, Mapping) else _of_matrix(prior, shape)
     if not np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
         raise GraphError("the prior holds NaN or infinity; leave out the pairs whose similarity is not known")
     if not (matrix.size and weight):
@@ -73,7 +73,7 @@ def _of_pairs(prior: Mapping[Any, Any], source: Attributed, target: Attributed) 
         if not known.any():
             raise GraphError(f"no pair of the prior names a node of each graph; the first is {first!r}")
         warnings.warn(
-            f"{np.sum(~known):,} of the prior's {len(known):,} pairs name a node that is not in its graph, "
+            f"{np.sum(~known):,} of the prior's {len(prior):,} pairs name a node that is not in its graph, "
             f"and are ignored; the first is {first!r}",
             stacklevel=2,
         )
@@ -90,7 +90,7 @@ def _of_matrix(prior: Any, shape: tuple[int, int]) -> np.ndarray | sparse.csr_ar
             prior = sparse.coo_array(
                 (entries.values().double(), tuple(entries.indices())), tuple(prior.shape)
             )
-    if not isinstance(prior, Matrix) or prior.dtype.kind not in "biuf":
+    if not (isinstance(prior, np.ndarray) or sparse.issparse(prior)) or prior.dtype.kind not in "biuf":
         raise GraphError("a prior must be a dict from pairs of nodes to numbers, or a matrix of real numbers")
     if prior.shape != shape:
         raise GraphError(

@@ -50,9 +50,9 @@ def quadratic_assignment(
 
 
 def _matrix(given: Any, name: str) -> np.ndarray:
-    if len(shape := getattr(given, "shape", ())) == 2 and shape[0] > MOST_FACILITIES:
+    if (rows := max(getattr(given, "shape", ()), default=0)) > MOST_FACILITIES:
         raise InputError(
-            f"{name} has {shape[0]:,} rows, and at most {MOST_FACILITIES:,} are taken; for graphs, use match"
+            f"{name} has {rows:,} rows, and at most {MOST_FACILITIES:,} are taken; for graphs, use match"
         )
     try:
         matrix = np.asarray(given.toarray() if sparse.issparse(given) else given).astype(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from mgn.matching.alignment import propagation, relaxation
 from mgn.matching.alignment.evidence import Evidence
@@ -15,9 +16,11 @@ from mgn.matching.alignment.threads import in_threads
 DENSE_PAIRS = 25_000_000  # of a source node and a target node; relaxation holds a number for each
 _CHEAP_PAIRS = 50_000  # up to so many, every start is tried
 _CHAINS = 8
+_CLOSE_RIVAL = 0.8
 _SAMPLING = np.geomspace(0.55, 0.22, STATES).tolist()  # temperatures
 
 Report = Callable[[float], object]
+Family = tuple[np.ndarray, list[np.ndarray]]  # an image, and its children
 
 
 def approximate(problem: Problem, report: Report, known: Sequence[np.ndarray] = ()) -> Evidence:
@@ -26,7 +29,7 @@ def approximate(problem: Problem, report: Report, known: Sequence[np.ndarray] = 
     report(0.1)
     image, repeats, starts = _likeliest(search, report, known)
     search.refit(image)
-    rival = _rival(search, image, starts)
+    rival, _ = _rival(search, image, starts)
     if not _corresponds(search, image, repeats):
         search.aim_at_overlap()
         image = completed(image, *search.sides)
@@ -47,7 +50,14 @@ def _likeliest(
     groups, and relaxation on noisy graphs with hubs. Each is tried only if those before did not suffice.
     """
     if not search.problem.shares_labels:  # only propagation can learn which edge labels go together
-        return *search.improved(_propagated(search, report)), []
+        image, children = search.improved(_propagated(search, report))
+        return image, np.array(children), []
+    if (prior := search.problem.prior).values.size:
+        shape = [side.size for side in search.sides]
+        known = [
+            *known,
+            rounded(sparse.coo_array((prior.values, (prior.rows, prior.columns)), shape), *search.sides),
+        ]
     starts = in_threads(search.settled, [*known, *search.grown_starts()])
     report(0.15)
     nothing = np.full(search.problem.source.size, -1)
@@ -60,17 +70,34 @@ def _likeliest(
             continue
         starts.append(start := search.settled(start))
         if _shared(image, start) < 0.5 or not search.grows:
-            start, others = search.improved(start)
+            image, children = _better(search, (image, children), search.improved(start))
+        else:
             search.refit(image)
-            if search.likelihood(start) > search.likelihood(image):
-                image, start, children = start, image, others
-        image = search.crossed(image, start)
-    return image, children, starts
+            image = search.crossed(image, start)
+
+    # Where the graphs are nearly symmetric, a start that led elsewhere may end just as well. It gets the
+    # same care, so that the two can be compared.
+    rival, start = _rival(search, image, starts)
+    if rival > _CLOSE_RIVAL and _corresponds(search, image, np.array(children)):
+        other = search.improved(start)
+        starts = [image, other[0]]
+        image, children = _better(search, (image, children), other)
+    return image, np.array(children), starts
+
+
+def _better(search: Search, first: Family, second: Family) -> Family:
+    """The likelier image, with the better parts of the other, and its own children."""
+    search.refit(first[0])
+    (image, children), (other, _) = sorted((first, second), key=lambda family: -search.likelihood(family[0]))
+    return search.crossed(image, other), children
 
 
 def _grown_again(search: Search, report: Report) -> np.ndarray | None:
-    if search.is_pattern:  # all its anchors were tried
-        return None
+    """From more anchors. A pattern has tried them all, so it tries a narrower likeness of its weights."""
+    if search.is_pattern:
+        if not search.graded:
+            return None
+        search.expect_close_weights()
     return max(search.grown_starts(effort=6), key=search.likelihood, default=None)
 
 
@@ -80,8 +107,9 @@ def _propagated(search: Search, report: Report) -> np.ndarray:
         problem, search.ratios, search.looks, search.candidates, lambda share: report(0.15 * share)
     )
     image = rounded(from_candidates(candidates, chances, problem.target.size), *search.sides)
+    search.try_also(candidates)
     if not problem.shares_labels:
-        search.ratios, search.tried = ratios, candidates[:, :CANDIDATES].copy()
+        search.ratios = ratios
     return image
 
 
@@ -91,31 +119,33 @@ def _relaxed(search: Search, report: Report) -> np.ndarray | None:
         return None
     plan = relaxation.relax(search.posed, lambda share: report(0.25 * share))
     chances, columns = torch.topk(plan, min(CANDIDATES, target.size))
+    search.try_also(columns.numpy())
     return rounded(from_candidates(columns.int().numpy(), chances.numpy(), target.size), source, target)
 
 
 def _shared(image: np.ndarray, other: np.ndarray) -> float:
     """The share of the pairs of ``image`` that ``other`` has too."""
-    return np.count_nonzero((image == other) & (image >= 0)) / max(np.count_nonzero(image >= 0), 1)
+    return float((image == other)[image >= 0].sum() / max((image >= 0).sum(), 1))
 
 
-def _rival(search: Search, image: np.ndarray, starts: list[np.ndarray]) -> float:
-    """The likelihood of the best start that led elsewhere, over that of the best start."""
-    scores = np.array([search.likelihood(start) for start in starts])
-    elsewhere = np.array([_shared(start, image) < 0.2 for start in starts], bool)
-    return scores[elsewhere].max(initial=0) / max(scores.max(initial=0), 1)
+def _rival(search: Search, image: np.ndarray, starts: list[np.ndarray]) -> tuple[float, np.ndarray]:
+    """The likelihood of the best start that led elsewhere, over that of the best start; and the former."""
+    scored = [(search.likelihood(start), start) for start in starts]
+    elsewhere = [(score, start) for score, start in scored if _shared(start, image) < 0.2]
+    score, start = max([(0.0, image), *elsewhere], key=lambda item: item[0])
+    return score / max([1.0, *(score for score, _ in scored)]), start
 
 
 def _suffices(search: Search, image: np.ndarray, starts: list[np.ndarray]) -> bool:
     """Whether the match keeps nearly all edges, or most of those in reach and has no rival."""
     source, target = search.sides
-    if source.size * target.size <= _CHEAP_PAIRS or not search.grows:
+    if source.size * target.size <= _CHEAP_PAIRS or (search.is_pattern and search.graded):
         return False
     kept, ours, theirs, _ = search.counts(image).sum(0)
-    share, rival = kept / max(min(len(source.ends), len(target.ends)), 1), _rival(search, image, starts)
+    share, rival = kept / max(min(len(source.ends), len(target.ends)), 1), _rival(search, image, starts)[0]
     if rival < 0.4 and share >= 0.4 and kept >= 0.7 * min(ours, theirs):
         return True
-    return share >= (0.85 if rival < 0.8 else 0.93)
+    return share >= (0.85 if rival < _CLOSE_RIVAL else 0.93)
 
 
 def _corresponds(search: Search, image: np.ndarray, repeats: np.ndarray) -> bool:

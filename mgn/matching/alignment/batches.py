@@ -12,7 +12,7 @@ from mgn.matching.attributed import Attributed, Marks, label_codes, row_codes
 
 SMALL_NODES = 32
 _PAIRS = 512
-_EDGE_LABELS = 150  # in one batch; with their loops and parallel edges, `arc_kinds` must tell them all apart
+_LABELS = 150  # in one batch; the tables of kinds must have room for all, as they have for one pair's
 
 
 class Batch(NamedTuple):
@@ -56,8 +56,12 @@ def grouped(pairs: Sequence[tuple[Attributed, Attributed]], small: Sequence[bool
             if small[place]
             else place
         )
-        own = {*(source.edges.labels or ()), *(target.edges.labels or ())}
-        if key not in filling or len(filling[key]) == _PAIRS or len(labels[key] | own) > _EDGE_LABELS:
+        own = {
+            label
+            for marks in (source.nodes, source.edges, target.nodes, target.edges)
+            for label in marks.labels or ()
+        }
+        if key not in filling or len(filling[key]) == _PAIRS or len(labels[key] | own) > _LABELS:
             filling[key], labels[key] = [], set()
             groups.append(filling[key])
         filling[key].append(place)

@@ -14,6 +14,8 @@ from scipy.special import expit
 WEIGHTS = Path(__file__).with_name("confidence.json")
 _UNRELATED = 0.1  # of the pairs are expected to be right
 _TRUSTED = 0.5
+_SURELY_PARTNERED = 0.75
+_LOSS = 0.008  # of the true pairs may be expected among those that are left out
 
 
 class Chances(NamedTuple):
@@ -43,7 +45,7 @@ def judged(image: np.ndarray, chances: Chances, may_overlap: bool) -> tuple[np.n
     matched = image >= 0
     if not matched.any():
         return matched, None
-    kept = matched & ((chances.partnered >= 0.5) | (not may_overlap))
+    kept = matched & ~_partnerless(chances, matched) if may_overlap else matched
     # It takes both that the pairs which are given are right, and that those which exist are found.
     nodes = max(kept.sum(), chances.partnered[matched].sum(), 1)
     share = chances.right[matched].sum() / nodes
@@ -55,3 +57,15 @@ def judged(image: np.ndarray, chances: Chances, may_overlap: bool) -> tuple[np.n
     if share < _UNRELATED:
         return matched, "this match is no better than one between unrelated graphs"
     return kept, f"this match is right only in parts: {expected}; go by each pair's confidence"
+
+
+def _partnerless(chances: Chances, matched: np.ndarray) -> np.ndarray:
+    """[n]: the pairs that are far less likely to be right than their node is to have no partner.
+
+    They go from the clearest case down, and only for as long as hardly a right pair should be among them.
+    """
+    odds = chances.right / (1 - chances.partnered + 1e-9)
+    doubtful = np.flatnonzero(matched & (odds < 0.5) & (chances.partnered < _SURELY_PARTNERED))
+    doubtful = doubtful[np.argsort(odds[doubtful], kind="stable")]
+    affordable = np.cumsum(chances.right[doubtful]) <= _LOSS * chances.partnered[matched].sum()
+    return np.isin(np.arange(len(matched)), doubtful[affordable])

@@ -42,9 +42,9 @@ def features(problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: n
     kept, ours, theirs, alike = link_counts(source, target, problem.likeness, image, matched).T
     degrees = source.degrees, target.degrees[image]
     signs = np.column_stack([
-        *(np.maximum(share, (share * orbits).clip(max=1) * (orbits > 1)) for share in shares),
-        (evidence.samples >= 0).mean(0),
-        (alike + 0.5) / (ours + theirs - kept + 1),
+        *((share * orbits).clip(max=1) for share in shares),  # how often the pair comes again, or its like
+        (evidence.samples >= 0).mean(0),  # how often the node has any partner
+        (alike + 0.5) / (ours + theirs - kept + 1),  # the pair's own substructure score
         (kept + 0.5) / (np.minimum(*degrees) + 0.5),
         np.log1p(evidence.misfits),
     ])  # fmt: skip
@@ -53,24 +53,26 @@ def features(problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: n
         spread = (spread + adjacency @ spread) / (1 + source.degrees[:, None])
         around += [spread[:, :-1] / spread[:, -1:].clip(min=1e-9)] * (step in (2, 8))
 
+    # The same counts, of the links to pairs that come again.
     firm = link_counts(source, target, problem.likeness, image, signs[:, 0] * signs[:, 1] * matched).T
     parts = connected_components(adjacency, directed=False)[1]
+    feature_fits = node_fits(source.features, target.features, image[:, None])[:, 0]
     own = [
         *map(np.log1p, (kept, ours - kept, theirs - kept, np.minimum(*degrees), np.maximum(*degrees))),
         *map(np.log1p, (firm[0], firm[1] + firm[2] - 2 * firm[0], orbits)),
         np.log(1.02 - signs[:, 0]),
         np.bincount(parts)[parts] / sizes[graph, 0],
+        # The last three are what the node's label, its features and the prior say.
         np.log(np.bincount(target.classes)[target.classes[image]] / sizes[graph, 1].clip(min=1)),
-        np.arcsinh(
-            node_fits(source.features, target.features, image[:, None])[:, 0]
-            - usual_fit(source.features, target.features)
-        ),
+        np.arcsinh(feature_fits - usual_fit(source.features, target.features)),
         np.log1p(similarities(problem.prior, image[:, None])[:, 0]),
     ]
     fewer, more = np.sort(sizes[graph].clip(min=1), axis=1).T
     lost, gained = (1 - graph_sum(kept) / graph_sum(links).clip(min=1) for links in (ours, theirs))
     overall = [
         evidence.rival,
+        np.log(1.003 - evidence.rival.clip(0, 1)),
+        np.sqrt(graph_mean(source.degrees / sizes[graph, 0])),
         np.log(fewer),
         np.log(more / fewer),
         np.minimum(lost, gained),

@@ -32,13 +32,14 @@ def occurrence(source: Side, target: Side, budget: int) -> Exact | None:
     """Of the source in the target, or else of the target in the source."""
     for induced in (True, False):
         for inner, outer in ((source, target), (target, source)):
-            if not len(images := find_occurrences(inner, outer, induced, budget)):
+            images, fair = find_occurrences(inner, outer, induced, budget)
+            if not len(images):
                 continue
             plan, image = marginals(images, outer.size), images[0]
-            # A search that was cut short has not tried all that symmetry allows.
+            # A search that was cut short has not tried all that symmetry allows, and may have missed others.
             ours, theirs = (orbits_of(side, np.zeros(side.size)) for side in (inner, outer))
             orbits = np.maximum(np.bincount(ours)[ours], np.bincount(theirs)[theirs[image]])
-            choices = np.maximum(1 / (images == image).mean(0), orbits)
+            choices = np.maximum(1 / (images == image).mean(0), orbits).clip(min=1 if fair else 2)
             if inner is source:
                 return Exact(image, plan, choices)
             inverse, spread = np.full(source.size, -1), np.ones(source.size)

@@ -110,7 +110,8 @@ def _grow(
 
     Where it is stuck, it goes on from the next of ``anchors`` [k, 2] that touches no matched node.
     """
-    waiting = [(0.0, 0, 0)][:0]  # minus a node's lead over its next best choice; the node; its `weighed`
+    # A heap of: minus a node's lead over its next best choice; the node; its `weighed` at that time.
+    waiting = [(0.0, np.int64(0), np.int64(0))][:0]
     placed = anchor = 0
     while True:
         for i, j in pairs[placed:count]:

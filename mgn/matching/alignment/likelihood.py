@@ -17,8 +17,9 @@ from mgn.matching.alignment.problem import Prior, Problem, Side
 from programs.compiling import compiled
 
 _PRIOR_EDGES = 5.0  # a kind's likeness counts as so many edges that were seen to match
-_NARROWER = (1, 4, 16, 64, 256)
+NARROWER = (1, 4, 16, 64, 256)
 _LEAST_NOISE = 0.1  # in a stricter model, one wrong pair would keep its neighbours from their partners
+_PATTERN_NOISE = 0.45
 CERTAIN = 1e4  # the bonus of a node that must have a partner
 
 
@@ -135,19 +136,24 @@ def learned_ratios(problem: Problem, prior: np.ndarray, image: np.ndarray, weigh
     return (counts + room * prior) / (expected + room)
 
 
+def narrowed(problem: Problem, factor: float) -> Problem:
+    """Weights and features must be closer to be as alike: their squared distances count ``factor`` times."""
+    likeness = problem.likeness
+    return problem._replace(likeness=likeness / (likeness + np.float32(factor) * (1 - likeness)))
+
+
 def sharpened(problem: Problem, image: np.ndarray) -> Problem:
-    """With a likeness that is as narrow as suits the edges which ``image`` lays on each other."""
+    """`narrowed` as much as suits the edges which ``image`` lays on each other."""
     ours, theirs = _laid_kinds(problem, image)[1:]
-    trials = [
-        problem._replace(likeness=problem.likeness / (problem.likeness + narrower * (1 - problem.likeness)))
-        for narrower in np.float32(_NARROWER)
-    ]
+    trials = (narrowed(problem, factor) for factor in NARROWER)
     return max(trials, key=lambda trial: np.log(ratios(trial)[ours, theirs] + 0.02).sum())
 
 
 def model_of(problem: Problem, kind_ratios: np.ndarray, agreement: Agreement) -> Model:
     source, target = problem.source, problem.target
     lost, gained, overlap = agreement
+    if problem.is_pattern:  # its few edges can all be kept by chance
+        lost, gained = max(lost, _PATTERN_NOISE), max(gained, _PATTERN_NOISE)
     odds = np.sqrt((1 - lost) * (1 - gained)) / (lost * gained * problem.density)
     gains = np.log1p(kind_ratios * np.float32(odds))
     unit = max(float(np.median(gains.max(1))) if gains.size else 0, 1)
@@ -161,7 +167,7 @@ def model_of(problem: Problem, kind_ratios: np.ndarray, agreement: Agreement) ->
     count = max(source.classes.max(), target.classes.max()) + 1
     choices = np.bincount(target.classes, minlength=count)[source.classes].clip(min=1)
     bonus = np.log(pair_odds * target.size / choices) + boldness - usual_fit(source.features, target.features)
-    bonus[problem.seeded] = CERTAIN
+    bonus[problem.seeded | problem.is_pattern] = CERTAIN
     return Model(gains, float(-np.log(lost)), float(-np.log(gained)), bonus, problem.prior, unit)
 
 
@@ -201,5 +207,5 @@ def agreement_of(problem: Problem, image: np.ndarray) -> Agreement:
     counts = link_counts(problem.source, problem.target, problem.likeness, image, np.ones(len(image)))
     kept, ours, theirs, _ = counts.sum(0)
     lost, gained = (np.clip((links - kept + 1) / (links + 4), _LEAST_NOISE, 0.9) for links in (ours, theirs))
-    able = min(np.count_nonzero(side.degrees) for side in (problem.source, problem.target))
+    able = min(int((side.degrees > 0).sum()) for side in (problem.source, problem.target))
     return Agreement(lost, gained, np.clip(np.count_nonzero(counts[:, 0]) / max(able, 1), 0.5, 1))

@@ -9,6 +9,7 @@ from scipy import sparse
 from mgn.matching.alignment.kinds import arc_kinds, share_labels
 from mgn.matching.attributed import Attributed, codes, row_codes
 
+PATTERN_NODES = 20  # a graph of up to so many is looked for everywhere in the other, and as a whole
 _WIDTH = 48  # wider node features are projected on their principal axes
 _PROBES = 200  # nodes whose nearest neighbours tell how noisy the features are
 
@@ -74,6 +75,10 @@ class Problem(NamedTuple):
     directed: bool
     shares_labels: bool  # false if the edges have labels, and none is in both graphs
     prior: Prior
+
+    @property
+    def is_pattern(self) -> bool:
+        return min(self.source.size, self.target.size) <= PATTERN_NODES
 
     @property
     def seeded(self) -> np.ndarray:

@@ -9,12 +9,11 @@ from mgn.matching.alignment.anchors import anchors_of, candidates_of
 from mgn.matching.alignment.crossover import crossed
 from mgn.matching.alignment.likelihood import CERTAIN, Agreement, link_counts
 from mgn.matching.alignment.plans import completed
-from mgn.matching.alignment.problem import Problem
+from mgn.matching.alignment.problem import PATTERN_NODES, Problem
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.signatures import signatures
 from mgn.matching.alignment.threads import in_threads
 
-PATTERN_NODES = 20  # a graph of up to so many is looked for everywhere in the other
 CANDIDATES = 12  # of a node, that annealing tries most
 STATES = 14  # of the shortest chain, as it cools
 _STAYING = 0.3, 0.3, 0.1, 0.02  # the share of good pairs that each child of a generation begins with
@@ -31,8 +30,10 @@ class Search:
     """Holds the model, which `refit` adapts to the best assignment so far. Temperatures are in its unit."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = self.posed = problem
+        self.problem = self.posed = problem  # the first gets a narrower likeness, if that fits better
         self.sides = source, target = problem.source, problem.target
+        # Whether edges can be more or less alike, as by their weights.
+        self.graded = problem.shares_labels and ((problem.likeness > 0) & (problem.likeness < 1)).any()
         self.ratios = likelihood.ratios(problem)
         self.model = likelihood.model_of(problem, self.ratios, Agreement())
         ours, theirs = signatures(problem)
@@ -40,11 +41,10 @@ class Search:
         self.candidates = candidates_of(problem, *self.looks)
         self.tried = self.candidates.nodes[:, :CANDIDATES].copy()
         self.anchors = anchors_of(problem, self.candidates)
-        self.is_pattern = min(source.size, target.size) <= PATTERN_NODES
+        self.is_pattern = problem.is_pattern
         hub = max(200, int(target.degrees.mean() * 4))
-        self.guide = growth.Guide(
-            ours, theirs, 0.0 if self.is_pattern else _GUIDE_WEIGHT, problem.directed, hub
-        )
+        weight = 0.0 if self.is_pattern else _GUIDE_WEIGHT  # a pattern lacks its surroundings
+        self.guide = growth.Guide(ours, theirs, weight, problem.directed, hub)
         # What it takes to weigh a node's partners: its neighbours, times those of a neighbour's partner.
         self.votes = float(np.prod([_neighbour_degree(side.degrees, hub) for side in self.sides]))
         self.grows = self.is_pattern or self.votes <= _MOST_VOTES
@@ -60,17 +60,25 @@ class Search:
         return link_counts(*self.sides, self.problem.likeness, image, np.ones(len(image)))
 
     def refit(self, image: np.ndarray) -> None:
-        problem = self.problem
-        if problem.shares_labels and ((problem.likeness > 0) & (problem.likeness < 1)).any():
+        if self.graded:
             self.problem = likelihood.sharpened(self.posed, image)
             self.ratios = likelihood.ratios(self.problem)
-        self.model = likelihood.model_of(self.problem, self.ratios, likelihood.agreement_of(problem, image))
+        agreement = likelihood.agreement_of(self.problem, image)
+        self.model = likelihood.model_of(self.problem, self.ratios, agreement)
         if (image >= 0).any() and not self.is_pattern:
             # Where the graphs share only a part, right pairs have unlike surroundings.
             misfit = np.median(self.misfits(image)[image >= 0])
-            self.guide = self.guide._replace(
-                weight=_GUIDE_WEIGHT * float(np.clip(1.5 / (misfit + 1e-9), 0.2, 1))
-            )
+            trust = float(np.clip(1.5 / (misfit + 1e-9), 0.2, 1))
+            self.guide = self.guide._replace(weight=_GUIDE_WEIGHT * trust)
+
+    def try_also(self, candidates: np.ndarray) -> None:
+        """From now on, annealing mostly tries the first of these ``candidates`` [n, k]."""
+        self.tried = np.hstack([candidates[:, :CANDIDATES], self.tried[:, :4]], dtype=np.int32)
+
+    def expect_close_weights(self) -> None:
+        """Until the next `refit`. Among many edges, only a narrow likeness singles out the right one."""
+        self.problem = likelihood.narrowed(self.posed, likelihood.NARROWER[-1])
+        self.model = likelihood.model_of(self.problem, likelihood.ratios(self.problem), Agreement())
 
     def aim_at_overlap(self) -> None:
         """For graphs in which nothing corresponds: every node gets a partner, and broken edges cost little.
@@ -86,7 +94,7 @@ class Search:
         return np.linalg.norm(self.guide.ours - self.guide.theirs[image], axis=1)
 
     def grown_starts(self, effort: int = 1) -> list[np.ndarray]:
-        """Assignments that grow from the best small patches, of which no two tell the same story."""
+        """Assignments that grow from the best small patches, each unlike those before it."""
         if not self.grows:
             return []
         n = self.problem.source.size
@@ -94,9 +102,8 @@ class Search:
         anchors = self._pattern_anchors() if self.is_pattern else self.anchors[:count]
         for size in _PATCHES:
             trial = partial(growth.trials, *self.sides, self.model, self.guide, min(size, n))
-            patches, scores = map(
-                np.concatenate, zip(*in_threads(trial, np.array_split(anchors, 8)), strict=True)
-            )
+            results = in_threads(trial, np.array_split(anchors, 8))
+            patches, scores = map(np.concatenate, zip(*results, strict=True))
             best = np.argsort(-scores, kind="stable")[: max(len(anchors) // 4, 6)]
             anchors, patches = anchors[best], patches[best]
 
@@ -114,11 +121,13 @@ class Search:
 
     def regrown(self, image: np.ndarray, seed: int) -> np.ndarray:
         """A child of ``image``: a few of the pairs whose edges agree stay, and the rest is found anew."""
+        if not self.grows:  # heat undoes what edges that agree only by chance hold together
+            heat = float(np.sqrt(self.problem.source.degrees.mean()))
+            return self.chain(image, [heat, heat, 0, 0], seed)[-1]
         kept, ours, theirs, _ = self.counts(image).T
         chances = _STAYING[seed % len(_STAYING)] * (kept / (ours + theirs - kept + 1)) ** 2
         stays = (np.random.default_rng(seed).random(len(image)) < chances) | self.problem.seeded
-        child = self._grown(np.where(stays, image, -1), 2.0, seed) if self.grows else image
-        return self.chain(child, [0.3, 0.2, 0], seed)[-1]
+        return self.chain(self._grown(np.where(stays, image, -1), 2.0, seed), [0.3, 0.2, 0], seed)[-1]
 
     def improved(self, image: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """``image``, crossed with its children for as long as that helps; and the last children."""
@@ -153,9 +162,8 @@ class Search:
         model = self.model._replace(bonus=np.full(len(image), CERTAIN))
         nodes = np.flatnonzero(image < 0).astype(np.int32)
         temperatures = model.unit * np.array([*np.geomspace(0.4, 0.1, STATES), 0, 0])
-        return walk(
-            *sides, model, completed(image, source, target), nodes, self.tried, temperatures, self.moves, 0
-        )[-1]
+        start = completed(image, source, target)
+        return walk(*sides, model, start, nodes, self.tried, temperatures, self.moves, 0)[-1]
 
     def crossed(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return crossed(*self.sides, self.model, first, second)
@@ -168,15 +176,12 @@ class Search:
     ) -> np.ndarray:
         """The states [temperatures, n] of a walk from ``image``, in which all nodes move, or ``nodes``."""
         nodes = (np.arange(len(image)) if nodes is None else nodes).astype(np.int32)
-        heats = self.model.unit * np.array(temperatures, float)
-        return walk(
-            *self.sides, self.model, image.astype(np.int32), nodes, self.tried, heats, self.moves, seed
-        )
+        heats, start = self.model.unit * np.array(temperatures, float), image.astype(np.int32)
+        return walk(*self.sides, self.model, start, nodes, self.tried, heats, self.moves, seed)
 
     def _grown(self, image: np.ndarray, jitter: float, seed: int) -> np.ndarray:
-        return growth.grown(
-            *self.sides, self.model, self.guide, image.astype(np.int32), self.anchors, jitter, seed
-        )
+        start = image.astype(np.int32)
+        return growth.grown(*self.sides, self.model, self.guide, start, self.anchors, jitter, seed)
 
     def _pattern_anchors(self) -> np.ndarray:
         """The pairs of like class that can be afforded, the small graph's best connected nodes first."""
@@ -188,4 +193,5 @@ class Search:
 
 
 def _neighbour_degree(degrees: np.ndarray, most: int) -> float:
+    """The mean degree at the end of a link, counted up to ``most``."""
     return float((degrees * degrees.clip(max=most)).sum() / max(degrees.sum(), 1))

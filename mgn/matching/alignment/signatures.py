@@ -29,7 +29,7 @@ def signatures(problem: Problem) -> list[np.ndarray]:
 
     if max(len(ours), len(theirs)) <= 1.25 * min(len(ours), len(theirs)):
         theirs += ours.mean(0) - theirs.mean(0)  # one graph may have fewer edges everywhere
-    spread, noise = np.cov(np.vstack([ours, theirs]).T), np.cov((ours - trial).T)
+    spread, noise = np.cov(np.vstack([ours, theirs]).T), np.cov((ours - trial).T, bias=True)
     noise += np.diag(0.01 * spread.diagonal() + 1e-6)
     axes = linalg.eigh(spread, noise)[1][:, : -WIDTH - 1 : -1] * _SCALE
     return [np.ascontiguousarray((side - ours.mean(0)) @ axes, np.float32) for side in (ours, theirs)]

@@ -8,16 +8,16 @@ from scipy import sparse
 
 from mgn.matching.alignment import exact
 from mgn.matching.alignment.approximate import DENSE_PAIRS, Report, approximate
-from mgn.matching.alignment.batches import Batch, batch_of, is_small
+from mgn.matching.alignment.batches import SMALL_NODES, Batch, batch_of, is_small
 from mgn.matching.alignment.confidence import Chances, predicted
 from mgn.matching.alignment.evidence import features
 from mgn.matching.alignment.overlap import overlap
 from mgn.matching.alignment.plans import marginals
-from mgn.matching.alignment.problem import Problem, Side, exact_sides, pose
-from mgn.matching.alignment.search import PATTERN_NODES
+from mgn.matching.alignment.problem import PATTERN_NODES, Problem, Side, exact_sides, pose
 from mgn.matching.alignment.small import small_evidence
 from mgn.matching.alignment.symmetry import orbits_of
-from mgn.matching.attributed import Attributed, found_in
+from mgn.matching.alignment.threads import repeatable_sums
+from mgn.matching.attributed import Attributed, found_in, row_codes
 
 PATTERN_BUDGET = 1_000_000_000  # checks of a candidate: a few seconds
 BUDGET = 20_000_000
@@ -29,6 +29,7 @@ class Alignment(NamedTuple):
     chances: Chances
 
 
+@repeatable_sums()
 def solve(
     batch: Batch,
     seeds: np.ndarray,
@@ -48,10 +49,8 @@ def solve(
     if len(found) == len(bounds) - 1 and prior is None:
         return _with_exact(nothing, bounds, found)
 
-    problem, small = (
-        pose(source, target, classes, prior),
-        len(bounds) > 2 or (prior is None and is_small(source, target)),
-    )
+    problem = pose(source, target, classes, prior)
+    small = len(bounds) > 2 or (prior is None and is_small(source, target))
     if small:
         evidence = small_evidence(problem, bounds)
     else:  # with a prior, an exact match is only a start
@@ -62,11 +61,10 @@ def solve(
     result = Alignment(evidence.image, marginals(np.vstack([evidence.samples, evidence.image]), m), chances)
     if prior is not None:
         return result
-    if len(bounds) == 2 and n * m <= DENSE_PAIRS and min(n, m) > PATTERN_NODES:
+    if not _searched_first(n, m) and not small and n * m <= DENSE_PAIRS:
         edges = min(graph.once.sum() for graph in (source, target))
-        if len(overlap(source, target, result.image).equal) < edges and (
-            late := exact.occurrence(*sides, BUDGET)
-        ):
+        keeps_all = len(overlap(source, target, result.image).equal) == edges
+        if not keeps_all and (late := exact.occurrence(*sides, BUDGET)):
             found = {0: late}
     return _with_exact(result, bounds, found)
 
@@ -78,26 +76,32 @@ def align(
     return solve(batch_of([(source, target)]), seeds)[:2]
 
 
+def _searched_first(n: int, m: int) -> bool:
+    """In larger graphs, the search for one inside the other mostly fails, so it is the last resort."""
+    return min(n, m) <= PATTERN_NODES or max(n, m) <= SMALL_NODES
+
+
 def _exact_matches(batch: Batch, source: Side, target: Side) -> dict[int, exact.Exact]:
     """By the number of the pair. A search begins only if one graph has all the other's labels and edges."""
-    count, numbers = len(batch.bounds) - 1, batch.pair_numbers
-    edges = [
-        pair[side.owners] * (max(source.kinds.max(initial=0), target.kinds.max(initial=0)) + 1) + side.kinds
-        for side, pair in zip((source, target), numbers, strict=True)
-    ]
+    count, sides, numbers = len(batch.bounds) - 1, (source, target), batch.pair_numbers
+    link_pairs = [pairs[side.owners] for side, pairs in zip(sides, numbers, strict=True)]
+    links = row_codes(
+        *(np.column_stack([pairs, side.kinds]) for side, pairs in zip(sides, link_pairs, strict=True))
+    )
     possible = np.zeros(count, bool)
     for inner, outer in ((0, 1), (1, 0)):
-        side, pair = (source, target)[inner], numbers[inner]
-        lacking = np.bincount(pair[~found_in(side.classes, (source, target)[outer].classes)], minlength=count)
-        lacking += np.bincount(pair[side.owners][~found_in(edges[inner], edges[outer])], minlength=count)
-        possible |= lacking == 0
+        lack_nodes = numbers[inner][~found_in(sides[inner].classes, sides[outer].classes)]
+        lack_links = link_pairs[inner][~found_in(links[inner], links[outer])]
+        possible |= np.bincount(np.append(lack_nodes, lack_links), minlength=count) == 0
     found = {}
     for number in np.flatnonzero(possible & np.diff(batch.bounds, axis=0).all(1)).tolist():
         (i0, j0), (i1, j1) = batch.bounds[number : number + 2]
         ours, theirs = source.part(i0, i1), target.part(j0, j1)
         one = exact.isomorphism(ours, theirs)
-        if one is None and min(ours.size, theirs.size) <= PATTERN_NODES:
-            one = exact.occurrence(ours, theirs, PATTERN_BUDGET)
+        if one is None and _searched_first(ours.size, theirs.size):
+            one = exact.occurrence(
+                ours, theirs, PATTERN_BUDGET if min(ours.size, theirs.size) <= PATTERN_NODES else BUDGET
+            )
         if one is not None:
             found[number] = one
     return found
@@ -113,10 +117,9 @@ def _with_exact(result: Alignment, bounds: np.ndarray, found: dict[int, exact.Ex
         chances.right[rows], chances.partnered[rows], chances.orbits[rows] = 1 / one.choices, 1, one.choices
         entries.append((one.plan.data, one.plan.row + i0, one.plan.col + j0))
     stay = ~replaced[plan.row]
-    values, rows, columns = map(
-        np.concatenate, zip((plan.data[stay], plan.row[stay], plan.col[stay]), *entries, strict=True)
-    )
-    return Alignment(image, sparse.coo_array((values, (rows, columns)), plan.shape), chances)
+    entries.append((plan.data[stay], plan.row[stay], plan.col[stay]))
+    values, *places = map(np.concatenate, zip(*entries, strict=True))
+    return Alignment(image, sparse.coo_array((values, tuple(places)), plan.shape), chances)
 
 
 def _orbit_sizes(problem: Problem, image: np.ndarray) -> np.ndarray:

@@ -11,29 +11,30 @@ _SAMPLING = 20_000_000  # pairs of nodes, over all searches in a random order
 _AFTER_FIRST = 3_000_000  # checks that are spent on further ones
 
 
-def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> np.ndarray:
-    """Images [k, n] that keep classes and kinds, as many as ``budget`` checks of a candidate find.
+def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> tuple[np.ndarray, bool]:
+    """Images [k, n] that keep classes and kinds, as many as ``budget`` checks of a candidate find; and
+    whether they are all, or at least a fair sample.
 
     Args:
         induced: whether the target must have no further edge between those nodes.
     """
     if not (found_in(source.classes, target.classes).all() and found_in(source.kinds, target.kinds).all()):
-        return np.zeros((0, source.size), np.int32)
+        return np.zeros((0, source.size), np.int32), True
     twins = _twins(source)
 
-    def search(order: np.ndarray, budget: int, most: int) -> np.ndarray:
+    def search(order: np.ndarray, budget: int, most: int) -> tuple[np.ndarray, bool]:
         allowed = (source.classes[:, None] == target.classes[order]) & (
             source.degrees[:, None] <= target.degrees[order]
         )
         domains = order.astype(np.int32)[np.argsort(~allowed, axis=1, kind="stable")]
         return _search(source, target, domains, allowed.sum(1), twins, induced, budget, most)
 
-    images = search(np.argsort(-target.degrees, kind="stable"), budget, MOST)
-    if len(images) == MOST:
-        # These all have their first nodes in common. Searches in other orders give a fairer sample.
+    images, fair = search(np.argsort(-target.degrees, kind="stable"), budget, MOST)
+    if len(images) and not fair:
+        # These have their first nodes in common. Searches in other orders give a fairer sample.
         rng, samples = np.random.default_rng(0), np.clip(_SAMPLING // (source.size * target.size), 2, 40)
-        others = [search(rng.permutation(target.size), _AFTER_FIRST, 1) for _ in range(samples)]
-        images = np.vstack([images[:: MOST // 4], *others])
+        others = [search(rng.permutation(target.size), _AFTER_FIRST, 1)[0] for _ in range(samples)]
+        images, fair = np.vstack([images[:: 1 + len(images) // 4], *others]), any(map(len, others))
     # The search gives twins their nodes in one order. Each turn of it is an occurrence too.
     turned = np.arange(source.size)
     for twin in np.flatnonzero(np.bincount(twins) > 1):
@@ -41,7 +42,7 @@ def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> 
     turns = [images]
     for _ in range(min(np.lcm.reduce(np.bincount(twins)), 60) - 1):
         turns.append(turns[-1][:, turned])
-    return np.vstack(turns)
+    return np.vstack(turns), fair
 
 
 def _twins(side: Side) -> np.ndarray:
@@ -93,8 +94,11 @@ def _search(
     induced: bool,
     budget: int,
     most: int,
-) -> np.ndarray:
-    """At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``."""
+) -> tuple[np.ndarray, bool]:
+    """The images, and whether the search came to its end.
+
+    At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``.
+    """
     n, m = domains.shape
     sizes = np.empty((n + 1, n), np.int32)
     copy_into(sizes[0], first_sizes)
@@ -149,7 +153,7 @@ def _search(
         _mark(source, i, ours, False)
         _mark(target, j, theirs, False)
         depth += fits
-    return found[:count]
+    return found[:count], depth < 0
 
 
 @compiled()

@@ -1,10 +1,14 @@
 """Work on several cores. Each task has its own seed, so that results do not depend on how many there are."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 import numba
+import torch
+from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -23,3 +27,20 @@ def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Re
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, tasks))
+
+
+@contextmanager
+def repeatable_sums() -> Iterator[None]:
+    """BLAS and torch round differently on each number of threads, which a search magnifies; they get one."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with _libraries().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
