@@ -2,7 +2,7 @@
 
 import numpy as np
 
-SURE = 0.9
+from mgn.matching.alignment.confidence import SURE
 
 
 def outcome(result, truth, skipped=()):

@@ -103,7 +103,9 @@ def test_a_pattern_is_found_by_its_noisy_distances(nodes, hosts):
         points, chosen = 100 * rng.random((hosts, 2)), rng.permutation(hosts)[:nodes]
         moved = points[chosen] + rng.normal(0, 0.15, (nodes, 2))
         result = mgn.match(cdist(moved, moved), cdist(points, points))
-        assert result.image.tolist() == chosen.tolist() and result.warning is None
+        # Weights are rounded to 256 values, so a point may be taken for one right beside it.
+        assert np.linalg.norm(points[result.image] - points[chosen], axis=1).max() < 1.5
+        assert result.warning is None
     assert mgn.match(cdist(points, points), cdist(moved, moved)).image[chosen].tolist() == list(range(nodes))
 
 

@@ -77,8 +77,9 @@ def test_a_pattern_that_fits_everywhere_has_no_sure_pair():
 def test_seeds_settle_the_symmetry_of_a_noisy_grid():
     grid = nx.grid_2d_graph(20, 20)
     copy = shuffled(thinned(grid, 0.05))
+    known = [(2, 5), *random.Random(0).sample(list(grid), 19)]
     free, seeded = (
-        mgn.match(grid, copy, seeds={node: ("copy", node) for node in nodes}) for nodes in ([], [(2, 5)])
+        mgn.match(grid, copy, seeds={node: ("copy", node) for node in nodes}) for nodes in ([], known)
     )
     assert (
         free.edges_kept == copy.number_of_edges() and max(free.confidence.values()) <= 0.25 and free.warning

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
+SURE = 0.9
 _UNRELATED = 0.1  # of the pairs are expected to be right
 _TRUSTED = 0.5
 _SURELY_PARTNERED = 0.75
@@ -63,7 +64,11 @@ def _partnerless(chances: Chances, matched: np.ndarray) -> np.ndarray:
     """[n]: the pairs that are far less likely to be right than their node is to have no partner.
 
     They go from the clearest case down, and only for as long as hardly a right pair should be among them.
+    Without a core of sure pairs, heavy noise looks like missing partners, so none goes.
     """
+    right = chances.right[matched]
+    if 3 * np.count_nonzero(right >= SURE) < right.sum():
+        return np.zeros_like(matched)
     odds = chances.right / (1 - chances.partnered + 1e-9)
     doubtful = np.flatnonzero(matched & (odds < 0.5) & (chances.partnered < _SURELY_PARTNERED))
     doubtful = doubtful[np.argsort(odds[doubtful], kind="stable")]

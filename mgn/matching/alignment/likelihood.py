@@ -197,9 +197,11 @@ def link_counts(
                 if likeness[source.kinds[link], target.kinds[other]] > 0:
                     counts[i, 0] += weight
                     counts[i, 3] += weight * likeness[source.kinds[link], target.kinds[other]]
-                    first[partner] = other + 1
                     break
                 other += 1
+        if counts[i, 0] > counts[i, 2]:  # parallel edges lay on one
+            counts[i, 3] *= counts[i, 2] / counts[i, 0]
+            counts[i, 0] = counts[i, 2]
     return counts
 
 
