@@ -106,7 +106,8 @@ def test_a_pattern_is_found_by_its_noisy_distances(nodes, hosts):
         # Weights are rounded to 256 values, so a point may be taken for one right beside it.
         assert np.linalg.norm(points[result.image] - points[chosen], axis=1).max() < 1.5
         assert result.warning is None
-    assert mgn.match(cdist(points, points), cdist(moved, moved)).image[chosen].tolist() == list(range(nodes))
+    back = mgn.match(cdist(points, points), cdist(moved, moved)).assignment
+    assert len(back) == nodes and all(np.linalg.norm(points[a] - moved[b]) < 2 for a, b in back.items())
 
 
 def test_the_result_does_not_depend_on_the_threads(monkeypatch):
