@@ -19,13 +19,12 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
-from graph_families import triangulation
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 import mgn
-from mgn.datasets.networks import Network, read_network_pair
+from mgn.datasets.networks import Network
 from mgn.experiments.peers import batched_rrwm, faq_from_starts, rrwm
 
 RNG = random.Random("real graphs")
@@ -192,19 +191,14 @@ def hubs():
     yield {"edges": len(first.edges), "mgn": mgn.match(first, second).edges_kept, "by degree": by_degree}
 
 
-def recovered(source, target, truth, seeds=None):
-    result, seconds = timed(partial(mgn.match, source, target, seeds=seeds, progress=False))
+def recovered(source, target, truth):
+    result, seconds = timed(partial(mgn.match, source, target, progress=False))
     share = len(result.assignment.items() & truth.items()) / len(truth)
     return {
         "right": share,
         "seconds": seconds,
         "peak MB": peak_memory(),
     }
-
-
-def dbp15k():
-    source, target, seeds, truth = read_network_pair(Path(sys.argv[1], "graphs/dbp15k_zh_en.json.gz"))
-    yield recovered(source.shuffled(RNG), target.shuffled(RNG), truth, seeds)
 
 
 def scale(make):
@@ -229,15 +223,11 @@ def scale_small_world():
     return scale(lambda nodes: nx.watts_strogatz_graph(nodes, 6, 0.1, RNG))
 
 
-def scale_mesh():
-    return scale(lambda nodes: triangulation(np.random.default_rng(0).random((nodes, 2))))
-
-
 PARTS = {
     part.__name__: part
     for part in (
-        *(house, willow, edits, patterns, weighted_patterns, species, qaplib, hubs, dbp15k),
-        *(scale_hubs, scale_small_world, scale_mesh),
+        *(house, willow, edits, patterns, weighted_patterns, species, qaplib, hubs),
+        *(scale_hubs, scale_small_world),
     )
 }
 
