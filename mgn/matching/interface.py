@@ -144,11 +144,11 @@ def _batch(tasks: list[Task], complete: bool, report: Report) -> Iterator[Match]
     scored = zip(tasks, spans, warnings, qualities(source, target, image, bounds), strict=True)
     for task, (rows, columns), warning, measures in scored:
         joint = np.concatenate([ours[rows].sum(0), theirs[columns].sum(0)], dtype=np.float32)
-        tensors = _block(plan, rows, columns), torch.from_numpy(joint)
+        block, vector = _block(plan, rows, columns), torch.from_numpy(joint)
         own = np.where(image[rows] < 0, -1, image[rows] - columns.start)
         first, second = task.graphs
         more = measures._asdict() | {"warning": warning, "_graphs": task.graphs}
-        yield Match.of(own, *tensors, first.names, second.names, chances.right[rows], **more)
+        yield Match.of(own, block, vector, first.names, second.names, chances.right[rows], **more)
 
 
 def _block(plan: sparse.csr_array, rows: slice, columns: slice) -> torch.Tensor:
