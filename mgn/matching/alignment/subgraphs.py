@@ -7,24 +7,34 @@ from mgn.matching.attributed import found_in, row_codes
 from programs.compiling import compiled, copy_into
 
 MOST = 2_000  # occurrences that are listed
+_SAMPLING = 20_000_000  # pairs of nodes, over all searches in a random order
 _AFTER_FIRST = 3_000_000  # checks that are spent on further ones
 
 
-def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> np.ndarray:
-    """Images [k, n] that keep classes and kinds, as many as ``budget`` checks of a candidate find.
+def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> tuple[np.ndarray, bool]:
+    """Images [k, n] that keep classes and kinds, as many as ``budget`` checks of a candidate find; and
+    whether they are all, or at least a fair sample.
 
     Args:
         induced: whether the target must have no further edge between those nodes.
     """
     if not (found_in(source.classes, target.classes).all() and found_in(source.kinds, target.kinds).all()):
-        return np.zeros((0, source.size), np.int32)
-    order = np.argsort(-target.degrees, kind="stable").astype(np.int32)
-    allowed = (source.classes[:, None] == target.classes[order]) & (
-        source.degrees[:, None] <= target.degrees[order]
-    )
-    domains = order[np.argsort(~allowed, axis=1, kind="stable")]
+        return np.zeros((0, source.size), np.int32), True
     twins = _twins(source)
-    images = _search(source, target, domains, allowed.sum(1), twins, induced, budget)
+
+    def search(order: np.ndarray, budget: int, most: int) -> tuple[np.ndarray, bool]:
+        allowed = (source.classes[:, None] == target.classes[order]) & (
+            source.degrees[:, None] <= target.degrees[order]
+        )
+        domains = order.astype(np.int32)[np.argsort(~allowed, axis=1, kind="stable")]
+        return _search(source, target, domains, allowed.sum(1), twins, induced, budget, most)
+
+    images, fair = search(np.argsort(-target.degrees, kind="stable"), budget, MOST)
+    if len(images) and not fair:
+        # These have their first nodes in common. Searches in other orders give a fairer sample.
+        rng, samples = np.random.default_rng(0), np.clip(_SAMPLING // (source.size * target.size), 2, 40)
+        others = [search(rng.permutation(target.size), _AFTER_FIRST, 1)[0] for _ in range(samples)]
+        images, fair = np.vstack([images[:: 1 + len(images) // 4], *others]), any(map(len, others))
     # The search gives twins their nodes in one order. Each turn of it is an occurrence too.
     turned = np.arange(source.size)
     for twin in np.flatnonzero(np.bincount(twins) > 1):
@@ -32,7 +42,7 @@ def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> 
     turns = [images]
     for _ in range(min(np.lcm.reduce(np.bincount(twins)), 60) - 1):
         turns.append(turns[-1][:, turned])
-    return np.vstack(turns)
+    return np.vstack(turns), fair
 
 
 def _twins(side: Side) -> np.ndarray:
@@ -83,18 +93,22 @@ def _search(
     twins: np.ndarray,
     induced: bool,
     budget: int,
-) -> np.ndarray:
-    """At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``."""
+    most: int,
+) -> tuple[np.ndarray, bool]:
+    """The images, and whether the search came to its end.
+
+    At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``.
+    """
     n, m = domains.shape
     sizes = np.empty((n + 1, n), np.int32)
     copy_into(sizes[0], first_sizes)
     image, taken = np.full(n, -1, np.int32), np.zeros(m, np.bool_)
     nodes, tried = np.full(n + 1, -1), np.zeros(n + 1, np.int64)
     ours, theirs = np.zeros((n, 2), np.int32), np.zeros((m, 2), np.int32)
-    found, count = np.empty((MOST, n), np.int32), 0
+    found, count = np.empty((most, n), np.int32), 0
     our_kinds, their_kinds = source.kinds, target.kinds
     depth = 0
-    while depth >= 0 and budget > 0 and count < MOST:
+    while depth >= 0 and budget > 0 and count < most:
         if depth == n:
             copy_into(found[count], image)
             count, depth, budget = count + 1, depth - 1, min(budget, _AFTER_FIRST)
@@ -139,7 +153,7 @@ def _search(
         _mark(source, i, ours, False)
         _mark(target, j, theirs, False)
         depth += fits
-    return found[:count]
+    return found[:count], depth < 0
 
 
 @compiled()
