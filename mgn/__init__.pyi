@@ -65,7 +65,7 @@ from mgn.matching.encoders import GIN as GIN
 from mgn.matching.encoders import CustomEncoder as CustomEncoder
 from mgn.matching.encoders import Encoder as Encoder
 from mgn.matching.encoders import NodeVectors as NodeVectors
-from mgn.matching.interface import match as match
+from mgn.matching.graphs import match as match
 from mgn.matching.matcher import Matcher as Matcher
 from mgn.matching.pairs import graph_pairs as graph_pairs
 from mgn.matching.quadratic import QuadraticAssignment as QuadraticAssignment

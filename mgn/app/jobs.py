@@ -130,7 +130,7 @@ def match_files(
             (path.name, describe_network(graph, node_label, weight))
             for path, graph in zip(paths, graphs, strict=True)
         ],
-        summary=summary(result),
+        summary=summary(result) + (f". Warning: {result.warning}" if result.warning else ""),
         drawing=drawing,
         columns=COLUMNS,
         pairs=pairs_of(result),

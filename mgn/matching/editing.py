@@ -16,7 +16,7 @@ from mgn.matching.alignment.plans import completed
 from mgn.matching.alignment.problem import Prior, Side, exact_sides, side_of
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.small import anneal_pairs
-from mgn.matching.alignment.solver import align
+from mgn.matching.alignment.solver import solve
 from mgn.matching.attributed import (
     Attributed,
     Marks,
@@ -183,7 +183,7 @@ def _from_a_match(batch: Batch, ours: Side, theirs: Side, savings: np.ndarray) -
     """For one larger pair: chains from its match with labels, and from that without."""
     n, m, no_seeds = ours.size, theirs.size, np.zeros((0, 2), int)
     bare = [replace(graph, nodes=Marks(graph.nodes.count)) for graph in batch[:2]]
-    starts = [align(first, second, no_seeds)[0] for first, second in (batch[:2], bare)]
+    starts = [solve(batch_of([(first, second)]), no_seeds).image for first, second in (batch[:2], bare)]
     images = [completed(start, ours, theirs) for start in starts]
     model = Model(savings, 0.0, 0.0, np.full(n, CERTAIN), Prior.of(sparse.csr_array((n, m))), 1.0)
     places = np.arange(n * min(m, 64)).reshape(n, -1) % m

@@ -25,7 +25,7 @@ from tests.matching.samples import random_graph, recovered, shuffled, thinned
 
 @pytest.fixture
 def sparse_path(monkeypatch):
-    for module in ("interface", "alignment.solver", "alignment.approximate"):
+    for module in ("graphs", "alignment.solver", "alignment.approximate"):
         monkeypatch.setattr(f"mgn.matching.{module}.DENSE_PAIRS", 0)
 
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from mgn.datasets.networks import Network, NetworkPair, read_network_pair
 from mgn.experiments.peers import PEERS, Assignment
 from mgn.experiments.timing import Row
-from mgn.matching.interface import match
+from mgn.matching.graphs import match
 from programs.errors import InputError
 
 SHUFFLES = 3

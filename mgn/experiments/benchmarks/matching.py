@@ -13,7 +13,7 @@ from torch import Tensor
 from mgn.experiments.peers import batched_rrwm, faq_from_starts
 from mgn.experiments.timing import Row, rate
 from mgn.matching.editing import edit_distance
-from mgn.matching.interface import match
+from mgn.matching.graphs import match
 from mgn.matching.quadratic import quadratic_assignment
 from mgn.matching.transport import sinkhorn
 from mgn.synthesis.planted import planted_pair

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from mgn.matching.alignment import exact
 from mgn.matching.alignment.approximate import DENSE_PAIRS, Report, approximate
-from mgn.matching.alignment.batches import SMALL_NODES, Batch, batch_of, is_small
+from mgn.matching.alignment.batches import SMALL_NODES, Batch, is_small
 from mgn.matching.alignment.confidence import Chances, predicted
 from mgn.matching.alignment.evidence import features
 from mgn.matching.alignment.overlap import overlap
@@ -17,7 +17,7 @@ from mgn.matching.alignment.problem import PATTERN_NODES, Problem, Side, exact_s
 from mgn.matching.alignment.small import small_evidence
 from mgn.matching.alignment.symmetry import orbits_of
 from mgn.matching.alignment.threads import repeatable_sums
-from mgn.matching.attributed import Attributed, found_in, row_codes
+from mgn.matching.attributed import found_in, row_codes
 
 PATTERN_BUDGET = 1_000_000_000  # checks of a candidate: a few seconds
 BUDGET = 20_000_000
@@ -67,13 +67,6 @@ def solve(
         if not keeps_all and (late := exact.occurrence(*sides, BUDGET)):
             found = {0: late}
     return _with_exact(result, bounds, found)
-
-
-def align(
-    source: Attributed, target: Attributed, seeds: np.ndarray, progress: bool = False
-) -> tuple[np.ndarray, sparse.coo_array]:
-    """The image and the plan of one pair."""
-    return solve(batch_of([(source, target)]), seeds)[:2]
 
 
 def _searched_first(n: int, m: int) -> bool:
