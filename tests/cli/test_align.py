@@ -222,6 +222,7 @@ def test_a_prior_chooses_among_equal_matches(cli, tmp_path, rings, content):
     ("content", "cause"),
     [
         ("source,target,evalue\na0,b3,1e-9\n", "a low evalue means likeness"),
+        ("source,target,blast_evalue\na0,b3,1e-9\n", "a low blast_evalue means likeness"),
         ("source,target,distance\na0,b3,2\n", "a low distance means likeness"),
         ("source,target,identity,bits\na0,b3,97,300\n", "may be identity or bits"),
         ("source,target,bits\na0,b3,3\na1,b2,\n", "the bits of a1 and b2 is missing"),

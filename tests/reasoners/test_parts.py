@@ -28,7 +28,7 @@ def with_settings(**changes):
 def test_contrasted_mentions_are_different_objects(scene, question, without):
     prediction = mgn.load().ask(scene, question)
     assert (prediction.answer, prediction.warning) == ("no", None)
-    assert "ambiguous" in with_settings(**without).ask(scene, question).error
+    assert with_settings(**without).ask(scene, question).answer != "no"
 
 
 @pytest.mark.parametrize(

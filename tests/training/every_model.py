@@ -46,7 +46,7 @@ def trainings(folder):
             "settings": one_step("answers", "grounding") | {"programs.steps": 0},
         }
         # Each process would draw its own programs, so here they are searched instead.
-        with patch("mgn.training.mgn.generation.sample", beam):
+        with patch("mgn.training.mgn.reinforce.sample", beam):
             return validation(mgn.train(questions, scenes, folder / "tuned", **options))
 
     def parser(**options):

@@ -147,7 +147,12 @@ def test_reinforce_learns_the_program_that_the_search_found(tmp_path):
         mgn.Question("There are 2 geese.", image_index=n, answer="yes" if size >= 2 else "no")
         for n, size in enumerate(sizes)
     ]
-    model = tuned(questions, numbered(flocks(sizes)), tmp_path, NOTHING | {"answers.steps": 20, "search": 64})
+    model = tuned(
+        questions,
+        numbered(flocks(sizes)),
+        tmp_path,
+        NOTHING | {"answers.steps": 30, "answers.learning_rate": 0.001, "search": 64},
+    )
     (scene,) = flocks([4])
     assert [one.ask(scene, "There are 2 geese.").answer for one in (mgn.load(), model)] == ["no", "yes"]
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mgn.matching.result import Match
 
 _SURE = 0.9
-_LOWER_IS_BETTER = re.compile(r"distance|length|cost|rank|\b[epq][-_. ]?val", re.IGNORECASE)
+_LOWER_IS_BETTER = re.compile(r"dist|dissim|length|cost|rank|fdr|(?<![a-z])[epq][-_. ]?val", re.IGNORECASE)
 
 
 @click.command()

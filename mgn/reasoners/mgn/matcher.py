@@ -275,7 +275,7 @@ class SoftMatcher(nn.Module):
     def _plan(self, refined: Tensor, single: Tensor, objects: Tensor, groups: list[int]) -> Tensor:
         """Sinkhorn, in which the mentions of one group share each object's capacity of 1.
 
-        They compete only among the objects that fit them best, and only if there are enough of those. So
+        They compete only among the objects that fit them best, if they share one and have enough. So
         "the dog" and "the animal on the sofa" may still be one object, and no looser fit takes its place.
 
         Args:
@@ -296,8 +296,8 @@ class SoftMatcher(nn.Module):
             )
 
         is_best = objects & (refined >= AS_GOOD * refined.amax(1, keepdim=True))
-        rivals = problems.new_tensor(sizes)
-        competes = (rivals > 1) & (grouped(is_best).any(1).sum(1) >= rivals)  # [groups]
+        claims = grouped(is_best).sum(1)  # [groups, n]
+        competes = (claims > 1).any(1) & ((claims > 0).sum(1) >= problems.new_tensor(sizes))  # [groups]
         scores = self.log_sharpness.exp() * refined.clamp(min=_TINY).log()
         transport = sinkhorn(
             grouped(scores.masked_fill(competes[problems, None] & ~is_best, -torch.inf)),

@@ -10,6 +10,7 @@ from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import Answering, Imitation
 from mgn.training.mgn.rewards import AnsweredText, answered_texts, are_right
+from programs.catalogue import END
 from programs.generator.decoding import sample
 from programs.generator.network import Encoded
 from programs.sketch import Sketch
@@ -65,7 +66,12 @@ class Reinforce(Answering):
         scored = advantages != 0
         scored[0, 0] = True
         rows, samples = scored.nonzero(as_tuple=True)
-        likelihoods = generator.log_likelihood(encoded.select(rows), drawn.actions[rows, samples])
+        # Where no action fits a program, the generator takes any, even one that points at padding.
+        ends = generator.tokens + encoded.inputs.mask.sum(1)[rows, None]
+        actions = drawn.actions[rows, samples]
+        likelihoods = generator.log_likelihood(
+            encoded.select(rows), actions.masked_fill(actions >= ends, END)
+        )
         loss = loss - (advantages[scored] * likelihoods).sum() / rewards.numel()
         return {"loss": loss - self._log_found(encoded, texts) / len(texts), "reward": rewards.mean()}
 
