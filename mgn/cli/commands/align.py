@@ -15,7 +15,6 @@ from programs.errors import InputError
 if TYPE_CHECKING:
     from mgn.matching.result import Match
 
-_SURE = 0.9
 _LOWER_IS_BETTER = re.compile(r"dist|dissim|length|cost|rank|fdr|(?<![a-z])[epq][-_. ]?val", re.IGNORECASE)
 
 
@@ -142,9 +141,11 @@ def _read_prior(path: Path) -> dict[tuple[str, str], float]:
 
 
 def _verdict(result: "Match", complete: bool) -> list[str]:
+    from mgn.matching.alignment.confidence import SURE
+
     chances, lines = list(result.confidence.values()), []
     if chances:
-        sure = f"{sum(chance >= _SURE for chance in chances):,} have a confidence of {_SURE} or more"
+        sure = f"{sum(chance >= SURE for chance in chances):,} have a confidence of {SURE} or more"
         lines.append(f"About {sum(chances):,.0f} of them should be right; {sure}")
     if result.unmatched_source and result.unmatched_target and not complete:
         left = f"{len(result.unmatched_source):,} source and {len(result.unmatched_target):,} target nodes"

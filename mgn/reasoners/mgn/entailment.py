@@ -64,8 +64,8 @@ class Entailment(ABC):
         """All that the word implies, with the probabilities."""
 
     @abstractmethod
-    def _forms(self, conclusion: str) -> Collection[str]:
-        """The words of which any one, if it is implied, makes the conclusion true."""
+    def _forms(self, word: str) -> Collection[str]:
+        """The words of which any one, if it is implied, makes this one true."""
 
     def __call__(self, conclusions: Sequence[str], premises: Sequence[str]) -> np.ndarray:
         """[conclusions, premises]: the probability that the premise implies the conclusion."""
@@ -116,7 +116,7 @@ class LabelEntailment(Entailment):
         return dict(classes)
 
     def _words_implied(self, premise: str) -> dict[str, float]:
-        spellings = self._spellings(premise)
+        spellings = self.forms(premise)
         # "glasses" has an entry of its own, and so does not take that of "glass".
         listed = self._listed([premise] if premise in self._table else spellings)
         found = _likeliest([listed, dict.fromkeys(spellings, 1.0)])
@@ -134,10 +134,7 @@ class LabelEntailment(Entailment):
             guesses = {word: chance for word, chance in guesses.items() if word not in premise.split()}
         return _likeliest([found, guesses])
 
-    def _forms(self, conclusion: str) -> Collection[str]:
-        return self._spellings(conclusion)
-
-    def _spellings(self, word: str) -> set[str]:
+    def _forms(self, word: str) -> Collection[str]:
         """In either number, and as one word or two: "book shelves" is "bookshelf"."""
         forms = self._world.number_forms(word)
         for singular, plural in self._world.plurals.items():
@@ -198,14 +195,14 @@ class RelationEntailment(Entailment):
         ]
 
         def closeness(relation: str) -> tuple[int, bool]:
-            return len(relation) * f" {label}".endswith(f" {relation}"), self([label], [relation])[
-                0, 0
-            ] > _CERTAIN
+            ends_in_it = f" {label}".endswith(f" {relation}")
+            says_the_same = self([label], [relation])[0, 0] > _CERTAIN
+            return len(relation) * ends_in_it, says_the_same
 
         return max(implied, key=closeness, default=label)
 
-    def _forms(self, conclusion: str) -> Collection[str]:
-        verb, space, rest = conclusion.partition(" ")
+    def _forms(self, word: str) -> Collection[str]:
+        verb, space, rest = word.partition(" ")
         return {base + space + rest for base in base_forms(verb, self._infinitives)}
 
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.training.mgn.rewards import AnsweredText, are_right
 from programs.generator.decoding import beam
-from programs.generator.network import NEVER, Generator
+from programs.generator.network import Generator
 from programs.sketch import Sketch, anchors
 
 _ROWS = 1024  # programs that are decoded together
@@ -51,7 +51,7 @@ def _candidates(network: MGNNetwork, texts: Sequence[AnsweredText], width: int) 
         scores: dict[Sketch, float] = {}
         for actions, log_probabilities in beams:
             for own, score in zip(actions[row].tolist(), log_probabilities[row].tolist(), strict=True):
-                if score > NEVER / 2 and (sketch := network.inputs.sketch(own, text.phrases)):
+                if sketch := network.inputs.sketch(own, text.phrases):  # an abandoned program has none
                     scores.setdefault(sketch, score - _UNREAD * _unread(sketch, text, network))
         own_candidates = (Candidate(score, sketch) for sketch, score in scores.items())
         ranked.append(sorted(own_candidates, key=lambda candidate: -candidate.score))

@@ -60,7 +60,7 @@ def attachments_of(scene: Scene, names: Container[str], relations: Container[str
         for second in (edge for edge in edges if edge.subject in ends):
             is_shared = all((end, second.label, second.reference) in stated for end in ends)
             own = set(Attachment(first, second).names(scene))
-            # People join two equal relations of one subject by "and".
+            # In one reading, two equal relations would have one subject, and people join those by "and".
             is_repeated = second.label == first.label
             if not (is_shared or is_repeated) and len(own) == 3 and all(name in names for name in own):
                 found.append(Attachment(first, second))
