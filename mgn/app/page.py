@@ -48,7 +48,7 @@ def build_page(jobs: Jobs, folder: Path) -> gr.Blocks:
                         list(jobs.models),
                         value=jobs.first,
                         label="Model",
-                        info="For a photograph, choose gqa. It fetches two models the first time.",
+                        info="The first photograph fetches 3 GB of models.",
                         filterable=False,
                     )
                 with gr.Column():

@@ -82,7 +82,7 @@ class CaptionChecker:
 
     @cached_property
     def _parser(self) -> SceneParser:
-        return open_parser(None, self.device, self.world)
+        return open_parser(None, self.device, self.worlds)
 
     def _judge(self, caption: str, scene: "Scene") -> Verdict:
         network = self.network

@@ -24,7 +24,8 @@ from mgn.io.output import PathLike
 from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.perception.example import not_clevr
 from mgn.perception.folder_listing import listed_images
-from mgn.perception.scene_parser import ParserLike, open_parser
+from mgn.perception.pipeline import perception_of
+from mgn.perception.scene_parser import ParserLike
 from mgn.perception.sources import is_image
 from mgn.reasoners.interface import Reasoner
 from mgn.reasoners.loading import load
@@ -123,7 +124,7 @@ def _pictures(
     """A picture that cannot be read is left out, with a warning."""
     failures: list[str] = []
     folder, names = listed_images(source, failures)
-    reader = open_parser(parser, device, model.world)
+    reader = perception_of(model, model.worlds, parser, device).parser
     seen = reader.see_all(folder / name for name in names)
     bar = tqdm(seen, "pictures", len(names), leave=False, disable=not progress or None)
     scenes: dict[Hashable, Scene] = {name: scene for name, scene in zip(names, bar, strict=True) if scene}
@@ -149,7 +150,9 @@ def _search(
             scores[rows] = np.mean([screen(arrays) for screen in screens], axis=0)
             bar.update(len(rows))
 
-    best = np.argsort(-scores, kind="stable")[: top + _SPARE].tolist()
+    ranked = np.argsort(-scores, kind="stable").tolist()
+    # A photograph's plain graph lacks too much for it to be screened out.
+    best = ranked[: top + _SPARE] + [row for row in ranked[top + _SPARE :] if scenes[row].promptable]
     chosen = [scenes[row] for row in best]
     each = zip(*(_run(model, sentence, chosen) for sentence in sentences), strict=True)
     return [

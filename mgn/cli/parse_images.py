@@ -19,9 +19,7 @@ from mgn.cli import options, question_options
     help="The scene file: .json or, but for GQA's, .jsonl; or either .gz.",
 )
 @click.option("--draw", type=options.PATH, help="Also draw what was found, into this folder.")
-@click.option(
-    "--model", type=options.MODEL, help="Parse for this model: with gqa, photographs into GQA's format."
-)
+@click.option("--model", type=options.MODEL, help="Parse for this model, whatever the pictures look like.")
 @question_options.parser
 @options.device
 @options.as_json
@@ -34,8 +32,9 @@ def command(
     device: str,
     as_json: bool,
 ) -> None:
-    """Write the scenes of the images in and below a folder, or of one image, in CLEVR's format or GQA's.
+    """Write the scenes of the images in and below a folder, or of one image.
 
+    Renders are written in CLEVR's format, and photographs in GQA's.
     A file that cannot be read is named, and the rest go on. A stopped run resumes.
     """
     from mgn.perception.parsed_folder import parse_images
@@ -45,8 +44,8 @@ def command(
     if draw and draw.resolve() == (source if source.is_dir() else source.parent).resolve():
         raise click.UsageError("--draw needs a folder other than that of the images")
     each = partial(write_drawing, folder=draw, source=source) if draw else None
-    world = mgn.load(model).world if model else mgn.CLEVR
-    result = parse_images(source, out, each=each, progress=True, parser=open_parser(parser, device, world))
+    worlds = mgn.load(model).worlds if model else None
+    result = parse_images(source, out, each=each, progress=True, parser=open_parser(parser, device, worlds))
     for failure in result.failures:
         click.echo(f"Left out {failure}", err=True)
     if as_json:

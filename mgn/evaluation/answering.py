@@ -90,8 +90,8 @@ def worlds_for(scenes: Scenes | None, worlds: Sequence[World]) -> Sequence[World
 
 def perception_for(reasoner: Reasoner, parser: ParserLike, scenes: Scenes | None) -> Perception:
     """Gold ``scenes`` show whether their images are CLEVR's renders or photographs."""
-    world = worlds_for(scenes, worlds_of(reasoner))[0]
-    return perception_of(reasoner, parser, getattr(reasoner, "device", "cpu"), world)
+    worlds = worlds_for(scenes, worlds_of(reasoner))
+    return perception_of(reasoner, worlds, parser, getattr(reasoner, "device", "cpu"))
 
 
 def predictions_of(reasoner: Reasoner, examples: list[Example]) -> list[Prediction]:

@@ -5,6 +5,7 @@ import os
 
 # Commits, so that a change on the hub changes no answer.
 _REVISIONS = {
+    "Salesforce/blip-vqa-base": "787b3d35d57e49572baabd22884b3d5a05acf072",
     "facebook/bart-large-mnli": "d7645e127eaf1aefc7862fd59a17a5aa8558b8ce",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",

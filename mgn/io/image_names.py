@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|webp|bmp|gif|tiff?)", re.IGNORECASE)
+IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|webp|bmp|gif|tiff?|avif|hei[cf])", re.IGNORECASE)
 _IMAGE_FIELDS = (
     *("image", "filename", "file_name", "image_file", "image_file_name", "image_name"),
     *("image_path", "img_path", "img", "file_path", "filepath", "path"),

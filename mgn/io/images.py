@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -10,7 +11,7 @@ from mgn.io.output import PathLike
 from programs.errors import InputError
 
 MAX_PIXELS, MAX_SIDE = 50_000_000, 20_000
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 GROUND = "ground"
 DRAWING = {"Software": "mgn drawing"}
 
@@ -19,6 +20,17 @@ ImageSource = PathLike | Image.Image | np.ndarray
 
 class ImageError(InputError):
     """A picture is damaged, missing or too large."""
+
+
+@cache
+def _formats() -> tuple[str, ...]:
+    """HEIF, the format of .heic files, needs a plug-in that the extra for photographs installs."""
+    try:
+        from pillow_heif import register_heif_opener
+    except ImportError:
+        return FORMATS
+    register_heif_opener()
+    return (*FORMATS, "HEIF")
 
 
 def read_image(source: ImageSource, clear: str = "white") -> Image.Image:
@@ -34,14 +46,16 @@ def read_image(source: ImageSource, clear: str = "white") -> Image.Image:
     try:
         if isinstance(source, Image.Image):
             return _upright_rgb(source, clear)
-        with Image.open(source, formats=FORMATS) as image:
+        with Image.open(source, formats=_formats()) as image:
             return _upright_rgb(image, clear)
     except Image.DecompressionBombError:
         raise ImageError(
             f"{name}: has more than {MAX_PIXELS:,} pixels, or a side of over {MAX_SIDE:,}; scale it down"
         ) from None
     except Image.UnidentifiedImageError:
-        raise ImageError(f"{name}: is damaged, or is none of {', '.join(FORMATS)}") from None
+        if name.lower().endswith((".heic", ".heif")) and "HEIF" not in _formats():
+            raise ImageError(f"{name}: reading HEIC needs a plug-in: pip install pillow-heif") from None
+        raise ImageError(f"{name}: is damaged, or is none of {', '.join(_formats())}") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise ImageError(f"{name}: {getattr(error, 'strerror', None) or f'is damaged ({error})'}") from None
 
@@ -49,7 +63,7 @@ def read_image(source: ImageSource, clear: str = "white") -> Image.Image:
 def holds_image(path: PathLike) -> bool:
     """Whether the file starts as an image does, sound or not."""
     try:
-        with Image.open(path, formats=FORMATS):
+        with Image.open(path, formats=_formats()):
             return True
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         return not isinstance(error, Image.UnidentifiedImageError)

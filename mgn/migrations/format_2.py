@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _LEXICONS = Path(__file__).with_name("format_2_lexicons.json")  # the word lists that were then in the code
+# The number of features in format 2, those that are gone, and the number of new ones.
+_PHOTO_FEATURES = {"trust_label": (35, (17, 31, 33, 34), 16), "trust_edge": (22, (), 4)}
 
 
 def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
@@ -33,6 +35,8 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
     """The generator of a model with a tagger read word vectors where it now reads the matcher's, and knew a
     plural as any other name. Its caption judge is left out, since a caption's program now decides alone. Its
     matcher gives no weight to the two cues of entailment."""
+    if config.get("kind") == "photo-parser":
+        return {name: _with_examiner(name, weight) for name, weight in weights.items()}
     if config.get("kind") != "mgn" or not _has_tagger(config):
         return weights
     weights = {
@@ -53,6 +57,21 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
     ):
         table[vocabulary.index("<plural>")] = table[vocabulary.index("<name>")]
     return weights
+
+
+def _with_examiner(name: str, weight: "Tensor") -> "Tensor":
+    """A photograph parser gives no weight to the examiner's features, and loses those that stood for
+    particular words. They come before the last columns, which are a bias or the kinds of label."""
+    trust, _, layer = name.partition(".")
+    if trust not in _PHOTO_FEATURES or layer not in ("by_kind.weight", "by_role.weight", "read.weight"):
+        return weight
+    count, dropped, added = _PHOTO_FEATURES[trust]
+    if weight.dim() != 2 or weight.shape[1] <= count:  # loading names the fault
+        return weight
+    kept = [column for column in range(count) if column not in dropped]
+    upgraded = weight.new_zeros(len(weight), weight.shape[1] - len(dropped) + added)
+    upgraded[:, : len(kept)], upgraded[:, len(kept) + added :] = weight[:, kept], weight[:, count:]
+    return upgraded
 
 
 def _has_tagger(config: dict[str, Any]) -> bool:

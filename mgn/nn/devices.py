@@ -19,3 +19,8 @@ def find_device(name: str) -> torch.device:
     if name not in available:
         raise InputError(f"there is no device {name!r} here; choose from auto, {', '.join(available)}")
     return torch.device(name)
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """For running a large pretrained model. A processor that has bfloat16 is three times as fast in it."""
+    return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32

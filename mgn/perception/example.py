@@ -27,4 +27,5 @@ def not_clevr(scene: Scene | None, picture: object = "the picture") -> str | Non
     """The warning for a scene that was parsed from a picture unlike CLEVR's."""
     if scene is None or scene.doubt is None:
         return None
-    return f"{picture} does not look like a CLEVR scene: {scene.doubt}; for a photograph, use --model gqa"
+    remedy = "--model gqa takes every picture for a photograph"
+    return f"{picture} does not look like a CLEVR scene: {scene.doubt}; {remedy}"

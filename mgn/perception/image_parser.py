@@ -107,9 +107,13 @@ class SceneParser:
                     if not isinstance(source, str | os.PathLike):
                         raise
                     self.failures[Path(source)] = str(error)
-            scenes = iter(self.parse(list(pictures.values())) if pictures else ())
+            readable = list(pictures.values()), [sources[index] for index in pictures]
+            scenes = iter(self._scenes_of(*readable) if pictures else ())
             for index, source in enumerate(sources):
                 yield _finished(next(scenes), source) if index in pictures else None
+
+    def _scenes_of(self, pictures: Sequence[Image.Image], sources: Sequence[ImageSource]) -> list[Scene]:
+        return self.parse(pictures)
 
     def with_scenes(self, examples: Sequence[Example]) -> list[Example]:
         """The examples, with a scene for each that has only an image. No recent image is parsed again."""

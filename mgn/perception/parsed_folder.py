@@ -1,6 +1,8 @@
 """Parsing a folder of images into a scene file, in flat memory, and going on after a stop."""
 
+import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, tee
 from pathlib import Path
@@ -12,13 +14,17 @@ from executor.scene import Scene
 from mgn.datasets.clevr.scenes import write_scenes
 from mgn.io.encoding import refuse_table
 from mgn.io.image_names import IMAGE_NAME, split_and_index
+from mgn.io.images import ImageError, read_image
 from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
 from mgn.io.stamps import file_stamp
+from mgn.perception.any_picture import AnyPictureParser
 from mgn.perception.folder_listing import ParsedFolder, listed_images
-from mgn.perception.image_parser import PHOTO_PARSER
+from mgn.perception.image_parser import PHOTO_PARSER, SceneParser
 from mgn.perception.scene_parser import ParserLike, open_parser
 from programs.errors import InputError
+
+_SAMPLE = 7
 
 
 class _Entry(msgspec.Struct):
@@ -39,14 +45,17 @@ def parse_images(
     with every one. Our own drawings in the folders below are passed over.
 
     Until all are parsed, scenes gather in ``<out>.partial``, from which the same call goes on.
-    ``parser`` is a `SceneParser`, a folder or a name. A `PhotoParser` writes GQA's format.
+    ``parser`` is a `SceneParser`, a folder or a name; by default, the one that suits most of the pictures.
+    A `PhotoParser` writes GQA's format.
     """
-    parser, result = open_parser(parser), ParsedFolder()
+    parser, result = open_parser(parser, world=None), ParsedFolder()
+    folder, names = listed_images(Path(source), result.failures)
+    if isinstance(parser, AnyPictureParser):
+        parser = _one_for_all(parser, [folder / name for name in names])
     if parser.kind == PHOTO_PARSER:
         from mgn.perception.photographs.graph_file import write_graphs
 
-        return write_graphs(parser, source, out, each, progress)
-    folder, names = listed_images(Path(source), result.failures)
+        return write_graphs(parser, folder, names, out, each, progress, result)
     if IMAGE_NAME.fullmatch(Path(out).name) or Path(out).is_dir():
         raise InputError(f"{out}: the scenes go into a file such as scenes.json")
     refuse_table(out)
@@ -79,6 +88,16 @@ def parse_images(
             return result
         cause = next(journal.results()).failure
     raise InputError(f"{cause}{'; nor could any other image be read' if names[1:] else ''}")
+
+
+def _one_for_all(parser: AnyPictureParser, paths: list[Path]) -> SceneParser:
+    """A file holds one kind of scene, so a few pictures, spread through the folder, choose for all."""
+    pictures = []
+    for path in paths[:: math.ceil(len(paths) / _SAMPLE)]:
+        with suppress(ImageError):  # parsing names it
+            pictures.append(read_image(path, parser.clear))
+    photographs = parser.renders(pictures).count(None)
+    return parser.photographs if 2 * photographs > len(pictures) else SceneParser(None, parser.device)
 
 
 def _indices(names: list[str]) -> Iterator[int]:

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 from mgn.io.images import ImageError, ImageSource
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
-from mgn.perception.image_parser import DEFAULT_PARSER, PHOTO_PARSER, REMEMBERED
+from mgn.perception.image_parser import DEFAULT_PARSER, KIND, REMEMBERED
 from mgn.perception.scene_parser import ParserLike, open_parser
-from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.memo import Memo
 from programs.world import World
@@ -63,14 +62,14 @@ class Perception:
 
 
 def perception_of(
-    reasoner: object, parser: ParserLike = None, device: str = "cpu", world: World | None = None
+    reasoner: object, worlds: Sequence[World], parser: ParserLike = None, device: str = "cpu"
 ) -> Perception:
-    """How pictures reach ``reasoner``. They are parsed for ``world``, by default the reasoner's first."""
+    """How pictures reach ``reasoner``. They are parsed for ``worlds``."""
     detector, own = getattr(reasoner, "detector", None), getattr(reasoner, "perception", None)
     if detector is None:
-        chosen = open_parser(parser, device, world or getattr(reasoner, "world", CLEVR))
-        if parser is None and own is not None and own.parser.kind == chosen.kind == PHOTO_PARSER:
-            return own  # which keeps its large detector loaded
+        chosen = open_parser(parser, device, worlds)
+        if parser is None and own is not None and own.parser.kind == chosen.kind != KIND:
+            return own  # which keeps the hub's models loaded
         return Perception(None, chosen)
     name = open_parser(parser).name
     if name != DEFAULT_PARSER and name != detector.name:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeGuard, cast
 from executor.scene import Scene
 from mgn.datasets.clevr.scenes import read_scenes
 from mgn.datasets.given_scenes import SceneLike, as_scene, is_scene
-from mgn.datasets.worlds import Worlds, as_worlds
+from mgn.datasets.worlds import Worlds
 from mgn.io.encoding import LINES_SUFFIXES, format_suffix
 from mgn.io.image_names import IMAGE_NAME
 from mgn.io.output import PathLike
@@ -45,7 +45,7 @@ def load_scene(
     """A scene as it is, or from a dict, a networkx graph or triples; the scene ``image_index`` of a scene
     file; or what ``parser`` sees in an image (a path, a PIL image or an array).
 
-    Of several worlds, a dict or a file is read in the first that fits, and an image is parsed for the first.
+    Of several worlds, the source is read in the first that fits it.
     """
     if is_scene(source):
         return as_scene(cast(SceneLike, source), world)
@@ -53,7 +53,7 @@ def load_scene(
         return _from_file(source, image_index, world)
     from mgn.perception.scene_parser import open_parser
 
-    return open_parser(parser, device, as_worlds(world)[0]).see(cast("ImageSource", source))
+    return open_parser(parser, device, world).see(cast("ImageSource", source))
 
 
 def with_scenes_read(examples: Sequence[Example], world: Worlds) -> list[Example]:

@@ -47,7 +47,7 @@ def examples_of(
     for question in questions:
         check_question(question)
     if is_image(source):
-        seen = perception_of(reasoner, parser, device).look(questions[0], source)
+        seen = perception_of(reasoner, worlds_of(reasoner), parser, device).look(questions[0], source)
     else:
         seen = Example(questions[0], load_scene(source, image_index, worlds_of(reasoner)))
     return [replace(seen, question=question) for question in questions]

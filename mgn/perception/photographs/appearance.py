@@ -6,6 +6,9 @@ from PIL import Image
 from torch import Tensor
 
 SHAPE, PAIR, COLOURS = 6, 14, 54
+# A box's centre along an axis, and the sign, by which GQA gives these labels.
+POSITIONS = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "bottom": (1, 1)}
+AXES = "hposition", "vposition"
 _HUES = 12
 _TINY = 1e-4
 

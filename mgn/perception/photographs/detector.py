@@ -42,7 +42,8 @@ class OpenDetector(HubModel):
         processor, model = self._loaded
         # It sees the whole picture, squeezed to a square, so its boxes are shares of the sides.
         pixels = processor.image_processor(images=picture, return_tensors="pt").pixel_values
-        grid, _ = model.image_embedder(pixel_values=pixels.to(model.device))
+        grid, _ = model.image_embedder(pixel_values=pixels.to(model.device, model.owlvit.dtype))
+        grid = grid.float()
         features, head = grid.flatten(1, 2), model.class_head
         centres, sizes = model.box_predictor(features, grid)[0].split(2, dim=1)
         return Detections(
@@ -63,11 +64,14 @@ class OpenDetector(HubModel):
             tokens = processor.tokenizer(
                 some, padding=True, truncation=True, max_length=limit, return_tensors="pt"
             )
-            parts.append(model.owlvit.get_text_features(**tokens.to(model.device)).pooler_output.cpu())
+            parts.append(
+                model.owlvit.get_text_features(**tokens.to(model.device)).pooler_output.float().cpu()
+            )
         return normalize(torch.cat(parts), dim=1)
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        return self.load_processor("OwlViTProcessor", backend="pil"), self.load_network(
-            "OwlViTForObjectDetection"
-        )
+        model = self.load_network("OwlViTForObjectDetection")
+        for head in model.box_head, model.class_head:  # boxes need more digits than bfloat16 has
+            head.float()
+        return self.load_processor("OwlViTProcessor", backend="pil"), model

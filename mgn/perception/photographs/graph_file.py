@@ -9,7 +9,7 @@ from tqdm import tqdm
 from executor.scene import Scene
 from mgn.io.encoding import format_suffix, open_output
 from mgn.io.output import PathLike
-from mgn.perception.folder_listing import ParsedFolder, listed_images
+from mgn.perception.folder_listing import ParsedFolder
 from mgn.perception.image_parser import SceneParser
 from mgn.perception.photographs.scenes import PhotoScene
 from programs.errors import InputError
@@ -17,16 +17,16 @@ from programs.errors import InputError
 
 def write_graphs(
     parser: SceneParser,
-    source: PathLike,
+    folder: Path,
+    names: list[str],
     out: PathLike,
     each: Callable[[Path, Scene], None] | None,
     progress: bool,
+    result: ParsedFolder,
 ) -> ParsedFolder:
     """Each under its file's name, less the ending. The detector's cache lets a stopped run go on."""
     if format_suffix(out) != ".json":
         raise InputError(f"{out}: the graphs go into a file such as graphs.json")
-    result = ParsedFolder()
-    folder, names = listed_images(Path(source), result.failures)
     paths = [folder / name for name in names]
     with open_output(out, paths) as file:
         seen = tqdm(

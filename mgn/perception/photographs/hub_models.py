@@ -17,10 +17,11 @@ from torch import Tensor
 from mgn.io.hub import is_busy, refuse_full_disk, revision_of
 from mgn.io.output import PathLike, atomic_path
 from mgn.io.stamps import file_stamp
-from mgn.nn.devices import find_device
+from mgn.nn.devices import fastest_dtype, find_device
 from mgn.perception.hub_detector import quietly
 from programs.errors import InputError, require_extra
 
+ALL_MEGABYTES = 2965  # of the detector, the recogniser and the examiner
 _PURPOSE = "a photograph"
 _WEIGHTS = "model.safetensors"
 # What `save_pretrained` writes in the place of the hub's files.
@@ -84,18 +85,19 @@ class HubModel:
             )
 
     def load_network(self, kind: str) -> Any:
+        device = find_device(self._device)
         with self._loading() as (transformers, source, is_here):
             network, report = getattr(transformers, kind).from_pretrained(
                 source,
                 revision=revision_of(self.name),
                 local_files_only=is_here,
                 use_safetensors=True,
-                dtype=torch.float32,
+                dtype=fastest_dtype(device),
                 output_loading_info=True,
             )
         if report["missing_keys"]:
             raise InputError(f"{source}: is no copy of {self.name}")
-        return network.to(find_device(self._device))
+        return network.to(device)
 
     @cached_property
     def _is_here(self) -> bool:
@@ -111,7 +113,8 @@ class HubModel:
         except Exception as error:  # noqa: BLE001 - its transport's errors have no common base
             if not is_busy(error):
                 raise self._unreachable() from None
-        print(f"Fetching {self.name} ({self.megabytes} MB) from the Hugging Face hub, once.", file=sys.stderr)
+        fetching = f"Fetching {self.name} ({self.megabytes:,} MB) from the Hugging Face hub, once."
+        print(f"{fetching} Questions about photographs need {ALL_MEGABYTES:,} MB in all.", file=sys.stderr)
         return False
 
     @contextmanager

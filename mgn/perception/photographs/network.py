@@ -13,8 +13,8 @@ from mgn.perception.photographs.detector import WIDTH
 from mgn.perception.photographs.recogniser import GIST
 from programs.errors import InputError
 
-CIRCUMSTANCES = 11
-LABEL_CUES, EDGE_CUES = 18 + SHAPE + CIRCUMSTANCES, 8 + PAIR
+CIRCUMSTANCES, EXAMINED_LABEL, EXAMINED_EDGE = 8, 16, 4
+LABEL_CUES, EDGE_CUES = 17 + SHAPE + CIRCUMSTANCES + EXAMINED_LABEL, 8 + PAIR + EXAMINED_EDGE
 # What a label's or an edge's word does in the question.
 UNASKED, PRESUPPOSED, TESTED, OPTION, DESCRIBED, COMPARED = ROLES = range(6)
 ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # of label
@@ -37,6 +37,19 @@ class PhotoSettings:
 
 
 @dataclass(frozen=True)
+class PhotoCalibration:
+    """The defaults change nothing.
+
+    Args:
+        least_presence: a question that takes a less likely thing for granted has no answer.
+        weights: of the logistic regression on `answer_features`.
+    """
+
+    least_presence: float = 0.0
+    weights: tuple[float, float, float, float] = 1.0, 0.0, 1.0, 0.0
+
+
+@dataclass(frozen=True)
 class PhotoConfig:
     """Each word comes with how often the training data has it."""
 
@@ -45,6 +58,7 @@ class PhotoConfig:
     attributes: dict[str, int]
     relations: dict[str, int]
     training: dict[str, Any] = field(default_factory=dict)
+    calibration: PhotoCalibration = PhotoCalibration()
 
 
 class Cues(NamedTuple):

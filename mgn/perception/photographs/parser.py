@@ -15,10 +15,12 @@ from mgn.io.output import PathLike
 from mgn.nn.default_device import for_large_model
 from mgn.perception.example import Example
 from mgn.perception.image_parser import PHOTO_PARSER, SceneParser
+from mgn.perception.photographs.closer_look import AnswerWords, CloserLook
 from mgn.perception.photographs.detector import OpenDetector
+from mgn.perception.photographs.examiner import Examiner
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork
 from mgn.perception.photographs.recogniser import Recogniser
-from mgn.perception.photographs.scenes import plain_scene
+from mgn.perception.photographs.scenes import PhotoScene, plain_scene
 from mgn.perception.photographs.sighting import Sighting
 from mgn.perception.photographs.vocabulary import Vocabulary
 
@@ -33,14 +35,15 @@ class PhotoParser(SceneParser):
     """
 
     clear = "white"
-    kind, batch, remembered = PHOTO_PARSER, 1, 512  # a scene holds half a megabyte of scores
+    kind, batch, remembered = PHOTO_PARSER, 1, 256  # a scene holds over a megabyte
 
     def __init__(
         self, parser: PathLike | None = None, device: str = "auto", copies: PathLike | None = None
     ) -> None:
         super().__init__(parser or SHIPPED / PHOTO_PARSER, for_large_model(device))
         self.detector, self.recogniser = OpenDetector(self.device, copies), Recogniser(self.device, copies)
-        self._last: tuple[Image.Image, Scene] | None = None
+        self.examiner = Examiner(self.device, copies)
+        self._last: tuple[Image.Image, PhotoScene] | None = None
 
     @cached_property
     def network(self) -> PhotoNetwork:
@@ -51,12 +54,16 @@ class PhotoParser(SceneParser):
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.network, self.detector)
 
+    @cached_property
+    def _answer_words(self) -> AnswerWords:
+        return AnswerWords(self.examiner, self._vocabulary)
+
     @property
     def stamp(self) -> str:
-        return f"{super().stamp} {self.detector.stamp} {self.recogniser.stamp}"
+        return f"{super().stamp} {self.detector.stamp} {self.recogniser.stamp} {self.examiner.stamp}"
 
     def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
-        return list(map(self._scene_of, pictures))
+        return list(map(self.scene_of, pictures))
 
     def see(self, image: ImageSource) -> Scene:
         """Further questions about a file do not decode it again."""
@@ -66,8 +73,10 @@ class PhotoParser(SceneParser):
                 return example.scene
         return super().see(image)
 
-    def _scene_of(self, picture: Image.Image) -> Scene:
+    def scene_of(self, picture: Image.Image) -> PhotoScene:
         if self._last is None or self._last[0] != picture:
             seen = self.detector.detect(picture), self.recogniser.look(picture)
-            self._last = picture, plain_scene(Sighting(*seen, picture.size, self.network, self._vocabulary))
+            closer = CloserLook(picture, self._answer_words)
+            sighting = Sighting(*seen, picture.size, self.network, self._vocabulary, closer)
+            self._last = picture, plain_scene(sighting)
         return self._last[1]

@@ -5,15 +5,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from executor.library.edge_labels import says_belongs, says_has
 from executor.soft.arguments import Argument, Arguments
 from mgn.perception.photographs import network
-from mgn.perception.photographs.appearance import centres, pair_features, shape_features
+from mgn.perception.photographs.appearance import AXES, POSITIONS, centres, pair_features, shape_features
+from mgn.perception.photographs.examination import Examination
 from mgn.perception.photographs.network import Cues
 from mgn.perception.photographs.roles import (
     Mention,
     circumstances,
+    is_name_filter,
     mentions_of,
-    number_of,
     role_of,
     step_roles,
 )
@@ -21,13 +23,12 @@ from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 from programs.world import World
 
-# A box's centre along an axis, and the sign, by which GQA gives these labels and relations.
-POSITIONS = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "bottom": (1, 1)}
-AXES = "hposition", "vposition"
-SETTINGS, _NEVER = ("indoors", "outdoors"), -20.0
 _MEMBERS = 3  # of a class, for each object
 _KINDS = {"": network.ATTRIBUTE, "name": network.NAME}
 _MOST_EDGES = 500  # of a relation
+_SUGGESTED = 0.5  # how far the examiner's log-probability counts in choosing the labels to offer
+_OWNING = "belonging_to", "owners_of", "with_"  # how the operations on ownership begin
+_OWNERSHIPS = 3  # relations that are offered to those, in each direction
 
 
 class Possible(NamedTuple):
@@ -36,7 +37,7 @@ class Possible(NamedTuple):
     labels: list[tuple[int, str, str]]  # object, word, attribute
     arguments: list[int]  # for each label, the argument of the program that it is offered to
     label_cues: Cues
-    guesses: Tensor  # [labels]
+    numbers: dict[int, Tensor]  # for some arguments, `Examination.at_least`
     edges: list[tuple[int, str, int]]
     edge_cues: Cues
 
@@ -53,7 +54,6 @@ class _Columns(NamedTuple):
 
 class _Asking(NamedTuple):
     words: set[str]
-    number: int  # see `number_of`
     mentions: list[Mention]  # for each argument
     circumstances: list[list[bool]]  # likewise
 
@@ -61,15 +61,18 @@ class _Asking(NamedTuple):
 @torch.no_grad()
 def possible_parts(sighting: Sighting, program: Program, world: World, question: str = "") -> Possible:
     arguments, roles, mentions = Arguments(program), step_roles(program), mentions_of(program)
-    prompt = _Prompt(sighting, world)
+    examination = Examination(sighting, program, world, question)
+    prompt = _Prompt(sighting, world, examination)
     # "Which furniture" is answered by the name of some furniture.
     classes = [
-        one.word for one in arguments.labels if roles[one.place] == network.DESCRIBED and _is_name_filter(one)
+        one.word for one in arguments.labels if roles[one.place] == network.DESCRIBED and is_name_filter(one)
     ]
-    columns = [prompt.columns(argument, role_of(argument, roles), classes) for argument in arguments.labels]
+    columns = [
+        prompt.columns(argument, examination.suggestions(number), role_of(argument, roles), classes)
+        for number, argument in enumerate(arguments.labels)
+    ]
     asking = _Asking(
         {step.value for step in program.steps},
-        number_of(question),
         [mentions[one.place] for one in arguments.labels],
         circumstances(program, arguments.labels, world),
     )
@@ -79,25 +82,36 @@ def possible_parts(sighting: Sighting, program: Program, world: World, question:
         if step.operation in ("relate", "subjects", "objects", "relation")
         for relation in [option.word for option in step.options] or [step.value]
     }
-    return Possible(*prompt.labels(columns, asking), *_edges(sighting, relations))
+    if any(step.operation.startswith(_OWNING) for step in program.steps):
+        relations = dict.fromkeys(_ownerships(sighting.network.config.relations), network.TESTED) | relations
+    numbers = {
+        number: chances
+        for number in range(len(columns))
+        if (chances := examination.at_least(number)) is not None
+    }
+    return Possible(*prompt.labels(columns, asking), numbers, *_edges(sighting, relations, examination))
 
 
-def _is_name_filter(argument: Argument) -> bool:
-    return argument.role == "filter" and argument.step.attribute == "name"
+def _ownerships(counts: dict[str, int]) -> list[str]:
+    """The commonest relations which say that one thing belongs to another."""
+    common = sorted(counts, key=lambda word: -counts[word])
+    return [word for says in (says_has, says_belongs) for word in [*filter(says, common)][:_OWNERSHIPS]]
 
 
 class _Prompt:
-    def __init__(self, sighting: Sighting, world: World) -> None:
+    def __init__(self, sighting: Sighting, world: World, examination: Examination) -> None:
+        self.examination = examination
         self.sighting, self.vocabulary, self.world = sighting, sighting.vocabulary, world
         self.others: list[tuple[str, str]] = []  # words outside the vocabulary, with their attributes
 
-    def columns(self, argument: Argument, role: int, classes: list[str]) -> _Columns:
+    def columns(self, argument: Argument, suggestions: Tensor, role: int, classes: list[str]) -> _Columns:
+        """``suggestions`` [words] are the examiner's."""
         word, vocabulary = argument.word, self.vocabulary
         is_kind, is_name = argument.role in ("kind", "attribute"), argument.step.attribute == "name"
         if is_kind and word == "name":
             members = vocabulary.rows(self.world.covered(classes[0]), True) if classes else []
             rows = members if len(members) > 2 else list(range(vocabulary.names))
-            return self._best(rows, self.sighting.network.config.settings.names, role)
+            return self._best(rows, self.sighting.network.config.settings.names, role, suggestions)
         places = [place for place, (axis, _) in POSITIONS.items() if word in (place, AXES[axis])]
         if places and not (is_name and not is_kind):
             offsets = 2 * centres(self.sighting.boxes) - 1
@@ -110,34 +124,24 @@ class _Prompt:
                 0 * guesses,
                 role,
             )
-        if word in SETTINGS and vocabulary.attribute_rows.keys() >= set(SETTINGS):
-            return self._setting(word, role)
-        if rows := vocabulary.rows(
-            self.world.covered(word) | self.world.covered(self.world.aliases.get(word, word)), is_name
-        ):
-            return self._best(rows, _MEMBERS * (1 + is_kind), role)
+        if rows := vocabulary.meant(word, self.world, is_name):
+            return self._best(rows, _MEMBERS * (1 + is_kind), role, suggestions)
         if is_kind:
-            return self._best([], 0, role)
+            return self._none()
         logits = self.sighting.score(vocabulary.embed(word, is_name)[None])
         return self._other([(word, "name" * is_name)], logits - 1, logits, role)
 
-    def _setting(self, word: str, role: int) -> _Columns:
-        """It is the whole picture's, so one object alone carries it."""
-        inside, outside = (self.sighting.gist[self.vocabulary.attribute_rows[one]] for one in SETTINGS)
-        guesses = torch.full((len(self.sighting.boxes), 1), _NEVER)
-        guesses[0] = (2 * (inside - outside if word == SETTINGS[0] else outside - inside)).clamp(-6, 6)
-        return self._other([(word, "location")], guesses, 0 * guesses, role)
+    def _none(self) -> _Columns:
+        empty = torch.zeros(len(self.sighting.boxes), 0)
+        return _Columns(empty.long(), empty, empty, empty, empty.long())
 
-    def _best(self, rows: list[int], count: int, role: int) -> _Columns:
-        wanted = torch.tensor(rows, dtype=torch.long)
-        guesses, places = self.sighting.guesses[:, wanted].topk(min(count, len(rows)), dim=1)
-        best = wanted[places]
+    def _best(self, rows: list[int], count: int, role: int, suggestions: Tensor) -> _Columns:
+        wanted = torch.tensor(rows)
+        ranks = (self.sighting.guesses + _SUGGESTED * suggestions)[:, wanted]
+        best = wanted[ranks.topk(min(count, len(rows)), dim=1).indices]
+        guesses, logits = self.sighting.guesses.gather(1, best), self.sighting.logits.gather(1, best)
         return _Columns(
-            best,
-            guesses,
-            self.sighting.logits.gather(1, best),
-            guesses - guesses[:, :1],
-            torch.full_like(best, role),
+            best, guesses, logits, guesses - guesses.amax(1, keepdim=True), torch.full_like(best, role)
         )
 
     def _other(self, words: list[tuple[str, str]], guesses: Tensor, logits: Tensor, role: int) -> _Columns:
@@ -147,9 +151,10 @@ class _Prompt:
 
     def labels(
         self, columns: list[_Columns], asking: _Asking
-    ) -> tuple[list[tuple[int, str, str]], list[int], Cues, Tensor]:
+    ) -> tuple[list[tuple[int, str, str]], list[int], Cues]:
         vocabulary = self.vocabulary
-        columns = columns or [self._best([], 0, network.UNASKED)]
+        examined = [self.examination.label_features(number, own.rows) for number, own in enumerate(columns)]
+        columns = columns or [self._none()]
         whole = _Columns._make(torch.cat(parts, dim=1) for parts in zip(*columns, strict=True))
         rows = whole.rows
         named = [
@@ -168,24 +173,18 @@ class _Prompt:
             torch.cat([self._company(*pair) for pair in zip(columns, mentions, strict=True)], dim=1),
             6.0 * is_answer * is_said,
             3.0 * is_answer * (2 * is_plural - 1),
-            3.0 * is_answer * (2 * is_plural - 1) * asking.number,
         ]
         shapes = shape_features(self.sighting.boxes)[:, None].expand(-1, rows.shape[1], -1)
         offered = [argument for argument, own in enumerate(columns) for _ in range(own.rows.shape[1])]
         facts = torch.tensor(asking.circumstances).view(-1, network.CIRCUMSTANCES)[offered]
-        cues = torch.cat(
-            [torch.stack(numbers, dim=2) / 3, shapes, facts.expand(len(rows), -1, -1)], dim=2
-        ).flatten(0, 1)
+        replies = torch.cat([torch.zeros(len(rows), 0, network.EXAMINED_LABEL), *examined], dim=1)
+        parts = [torch.stack(numbers, dim=2) / 3, shapes, facts.expand(len(rows), -1, -1), replies]
+        cues = torch.cat(parts, dim=2).flatten(0, 1)
 
         words = (1 + rows - vocabulary.names).clamp(min=0).flatten()
         owners = torch.arange(len(rows)).repeat_interleave(rows.shape[1]).tolist()
         labels = [(owner, *label) for owner, label in zip(owners, named, strict=True)]
-        return (
-            labels,
-            offered * len(rows),
-            Cues(cues, whole.roles.flatten(), kinds.flatten(), words),
-            whole.guesses.flatten(),
-        )
+        return labels, offered * len(rows), Cues(cues, whole.roles.flatten(), kinds.flatten(), words)
 
     def _seen(self, columns: _Columns, kinds: Tensor) -> list[Tensor]:
         """The cues that do not depend on the rest of the question, each [objects, labels]."""
@@ -225,7 +224,7 @@ class _Prompt:
             (slice(names), mention.relation and (known < names).any(), mention),
             (slice(names, None), mention.name and (known >= names).any(), Mention(other=mention.name)),
         ]
-        for rows, is_needed, (_, relation, is_subject, other) in links:
+        for rows, is_needed, (_, relation, is_subject, other, _) in links:
             if is_needed:
                 lift = learned.priors.company(
                     vocabulary.name_embedding(other)[None],
@@ -237,7 +236,9 @@ class _Prompt:
         return 1.5 * lifts[known].clamp(-4, 4) * (columns.rows >= 0)
 
 
-def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[int, str, int]], Cues]:
+def _edges(
+    sighting: Sighting, relations: dict[str, int], examination: Examination
+) -> tuple[list[tuple[int, str, int]], Cues]:
     words, ends = list(relations), sighting.ends
     guesses = sighting.relation_guesses(words) if words else torch.zeros(len(ends), 0)
     best, pairs = guesses.T.topk(min(_MOST_EDGES, len(ends)), dim=1)  # [relations, edges]
@@ -256,7 +257,10 @@ def _edges(sighting: Sighting, relations: dict[str, int]) -> tuple[list[tuple[in
         counts.log1p()[:, None].expand_as(best) - 6,
     ]
     geometry = pair_features(sighting.boxes[subjects], sighting.boxes[references])
-    cues = torch.cat([torch.stack(numbers, dim=2) / 3, geometry], dim=2).flatten(0, 1)
+    replies = torch.zeros(*best.shape, network.EXAMINED_EDGE)
+    for row, word in enumerate(words):
+        replies[row] = examination.edge_features(word, ends[pairs[row]])
+    cues = torch.cat([torch.stack(numbers, dim=2) / 3, geometry, replies], dim=2).flatten(0, 1)
     count = best.shape[1]
     edges = [
         (subject, word, reference)

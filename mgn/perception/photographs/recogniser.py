@@ -41,7 +41,8 @@ class Recogniser(HubModel):
         boxes = _views(picture.size) * torch.tensor(picture.size * 2)
         crops = [picture.crop((int(x), int(y), round(u), round(v))) for x, y, u, v in boxes.tolist()]
         pixels = processor(images=crops, return_tensors="pt").pixel_values
-        return {"views": normalize(tower(pixel_values=pixels.to(tower.device)).pooler_output, dim=1)}
+        views = tower(pixel_values=pixels.to(tower.device, tower.dtype)).pooler_output
+        return {"views": normalize(views.float(), dim=1)}
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
@@ -55,7 +56,7 @@ class Recogniser(HubModel):
             ids = tokenizer(
                 some, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
             )
-            parts.append(tower(input_ids=ids.input_ids.to(tower.device)).pooler_output.cpu())
+            parts.append(tower(input_ids=ids.input_ids.to(tower.device)).pooler_output.float().cpu())
         return normalize(torch.cat(parts), dim=1)
 
     @cached_property

@@ -1,17 +1,18 @@
 """What each word of a program does in its question, and what company it keeps."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from executor.soft.arguments import Argument
+from executor.soft.arguments import Argument, Arguments
+from executor.soft.rules import RULES
 from mgn.perception.photographs.network import COMPARED, DESCRIBED, OPTION, PRESUPPOSED, TESTED, UNASKED
-from programs.operations import BOOLEAN
+from programs.operations import BOOLEAN, SET, WORD
 from programs.program import Program
 from programs.world import World
 
 _NARROWING = "filter", "exclude", "the", "unique"
-_VERB = re.compile(r"\b(?:(are|do(?! you)|have)|is|does|has)\b|['’]s\b", re.IGNORECASE)
+# These need a set's best objects, or that it has any, but not that each of its members is right.
+_TOLERANT = "the", "unique", "exist", "describe", "choose", "uniform"
 
 
 class Mention(NamedTuple):
@@ -21,18 +22,53 @@ class Mention(NamedTuple):
     relation: str = ""
     is_subject: bool = False
     other: str = ""  # the name at the relation's other end
+    attribute: str = ""
+
+
+def is_name_filter(argument: Argument) -> bool:
+    return argument.role == "filter" and argument.step.attribute == "name"
+
+
+def counted_steps(program: Program) -> list[bool]:
+    """For each step, whether its objects go on to be counted, ranked or listed."""
+    counted = [False] * len(program)
+    for index in program.prefix_order():
+        step = program.steps[index]
+        passes_on = step.output == SET and step.operation in RULES
+        for source in program.inputs[index]:
+            counted[source] = step.operation not in _TOLERANT and (counted[index] or not passes_on)
+    return counted
+
+
+def reads_graph(program: Program) -> bool:
+    """Whether it needs labels, edges or objects for which it has no word, as ``where`` does."""
+    arguments = Arguments(program)
+    return not (arguments.labels or arguments.relations) or any(
+        step.operation not in RULES and (step.output == WORD or step.options or step.attribute)
+        for step in program.steps
+    )
+
+
+def granted_names(program: Program) -> dict[int, str]:
+    """The names that it takes for granted, by the number of their argument."""
+    roles = step_roles(program)
+    return {
+        number: argument.word
+        for number, argument in enumerate(Arguments(program).labels)
+        if is_name_filter(argument) and roles[argument.place] != TESTED
+    }
 
 
 def step_roles(program: Program) -> list[int]:
     """For each step, what becomes of the objects that it gives."""
-    steps, inputs = program.steps, program.inputs
+    steps, inputs, counted = program.steps, program.inputs, counted_steps(program)
     roles = [TESTED if steps[-1].output == BOOLEAN else DESCRIBED] * len(steps)
     wants_name = "name" in (steps[-1].value, steps[-1].attribute)
     for index in program.prefix_order():
         is_named = wants_name and index == len(steps) - 2
         is_taken = steps[index].operation in ("the", "unique") and not is_named
         for source in inputs[index]:
-            roles[source] = PRESUPPOSED if is_taken else roles[index]
+            roles[source] = PRESUPPOSED if is_taken else TESTED if counted[source] else roles[index]
     return roles
 
 
@@ -55,10 +91,16 @@ def mentions_of(program: Program) -> list[Mention]:
             taken = Mention("", step.value, step.operation == "subjects", taken.name)
         elif step.operation == "filter" and step.attribute == "name":
             taken = taken._replace(name=taken.name or step.value)
+        elif step.operation in ("filter", "exclude"):
+            said = step.value if step.operation == "filter" else f"not {step.value}"
+            taken = taken._replace(attribute=said)
         mentions.append(taken)
     for index in program.prefix_order():
         if steps[index].operation in _NARROWING:
             mentions[inputs[index][0]] = mentions[index]
+        elif steps[index].operation in ("all", "only"):  # "all the cats are black" is about cats
+            group, tested = inputs[index]
+            mentions[tested] = mentions[tested]._replace(name=mentions[tested].name or mentions[group].name)
     return mentions
 
 
@@ -72,16 +114,7 @@ def circumstances(program: Program, arguments: Sequence[Argument], world: World)
             *whole,
             one.step.operation == "exclude",
             bool(mentions[one.place].relation),
-            mentions[one.place].name == "person",
             one.step.attribute == "name" and one.word in world.classes,
-            one.word == "material",
-            one.word == "color",
         ]
         for one in arguments
     ]
-
-
-def number_of(question: str) -> int:
-    """By its first verb: 1 for "What are those?", -1 for "What is that?", or else 0."""
-    verb = _VERB.search(question)
-    return 0 if verb is None else 1 if verb[1] else -1

@@ -1,23 +1,29 @@
 """A photograph as a scene: its plain graph, and the fuller one that a question calls for."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import torch
+from torch import Tensor
 
-from executor.scene import Label, Scene, SceneEdge, SceneObject
+from executor.scene import LIKELY, Label, Scene, SceneEdge, SceneObject
+from executor.soft.arguments import Arguments
 from mgn.datasets.gqa.scenes import SIDES
-from mgn.perception.photographs.appearance import centres
-from mgn.perception.photographs.network import NAME
-from mgn.perception.photographs.prompting import AXES, POSITIONS, SETTINGS, Possible, possible_parts
+from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
+from mgn.perception.photographs.examination import Examination
+from mgn.perception.photographs.prompting import Possible, possible_parts
+from mgn.perception.photographs.roles import granted_names, reads_graph
 from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
+from programs.shorthand import call
 from programs.world import World
 
 # The least guesses, in log-odds, with which an object, an attribute and a relation enter the plain graph.
 _OBJECT, _ATTRIBUTE, _RELATION = -2.2, -1.5, -1.5
-_COUNTED = -1.0  # and with which an object is counted under a name
 _COMMON_RELATIONS = 40
+DOUBTFUL_PRESENCE = 0.25  # an answer about a thing that is less likely to be there has a warning
+_ROUGH = 0.5  # the most confidence in an answer from the plain graph, for which nothing is calibrated
 
 
 class _Offering(SceneObject):
@@ -35,22 +41,42 @@ class PhotoScene(Scene):
     distinct: int = 0
     question: str = field(default="", compare=False)  # whose wording may prompt it too
 
+    @property
+    def _seen(self) -> Sighting:
+        assert self.sighting is not None
+        return self.sighting
+
     def asked(self, question: str) -> Self:
         return replace(self, question=question)
+
+    def expect(self, program: Program, world: World) -> None:
+        Examination(self._seen, program, world, self.question)
+
+    @torch.no_grad()
+    def presence(self, name: str, world: World) -> float:
+        """The probability that the photograph shows such a thing, as "Is there a …?" would find it."""
+        named = call(f"filter_name[{name}]", [call("scene", [], world)], world)
+        parts = possible_parts(self._seen, call("exist", [named], world).program, world)
+        chances = self._seen.network.trust_label(parts.label_cues).sigmoid()
+        return 1 - float((1 - chances.view(len(self.objects), -1).amax(1)).prod())
 
     @torch.no_grad()
     def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:
         """The same objects, with a probability for each label and edge that the program asks about; and
         the argument that each label is offered to."""
-        assert self.sighting is not None
-        network, parts = self.sighting.network, possible_parts(self.sighting, program, world, self.question)
-        labels, edges = network.trust_label(parts.label_cues), network.trust_edge(parts.edge_cues)
-        # Training has no counts and few settings. Many faint boxes would add up to things that are not there.
-        if any(step.operation == "count" for step in program.steps):
-            labels = torch.where(parts.label_cues.kinds == NAME, 8 * (parts.guesses - _COUNTED), labels)
-        is_setting = torch.tensor([word in SETTINGS for _, word, _ in parts.labels], dtype=torch.bool)
-        labels = torch.where(is_setting, parts.guesses, labels)
-        return self.having(parts, labels.sigmoid().tolist(), edges.sigmoid().tolist()), parts.arguments
+        network, parts = self._seen.network, possible_parts(self._seen, program, world, self.question)
+        labels = network.trust_label(parts.label_cues).sigmoid().view(len(self.objects), -1)
+        offered = torch.tensor(parts.arguments[: labels.shape[1]])  # each object's labels are in one order
+        for argument, at_least in parts.numbers.items():
+            labels[:, offered == argument] = _numbered(labels[:, offered == argument], at_least)
+        for argument, name in granted_names(program).items():
+            if self.presence(name, world) < network.config.calibration.least_presence:
+                labels[:, offered == argument] = 0
+        edges = network.trust_edge(parts.edge_cues).sigmoid()
+        scene = self.having(parts, labels.flatten().tolist(), edges.tolist())
+        if reads_graph(program):
+            return self._with_plain_graph(scene, program, offered.tolist())
+        return scene, parts.arguments
 
     def having(self, parts: Possible, label_chances: list[float], edge_chances: list[float]) -> Scene:
         labels: list[list[Label]] = [[] for _ in self.objects]
@@ -62,7 +88,56 @@ class PhotoScene(Scene):
         edges = tuple(
             SceneEdge(*edge, chance) for edge, chance in zip(parts.edges, edge_chances, strict=True)
         )
-        return Scene(objects, {}, self.image_index, self.image_filename, parsed=True, edges=edges)
+        origin, size = (self.image_index, self.image_filename), self._seen.size
+        return Scene(objects, {}, *origin, parsed=True, edges=edges, image_size=size)
+
+    def _with_plain_graph(
+        self, scene: Scene, program: Program, offered: list[int]
+    ) -> tuple[Scene, list[int]]:
+        """For steps that read labels or edges for which the program has no word, such as ``where``. No
+        argument is offered those labels. If there is no word to find, faint objects are left out."""
+        arguments = Arguments(program)
+        nobody, objects, owners = len(arguments.labels), [], []
+        count = len(self.objects) if arguments.labels or arguments.relations else self.distinct
+        for plain, item in zip(self.objects[:count], scene.objects, strict=False):
+            is_named = any(label.attribute == "name" for label in item.holding)
+            added = [label for label in plain.all_labels if not (is_named and label.attribute == "name")]
+            objects.append(_Offering(box=item.box, labels=(*item.all_labels, *added)))
+            owners += offered + [nobody] * len(added)
+        edges = [edge for edge in (*scene.edges, *self.edges) if max(edge.subject, edge.reference) < count]
+        return replace(scene, objects=tuple(objects), edges=tuple(edges)), owners
+
+    def assess(self, program: Program, world: World, probability: float) -> tuple[float, str | None]:
+        """The soft executor's ``probability`` of an answer, calibrated; and a reason for doubt, if any."""
+        weights = self._seen.network.config.calibration.weights
+        odds = sum(
+            weight * x for weight, x in zip(weights, answer_features(program, probability), strict=True)
+        )
+        probability = (1 + math.tanh(odds / 2)) / 2
+        for name in granted_names(program).values():
+            if self.presence(name, world) < DOUBTFUL_PRESENCE:
+                return min(probability, LIKELY), f"the photograph may not show any {name}"
+        if reads_graph(program):
+            return min(
+                probability, _ROUGH
+            ), "this rests on the photograph's rough graph, which is often wrong"
+        return probability, None
+
+
+def answer_features(program: Program, probability: float) -> list[float]:
+    """The inputs of the calibration: the log-odds and a bias, for an answer that is one of a few, and for
+    one that may be any word."""
+    probability = min(max(probability, 1e-3), 1 - 1e-3)
+    pair = [math.log(probability / (1 - probability)), 1.0]
+    return [0.0, 0.0, *pair] if program.steps[-1].operation == "describe" else [*pair, 0.0, 0.0]
+
+
+def _numbered(chances: Tensor, at_least: Tensor) -> Tensor:
+    """[objects, labels] anew: the k-th likeliest object keeps its best label, with the probability that there
+    are at least k such objects. Otherwise many faint boxes would add up to things that are not there."""
+    best, labels = chances.max(1)
+    order = best.argsort(descending=True, stable=True)
+    return torch.zeros_like(chances).index_put((order, labels[order]), at_least)
 
 
 def plain_scene(sighting: Sighting) -> PhotoScene:

@@ -7,10 +7,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from mgn.perception.photographs.appearance import colour_features, overlaps
+from mgn.perception.photographs.closer_look import CloserLook
 from mgn.perception.photographs.detector import Detections
 from mgn.perception.photographs.network import PhotoNetwork
 from mgn.perception.photographs.recogniser import SCALE, shares_of_halves
 from mgn.perception.photographs.vocabulary import Vocabulary
+from programs.world import World
 
 _SAME_OBJECT = 0.55  # intersection over union
 _VIEWS = 4  # of the detector's boxes stand for one object
@@ -25,6 +27,7 @@ class Sighting:
     guesses: [objects, words], rough log-odds: the detector's for a name, and the priors' for an attribute.
     gist, local: [words] and [objects, words], the recogniser's logits for the picture and for an object's
         part of it, less what is usual for the word.
+    closer: what the examiner says of the picture.
     """
 
     @torch.no_grad()
@@ -35,8 +38,10 @@ class Sighting:
         size: tuple[int, int],
         network: PhotoNetwork,
         vocabulary: Vocabulary,
+        closer: CloserLook,
     ) -> None:
-        self.size, self.network, self.vocabulary, names = size, network, vocabulary, vocabulary.names
+        self.size, self.network, self.vocabulary, self.closer = size, network, vocabulary, closer
+        names = vocabulary.names
         usual = _BY_FREQUENCY * (vocabulary.log_counts[:names] - 5)
         scoring = detections.embeddings, detections.shifts, detections.scales
         logits = _logits(scoring, vocabulary.embeddings[:names])
@@ -64,6 +69,12 @@ class Sighting:
     def score(self, texts: Tensor) -> Tensor:
         """[texts, WIDTH] → [objects, texts], each object by its best view."""
         return _logits(self._views, texts).amax(1)
+
+    def name_guesses(self, name: str, world: World) -> Tensor:
+        """[objects]: rough log-odds that each has the name, or a name of that class."""
+        if rows := self.vocabulary.meant(name, world, True):
+            return self.guesses[:, rows].amax(1)
+        return self.score(self.vocabulary.embed(name, True)[None])[:, 0]
 
     @property
     def ends(self) -> Tensor:

@@ -11,6 +11,7 @@ from mgn.datasets.worlds import GQA, read_world
 from mgn.perception.photographs.detector import WIDTH, OpenDetector
 from mgn.perception.photographs.network import PhotoNetwork
 from programs.memo import Memo
+from programs.world import World
 
 _PROMPTS = {True: ("a photo of a {}", "{}"), False: ("a photo of a {} object", "{}")}  # for a name, and else
 
@@ -36,11 +37,20 @@ class Vocabulary:
         self.attribute_rows = {word: row for row, word in enumerate(config.attributes, self.names)}
         self.relation_rows = {word: row for row, word in enumerate(config.relations)}
         self.plurals = {world.plural(word) for word in config.names if world.plural(word) != word}
+        self.kinds: dict[str, str] = {}  # an attribute → its first class, such as "color"
+        for kind in sorted(world.classes):
+            for row in self.rows(world.covered(kind), False):
+                if row >= self.names:
+                    self.kinds.setdefault(self.words[row], kind)
         self.embed = Memo(partial(_embed_word, detector), 4096)
 
     def name_embedding(self, word: str) -> Tensor:
         """Zeros for no name, or for one that the priors never met."""
         return self.embeddings[self.name_rows[word]] if word in self.name_rows else torch.zeros(WIDTH)
+
+    def meant(self, word: str, world: World, only_names: bool) -> list[int]:
+        """The rows of a word, of its alias, and of their members if they are classes."""
+        return self.rows(world.covered(word) | world.covered(world.aliases.get(word, word)), only_names)
 
     def rows(self, words: frozenset[str], only_names: bool) -> list[int]:
         """Of the attributes among ``words`` or, if most are names or names are wanted, of the names."""

@@ -14,6 +14,7 @@ from executor.soft.executor import SoftExecution
 from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.inputs import InputEncoder
 from mgn.reasoners.mgn.matcher import SoftMatcher
+from mgn.reasoners.mgn.scenes import Promptable
 from mgn.reasoners.mgn.settings import Calibration
 from parsers.graphs.graph import Graph
 from programs.phrase import FOREIGN, Phrases
@@ -76,7 +77,10 @@ def matching_probability(execution: Execution) -> float:
 
 
 class ConfidenceModel:
-    """A logistic regression on `ConfidenceFeatures`, times the soft executor's probability of the answer."""
+    """A logistic regression on `ConfidenceFeatures`, times the soft executor's probability of the answer.
+
+    A photograph's parser calibrates that probability first.
+    """
 
     def __init__(
         self, calibration: Calibration, inputs: InputEncoder, matcher: SoftMatcher | None = None
@@ -105,6 +109,10 @@ class ConfidenceModel:
         reading = self.probability(features)
         misread = self.misreading(text, best) if features.unread else None
         warning = misread or _clash(execution.program) or departure(text, best) or _only_some(text, best)
+        loose = "the scene fits the question's words only loosely, or allows other answers too"
+        if isinstance(execution.scene, Promptable):
+            matching, doubt = execution.scene.assess(execution.program, self.inputs.world, matching)
+            warning, loose = warning or doubt, "the photograph does not show this clearly enough to be sure"
         if guessed := self._guessed_word(execution.program):
             warning = warning or f"the meaning of {guessed!r} was learned from few answers"
             matching *= _GUESSED_MEANING
@@ -113,7 +121,7 @@ class ConfidenceModel:
         if warning is None and best.probability < LIKELY:
             warning = _REASONS["doubt"]
         if warning is None and matching <= _LEAST_MATCHING:
-            warning = "the scene fits the question's words only loosely, or allows other answers too"
+            warning = loose
         return reading * matching, warning
 
     def _guessed_word(self, program: Program) -> str | None:

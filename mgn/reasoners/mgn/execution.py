@@ -29,6 +29,7 @@ def run_programs(
                 outcomes[index] = run(_pinned(program, pins[index]), prepared.scene)
             else:
                 check_scene(program, prepared.scene)
+                prepared.expect(program)
         except (SceneError, UnimplementedError) as error:
             outcomes[index] = error
     for part in by_size({index: one.scene for index, one in enumerate(scenes) if index not in outcomes}):

@@ -78,7 +78,7 @@ class MGN(Asking):
         self.config = replace(config, tokens=config.tokens or config.world.catalogue.tokens)
         self.world = config.worlds[0]
         self.device = device
-        self.perception = Perception(parser=open_parser(None, device, self.world))
+        self.perception = Perception(parser=open_parser(None, device, config.worlds))
         self.network = MGNNetwork(self.config, encoder).to(find_device(device)).eval()
 
     @classmethod

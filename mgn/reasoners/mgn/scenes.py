@@ -20,6 +20,12 @@ class Promptable(Protocol):
     def asked(self, question: str) -> Self:
         """The same scene, whose prompts may also use the wording of ``question``."""
 
+    def expect(self, program: Program, world: World) -> None:
+        """Notice that the program is about to be run, so that the work for several can be shared."""
+
+    def assess(self, program: Program, world: World, probability: float) -> tuple[float, str | None]:
+        """The soft executor's ``probability`` of an answer, calibrated; and a reason for doubt, if any."""
+
     def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:
         """The scene to run the program on, and for each of its labels the argument that may mean it."""
 
@@ -37,7 +43,7 @@ class PreparedScene:
     ) -> None:
         self.scene, self.translator, self.indexed = scene, translator, indexed
         self.world, self._matcher = translator.world, matcher
-        self._promptable = scene if isinstance(scene, Promptable) else None
+        self.promptable = scene if isinstance(scene, Promptable) else None
 
     def arrays(self) -> SceneArrays:
         """They are made anew, and not kept."""
@@ -63,8 +69,12 @@ class PreparedScene:
         kinds |= dict.fromkeys(map(self.world.plural, names), "name")
         return {phrase: kinds[phrase] for phrase in sorted(kinds, key=len)}
 
+    def expect(self, program: Program) -> None:
+        if self.promptable is not None:
+            self.promptable.expect(program, self.world)
+
     def target_for(self, program: Program) -> Target:
-        if self._promptable is None:
+        if self.promptable is None:
             return self.target
-        scene, offered = self._promptable.prompted(program, self.world)
+        scene, offered = self.promptable.prompted(program, self.world)
         return Target(SceneArrays(scene), offered)

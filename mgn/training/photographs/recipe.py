@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from executor.scene import Scene
@@ -22,30 +21,32 @@ from mgn.io.images import read_image
 from mgn.io.model_folder import write_model
 from mgn.io.output import PathLike
 from mgn.perception.image_parser import PHOTO_PARSER
+from mgn.perception.photographs.appearance import POSITIONS
 from mgn.perception.photographs.detector import OpenDetector, thumbnail_of
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork, PhotoSettings
 from mgn.perception.photographs.parser import PhotoParser
-from mgn.perception.photographs.prompting import POSITIONS
 from mgn.perception.photographs.recogniser import SCALE, Recogniser
-from mgn.perception.photographs.scenes import plain_scene
-from mgn.perception.photographs.sighting import Sighting
-from mgn.perception.photographs.vocabulary import Vocabulary, embed_words
+from mgn.perception.photographs.scenes import PhotoScene
+from mgn.perception.photographs.vocabulary import embed_words
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import content_digest, describe_with, refuse_tests, training_record
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
+from mgn.training.photographs.calibration import calibrate
 from mgn.training.photographs.company import Company, edges_of, facts_of_program, facts_of_scene
 from mgn.training.photographs.presence import presence_questions
 from mgn.training.photographs.priors import Graph, Graphs, Usual
-from mgn.training.photographs.trust import Trusting, asked_of
+from mgn.training.photographs.trust import Asked, Trusting, asked_of
 from programs.errors import InputError
 from programs.world import World
 
 _LEAST_COUNT = 6
 _PICTURED = 4  # how much more often a graph is shown if its photograph is at hand
 _AT_ONCE = 32
+_HELD_GRAPHS, _HELD_PHOTOGRAPHS = 20, 6  # one in so many is held out, up to _MOST_HELD
+_MOST_HELD = 200
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class PhotoRecipe:
     priors: Schedule = Schedule(
         2500, batch_size=16, learning_rate=4e-3, weight_decay=0.05, validate_every=500
     )
-    trust: Schedule = Schedule(1000, batch_size=64, learning_rate=3e-3, weight_decay=0.02, validate_every=500)
+    trust: Schedule = Schedule(1000, batch_size=96, learning_rate=3e-3, weight_decay=0.3, validate_every=500)
 
 
 def photo_recipe(
@@ -85,8 +86,8 @@ def train_photo_parser(
     """Train a photograph parser into the folder ``out``. Called again with the same arguments, it resumes.
 
     Args:
-        questions: with programs and answers, about photographs in ``images``. Those of a twentieth of the
-            photographs choose the checkpoint.
+        questions: with programs and answers, about photographs in ``images``. Those of a sixth of the
+            photographs choose the checkpoint and calibrate the confidence.
         graphs: scene graphs with boxes. Those whose photograph is in ``images`` also teach colours.
         more_questions: with programs, about any photographs. They show which words people use, and together.
         leave_out: a test's questions, whose photographs are not learned from.
@@ -128,8 +129,9 @@ def train_photo_parser(
     ) as run:
         run.processes.once(defaults.save)
         torch.manual_seed(seed)
-        network, detector, recogniser = PhotoNetwork(config), OpenDetector(device), Recogniser(device)
-        _embed_words(network, detector, recogniser)
+        parser = PhotoParser(device=device)
+        parser.network = network = PhotoNetwork(config)
+        _embed_words(network, parser.detector, parser.recogniser)
         programs = [one.program for one in (*questions, *more_questions) if one.program]
         said = Counter(step.value for program in programs for step in program.steps)
         network.asked.copy_(torch.tensor([said[word] for word in network.words]))
@@ -137,33 +139,48 @@ def train_photo_parser(
         priors = Usual(network, Company(network, facts), *_graphs(network, scenes, folder))
         figures = {"priors": fit(priors, recipe.priors, run, "priors")}
 
-        vocabulary, matcher = Vocabulary(network.cpu().eval(), detector), reasoner.network.matcher
+        network.cpu().eval()
+        _measure_usual(parser, list(by_picture), run.progress)
+        training, held = _split(list(by_picture), _HELD_PHOTOGRAPHS)
+        asked = _asked(reasoner, parser, by_picture, run.progress)
+        parts = ([one for path in paths for one in asked[path]] for paths in (training, held))
+        objective = Trusting(network, reasoner.network.matcher, *parts)
+        figures["trust"] = fit(objective, recipe.trust, run, "trust")
 
-        def sight(path: Path) -> tuple[Sighting, Tensor]:
-            picture = read_image(path, PhotoParser.clear)
-            gists = recogniser.look(picture)
-            return Sighting(detector.detect(picture), gists, picture.size, network, vocabulary), gists
-
-        usual = torch.zeros_like(network.usual)
-        for path in tqdm(by_picture, "photographs", disable=not run.progress, mininterval=1):
-            sighting, gists = sight(path)
-            usual += torch.stack([sighting.logits.amax(0), SCALE * vocabulary.gists @ gists.mean(0)])
-        network.usual.copy_(usual / len(by_picture))
-        asked = []
-        for own, made in zip(
-            by_picture.values(), presence_questions(list(by_picture.values()), reasoner.world), strict=True
-        ):
-            own += made
-        for path, own in tqdm(by_picture.items(), "questions", disable=not run.progress, mininterval=1):
-            scene = plain_scene(sight(path)[0])
-            parts = (own[start : start + _AT_ONCE] for start in range(0, len(own), _AT_ONCE))
-            asked.append([one for part in parts for one in asked_of(reasoner, scene, part)])
-        training, held = (list(chain.from_iterable(part)) for part in _split(asked))
-        figures["trust"] = fit(Trusting(network, matcher, training, held), recipe.trust, run, "trust")
-
-        config = replace(config, training=training_record(command, seed, data, recipe, figures))
+        network.cpu().eval()
+        calibration = calibrate(reasoner, ((_scene(parser, path), by_picture[path]) for path in held))
+        record = training_record(command, seed, data, recipe, figures)
+        config = replace(config, training=record, calibration=calibration)
         run.processes.once(write_model, out, PHOTO_PARSER, config, network)
     return config
+
+
+def _scene(parser: PhotoParser, path: Path) -> PhotoScene:
+    return parser.scene_of(read_image(path, parser.clear))
+
+
+def _measure_usual(parser: PhotoParser, paths: Sequence[Path], progress: bool) -> None:
+    """Set `PhotoNetwork.usual`."""
+    total = torch.zeros_like(parser.network.usual)
+    for path in tqdm(paths, "photographs", disable=not progress, mininterval=1):
+        picture = read_image(path, parser.clear)
+        sighting, gists = parser.scene_of(picture).sighting, parser.recogniser.look(picture)
+        assert sighting is not None
+        total += torch.stack([sighting.logits.amax(0), SCALE * sighting.vocabulary.gists @ gists.mean(0)])
+    parser.network.usual.copy_(total / len(paths))
+
+
+def _asked(
+    reasoner: MGN, parser: PhotoParser, by_picture: Mapping[Path, list[Question]], progress: bool
+) -> dict[Path, list[Asked]]:
+    """Each photograph's questions, with some more on whether a thing is there."""
+    made = dict(zip(by_picture, presence_questions(list(by_picture.values()), reasoner.world), strict=True))
+    asked = {}
+    for path in tqdm(by_picture, "questions", disable=not progress, mininterval=1):
+        scene, own = _scene(parser, path), [*by_picture[path], *made[path]]
+        parts = (own[start : start + _AT_ONCE] for start in range(0, len(own), _AT_ONCE))
+        asked[path] = [one for part in parts for one in asked_of(reasoner, scene, part)]
+    return asked
 
 
 def _embed_words(network: PhotoNetwork, detector: OpenDetector, recogniser: Recogniser) -> None:
@@ -204,9 +221,9 @@ def _config(
     return PhotoConfig(settings, names, attributes, relations)
 
 
-def _split(items: list) -> tuple[list, list]:
+def _split(items: list, one_in: int) -> tuple[list, list]:
     shuffled = random.Random(0).sample(items, len(items))
-    count = min(max(len(items) // 20, 1), 200)
+    count = min(max(len(items) // one_in, 1), _MOST_HELD)
     return shuffled[count:], shuffled[:count]
 
 
@@ -223,5 +240,5 @@ def _graphs(
             graphs.append(graph)
     if len(graphs) < 2:
         raise InputError("training needs at least two graphs, each with two objects that have boxes")
-    training, held = _split(graphs)
+    training, held = _split(graphs, _HELD_GRAPHS)
     return [*training, *[graph for graph in training if graph.colours is not None] * (_PICTURED - 1)], held

@@ -1,6 +1,7 @@
 """The second stage: how far to trust each score, from answers alone, through Φ and the soft executor."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,8 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
     ]
     if not answered:
         return []
+    for program, _, text in answered:
+        scene.asked(text).expect(program, world)
     parts = [possible_parts(scene.sighting, program, world, text) for program, _, text in answered]
     queries = [QuestionGraph(program) for program, _, _ in answered]
     targets = [
@@ -58,14 +61,15 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
         for own in parts
     ]
     matching = matcher(queries, targets)
-    asked = []
+    # It has the same objects, is shared, and does not keep the picture in memory.
+    plain, asked = replace(scene, sighting=None), []
     for row, (query, (_, answer, _), own, target) in enumerate(
         zip(queries, answered, parts, targets, strict=True)
     ):
         arrays, said = target.arrays, query.arguments
         labels = matching.label_scores[row, : len(said.labels), : len(arrays.labels)]
         relations = matching.relation_scores[row, : len(said.relations), : len(arrays.relations)]
-        arrays.scene = scene  # which has the same objects, and is shared
+        arrays.scene = plain
         scores = labels.cpu().numpy().copy(), relations.cpu().numpy().copy()
         asked.append(Asked(query, answer, arrays, own.label_cues, own.edge_cues, *scores))
     return asked

@@ -1,0 +1,118 @@
+"""BLIP (Li et al., 2022), which answers a short question about one region of a picture."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from mgn.perception.photographs.hub_models import HubModel
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom, from 0 to 1
+WHOLE: Box = 0.0, 0.0, 1.0, 1.0
+_SIDE, _GRID = 384, 24  # pixels and patches along each side of the picture
+_MARGIN = 1.0  # patches around a box that are seen with it
+_LONGEST = 32  # tokens of a question
+_PACKED = 400  # tokens in one pass. Self-attention costs their square
+_KEPT = 100  # of the likeliest tokens
+
+
+class Probe(NamedTuple):
+    question: str
+    region: Box = WHOLE
+
+
+class Reply(NamedTuple):
+    """The likeliest first tokens of the answer, and their log-probabilities: [_KEPT] each."""
+
+    tokens: Tensor
+    scores: Tensor
+
+
+class Examiner(HubModel):
+    name, megabytes = "Salesforce/blip-vqa-base", 1539
+    files = (*HubModel.files, "tokenizer.json", "tokenizer_config.json")
+
+    @staticmethod
+    def fitted(picture: Image.Image) -> Image.Image:
+        """The picture at the size that the model takes."""
+        return picture.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
+
+    def _encode(self, picture: Image.Image) -> dict[str, Tensor]:
+        """[1 + patches, width]: a summary of the picture, then its patches row by row."""
+        processor, model = self._loaded
+        pixels = processor.image_processor(images=picture, return_tensors="pt").pixel_values
+        return {"patches": model.vision_model(pixels.to(model.device, model.dtype))[0][0].half()}
+
+    def tokens(self, texts: Sequence[str]) -> list[list[int]]:
+        tokenizer = self._loaded[0].tokenizer
+        return tokenizer(list(texts), truncation=True, max_length=_LONGEST).input_ids
+
+    @torch.no_grad()
+    def answer(self, picture: Image.Image, probes: Sequence[Probe]) -> Iterator[Reply]:
+        patches = self.cached(picture, self._encode)["patches"]
+        questions = self.tokens([probe.question for probe in probes])
+        start = 0
+        while start < len(probes):
+            end, total = start, 0
+            while end < len(probes) and total < _PACKED:
+                total += len(questions[end])
+                end += 1
+            regions = torch.tensor([probe.region for probe in probes[start:end]])
+            scores, tokens = self._first_tokens(patches, questions[start:end], regions).topk(_KEPT)
+            yield from map(Reply, tokens.cpu(), scores.cpu())
+            start = end
+
+    def _first_tokens(self, patches: Tensor, questions: list[list[int]], regions: Tensor) -> Tensor:
+        """[questions, vocabulary]. The questions form one sequence, in which masks keep them apart, so the
+        patches' keys and values are computed once for all."""
+        model = self._loaded[1]
+        numbers = torch.arange(len(questions))
+        owners = numbers.repeat_interleave(torch.tensor(list(map(len, questions))))  # [tokens]
+
+        def mask(allowed: Tensor) -> Tensor:
+            added = torch.zeros(allowed.shape).masked_fill(~allowed, -torch.inf)
+            return added[None, None].to(model.device, model.dtype)
+
+        def row(values: list[int]) -> Tensor:
+            return torch.tensor([values], device=model.device)
+
+        encoded = model.text_encoder(
+            row([token for own in questions for token in own]),
+            attention_mask=mask(owners[:, None] == owners),
+            position_ids=row([place for own in questions for place in range(len(own))]),
+            encoder_hidden_states=patches[None].to(model.device, model.dtype),
+            encoder_attention_mask=mask(_visible(regions)[owners]),
+        ).last_hidden_state
+        logits = model.text_decoder(
+            row([model.config.text_config.bos_token_id] * len(questions)),
+            attention_mask=mask(numbers[:, None] == numbers),
+            position_ids=row([0] * len(questions)),
+            encoder_hidden_states=encoded,
+            encoder_attention_mask=mask(numbers[:, None] == owners),
+            use_cache=False,
+        ).logits
+        return logits[0].float().log_softmax(1)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        model = self.load_network("BlipForQuestionAnswering")
+        for layer in *model.text_encoder.encoder.layer, *model.text_decoder.bert.encoder.layer:
+            layer.crossattention.self.register_forward_pre_hook(_with_cross_mask, with_kwargs=True)
+        return self.load_processor("BlipProcessor", backend="pil"), model
+
+
+def _with_cross_mask(_: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """transformers 5 gives BLIP's cross-attention its mask under one name, and reads it under another."""
+    return args, {"encoder_attention_mask": kwargs.get("attention_mask"), **kwargs}
+
+
+def _visible(regions: Tensor) -> Tensor:
+    """[regions, 4] → [regions, 1 + patches]: the summary, and the patches in and around each region."""
+    middles = torch.arange(_GRID) + 0.5
+    low, high = _GRID * regions[:, :2, None] - _MARGIN, _GRID * regions[:, 2:, None] + _MARGIN
+    across, down = ((low <= middles) & (middles <= high)).unbind(1)
+    inside = (down[:, :, None] & across[:, None]).flatten(1)
+    return torch.nn.functional.pad(inside, (1, 0), value=True)
