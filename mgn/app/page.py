@@ -48,7 +48,7 @@ def build_page(jobs: Jobs, folder: Path) -> gr.Blocks:
                         list(jobs.models),
                         value=jobs.first,
                         label="Model",
-                        info="The first photograph fetches 3 GB of models.",
+                        info="The first photograph fetches 2.2 GB of models.",
                         filterable=False,
                     )
                 with gr.Column():

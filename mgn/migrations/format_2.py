@@ -13,6 +13,8 @@ _PHOTO_FEATURES = {"trust_label": (35, (17, 31, 33, 34), 16), "trust_edge": (22,
 
 
 def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
+    if config.get("kind") == "photo-parser" and isinstance(config.get("settings"), dict):
+        return config | {"settings": config["settings"] | {"recogniser": True}}
     if config.get("kind") != "mgn" or not isinstance(config.get("settings"), dict):
         return config
     lexicons, wording = json.loads(_LEXICONS.read_bytes()), config.get("wording")
@@ -36,7 +38,10 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
     plural as any other name. Its caption judge is left out, since a caption's program now decides alone. Its
     matcher gives no weight to the two cues of entailment."""
     if config.get("kind") == "photo-parser":
-        return {name: _with_examiner(name, weight) for name, weight in weights.items()}
+        weights = {name: _with_examiner(name, weight) for name, weight in weights.items()}
+        if "usual" in weights and weights["usual"].shape[:1] == (2,):
+            weights["usual"], weights["usual_gists"] = weights["usual"]
+        return weights
     if config.get("kind") != "mgn" or not _has_tagger(config):
         return weights
     weights = {

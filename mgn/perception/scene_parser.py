@@ -25,7 +25,7 @@ def open_parser(parser: ParserLike, device: str = "cpu", world: Worlds = CLEVR) 
         return parser
     is_copy = parser is not None and any(Path(parser).glob("*/model.safetensors"))
     if parser is not None and Path(parser, "model.safetensors").is_file():
-        raise InputError(f"{parser}: is one model of the hub's; give the folder that holds all the copies")
+        raise InputError(f"{parser}: is one model of the hub's; give the folder that holds both copies")
     kinds = {defaults_for(one).image_parser for one in as_worlds(world)}
     if not parser and len(kinds) > 1:
         return AnyPictureParser(None, device)

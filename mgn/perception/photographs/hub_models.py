@@ -21,7 +21,7 @@ from mgn.nn.devices import fastest_dtype, find_device
 from mgn.perception.hub_detector import quietly
 from programs.errors import InputError, require_extra
 
-ALL_MEGABYTES = 2965  # of the detector, the recogniser and the examiner
+ALL_MEGABYTES = 2152  # of the detector and the examiner
 _PURPOSE = "a photograph"
 _WEIGHTS = "model.safetensors"
 # What `save_pretrained` writes in the place of the hub's files.
@@ -76,10 +76,8 @@ class HubModel:
             draft.write_bytes(save(seen))
         return seen
 
-    def load_processor(self, kind: str, online: bool = False, **options: Any) -> Any:
-        """``online`` is for one whose files are not among `files`."""
+    def load_processor(self, kind: str, **options: Any) -> Any:
         with self._loading() as (transformers, source, is_here):
-            is_here = is_here and not online
             return getattr(transformers, kind).from_pretrained(
                 source, revision=revision_of(self.name), local_files_only=is_here, **options
             )

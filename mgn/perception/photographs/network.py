@@ -10,11 +10,11 @@ from torch.nn.functional import normalize, one_hot
 
 from mgn.perception.photographs.appearance import COLOURS, PAIR, SHAPE, pair_features, shape_features
 from mgn.perception.photographs.detector import WIDTH
-from mgn.perception.photographs.recogniser import GIST
 from programs.errors import InputError
 
 CIRCUMSTANCES, EXAMINED_LABEL, EXAMINED_EDGE = 8, 16, 4
-LABEL_CUES, EDGE_CUES = 17 + SHAPE + CIRCUMSTANCES + EXAMINED_LABEL, 8 + PAIR + EXAMINED_EDGE
+LABEL_CUES, EDGE_CUES = 13 + SHAPE + CIRCUMSTANCES + EXAMINED_LABEL, 8 + PAIR + EXAMINED_EDGE
+_RECOGNISER_CUES, _RECOGNISER_WIDTH = 4, 768
 # What a label's or an edge's word does in the question.
 UNASKED, PRESUPPOSED, TESTED, OPTION, DESCRIBED, COMPARED = ROLES = range(6)
 ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # of label
@@ -25,11 +25,13 @@ class PhotoSettings:
     """Args:
     objects: how many boxes make a scene.
     names: how many are weighed for each object, where a question asks what it is.
+    recogniser: whether SigLIP's scores are used too. Only a parser of format 2 has weights for them.
     """
 
     objects: int = 32
     names: int = 8
     width: int = 96
+    recogniser: bool = False
 
     def __post_init__(self) -> None:
         if not (2 <= self.objects <= 100 and 1 <= self.names <= 100 and self.width >= 1):
@@ -153,9 +155,10 @@ class PhotoNetwork(nn.Module):
     """Its words are the names, then the attributes."""
 
     texts: Tensor  # [words, WIDTH]: the detector's embeddings
-    gists: Tensor  # [words, GIST]: the recogniser's
     asked: Tensor  # [words]: how often training's questions have each
-    usual: Tensor  # [2, words]: the mean over pictures of the detector's best logit, and of the recogniser's
+    usual: Tensor  # [words]: the mean over pictures of the detector's best logit
+    gists: Tensor  # [words, width], and
+    usual_gists: Tensor  # [words]: with a recogniser, its embeddings and its mean logits
 
     def __init__(self, config: PhotoConfig) -> None:
         super().__init__()
@@ -163,11 +166,15 @@ class PhotoNetwork(nn.Module):
         parts = sorted({word for relation in config.relations for word in relation.split()})
         self._relation_words = {word: row for row, word in enumerate(parts, 1)}
         self.register_buffer("texts", torch.zeros(len(self.words), WIDTH, dtype=torch.int8))
-        self.register_buffer("gists", torch.zeros(len(self.words), GIST, dtype=torch.int8))
         self.register_buffer("asked", torch.zeros(len(self.words)))
-        self.register_buffer("usual", torch.zeros(2, len(self.words)))
+        self.register_buffer("usual", torch.zeros(len(self.words)))
+        if config.settings.recogniser:
+            self.register_buffer("gists", torch.zeros(len(self.words), _RECOGNISER_WIDTH, dtype=torch.int8))
+            self.register_buffer("usual_gists", torch.zeros(len(self.words)))
         self.priors = Priors(len(config.attributes), len(parts), config.settings.width)
-        self.trust_label = Trust(LABEL_CUES, len(config.attributes))
+        self.trust_label = Trust(
+            LABEL_CUES + _RECOGNISER_CUES * config.settings.recogniser, len(config.attributes)
+        )
         self.trust_edge = Trust(EDGE_CUES, len(config.relations))
 
     def embeddings(self) -> Tensor:

@@ -41,8 +41,8 @@ class PhotoParser(SceneParser):
         self, parser: PathLike | None = None, device: str = "auto", copies: PathLike | None = None
     ) -> None:
         super().__init__(parser or SHIPPED / PHOTO_PARSER, for_large_model(device))
-        self.detector, self.recogniser = OpenDetector(self.device, copies), Recogniser(self.device, copies)
-        self.examiner = Examiner(self.device, copies)
+        self.detector, self.examiner = OpenDetector(self.device, copies), Examiner(self.device, copies)
+        self._recogniser = Recogniser(self.device, copies)
         self._last: tuple[Image.Image, PhotoScene] | None = None
 
     @cached_property
@@ -60,7 +60,7 @@ class PhotoParser(SceneParser):
 
     @property
     def stamp(self) -> str:
-        return f"{super().stamp} {self.detector.stamp} {self.recogniser.stamp} {self.examiner.stamp}"
+        return f"{super().stamp} {self.detector.stamp} {self.examiner.stamp}"
 
     def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
         return list(map(self.scene_of, pictures))
@@ -75,8 +75,11 @@ class PhotoParser(SceneParser):
 
     def scene_of(self, picture: Image.Image) -> PhotoScene:
         if self._last is None or self._last[0] != picture:
-            seen = self.detector.detect(picture), self.recogniser.look(picture)
+            network, detections = self.network, self.detector.detect(picture)
+            older = (
+                self._recogniser.recognise(picture, network) if network.config.settings.recogniser else None
+            )
             closer = CloserLook(picture, self._answer_words)
-            sighting = Sighting(*seen, picture.size, self.network, self._vocabulary, closer)
+            sighting = Sighting(detections, picture.size, network, self._vocabulary, closer, older)
             self._last = picture, plain_scene(sighting)
         return self._last[1]

@@ -199,11 +199,8 @@ class _Prompt:
         of_known = [
             self.vocabulary.log_counts[known] - 4,
             learned.asked[known].log1p() - 3,
-            1.5 * (learned.usual[0, known] + 5),
-            learned.usual[1, known] - learned.usual[1].mean(),
-            sighting.gist[known],
-            sighting.local.gather(1, known),
-            sighting.local.amax(0)[known],
+            1.5 * (learned.usual[known] + 5),
+            *(sighting.recognised.features(sighting.boxes, known) if sighting.recognised else ()),
         ]
         return [
             guesses + 2 * is_seen,

@@ -1,6 +1,6 @@
-"""SigLIP (Zhai et al., 2023), which names things better than the detector does, but gives no boxes."""
+"""SigLIP (Zhai et al., 2023), whose scores for a picture and its halves the photograph parsers of format 2
+learned to use."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,11 @@ from torch.nn.functional import normalize
 
 from mgn.perception.photographs.appearance import centres
 from mgn.perception.photographs.hub_models import HubModel
+from mgn.perception.photographs.network import PhotoNetwork
 
-GIST = 768  # the width of its embeddings
-SCALE = 117.0  # from a cosine to its logit
+_SCALE = 117.0  # from a cosine to its logit
 _HALF = 0.6  # of the longer side
-_TEXT_BATCH = 32
+_NAMING = 0.1  # how far each of the two logits adds to the detector's
 
 
 def _views(size: tuple[int, int]) -> Tensor:
@@ -24,17 +24,33 @@ def _views(size: tuple[int, int]) -> Tensor:
     return boxes if size[0] >= size[1] else boxes[:, [1, 0, 3, 2]]
 
 
-def shares_of_halves(boxes: Tensor, size: tuple[int, int]) -> Tensor:
-    """[boxes, 2]: how far each half speaks for a box."""
-    return (-15 * (centres(boxes)[:, None] - centres(_views(size)[1:])).square().sum(2)).softmax(1)
+class Recognised:
+    """The logits of the network's words, less what is usual for each."""
+
+    def __init__(self, views: Tensor, size: tuple[int, int], network: PhotoNetwork) -> None:
+        self._usual, self._names, self._size = network.usual_gists, len(network.config.names), size
+        self._logits = _SCALE * views @ normalize(network.gists.float(), dim=1).T - self._usual  # [3, words]
+        for part in self._logits[:, : self._names], self._logits[:, self._names :]:
+            part -= part.mean(1, keepdim=True)
+
+    def _local(self, boxes: Tensor) -> Tensor:
+        """[boxes, words]: mostly of the half that a box is in."""
+        distances = (centres(boxes)[:, None] - centres(_views(self._size)[1:])).square().sum(2)
+        return (-15 * distances).softmax(1) @ self._logits[1:]
+
+    def naming(self, boxes: Tensor) -> Tensor:
+        return _NAMING * (self._logits[0] + self._local(boxes))[:, : self._names]
+
+    def features(self, boxes: Tensor, rows: Tensor) -> list[Tensor]:
+        local, usual = self._local(boxes), self._usual - self._usual.mean()
+        return [usual[rows], self._logits[0, rows], local.gather(1, rows), local.amax(0)[rows]]
 
 
 class Recogniser(HubModel):
     name, megabytes = "google/siglip-base-patch16-224", 813
 
-    def look(self, picture: Image.Image) -> Tensor:
-        """[3, GIST], of length 1: the whole picture, and its halves."""
-        return self.cached(picture, self._look)["views"]
+    def recognise(self, picture: Image.Image, network: PhotoNetwork) -> Recognised:
+        return Recognised(self.cached(picture, self._look)["views"], picture.size, network)
 
     def _look(self, picture: Image.Image) -> dict[str, Tensor]:
         processor, tower = self._loaded
@@ -44,23 +60,7 @@ class Recogniser(HubModel):
         views = tower(pixel_values=pixels.to(tower.device, tower.dtype)).pooler_output
         return {"views": normalize(views.float(), dim=1)}
 
-    @torch.no_grad()
-    def embed(self, texts: Sequence[str]) -> Tensor:
-        """[texts, GIST], of length 1. It reads its last token, so each text is padded as in its training.
-        That is too slow for a question's words, so only training calls this."""
-        tokenizer = self.load_processor("PreTrainedTokenizerFast", online=True)
-        tower, parts = self.load_network("SiglipTextModel"), []
-        length = tower.config.max_position_embeddings
-        for start in range(0, len(texts), _TEXT_BATCH):
-            some = list(texts[start : start + _TEXT_BATCH])
-            ids = tokenizer(
-                some, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
-            )
-            parts.append(tower(input_ids=ids.input_ids.to(tower.device)).pooler_output.float().cpu())
-        return normalize(torch.cat(parts), dim=1)
-
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        return self.load_processor("AutoImageProcessor", backend="pil"), self.load_network(
-            "SiglipVisionModel"
-        )
+        processor = self.load_processor("AutoImageProcessor", backend="pil")
+        return processor, self.load_network("SiglipVisionModel")

@@ -10,14 +10,13 @@ from mgn.perception.photographs.appearance import colour_features, overlaps
 from mgn.perception.photographs.closer_look import CloserLook
 from mgn.perception.photographs.detector import Detections
 from mgn.perception.photographs.network import PhotoNetwork
-from mgn.perception.photographs.recogniser import SCALE, shares_of_halves
+from mgn.perception.photographs.recogniser import Recognised
 from mgn.perception.photographs.vocabulary import Vocabulary
 from programs.world import World
 
 _SAME_OBJECT = 0.55  # intersection over union
 _VIEWS = 4  # of the detector's boxes stand for one object
 _BY_FREQUENCY = 0.35  # how far a name's log count adds to the detector's logit
-_BY_GIST = 0.2  # and how far the recogniser's logit does
 
 
 class Sighting:
@@ -25,8 +24,6 @@ class Sighting:
     boxes: [objects, 4], from 0 to 1, the most distinct object first.
     logits: [objects, words], the detector's.
     guesses: [objects, words], rough log-odds: the detector's for a name, and the priors' for an attribute.
-    gist, local: [words] and [objects, words], the recogniser's logits for the picture and for an object's
-        part of it, less what is usual for the word.
     closer: what the examiner says of the picture.
     """
 
@@ -34,14 +31,14 @@ class Sighting:
     def __init__(
         self,
         detections: Detections,
-        gists: Tensor,
         size: tuple[int, int],
         network: PhotoNetwork,
         vocabulary: Vocabulary,
         closer: CloserLook,
+        recognised: Recognised | None = None,
     ) -> None:
         self.size, self.network, self.vocabulary, self.closer = size, network, vocabulary, closer
-        names = vocabulary.names
+        self.recognised, names = recognised, vocabulary.names
         usual = _BY_FREQUENCY * (vocabulary.log_counts[:names] - 5)
         scoring = detections.embeddings, detections.shifts, detections.scales
         logits = _logits(scoring, vocabulary.embeddings[:names])
@@ -55,11 +52,9 @@ class Sighting:
         self._views = [part[views] for part in scoring]
 
         self.logits = self.score(vocabulary.embeddings)
-        recognised = SCALE * gists @ vocabulary.gists.T - network.usual[1]  # [views, words]
-        for part in recognised[:, :names], recognised[:, names:]:
-            part -= part.mean(1, keepdim=True)
-        self.gist, self.local = recognised[0], shares_of_halves(self.boxes, size) @ recognised[1:]
-        named = self.logits[:, :names] + usual + _BY_GIST * ((self.gist + self.local)[:, :names] / 2 - 5)
+        named = self.logits[:, :names] + usual - 1
+        if recognised is not None:
+            named += recognised.naming(self.boxes)
         self.objects = network.priors.objects(
             normalize((2 * named).softmax(1) @ vocabulary.embeddings[:names], dim=1), self.boxes
         )

@@ -31,7 +31,7 @@ class Vocabulary:
     def __init__(self, network: PhotoNetwork, detector: OpenDetector) -> None:
         config, world = network.config, read_world(GQA)
         self.words, self.names = network.words, len(config.names)  # the names come first
-        self.embeddings, self.gists = network.embeddings(), normalize(network.gists.float(), dim=1)
+        self.embeddings = network.embeddings()
         self.log_counts = torch.tensor([*config.names.values(), *config.attributes.values()]).log1p()
         self.name_rows = {word: row for row, word in enumerate(config.names)}
         self.attribute_rows = {word: row for row, word in enumerate(config.attributes, self.names)}

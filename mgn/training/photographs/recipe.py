@@ -25,7 +25,6 @@ from mgn.perception.photographs.appearance import POSITIONS
 from mgn.perception.photographs.detector import OpenDetector, thumbnail_of
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork, PhotoSettings
 from mgn.perception.photographs.parser import PhotoParser
-from mgn.perception.photographs.recogniser import SCALE, Recogniser
 from mgn.perception.photographs.scenes import PhotoScene
 from mgn.perception.photographs.vocabulary import embed_words
 from mgn.reasoners.mgn.reasoner import MGN
@@ -95,6 +94,8 @@ def train_photo_parser(
     """
     defaults = Defaults(out)
     recipe, folder, reasoner = photo_recipe(settings, defaults), ImageFolder(images), MGN.load(model, device)
+    if recipe.model.recogniser:
+        raise InputError("a parser with a recogniser can be loaded, but no longer trained")
     refuse_tests([*questions, *more_questions])
     if not has_gqa_functions(reasoner.world) or reasoner.network.matcher is None:
         raise InputError(f"{model}: answers about a closed world; give a model for real scene graphs")
@@ -131,7 +132,7 @@ def train_photo_parser(
         torch.manual_seed(seed)
         parser = PhotoParser(device=device)
         parser.network = network = PhotoNetwork(config)
-        _embed_words(network, parser.detector, parser.recogniser)
+        _embed_words(network, parser.detector)
         programs = [one.program for one in (*questions, *more_questions) if one.program]
         said = Counter(step.value for program in programs for step in program.steps)
         network.asked.copy_(torch.tensor([said[word] for word in network.words]))
@@ -163,10 +164,9 @@ def _measure_usual(parser: PhotoParser, paths: Sequence[Path], progress: bool) -
     """Set `PhotoNetwork.usual`."""
     total = torch.zeros_like(parser.network.usual)
     for path in tqdm(paths, "photographs", disable=not progress, mininterval=1):
-        picture = read_image(path, parser.clear)
-        sighting, gists = parser.scene_of(picture).sighting, parser.recogniser.look(picture)
+        sighting = _scene(parser, path).sighting
         assert sighting is not None
-        total += torch.stack([sighting.logits.amax(0), SCALE * sighting.vocabulary.gists @ gists.mean(0)])
+        total += sighting.logits.amax(0)
     parser.network.usual.copy_(total / len(paths))
 
 
@@ -183,12 +183,10 @@ def _asked(
     return asked
 
 
-def _embed_words(network: PhotoNetwork, detector: OpenDetector, recogniser: Recogniser) -> None:
+def _embed_words(network: PhotoNetwork, detector: OpenDetector) -> None:
     names, attributes = list(network.config.names), list(network.config.attributes)
     texts = torch.cat([embed_words(detector, names, True), embed_words(detector, attributes, False)])
-    prompts = [*map("a photo of a {}".format, names), *map("a photo of something {}".format, attributes)]
-    for table, vectors in (network.texts, texts), (network.gists, recogniser.embed(prompts)):
-        table.copy_((127 * vectors / vectors.abs().amax(1, keepdim=True)).round())
+    network.texts.copy_((127 * texts / texts.abs().amax(1, keepdim=True)).round())
 
 
 def _config(
