@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mgn.datasets.region_store import RegionStore
 
 CHUNK = 2048
+_PICTURES = 512  # questions in a chunk that is answered from pictures; a photograph's scene has a megabyte
 _PAIRING_SAMPLE = 500
 
 
@@ -67,7 +68,7 @@ def predict(
     perception = perception_for(reasoner, parser, scenes)
     if perception.detector and regions is not None:
         regions.check_detector(perception.detector.name)
-    for chunk in chunks(questions):
+    for chunk in chunks(questions, min(CHUNK, _PICTURES) if folder else None):
         if regions is not None:
             examples = [Example(q.question, regions=regions.for_question(q)) for q in chunk]
         elif folder:
@@ -101,9 +102,9 @@ def predictions_of(reasoner: Reasoner, examples: list[Example]) -> list[Predicti
     return predictions
 
 
-def chunks(questions: Iterable[Question]) -> Iterator[list[Question]]:
+def chunks(questions: Iterable[Question], size: int | None = None) -> Iterator[list[Question]]:
     remaining = iter(questions)
-    while chunk := list(islice(remaining, CHUNK)):
+    while chunk := list(islice(remaining, size or CHUNK)):
         yield chunk
 
 

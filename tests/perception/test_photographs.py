@@ -14,17 +14,20 @@ import numpy as np
 import pytest
 import torch
 from matplotlib.cbook import get_sample_data
-from PIL import Image
+from PIL import Image, ImageDraw
+from safetensors.torch import load_file
 
 import mgn
 from mgn.io.hub import revision_of
+from mgn.io.images import read_image
 from mgn.perception.detectors import open_detector
 from mgn.perception.photographs.appearance import overlaps
 from mgn.perception.photographs.detector import OpenDetector
-from mgn.perception.photographs.network import PRESUPPOSED, TESTED
-from mgn.perception.photographs.recogniser import Recogniser
-from mgn.perception.photographs.roles import Mention, mentions_of, number_of, step_roles
+from mgn.perception.photographs.examiner import Examiner, Probe
+from mgn.perception.photographs.network import PRESUPPOSED, TESTED, Cues, Trust
+from mgn.perception.photographs.roles import Mention, counted_steps, granted_names, mentions_of, step_roles
 from mgn.training.photographs.company import facts_of_program
+from tests.released import FORMAT_2
 
 PHOTO = Path(get_sample_data("grace_hopper.jpg", asfileobj=False))
 GQA = mgn.read_world("gqa")
@@ -46,7 +49,7 @@ def hub(tmp_path_factory):
                     allow_patterns=["*.json", "*.txt", "model.safetensors"],
                 )
             )
-            for model in (OpenDetector, Recogniser)
+            for model in (OpenDetector, Examiner)
         ]
     except LocalEntryNotFoundError:
         pytest.skip("the hub cannot be reached")
@@ -62,7 +65,7 @@ def parser(hub):
 
 @pytest.fixture(scope="module")
 def model():
-    return mgn.load("gqa")
+    return mgn.load()
 
 
 def test_the_manuals_example_holds(hub):
@@ -86,14 +89,78 @@ def test_answers_come_from_the_picture(parser, model):
     assert model.ask(scenes[0], "Is there a narwhal?").answer == "no"  # a word outside the vocabulary
 
 
-def test_faint_boxes_do_not_add_up(parser, model):
-    scene = parser.see(PHOTO)
-    asked = "How many elephants are there?", "How many people are there?", "Is it indoors?", "Is it outdoors?"
-    assert [model.ask(scene, one).answer for one in asked] == ["0", "1", "yes", "no"]
-    assert (
-        model.ask(Image.effect_mandelbrot((320, 240), (-2, -1, 1, 1), 50), "Is there a person?").answer
-        == "no"
-    )
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How many elephants are there?", "0"),  # faint boxes do not add up
+        ("How many people are there?", "1"),
+        ("Are there more hats than dogs?", "yes"),
+        ("Is there no dog?", "yes"),
+        ("Does every person have a hat?", "yes"),
+        ("Is there anything red?", "yes"),
+        ("What color is the person's shirt?", "white"),
+    ],
+)
+def test_the_whole_language_works_on_a_photograph(parser, model, question, answer):
+    assert model.ask(parser.see(PHOTO), question).answer == answer
+
+
+@pytest.mark.parametrize("question", ["What color is the dog?", "Is the bus red?", "Where is the pizza?"])
+def test_an_absent_thing_gives_no_answer(parser, model, question):
+    prediction = model.ask(parser.see(PHOTO), question)
+    assert prediction.answer is None and "nothing fits" in prediction.error
+
+
+def test_a_guess_has_a_warning_and_a_plain_fact_has_none(parser, model):
+    plain, guess = (model.ask(parser.see(PHOTO), one) for one in ("Is there a flag?", "Where is the hat?"))
+    assert plain.warning is None and guess.warning and guess.confidence <= 0.5 < 0.75 < plain.confidence
+
+
+def test_packed_probes_get_the_replies_that_the_library_gives_each_alone(parser):
+    examiner, picture = parser.examiner, Examiner.fitted(read_image(PHOTO))
+    processor, network = examiner._loaded
+    questions = ["what is the person wearing on the head?", "is there a dog?", "how many flags are there?"]
+    for question, reply in zip(questions, examiner.answer(picture, list(map(Probe, questions))), strict=True):
+        given = processor(picture, question, return_tensors="pt").to(network.dtype)
+        alone = network.generate(**given, max_new_tokens=1, output_logits=True, return_dict_in_generate=True)
+        chances = alone.logits[0][0].float().softmax(0)
+        assert reply.scores.exp() == pytest.approx(chances[reply.tokens], abs=0.05)
+
+
+def test_a_probe_sees_its_own_region(parser):
+    picture = Image.new("RGB", (384, 384), "white")
+    ImageDraw.Draw(picture).ellipse((20, 130, 140, 250), "red")
+    ImageDraw.Draw(picture).ellipse((240, 130, 360, 250), "blue")
+    probes = [Probe("what color is the circle?", (left, 0.34, left + 0.32, 0.65)) for left in (0.05, 0.62)]
+    said = [int(reply.tokens[0]) for reply in parser.examiner.answer(picture, probes)]
+    assert said == [tokens[1] for tokens in parser.examiner.tokens(["red", "blue"])]
+
+
+def test_each_picture_of_a_folder_gets_its_own_parser(hub, model, tmp_path):
+    (scene,) = mgn.make_scenes(1, min_objects=3, max_objects=3).values()
+    Image.fromarray(mgn.render(scene).image).save(tmp_path / "shapes.png")
+    read_image(PHOTO).save(tmp_path / "admiral.avif")
+    Image.effect_mandelbrot((320, 240), (-2, -1, 1, 1), 50).save(tmp_path / "fractal.png")
+    assert model.ask(tmp_path / "shapes.png", "How many objects are there?").answer == "3"
+    best, *others = mgn.search("a person wearing a hat", tmp_path, model=model)
+    assert best.key == "admiral.avif" and best.probability > 0.5 > max(hit.probability for hit in others)
+
+
+def test_a_parser_of_format_2_weighs_its_features_as_before():
+    stored = load_file(FORMAT_2 / "photo-parser/weights.safetensors")
+    old, new = Trust(35, 2), mgn.PhotoParser(FORMAT_2 / "photo-parser", "cpu").network.trust_label
+    old.load_state_dict({name[12:]: one for name, one in stored.items() if name.startswith("trust_label.")})
+    features, kinds = torch.randn(6, 35, generator=torch.manual_seed(0)), torch.arange(6) % 3
+    features[:, [17, 31, 33, 34]] = 0  # these stood for particular words
+    now = torch.cat([features[:, features.any(0)], torch.ones(6, 16)], dim=1)
+    rest = torch.arange(6), kinds, kinds
+    assert torch.allclose(new(Cues(now, *rest)), old(Cues(features, *rest)), atol=1e-4)
+
+
+def test_a_parser_of_format_2_answers(hub, model):
+    older = mgn.PhotoParser(FORMAT_2 / "photo-parser", "cpu")
+    assert model.ask(PHOTO, "Is there a flag?", parser=older).answer in ("yes", "no")
+    assert older.see(PHOTO).sighting.recognised is not None
 
 
 def test_a_pickled_model_leaves_the_large_networks_behind(hub, model):
@@ -103,7 +170,7 @@ def test_a_pickled_model_leaves_the_large_networks_behind(hub, model):
 
 
 def test_captions_are_judged(hub):
-    checker = mgn.CaptionChecker.load("gqa")
+    checker = mgn.CaptionChecker.load()
     true, false = (checker.check(PHOTO, text) for text in ("a person wearing a hat", "a dog on a couch"))
     assert true.truth and not false.truth
 
@@ -119,7 +186,6 @@ def test_copies_of_a_picture_give_its_scene_from_the_cache(parser, tmp_path, mon
     patched.paste("white", (0, 0, 50, 50))
     expected = [parser.see(one).objects for one in (plain, patched, patched)]
     monkeypatch.setattr(OpenDetector, "_detect", None)
-    monkeypatch.setattr(Recogniser, "_look", None)
     assert [
         parser.see(one).objects for one in (tmp_path / "turned.png", holed, patched.convert("L"))
     ] == expected
@@ -127,19 +193,19 @@ def test_copies_of_a_picture_give_its_scene_from_the_cache(parser, tmp_path, mon
 
 def test_a_parsed_graph_can_be_corrected(hub, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert cli("parse", PHOTO, "--model", "gqa", "--out", "graphs.json").exit_code == 0
+    assert cli("parse", PHOTO, "--out", "graphs.json").exit_code == 0
     graphs = json.loads(Path("graphs.json").read_text())
     graph = graphs["grace_hopper"]
     assert (graph["width"], graph["height"]) == (512, 600)
     (flag, *_) = [item for item in graph["objects"].values() if "flag" in item["name"]]
     flag.update(name="curtain", attributes=["green"])
     Path("graphs.json").write_text(json.dumps(graphs))
-    result = cli("ask", "graphs.json", "What color is the curtain?", "--model", "gqa", "--json")
+    result = cli("ask", "graphs.json", "What color is the curtain?", "--json")
     assert json.loads(result.stdout)["answer"] == "green"
 
 
 def test_a_folder_of_copies_stands_in_for_the_hub(hub, parser, tmp_path):
-    for folder, model in zip(hub, (OpenDetector, Recogniser), strict=True):
+    for folder, model in zip(hub, (OpenDetector, Examiner), strict=True):
         with pytest.raises(mgn.InputError, match=f"put a copy of {model.name}"):
             mgn.PhotoParser(copies=tmp_path).see(PHOTO)
         (tmp_path / model.name.partition("/")[2]).symlink_to(folder)
@@ -147,9 +213,9 @@ def test_a_folder_of_copies_stands_in_for_the_hub(hub, parser, tmp_path):
 
 
 def test_processors_that_save_pretrained_wrote_will_do(hub, parser, tmp_path):
-    from transformers import AutoImageProcessor, OwlViTProcessor
+    from transformers import BlipProcessor, OwlViTProcessor
 
-    kinds = zip(hub, (OpenDetector, Recogniser), (OwlViTProcessor, AutoImageProcessor), strict=True)
+    kinds = zip(hub, (OpenDetector, Examiner), (OwlViTProcessor, BlipProcessor), strict=True)
     for folder, model, processor in kinds:
         copy = tmp_path / model.name.partition("/")[2]
         processor.from_pretrained(folder, backend="pil").save_pretrained(copy)
@@ -158,6 +224,8 @@ def test_processors_that_save_pretrained_wrote_will_do(hub, parser, tmp_path):
     copies = mgn.PhotoParser(device="cpu", copies=tmp_path)
     assert copies.see(PHOTO).objects == parser.see(PHOTO).objects
     assert copies.detector.embed(["a flag"]).equal(parser.detector.embed(["a flag"]))
+    one, other = (mgn.load().ask(own.see(PHOTO), "What color is the hat?") for own in (copies, parser))
+    assert one.answer == other.answer and one.confidence == pytest.approx(other.confidence, abs=0.02)
 
 
 def test_offline_one_line_says_what_to_do(tmp_path):
@@ -166,7 +234,7 @@ def test_offline_one_line_says_what_to_do(tmp_path):
         endpoint = f"http://127.0.0.1:{own.getsockname()[1]}"
     unset = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     result = subprocess.run(
-        [sys.executable, "-m", "mgn", "ask", PHOTO, "Is there a flag?", "--model", "gqa"],
+        [sys.executable, "-m", "mgn", "ask", PHOTO, "Is there a flag?"],
         env=unset | {"HF_HOME": str(tmp_path), "HF_ENDPOINT": endpoint, "NO_PROXY": "127.0.0.1"},
         capture_output=True,
         encoding="utf-8",
@@ -177,14 +245,14 @@ def test_offline_one_line_says_what_to_do(tmp_path):
 
 def test_a_clevr_model_names_the_one_for_photographs(cli, tmp_path):
     with pytest.warns(mgn.NotClevrWarning, match="--model gqa"):
-        assert "--model gqa" in mgn.load().ask(PHOTO, "How many cubes are there?").warning
+        assert "--model gqa" in mgn.load("clevr").ask(PHOTO, "How many cubes are there?").warning
     mgn.write_questions(tmp_path / "q.json", [mgn.Question("Is there a cube?", 0, image_filename=PHOTO.name)])
-    cli(
-        "predict", "--questions", tmp_path / "q.json", "--images", PHOTO.parent, "--out", tmp_path / "p.jsonl"
-    )
+    files = "--questions", tmp_path / "q.json", "--images", PHOTO.parent, "--out", tmp_path / "p.jsonl"
+    cli("predict", "--model", "clevr", *files)
     assert "--model gqa" in json.loads((tmp_path / "p.jsonl").read_text())["warning"]
-    cli("parse", "images", PHOTO, "--out", tmp_path / "scene.json")
-    for call in ("ask", tmp_path / "scene.json", "Is there a cube?"), ("exec", "count(scene)", PHOTO):
+    cli("parse", "images", PHOTO, "--model", "clevr", "--out", tmp_path / "scene.json")
+    asking = "ask", tmp_path / "scene.json", "Is there a cube?"
+    for call in asking, ("exec", "count(scene)", PHOTO, "--world", "clevr"):
         assert "--model gqa" in json.loads(cli(*call, "--json").stdout)["warning"]
 
 
@@ -218,8 +286,13 @@ def test_a_word_knows_its_role_and_its_company():
         step.value: pair
         for step, *pair in zip(program.steps, step_roles(program), mentions_of(program), strict=True)
     }
-    assert found["red"] == [TESTED, Mention("hat", "wearing", False, "man")]
+    assert found["red"] == [TESTED, Mention("hat", "wearing", False, "man", "red")]
     assert found["man"] == [PRESUPPOSED, Mention("man")]
     assert set(facts_of_program(program)) == {("old", "", "hat"), ("man", "wearing", "hat")}
-    questions = "What are the men holding?", "What do you think is there?", "Who wears it?"
-    assert list(map(number_of, questions)) == [1, -1, 0]
+    assert list(granted_names(program).values()) == ["man", "hat"]
+
+
+def test_only_the_counted_words_need_each_member_right():
+    program = mgn.parse_program("count(filter_name[cup](subjects[on](the(filter_name[table](scene)))))", GQA)
+    counted = dict(zip((step.value for step in program.steps), counted_steps(program), strict=True))
+    assert counted["cup"] and not counted["table"] and list(granted_names(program).values()) == ["table"]
