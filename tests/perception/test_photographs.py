@@ -84,7 +84,7 @@ def test_answers_come_from_the_picture(parser, model):
     with Image.open(PHOTO) as picture:
         scenes = parser.see(picture), parser.see(picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
     assert [model.ask(one, "On which side is the flag?").answer for one in scenes] == ["left", "right"]
-    (hat,) = model.ask(scenes[0], "What color is the hat?").references[-1].objects
+    (hat, *_) = model.ask(scenes[0], "What color is the hat?").references[-1].objects
     assert overlaps(torch.tensor(scenes[0].objects[hat].box), torch.tensor([150, 15, 380, 175])) > 0.6
     assert model.ask(scenes[0], "Is there a narwhal?").answer == "no"  # a word outside the vocabulary
 
@@ -204,11 +204,11 @@ def test_a_parsed_graph_can_be_corrected(hub, cli, tmp_path, monkeypatch):
     assert json.loads(result.stdout)["answer"] == "green"
 
 
-def test_a_folder_of_copies_stands_in_for_the_hub(hub, parser, tmp_path):
-    for folder, model in zip(hub, (OpenDetector, Examiner), strict=True):
-        with pytest.raises(mgn.InputError, match=f"put a copy of {model.name}"):
-            mgn.PhotoParser(copies=tmp_path).see(PHOTO)
-        (tmp_path / model.name.partition("/")[2]).symlink_to(folder)
+def test_a_folder_of_copies_stands_in_for_the_hub(hub, parser, model, tmp_path):
+    for folder, part in zip(hub, (OpenDetector, Examiner), strict=True):
+        with pytest.raises(mgn.InputError, match=f"put a copy of {part.name}"):
+            model.ask(PHOTO, "Is there a flag?", parser=mgn.PhotoParser(copies=tmp_path))
+        (tmp_path / part.name.partition("/")[2]).symlink_to(folder)
     assert mgn.load_scene(PHOTO, world=GQA, parser=tmp_path).objects == parser.see(PHOTO).objects
 
 

@@ -89,6 +89,10 @@ class CloserLook:
         return torch.stack([firsts, heads, words.meanings @ expected], dim=1)
 
     def at_least(self, probe: Probe, most: int) -> Tensor:
-        """[most]: the probability that the answer is a number of at least 1, 2, and so on."""
+        """[most]: the probability that the answer is a number of at least 1, 2, and so on. What the likeliest
+        number lacks goes to its neighbours, as the examiner's long tail would raise the executor's count."""
         numbers = self.words.first_tokens([str(number) for number in range(most + 1)])
-        return self.scores(probe, numbers).softmax(0).flip(0).cumsum(0).flip(0)[1:]
+        chance, likeliest = self.scores(probe, numbers).softmax(0).max(0)
+        chances = (torch.arange(most + 2) <= likeliest).float()
+        chances[likeliest], chances[likeliest + 1] = (1 + chance) / 2, (1 - chance) / 2
+        return chances[1:-1]

@@ -39,7 +39,7 @@ class Recognised:
         return (-15 * distances).softmax(1) @ self._logits[1:]
 
     def naming(self, boxes: Tensor) -> Tensor:
-        return _NAMING * (self._logits[0] + self._local(boxes))[:, : self._names]
+        return _NAMING * (self._logits[0] + self._local(boxes))[:, : self._names] - 1
 
     def features(self, boxes: Tensor, rows: Tensor) -> list[Tensor]:
         local, usual = self._local(boxes), self._usual - self._usual.mean()

@@ -23,6 +23,9 @@ from programs.world import World
 _OBJECT, _ATTRIBUTE, _RELATION = -2.2, -1.5, -1.5
 _COMMON_RELATIONS = 40
 DOUBTFUL_PRESENCE = 0.25  # an answer about a thing that is less likely to be there has a warning
+_CLEAR = (
+    0.72  # a less likely answer has a warning. On held-out photographs, five in six of the rest are right
+)
 _ROUGH = 0.5  # the most confidence in an answer from the plain graph, for which nothing is calibrated
 
 
@@ -121,7 +124,11 @@ class PhotoScene(Scene):
             return min(
                 probability, _ROUGH
             ), "this rests on the photograph's rough graph, which is often wrong"
-        return probability, None
+        is_clear = probability >= _CLEAR
+        return (
+            probability,
+            None if is_clear else "the photograph does not show this clearly enough to be sure",
+        )
 
 
 def answer_features(program: Program, probability: float) -> list[float]:

@@ -52,7 +52,7 @@ class Sighting:
         self._views = [part[views] for part in scoring]
 
         self.logits = self.score(vocabulary.embeddings)
-        named = self.logits[:, :names] + usual - 1
+        named = self.logits[:, :names] + usual
         if recognised is not None:
             named += recognised.naming(self.boxes)
         self.objects = network.priors.objects(

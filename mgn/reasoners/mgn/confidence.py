@@ -27,6 +27,7 @@ _FAMILIAR = 0.97
 _GUESS = 0.501
 _GUESSED_MEANING = 0.8  # what is left of the confidence in an answer that rests on a doubtful word
 _LEAST_MATCHING = 0.75  # for a yes or a no, halfway between a guess and certainty
+_LOOSE = "the scene fits the question's words only loosely, or allows other answers too"
 
 
 class ConfidenceFeatures(NamedTuple):
@@ -109,10 +110,9 @@ class ConfidenceModel:
         reading = self.probability(features)
         misread = self.misreading(text, best) if features.unread else None
         warning = misread or _clash(execution.program) or departure(text, best) or _only_some(text, best)
-        loose = "the scene fits the question's words only loosely, or allows other answers too"
+        doubt = _LOOSE if matching <= _LEAST_MATCHING else None
         if isinstance(execution.scene, Promptable):
             matching, doubt = execution.scene.assess(execution.program, self.inputs.world, matching)
-            warning, loose = warning or doubt, "the photograph does not show this clearly enough to be sure"
         if guessed := self._guessed_word(execution.program):
             warning = warning or f"the meaning of {guessed!r} was learned from few answers"
             matching *= _GUESSED_MEANING
@@ -120,9 +120,7 @@ class ConfidenceModel:
             warning = _REASONS[min(_REASONS, key=lambda name: self.weights[name] * getattr(features, name))]
         if warning is None and best.probability < LIKELY:
             warning = _REASONS["doubt"]
-        if warning is None and matching <= _LEAST_MATCHING:
-            warning = loose
-        return reading * matching, warning
+        return reading * matching, warning or doubt
 
     def _guessed_word(self, program: Program) -> str | None:
         words = (word for step in program.steps if step.value for word in step.value.split("|"))

@@ -1,14 +1,16 @@
-"""Plain questions whether a thing is there. People ask many, and GQA few."""
+"""Plain questions whether something is there, as people and captions ask. GQA has few of them."""
 
 import random
 from collections.abc import Sequence
+from itertools import chain
 
 from mgn.datasets.records import Question
 from mgn.perception.photographs.network import PRESUPPOSED
 from mgn.perception.photographs.roles import step_roles
+from mgn.training.photographs.company import Fact, facts_of_program
 from programs.world import World
 
-_EACH = 5  # of yes and of no, for a picture
+_EACH = 5  # of yes and of no, for a picture, about names and again about facts
 _CLASSES = "person", "animal", "vehicle", "furniture", "food"
 
 
@@ -23,20 +25,46 @@ def _shown(questions: Sequence[Question], world: World) -> list[str]:
     return sorted(names | {name for name in _CLASSES if names & world.covered(name)})
 
 
+def _facts(questions: Sequence[Question]) -> list[Fact]:
+    """The attributes and relations of named things that a picture's questions take for granted."""
+    programs = filter(None, (one.program for one in questions))
+    return sorted({fact for program in programs for fact in facts_of_program(program) if fact[0] and fact[2]})
+
+
+def _phrase(fact: Fact) -> str:
+    first, relation, second = fact
+    return f"{first} {relation} a {second}" if relation else f"{first} {second}"
+
+
 def presence_questions(by_picture: Sequence[Sequence[Question]], world: World) -> list[list[Question]]:
     """A thing counts as absent if another picture shows it, and none of this one's many questions or answers
-    speaks of its like. That is sometimes wrong."""
+    speaks of its like. So does another picture's fact, if this one shows one of its things, and its other
+    word is never said. That is sometimes wrong."""
     rng, shown = random.Random(0), [_shown(own, world) for own in by_picture]
-    anywhere, made = [name for names in shown for name in names], []
-    for own, names in zip(by_picture, shown, strict=True):
+    known = list(map(_facts, by_picture))
+    all_names, all_facts, made = list(chain(*shown)), list(chain(*known)), []
+    for own, names, facts in zip(by_picture, shown, known, strict=True):
         said = {step.value for one in own if one.program for step in one.program.steps}
         said |= {one.answer for one in own if one.answer}
-        absent = [name for name in anywhere if said.isdisjoint(world.covered(name))]
+        unsaid = {word for word in {*all_names, *chain(*all_facts)} if said.isdisjoint(world.covered(word))}
+        absent = [name for name in all_names if name in unsaid]
+        false = [
+            fact
+            for fact in all_facts
+            if (fact[0] in unsaid and fact[2] in names)
+            or (fact[1] and fact[0] in names and fact[2] in unsaid)
+        ]
+        pools = (
+            ("yes", names),
+            ("no", absent),
+            ("yes", [*map(_phrase, facts)]),
+            ("no", [*map(_phrase, false)]),
+        )
         made.append(
             [
-                Question(f"Is there a {name}?", answer=answer)
-                for answer, some in (("yes", names), ("no", absent))
-                for name in rng.sample(some, min(_EACH, len(some)))
+                Question(f"Is there a {phrase}?", answer=answer)
+                for answer, some in pools
+                for phrase in rng.sample(some, min(_EACH, len(some)))
             ]
         )
     return made
