@@ -10,6 +10,8 @@ import mgn
 # No two nodes are alike.
 EDGES = [("1", "2", 2.5), ("2", "3", 1.0), ("3", "4", 4.0), ("2", "5", 3.0)]
 GRAPH = nx.Graph((u, v, {"weight": weight}) for u, v, weight in EDGES)
+# BLAST's identity and bit score. The short alignments are the more identical.
+HITS = [("a0", "b3", 40.0, 900), ("a1", "b2", 40.0, 800), ("a0", "b0", 99.0, 30), ("a1", "b1", 99.0, 30)]
 
 
 def lines(separator, end="\n"):
@@ -210,6 +212,15 @@ def test_it_says_when_a_match_is_not_to_be_trusted(cli, rings):
         "source,target,evalue,score\na0,b3,1e-9,90\na1,b2,1e-8,80\na0,b0,1,5\na1,b1,1,5\n",
         "source,target\na0,b3\na1,b2\n",
         ",b0,b1,b2,b3\na0,1,0,0,9\na1,0,1,8,0\n",
+        "Similarities\nprotein,b0,b1,b2,b3,remarks\na0,1,NA,,9,checked\na1,0,1,8\n",
+        '"b0" "b1" "b2" "b3"\n"a0" 1 0 0 9\n"a1" 0 1 8 0\n',
+        ",b0,b1,b2,b3\na0,-2,-9,-9,0\na1,-9,-2,0,-9\n",  # negative distances, of which 0 is the best
+        ",source,target,bits\n0,a0,b3,90\n1,a1,b2,80\n2,a0,b0,5\n3,a1,b1,5\n",
+        "a0 b3 1\na0 b3 90\na0 b3 2\na1 b2 80\na1 b2 1\na0 b0 9\na1 b1 9\n",  # the best row of a pair counts
+        "qseqid,sseqid,E-value\na0,b3,0.0\na1,b2,1e-90\na0,b0,0.5\na1,b1,2\n",
+        "".join(f"{a}\t{b}\t{same}\t200\t3\t0\t1\t200\t1\t200\t1e-9\t{bits}\n" for a, b, same, bits in HITS),
+        "# BLASTP 2.16.0+\n# Fields: query id, subject id, % identity, bit score\n# 4 hits found\n"
+        + "".join("\t".join(map(str, hit)) + "\n" for hit in HITS),
     ],
 )
 def test_a_prior_chooses_among_equal_matches(cli, tmp_path, rings, content):
@@ -218,14 +229,28 @@ def test_a_prior_chooses_among_equal_matches(cli, tmp_path, rings, content):
     assert dict(result["assignment"]) == {f"a{i}": f"b{(3 - i) % 6}" for i in range(6)}
 
 
+@pytest.mark.parametrize(("corner", "rows"), [("", 4), ("", 6), ("node", 4)])
+def test_a_prior_may_be_a_matrix_of_numbered_nodes(cli, tmp_path, corner, rows):
+    nx.write_edgelist(nx.cycle_graph(6), tmp_path / "ring.txt", data=False)
+    body = [[i, *(0.9 if j == (i + 2) % 6 else 0.1 for j in range(6))] for i in range(rows)]
+    table = "".join(",".join(map(str, row)) + "\n" for row in ([corner, *range(6)], *body))
+    (tmp_path / "prior.csv").write_text(table)
+    result = cli("align", *[tmp_path / "ring.txt"] * 2, "--prior", tmp_path / "prior.csv", "--json")
+    assert dict(json.loads(result.stdout)["assignment"]) == {str(i): str((i + 2) % 6) for i in range(6)}
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("source,target,evalue\na0,b3,1e-9\n", "a low evalue means likeness"),
-        ("source,target,blast_evalue\na0,b3,1e-9\n", "a low blast_evalue means likeness"),
+        ("a0,b3,1e-30\na1,b2,0.002\n", "column 3 may hold e-values"),
+        ("source,target,log_evalue\na0,b3,9\n", "may be a logarithm already"),
         ("source,target,distance\na0,b3,2\n", "a low distance means likeness"),
         ("source,target,identity,bits\na0,b3,97,300\n", "may be identity or bits"),
-        ("source,target,bits\na0,b3,3\na1,b2,\n", "the bits of a1 and b2 is missing"),
+        ("a0,b3,97,300\na1,b2,90,200\n", "may be column 3 or column 4"),
+        ("source,target,bits\na0,b3,3\na1,b2,\n", "line 3: the bits of a1 and b2 is missing"),
+        (",b0,b1\na0,1,2\na1,high,3\n", "line 3: the entry of a1 and b0 is 'high'"),
+        (",b0,b1\na0,1,2\na0,2,3\n", "names the node 'a0' twice"),
+        ('{"a0": "b3"}', "is no table"),
         ("b3 a0 7\nb2 a1 8\n", "source node first"),
     ],
 )

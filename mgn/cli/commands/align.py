@@ -1,6 +1,5 @@
 """``mgn align``"""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +13,6 @@ from programs.errors import InputError
 
 if TYPE_CHECKING:
     from mgn.matching.result import Match
-
-_LOWER_IS_BETTER = re.compile(r"dist|dissim|length|cost|rank|fdr|(?<![a-z])[epq][-_. ]?val", re.IGNORECASE)
 
 
 @click.command()
@@ -55,7 +52,7 @@ def command(
         path.stat()  # a mistyped name should not wait for the imports
     for path in filter(None, (out, draw)):
         check_output(path, ())
-    from mgn.io.networks.files import read_network, read_pairs
+    from mgn.io.networks.files import read_network, read_pairs, read_similarities
     from mgn.io.networks.limits import MOST_DRAWN
     from mgn.io.tables import not_used
     from mgn.reports import alignment
@@ -75,7 +72,9 @@ def command(
         known = [(ours.get(a, a), theirs.get(b, b)) for a, b in pairs]
         click.echo(f"{seeds}: {len(known):,} pairs{not_used(others)}", err=True)
     if prior:
-        similar = {(ours.get(a, a), theirs.get(b, b)): value for (a, b), value in _read_prior(prior).items()}
+        values, summary = read_similarities(prior, ours | theirs)
+        similar = {(ours.get(a, a), theirs.get(b, b)): value for (a, b), value in values.items()}
+        click.echo(f"{prior}: {summary}", err=True)
     result = mgn.match(
         first,
         second,
@@ -104,40 +103,6 @@ def command(
         click.echo(line, err=True)
     if draw:
         write_drawing(draw, result.draw(), inputs)
-
-
-def _read_prior(path: Path) -> dict[tuple[str, str], float]:
-    """The table is read as the edges of a directed graph. Without a column of numbers, each pair counts 1."""
-    from mgn.io.networks.files import read_network
-    from mgn.io.tables import not_used
-
-    rows = {(str(a), str(b)): cells for a, b, cells in read_network(path, directed=True).edges(data=True)}
-    names = dict.fromkeys(name for cells in rows.values() for name in cells)
-    columns = {name: [cells.get(name) for cells in rows.values()] for name in names}
-    numeric = [
-        name for name, values in columns.items() if any(isinstance(value, int | float) for value in values)
-    ]
-    if "weight" in numeric:  # the reader's copy of a column such as "score"
-        numeric = [name for name in numeric if name != "weight" and columns[name] == columns["weight"]][
-            :1
-        ] or ["weight"]
-    if len(numeric) > 1:
-        raise InputError(f"{path}: the similarity may be {' or '.join(numeric)}; name its column score")
-    if not numeric:
-        click.echo(f"{path}: {len(rows):,} pairs, all equally similar{not_used(list(columns))}", err=True)
-        return dict.fromkeys(rows, 1.0)
-    (name,) = numeric
-    if _LOWER_IS_BETTER.search(name):
-        raise InputError(
-            f"{path}: a low {name} means likeness, but a prior must be high for it; give a column score"
-        )
-    for (a, b), value in zip(rows, columns[name], strict=True):
-        if not isinstance(value, int | float):
-            fault = "missing" if value is None else f"{value!r}, which is no number"
-            raise InputError(f"{path}: the {name} of {a} and {b} is {fault}")
-    unused = [other for other in columns if other not in (name, "weight")]
-    click.echo(f"{path}: {len(rows):,} similarities{not_used(unused)}", err=True)
-    return dict(zip(rows, columns[name], strict=True))
 
 
 def _verdict(result: "Match", complete: bool) -> list[str]:

@@ -38,7 +38,7 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
     lines = sum(block.count("\n") for block in iter(partial(text.read, 2**20), ""))
     check_size(0, lines // 2)  # an undirected edge may be listed both ways
     text, dicts = _without_dicts(text)
-    table, rows = _first_rows(text)
+    table, rows = first_rows(text)
     konect = konect_header(table.comments)
     snap = next(filter(None, map(_SNAP.match, table.comments)), None)
     columns = named_columns(table, rows)
@@ -55,7 +55,7 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
         is_ordered = two_sets or (columns.directed if directed is None else directed)
         check_listed_size(table.columns(columns.ends, columns.header_line), is_ordered)
     edges = _edges(table, columns)
-    check_decimal_signs([(e.line, cell) for e in edges if e.cells for _, cell in _other_cells(e, columns)])
+    check_decimal_signs([(e.line, cell) for e in edges if e.cells for _, cell in other_cells(e, columns)])
     held = [
         _literal(dicts[edge.line - 1], edge.line) if dicts else _attributes(edge, columns) for edge in edges
     ]
@@ -83,14 +83,18 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
 
 def node_pairs(text: TextIO) -> tuple[list[tuple[str, str]], list[str]]:
     """The two nodes of each row, and the names of the other columns."""
-    table, rows = _first_rows(text)
-    columns = named_columns(table, rows) or unnamed_columns(table, rows)
-    edges = _edges(table, columns)
-    others = {_name(columns, place): None for edge in edges for place, _ in _other_cells(edge, columns)}
+    edges, columns = listed_pairs(*first_rows(text))
+    others = {_name(columns, place): None for edge in edges for place, _ in other_cells(edge, columns)}
     return [(edge.source, edge.target) for edge in edges], list(others)
 
 
-def _first_rows(text: TextIO) -> tuple[Table, list[Row]]:
+def listed_pairs(table: Table, rows: list[Row]) -> tuple[list[Edge], Columns]:
+    columns = named_columns(table, rows) or unnamed_columns(table, rows)
+    return _edges(table, columns), columns
+
+
+def first_rows(text: TextIO) -> tuple[Table, list[Row]]:
+    """The table, and enough of its rows to show its layout."""
     text.seek(0)
     table = Table(text, plain=True)
     if table.separator == "\t" and konect_header(table.comments):
@@ -137,7 +141,8 @@ def _edges(table: Table, columns: Columns) -> list[Edge]:
     return edges
 
 
-def _other_cells(edge: Edge, columns: Columns) -> Iterator[tuple[int, str]]:
+def other_cells(edge: Edge, columns: Columns) -> Iterator[tuple[int, str]]:
+    """Those that are filled and hold no node, each with its place."""
     cells = edge.cells if columns.header_line else without_remark(edge.cells)
     return ((place, cell) for place, cell in enumerate(cells) if cell and place not in columns.ends)
 
@@ -149,7 +154,7 @@ def _name(columns: Columns, place: int) -> str:
 
 def _attributes(edge: Edge, columns: Columns) -> dict[str, Any]:
     attributes: dict[str, Any] = {}
-    for place, cell in _other_cells(edge, columns) if edge.cells else ():
+    for place, cell in other_cells(edge, columns) if edge.cells else ():
         name, value = _name(columns, place), number(cell)
         if name == "weight" and (value is None or not math.isfinite(value)):
             raise InputError(f"line {edge.line}: the weight {cell!r} is no number")

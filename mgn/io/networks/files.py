@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -17,6 +17,7 @@ from mgn.io.networks.edge_lists import node_pairs, table_graph
 from mgn.io.networks.markup import gexf_graph, gml_graph, graphml_graph
 from mgn.io.networks.matrix_market import matrix_market_graph
 from mgn.io.networks.node_link import json_graph
+from mgn.io.networks.similarities import Similarities, table_similarities
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
@@ -97,6 +98,16 @@ def read_pairs(path: PathLike) -> tuple[list[tuple[str, str]], list[str]]:
         if network_format(text, path) != ".json":
             return node_pairs(text)
         return [(str(a), str(b)) for a, b in decode_json(text.read(), _Pairs).assignment], []
+
+
+def read_similarities(path: PathLike, nodes: Container[str]) -> Similarities:
+    """A table of similarities between the ``nodes`` of two networks."""
+    with open_text(path) as text, _warnings_about(path), without_collection():
+        if network_format(text, path):
+            raise InputError(
+                "is no table; give a source node, a target node and their similarity in each row"
+            )
+        return table_similarities(text, nodes)
 
 
 @contextmanager
