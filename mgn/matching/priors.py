@@ -1,7 +1,8 @@
 """A caller's similarities between the nodes of two graphs, brought to the scale of the edges."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from parsers.graphs.exchange import GraphError
 PRIOR_WEIGHT = 1.0
 _WIDTH = 256  # similarities of a node that are told apart; the others count as the next one
 
-Similarities: TypeAlias = Mapping[tuple[Hashable, Hashable], float] | Matrix
+Similarities: TypeAlias = Mapping[tuple[Hashable, Hashable], float] | Matrix | Sequence[Sequence[float]]
 
 
 def scaled_prior(
@@ -26,8 +27,8 @@ def scaled_prior(
     Adding a number to all similarities of a node favours none of its partners, so each row of a full matrix
     begins at 0. In a sparse one, the pairs that are left out are the least similar.
     """
-    if not 0 <= weight <= 1000:
-        raise GraphError(f"the prior's weight must be from 0 to 1000, but is {weight}")
+    if not (isinstance(weight, Real) and 0 <= float(weight) <= 1000):
+        raise GraphError(f"the prior's weight must be a number from 0 to 1000, but is {weight!r}")
     shape = source.nodes.count, target.nodes.count
     matrix: Any = _of_pairs(prior, source, target) if isinstance(prior, Mapping) else _of_matrix(prior, shape)
     if not np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
@@ -41,6 +42,7 @@ def scaled_prior(
             [_best_of_rows(rows) for rows in np.array_split(matrix, 1 + len(matrix) // 500)]
         )
     elif matrix.data.min() < 0:
+        matrix.data /= np.abs(matrix.data).max()
         matrix.data -= matrix.data.min() - 0.05 * (np.ptp(matrix.data) or 1)
     matrix = sparse.csr_array(matrix)
     matrix.eliminate_zeros()
@@ -52,7 +54,8 @@ def scaled_prior(
 
 
 def _best_of_rows(rows: np.ndarray) -> sparse.csr_array:
-    rows, place = rows.astype(float), max(rows.shape[1] - _WIDTH - 1, 0)
+    rows = rows.astype(float) / 2  # so that no difference overflows
+    place = max(rows.shape[1] - _WIDTH - 1, 0)
     return sparse.csr_array((rows - np.partition(rows, place, axis=1)[:, place, None]).clip(min=0))
 
 
@@ -81,6 +84,11 @@ def _of_pairs(prior: Mapping[Any, Any], source: Attributed, target: Attributed) 
 
 
 def _of_matrix(prior: Any, shape: tuple[int, int]) -> np.ndarray | sparse.csr_array:
+    if isinstance(prior, list | tuple):
+        try:
+            prior = np.array(prior)
+        except ValueError:
+            raise GraphError("the prior's rows must be of one length") from None
     if torch.is_tensor(prior):
         prior = prior.detach().cpu()
         if prior.layout == torch.strided or prior.dim() != 2:

@@ -1,6 +1,7 @@
 """The quadratic assignment problem: place each facility so that flow times distance is least."""
 
 import math
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from programs.compiling import compiled
 from programs.errors import InputError
 
 MOST_FACILITIES = 2_000
+_MOST_EFFORT = 100_000  # the temperatures of all sweeps are held in memory
 _SWEEPS = 4500  # of all chains together on a small problem; in a large one, each costs far more
 _HOT, _COLD = 10.0, 0.1  # about twice the exchanges that a row makes in a sweep
 
@@ -30,14 +32,17 @@ def quadratic_assignment(
         flow, distance: square matrices of one size. They may be asymmetric, and have diagonals.
         maximize: whether to look for the greatest sum instead.
         effort: multiplies the time spent.
+        seed: of the random choices.
     """
     flow, distance = _matrix(flow, "flow"), _matrix(distance, "distance")
     if len(flow) != len(distance):
         raise InputError(
             f"flow is {list(flow.shape)} and distance {list(distance.shape)}; they must be of one size"
         )
-    if not 0 < effort < np.inf:
-        raise InputError(f"effort must be a positive number, but is {effort}")
+    if not (isinstance(effort, Real) and 0 < float(effort) <= _MOST_EFFORT):
+        raise InputError(f"effort must be a positive number of up to {_MOST_EFFORT:,}, but is {effort!r}")
+    if not (isinstance(seed, Integral) and int(seed) >= 0):
+        raise InputError(f"seed must be a whole number from 0 up, but is {seed!r}")
     n, rng = len(flow), np.random.default_rng(seed)
     tables = _tables(flow if maximize else -flow, distance)
     chains = 2 * int(np.clip(150 / (n + 1), 1, 8))

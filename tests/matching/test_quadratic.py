@@ -47,6 +47,10 @@ def test_problems_with_nothing_to_choose():
         ([["a", "b"], ["c", "d"]], {}, "real numbers"),
         (sparse.eye_array(3000), {}, "at most 2,000"),
         (np.ones((2, 2)), {"effort": 0}, "positive"),
+        (np.ones((2, 2)), {"effort": None}, "positive"),
+        (np.ones((2, 2)), {"effort": 1e30}, "up to 100,000"),
+        (np.ones((2, 2)), {"seed": -1}, "whole number from 0"),
+        (np.ones((2, 2)), {"seed": 0.5}, "whole number from 0"),
     ],
 )
 def test_bad_input_names_its_cause(flow, options, cause):
