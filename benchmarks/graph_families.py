@@ -7,6 +7,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
+from scipy.spatial.distance import cdist
 
 
 class Pair(NamedTuple):
@@ -138,11 +139,30 @@ def tree(rng, n):
     return nx.Graph((node, rng.randrange(max(0, node - reach), node)) for node in range(1, n))
 
 
+def mirrored(rng, n):
+    """Two or three copies of a graph, as the sides of a body: apart or joined, alike or nearly so."""
+    copies = rng.choice([2, 2, 2, 3])
+    part = drawn(rng.choice(["uniform", "hubs", "teams", "geometric", "roads"]), rng, max(n // copies, 6))
+    unlike, size = rng.choice([0, 0, 0, 0.03, 0.1]), len(part)
+    graph = nx.Graph()
+    for copy in range(copies):
+        graph.add_edges_from(((copy, u), (copy, v)) for u, v in noisy(part, rng, unlike).edges)
+    for node in rng.sample(range(size), round(size * rng.choice([0, 0.05, 0.3]))):
+        graph.add_edges_from(itertools.combinations([(copy, node) for copy in range(copies)], 2))
+    return graph
+
+
+def distances(rng, n):
+    """At most 60 points, and all their distances as weights."""
+    points = _points(rng, n if n <= 60 else rng.randint(20, 60), rng.choice([2, 3, 10]))
+    return nx.from_numpy_array(cdist(points, points))
+
+
 FAMILIES = {
     family.__name__: family
     for family in (
         *(uniform, regular, hubs, leafy, duplication, teams, households, bipartite, communities),
-        *(small_world, geometric, mesh, roads, grid, tree),
+        *(small_world, geometric, mesh, roads, grid, tree, mirrored, distances),
     )
 }
 
@@ -210,8 +230,11 @@ def _blur(graph, rng, blur):
 
 
 def _prior(source, target, truth, rng):
-    """Some nodes' true partner, among decoys that may score higher."""
-    known, nodes, prior = rng.choice([0.2, 0.6, 0.95]), list(target), {}
+    """Some nodes' true partner among decoys that may score higher, or a full matrix. Some are only noise."""
+    if len(source) < 400 and rng.random() < 0.4:
+        lift = rng.choice([0, 0.5, 1.5, 3])
+        return {(u, v): rng.gauss(lift * (truth.get(u) == v)) for u in source for v in target}
+    known, nodes, prior = rng.choice([0, 0.2, 0.6, 0.95]), list(target), {}
     for node in rng.sample(list(source), max(1, round(len(source) * rng.choice([0.3, 1])))):
         prior |= {(node, rng.choice(nodes)): rng.random() for _ in range(rng.randint(1, 5))}
         if node in truth and rng.random() < known:
@@ -225,7 +248,8 @@ def random_pair(family, rng, n):
     marks = [
         mark for mark in ("labels", "features", "edge labels", "weights", "directed") if rng.random() < chance
     ]
-    relation = rng.choices(["copies", "parts", "nested", "unrelated"], [10, 6, 2, 3])[0]
+    unrelated = 3 if n > 16 else 18  # small graphs come in collections, where most pairs are unrelated
+    relation = rng.choices(["copies", "parts", "nested", "unrelated"], [10, 6, 2, unrelated])[0]
     sides = [_mark(drawn(family, rng, n), rng, marks)] * 2
     if relation == "unrelated":
         sides[1] = _mark(drawn(family, rng, n), rng, marks)
@@ -253,6 +277,6 @@ def random_pair(family, rng, n):
             nx.set_edge_attributes(
                 target, {(u, v): -1 - label for u, v, label in target.edges(data="label")}, "label"
             )
-    elif rng.random() < 0.1:
+    elif rng.random() < 0.15:
         options["prior"] = _prior(source, target, truth, rng)
     return Pair(source, target, truth, options)

@@ -3,7 +3,7 @@
     python benchmarks/match_confidence.py FOLDER
 
 It writes the shipped weights, and prints the measures as JSON. FOLDER keeps each matched pair, so that a
-stopped run goes on; empty it after a change to the solver. It takes about 12 minutes of one core.
+stopped run goes on; empty it after a change to the solver. It takes about 20 minutes of one core.
 """
 
 import json
@@ -28,7 +28,7 @@ from mgn.matching.graphs import task_of
 from mgn.matching.pairs import paired
 
 SIZES = [((8, 40), 120), ((40, 400), 80), ((400, 1500), 24), ((1500, 6000), 1)]  # nodes; pairs of each family
-FOLDS, MEMBERS, WIDTH, STEPS = 4, 3, 24, 2500
+FOLDS, MEMBERS, WIDTH, STEPS = 4, 6, 24, 1500
 NODES_A_PAIR = 400  # that are trained on
 
 
@@ -38,9 +38,9 @@ def matched(family, sizes, number):
     pair = random_pair(family, rng, round(math.exp(rng.uniform(*np.log(sizes)))))
     task, seen = task_of(*paired(pair.source, pair.target, Keys())[0], **pair.options), {}
 
-    def record(features, orbits):
-        seen.update(features=features, orbits=orbits)
-        return confidence.Chances(*np.zeros((3, len(orbits))))
+    def record(features, choices):
+        seen.update(features=features, choices=choices)
+        return confidence.Chances(*np.zeros((3, len(choices))))
 
     image, _, chances = solve(batch_of([task.graphs]), task.seeds, task.prior, predict=record)
     rows = np.flatnonzero((image >= 0) & (chances.right == 0))  # neither seeds nor parts of an exact match
@@ -77,11 +77,11 @@ def fitted(matches):
     """The layers of one network that averages several small ones. A match weighs as the root of its pairs."""
     rng = np.random.default_rng(0)
     picks = [rng.permutation(len(one["right"]))[:NODES_A_PAIR] for one in matches]
-    features, orbits, right, partnered = (
+    features, choices, right, partnered = (
         torch.tensor(
             np.concatenate([one[name][pick] for one, pick in zip(matches, picks, strict=True)])
         ).float()
-        for name in ("features", "orbits", "right", "partnered")
+        for name in ("features", "choices", "right", "partnered")
     )
     weights = np.concatenate([np.full(len(pick), len(pick) ** -0.5) for pick in picks])
     mean, spread = features.mean(0), features.std(0).clamp(min=0.1)
@@ -99,7 +99,7 @@ def fitted(matches):
             has_partner, if_partnered = network(blurred).sigmoid().T
             loss = torch.nn.functional.binary_cross_entropy(has_partner, partnered[rows])
             loss += torch.nn.functional.binary_cross_entropy(
-                has_partner * if_partnered / orbits[rows], right[rows]
+                has_partner * if_partnered / choices[rows], right[rows]
             )
             optimiser.zero_grad()
             loss.backward()
@@ -121,10 +121,9 @@ def fitted(matches):
 
 def outcome(one, layers):
     """As `match_measures.outcome`, but of the pairs that a default match would give."""
-    chances = confidence.predicted(one["features"], one["orbits"], layers)
-    kept, warning = confidence.judged(
-        np.arange(len(one["right"])), chances, len(one["right"]) > PATTERN_NODES
-    )
+    chances = confidence.predicted(one["features"], one["choices"], layers)
+    matched = np.ones(len(one["right"]), bool)  # the score only chooses the warning's words
+    kept, warning = confidence.judged(matched, ~matched, chances, len(matched) > PATTERN_NODES, score=0)
     right = one["right"][kept]
     return chances.right[kept], right, right.sum() / max(one["partnered"].sum(), 1), warning is not None
 

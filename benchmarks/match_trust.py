@@ -46,6 +46,7 @@ def pairs(folder):
             f"{first} and {second}",
             Pair(real[first].source.shuffled(rng), real[second].target.shuffled(rng), {}, {}),
         )
+    half = nx.powerlaw_cluster_graph(500, 3, 0.3, seed=0)
     made = {
         "small world, 5% lost in each": (nx.watts_strogatz_graph(5000, 6, 0.1, rng), 0.05, 0.05),
         "grid, a copy": (nx.grid_2d_graph(30, 30), 0, 0),
@@ -55,6 +56,7 @@ def pairs(folder):
         "uniform, 35% lost in each": (nx.gnm_random_graph(1000, 4000, rng), 0.35, 0.35),
         "voles, 30% lost in each": (real["voles_90"].source.shuffled(rng), 0.3, 0.3),
         "euroroad, 15% lost in each": (real["euroroad_05"].source.shuffled(rng), 0.15, 0.15),
+        "two like halves, 5% lost in each": (nx.disjoint_union(half, half), 0.05, 0.05),
     }
     for name, (graph, *lost) in made.items():
         yield name, Pair(*(noisy(graph, rng, share) for share in lost), {node: node for node in graph}, {})

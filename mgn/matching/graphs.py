@@ -139,17 +139,21 @@ def _batch(tasks: list[Task], complete: bool, report: Report) -> Iterator[Match]
     seeds = np.vstack([task.seeds + first for task, first in zip(tasks, bounds, strict=False)])
     image, entries, chances = solve(batch, seeds, tasks[0].prior, report)
     spans = [(slice(i0, i1), slice(j0, j1)) for (i0, j0), (i1, j1) in pairwise(bounds.tolist())]
-    warnings = []
-    for task, (rows, _) in zip(tasks, spans, strict=True):
+    seeded, kept, cautions = np.isin(np.arange(len(image)), seeds[:, 0]), image >= 0, []
+    measured = qualities(source, target, image, bounds)
+    for task, (rows, _), measures in zip(tasks, spans, measured, strict=True):
         may_overlap = min(graph.nodes.count for graph in task.graphs) > PATTERN_NODES
-        kept, warning = judged(image[rows], Chances(*(part[rows] for part in chances)), may_overlap)
-        image[rows][~(kept | complete)] = -1
-        warnings.append(warning)
+        own_chances = Chances(*(part[rows] for part in chances))
+        kept[rows], warning = judged(image[rows] >= 0, seeded[rows], own_chances, may_overlap, measures.score)
+        cautions.append(warning)
+    if not complete and (image[~kept] >= 0).any():
+        image[~kept] = -1
+        measured = qualities(source, target, image, bounds)
 
     ours, theirs = (_embed(joined(side)) for side in zip(*(task.given for task in tasks), strict=True))
     theirs *= entries.sum(0)[:, None]
     plan = sparse.csr_array(entries)
-    scored = zip(tasks, spans, warnings, qualities(source, target, image, bounds), strict=True)
+    scored = zip(tasks, spans, cautions, measured, strict=True)
     for task, (rows, columns), warning, measures in scored:
         joint = np.concatenate([ours[rows].sum(0), theirs[columns].sum(0)], dtype=np.float32)
         block, vector = _block(plan, rows, columns), torch.from_numpy(joint)

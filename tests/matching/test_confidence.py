@@ -104,3 +104,65 @@ def test_twins_keep_their_partners_where_the_graphs_overlap_in_full():
     graph.add_edges_from(nx.gnm_random_graph(100, 400, 0).edges)
     result = mgn.match(graph, shuffled(thinned(graph, 0.03)))
     assert len(result.assignment) == 400 and min(result.confidence.values()) < 0.3
+
+
+def two_halves(nodes, joined):
+    graph = nx.disjoint_union(*[nx.gnm_random_graph(nodes, 3 * nodes, 3)] * 2)
+    graph.add_edges_from((node, node + nodes) for node in range(0, nodes * joined, 5))
+    return graph
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("nodes", [50, 300])
+def test_noise_does_not_tell_two_like_halves_apart(nodes, joined):
+    graph = two_halves(nodes, joined)
+    for seed in range(3):
+        result = mgn.match(thinned(graph, 0.05, seed), shuffled(thinned(graph, 0.05, seed + 10)))
+        chances, _ = judged(result)
+        assert 0.25 < chances.mean() <= 0.51 and "many ways" in result.warning
+
+
+def test_like_parts_leave_the_rest_of_a_graph_sure():
+    graph = nx.disjoint_union(nx.gnm_random_graph(300, 1200, 0), two_halves(80, joined=False))
+    result = mgn.match(thinned(graph, 0.05), shuffled(thinned(graph, 0.05, 1)))
+    rest, halves = (
+        np.median([result.confidence.get(node, 0) for node in nodes])
+        for nodes in (range(300), range(300, 460))
+    )
+    assert rest > 0.9 and 0.3 < halves <= 0.5
+
+
+@pytest.mark.parametrize("graph", [nx.grid_2d_graph(12, 12), nx.grid_2d_graph(20, 20), nx.star_graph(60)])
+def test_noisy_symmetric_graphs_are_not_called_unrelated(graph):
+    result = mgn.match(thinned(graph, 0.05), shuffled(thinned(graph, 0.05, 1)))
+    assert "many ways" in result.warning and np.median(judged(result)[0]) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("graph", "seeds"),
+    [(nx.path_graph(50), {}), (nx.path_graph(5), {}), (nx.cycle_graph(100), {0: 0})],
+    ids=["even path", "odd path", "ring with one seed"],
+)
+def test_a_match_that_may_be_the_mirror_image_has_the_warning(graph, seeds):
+    result = mgn.match(graph, graph, seeds=seeds)
+    assert result.confidence[1] == 0.5 and "many ways" in result.warning
+
+
+def test_seeds_do_not_hide_that_the_other_pairs_are_guesses():
+    source, target = (nx.gnm_random_graph(150, 450, seed) for seed in (5, 6))
+    result = mgn.match(source, target, seeds={node: node for node in range(80)})
+    assert result.warning and sum(result.confidence.values()) < 80 + 0.25 * 70
+    assert mgn.match(source, target, seeds={node: node for node in source}).warning is None
+
+
+def test_two_seeds_settle_a_long_ring():
+    ring = nx.cycle_graph(2000)
+    result = mgn.match(ring, shuffled(ring), seeds={node: ("copy", node) for node in (0, 1)})
+    assert recovered(result) == 1 and min(result.confidence.values()) == 1 and result.warning is None
+
+
+def test_small_unrelated_graphs_seldom_pass_for_a_match():
+    sources, targets = (
+        [nx.gnm_random_graph(8, 10, first + seed) for seed in range(200)] for first in (1000, 2000)
+    )
+    assert sum(result.warning is None for result in mgn.match(sources, targets)) <= 10

@@ -22,7 +22,15 @@ def test_it_chooses_among_exact_matches_in_any_form_and_on_any_scale():
     matrix[[0, 1, 2], [7, 8, 9]] = 1, 2, 3
     pairs = {(0, 7): 1e-9, (1, 8): 2e-9, (2, 9): 3e-9}
     tensor = torch.tensor(matrix)
-    for prior in (pairs, matrix, 1e6 * matrix - 5e7, sparse.coo_matrix(matrix), tensor, tensor.to_sparse()):
+    for prior in (
+        pairs,
+        matrix,
+        1e6 * matrix - 5e7,
+        sparse.coo_matrix(matrix),
+        tensor,
+        tensor.to_sparse(),
+        matrix.tolist(),
+    ):
         result = mgn.match(ring, ring, prior=prior)
         assert result.exact and result.assignment == turned
     first, second = mgn.match(ring, [ring, ring], prior=[None, pairs])
@@ -47,6 +55,35 @@ def test_the_weight_decides_between_the_prior_and_the_edges():
     assert recovered(light) == 1 and heavy.assignment.items() == wrong.keys()
 
 
+@pytest.mark.parametrize(
+    ("graph", "least"),
+    [(nx.grid_2d_graph(12, 12), 0.9), (nx.cycle_graph(100), 0.9), (nx.star_graph(60), 0.4)],
+)
+def test_noise_breaks_no_symmetry_and_a_true_prior_does(graph, least):
+    """Each leaf of the star has only its own entry to go by."""
+    noise = np.random.default_rng(0).random((len(graph),) * 2)
+    misled, guided = (mgn.match(graph, graph, prior=noise + lift * np.eye(len(graph))) for lift in (0, 2))
+    assert misled.exact and np.median([*misled.confidence.values()]) < 0.3 and "many ways" in misled.warning
+    assert guided.assignment == {node: node for node in graph}
+    assert np.median([*guided.confidence.values()]) > least
+
+
+def test_a_weak_prior_only_chooses_among_exact_matches():
+    tree, ring, rng = nx.random_labeled_tree(300, seed=0), nx.cycle_graph(100), np.random.default_rng(0)
+    result = mgn.match(tree, tree, prior=rng.random((300, 300)) + 0.1 * np.eye(300))
+    sure = [node == result.assignment[node] for node, chance in result.confidence.items() if chance >= 0.9]
+    assert result.exact and len(sure) > 200 and np.mean(sure) > 0.98
+    assert mgn.match(ring, ring, prior={(u, int(v)): 1 for u in ring for v in rng.choice(100, 3)}).exact
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_similarities_may_span_all_floats(dense):
+    ring = nx.cycle_graph(40)
+    matrix = np.where(np.eye(40), 1.7e308, -1.7e308)
+    prior = matrix if dense else {(u, v): matrix[u, v] for u in ring for v in (u, (u + 5) % 40)}
+    assert mgn.match(ring, ring, prior=prior).assignment == {node: node for node in ring}
+
+
 def test_pairs_outside_the_graphs_are_ignored_with_a_warning():
     with pytest.warns(UserWarning, match="1 of the prior's 2 pairs"):
         assert (
@@ -66,6 +103,8 @@ def test_pairs_outside_the_graphs_are_ignored_with_a_warning():
         ({"prior": np.ones((2, 3))}, r"3 and 2 nodes, but the prior is \[2, 3\]"),
         ({"prior": "blast.tsv"}, "a dict from pairs"),
         ({"prior": np.eye(3, 2), "prior_weight": -1}, "from 0 to"),
+        ({"prior": np.eye(3, 2), "prior_weight": None}, "a number from 0 to"),
+        ({"prior": [[1, 2], [3], [4, 5]]}, "of one length"),
         ({"prior": np.eye(3, 2), "matcher": mgn.Matcher(mgn.GIN(1, 2))}, "takes no prior"),
     ],
 )

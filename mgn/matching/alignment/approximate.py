@@ -1,14 +1,14 @@
 """The stages of a match where no exact one exists, and which of them a pair of graphs gets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from scipy import sparse
 
-from mgn.matching.alignment import propagation, relaxation
+from mgn.matching.alignment import propagation, relaxation, rivals
 from mgn.matching.alignment.evidence import Evidence
-from mgn.matching.alignment.plans import completed, from_candidates, marginals, rounded
+from mgn.matching.alignment.plans import completed, from_candidates, marginals, rounded, shared
 from mgn.matching.alignment.problem import Problem
 from mgn.matching.alignment.search import CANDIDATES, STATES, Search
 from mgn.matching.alignment.threads import in_threads
@@ -16,73 +16,110 @@ from mgn.matching.alignment.threads import in_threads
 DENSE_PAIRS = 25_000_000  # of a source node and a target node; relaxation holds a number for each
 _CHEAP_PAIRS = 50_000  # up to so many, every start is tried
 _CHAINS = 8
-_CLOSE_RIVAL = 0.8
+_MOST_RIVALS = 9  # that are improved; a square grid has seven
+_MISSES = 3  # the search for rivals ends when so many have not given a new tie
 _SAMPLING = np.geomspace(0.55, 0.22, STATES).tolist()  # temperatures
 
 Report = Callable[[float], object]
 Family = tuple[np.ndarray, list[np.ndarray]]  # an image, and its children
 
 
-def approximate(problem: Problem, report: Report, known: Sequence[np.ndarray] = ()) -> Evidence:
-    """``report`` is told each share of the work that is done. ``known`` are further images to start from."""
-    search = Search(problem)
+def approximate(problem: Problem, report: Report, exact: np.ndarray | None = None) -> Evidence:
+    """``report`` is told each share of the work that is done. ``exact`` is a known exact match."""
+    search = Search(problem, fits_exactly=exact is not None)
     report(0.1)
-    image, repeats, starts = _likeliest(search, report, known)
+    best, starts = _likeliest(search, report, [] if exact is None else [exact])
+    if _corresponds(search, best):
+        best, starts = _with_rivals(search, best, starts)
+    image, repeats = best
     search.refit(image)
-    rival, _ = _rival(search, image, starts)
-    if not _corresponds(search, image, repeats):
+    closest, ties = rivals.closest_and_ties(search, image, starts)
+    if not _corresponds(search, best):
         search.aim_at_overlap()
-        image = completed(image, *search.sides)
+        image, ties = completed(image, *search.sides), np.ones(len(image))
     image = search.annealed(image)
+    for chain in _chains(search, image):  # each mends other local faults
+        image = search.crossed(image, search.settled(chain[-1]))
     report(0.1)
-    samples = _samples(search, image)
+    samples = np.vstack(_chains(search, image))
     report(0.1)
-    image = search.filled(_consensus(search, image, samples))
-    return Evidence(image, samples, repeats, search.misfits(image), np.full(len(image), rival))
+    image = search.filled(image if search.noiseless else _consensus(search, image, samples))
+    return Evidence(image, samples, np.array(repeats), search.misfits(image), *closest, ties)
 
 
-def _likeliest(
-    search: Search, report: Report, known: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """The best image found, its last children [k, n], and all starts that were tried.
+def _likeliest(search: Search, report: Report, known: list[np.ndarray]) -> tuple[Family, list[np.ndarray]]:
+    """The best image found, and all starts that were tried, with the ``known`` ones.
 
     Growth is the quickest start, and fails where edges are very noisy or dense. Propagation fails on dense
     groups, and relaxation on noisy graphs with hubs. Each is tried only if those before did not suffice.
     """
     if not search.problem.shares_labels:  # only propagation can learn which edge labels go together
-        image, children = search.improved(_propagated(search, report))
-        return image, np.array(children), []
+        return search.improved(_propagated(search, report)), []
     if (prior := search.problem.prior).values.size:
         shape = [side.size for side in search.sides]
-        known = [
-            *known,
-            rounded(sparse.coo_array((prior.values, (prior.rows, prior.columns)), shape), *search.sides),
-        ]
+        plan = sparse.coo_array((prior.values, (prior.rows, prior.columns)), shape)
+        known = [*known, rounded(plan, *search.sides)]
     starts = in_threads(search.settled, [*known, *search.grown_starts()])
     report(0.15)
     nothing = np.full(search.problem.source.size, -1)
     image, children = search.improved(max(starts, key=search.likelihood, default=nothing))
     report(0.15)
+    model = search.model  # later starts are scored by it too, so that each is scored once
+    scores = [search.likelihood(start) for start in starts]
     for stage in (_grown_again, _propagated, _relaxed):
-        if _suffices(search, image, starts):
+        if _suffices(search, image, _best_elsewhere(image, starts, scores)):
             break
         if (start := stage(search, report)) is None:
             continue
         starts.append(start := search.settled(start))
-        if _shared(image, start) < 0.5 or not search.grows:
+        scores.append(search.likelihood(start, model))
+        if shared(image, start) < 0.5 or not search.grows:
             image, children = _better(search, (image, children), search.improved(start))
         else:
             search.refit(image)
             image = search.crossed(image, start)
+    return (image, children), starts
 
-    # Where the graphs are nearly symmetric, a start that led elsewhere may end just as well. It gets the
-    # same care, so that the two can be compared.
-    rival, start = _rival(search, image, starts)
-    if rival > _CLOSE_RIVAL and _corresponds(search, image, np.array(children)):
-        other = search.improved(start)
-        starts = [image, other[0]]
-        image, children = _better(search, (image, children), other)
-    return image, np.array(children), starts
+
+def _with_rivals(search: Search, best: Family, starts: list[np.ndarray]) -> tuple[Family, list[np.ndarray]]:
+    """The best image after all, and its rivals.
+
+    Where the graphs are nearly symmetric, a start that led elsewhere may end just as well. It gets the same
+    care, so that the two can be compared. Each tie suggests further symmetries to try.
+    """
+    improved, misses = [best[0]], 0
+    search.refit(best[0])
+    waiting = [*starts, *_grown_elsewhere(search, improved)]
+    if not search.is_pattern:
+        waiting += in_threads(search.settled, rivals.symmetric_starts(search, best[0]))
+    for _ in range(int(np.clip(4 * search.affordable, 1, _MOST_RIVALS))):
+        image, children = best
+        promise = [_promise(search, image, start, [*improved, *children]) for start in waiting]
+        if misses == _MISSES or not any(promise):
+            break
+        other = search.improved(waiting.pop(int(np.argmax(promise))), stay=True)
+        best, rival = _better(search, best, other), other[0]
+        tied = rivals.compare(search, image, rival).tied
+        is_another_tie = 2 * (tied & rivals.is_new(rival, improved)).sum() > tied.sum()
+        improved.append(rival)
+        if is_another_tie:
+            waiting += [search.settled(rivals.composed(search, image, one, rival)) for one in improved[1:]]
+            waiting += _grown_elsewhere(search, improved)
+        else:
+            misses += 1
+    return best, [*improved, *waiting]
+
+
+def _grown_elsewhere(search: Search, known: list[np.ndarray]) -> list[np.ndarray]:
+    return in_threads(search.settled, search.grown_starts(effort=0.5, unlike=known, most=2))
+
+
+def _promise(search: Search, image: np.ndarray, start: np.ndarray, known: list[np.ndarray]) -> float:
+    """How close ``start`` comes to ``image``, summed over its new pairs that come close."""
+    closeness = rivals.compare(search, image, start).closeness
+    close = closeness > rivals.CLOSE
+    new = close & rivals.is_new(start, known)
+    return float(closeness[new].sum()) if 2 * new.sum() > close.sum() else 0.0
 
 
 def _better(search: Search, first: Family, second: Family) -> Family:
@@ -102,6 +139,7 @@ def _grown_again(search: Search, report: Report) -> np.ndarray | None:
 
 
 def _propagated(search: Search, report: Report) -> np.ndarray:
+    """A start by `propagation`, whose candidates the search tries from now on."""
     problem = search.problem
     candidates, chances, ratios = propagation.propagate(
         problem, search.ratios, search.looks, search.candidates, lambda share: report(0.15 * share)
@@ -114,6 +152,7 @@ def _propagated(search: Search, report: Report) -> np.ndarray:
 
 
 def _relaxed(search: Search, report: Report) -> np.ndarray | None:
+    """Likewise by `relaxation`, unless its dense plan would be too large."""
     source, target = search.sides
     if source.size * target.size > DENSE_PAIRS:
         return None
@@ -123,48 +162,44 @@ def _relaxed(search: Search, report: Report) -> np.ndarray | None:
     return rounded(from_candidates(columns.int().numpy(), chances.numpy(), target.size), source, target)
 
 
-def _shared(image: np.ndarray, other: np.ndarray) -> float:
-    """The share of the pairs of ``image`` that ``other`` has too."""
-    return float((image == other)[image >= 0].sum() / max((image >= 0).sum(), 1))
+def _best_elsewhere(image: np.ndarray, starts: list[np.ndarray], scores: list[float]) -> float:
+    """The score of the best start that led elsewhere than to ``image``, over that of the best start."""
+    elsewhere = [score for score, start in zip(scores, starts, strict=True) if shared(start, image) < 0.2]
+    return max([0.0, *elsewhere]) / max([1.0, *scores])
 
 
-def _rival(search: Search, image: np.ndarray, starts: list[np.ndarray]) -> tuple[float, np.ndarray]:
-    """The likelihood of the best start that led elsewhere, over that of the best start; and the former."""
-    scored = [(search.likelihood(start), start) for start in starts]
-    elsewhere = [(score, start) for score, start in scored if _shared(start, image) < 0.2]
-    score, start = max([(0.0, image), *elsewhere], key=lambda item: item[0])
-    return score / max([1.0, *(score for score, _ in scored)]), start
-
-
-def _suffices(search: Search, image: np.ndarray, starts: list[np.ndarray]) -> bool:
-    """Whether the match keeps nearly all edges, or most of those in reach and has no rival."""
+def _suffices(search: Search, image: np.ndarray, rival: float) -> bool:
+    """Whether the match keeps nearly all edges, or most of those in reach and has no close ``rival``."""
     source, target = search.sides
     if source.size * target.size <= _CHEAP_PAIRS or (search.is_pattern and search.graded):
         return False
     kept, ours, theirs, _ = search.counts(image).sum(0)
-    share, rival = kept / max(min(len(source.ends), len(target.ends)), 1), _rival(search, image, starts)[0]
+    share = kept / max(min(len(source.ends), len(target.ends)), 1)
     if rival < 0.4 and share >= 0.4 and kept >= 0.7 * min(ours, theirs):
         return True
-    return share >= (0.85 if rival < _CLOSE_RIVAL else 0.93)
+    return share >= (0.85 if rival < rivals.CLOSE else 0.93)
 
 
-def _corresponds(search: Search, image: np.ndarray, repeats: np.ndarray) -> bool:
-    """Whether searches find the same pairs again, and these keep more than a few edges."""
-    again = (repeats == image).mean(0) * (image >= 0)
+def _corresponds(search: Search, family: Family) -> bool:
+    """Whether the graphs seem related: the children have the same pairs again, and these keep some edges."""
+    if search.noiseless:
+        return True
+    image, children = family
+    again = (np.array(children) == image).mean(0) * (image >= 0)
     kept, links = again @ search.counts(image)[:, 0], min(len(side.ends) for side in search.sides)
     return again.sum() >= 0.3 * np.count_nonzero(image >= 0) and kept >= 0.1 * links
 
 
-def _samples(search: Search, image: np.ndarray) -> np.ndarray:
-    """[k, n]: the states of chains from ``image``. Later chains skip the nodes that two did not move."""
+def _chains(search: Search, image: np.ndarray) -> list[np.ndarray]:
+    """The states [k, n] of each of several chains from ``image``. Later ones move only what two did."""
 
     def states(seed: int, nodes: np.ndarray | None = None) -> np.ndarray:
         return search.chain(image, _SAMPLING, seed, nodes)[STATES // 4 :]
 
-    first = np.vstack(in_threads(states, range(2)))
-    loose = np.flatnonzero((first != image).any(0))
+    first = in_threads(states, range(2))
+    loose = np.flatnonzero((np.vstack(first) != image).any(0))
     seeds = range(2, int(np.clip(4 * search.affordable, 4, _CHAINS)))
-    return np.vstack([first, *in_threads(lambda seed: states(seed, loose), seeds)])
+    return first + in_threads(lambda seed: states(seed, loose), seeds)
 
 
 def _consensus(search: Search, image: np.ndarray, samples: np.ndarray) -> np.ndarray:

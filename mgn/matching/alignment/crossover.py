@@ -10,20 +10,33 @@ from mgn.matching.alignment.sampling import added_fit, owners_of
 from programs.compiling import compiled
 
 
-def crossed(
-    source: Side,
-    target: Side,
-    model: Model,
-    image: np.ndarray,
-    other: np.ndarray,
-    temperature: float = 0,
-    seed: int = 0,
-) -> np.ndarray:
-    """``image`` [n], with each part of ``other`` that makes it likelier, or by chance at a ``temperature``.
+def crossed(source: Side, target: Side, model: Model, image: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """``image`` [n], with each part of ``other`` that makes it likelier.
 
     A part is a set of nodes on which the two differ, joined by edges or by wanting each other's partners.
     So a whole path can change places with another, which no exchange of two nodes would bring about.
     """
+    child = image.copy()
+    _try_parts(source, target, model, child, other, *_parts(source, target, image, other), 1e-4)
+    return child
+
+
+def part_changes(
+    source: Side, target: Side, model: Model, image: np.ndarray, other: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's part [n], and what each part of ``other`` alone would add to the likelihood [parts].
+
+    The last part holds the nodes on which the two agree.
+    """
+    nodes, bounds = _parts(source, target, image, other)
+    changes = _try_parts(source, target, model, image.copy(), other, nodes, bounds, 1e30)
+    parts = np.full(len(image), len(changes))
+    parts[nodes] = np.repeat(np.arange(len(changes)), np.diff(bounds))
+    return parts, np.append(changes, 0)
+
+
+def _parts(source: Side, target: Side, image: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """``nodes`` and ``bounds``, where part k is ``nodes[bounds[k] : bounds[k + 1]]``."""
     differs = image != other
     nodes = np.flatnonzero(differs)
     rivals = np.where(other[nodes] < 0, -1, owners_of(image, target.size)[other[nodes]])
@@ -33,13 +46,11 @@ def crossed(
     ties = sparse.csr_array((np.ones(len(tails)), (tails, heads)), (source.size, source.size))
     parts = connected_components(ties, directed=False)[1][nodes]
     order = np.argsort(parts, kind="stable")
-    bounds = np.flatnonzero(np.diff(parts[order], prepend=-1, append=-1))
-    least = temperature * np.random.default_rng(seed).logistic(size=len(bounds)) + 1e-4
-    return _take_parts(source, target, model, image.copy(), other, nodes[order], bounds, least)
+    return nodes[order], np.flatnonzero(np.diff(parts[order], prepend=-1, append=-1))
 
 
 @compiled(nogil=True)
-def _take_parts(
+def _try_parts(
     source: Side,
     target: Side,
     model: Model,
@@ -47,14 +58,15 @@ def _take_parts(
     other: np.ndarray,
     nodes: np.ndarray,
     bounds: np.ndarray,
-    least: np.ndarray,
+    least: float,
 ) -> np.ndarray:
-    """Part k is ``nodes[bounds[k] : bounds[k + 1]]``, and must gain ``least[k]``."""
+    """What each part gains [parts]. Those that gain more than ``least`` stay in ``image``."""
     owner, before = owners_of(image, len(target.classes)), image.copy()
-    first = np.full_like(owner, -1)
-    for part in range(len(bounds) - 1):
-        members, change = nodes[bounds[part] : bounds[part + 1]], 0.0
-        for offer in (other, before):
+    first, changes = np.full_like(owner, -1), np.zeros(max(len(bounds) - 1, 0))
+    for part in range(len(changes)):
+        members = nodes[bounds[part] : bounds[part + 1]]
+        for attempt, offer in enumerate((other, before)):
+            change = 0.0
             for i in members:
                 j = image[i]
                 image[i] = owner[j] = -1
@@ -62,6 +74,8 @@ def _take_parts(
             for i in members:
                 change += added_fit(source, target, model, image, owner, first, i, offer[i])
                 image[i], owner[offer[i]] = offer[i], i
-            if change > least[part]:
+            if attempt == 0:
+                changes[part] = change
+            if changes[part] > least:
                 break
-    return image
+    return changes

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from mgn.matching.alignment.likelihood import link_counts, node_fits, similarities, usual_fit
+from mgn.matching.alignment.prior_strength import PriorStrength
 from mgn.matching.alignment.problem import Problem
 
 
@@ -17,15 +18,21 @@ class Evidence(NamedTuple):
     samples: np.ndarray  # [k, n]: likely assignments near it
     repeats: np.ndarray  # [k, n]: where searches that knew little of it ended
     misfits: np.ndarray  # [n]: the distance of each pair's signatures, or 0 if there are none
-    rival: np.ndarray  # [n]: how likely the best wholly different assignment is, against this one
+    closeness: np.ndarray  # [n], of the closest rival, as in `rivals.Comparison`
+    lead: np.ndarray  # [n], likewise
+    ties: np.ndarray  # [n]: the node's partners in this match and in the rivals that are tied with it
 
 
-def features(problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: np.ndarray) -> np.ndarray:
+def features(
+    problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: np.ndarray, plain_orbits: np.ndarray
+) -> np.ndarray:
     """[n, features]. Six signs come four times: for the pair, near it, further off, and for its graph.
+
+    Further features of the pair follow, and then those of the whole match.
 
     Args:
         bounds: [graphs + 1, 2], where each graph's nodes begin in the source and in the target.
-        orbits: [n], the number of equal choices that symmetry gives each pair.
+        orbits, plain_orbits: [n], the `equal_choices` of each pair with the prior and without it.
     """
     source, target, image = problem.source, problem.target, evidence.image
     matched, sizes = (image >= 0).astype(float), np.diff(bounds, axis=0)
@@ -60,6 +67,8 @@ def features(problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: n
     own = [
         *map(np.log1p, (kept, ours - kept, theirs - kept, np.minimum(*degrees), np.maximum(*degrees))),
         *map(np.log1p, (firm[0], firm[1] + firm[2] - 2 * firm[0], orbits)),
+        *map(np.log, (plain_orbits / orbits, evidence.ties, 1 + evidence.lead, 1.003 - evidence.closeness)),
+        evidence.closeness,
         np.log(1.02 - signs[:, 0]),
         np.bincount(parts)[parts] / sizes[graph, 0],
         # The last three are what the node's label, its features and the prior say.
@@ -70,8 +79,11 @@ def features(problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: n
     fewer, more = np.sort(sizes[graph].clip(min=1), axis=1).T
     lost, gained = (1 - graph_sum(kept) / graph_sum(links).clip(min=1) for links in (ours, theirs))
     overall = [
-        evidence.rival,
-        np.log(1.003 - evidence.rival.clip(0, 1)),
+        *map(
+            graph_mean,
+            (evidence.closeness, np.log1p(evidence.lead), np.log(np.maximum(orbits, evidence.ties))),
+        ),
+        np.full(len(image), np.log(PriorStrength(problem).estimate(image))),
         np.sqrt(graph_mean(source.degrees / sizes[graph, 0])),
         np.log(fewer),
         np.log(more / fewer),

@@ -9,7 +9,7 @@ from mgn.matching.alignment.isomorphism import find_isomorphism
 from mgn.matching.alignment.plans import marginals
 from mgn.matching.alignment.problem import Side
 from mgn.matching.alignment.subgraphs import find_occurrences
-from mgn.matching.alignment.symmetry import orbits_of
+from mgn.matching.alignment.symmetry import orbit_sizes, orbits_of
 from mgn.matching.attributed import copy_numbers
 
 _TIES = 5_000_000  # entries of the plan; beyond them, a node's share is spread over fewer of its equals
@@ -24,7 +24,7 @@ class Exact(NamedTuple):
 def isomorphism(source: Side, target: Side) -> Exact | None:
     if (image := find_isomorphism(source, target)) is None:
         return None
-    orbits = orbits_of(source, np.zeros(source.size))
+    orbits = orbits_of(source)
     return Exact(image, _ties(image, orbits), np.bincount(orbits)[orbits])
 
 
@@ -37,8 +37,7 @@ def occurrence(source: Side, target: Side, budget: int) -> Exact | None:
                 continue
             plan, image = marginals(images, outer.size), images[0]
             # A search that was cut short has not tried all that symmetry allows, and may have missed others.
-            ours, theirs = (orbits_of(side, np.zeros(side.size)) for side in (inner, outer))
-            orbits = np.maximum(np.bincount(ours)[ours], np.bincount(theirs)[theirs[image]])
+            orbits = orbit_sizes(orbits_of(inner), orbits_of(outer), image)
             choices = np.maximum(1 / (images == image).mean(0), orbits).clip(min=1 if fair else 2)
             if inner is source:
                 return Exact(image, plan, choices)

@@ -5,6 +5,7 @@ search pairs two nodes, refines the colours of the rest (Weisfeiler and Leman), 
 fails. Unlike networkx's VF2, it can be told when to give up.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -22,10 +23,26 @@ def find_isomorphism(source: Side, target: Side) -> np.ndarray | None:
         if not np.array_equal(np.sort(getattr(source, part)), np.sort(getattr(target, part))):
             return None
     colouring = _Colouring(source, target)
-    if not (colouring.refine(list(range(len(colouring.cells)))) and colouring.search()):
+    if not (colouring.refine_all() and colouring.search()):
         return None
     ours, theirs = np.split(np.array(colouring.colours), 2)
     return np.argsort(theirs)[ours]
+
+
+def stable_colours(side: Side) -> np.ndarray:
+    """[n]: the classes, refined until the nodes of each have equally many links to every other."""
+    colouring = _Colouring(side, side)
+    colouring.budget = math.inf
+    colouring.refine_all()
+    return np.array(colouring.colours[: side.size])
+
+
+def log_symmetries(side: Side) -> float:
+    """About the log of the number of automorphisms: the choices on the way to one."""
+    colouring = _Colouring(side, side)
+    colouring.refine_all()
+    colouring.search()
+    return colouring.log_choices
 
 
 class _Colouring:
@@ -33,7 +50,7 @@ class _Colouring:
 
     def __init__(self, source: Side, target: Side) -> None:
         self.size = source.size
-        self.budget = BUDGET + BUDGET_PER_LINK * (len(source.ends) + source.size)
+        self.budget: float = BUDGET + BUDGET_PER_LINK * (len(source.ends) + source.size)
         self.starts = [*source.starts[:-1].tolist(), *(target.starts + len(source.ends)).tolist()]
         self.ends = [*source.ends.tolist(), *(target.ends + self.size).tolist()]
         # A sum of random numbers stands for a multiset of kinds.
@@ -44,15 +61,17 @@ class _Colouring:
         for node, colour in enumerate(self.colours):
             self.cells[colour][node >= self.size].add(node)
         self.parents = [-1] * len(self.cells)
+        self.log_choices = 0.0
 
     def search(self) -> bool:
         """Pair nodes until each colour has one of each graph."""
         choices: list[tuple[int, int, Iterator[int]]] = []
         node = 0
         while node < self.size:
-            if len(self.cells[self.colours[node]][0]) == 1:
+            if (alike := len(self.cells[self.colours[node]][0])) == 1:
                 node += 1
                 continue
+            self.log_choices += math.log(alike)
             choices.append((node, len(self.cells), self._partners(self.colours[node])))
             while True:
                 if not choices or self.budget < 0:
@@ -73,6 +92,9 @@ class _Colouring:
         yield first
         self.budget -= len(nodes)
         yield from nodes - {first}
+
+    def refine_all(self) -> bool:
+        return self.refine(list(range(len(self.cells))))
 
     def refine(self, queue: list[int]) -> bool:
         """Split colours by their links to those of ``queue``, and so on. False if the graphs then differ."""

@@ -17,6 +17,11 @@ def marginals(images: np.ndarray, columns: int) -> sparse.coo_array:
     return (plan / len(images)).astype(np.float32).tocoo()
 
 
+def shared(image: np.ndarray, other: np.ndarray) -> float:
+    """The share of the pairs of ``image`` that ``other`` has too."""
+    return float((image == other)[image >= 0].sum() / max((image >= 0).sum(), 1))
+
+
 def from_candidates(columns: np.ndarray, values: np.ndarray, count: int) -> sparse.coo_array:
     """[n, count], from ``columns`` and ``values`` [n, k]. A column of -1 is none."""
     real = columns >= 0

@@ -1,5 +1,6 @@
 """The search for the likeliest assignment: first guesses, and ways to improve any assignment."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from mgn.matching.alignment import growth, likelihood
 from mgn.matching.alignment.anchors import anchors_of, candidates_of
 from mgn.matching.alignment.crossover import crossed
-from mgn.matching.alignment.likelihood import CERTAIN, Agreement, link_counts
-from mgn.matching.alignment.plans import completed
+from mgn.matching.alignment.likelihood import CERTAIN, Agreement, Model, link_counts
+from mgn.matching.alignment.plans import completed, shared
+from mgn.matching.alignment.prior_strength import PriorStrength
 from mgn.matching.alignment.problem import PATTERN_NODES, Problem
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.signatures import signatures
@@ -17,25 +19,28 @@ from mgn.matching.alignment.threads import in_threads
 CANDIDATES = 12  # of a node, that annealing tries most
 STATES = 14  # of the shortest chain, as it cools
 _STAYING = 0.3, 0.3, 0.1, 0.02  # the share of good pairs that each child of a generation begins with
-_GUIDE_WEIGHT = 0.6
-_STARTS = 4
+_GUIDE_WEIGHT = 0.6  # of the signatures in growth, against the likelihood
+_STARTS = 4  # that are grown from patches
 _PATCHES = 16, 64  # nodes, in the first and the second round of trials
 _MOST_VOTES = 20_000  # for one node; denser graphs are not grown
-_PATTERN_VOTES = 1e9
-_MOVES = 12
+_PATTERN_VOTES = 1e9  # over all trials of a pattern
+_MOVES = 12  # the most that a node tries in a sweep
+_NOISELESS = 4  # an edge counts so many times where an exact match shows that none is noise
 _WORK = 200_000  # tries for each node in a state, times the links of the source
 
 
 class Search:
     """Holds the model, which `refit` adapts to the best assignment so far. Temperatures are in its unit."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, fits_exactly: bool = False) -> None:
         self.problem = self.posed = problem  # the first gets a narrower likeness, if that fits better
         self.sides = source, target = problem.source, problem.target
         # Whether edges can be more or less alike, as by their weights.
         self.graded = problem.shares_labels and ((problem.likeness > 0) & (problem.likeness < 1)).any()
         self.ratios = likelihood.ratios(problem)
-        self.model = likelihood.model_of(problem, self.ratios, Agreement())
+        self.noiseless = fits_exactly and not problem.is_pattern  # a pattern may fit by chance
+        self.prior_strength = PriorStrength(problem)
+        self.model = self._model(self.ratios, Agreement())
         ours, theirs = signatures(problem)
         self.looks = [source.features, target.features] if source.features.size else [ours, theirs]
         self.candidates = candidates_of(problem, *self.looks)
@@ -48,24 +53,29 @@ class Search:
         # What it takes to weigh a node's partners: its neighbours, times those of a neighbour's partner.
         self.votes = float(np.prod([_neighbour_degree(side.degrees, hub) for side in self.sides]))
         self.grows = self.is_pattern or self.votes <= _MOST_VOTES
+        # The larger the graph, the fewer moves, generations, chains and rivals it gets.
         self.affordable = _WORK / (len(source.ends) + 4 * source.size)
         self.moves = int(np.clip(self.affordable, 4, _MOVES))
 
-    def likelihood(self, image: np.ndarray) -> float:
-        """Nodes that must have a partner gain nothing by having one."""
-        certain = np.count_nonzero((self.model.bonus == CERTAIN) & (image >= 0))
-        return log_likelihood(*self.sides, self.model, image) - CERTAIN * certain
+    def likelihood(self, image: np.ndarray, model: Model | None = None) -> float:
+        """By default, under the present model. Nodes that must have a partner gain nothing by having one."""
+        model = model or self.model
+        certain = np.count_nonzero((model.bonus == CERTAIN) & (image >= 0))
+        return log_likelihood(*self.sides, model, image) - CERTAIN * certain
 
     def counts(self, image: np.ndarray) -> np.ndarray:
+        """`link_counts` [n, 4]"""
         return link_counts(*self.sides, self.problem.likeness, image, np.ones(len(image)))
 
     def refit(self, image: np.ndarray) -> None:
+        """Estimate the noise, the overlap and the worth of prior and signatures from ``image``."""
         if self.graded:
             self.problem = likelihood.sharpened(self.posed, image)
             self.ratios = likelihood.ratios(self.problem)
-        agreement = likelihood.agreement_of(self.problem, image)
-        self.model = likelihood.model_of(self.problem, self.ratios, agreement)
+        self.model = self._model(self.ratios, likelihood.agreement_of(self.problem, image))
         if (image >= 0).any() and not self.is_pattern:
+            # A prior that the match shows to be weak must not outweigh the edges.
+            self._scale_prior(min(self.prior_strength.estimate(image) / self.model.unit, 1))
             # Where the graphs share only a part, right pairs have unlike surroundings.
             misfit = np.median(self.misfits(image)[image >= 0])
             trust = float(np.clip(1.5 / (misfit + 1e-9), 0.2, 1))
@@ -78,44 +88,36 @@ class Search:
     def expect_close_weights(self) -> None:
         """Until the next `refit`. Among many edges, only a narrow likeness singles out the right one."""
         self.problem = likelihood.narrowed(self.posed, likelihood.NARROWER[-1])
-        self.model = likelihood.model_of(self.problem, likelihood.ratios(self.problem), Agreement())
+        self.model = self._model(likelihood.ratios(self.problem), Agreement())
 
     def aim_at_overlap(self) -> None:
         """For graphs in which nothing corresponds: every node gets a partner, and broken edges cost little.
 
         Edges are then kept by chance, and say less, so the prior counts double.
         """
-        model = likelihood.model_of(self.problem, self.ratios, Agreement(lost=0.7, gained=0.7))
-        prior = model.prior._replace(values=2 * model.prior.values)
-        self.model = model._replace(bonus=np.full_like(model.bonus, CERTAIN), prior=prior)
+        model = self._model(self.ratios, Agreement(lost=0.7, gained=0.7))
+        self.model = model._replace(bonus=np.full_like(model.bonus, CERTAIN))
+        self._scale_prior(2)
 
     def misfits(self, image: np.ndarray) -> np.ndarray:
         """[n]: the distance of each pair's signatures."""
         return np.linalg.norm(self.guide.ours - self.guide.theirs[image], axis=1)
 
-    def grown_starts(self, effort: int = 1) -> list[np.ndarray]:
-        """Assignments that grow from the best small patches, each unlike those before it."""
+    def grown_starts(
+        self, effort: float = 1, unlike: Sequence[np.ndarray] = (), most: int = _STARTS
+    ) -> list[np.ndarray]:
+        """Images that grow from the best patches. Each patch is new to those before it and to ``unlike``."""
         if not self.grows:
             return []
-        n = self.problem.source.size
-        count = effort * int(np.clip(max(n, 500) / 2 * (25 / max(self.votes, 25)) ** 0.75, 16, 4000))
-        anchors = self._pattern_anchors() if self.is_pattern else self.anchors[:count]
-        for size in _PATCHES:
-            trial = partial(growth.trials, *self.sides, self.model, self.guide, min(size, n))
-            results = in_threads(trial, np.array_split(anchors, 8))
-            patches, scores = map(np.concatenate, zip(*results, strict=True))
-            best = np.argsort(-scores, kind="stable")[: max(len(anchors) // 4, 6)]
-            anchors, patches = anchors[best], patches[best]
-
         starts: list[np.ndarray] = []
         seeds = np.where(self.problem.seeded, self.candidates.nodes[:, 0], -1)
-        for patch in patches:
-            rows, columns = patch[patch[:, 0] >= 0].T
-            if all((start[rows] == columns).mean() <= 0.2 for start in starts):
+        for patch in self._best_patches(effort, unlike):
+            if _are_new(patch[None], starts)[0]:
+                rows, columns = patch[patch[:, 0] >= 0].T
                 image = seeds.copy()
                 image[rows] = columns
                 starts.append(self._grown(image, 0.1, 0))
-            if len(starts) == (_STARTS if not self.is_pattern else 8 * _STARTS):
+            if len(starts) == (8 * most if self.is_pattern else most):
                 break
         return starts
 
@@ -129,15 +131,19 @@ class Search:
         stays = (np.random.default_rng(seed).random(len(image)) < chances) | self.problem.seeded
         return self.chain(self._grown(np.where(stays, image, -1), 2.0, seed), [0.3, 0.2, 0], seed)[-1]
 
-    def improved(self, image: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        """``image``, crossed with its children for as long as that helps; and the last children."""
+    def improved(self, image: np.ndarray, stay: bool = False) -> tuple[np.ndarray, list[np.ndarray]]:
+        """``image``, crossed with its children for as long as that helps; and the last children.
+
+        If it is to ``stay``, it takes nothing from a child that grew elsewhere.
+        """
         image = self.settled(image)
         for generation in range(int(np.clip(self.affordable, 4, 12))):
             self.refit(image)
             seeds = range(generation * len(_STAYING), (generation + 1) * len(_STAYING))
             children, before = in_threads(partial(self.regrown, image), seeds), self.likelihood(image)
             for child in children:
-                image = self.crossed(image, child)
+                if not stay or shared(image, child) >= 0.5:
+                    image = self.crossed(image, child)
             if self.likelihood(image) - before < 0.002 * abs(before):
                 break
         return image, children
@@ -169,6 +175,7 @@ class Search:
         return crossed(*self.sides, self.model, first, second)
 
     def settled(self, image: np.ndarray) -> np.ndarray:
+        """``image`` after two sweeps that take only improving moves."""
         return self.chain(image, [0, 0], 0)[-1]
 
     def chain(
@@ -178,6 +185,32 @@ class Search:
         nodes = (np.arange(len(image)) if nodes is None else nodes).astype(np.int32)
         heats, start = self.model.unit * np.array(temperatures, float), image.astype(np.int32)
         return walk(*self.sides, self.model, start, nodes, self.tried, heats, self.moves, seed)
+
+    def _model(self, ratios: np.ndarray, agreement: Agreement) -> Model:
+        model = likelihood.model_of(self.problem, ratios, agreement)
+        if not self.noiseless:
+            return model
+        lost, gained = _NOISELESS * model.lost, _NOISELESS * model.gained
+        return model._replace(gains=_NOISELESS * model.gains, lost=lost, gained=gained)
+
+    def _scale_prior(self, factor: float) -> None:
+        prior = self.problem.prior
+        self.model = self.model._replace(prior=prior._replace(values=np.float32(factor) * prior.values))
+
+    def _best_patches(self, effort: float, unlike: Sequence[np.ndarray]) -> np.ndarray:
+        """[k, nodes, 2], the best first. Each round of trials keeps a quarter of the anchors."""
+        n = self.problem.source.size
+        count = int(effort * np.clip(max(n, 500) / 2 * (25 / max(self.votes, 25)) ** 0.75, 16, 4000))
+        anchors = self._pattern_anchors() if self.is_pattern else self.anchors
+        anchors = anchors[_are_new(anchors[:, None], unlike)][: None if self.is_pattern else count]
+        for size in _PATCHES:
+            trial = partial(growth.trials, *self.sides, self.model, self.guide, min(size, n))
+            results = in_threads(trial, np.array_split(anchors, 8))
+            patches, scores = map(np.concatenate, zip(*results, strict=True))
+            order = np.argsort(-scores, kind="stable")
+            best = order[_are_new(patches[order], unlike)][: max(len(anchors) // 4, 6)]
+            anchors, patches = anchors[best], patches[best]
+        return patches
 
     def _grown(self, image: np.ndarray, jitter: float, seed: int) -> np.ndarray:
         start = image.astype(np.int32)
@@ -190,6 +223,15 @@ class Search:
         degrees = source.degrees[rows] if source.size <= target.size else target.degrees[columns]
         count = int(np.clip(_PATTERN_VOTES / (self.votes * PATTERN_NODES**2 + 1), 100, 30_000))
         return np.column_stack([rows, columns])[np.argsort(-degrees, kind="stable")[:count]].astype(np.int32)
+
+
+def _are_new(patches: np.ndarray, images: Sequence[np.ndarray]) -> np.ndarray:
+    """[k]: whether each of ``patches`` [k, nodes, 2] has at most a fifth of its pairs in any one image."""
+    rows, columns = patches[..., 0], patches[..., 1]
+    new = np.ones(len(patches), bool)
+    for image in images:
+        new &= 5 * ((image[rows] == columns) & (rows >= 0)).sum(1) <= (rows >= 0).sum(1)
+    return new
 
 
 def _neighbour_degree(degrees: np.ndarray, most: int) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from mgn.matching.alignment.evidence import Evidence
 from mgn.matching.alignment.exchanges import Tables, anneal
 from mgn.matching.alignment.problem import Problem, Side
+from mgn.matching.alignment.rivals import lead_of
 from mgn.matching.alignment.threads import in_threads
 from programs.compiling import compiled, copy_into
 
@@ -26,8 +27,12 @@ def small_evidence(problem: Problem, bounds: np.ndarray) -> Evidence:
     agreed = np.array(
         [np.bincount(pair, (image == images[0]) & (image >= 0), len(sizes)) for image in images]
     )
-    rival = (values * (agreed < 0.5 * agreed[0])).max(0) / values[0].clip(min=1)
-    return Evidence(images[0], samples, images[1:], np.zeros(len(nodes)), rival[pair])
+    rival = (values * (agreed < 0.5 * agreed[0])).max(0)
+    sides = problem.source, problem.target
+    ours, theirs = (np.diff(side.starts[ends]) / 2 for side, ends in zip(sides, bounds.T, strict=True))
+    closeness, lead = rival / values[0].clip(min=1), lead_of(values[0] - rival, values[0], ours, theirs)
+    misfits, ties = np.zeros(len(nodes)), np.ones(len(nodes))
+    return Evidence(images[0], samples, images[1:], misfits, closeness[pair], lead[pair], ties)
 
 
 def anneal_pairs(

@@ -13,9 +13,9 @@ from mgn.matching.alignment.confidence import Chances, predicted
 from mgn.matching.alignment.evidence import features
 from mgn.matching.alignment.overlap import overlap
 from mgn.matching.alignment.plans import marginals
-from mgn.matching.alignment.problem import PATTERN_NODES, Problem, Side, exact_sides, pose
+from mgn.matching.alignment.problem import PATTERN_NODES, Side, exact_sides, pose
 from mgn.matching.alignment.small import small_evidence
-from mgn.matching.alignment.symmetry import orbits_of
+from mgn.matching.alignment.symmetry import equal_choices
 from mgn.matching.alignment.threads import repeatable_sums
 from mgn.matching.attributed import found_in, row_codes
 
@@ -54,12 +54,16 @@ def solve(
     if small:
         evidence = small_evidence(problem, bounds)
     else:  # with a prior, an exact match is only a start
-        evidence = approximate(problem, report, [one.image for one in found.values()])
-    orbits = _orbit_sizes(problem, evidence.image)
-    chances = predict(features(problem, evidence, bounds, orbits), orbits)
+        evidence = approximate(problem, report, found[0].image if found else None)
+    plain_orbits, orbits = equal_choices(problem, evidence.image, evidence.samples)
+    chances = predict(
+        features(problem, evidence, bounds, orbits, plain_orbits), np.maximum(orbits, evidence.ties)
+    )
     chances.right[seeds[:, 0]] = chances.partnered[seeds[:, 0]] = 1
     result = Alignment(evidence.image, marginals(np.vstack([evidence.samples, evidence.image]), m), chances)
     if prior is not None:
+        if found:
+            chances.partnered[:] = 1
         return result
     if not _searched_first(n, m) and not small and n * m <= DENSE_PAIRS:
         edges = min(graph.once.sum() for graph in (source, target))
@@ -107,18 +111,9 @@ def _with_exact(result: Alignment, bounds: np.ndarray, found: dict[int, exact.Ex
     for number, one in found.items():
         (i0, j0), rows = bounds[number], slice(*bounds[number : number + 2, 0])
         image[rows], replaced[rows] = np.where(one.image < 0, -1, one.image + j0), True
-        chances.right[rows], chances.partnered[rows], chances.orbits[rows] = 1 / one.choices, 1, one.choices
+        chances.right[rows], chances.partnered[rows], chances.choices[rows] = 1 / one.choices, 1, one.choices
         entries.append((one.plan.data, one.plan.row + i0, one.plan.col + j0))
     stay = ~replaced[plan.row]
     entries.append((plan.data[stay], plan.row[stay], plan.col[stay]))
     values, *places = map(np.concatenate, zip(*entries, strict=True))
     return Alignment(image, sparse.coo_array((values, tuple(places)), plan.shape), chances)
-
-
-def _orbit_sizes(problem: Problem, image: np.ndarray) -> np.ndarray:
-    """[n]: the number of equal choices that the symmetries of either graph give each pair."""
-    prior, (n, m) = problem.prior, (problem.source.size, problem.target.size)
-    weights = np.random.default_rng(0).random(max(n, m))
-    ours = orbits_of(problem.source, np.bincount(prior.rows, prior.values * weights[prior.columns], n))
-    theirs = orbits_of(problem.target, np.bincount(prior.columns, prior.values * weights[prior.rows], m))
-    return np.maximum(np.bincount(ours)[ours], np.bincount(theirs)[theirs[image]]).astype(float)

@@ -1,0 +1,42 @@
+r"""How much a prior says about the true partners, as far as a match shows it.
+
+With similarities :math:`s_{ij}` that are divided by the best in their row, a prior of strength :math:`\beta`
+makes the partner :math:`j` likelier than chance by
+
+.. math:: \frac{e^{\beta s_{ij}}}{\text{mean}_k \, e^{\beta s_{ik}}}
+
+A prior that is only noise has the strength 0.
+"""
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from mgn.matching.alignment.likelihood import similarities
+from mgn.matching.alignment.problem import Problem
+
+_STRENGTHS = np.geomspace(0.25, 32, 15)  # each is as likely beforehand
+
+
+class PriorStrength:
+    def __init__(self, problem: Problem) -> None:
+        prior, n, m = problem.prior, problem.source.size, problem.target.size
+        rows, best = prior.rows, np.zeros(n, np.float32)
+        np.maximum.at(best, rows, prior.values)
+        self.prior = prior._replace(values=prior.values / best[rows].clip(min=1e-30))
+        sums = [np.bincount(rows, np.expm1(strength * self.prior.values), n) for strength in _STRENGTHS]
+        self.log_means = np.log1p(np.array(sums) / m)  # [strengths, n]
+
+    def estimate(self, image: np.ndarray) -> float:
+        """The likeliest strength, if ``image`` [n] is true."""
+        return float(_STRENGTHS[self._log_ratios(image).argmax()])
+
+    def chance_of_signal(self, image: np.ndarray, log_choices: float) -> float:
+        """The probability that the prior is more than noise.
+
+        Even noise fits the best of many matches. ``log_choices`` says of how many ``image`` is the best.
+        """
+        return float(expit(logsumexp(self._log_ratios(image), b=1 / len(_STRENGTHS)) - log_choices))
+
+    def _log_ratios(self, image: np.ndarray) -> np.ndarray:
+        """[strengths]: the log-likelihood of each, against that of noise."""
+        return _STRENGTHS * similarities(self.prior, image[:, None]).sum() - self.log_means @ (image >= 0)
