@@ -99,6 +99,12 @@ def test_answers_come_from_the_picture(parser, model):
         ("Does every person have a hat?", "yes"),
         ("Is there anything red?", "yes"),
         ("What color is the person's shirt?", "white"),
+        ("Is there a shirt that is not white?", "no"),
+        ("Is there a person who is not wearing a hat?", "no"),
+        ("Is the person's shirt white?", "yes"),
+        ("Is the hat above the tie?", "yes"),
+        ("Is the tie above the hat?", "no"),
+        ("Is the flag larger than the tie?", "yes"),
     ],
 )
 def test_the_whole_language_works_on_a_photograph(parser, model, question, answer):
@@ -167,6 +173,14 @@ def test_a_pickled_model_leaves_the_large_networks_behind(hub, model):
     answer = model.ask(PHOTO, "Is there an aardvark?").answer
     stored = pickle.dumps(model)
     assert len(stored) < 50e6 and pickle.loads(stored).ask(PHOTO, "Is there an aardvark?").answer == answer
+
+
+def test_a_program_runs_on_a_photograph_with_no_flag(hub, cli):
+    assert json.loads(cli("exec", "exist(filter[flag](scene))", PHOTO, "--json").stdout)["answer"] == "yes"
+
+
+def test_parsers_share_the_large_networks(parser):
+    assert mgn.PhotoParser(device="cpu").examiner._loaded[1] is parser.examiner._loaded[1]
 
 
 def test_captions_are_judged(hub):
@@ -286,8 +300,8 @@ def test_a_word_knows_its_role_and_its_company():
         step.value: pair
         for step, *pair in zip(program.steps, step_roles(program), mentions_of(program), strict=True)
     }
-    assert found["red"] == [TESTED, Mention("hat", "wearing", False, "man", "red")]
-    assert found["man"] == [PRESUPPOSED, Mention("man")]
+    assert found["red"] == [TESTED, Mention("hat", "wearing", False, "man", "red", article="the")]
+    assert found["man"] == [PRESUPPOSED, Mention("man", article="the")]
     assert set(facts_of_program(program)) == {("old", "", "hat"), ("man", "wearing", "hat")}
     assert list(granted_names(program).values()) == ["man", "hat"]
 

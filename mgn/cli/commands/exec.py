@@ -101,6 +101,20 @@ def _form(context: click.Context, arguments: int) -> str:
     return form
 
 
+def _check_program(text: str, worlds: "Sequence[World]") -> None:
+    """A slip that no world can read should not wait for the image to be parsed."""
+    from programs.notation import parse_program
+
+    errors = []
+    for world in worlds:
+        try:
+            parse_program(text, world)
+        except InputError as error:
+            errors.append(error)
+    if len(errors) == len(worlds):
+        raise errors[0]
+
+
 def _run_program(
     text: str, source: str, sources: Sources, worlds: "Sequence[World]", given: dict[str, Any]
 ) -> None:
@@ -109,10 +123,9 @@ def _run_program(
     from executor.interpreter import execute
     from mgn.perception.sources import is_image
     from mgn.reports.debugging import compare_scenes, with_scenes
-    from programs.notation import parse_program
 
     if is_image(source):
-        parse_program(text, worlds[0])  # a slip should not wait for the image to be read
+        _check_program(text, worlds)
     scene = sources.load(source, worlds)
     world = world_of(scene, worlds)
     execution = execute(text, scene, world)

@@ -1,5 +1,6 @@
 """What the examiner is asked for one program, and the features that its replies give."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 
 from executor.soft.arguments import Argument, Arguments
 from mgn.perception.photographs import probes
-from mgn.perception.photographs.appearance import AXES, POSITIONS
+from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
 from mgn.perception.photographs.examiner import Box, Probe
 from mgn.perception.photographs.network import EXAMINED_EDGE, TESTED
 from mgn.perception.photographs.roles import counted_steps, is_name_filter, mentions_of, step_roles
@@ -17,104 +18,117 @@ from programs.world import World
 
 # How many of the likeliest regions are examined.
 _FOR_A_NAME, _FOR_AN_ATTRIBUTE, _FOR_A_SET, _FOR_A_RELATION = 3, 2, 6, 2
+_MISPLACED = 3.0  # what an object on the other side of the picture loses of its log-odds
 # These spread `CloserLook.word_scores` about 0.
 _SCALES, _SHIFTS = torch.tensor([1 / 3, 1 / 3, 3]), torch.tensor([2, 2, 0])
 
 
-class Fact(NamedTuple):
+class Probes(NamedTuple):
     """One question, about the whole picture and about some regions."""
 
     whole: Probe
     regions: dict[tuple[int, ...], Probe]  # by the object, or the pair, that the region holds
 
 
-class _LabelFacts(NamedTuple):
+class _LabelProbes(NamedTuple):
     """What is asked for one argument of the program."""
 
-    closed: Fact | None = None  # answered by "yes" if the label holds
-    open: Fact | None = None  # answered by the label
-    question: Fact | None = None  # the user's own wording, where the label is to answer it
-    number: Fact | None = None  # how many objects have the label, where that matters
-    anything: Fact | None = None  # whether any object has it, where the program names none
+    closed: Probes | None = None  # answered by "yes" if the label holds
+    open: Probes | None = None  # answered by the label
+    question: Probes | None = None  # the user's own wording, where the label is to answer it
+    number: Probes | None = None  # how many objects have the label, where that matters
+    anything: Probes | None = None  # whether any object has it, where the program names none
     is_per_object: bool = False  # the objects may differ, so a reply about the whole picture is for none
+    is_single: bool = False  # the program needs exactly one object, so only the best is offered
 
 
 class Examination:
-    """Making one only queues its probes, so that those of several programs are answered together."""
-
     def __init__(self, sighting: Sighting, program: Program, world: World, question: str = "") -> None:
         self._sighting, self._closer, self._world = sighting, sighting.closer, world
         self._program, self._question = program, question
         self._mentions, self._counted = mentions_of(program), counted_steps(program)
         self._roles = step_roles(program)
-        self._labels = [self._label_facts(argument) for argument in Arguments(program).labels]
-        self._edges = {
-            word: self._edge_fact(subject, word, reference)
-            for subject, word, reference in probes.relations_of(program)
-            if subject and reference
-        }
-        facts = [fact for own in self._labels for fact in own if isinstance(fact, Fact)]
-        for fact in *facts, *self._edges.values():
-            self._closer.expect([fact.whole, *fact.regions.values()])
+        self._labels = [self._label_probes(argument) for argument in Arguments(program).labels]
+        # For each relation, each use of it: its probes, and how well each pair has its names [n, n].
+        self._edges: dict[str, list[tuple[Probes, Tensor]]] = defaultdict(list)
+        for subject, word, reference in probes.relations_of(program):
+            if subject and reference:
+                self._edges[word].append(self._edge_probes(subject, word, reference))
 
-    def _fact(self, question: str, regions: Tensor | None = None) -> Fact | None:
+    def queue(self) -> None:
+        """Its probes are then answered together, and with those that other programs have queued."""
+        groups = [group for own in self._labels for group in own if isinstance(group, Probes)]
+        for group in groups + [group for uses in self._edges.values() for group, _ in uses]:
+            self._closer.expect([group.whole, *group.regions.values()])
+
+    def _asking(self, question: str, regions: Tensor | None = None) -> Probes | None:
         """``regions`` is [regions, objects in each]."""
         if not question:
             return None
         groups = [] if regions is None else map(tuple, regions.tolist())
-        return Fact(Probe(question), {own: Probe(question, self._around(own)) for own in groups})
+        return Probes(Probe(question), {own: Probe(question, self._around(own)) for own in groups})
 
     def _around(self, objects: tuple[int, ...]) -> Box:
         boxes = self._sighting.boxes[list(objects)]
         (left, top), (right, bottom) = boxes[:, :2].amin(0).tolist(), boxes[:, 2:].amax(0).tolist()
         return left, top, right, bottom
 
-    def _likeliest(self, name: str, count: int) -> Tensor | None:
-        """[count, 1]: the objects that the detector would give the name."""
+    def _likeliest(self, name: str, position: str, count: int) -> Tensor | None:
+        """[count, 1]: the objects that the detector would give the name, those in the position first."""
         if not name:
             return None
-        return self._sighting.name_guesses(name, self._world).argsort(descending=True)[:count, None]
+        guesses = self._sighting.name_guesses(name, self._world)
+        if position:
+            axis, sign = POSITIONS[position]
+            guesses = guesses - _MISPLACED * (sign * (centres(self._sighting.boxes)[:, axis] - 0.5) < 0)
+        return guesses.argsort(descending=True)[:count, None]
 
-    def _label_facts(self, argument: Argument) -> _LabelFacts:
+    def _label_probes(self, argument: Argument) -> _LabelProbes:
         word, mention, world = argument.word, self._mentions[argument.place], self._world
         is_counted = self._counted[argument.place]
         if is_name_filter(argument):
-            return _LabelFacts(
-                self._fact(probes.presence(word, world), self._likeliest(word, _FOR_A_NAME)),
-                self._fact(probes.identity(mention, "", world) if mention.relation else ""),
-                number=self._fact(probes.number(word, world) if is_counted else ""),
+            return _LabelProbes(
+                self._asking(
+                    probes.presence(word, world), self._likeliest(word, mention.position, _FOR_A_NAME)
+                ),
+                self._asking(probes.identity(mention, "", world) if mention.relation else ""),
+                number=self._asking(probes.number(word, world) if is_counted else ""),
+                is_single=mention.article == "unique",
             )
         if word in (*POSITIONS, *AXES):  # boxes tell these better
-            return _LabelFacts()
+            return _LabelProbes()
         if argument.role == "filter" and not (mention.name or mention.relation):
             if is_counted:
-                return _LabelFacts(number=self._fact(probes.number(f"{word} object", world)))
+                return _LabelProbes(number=self._asking(probes.number(f"{word} object", world)))
             if self._roles[argument.place] == TESTED:
-                return _LabelFacts(anything=self._fact(probes.anything(word)))
+                return _LabelProbes(anything=self._asking(probes.anything(word)))
         kind = self._sighting.vocabulary.kinds.get(word, "")
         closed, open_ = probes.about_label(argument, mention, kind, world)
-        regions = self._likeliest(mention.name, _FOR_A_SET if is_counted else _FOR_AN_ATTRIBUTE)
+        regions = self._likeliest(
+            mention.name, mention.position, _FOR_A_SET if is_counted else _FOR_AN_ATTRIBUTE
+        )
         is_last = argument.place == len(self._program) - 1
-        return _LabelFacts(
-            self._fact(closed, regions),
-            self._fact(open_, None if word == "name" else regions),
-            self._fact(self._question if is_last else ""),
-            is_per_object=is_counted,
+        return _LabelProbes(
+            self._asking(closed, regions),
+            self._asking(open_, None if word == "name" else regions),
+            self._asking(self._question if is_last else ""),
+            is_per_object=is_counted or bool(mention.position),
         )
 
-    def _edge_fact(self, subject: str, word: str, reference: str) -> Fact:
+    def _edge_probes(self, subject: str, word: str, reference: str) -> tuple[Probes, Tensor]:
         sighting, ends = self._sighting, self._sighting.ends
         subjects, references = (sighting.name_guesses(name, self._world) for name in (subject, reference))
-        fits = subjects[ends[:, 0]] + references[ends[:, 1]] + sighting.relation_guesses([word])[:, 0] / 2
+        named = subjects[:, None] + references
+        fits = named[ends.unbind(1)] + sighting.relation_guesses([word])[:, 0] / 2
         pairs = ends[fits.argsort(descending=True)[:_FOR_A_RELATION]]
-        fact = self._fact(probes.relation(subject, word, reference, self._world), pairs)
-        assert fact is not None
-        return fact
+        group = self._asking(probes.relation(subject, word, reference, self._world), pairs)
+        assert group is not None
+        return group, named
 
     def suggestions(self, argument: int) -> Tensor:
         """[words]: the log-probability that the examiner answers with each, or zeros."""
         own = self._labels[argument]
-        asked = [fact.whole for fact in (own.open, own.question) if fact]
+        asked = [group.whole for group in (own.open, own.question) if group]
         scores = [self._closer.word_scores(probe)[:, :2].amax(1) for probe in asked]
         return torch.stack(scores).mean(0) if scores else torch.zeros(len(self._sighting.vocabulary.words))
 
@@ -151,19 +165,24 @@ class Examination:
     def edge_features(self, word: str, ends: Tensor) -> Tensor:
         """[edges, 2] → [edges, EXAMINED_EDGE]"""
         features = torch.zeros(len(ends), EXAMINED_EDGE)
-        if fact := self._edges.get(word):
-            features[:, 0], features[:, 1] = self._closer.agreement(fact.whole) / 3, 1.0
-            for pair, probe in fact.regions.items():
+        best = torch.full((len(ends),), -torch.inf)
+        for group, named in self._edges.get(word, ()):
+            fits = named[ends.unbind(1)]  # an edge takes the reply about the names that it fits best
+            features[fits > best, 0], features[:, 1] = self._closer.agreement(group.whole) / 3, 1.0
+            best = best.maximum(fits)
+            for pair, probe in group.regions.items():
                 is_pair = (ends == torch.tensor(pair)).all(1)
                 features[is_pair, 2], features[is_pair, 3] = self._closer.agreement(probe) / 3, 1.0
         return features
 
     def at_least(self, argument: int) -> Tensor | None:
-        """[objects]: the probability that at least 1, 2, … objects have the argument's label, where the
-        examiner decides that alone."""
+        """[objects]: the probability that at least 1, 2, … objects have the argument's label, where that
+        is not left to the labels' own probabilities."""
         own, count = self._labels[argument], len(self._sighting.boxes)
         if own.number:
             return self._closer.at_least(own.number.whole, count)
+        if own.is_single:
+            return (torch.arange(count) == 0).float()
         if own.anything:
             chance = torch.tensor([self._closer.agreement(own.anything.whole)]).sigmoid()
             return torch.nn.functional.pad(chance, (0, count - 1))

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from PIL import Image
@@ -29,6 +30,7 @@ _SAVED_AS = {
     "preprocessor_config.json": "processor_config.json",
     **dict.fromkeys(("vocab.json", "merges.txt"), "tokenizer.json"),
 }
+_NETWORKS: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
 
 
 class HubModel:
@@ -83,7 +85,12 @@ class HubModel:
             )
 
     def load_network(self, kind: str) -> Any:
-        device = find_device(self._device)
+        """Parsers that live at the same time share it."""
+        key = self.stamp, self._copy, kind, find_device(self._device)
+        network = _NETWORKS.get(key) or self._read_network(kind, key[-1])
+        return _NETWORKS.setdefault(key, network)
+
+    def _read_network(self, kind: str, device: torch.device) -> Any:
         with self._loading() as (transformers, source, is_here):
             network, report = getattr(transformers, kind).from_pretrained(
                 source,

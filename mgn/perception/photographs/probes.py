@@ -9,6 +9,8 @@ from programs.world import World
 
 
 def _is_plural(noun: str, world: World) -> bool:
+    if noun.endswith("us"):  # "bus" is no plural of "bu"
+        return False
     return any(form != noun and world.plural(form) == noun for form in world.number_forms(noun))
 
 
@@ -59,7 +61,9 @@ def about_label(argument: Argument, mention: Mention, kind: str, world: World) -
     if argument.step.operation == "choose":
         options = " or ".join(option.word for option in argument.step.options)
         return f"{is_it} {word}?", f"{is_it} {options}?"
-    return f"{is_it} {word}?", f"what {kind} {is_it}?" if kind else ""
+    is_indefinite = mention.name and not mention.article
+    closed = presence(f"{word} {mention.name}", world) if is_indefinite else f"{is_it} {word}?"
+    return closed, f"what {kind} {is_it}?" if kind else ""
 
 
 def relations_of(program: Program) -> Iterator[tuple[str, str, str]]:

@@ -62,6 +62,7 @@ class _Asking(NamedTuple):
 def possible_parts(sighting: Sighting, program: Program, world: World, question: str = "") -> Possible:
     arguments, roles, mentions = Arguments(program), step_roles(program), mentions_of(program)
     examination = Examination(sighting, program, world, question)
+    examination.queue()
     prompt = _Prompt(sighting, world, examination)
     # "Which furniture" is answered by the name of some furniture.
     classes = [
@@ -221,7 +222,7 @@ class _Prompt:
             (slice(names), mention.relation and (known < names).any(), mention),
             (slice(names, None), mention.name and (known >= names).any(), Mention(other=mention.name)),
         ]
-        for rows, is_needed, (_, relation, is_subject, other, _) in links:
+        for rows, is_needed, (_, relation, is_subject, other, *_) in links:
             if is_needed:
                 lift = learned.priors.company(
                     vocabulary.name_embedding(other)[None],

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from executor.soft.arguments import Argument, Arguments
 from executor.soft.rules import RULES
+from mgn.perception.photographs.appearance import POSITIONS
 from mgn.perception.photographs.network import COMPARED, DESCRIBED, OPTION, PRESUPPOSED, TESTED, UNASKED
 from programs.operations import BOOLEAN, SET, WORD
 from programs.program import Program
@@ -13,6 +14,8 @@ from programs.world import World
 _NARROWING = "filter", "exclude", "the", "unique"
 # These need a set's best objects, or that it has any, but not that each of its members is right.
 _TOLERANT = "the", "unique", "exist", "describe", "choose", "uniform"
+_OTHER_OBJECTS = "sharing", "belonging_to", "owners_of"  # these give other objects than they get
+_TESTING = "all", "only", "most", "half", "without"  # the second input says something of the first
 
 
 class Mention(NamedTuple):
@@ -23,6 +26,8 @@ class Mention(NamedTuple):
     is_subject: bool = False
     other: str = ""  # the name at the relation's other end
     attribute: str = ""
+    position: str = ""  # in the picture, such as "left"
+    article: str = ""  # the operation "the" or "unique", if the objects are taken for granted
 
 
 def is_name_filter(argument: Argument) -> bool:
@@ -34,7 +39,7 @@ def counted_steps(program: Program) -> list[bool]:
     counted = [False] * len(program)
     for index in program.prefix_order():
         step = program.steps[index]
-        passes_on = step.output == SET and step.operation in RULES
+        passes_on = step.output == SET and step.operation in RULES and step.operation != "without"
         for source in program.inputs[index]:
             counted[source] = step.operation not in _TOLERANT and (counted[index] or not passes_on)
     return counted
@@ -86,11 +91,15 @@ def mentions_of(program: Program) -> list[Mention]:
     steps, inputs = program.steps, program.inputs
     mentions: list[Mention] = []
     for step, sources in zip(steps, inputs, strict=True):
-        taken = mentions[sources[0]] if sources and step.operation != "sharing" else Mention()
+        taken = mentions[sources[0]] if sources and step.operation not in _OTHER_OBJECTS else Mention()
         if step.operation in ("subjects", "objects"):
             taken = Mention("", step.value, step.operation == "subjects", taken.name)
         elif step.operation == "filter" and step.attribute == "name":
             taken = taken._replace(name=taken.name or step.value)
+        elif step.operation in ("the", "unique"):
+            taken = taken._replace(article=step.operation)
+        elif step.operation == "filter" and step.value in POSITIONS:
+            taken = taken._replace(position=step.value)
         elif step.operation in ("filter", "exclude"):
             said = step.value if step.operation == "filter" else f"not {step.value}"
             taken = taken._replace(attribute=said)
@@ -98,7 +107,7 @@ def mentions_of(program: Program) -> list[Mention]:
     for index in program.prefix_order():
         if steps[index].operation in _NARROWING:
             mentions[inputs[index][0]] = mentions[index]
-        elif steps[index].operation in ("all", "only"):  # "all the cats are black" is about cats
+        elif steps[index].operation in _TESTING:  # "all the cats are black" is about cats
             group, tested = inputs[index]
             mentions[tested] = mentions[tested]._replace(name=mentions[tested].name or mentions[group].name)
     return mentions

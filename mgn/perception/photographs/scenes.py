@@ -53,7 +53,7 @@ class PhotoScene(Scene):
         return replace(self, question=question)
 
     def expect(self, program: Program, world: World) -> None:
-        Examination(self._seen, program, world, self.question)
+        Examination(self._seen, program, world, self.question).queue()
 
     @torch.no_grad()
     def presence(self, name: str, world: World) -> float:
@@ -116,7 +116,7 @@ class PhotoScene(Scene):
         odds = sum(
             weight * x for weight, x in zip(weights, answer_features(program, probability), strict=True)
         )
-        probability = (1 + math.tanh(odds / 2)) / 2
+        probability = float(torch.tensor(odds).sigmoid())
         for name in granted_names(program).values():
             if self.presence(name, world) < DOUBTFUL_PRESENCE:
                 return min(probability, LIKELY), f"the photograph may not show any {name}"

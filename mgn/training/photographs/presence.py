@@ -10,7 +10,7 @@ from mgn.perception.photographs.roles import step_roles
 from mgn.training.photographs.company import Fact, facts_of_program
 from programs.world import World
 
-_EACH = 5  # of yes and of no, for a picture, about names and again about facts
+_EACH = 5  # of yes and of no, for a picture, about each of names, facts and directions
 _CLASSES = "person", "animal", "vehicle", "furniture", "food"
 
 
@@ -34,6 +34,22 @@ def _facts(questions: Sequence[Question]) -> list[Fact]:
 def _phrase(fact: Fact) -> str:
     first, relation, second = fact
     return f"{first} {relation} a {second}" if relation else f"{first} {second}"
+
+
+def _direction_questions(facts: list[Fact], world: World, rng: random.Random) -> list[Question]:
+    """Relations that hold, and the same the wrong way round, where both things are there."""
+    directed = [
+        (subject, relation, reference)
+        for subject, relation, reference in facts
+        if relation
+        and relation not in world.converses_of.get(relation, ())
+        and world.covered(subject).isdisjoint(world.covered(reference))
+    ]
+    return [
+        Question(f"Is the {first} {relation} the {second}?", answer=answer)
+        for subject, relation, reference in rng.sample(directed, min(_EACH, len(directed)))
+        for first, second, answer in ((subject, reference, "yes"), (reference, subject, "no"))
+    ]
 
 
 def presence_questions(by_picture: Sequence[Sequence[Question]], world: World) -> list[list[Question]]:
@@ -66,5 +82,6 @@ def presence_questions(by_picture: Sequence[Sequence[Question]], world: World) -
                 for answer, some in pools
                 for phrase in rng.sample(some, min(_EACH, len(some)))
             ]
+            + _direction_questions(facts, world, rng)
         )
     return made
