@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from executor.soft.arguments import Argument, Arguments
+from mgn.datasets.gqa.scenes import SIDES
 from mgn.perception.photographs import probes
 from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
 from mgn.perception.photographs.examiner import Box, Probe
@@ -52,7 +53,7 @@ class Examination:
         # For each relation, each use of it: its probes, and how well each pair has its names [n, n].
         self._edges: dict[str, list[tuple[Probes, Tensor]]] = defaultdict(list)
         for subject, word, reference in probes.relations_of(program):
-            if subject and reference:
+            if subject and reference and word not in SIDES:  # boxes tell those better
                 self._edges[word].append(self._edge_probes(subject, word, reference))
 
     def queue(self) -> None:
