@@ -12,7 +12,7 @@ from mgn.perception.photographs import probes
 from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
 from mgn.perception.photographs.examiner import Box, Probe
 from mgn.perception.photographs.network import EXAMINED_EDGE, TESTED
-from mgn.perception.photographs.roles import counted_steps, is_name_filter, mentions_of, step_roles
+from mgn.perception.photographs.roles import Mention, counted_steps, is_name_filter, mentions_of, step_roles
 from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 from programs.world import World
@@ -94,7 +94,7 @@ class Examination:
                 ),
                 self._asking(probes.identity(mention, "", world) if mention.relation else ""),
                 number=self._asking(probes.number(word, world) if is_counted else ""),
-                is_single=mention.article == "unique",
+                is_single=self._is_single(argument, mention),
             )
         if word in (*POSITIONS, *AXES):  # boxes tell these better
             return _LabelProbes()
@@ -115,6 +115,17 @@ class Examination:
             self._asking(self._question if is_last else ""),
             is_per_object=is_counted or bool(mention.position),
         )
+
+    def _is_single(self, argument: Argument, mention: Mention) -> bool:
+        """Of "the cup", in a test of left or right: some faint other box is nearly always on that side."""
+        steps = self._program.steps
+        tests_side = any(
+            step.value in SIDES and role == TESTED for step, role in zip(steps, self._roles, strict=True)
+        )
+        is_plain = (
+            mention == Mention(argument.word, article="the") and steps[argument.place + 1].operation == "the"
+        )
+        return mention.article == "unique" or (tests_side and is_plain)
 
     def _edge_probes(self, subject: str, word: str, reference: str) -> tuple[Probes, Tensor]:
         sighting, ends = self._sighting, self._sighting.ends

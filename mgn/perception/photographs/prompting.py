@@ -7,6 +7,7 @@ from torch import Tensor
 
 from executor.library.edge_labels import says_belongs, says_has
 from executor.soft.arguments import Argument, Arguments
+from mgn.datasets.gqa.scenes import SIDES
 from mgn.perception.photographs import network
 from mgn.perception.photographs.appearance import AXES, POSITIONS, centres, pair_features, shape_features
 from mgn.perception.photographs.examination import Examination
@@ -26,6 +27,7 @@ from programs.world import World
 _MEMBERS = 3  # of a class, for each object
 _KINDS = {"": network.ATTRIBUTE, "name": network.NAME}
 _MOST_EDGES = 500  # of a relation
+_PER_WIDTH = 25.0  # log-odds of "to the left of", for centres that are the picture's width apart
 _SUGGESTED = 0.5  # how far the examiner's log-probability counts in choosing the labels to offer
 _OWNING = "belonging_to", "owners_of", "with_"  # how the operations on ownership begin
 _OWNERSHIPS = 3  # relations that are offered to those, in each direction
@@ -239,6 +241,11 @@ def _edges(
 ) -> tuple[list[tuple[int, str, int]], Cues]:
     words, ends = list(relations), sighting.ends
     guesses = sighting.relation_guesses(words) if words else torch.zeros(len(ends), 0)
+    across = centres(sighting.boxes)[ends, 0].diff()[:, 0]  # [pairs]: how far the reference is to the right
+    for sign, word in zip((1, -1), SIDES, strict=True):
+        # Graphs state these only of some pairs, so the priors would deny many that hold.
+        if relations.get(word) in (network.TESTED, network.OPTION):
+            guesses[:, words.index(word)] = (_PER_WIDTH * sign * across).clamp(-8, 2) - 2
     best, pairs = guesses.T.topk(min(_MOST_EDGES, len(ends)), dim=1)  # [relations, edges]
     subjects, references = ends[pairs].unbind(2)
     table = torch.full((len(words), len(sighting.boxes), len(sighting.boxes)), -torch.inf)
