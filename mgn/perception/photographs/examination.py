@@ -12,7 +12,14 @@ from mgn.perception.photographs import probes
 from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
 from mgn.perception.photographs.examiner import Box, Probe
 from mgn.perception.photographs.network import EXAMINED_EDGE, TESTED
-from mgn.perception.photographs.roles import Mention, counted_steps, is_name_filter, mentions_of, step_roles
+from mgn.perception.photographs.roles import (
+    Mention,
+    counted_steps,
+    is_name_filter,
+    mentions_of,
+    step_roles,
+    tests_side,
+)
 from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 from programs.world import World
@@ -118,14 +125,11 @@ class Examination:
 
     def _is_single(self, argument: Argument, mention: Mention) -> bool:
         """Of "the cup", in a test of left or right: some faint other box is nearly always on that side."""
-        steps = self._program.steps
-        tests_side = any(
-            step.value in SIDES and role == TESTED for step, role in zip(steps, self._roles, strict=True)
-        )
         is_plain = (
-            mention == Mention(argument.word, article="the") and steps[argument.place + 1].operation == "the"
+            mention == Mention(argument.word, article="the")
+            and self._program.steps[argument.place + 1].operation == "the"
         )
-        return mention.article == "unique" or (tests_side and is_plain)
+        return mention.article == "unique" or (is_plain and tests_side(self._program))
 
     def _edge_probes(self, subject: str, word: str, reference: str) -> tuple[Probes, Tensor]:
         sighting, ends = self._sighting, self._sighting.ends

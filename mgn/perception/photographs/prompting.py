@@ -42,6 +42,7 @@ class Possible(NamedTuple):
     numbers: dict[int, Tensor]  # for some arguments, `Examination.at_least`
     edges: list[tuple[int, str, int]]
     edge_cues: Cues
+    by_boxes: Tensor  # [edges]: the probability of each that the boxes decide alone, and NaN for the others
 
 
 class _Columns(NamedTuple):
@@ -238,14 +239,16 @@ class _Prompt:
 
 def _edges(
     sighting: Sighting, relations: dict[str, int], examination: Examination
-) -> tuple[list[tuple[int, str, int]], Cues]:
+) -> tuple[list[tuple[int, str, int]], Cues, Tensor]:
     words, ends = list(relations), sighting.ends
     guesses = sighting.relation_guesses(words) if words else torch.zeros(len(ends), 0)
     across = centres(sighting.boxes)[ends, 0].diff()[:, 0]  # [pairs]: how far the reference is to the right
+    by_boxes = torch.full_like(guesses, torch.nan)
     for sign, word in zip((1, -1), SIDES, strict=True):
         # Graphs state these only of some pairs, so the priors would deny many that hold.
         if relations.get(word) in (network.TESTED, network.OPTION):
-            guesses[:, words.index(word)] = (_PER_WIDTH * sign * across).clamp(-8, 2) - 2
+            odds, column = _PER_WIDTH * sign * across, words.index(word)
+            guesses[:, column], by_boxes[:, column] = odds.clamp(-8, 2) - 2, odds.sigmoid()
     best, pairs = guesses.T.topk(min(_MOST_EDGES, len(ends)), dim=1)  # [relations, edges]
     subjects, references = ends[pairs].unbind(2)
     table = torch.full((len(words), len(sighting.boxes), len(sighting.boxes)), -torch.inf)
@@ -274,4 +277,8 @@ def _edges(
     ]
     roles = torch.tensor(list(relations.values()), dtype=torch.long).repeat_interleave(count)
     rows = roles.new_tensor([1 + sighting.vocabulary.relation_rows.get(word, -1) for word in words])
-    return edges, Cues(cues, roles, 0 * roles, rows.repeat_interleave(count))
+    return (
+        edges,
+        Cues(cues, roles, 0 * roles, rows.repeat_interleave(count)),
+        by_boxes.T.gather(1, pairs).flatten(),
+    )

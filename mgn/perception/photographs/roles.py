@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from executor.soft.arguments import Argument, Arguments
 from executor.soft.rules import RULES
+from mgn.datasets.gqa.scenes import SIDES
 from mgn.perception.photographs.appearance import POSITIONS
 from mgn.perception.photographs.network import COMPARED, DESCRIBED, OPTION, PRESUPPOSED, TESTED, UNASKED
 from programs.operations import BOOLEAN, SET, WORD
@@ -51,6 +52,14 @@ def reads_graph(program: Program) -> bool:
     return not (arguments.labels or arguments.relations) or any(
         step.operation not in RULES and (step.output == WORD or step.options or step.attribute)
         for step in program.steps
+    )
+
+
+def tests_side(program: Program) -> bool:
+    """Whether it asks if one thing is to the left or to the right of another."""
+    roles = step_roles(program)
+    return any(
+        step.value in SIDES and role == TESTED for step, role in zip(program.steps, roles, strict=True)
     )
 
 

@@ -13,7 +13,7 @@ from mgn.datasets.gqa.scenes import SIDES
 from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
 from mgn.perception.photographs.examination import Examination
 from mgn.perception.photographs.prompting import Possible, possible_parts
-from mgn.perception.photographs.roles import granted_names, reads_graph
+from mgn.perception.photographs.roles import granted_names, reads_graph, tests_side
 from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 from programs.shorthand import call
@@ -26,6 +26,7 @@ DOUBTFUL_PRESENCE = 0.25  # an answer about a thing that is less likely to be th
 _CLEAR = (
     0.72  # a less likely answer has a warning. On held-out photographs, five in six of the rest are right
 )
+_RIGHT_BOXES = 0.7  # about how often a test of left or right is right: it may have taken the wrong boxes
 _ROUGH = 0.5  # the most confidence in an answer from the plain graph, for which nothing is calibrated
 
 
@@ -76,6 +77,7 @@ class PhotoScene(Scene):
             if self.presence(name, world) < network.config.calibration.least_presence:
                 labels[:, offered == argument] = 0
         edges = network.trust_edge(parts.edge_cues).sigmoid()
+        edges = torch.where(parts.by_boxes.isnan(), edges, parts.by_boxes)
         scene = self.having(parts, labels.flatten().tolist(), edges.tolist())
         if reads_graph(program):
             return self._with_plain_graph(scene, program, offered.tolist())
@@ -124,6 +126,8 @@ class PhotoScene(Scene):
             return min(
                 probability, _ROUGH
             ), "this rests on the photograph's rough graph, which is often wrong"
+        if tests_side(program):
+            probability = min(probability, _RIGHT_BOXES)
         is_clear = probability >= _CLEAR
         return (
             probability,
