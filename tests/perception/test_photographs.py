@@ -102,7 +102,7 @@ def test_answers_come_from_the_picture(parser, model):
         ("Is there a shirt that is not white?", "no"),
         ("Is there a person who is not wearing a hat?", "no"),
         ("Is the person's shirt white?", "yes"),
-        ("Is the hat above the tie?", "yes"),
+        ("Is the tie below the hat?", "yes"),
         ("Is the tie above the hat?", "no"),
         ("Is the flag larger than the tie?", "yes"),
     ],
