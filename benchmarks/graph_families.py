@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 from typing import NamedTuple
 
 import networkx as nx
@@ -242,6 +243,20 @@ def _prior(source, target, truth, rng):
     return prior
 
 
+def _shared_nodes(source, target):
+    return {node: node for node in source if node in target}
+
+
+def _seeds(truth, rng, shares):
+    return dict(rng.sample(list(truth.items()), round(len(truth) * rng.choice(shares))))
+
+
+def _translate(graph):
+    """Other edge labels, as of a knowledge graph in another language."""
+    for *_, held in graph.edges(data=True):
+        held["label"] = -1 - held["label"]
+
+
 def random_pair(family, rng, n):
     """Two copies, two parts, a part and the whole, or two unrelated draws; a third carry more than edges."""
     chance = rng.choice([0.03, 0.03, 0.35])
@@ -267,16 +282,83 @@ def random_pair(family, rng, n):
         [noisy(g, rng, *change, uneven) for g, change in zip(sides, changes, strict=True)], 2
     )
     _blur(target, rng, rng.choice([0.02, 0.2, 0.7]))
-    truth = {} if relation == "unrelated" else {node: node for node in source if node in target}
+    truth = {} if relation == "unrelated" else _shared_nodes(source, target)
     options = {}
     if rng.random() < (0.5 if "edge labels" in marks else 0.12):
-        options["seeds"] = dict(
-            rng.sample(list(truth.items()), round(len(truth) * rng.choice([0.03, 0.1, 0.3])))
-        )
-        if "edge labels" in marks:  # as of two knowledge graphs in different languages
-            nx.set_edge_attributes(
-                target, {(u, v): -1 - label for u, v, label in target.edges(data="label")}, "label"
-            )
+        options["seeds"] = _seeds(truth, rng, [0.03, 0.1, 0.3])
+        if "edge labels" in marks:
+            _translate(target)
     elif rng.random() < 0.15:
         options["prior"] = _prior(source, target, truth, rng)
     return Pair(source, target, truth, options)
+
+
+def knowledge(rng, n):
+    """Two seeded knowledge graphs in different languages. Each knows some of the entities and the facts.
+
+    An entity's type says which relations it has. A relation leads to a few popular entities, or to near ones.
+    """
+    n *= 3
+    fame, count = [min(rng.paretovariate(1.2), n / 10) for _ in range(n)], 4 + math.isqrt(n)
+    ranges = [rng.sample(range(n), max(3, round(n ** rng.uniform(0.3, 1)))) for _ in range(count)]
+    sums = [list(itertools.accumulate(fame[node] for node in nodes)) for nodes in ranges]
+    types = [[int(count * rng.random() ** 2) for _ in range(6)] for _ in range(8)]
+    facts, rate, local = nx.DiGraph(), rng.choice([0.15, 0.25, 0.5]), rng.choice([0.2, 0.5])
+    for head in range(n):
+        for label in rng.choices(rng.choice(types), k=2 + int(rng.expovariate(rate))):
+            if rng.random() < local:
+                tail = (head + round(rng.gauss(0, 8))) % n
+            else:
+                tail = rng.choices(ranges[label], cum_weights=sums[label])[0]
+            if tail != head:
+                facts.add_edge(head, tail, label=label)
+    lost, mislabelled = rng.choice([0.15, 0.3, 0.45, 0.6]), rng.choice([0, 0.1, 0.3])
+    source, target = (
+        noisy(side, rng, lost * rng.uniform(0.5, 1.2), uneven=rng.random() < 0.7)
+        for side in overlapping(facts, rng, min(rng.uniform(0.65, 1.1), 1))
+    )
+    for *_, held in target.edges(data=True):
+        if rng.random() < mislabelled:
+            held["label"] = rng.choice(rng.choice(types))
+    _translate(target)
+    for side in (source, target):  # a list of facts names no other entity
+        side.remove_nodes_from(list(nx.isolates(side)))
+    truth = _shared_nodes(source, target)
+    return Pair(source, target, truth, {"seeds": _seeds(truth, rng, [0.05, 0.2, 0.3, 0.4])})
+
+
+def traffic(rng, n):
+    """Two noisy counts of what flows between up to 400 places, as of synapses or messages."""
+    n = n if n <= 400 else rng.randint(100, 400)
+    numbers = np.random.default_rng(rng.getrandbits(32))
+    reach, links, spread = rng.choice([0.1, 0.3]), rng.choice([4, 8, 16]), rng.choice([0.3, 0.7, 1.2])
+
+    def rates():
+        points = _points(rng, n, 3)
+        odds = np.exp(-cdist(points, points) / reach) * np.outer(*numbers.lognormal(0, 0.7, (2, n)))
+        np.fill_diagonal(odds, 0)
+        linked = numbers.random((n, n)) < odds * min(links, n / 4) * n / odds.sum()
+        return linked * numbers.lognormal(0.5, 1.2, (n, n))
+
+    related, first = rng.random() < 0.85, rates()
+    source, target = (
+        noisy(
+            nx.DiGraph(numbers.poisson(own * numbers.lognormal(0, spread, (n, n)))), rng, rng.uniform(0, 0.3)
+        )
+        for own in (first, first if related else rates())
+    )
+    return Pair(source, target, _shared_nodes(source, target) if related else {}, {})
+
+
+def samples(rng, n):
+    """Two samples of the members of a social network with hubs, cliques and twins, with all their ties."""
+    graph = drawn(rng.choice(["teams", "teams", "households", "leafy", "duplication"]), rng, n)
+    parts = overlapping(graph, rng, rng.uniform(0.5, 0.9))
+    source, target = (noisy(part, rng, rng.choice([0, 0, 0, 0.05])) for part in parts)
+    truth = _shared_nodes(source, target)
+    return Pair(source, target, truth, {"seeds": _seeds(truth, rng, [0, 0, 0.05, 0.2])})
+
+
+PAIRS = {family: partial(random_pair, family) for family in FAMILIES} | {
+    family.__name__: family for family in (knowledge, traffic, samples)
+}

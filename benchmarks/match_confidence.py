@@ -3,7 +3,7 @@
     python benchmarks/match_confidence.py FOLDER
 
 It writes the shipped weights, and prints the measures as JSON. FOLDER keeps each matched pair, so that a
-stopped run goes on; empty it after a change to the solver. It takes about 20 minutes of one core.
+stopped run goes on; empty it after a change to the solver. It takes about 25 minutes of one core.
 """
 
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from graph_families import FAMILIES, random_pair
+from graph_families import PAIRS
 from match_measures import calibration
 
 from mgn.io.output import atomic_path
@@ -28,14 +28,14 @@ from mgn.matching.graphs import task_of
 from mgn.matching.pairs import paired
 
 SIZES = [((8, 40), 120), ((40, 400), 80), ((400, 1500), 24), ((1500, 6000), 1)]  # nodes; pairs of each family
-FOLDS, MEMBERS, WIDTH, STEPS = 4, 6, 24, 1500
+FOLDS, MEMBERS, WIDTH, STEPS = 4, 6, 24, 5000
 NODES_A_PAIR = 400  # that are trained on
 
 
 def matched(family, sizes, number):
     """The features and the truth of each pair of nodes in one match. Nothing, if the match is exact."""
     rng = random.Random(f"confidence {family} {sizes} {number}")
-    pair = random_pair(family, rng, round(math.exp(rng.uniform(*np.log(sizes)))))
+    pair = PAIRS[family](rng, round(math.exp(rng.uniform(*np.log(sizes)))))
     task, seen = task_of(*paired(pair.source, pair.target, Keys())[0], **pair.options), {}
 
     def record(features, choices):
@@ -62,9 +62,9 @@ def matched(family, sizes, number):
 def collected(folder):
     """The matches of each family."""
     folder.mkdir(parents=True, exist_ok=True)
-    matches = {family: [] for family in FAMILIES}
+    matches = {family: [] for family in PAIRS}
     for sizes, count in SIZES:
-        for number, family in ((number, family) for number in range(count) for family in FAMILIES):
+        for number, family in ((number, family) for number in range(count) for family in PAIRS):
             if not (path := folder / f"{family}-{sizes[0]}-{number}.npz").exists():
                 with atomic_path(path) as temporary, temporary.open("wb") as file:
                     np.savez(file, **matched(family, sizes, number))

@@ -9,6 +9,7 @@ import pytest
 from networkx.algorithms.isomorphism import GraphMatcher
 
 import mgn
+from mgn.matching.alignment import confidence
 from tests.matching.samples import recovered, shuffled, thinned
 
 
@@ -97,6 +98,16 @@ def test_nodes_without_a_partner_stay_unmatched_unless_all_are_asked_for():
     assert len(result.unmatched_source) == len(result.unmatched_target) == 480 - len(right)
     assert len(complete.assignment) == 480 and complete.assignment.items() >= result.assignment.items()
     assert np.mean([complete.confidence[node] for node in order[:120]]) < 0.1
+
+
+def test_seeds_do_not_raise_the_number_of_pairs_that_may_be_left_out():
+    def left_out(seeds):
+        right, partnered = np.repeat([[0.05, 0.99, 1], [0.1, 1, 1]], [500, 500, seeds], axis=1)
+        matched, chances = right > 0, confidence.Chances(right, partnered, np.ones(len(right)))
+        kept, _ = confidence.judged(matched, right == 1, chances, may_overlap=True, score=0.5)
+        return np.count_nonzero(~kept)
+
+    assert 0 < left_out(0) == left_out(1000) < 500
 
 
 def test_twins_keep_their_partners_where_the_graphs_overlap_in_full():

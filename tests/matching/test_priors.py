@@ -55,17 +55,21 @@ def test_the_weight_decides_between_the_prior_and_the_edges():
     assert recovered(light) == 1 and heavy.assignment.items() == wrong.keys()
 
 
-@pytest.mark.parametrize(
-    ("graph", "least"),
-    [(nx.grid_2d_graph(12, 12), 0.9), (nx.cycle_graph(100), 0.9), (nx.star_graph(60), 0.4)],
-)
-def test_noise_breaks_no_symmetry_and_a_true_prior_does(graph, least):
+@pytest.mark.parametrize("graph", [nx.grid_2d_graph(12, 12), nx.cycle_graph(100), nx.star_graph(60)])
+def test_noise_breaks_no_symmetry_and_a_true_prior_does(graph):
     """Each leaf of the star has only its own entry to go by."""
     noise = np.random.default_rng(0).random((len(graph),) * 2)
     misled, guided = (mgn.match(graph, graph, prior=noise + lift * np.eye(len(graph))) for lift in (0, 2))
     assert misled.exact and np.median([*misled.confidence.values()]) < 0.3 and "many ways" in misled.warning
     assert guided.assignment == {node: node for node in graph}
-    assert np.median([*guided.confidence.values()]) > least
+    assert np.median([*guided.confidence.values()]) > 0.9 and guided.warning is None
+
+
+def test_a_prior_does_not_settle_twins_that_it_likes_equally():
+    star, prior = nx.star_graph(60), np.eye(61)
+    prior[1:5, 1:5] = 1
+    confidence = mgn.match(star, star, prior=prior).confidence
+    assert max(confidence[leaf] for leaf in range(1, 5)) < 0.4 and confidence[5] > 0.8
 
 
 def test_a_weak_prior_only_chooses_among_exact_matches():

@@ -18,7 +18,8 @@ _TRUSTED = 0.5  # likewise
 _LIKELY, _LIKELY_SHARE = 0.7, 0.25  # a trusted match has such a confidence for such a share of its nodes
 _CLOSE_FIT = 0.8  # the score of two copies that have each lost a tenth of their edges
 _SURELY_PARTNERED = 0.9
-_LOSS = 0.005  # of the true pairs may be expected among those that are left out
+_DOUBTFUL = 0.2  # the chance that a pair is right, over the chance that its node has no partner
+_LOSS = 0.0075  # of the true pairs without a seed may be expected among those that are left out
 
 
 class Chances(NamedTuple):
@@ -52,8 +53,8 @@ def judged(
         seeded: [n]. Seeds are right by definition, and say nothing of the other pairs.
         score: the match's substructure score.
     """
-    kept = matched & ~_partnerless(chances, matched) if may_overlap else matched
     found = matched & ~seeded
+    kept = matched & ~_partnerless(chances, matched, found) if may_overlap else matched
     if not found.any():
         return kept, None
     right, partnered, choices = (part[found] for part in chances)
@@ -74,8 +75,8 @@ def judged(
     return kept, f"this match is right only in parts: {expected}; go by each pair's confidence"
 
 
-def _partnerless(chances: Chances, matched: np.ndarray) -> np.ndarray:
-    """[n]: the pairs that are far less likely to be right than their node is to have no partner.
+def _partnerless(chances: Chances, matched: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """[n]: the ``found`` pairs that are far less likely to be right than their node is to have no partner.
 
     They go from the least likely up, and only for as long as hardly a right pair should be among them.
     Without a core of sure pairs, heavy noise looks like missing partners, so none goes.
@@ -84,7 +85,7 @@ def _partnerless(chances: Chances, matched: np.ndarray) -> np.ndarray:
     if 5 * np.count_nonzero(right >= SURE) < right.sum():
         return np.zeros_like(matched)
     odds = chances.right / (1 - chances.partnered + 1e-9)
-    doubtful = np.flatnonzero(matched & (odds < 0.5) & (chances.partnered < _SURELY_PARTNERED))
+    doubtful = np.flatnonzero(found & (odds < _DOUBTFUL) & (chances.partnered < _SURELY_PARTNERED))
     doubtful = doubtful[np.argsort(chances.right[doubtful], kind="stable")]
-    affordable = np.cumsum(chances.right[doubtful]) <= _LOSS * chances.partnered[matched].sum()
+    affordable = np.cumsum(chances.right[doubtful]) <= _LOSS * chances.partnered[found].sum()
     return np.isin(np.arange(len(matched)), doubtful[affordable])

@@ -13,6 +13,7 @@ from scipy.special import expit, logsumexp
 
 from mgn.matching.alignment.likelihood import similarities
 from mgn.matching.alignment.problem import Problem
+from mgn.matching.alignment.sampling import owners_of
 
 _STRENGTHS = np.geomspace(0.25, 32, 15)  # each is as likely beforehand
 
@@ -36,6 +37,22 @@ class PriorStrength:
         Even noise fits the best of many matches. ``log_choices`` says of how many ``image`` is the best.
         """
         return float(expit(logsumexp(self._log_ratios(image), b=1 / len(_STRENGTHS)) - log_choices))
+
+    def shares(self, image: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """[n]: by the prior alone, each pair's chance against those with a like node at one of its ends.
+
+        ``ours`` [n] and ``theirs`` [m] have one number for nodes that are alike.
+        """
+        strength, rows, columns = self.estimate(image), self.prior.rows, self.prior.columns
+        lifts = np.expm1(strength * self.prior.values.astype(float))
+        owners = owners_of(image, len(theirs))[columns]
+        in_row = theirs[columns] == theirs[image[rows]]
+        in_column = (owners >= 0) & (ours[rows] == ours[owners])
+        totals = np.maximum(
+            np.bincount(theirs)[theirs[image]] + np.bincount(rows[in_row], lifts[in_row], len(image)),
+            np.bincount(ours)[ours] + np.bincount(owners[in_column], lifts[in_column], len(image)),
+        )
+        return np.exp(strength * similarities(self.prior, image[:, None])[:, 0]) / totals
 
     def _log_ratios(self, image: np.ndarray) -> np.ndarray:
         """[strengths]: the log-likelihood of each, against that of noise."""

@@ -16,7 +16,7 @@ def equal_choices(problem: Problem, image: np.ndarray, samples: np.ndarray) -> t
     """The number of equal choices [n] that symmetry gives each pair: without the prior, and with it.
 
     Any prior tells nodes apart, but that counts only as far as it is more than noise, and as far as it keeps
-    the ``samples`` [k, n] from exchanging them.
+    the ``samples`` [k, n] from exchanging them or clearly prefers the pair.
     """
     source, target, prior = problem.source, problem.target, problem.prior
     orbits = orbits_of(source), orbits_of(target)
@@ -30,9 +30,11 @@ def equal_choices(problem: Problem, image: np.ndarray, samples: np.ndarray) -> t
         log_symmetries(side._replace(classes=own)) for side, own in zip((source, target), orbits, strict=True)
     )
     log_choices = min(symmetries, np.log(plain[image >= 0]).sum())
-    signal = PriorStrength(problem).chance_of_signal(image, log_choices)
+    strength = PriorStrength(problem)
+    signal = strength.chance_of_signal(image, log_choices)
     chances = signal / orbit_sizes(ours, theirs, image) + (1 - signal) / plain
-    return plain, 1 / np.minimum(chances, (samples == image).mean(0)).clip(min=1 / plain)
+    held = np.maximum((samples == image).mean(0), strength.shares(image, *orbits))
+    return plain, 1 / np.minimum(chances, held).clip(min=1 / plain)
 
 
 def orbit_sizes(ours: np.ndarray, theirs: np.ndarray, image: np.ndarray) -> np.ndarray:
