@@ -23,9 +23,7 @@ from programs.world import World
 _OBJECT, _ATTRIBUTE, _RELATION = -2.2, -1.5, -1.5
 _COMMON_RELATIONS = 40
 DOUBTFUL_PRESENCE = 0.25  # an answer about a thing that is less likely to be there has a warning
-_CLEAR = (
-    0.72  # a less likely answer has a warning. On held-out photographs, five in six of the rest are right
-)
+_CLEAR = 0.72  # a less likely answer has a warning; chosen so that about four in five others are right
 _RIGHT_BOXES = 0.7  # about how often a test of left or right is right: it may have taken the wrong boxes
 _ROUGH = 0.5  # the most confidence in an answer from the plain graph, for which nothing is calibrated
 
