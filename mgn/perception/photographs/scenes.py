@@ -113,24 +113,20 @@ class PhotoScene(Scene):
     def assess(self, program: Program, world: World, probability: float) -> tuple[float, str | None]:
         """The soft executor's ``probability`` of an answer, calibrated; and a reason for doubt, if any."""
         weights = self._seen.network.config.calibration.weights
-        odds = sum(
-            weight * x for weight, x in zip(weights, answer_features(program, probability), strict=True)
-        )
+        features = answer_features(program, probability)
+        odds = sum(weight * x for weight, x in zip(weights, features, strict=True))
         probability = float(torch.tensor(odds).sigmoid())
         for name in granted_names(program).values():
             if self.presence(name, world) < DOUBTFUL_PRESENCE:
                 return min(probability, LIKELY), f"the photograph may not show any {name}"
         if reads_graph(program):
-            return min(
-                probability, _ROUGH
-            ), "this rests on the photograph's rough graph, which is often wrong"
+            doubt = "this rests on the photograph's rough graph, which is often wrong"
+            return min(probability, _ROUGH), doubt
         if tests_side(program):
             probability = min(probability, _RIGHT_BOXES)
-        is_clear = probability >= _CLEAR
-        return (
-            probability,
-            None if is_clear else "the photograph does not show this clearly enough to be sure",
-        )
+        if probability < _CLEAR:
+            return probability, "the photograph does not show this clearly enough to be sure"
+        return probability, None
 
 
 def answer_features(program: Program, probability: float) -> list[float]:

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from executor.library.owning import ownerships
 from executor.scene import Scene
+from mgn.nn.devices import fastest_dtype
 from mgn.reasoners.mgn.entailment import parse_entry
 from mgn.reasoners.mgn.settings import Entailments
 from mgn.training.mgn.distillation import from_hub, model_of
@@ -165,8 +166,7 @@ def _judge(name: str, pairs: Sequence[Pair], frames: Mapping[str, str], progress
     """The NLI model's probability that each premise implies its conclusion."""
     tokenizer, model = from_hub(name, "AutoModelForSequenceClassification")
     entails = {label.lower(): index for index, label in model.config.id2label.items()}["entailment"]
-    if torch.cpu._is_avx512_bf16_supported():
-        model = model.bfloat16()
+    model = model.to(fastest_dtype(model.device))
     sentences = [[frames[part].format(word) for word in words] for part, *words in pairs]
     order = np.argsort([len(tokenizer(*two).input_ids) for two in sentences], kind="stable")  # to pad little
     chances = np.zeros(len(pairs))
