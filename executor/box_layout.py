@@ -107,6 +107,10 @@ class BoxLayout:
     def are_touching(self, first: int, second: int) -> bool:
         return self.gap(first, second) <= _TOUCHING * math.hypot(*self.picture_size)
 
+    def encloses(self, outer: int, inner: int) -> bool:
+        size = self.sizes[inner]
+        return size < self.sizes[outer] and self._overlap(outer, inner) >= _ENCLOSED * size
+
     def cover(self, hidden: int, hiding: int) -> float:
         """The share of its box by which one object lies behind another.
 

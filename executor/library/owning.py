@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from executor.box_layout import BoxLayout
 from executor.library.clevr import Objects, values_of
 from executor.library.definition import operation
 from executor.library.edge_labels import says_belongs, says_has
@@ -39,6 +40,17 @@ def _only_one_with(amount: int, amounts: list[int], owners: Objects) -> Objects 
 def belonging_to(scene: Scene, step: Function, owners: Objects) -> Objects:
     """What these owners have, wear, hold or contain, and what is on them or in them."""
     return sorted({thing for owner, thing in _pairs(scene) if owner in owners})
+
+
+@operation((SET,), SET, only_open=True)
+def enclosed_by(scene: Scene, step: Function, owners: Objects) -> Objects:
+    """What lies within one of these owners' boxes, unless an edge says that it belongs to something else
+    outside that box. Graphs often lack the edge from a person to their hair or shirt."""
+    layout, pairs, found = BoxLayout(scene), _pairs(scene), set()
+    for owner in set(owners).intersection(layout.located):
+        inside = {item for item in layout.located if layout.encloses(owner, item)}
+        found |= inside - {thing for other, thing in pairs if other != owner and other not in inside}
+    return sorted(found)
 
 
 @operation((SET,), SET)

@@ -174,6 +174,8 @@ def test_an_object_may_be_named_scene():
         ("belonging_to(#0)", "{#1, #2}"),
         (f"belonging_to({FURNITURE})", "{#4, #5, #7}"),
         ("belonging_to(#8)", "{}"),
+        ("enclosed_by(#0)", "{#1}"),  # the cup that he holds is mostly outside his box
+        ("enclosed_by(union(#3, #9))", "{#4, #5}"),
         (f"owners_of({CUPS})", "{#0, #3}"),
         ("owners_of(#8)", "{}"),  # "in front of" ends in "of"
         (f"with_most(scene, {CUPS})", "{#3}"),

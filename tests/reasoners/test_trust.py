@@ -232,3 +232,28 @@ def test_a_scenes_own_words_are_english_enough_and_its_phrases_stay_whole(model)
     scene = graph(["qwrt", "mixing_bowl", "bowl"], (0, "on the far side of", 1))
     assert model.ask(scene, "qwrt on the far side of the mixing bowl").answer == "yes"
     assert model.ask(scene, "How many mixing bowls are there?").answer == "1"
+
+
+def test_a_model_may_answer_an_ambiguous_question_with_a_warning(tmp_path):
+    model = mgn.load()
+    model.config = replace(model.config, settings=replace(model.config.settings, ambiguity="warn"))
+    model.save(tmp_path)
+    prediction = mgn.load(tmp_path).ask(DOGS, "Is the dog black?")
+    assert prediction.answer == "yes" and "'dog' is ambiguous" in prediction.warning
+    assert prediction.confidence <= 0.5
+
+
+def test_a_possessive_without_an_edge_goes_by_the_boxes(model):
+    things = [
+        ("man", [], (0, 0, 100, 300)),
+        ("hair", ["brown"], (30, 0, 70, 30)),
+        ("woman", [], (200, 0, 300, 300)),
+        ("hair", ["blond"], (230, 0, 270, 60)),
+        ("hat", ["red"], (80, 100, 100, 120)),
+    ]
+    objects = tuple(mgn.SceneObject({"name": name}, labels=labels, box=box) for name, labels, box in things)
+    scene = mgn.Scene(objects, edges=((2, "holding", 4),))
+    for owner, colour in ("man", "brown"), ("woman", "blond"):
+        prediction = model.ask(scene, f"What color is the {owner}'s hair?")
+        assert prediction.answer == colour and f"{owner}'s hair" in prediction.warning
+    assert model.ask(scene, "What color is the man's hat?").answer is None  # it is the woman's

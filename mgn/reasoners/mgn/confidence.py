@@ -109,7 +109,8 @@ class ConfidenceModel:
         features = self.features(text, best, execution)
         reading = self.probability(features)
         misread = self.misreading(text, best) if features.unread else None
-        warning = misread or _clash(execution.program) or departure(text, best) or _only_some(text, best)
+        warning = misread or best.doubt or _clash(execution.program)
+        warning = warning or departure(text, best) or _only_some(text, best)
         doubt = _LOOSE if matching <= _LEAST_MATCHING else None
         if isinstance(execution.scene, Promptable):
             matching, doubt = execution.scene.assess(execution.program, self.inputs.world, matching)

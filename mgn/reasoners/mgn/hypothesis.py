@@ -26,6 +26,7 @@ class Hypothesis:
         loosened: the text's span that fits no one object, and was taken for the best placed.
         lacks_objects: the text's things each exist, but some of them only as one and the same object.
         choices: where "the X" fits several objects, the runs that have an answer, one for each object.
+        doubt: how those disagree, if the question is answered all the same.
     """
 
     probability: float
@@ -40,6 +41,7 @@ class Hypothesis:
     loosened: Span | None = None
     lacks_objects: bool = False
     choices: tuple[Execution, ...] = ()
+    doubt: str | None = None
 
     @property
     def answer(self) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from statistics import fmean
 
 from executor.interpreter import Execution
 from executor.soft.executor import SoftExecution
@@ -59,7 +60,8 @@ def check_presuppositions(
             for branch, one in zip(branches, outcomes, strict=True)
             if isinstance(one, Execution)
         ]
-    return list(map(_settled, found, texts, choices))
+    may_guess = matcher is not None and matcher.settings.ambiguity == "warn" and not for_captions
+    return [_settled(*row, may_guess) for row in zip(found, texts, choices, strict=True)]
 
 
 def _with_absence(best: Hypothesis, text: Graph) -> Hypothesis:
@@ -115,7 +117,7 @@ def _open_choice(
     return 0, []
 
 
-def _settled(best: Hypothesis, text: Graph, choices: list[Execution]) -> Hypothesis:
+def _settled(best: Hypothesis, text: Graph, choices: list[Execution], may_guess: bool) -> Hypothesis:
     """A choice that has no answer was not meant: of two men, one holds something."""
     answering = [one for one in choices if one.answer is not None]
     if best.execution is None or best.fault or not choices:
@@ -124,7 +126,14 @@ def _settled(best: Hypothesis, text: Graph, choices: list[Execution]) -> Hypothe
         return replace(best, execution=choices[0])
     best = replace(best, choices=tuple(answering))
     if len({one.answer for one in answering}) > 1:
-        return replace(best, fault=_ambiguity(best, text, answering))
+        ambiguity, agreeing = (
+            _ambiguity(best, text, answering),
+            [one.answer == best.answer for one in answering],
+        )
+        if may_guess and any(agreeing) and isinstance(best.execution, SoftExecution):
+            best.execution.probability = min(best.execution.probability, fmean(agreeing))
+            return replace(best, doubt=ambiguity)
+        return replace(best, fault=ambiguity)
     shown = best.execution if best.answer == answering[0].answer else answering[0]
     if isinstance(shown, SoftExecution):  # where it can, the run on all the objects is shown
         shown.probability = min(one.probability for one in answering if isinstance(one, SoftExecution))

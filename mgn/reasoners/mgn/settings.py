@@ -48,6 +48,8 @@ class MGNSettings:
     fusion: with soft grounding, give the generator h_st. With exact grounding it always gets it.
     least_rival: how likely a program must be, against the likeliest, to stand in where that has no answer.
         Without this floor, a question that has no answer would get the answer of some other question.
+    ambiguity: what becomes of a question whose answer depends on which object "the X" means. With "warn" it
+        gets the answer that most weight is on, as GQA expects, and a warning.
     """
 
     encoder: Literal["gin", "gcn", "deal", "none", "custom"] = "gin"
@@ -69,6 +71,7 @@ class MGNSettings:
     fusion: bool = False
     least_rival: float = 0.3
     entailments: str = "gqa"
+    ambiguity: Literal["refuse", "warn"] = "refuse"
 
     def __post_init__(self) -> None:
         if min(self.feature_width, self.node_width, self.beam) < 1:
