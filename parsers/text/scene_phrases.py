@@ -1,6 +1,7 @@
 """The tagger reads a text alone. Where that goes against a scene's own phrases, those decide."""
 
 from collections.abc import Container, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from parsers.graphs.graph import Graph
@@ -15,11 +16,14 @@ class ScenePhrase(NamedTuple):
 
 def missed_phrases(text: Graph, phrases: Mapping[str, Kind], familiar: Container[str]) -> list[ScenePhrase]:
     """The scene's ``phrases`` that the text says, but that its graph has cut up, left unread, or mistaken."""
-    said = f" {' '.join(word for phrase in text.phrases for word in phrase.words)} "
+    words = [word for phrase in text.phrases for word in phrase.words]
+    said = f" {' '.join(words)} "
+    compounds = {first + second: f"{first} {second}" for first, second in pairwise(words)}
     labels = [value for phrase in text.phrases for _, value, _ in phrase.values]
     tagged = f" {' , '.join([*labels, *(phrase.label for phrase in text.phrases)])} "
     missed = []
-    for phrase, kind in phrases.items():
+    for label, kind in phrases.items():
+        phrase = compounds.get(label, label) if kind == "name" else label  # "wet suit" for "wetsuit"
         if count := said.count(f" {phrase} "):
             is_new = phrase in text.unknown_words or (kind == "relation" and phrase not in familiar)
             is_untagged = count > tagged.count(f" {phrase} ") and (is_new or " " in phrase)

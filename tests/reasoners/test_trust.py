@@ -257,3 +257,9 @@ def test_a_possessive_without_an_edge_goes_by_the_boxes(model):
         prediction = model.ask(scene, f"What color is the {owner}'s hair?")
         assert prediction.answer == colour and f"{owner}'s hair" in prediction.warning
     assert model.ask(scene, "What color is the man's hat?").answer is None  # it is the woman's
+
+
+@pytest.mark.parametrize(("seen", "said"), [("wetsuit", "wet suit"), ("tablecloth", "table cloth")])
+def test_a_name_may_be_written_as_two_words(model, seen, said):
+    scene = graph([f"gray {seen}", "brown table"])
+    assert model.ask(scene, f"What color is the {said}?").answer == "gray"
