@@ -52,7 +52,7 @@ class Results:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class ProgramBatch:
     """Programs as flat arrays, each with its scene. ``interpreted`` holds those that the loop cannot run."""
 
     table: "SceneTable"
@@ -91,7 +91,7 @@ class SceneTable:
         """
         return self.pack_tokens(tokens, scene_rows).run()
 
-    def pack_tokens(self, tokens: np.ndarray, scene_rows: np.ndarray) -> Batch:
+    def pack_tokens(self, tokens: np.ndarray, scene_rows: np.ndarray) -> ProgramBatch:
         tokens = np.asarray(tokens)
         if tokens.ndim != 2 or tokens.dtype.kind not in "iu":
             raise InputError(
@@ -101,7 +101,7 @@ class SceneTable:
         steps, starts = kernels.assemble(tokens, self.layout.signatures)
         return self._batch(steps, starts, scene_rows, {}, backwards=True)
 
-    def pack_programs(self, programs: Iterable[ProgramLike | None], scene_rows: np.ndarray) -> Batch:
+    def pack_programs(self, programs: Iterable[ProgramLike | None], scene_rows: np.ndarray) -> ProgramBatch:
         """Pack programs in any notation. One that is malformed, or None, fails alone."""
         ids = self.layout.compiled_ids
         steps: list[int] = []
@@ -144,7 +144,7 @@ class SceneTable:
         scene_rows: np.ndarray,
         interpreted: dict[int, Program],
         backwards: bool = False,
-    ) -> Batch:
+    ) -> ProgramBatch:
         """``steps`` are token ids in running order or, if ``backwards``, in reversed prefix order."""
         rows = np.asarray(scene_rows)
         if rows.shape != (len(starts) - 1,):
@@ -164,12 +164,12 @@ class SceneTable:
                 interpreted[index] = from_tokens(reversed(named), self.world)
             else:
                 interpreted[index] = Program(tuple(map(self.world.catalogue.by_token.__getitem__, named)))
-        return Batch(self, instructions, fused_starts, rows, interpreted)
+        return ProgramBatch(self, instructions, fused_starts, rows, interpreted)
 
 
 def pack(
     programs: Iterable[ProgramLike | None] | np.ndarray, scenes: Sequence[Scene], world: World = CLEVR
-) -> Batch:
+) -> ProgramBatch:
     """Pack programs, in any notation or as an array of token ids, each with its own scene."""
     distinct = {id(scene): scene for scene in scenes}
     row_of = {key: row for row, key in enumerate(distinct)}

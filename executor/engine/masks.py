@@ -25,11 +25,11 @@ class SceneMasks(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def layout_of(catalogue: Catalogue) -> "Layout":
-    return Layout(catalogue)
+def layout_of(catalogue: Catalogue) -> "TokenTable":
+    return TokenTable(catalogue)
 
 
-class Layout:
+class TokenTable:
     """For each token id of a world: its types, its instruction, and the column that it reads."""
 
     def __init__(self, catalogue: Catalogue) -> None:

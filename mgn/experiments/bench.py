@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mgn.experiments import benchmarks
-from mgn.experiments.timing import Row
+from mgn.experiments.timing import Timing
 from mgn.io.output import PathLike
 from mgn.reports.table import format_table
 from programs.errors import InputError
@@ -16,7 +16,7 @@ def benchmark_names() -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(benchmarks.__path__))
 
 
-def bench(names: Sequence[str] = (), data: PathLike | None = None, quick: bool = False) -> Iterator[Row]:
+def bench(names: Sequence[str] = (), data: PathLike | None = None, quick: bool = False) -> Iterator[Timing]:
     """The rows of the named benchmarks, or of all, on the folder ``data`` or else on made data."""
     known = benchmark_names()
     if unknown := [name for name in names if name not in known]:
@@ -28,11 +28,11 @@ def bench(names: Sequence[str] = (), data: PathLike | None = None, quick: bool =
         yield from module.rows(None if data is None else Path(data), quick)
 
 
-def format_rows(rows: Iterable[Row]) -> str:
+def format_rows(rows: Iterable[Timing]) -> str:
     listed = list(rows)
     scored = any(row.accuracy is not None for row in listed)
 
-    def cells(row: Row) -> tuple[str | None, ...]:
+    def cells(row: Timing) -> tuple[str | None, ...]:
         speeds = _number(row.rate), row.unit, row.baseline, _number(row.baseline_rate), _number(row.speedup)
         shares = [
             None if share is None else f"{share:.1%}" for share in (row.accuracy, row.baseline_accuracy)

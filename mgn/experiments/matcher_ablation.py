@@ -34,7 +34,7 @@ _TRAINED: dict[str, dict[str, Any]] = {
 }
 
 
-class Row(NamedTuple):
+class AblationRow(NamedTuple):
     """``by_relation`` is the share of made mentions that need a relation, and whose object Φ has."""
 
     answers: dict[str, Accuracy]  # for each test
@@ -52,7 +52,7 @@ def ablate_matcher(
     seed: int = 0,
     device: str = "cpu",
     progress: bool = True,
-) -> dict[str, Row]:
+) -> dict[str, AblationRow]:
     """The last row is ``model`` itself. The two before it get matchers of their own, trained into ``out``.
 
     Args:
@@ -66,7 +66,7 @@ def ablate_matcher(
     rows = {}
     answered = {name: list(predict(model, questions, scenes)) for name, questions in tests.items()}
     for name, world in (("string equality", OPEN), ("with plurals and class lists", general)):
-        rows[name] = Row(
+        rows[name] = AblationRow(
             {
                 test: Accuracy.of(
                     bool(program := item.prediction.program)
@@ -81,12 +81,12 @@ def ablate_matcher(
     made = make_questions(scenes, world=general)
     mentions = [Grounded(one.program, scenes.for_question(one)) for one in made if one.program]
 
-    def measured(variant: MGN) -> Row:
+    def measured(variant: MGN) -> AblationRow:
         matcher = variant.network.matcher
         assert matcher is not None
         found = WordGrounding(matcher, variant.worlds, mentions, ()).eval().accuracy(mentions)
         answers = {name: _accuracy(variant, items, scenes) for name, items in answered.items()}
-        return Row(answers, found.get("by_relation"))
+        return AblationRow(answers, found.get("by_relation"))
 
     questions, held = hold_out_images(*training)
     asked = QuestionCorpus(questions, training[1], held)

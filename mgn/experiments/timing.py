@@ -10,7 +10,7 @@ MIN_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Row:
+class Timing:
     """A speed in ``unit``, such as programs/s, beside that of a baseline from the same run."""
 
     name: str

@@ -10,7 +10,7 @@ KIND = "matcher"
 
 
 @dataclass(frozen=True)
-class Network:
+class EncoderConfig:
     name: Literal["gin", "gcn"]
     features: int
     width: int
@@ -22,7 +22,7 @@ class MatcherConfig:
     capacity: float | None  # None for no limit
     iterations: int
     consensus_rounds: int
-    network: Network | None  # None for the caller's own
+    network: EncoderConfig | None  # None for the caller's own
 
     def encoder(self) -> Encoder:
         if self.network is None:
@@ -33,9 +33,9 @@ class MatcherConfig:
         return build(self.network.features, self.network.width, self.network.layers)
 
 
-def network_of(encoder: Encoder) -> Network | None:
+def network_of(encoder: Encoder) -> EncoderConfig | None:
     if type(encoder) is GIN:
-        return Network("gin", encoder.features, encoder.width, len(encoder.layers))
+        return EncoderConfig("gin", encoder.features, encoder.width, len(encoder.layers))
     if type(encoder) is GCN:
-        return Network("gcn", encoder.features, encoder.width, len(encoder.layers))
+        return EncoderConfig("gcn", encoder.features, encoder.width, len(encoder.layers))
     return None

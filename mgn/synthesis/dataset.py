@@ -9,7 +9,7 @@ import msgspec
 
 from executor.scene import Scene
 from mgn.datasets.clevr.conversion import write_questions
-from mgn.datasets.clevr.release import Split
+from mgn.datasets.clevr.release import SplitPaths
 from mgn.datasets.clevr.scenes import write_scenes
 from mgn.datasets.closure import TESTS
 from mgn.datasets.gqa.programs import has_gqa_functions
@@ -29,8 +29,8 @@ from programs.world import World
 class MadeData:
     """Where the splits are, and how many records each file has."""
 
-    train: Split
-    val: Split
+    train: SplitPaths
+    val: SplitPaths
     closure: Path
     records: dict[Path, int]
 
@@ -117,7 +117,10 @@ def make_data(
     """
     folder, suffix = Path(out), "" if palette == "all" else palette
     made = MadeData(
-        Split(folder, f"train{suffix}"), Split(folder, f"val{suffix}"), folder / f"closure{suffix}", {}
+        SplitPaths(folder, f"train{suffix}"),
+        SplitPaths(folder, f"val{suffix}"),
+        folder / f"closure{suffix}",
+        {},
     )
     if images and any(world.attributes.get(a, {}).keys() != v.keys() for a, v in CLEVR.attributes.items()):
         raise InputError("only CLEVR's sizes, colors, materials and shapes can be rendered")

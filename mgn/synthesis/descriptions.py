@@ -24,7 +24,7 @@ Plan = tuple[Hop, ...]  # a description's links: none, one, or two that must bot
 
 
 @dataclass(slots=True)
-class Link:
+class RelationalClause:
     """Standing in the relation ``name`` to one object, or sharing the attribute ``name`` with it."""
 
     kind: str
@@ -38,7 +38,7 @@ class Description:
     """The objects that pass the ``filters`` and the ``links``. A set of objects is a bit mask."""
 
     filters: dict[str, str]
-    links: tuple[Link, ...]
+    links: tuple[RelationalClause, ...]
     objects: int
     without_each_link: tuple[int, ...] = ()
 
@@ -68,7 +68,7 @@ class NoFitError(Exception):
     """This draw found nothing in the scene. Another may."""
 
 
-class Describer:
+class DescriptionSampler:
     """Draws descriptions for one scene. Leaving out any link would change what one describes."""
 
     def __init__(self, scene: Scene, world: World, rng: random.Random) -> None:
@@ -114,28 +114,32 @@ class Describer:
                 return found
         raise NoFitError
 
-    def _links(self, plan: Plan, unshared: Collection[str]) -> tuple[Link, ...]:
+    def _links(self, plan: Plan, unshared: Collection[str]) -> tuple[RelationalClause, ...]:
         links = tuple([self._link(hop, unshared) for hop in plan])
         if len({link.anchor.objects for link in links}) < len(links):
             raise NoFitError
         return links
 
-    def _link(self, hop: Hop, unshared: Collection[str]) -> Link:
+    def _link(self, hop: Hop, unshared: Collection[str]) -> RelationalClause:
         if hop.kind == SPATIAL:
             if not self.relations:
                 raise NoFitError
             name, anchor = self.rng.choice(self.relations), self.one(hop.inner)
-            return Link(SPATIAL, name, anchor, self.related[name][anchor.object])
+            return RelationalClause(SPATIAL, name, anchor, self.related[name][anchor.object])
         name = hop.attribute or self.rng.choice(self.attributes)
         if name in unshared:
             raise NoFitError
         anchor = self.one(hop.inner, (name,))
-        return Link(
+        return RelationalClause(
             MATCHING, name, anchor, self.having[name][self.items[anchor.object][name]] & ~anchor.objects
         )
 
     def _filtered(
-        self, links: tuple[Link, ...], like: Mapping[str, str], unsaid: Collection[str], share: float
+        self,
+        links: tuple[RelationalClause, ...],
+        like: Mapping[str, str],
+        unsaid: Collection[str],
+        share: float,
     ) -> Description | None:
         """A description by about a ``share`` of the values ``like``, or None if a link would be idle."""
         share *= min(1, 4 / len(self.attributes))  # nobody says ten adjectives
@@ -149,7 +153,7 @@ class Describer:
         return None if objects in without else Description(filters, links, objects, without)
 
 
-def _meet(links: Sequence[Link], objects: int) -> int:
+def _meet(links: Sequence[RelationalClause], objects: int) -> int:
     for link in links:
         objects &= link.objects
     return objects

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from executor.values import spell
-from mgn.synthesis.descriptions import MATCHING, SPATIAL, Describer, Description, Hop, NoFitError, Plan
+from mgn.synthesis.descriptions import (
+    MATCHING,
+    SPATIAL,
+    Description,
+    DescriptionSampler,
+    Hop,
+    NoFitError,
+    Plan,
+)
 from programs.operations import BOOLEAN
 from programs.world import World
 
@@ -34,7 +42,7 @@ class Family:
         counts = [count for count in self.counts if count <= max(1, most_objects // 2)]
         return [str(count) for count in counts] if self.asks in ("count", "either") else ["yes", "no"]
 
-    def draw(self, describer: Describer) -> tuple[list[Description], str]:
+    def draw(self, describer: DescriptionSampler) -> tuple[list[Description], str]:
         """The descriptions of one question, and its answer. Raises `NoFitError`."""
         if self.asks in ("query", "equal"):
             parts = [describer.one(plan, (self.attribute,)) for plan in self.plans]
@@ -55,7 +63,7 @@ class Family:
         _keep_apart(*parts)
         return parts, spell(COUNT_COMPARISONS[self.asks](*counts), BOOLEAN)
 
-    def _draw_either(self, describer: Describer) -> tuple[list[Description], str]:
+    def _draw_either(self, describer: DescriptionSampler) -> tuple[list[Description], str]:
         among = describer.some(_PLAIN) if self.among else Description({}, (), describer.everything)
         first, second = (describer.some(plan, among.filters) for plan in self.plans)
         _keep_apart(first, second)

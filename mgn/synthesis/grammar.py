@@ -3,7 +3,7 @@
 import random
 from string import Formatter
 
-from mgn.synthesis.descriptions import MATCHING, Description, Link
+from mgn.synthesis.descriptions import MATCHING, Description, RelationalClause
 from mgn.synthesis.families import Family
 from programs.world import World
 
@@ -164,7 +164,7 @@ class Grammar:
             return f" {preposition}{self._link(links[0])}"
         return f" {self.rng.choice(('that', 'that', 'that', 'which'))} {self._predicate(links, plural)}"
 
-    def _predicate(self, links: tuple[Link, ...], plural: bool) -> str:
+    def _predicate(self, links: tuple[RelationalClause, ...], plural: bool) -> str:
         be, have = ("are", "have") if plural else ("is", "has")
         if len(links) == 2:
             both, again = self.rng.choice((("", ""), ("both ", ""), ("", f"{be} ")))
@@ -174,7 +174,7 @@ class Grammar:
             verbs += [have, f"{be} made of"] if links[0].name == "material" else [have]
         return f"{self.rng.choice(verbs)} {self._link(links[0])}"
 
-    def _link(self, link: Link) -> str:
+    def _link(self, link: RelationalClause) -> str:
         if link.kind == MATCHING:
             return f"the same {link.name.replace('_', ' ')} as {self.the(link.anchor)}"
         return f"{self.rng.choice(self.world.relations[link.name].phrases)} {self.the(link.anchor)}"

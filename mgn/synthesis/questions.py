@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from executor.closing import closed_scene
 from executor.interpreter import run
 from executor.scene import Scene
-from mgn.synthesis.descriptions import Describer, Description, NoFitError
+from mgn.synthesis.descriptions import Description, DescriptionSampler, NoFitError
 from mgn.synthesis.families import Family
 from mgn.synthesis.grammar import Grammar
 from programs.program import Program
@@ -34,7 +34,7 @@ class _Tally:
     answers: dict[str, int]
     made: int = 0
 
-    def draw(self, describer: Describer) -> tuple[list[Description], str] | None:
+    def draw(self, describer: DescriptionSampler) -> tuple[list[Description], str] | None:
         """A question whose answer is about as rare as any: waiting for the very rarest would be slow."""
         rarest = min(self.answers.values())
         most = rarest + rarest // 20 + (len(self.answers) > 2)
@@ -65,7 +65,7 @@ def ask_about(
     grammar, functions = Grammar(world, rng), world.catalogue.by_token
     for given in scenes:
         scene = closed_scene(given, world)
-        describer = Describer(scene, world, rng)
+        describer = DescriptionSampler(scene, world, rng)
         asked: set[tuple[str, ...]] = set()
         waiting = sorted(tallies, key=lambda tally: tally.made + rng.random())
         for tally in waiting:  # which grows: a family that fits the scene queues again

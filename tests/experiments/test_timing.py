@@ -11,7 +11,10 @@ def test_the_rate_leaves_out_the_first_call(monkeypatch):
 
 
 def test_the_table():
-    rows = [timing.Row("slow", 4.321, "images/s"), timing.Row("fast", 1_234_567, "steps/s", "loop", 1000)]
+    rows = [
+        timing.Timing("slow", 4.321, "images/s"),
+        timing.Timing("fast", 1_234_567, "steps/s", "loop", 1000),
+    ]
     assert format_rows(rows).splitlines() == [
         "work       rate  unit      baseline  its rate  ratio",
         "----  ---------  --------  --------  --------  -----",

@@ -7,7 +7,7 @@ import pytest
 import mgn
 from mgn.training.mgn.corpora.clevr import EVERYDAY_CLEVR
 from mgn.training.mgn.corpora.clevr_words import ClevrSlots
-from mgn.training.mgn.corpora.grammar import CLEVR_FILES, Grammar
+from mgn.training.mgn.corpora.grammar import CLEVR_FILES, ParaphraseGrammar
 from programs.shorthand import expand
 from programs.translation import Translator, generalised
 
@@ -30,7 +30,7 @@ def test_clevrs_own_programs_come_back_as_they_were(noun_as_name):
 
 def test_the_grammars_programs_come_back_with_their_answers():
     rng = random.Random(0)
-    grammar, answered = Grammar(CLEVR_FILES, rng), 0
+    grammar, answered = ParaphraseGrammar(CLEVR_FILES, rng), 0
     for _ in range(1500):
         text, written = grammar.sentence(lambda: ClevrSlots(rng))
         program = expand(written, mgn.CLEVR).program

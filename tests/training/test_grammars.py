@@ -7,7 +7,7 @@ import pytest
 import mgn
 from mgn.training.mgn.annotation import TagAnnotator
 from mgn.training.mgn.corpora.clevr_words import ClevrSlots
-from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, Grammar
+from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, ParaphraseGrammar
 from mgn.training.mgn.corpora.graph_words import GraphSlots, GraphVocabulary, SceneWalk
 from mgn.training.mgn.corpora.paraphrases import GraphParaphrases
 from parsers.text.lexicon import tagger_lexicon
@@ -55,7 +55,7 @@ def drawn_through(grammar, slots, chain):
     def draw(heading, slots):
         if rest and rest[0][0] == heading:
             return grammar.apply(rest.pop(0)[1], slots)
-        return Grammar.draw(grammar, heading, slots)
+        return ParaphraseGrammar.draw(grammar, heading, slots)
 
     grammar.draw = draw
     while rest:  # an alternative may pass a slot over
@@ -71,7 +71,7 @@ def test_every_rule_gives_a_well_typed_program(kind):
         "clevr": (CLEVR_FILES, mgn.CLEVR, lambda: ClevrSlots(rng)),
         "graphs": (GRAPH_FILES, GQA, lambda: GraphSlots(SceneWalk(VOCABULARY, rng))),
     }[kind]
-    for rule, (wording, program) in sentences_of_every_rule(Grammar(files, rng), slots):
+    for rule, (wording, program) in sentences_of_every_rule(ParaphraseGrammar(files, rng), slots):
         assert not set("{}()|$") & set(wording), rule
         assert generalised(expand(program, world).program, world, GQA).steps[-1].output != "set", rule
 

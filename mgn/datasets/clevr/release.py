@@ -8,7 +8,7 @@ from programs.errors import InputError
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitPaths:
     """The paths in CLEVR's layout. A test split has no scenes, and a download may lack images."""
 
     folder: Path
@@ -32,7 +32,7 @@ class Split:
         return packed if packed.exists() and not plain.exists() else plain
 
 
-def find_split(folder: PathLike, name: str) -> Split:
+def find_split(folder: PathLike, name: str) -> SplitPaths:
     """The split ``name`` of the release in ``folder``, or in the only release directly below it."""
     pattern = "questions/CLEVR_*_questions.json*"
     files = list(Path(folder).glob(pattern)) or list(Path(folder).glob(f"*/{pattern}"))
@@ -46,5 +46,5 @@ def find_split(folder: PathLike, name: str) -> Split:
     names = sorted({file.name.removeprefix("CLEVR_").rpartition("_questions")[0] for file in files})
     for known in names:
         if known.lower() == name.lower():
-            return Split(roots[0], known)
+            return SplitPaths(roots[0], known)
     raise InputError(f"{roots[0]}: has no split {name!r}; it has {', '.join(names)}")

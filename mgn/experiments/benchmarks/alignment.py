@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from mgn.datasets.networks import Network, NetworkPair, read_network_pair
 from mgn.experiments.peers import PEERS, Assignment
-from mgn.experiments.timing import Row
+from mgn.experiments.timing import Timing
 from mgn.matching.graphs import match
 from programs.errors import InputError
 
@@ -22,7 +22,7 @@ _PATIENCE = 20  # CPU seconds on a pair, after which a solver gets no further sh
 _QUICK_NODES = 500
 
 
-def rows(data: Path | None, quick: bool) -> Iterator[Row]:
+def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
     files = sorted(data.glob("graphs/*.json*")) if data else []
     pairs = {path.name.partition(".")[0]: pair for path in files if (pair := _with_truth(path))}
     warm_up = _karate()
@@ -36,9 +36,9 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
         able = [peer for peer in peers if pair.source.n * pair.target.n <= peer.most_pairs and not pair.seeds]
         for peer in able:
             their_rate, theirs = _measure(peer.solve, pair, shuffles)
-            yield Row(f"align {name}", rate, "pairs/s", peer.name, their_rate, accuracy, theirs)
+            yield Timing(f"align {name}", rate, "pairs/s", peer.name, their_rate, accuracy, theirs)
         if not able:
-            yield Row(f"align {name}", rate, "pairs/s", accuracy=accuracy)
+            yield Timing(f"align {name}", rate, "pairs/s", accuracy=accuracy)
 
 
 def _with_truth(path: Path) -> NetworkPair | None:

@@ -8,7 +8,7 @@ import torch
 
 from mgn.datasets.clevr.scenes import read_scenes
 from mgn.datasets.questions import read_questions
-from mgn.experiments.timing import Row, rate
+from mgn.experiments.timing import Timing, rate
 from mgn.io.model_folder import find_model
 from mgn.perception.example import Example
 from mgn.reasoners.loading import DEFAULT_MODEL
@@ -28,7 +28,7 @@ from programs.generator.decoding import sample
 BATCH, SAMPLES = 64, 16
 
 
-def rows(data: Path | None, quick: bool) -> Iterator[Row]:
+def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
     count = BATCH if quick else 2048
     if data is None:
         scenes = make_scenes(count // 8)
@@ -39,8 +39,8 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     model = MGN.load(find_model(DEFAULT_MODEL))
     asked = [Example(question.question, scenes.for_question(question)) for question in questions]
     parse = model.text_parser.parse
-    yield Row("question to graph", rate(lambda: [parse(e.question) for e in asked], count), "questions/s")
-    yield Row("predict, parsing included", rate(lambda: model.predict(asked), count), "questions/s")
+    yield Timing("question to graph", rate(lambda: [parse(e.question) for e in asked], count), "questions/s")
+    yield Timing("predict, parsing included", rate(lambda: model.predict(asked), count), "questions/s")
 
     model = MGN.load(find_model("clevr-exact"))  # as in the paper's preset, its generator reads the matching
     annotate = RuleAnnotator(model.world, parse_questions(questions))
@@ -48,9 +48,9 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     settings = make_recipe("paper", {"model.features": "learned"}).model
     paper = MGNNetwork(MGNConfig(model.world, settings, model.config.vocabulary)).eval()
     ours, theirs = (rate(_decoding(network, dataset), BATCH) for network in (model.network, paper))
-    yield Row("graphs to program", ours, "questions/s", "paper preset", theirs)
+    yield Timing("graphs to program", ours, "questions/s", "paper preset", theirs)
     ours, theirs = (rate(_step(Imitation(n, dataset, dataset, 0.0, 0.0)), 1) for n in (model.network, paper))
-    yield Row("training on programs, batch 64", ours, "steps/s", "paper preset", theirs)
+    yield Timing("training on programs, batch 64", ours, "steps/s", "paper preset", theirs)
     yield from _reinforce(Reinforce(model.network, dataset, dataset, SAMPLES))
 
 
@@ -75,7 +75,7 @@ def _decoding(network: MGNNetwork, dataset: TrainingSet) -> Callable[[], object]
     return decode
 
 
-def _reinforce(objective: Reinforce) -> Iterator[Row]:
+def _reinforce(objective: Reinforce) -> Iterator[Timing]:
     """The ratio to the whole step is the inverse of the rewards' share in it."""
     network, texts = objective.network, objective.texts[:BATCH]
     inputs = network([one.phrases for one in texts], [one.scenes[0] for one in texts])
@@ -91,5 +91,7 @@ def _reinforce(objective: Reinforce) -> Iterator[Row]:
         return rate(once, 1)
 
     step, whole = afresh(_step(objective)), "whole REINFORCE step"
-    yield Row(f"{whole}, 64 × 16", step, "steps/s")
-    yield Row("its rewards", afresh(lambda: objective.rewards(drawn.actions, texts)), "steps/s", whole, step)
+    yield Timing(f"{whole}, 64 × 16", step, "steps/s")
+    yield Timing(
+        "its rewards", afresh(lambda: objective.rewards(drawn.actions, texts)), "steps/s", whole, step
+    )

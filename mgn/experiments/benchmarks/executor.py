@@ -9,7 +9,7 @@ from executor.engine.batch import pack
 from executor.interpreter import run
 from mgn.datasets.clevr.scenes import read_scenes
 from mgn.datasets.questions import read_questions
-from mgn.experiments.timing import Row, rate
+from mgn.experiments.timing import Timing, rate
 from mgn.synthesis.dataset import make_questions, make_scenes
 from programs.clevr import CLEVR
 from programs.notation import from_tokens
@@ -18,7 +18,7 @@ UNIT = "programs/s"
 QUESTIONS, SAMPLES = 64, 16  # one REINFORCE step
 
 
-def rows(data: Path | None, quick: bool) -> Iterator[Row]:
+def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
     if data is None:
         all_scenes = make_scenes(10 if quick else 150)
         questions = make_questions(all_scenes, per_scene=40)
@@ -31,10 +31,10 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
 
     interpreter = rate(lambda: [run(program, scene).answer for program, scene in pairs], count)
     batch = pack(programs, scenes)
-    yield Row("interpreter", interpreter, UNIT)
-    yield Row("packing", rate(lambda: pack(programs, scenes), count), UNIT, "interpreter", interpreter)
-    yield Row("packed run", rate(batch.run, count), UNIT, "interpreter", interpreter)
-    yield Row(
+    yield Timing("interpreter", interpreter, UNIT)
+    yield Timing("packing", rate(lambda: pack(programs, scenes), count), UNIT, "interpreter", interpreter)
+    yield Timing("packed run", rate(batch.run, count), UNIT, "interpreter", interpreter)
+    yield Timing(
         "packed run with strings", rate(lambda: batch.run().answers, count), UNIT, "interpreter", interpreter
     )
 
@@ -47,7 +47,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     drawn = rng.integers(count, size=30 * count)
     shuffled = table.pack_tokens(tokens[drawn], batch.scene_rows[drawn])
-    yield Row(
+    yield Timing(
         "packed run, 30 times as many, shuffled",
         rate(shuffled.run, len(drawn)),
         UNIT,
@@ -67,7 +67,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
             for program, at, answer in zip(parsed, scene_rows, answers, strict=True)
         ]
 
-    yield Row(
+    yield Timing(
         f"tokens to rewards, {QUESTIONS} x {SAMPLES}",
         rate(lambda: table.run_tokens(samples, scene_rows).codes == wanted, len(drawn)),
         UNIT,

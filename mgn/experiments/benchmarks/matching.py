@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from mgn.experiments.peers import batched_rrwm, faq_from_starts
-from mgn.experiments.timing import Row, rate
+from mgn.experiments.timing import Timing, rate
 from mgn.matching.editing import edit_distance
 from mgn.matching.graphs import match
 from mgn.matching.quadratic import quadratic_assignment
@@ -21,14 +21,16 @@ from mgn.synthesis.planted import planted_pair
 ROWS, COLUMNS, SWEEPS = 12, 40, 10
 
 
-def rows(data: Path | None, quick: bool) -> Iterator[Row]:
+def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         measured = list(_sinkhorn(32 if quick else 256))
         for nodes in (20,) if quick else (20, 500):
             source, target, _ = planted_pair(random.Random(0), nodes, noise=0.1)
-            measured.append(Row(f"match, {nodes} nodes", rate(partial(match, source, target), 1), "pairs/s"))
+            measured.append(
+                Timing(f"match, {nodes} nodes", rate(partial(match, source, target), 1), "pairs/s")
+            )
         measured += _small_pairs(20 if quick else 1000)
         measured.append(_quadratic(12 if quick else 30))
     finally:
@@ -36,7 +38,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Row]:
     yield from measured
 
 
-def _small_pairs(count: int) -> Iterator[Row]:
+def _small_pairs(count: int) -> Iterator[Timing]:
     """Unrelated sparse graphs of ten labelled nodes, like small molecules."""
     rng = random.Random(0)
     sources, targets = ([planted_pair(rng, 10, degree=2).source for _ in range(count)] for _ in range(2))
@@ -46,20 +48,22 @@ def _small_pairs(count: int) -> Iterator[Row]:
         else (None, None)
     )
     for name, solve in (("edit_distance", edit_distance), ("match", match)):
-        yield Row(
+        yield Timing(
             f"{name}, {count:,} small pairs", rate(partial(solve, sources, targets), count), "pairs/s", *peer
         )
 
 
-def _quadratic(size: int) -> Row:
+def _quadratic(size: int) -> Timing:
     rng = np.random.default_rng(0)
     flow, places = np.triu(rng.integers(0, 10, (size, size)), 1), rng.random((size, 2))
     problem = flow + flow.T, np.abs(places[:, None] - places).sum(2)
     ours, theirs = (rate(partial(solve, *problem), 1) for solve in (quadratic_assignment, faq_from_starts))
-    return Row(f"quadratic_assignment, {size} places", ours, "problems/s", "SciPy's FAQ, 20 starts", theirs)
+    return Timing(
+        f"quadratic_assignment, {size} places", ours, "problems/s", "SciPy's FAQ, 20 starts", theirs
+    )
 
 
-def _sinkhorn(batch: int) -> Iterator[Row]:
+def _sinkhorn(batch: int) -> Iterator[Timing]:
     generator = torch.Generator().manual_seed(0)
     scores = torch.randn(batch, ROWS, COLUMNS, generator=generator)
     heights, widths = (torch.randint(1, most + 1, (batch,), generator=generator) for most in (ROWS, COLUMNS))
@@ -87,6 +91,6 @@ def _sinkhorn(batch: int) -> Iterator[Row]:
     ):
         if find_spec("pygmtools"):
             baseline = speed(partial(theirs, batched=not backward), backward)
-            yield Row(name, speed(ours, backward), "problems/s", peer, baseline)
+            yield Timing(name, speed(ours, backward), "problems/s", peer, baseline)
         else:
-            yield Row(name, speed(ours, backward), "problems/s")
+            yield Timing(name, speed(ours, backward), "problems/s")

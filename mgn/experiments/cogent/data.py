@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from mgn.datasets.clevr.conversion import write_questions
-from mgn.datasets.clevr.release import Split, find_split
+from mgn.datasets.clevr.release import SplitPaths, find_split
 from mgn.datasets.clevr.scenes import read_scenes, write_scenes
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.questions import read_questions
@@ -73,7 +73,7 @@ def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str)
 def _content_stamp(release: PathLike) -> str:
     """Of the questions, scenes and images of the three splits, wherever they lie."""
     digest, root = hashlib.sha256(), find_split(release, SPLITS[0]).folder
-    for split in (Split(root, name) for name in SPLITS):
+    for split in (SplitPaths(root, name) for name in SPLITS):
         for path in (split.questions, split.scenes, *files_below(split.images)):
             digest.update(f"{path.name} {file_stamp(path)}\n".encode())
     return digest.hexdigest()
@@ -84,7 +84,7 @@ def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) ->
     if sizes.images is None or sizes.test_images is None:
         raise InputError("this preset needs the release's folder, or the numbers of images to make")
     for name in splits:
-        split = Split(folder, name)
+        split = SplitPaths(folder, name)
         if split.questions.exists():
             continue
         count = sizes.images if name == "trainA" else sizes.test_images

@@ -26,7 +26,7 @@ _SNAP = re.compile(r"#\s*(directed|undirected)\b", re.IGNORECASE)
 _WITH_DICT = re.compile(r"[^#%].*\{(\}|['\"].*\})\s*")  # as networkx writes it: 0 1 {'weight': 2}
 
 
-class Edge(NamedTuple):
+class EdgeRow(NamedTuple):
     line: int
     source: str
     target: str
@@ -88,7 +88,7 @@ def node_pairs(text: TextIO) -> tuple[list[tuple[str, str]], list[str]]:
     return [(edge.source, edge.target) for edge in edges], list(others)
 
 
-def listed_pairs(table: Table, rows: list[Row]) -> tuple[list[Edge], Columns]:
+def listed_pairs(table: Table, rows: list[Row]) -> tuple[list[EdgeRow], Columns]:
     columns = named_columns(table, rows) or unnamed_columns(table, rows)
     return _edges(table, columns), columns
 
@@ -118,7 +118,7 @@ def _without_dicts(text: TextIO) -> tuple[TextIO, list[str]]:
     return nodes, dicts
 
 
-def _edges(table: Table, columns: Columns) -> list[Edge]:
+def _edges(table: Table, columns: Columns) -> list[EdgeRow]:
     (first, second), last = columns.ends, max(columns.ends)
     names: dict[str, str] = {}  # one string for each node
     edges = []
@@ -131,7 +131,7 @@ def _edges(table: Table, columns: Columns) -> list[Edge]:
             names.setdefault(cells[first], cells[first]),
             names.setdefault(cells[second], cells[second]),
         )
-        edges.append(Edge(line, source, target, cells if len(cells) > 2 else ()))
+        edges.append(EdgeRow(line, source, target, cells if len(cells) > 2 else ()))
     check_size(len(names))
     if not edges:
         raise InputError("holds no pair of nodes")
@@ -141,7 +141,7 @@ def _edges(table: Table, columns: Columns) -> list[Edge]:
     return edges
 
 
-def other_cells(edge: Edge, columns: Columns) -> Iterator[tuple[int, str]]:
+def other_cells(edge: EdgeRow, columns: Columns) -> Iterator[tuple[int, str]]:
     """Those that are filled and hold no node, each with its place."""
     cells = edge.cells if columns.header_line else without_remark(edge.cells)
     return ((place, cell) for place, cell in enumerate(cells) if cell and place not in columns.ends)
@@ -152,7 +152,7 @@ def _name(columns: Columns, place: int) -> str:
     return name.lower() if name.lower() in ("weight", "label", "type") else name or f"column {place + 1}"
 
 
-def _attributes(edge: Edge, columns: Columns) -> dict[str, Any]:
+def _attributes(edge: EdgeRow, columns: Columns) -> dict[str, Any]:
     attributes: dict[str, Any] = {}
     for place, cell in other_cells(edge, columns) if edge.cells else ():
         name, value = _name(columns, place), number(cell)
@@ -187,7 +187,7 @@ def _warn_of_respellings(names: Iterable[str]) -> None:
             return
 
 
-def _graph(edges: list[Edge], held: list[dict[str, Any]], directed: bool, parallel: bool) -> nx.Graph:
+def _graph(edges: list[EdgeRow], held: list[dict[str, Any]], directed: bool, parallel: bool) -> nx.Graph:
     """Edges with different labels between two nodes are parallel, and with ``parallel`` all repeats are."""
     graph = nx.DiGraph() if directed else nx.Graph()
     rows: dict[tuple[str, str, str], dict[str, Any]] = {}

@@ -8,7 +8,7 @@ from typing import NamedTuple, TextIO
 
 from mgn.io.decoding import field_name
 from mgn.io.networks.columns import Columns
-from mgn.io.networks.edge_lists import Edge, first_rows, listed_pairs, other_cells
+from mgn.io.networks.edge_lists import EdgeRow, first_rows, listed_pairs, other_cells
 from mgn.io.tables import TITLE_ROWS, Row, Table, are_serial, check_decimal_signs, not_used, number
 from programs.errors import InputError
 
@@ -83,7 +83,7 @@ def _entries(
                 yield (source, target), _similarity(cell, line, "entry", source, target)
 
 
-def _of_list(table: Table, pairs: list[Edge], columns: Columns) -> Similarities:
+def _of_list(table: Table, pairs: list[EdgeRow], columns: Columns) -> Similarities:
     """Of a pair that comes again, as BLAST's do for each alignment, the best row counts."""
     cells = [dict(other_cells(pair, columns)) for pair in pairs]
     places = sorted({place for row in cells for place in row})

@@ -32,7 +32,7 @@ MAX_BYTES_IN_MEMORY = 3e9  # more pictures than this are read from disk as they 
 
 
 @dataclass(frozen=True)
-class Corpus:
+class RenderSet:
     images: np.ndarray  # [scenes, height, width, 3], uint8
     scenes: Sequence[Scene]
     hidden: Sequence[np.ndarray]  # for each scene, the share of each object that others hide
@@ -40,14 +40,14 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.scenes)
 
-    def __getitem__(self, part: slice) -> "Corpus":
-        return Corpus(self.images[part], self.scenes[part], self.hidden[part])
+    def __getitem__(self, part: slice) -> "RenderSet":
+        return RenderSet(self.images[part], self.scenes[part], self.hidden[part])
 
     def region(self, index: int, left: int, top: int, right: int, bottom: int) -> Image.Image:
         return Image.fromarray(np.ascontiguousarray(self.images[index, top:bottom, left:right]))
 
 
-def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], workers: int | None) -> Corpus:
+def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], workers: int | None) -> RenderSet:
     """The pictures 0 to ``count`` - 1. A run that resumes finds them there."""
     images, hidden, scenes = (
         run.folder / CHECKPOINTS / name for name in ("images.npy", "hidden.npy", "scenes.json")
@@ -75,7 +75,7 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
     ends = np.cumsum([len(scene.objects) for scene in labels])
     in_memory = images.stat().st_size * run.processes.size <= MAX_BYTES_IN_MEMORY
     pixels = np.load(images, mmap_mode=None if in_memory else "r")
-    return Corpus(pixels, labels, np.split(np.load(hidden), ends[:-1]))
+    return RenderSet(pixels, labels, np.split(np.load(hidden), ends[:-1]))
 
 
 def rendered_picture(index: int, palette: str, seed: int) -> Picture:

@@ -13,7 +13,7 @@ from mgn.evaluation.parsing import score_scenes
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import in_parts
 from mgn.training.image.augmentation import any_below, chance, exposed, normal, recolored, uniform
-from mgn.training.image.corpus import Corpus
+from mgn.training.image.corpus import RenderSet
 from mgn.training.image.finding import batches, propose
 from mgn.training.image.labels import FOUND, MISSED, make_labels
 from parsers.image.describer import WINDOW, crops
@@ -29,7 +29,7 @@ MISTAKE_SHARE, STRAY_SHARE = (
 
 
 class Describing(Objective):
-    def __init__(self, parser: ImageParser, training: Corpus, validation: Corpus) -> None:
+    def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:
         super().__init__()
         self.parser = parser
         parser.finder.requires_grad_(False)

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import in_parts
 from mgn.training.image.augmentation import chance, exposed, recolored, uniform
-from mgn.training.image.corpus import Corpus, traced
+from mgn.training.image.corpus import RenderSet, traced
 from mgn.training.image.labels import make_labels
 from parsers.image.heatmap import SHRINK, STRIDE, HeatmapFinder, Proposals
 from parsers.image.layers import as_input
@@ -22,13 +22,13 @@ from parsers.image.settings import SIZE
 WINDOW = 160  # pixels along a side of the part of an image that the heat map trains on
 
 
-def batches(corpus: Corpus, size: int = 8) -> Iterator[list[Image.Image]]:
+def batches(corpus: RenderSet, size: int = 8) -> Iterator[list[Image.Image]]:
     for start in range(0, len(corpus), size):
         yield [Image.fromarray(pixels) for pixels in corpus.images[start : start + size]]
 
 
 @torch.no_grad()
-def propose(finder: HeatmapFinder | MaskRCNNFinder, corpus: Corpus) -> list[Proposals]:
+def propose(finder: HeatmapFinder | MaskRCNNFinder, corpus: RenderSet) -> list[Proposals]:
     """As a trained parser does it: in float32, also in the midst of a training step."""
 
     def look(part: slice) -> list[Proposals]:
@@ -39,7 +39,7 @@ def propose(finder: HeatmapFinder | MaskRCNNFinder, corpus: Corpus) -> list[Prop
 
 
 class Finding(Objective):
-    def __init__(self, parser: ImageParser, training: Corpus, validation: Corpus) -> None:
+    def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:
         super().__init__()
         self.finder = parser.finder
         self.training_set, self.validation_set = training, validation
@@ -53,7 +53,7 @@ class Finding(Objective):
 class FindingCentres(Finding):
     """The heat map, on windows around objects: most of a whole image is empty ground."""
 
-    def __init__(self, parser: ImageParser, training: Corpus, validation: Corpus) -> None:
+    def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:
         super().__init__(parser, training, validation)
         self.pairs = self.labels.emphasised()
         self.size = len(self.pairs)
@@ -97,7 +97,7 @@ class FindingCentres(Finding):
 class FindingMasks(Finding):
     """Mask R-CNN's own five losses, on whole images and the renderer's masks."""
 
-    def __init__(self, parser: ImageParser, training: Corpus, validation: Corpus) -> None:
+    def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:
         super().__init__(parser, training, validation)
         self.size = len(training)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgn.training.image.corpus import Corpus
+from mgn.training.image.corpus import RenderSet
 from parsers.image.heatmap import Proposals
 from parsers.image.settings import SIZE, ParserSettings
 
@@ -52,7 +52,7 @@ class Labels:
         }
 
 
-def make_labels(corpus: Corpus, settings: ParserSettings) -> Labels:
+def make_labels(corpus: RenderSet, settings: ParserSettings) -> Labels:
     shown = [[item for item in scene.objects if item.box] for scene in corpus.scenes]
     counts = np.array([len(objects) for objects in shown])
     present = np.arange(counts.max()) < counts[:, None]

@@ -50,14 +50,14 @@ def calibrate(network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet
     return replace(calibration, weights=_fitted_weights(network, calibration, validation))
 
 
-def _sentences(network: MGNNetwork, examples: Sequence[TrainingExample]) -> list[wording.Sentence]:
+def _sentences(network: MGNNetwork, examples: Sequence[TrainingExample]) -> list[wording.Wording]:
     sentences = set()
     for example in random.Random(0).sample(examples, min(len(examples), _MOST_SENTENCES)):
         with suppress(ProgramError):
             program, _ = program_of(example.sketch or (), example.phrases, network.world)
             exact = example.exact and program.steps[-1].operation != "unsayable"
             words = tuple(wording_of(example.phrases, network.inputs))
-            sentences.add(wording.Sentence(words, frozenset(traits_of(program)), exact))
+            sentences.add(wording.Wording(words, frozenset(traits_of(program)), exact))
     return list(sentences)
 
 

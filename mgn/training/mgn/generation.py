@@ -51,7 +51,7 @@ def sketch_accuracy(network: MGNNetwork, examples: Sequence[TrainingExample]) ->
     return dict.fromkeys(("score", "exact_programs"), right / len(examples))
 
 
-class Answering(Objective):
+class GeneratorObjective(Objective):
     """A stage of the generator."""
 
     def __init__(self, network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet) -> None:
@@ -67,7 +67,7 @@ class Answering(Objective):
         return sketch_accuracy(self.network, examples[:VALIDATION_SIZE])
 
 
-class Imitation(Answering):
+class Imitation(GeneratorObjective):
     """The negative log-likelihood of the gold programs. The matcher stays as it is.
 
     Args:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.training.mgn.examples import TrainingSet
-from mgn.training.mgn.generation import Answering, Imitation
+from mgn.training.mgn.generation import GeneratorObjective, Imitation
 from mgn.training.mgn.rewards import AnsweredText, answered_texts, are_right
 from programs.catalogue import END
 from programs.generator.decoding import sample
@@ -18,7 +18,7 @@ from programs.sketch import Sketch
 _REMEMBERED = 2**17  # rewards
 
 
-class Reinforce(Answering):
+class Reinforce(GeneratorObjective):
     """A sampled program earns 1 if it gives its text's answers on all the text's scenes. Its baseline is the
     mean reward of the text's other samples. With exact grounding, the gradient reaches the matcher too,
     through h_st.

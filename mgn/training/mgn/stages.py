@@ -14,7 +14,7 @@ from mgn.training.engine.loop import Objective, Run, fit
 from mgn.training.engine.schedule import Schedule
 from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
-from mgn.training.mgn.generation import Answering, Imitation
+from mgn.training.mgn.generation import GeneratorObjective, Imitation
 from mgn.training.mgn.presets import Recipe
 from mgn.training.mgn.program_search import find_programs
 from mgn.training.mgn.reinforce import Reinforce
@@ -84,7 +84,9 @@ def run_stages(
     return figures
 
 
-def _fit_generator(objective: Answering, schedule: Schedule, run: Run, stage: str) -> dict[str, float]:
+def _fit_generator(
+    objective: GeneratorObjective, schedule: Schedule, run: Run, stage: str
+) -> dict[str, float]:
     with matcher_kept(objective.network.matcher):
         return fit(objective, schedule, run, stage)
 

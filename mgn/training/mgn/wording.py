@@ -11,17 +11,17 @@ _LIFT, _MOST_TRAITS, _MOST_CUES = 3.0, 5, 30
 _MOSTLY = 0.6
 
 
-class Sentence(NamedTuple):
+class Wording(NamedTuple):
     words: tuple[str, ...]
     traits: frozenset[str]  # of its program
     exact: bool
 
 
-def functions_of_words(sentences: Sequence[Sentence]) -> dict[str, tuple[str, ...]]:
+def functions_of_words(sentences: Sequence[Wording]) -> dict[str, tuple[str, ...]]:
     """A word matters if a few traits, which are rare without it, cover nearly all its programs; or if its
     sentences mostly have no exact program, and then nothing will do."""
     overall = Counter(trait for sentence in sentences for trait in sentence.traits)
-    having: dict[str, list[Sentence]] = defaultdict(list)
+    having: dict[str, list[Wording]] = defaultdict(list)
     for sentence in sentences:
         for word in set(sentence.words):
             having[word].append(sentence)
@@ -37,7 +37,7 @@ def functions_of_words(sentences: Sequence[Sentence]) -> dict[str, tuple[str, ..
     return functions
 
 
-def cues_of_operations(sentences: Sequence[Sentence]) -> dict[str, tuple[str, ...]]:
+def cues_of_operations(sentences: Sequence[Wording]) -> dict[str, tuple[str, ...]]:
     """The other way round: for an operation, a few words that cover nearly all its sentences."""
     overall = Counter(word for sentence in sentences for word in set(sentence.words))
     cues = {}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from executor.scene import Scene, SceneEdge, SceneObject
 from mgn.training.mgn.annotation import Annotator, TagAnnotator
 from mgn.training.mgn.corpora import Split
-from mgn.training.mgn.corpora.grammar import ATTACHMENT_FILE, GRAPH_FILES, Drawn, Grammar
+from mgn.training.mgn.corpora.grammar import ATTACHMENT_FILE, GRAPH_FILES, Drawn, ParaphraseGrammar
 from mgn.training.mgn.corpora.graph_words import GraphVocabulary, described
 from mgn.training.mgn.corpora.paraphrases import marked_example
 from mgn.training.mgn.examples import TrainingExample
@@ -94,7 +94,7 @@ class AttachmentCorpus:
 
     def __call__(self, annotate: Annotator, rng: random.Random) -> Split:
         assert isinstance(annotate, TagAnnotator)
-        vocabulary, grammar = self.vocabulary, Grammar((*GRAPH_FILES, ATTACHMENT_FILE), rng)
+        vocabulary, grammar = self.vocabulary, ParaphraseGrammar((*GRAPH_FILES, ATTACHMENT_FILE), rng)
         examples: list[TrainingExample] = []
         for scene in rng.choices(vocabulary.scenes, k=self.count * _TRIES):
             if len(examples) >= self.count:

@@ -59,7 +59,7 @@ def draw_number(rng: random.Random, least: int) -> Drawn:
     return Drawn("one" if number == 1 and rng.random() < 0.7 else str(number), str(number))
 
 
-class Grammar:
+class ParaphraseGrammar:
     def __init__(self, paths: Iterable[Path], rng: random.Random) -> None:
         self.rng, self.rules = rng, read_rules(paths)
 

@@ -10,7 +10,7 @@ from mgn.datasets.records import Question
 from mgn.training.mgn.annotation import Annotator, TagAnnotator
 from mgn.training.mgn.corpora import Split
 from mgn.training.mgn.corpora.clevr_words import ClevrSlots
-from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, Drawn, Grammar
+from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, Drawn, ParaphraseGrammar
 from mgn.training.mgn.corpora.graph_words import GraphSlots, GraphVocabulary, SceneWalk
 from mgn.training.mgn.corpora.refilling import perhaps_refilled
 from mgn.training.mgn.examples import TrainingExample
@@ -34,7 +34,7 @@ class ClevrParaphrases:
     vocabulary: GraphVocabulary | None
 
     def __call__(self, annotate: Annotator, rng: random.Random) -> Split:
-        grammar, examples = Grammar(CLEVR_FILES, rng), []
+        grammar, examples = ParaphraseGrammar(CLEVR_FILES, rng), []
         for _ in range(self.count):
             text, program = grammar.sentence(lambda: ClevrSlots(rng))
             example = annotate(Question(text, program=expand(program, CLEVR).program), None)
@@ -53,11 +53,13 @@ class GraphParaphrases:
 
     def __call__(self, annotate: Annotator, rng: random.Random) -> Split:
         assert isinstance(annotate, TagAnnotator)
-        grammar = Grammar(GRAPH_FILES, rng)
+        grammar = ParaphraseGrammar(GRAPH_FILES, rng)
         examples = (self._example(grammar, annotate, rng) for _ in range(self.count))
         return Split([example for example in examples if example.sketch], [])
 
-    def _example(self, grammar: Grammar, annotate: TagAnnotator, rng: random.Random) -> TrainingExample:
+    def _example(
+        self, grammar: ParaphraseGrammar, annotate: TagAnnotator, rng: random.Random
+    ) -> TrainingExample:
         slots = GraphSlots(SceneWalk(self.vocabulary, rng))
         return replace(marked_example(grammar.sentence(lambda: slots), annotate), scene=slots.walk.scene)
 
