@@ -14,7 +14,7 @@ import numpy as np
 from executor import interpreter
 from executor.engine import kernels
 from executor.engine.kernels import FAILED
-from executor.engine.masks import layout_of
+from executor.engine.masks import token_table_of
 from executor.notebook import html_table
 from executor.scene import MAX_OBJECTS, Scene, SceneError
 from programs.clevr import CLEVR
@@ -80,7 +80,7 @@ class SceneTable:
     def __init__(self, scenes: Iterable[Scene], world: World = CLEVR) -> None:
         self.scenes = list(scenes)
         self.world = world
-        self.layout = layout_of(world.catalogue)
+        self.layout = token_table_of(world.catalogue)
         self.masks = self.layout.masks(self.scenes)
 
     def run_tokens(self, tokens: np.ndarray, scene_rows: np.ndarray) -> Results:

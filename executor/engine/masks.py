@@ -25,7 +25,7 @@ class SceneMasks(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def layout_of(catalogue: Catalogue) -> "TokenTable":
+def token_table_of(catalogue: Catalogue) -> "TokenTable":
     return TokenTable(catalogue)
 
 

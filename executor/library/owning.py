@@ -44,12 +44,12 @@ def belonging_to(scene: Scene, step: Function, owners: Objects) -> Objects:
 
 @operation((SET,), SET, only_open=True)
 def enclosed_by(scene: Scene, step: Function, owners: Objects) -> Objects:
-    """What lies within one of these owners' boxes, unless an edge says that it belongs to something else
-    outside that box. Graphs often lack the edge from a person to their hair or shirt."""
+    """What lies within one of these owners' boxes, unless an edge gives it to something that is not that
+    owner's. Graphs often lack the edge from a person to their hair or shirt."""
     layout, pairs, found = BoxLayout(scene), _pairs(scene), set()
     for owner in set(owners).intersection(layout.located):
         inside = {item for item in layout.located if layout.encloses(owner, item)}
-        found |= inside - {thing for other, thing in pairs if other != owner and other not in inside}
+        found |= inside - {thing for other, thing in pairs if other != owner and (owner, other) not in pairs}
     return sorted(found)
 
 

@@ -18,12 +18,13 @@ def missed_phrases(text: Graph, phrases: Mapping[str, Kind], familiar: Container
     """The scene's ``phrases`` that the text says, but that its graph has cut up, left unread, or mistaken."""
     words = [word for phrase in text.phrases for word in phrase.words]
     said = f" {' '.join(words)} "
-    compounds = {first + second: f"{first} {second}" for first, second in pairwise(words)}
+    # "wet suit" is the scene's "wetsuit", but "white board" may be its board.
+    compounds = {"".join(pair): " ".join(pair) for pair in pairwise(words) if phrases.keys().isdisjoint(pair)}
     labels = [value for phrase in text.phrases for _, value, _ in phrase.values]
     tagged = f" {' , '.join([*labels, *(phrase.label for phrase in text.phrases)])} "
     missed = []
     for label, kind in phrases.items():
-        phrase = compounds.get(label, label) if kind == "name" else label  # "wet suit" for "wetsuit"
+        phrase = compounds.get(label, label) if kind == "name" else label
         if count := said.count(f" {phrase} "):
             is_new = phrase in text.unknown_words or (kind == "relation" and phrase not in familiar)
             is_untagged = count > tagged.count(f" {phrase} ") and (is_new or " " in phrase)

@@ -250,16 +250,30 @@ def test_a_possessive_without_an_edge_goes_by_the_boxes(model):
         ("woman", [], (200, 0, 300, 300)),
         ("hair", ["blond"], (230, 0, 270, 60)),
         ("hat", ["red"], (80, 100, 100, 120)),
+        ("child", [], (210, 150, 290, 300)),
+        ("scarf", ["blue"], (230, 150, 270, 170)),
     ]
     objects = tuple(mgn.SceneObject({"name": name}, labels=labels, box=box) for name, labels, box in things)
-    scene = mgn.Scene(objects, edges=((2, "holding", 4),))
+    scene = mgn.Scene(objects, edges=((2, "holding", 4), (5, "wearing", 6)))
     for owner, colour in ("man", "brown"), ("woman", "blond"):
         prediction = model.ask(scene, f"What color is the {owner}'s hair?")
         assert prediction.answer == colour and f"{owner}'s hair" in prediction.warning
+        assert prediction.confidence < 0.75
     assert model.ask(scene, "What color is the man's hat?").answer is None  # it is the woman's
+    assert model.ask(scene, "What color is the woman's scarf?").answer is None  # it is the child's
 
 
 @pytest.mark.parametrize(("seen", "said"), [("wetsuit", "wet suit"), ("tablecloth", "table cloth")])
 def test_a_name_may_be_written_as_two_words(model, seen, said):
-    scene = graph([f"gray {seen}", "brown table"])
+    scene = graph([f"gray {seen}", "brown chair"])
     assert model.ask(scene, f"What color is the {said}?").answer == "gray"
+
+
+def test_two_words_are_not_joined_if_the_scene_has_one_of_them(model):
+    assert model.ask(graph(["white greenhouse", "red house"]), "Is there a green house?").answer == "no"
+    assert model.ask(graph(["headlight", "dark head"]), "Is the head light or dark?").answer == "dark"
+
+
+@pytest.mark.parametrize("action", ["sitting", "reading", "surfing"])
+def test_what_someone_is_doing_is_a_pose_or_an_activity(model, action):
+    assert model.ask(graph([f"young {action} man", "blue sky"]), "What is the man doing?").answer == action

@@ -26,6 +26,7 @@ _SLIP = 0.2  # along the ground, by which people may misjudge a place; a large o
 _FAMILIAR = 0.97
 _GUESS = 0.501
 _GUESSED_MEANING = 0.8  # what is left of the confidence in an answer that rests on a doubtful word
+_GUESSED_OWNER = 0.7  # likewise, where only the boxes say whose a thing is
 _LEAST_MATCHING = 0.75  # for a yes or a no, halfway between a guess and certainty
 _LOOSE = "the scene fits the question's words only loosely, or allows other answers too"
 
@@ -117,6 +118,8 @@ class ConfidenceModel:
         if guessed := self._guessed_word(execution.program):
             warning = warning or f"the meaning of {guessed!r} was learned from few answers"
             matching *= _GUESSED_MEANING
+        if _guesses_owner(best):
+            matching *= _GUESSED_OWNER
         if warning is None and reading < self.calibration.least_confidence:
             warning = _REASONS[min(_REASONS, key=lambda name: self.weights[name] * getattr(features, name))]
         if warning is None and best.probability < LIKELY:
@@ -201,10 +204,16 @@ def _clash(program: Program) -> str | None:
     return None
 
 
+def _guesses_owner(best: Hypothesis) -> bool:
+    return best.loosened is not None and any(step.operation == "enclosed_by" for step in best.ran.steps)
+
+
 def departure(text: Graph, best: Hypothesis) -> str | None:
     """Where the program departs from the text in order to give an answer."""
     if best.loosened is not None:
         phrase = text.text[slice(*best.loosened)]
+        if _guesses_owner(best):
+            return f"no edge gives {phrase!r}, so what lies within the owner's box was taken"
         return f"{phrase!r} does not fit exactly one object, so the best placed was taken"
     marked = [value for phrase in text.phrases for kind, value, _ in phrase.values if kind == FOREIGN]
     if foreign := [*best.foreign, *marked]:
