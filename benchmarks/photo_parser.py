@@ -122,6 +122,8 @@ figures = {"precision": str(fastest_dtype(torch.device("cpu"))), "CPU seconds": 
 figures["dev_photos"] = summary(answered(dev))
 figures["peak MB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 figures["question only"] = from_the_question_alone()
+systematic = mgn.read_questions(Path(sys.argv[1], "gqa_sgl"), world)
+figures["GQA-SGL"] = accuracy(answered([one for one in systematic if (images / one.image_filename).exists()]))
 
 graphs = mgn.read_scenes(folder / "dev_sceneGraphs.json.gz")
 shown = [scene for scene in graphs.values() if (images / scene.image_filename).exists()]

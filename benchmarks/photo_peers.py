@@ -49,12 +49,15 @@ class SmolVlm:
     """It sees the picture as one tile of 512 pixels. Its default of 17 tiles takes 17 times as long."""
 
     name = "HuggingFaceTB/SmolVLM-500M-Instruct"
+    revision = "753c1752602b5e739af7a7fa6947a635051897a3"
     prompt = "{}\nGive a very brief answer.<end_of_utterance>\nAssistant:"
 
     def __init__(self):
-        self.processor = AutoProcessor.from_pretrained(self.name, backend="pil")
+        self.processor = AutoProcessor.from_pretrained(self.name, revision=self.revision, backend="pil")
         self.processor.image_processor.do_image_splitting = False
-        self.model = AutoModelForImageTextToText.from_pretrained(self.name, dtype=DTYPE)
+        self.model = AutoModelForImageTextToText.from_pretrained(
+            self.name, revision=self.revision, dtype=DTYPE
+        )
 
     def look(self, picture):
         start = self.processor(text="<|im_start|>User:<image>", images=[picture], return_tensors="pt")

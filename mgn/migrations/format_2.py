@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 _LEXICONS = Path(__file__).with_name("format_2_lexicons.json")  # the word lists that were then in the code
 # The number of features in format 2, those that are gone, and the number of new ones.
-_PHOTO_FEATURES = {"trust_label": (35, (17, 31, 33, 34), 16), "trust_edge": (22, (), 4)}
+_PHOTO_FEATURES = {"trust_label": (35, (17, 31, 33, 34), 21), "trust_edge": (22, (), 4)}
 
 
 def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
@@ -29,7 +29,8 @@ def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
         lexicon["foreign"] = wording.get("foreign", [])
     # Only the first `everyday` model was sparing with other programs than its likeliest.
     parts = {"parser": parser} if parser == "format-2" else {"parser": parser, "least_rival": 1e-3}
-    parts |= {"grounding": "soft"} if parser == "tagger" else {}  # whatever the setting said
+    if parser == "tagger":  # it grounded softly whatever the setting said, and answered ambiguous questions
+        parts |= {"grounding": "soft", "ambiguity": "warn"}
     return upgraded | {"settings": config["settings"] | parts, "lexicon": lexicon}
 
 
@@ -38,9 +39,10 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
     plural as any other name. Its caption judge is left out, since a caption's program now decides alone. Its
     matcher gives no weight to the two cues of entailment."""
     if config.get("kind") == "photo-parser":
-        weights = {name: _with_examiner(name, weight) for name, weight in weights.items()}
+        weights = {_in_ensemble(name): _with_new_features(name, weight) for name, weight in weights.items()}
         if "usual" in weights and weights["usual"].shape[:1] == (2,):
             weights["usual"], weights["usual_gists"] = weights["usual"]
+            weights["mentioned"] = weights["usual"].new_zeros(*weights["usual"].shape, 2)
         return weights
     if config.get("kind") != "mgn" or not _has_tagger(config):
         return weights
@@ -64,8 +66,14 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
     return weights
 
 
-def _with_examiner(name: str, weight: "Tensor") -> "Tensor":
-    """A photograph parser gives no weight to the examiner's features, and loses those that stood for
+def _in_ensemble(name: str) -> str:
+    """A photograph parser had one network for labels and one for edges, where it now has a list of each."""
+    trust, _, layer = name.partition(".")
+    return f"{trust}.0.{layer}" if trust in _PHOTO_FEATURES else name
+
+
+def _with_new_features(name: str, weight: "Tensor") -> "Tensor":
+    """A photograph parser gives no weight to the new features, and loses those that stood for
     particular words. They come before the last columns, which are a bias or the kinds of label."""
     trust, _, layer = name.partition(".")
     if trust not in _PHOTO_FEATURES or layer not in ("by_kind.weight", "by_role.weight", "read.weight"):

@@ -89,8 +89,11 @@ class SceneParser:
         ]
 
     def see(self, image: ImageSource) -> Scene:
-        """The scene in a file, a PIL image or an array."""
-        scene = next(self.see_all([image]))
+        """The scene in a file, a PIL image or an array. A recent file is not read again."""
+        if isinstance(image, str | os.PathLike) and Path(image).is_file():
+            scene = self.with_scenes([Example("", image=Path(image))])[0].scene
+        else:
+            scene = next(self.see_all([image]))
         if scene is None:
             raise InputError(self.failures[Path(str(image))])
         return scene

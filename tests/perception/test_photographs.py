@@ -24,9 +24,15 @@ from mgn.perception.detectors import open_detector
 from mgn.perception.photographs.appearance import overlaps
 from mgn.perception.photographs.detector import OpenDetector
 from mgn.perception.photographs.examiner import Examiner, Probe
-from mgn.perception.photographs.network import PRESUPPOSED, TESTED, Cues, Trust
-from mgn.perception.photographs.roles import Mention, counted_steps, granted_names, mentions_of, step_roles
-from mgn.training.photographs.company import facts_of_program
+from mgn.perception.photographs.network import PRESUPPOSED, TESTED, CandidateFeatures, LabelCalibrator
+from mgn.perception.photographs.roles import (
+    MentionWords,
+    counted_steps,
+    granted_names,
+    mentions_of,
+    step_roles,
+)
+from mgn.training.photographs.cooccurrence import facts_of_program
 from tests.released import FORMAT_2
 
 PHOTO = Path(get_sample_data("grace_hopper.jpg", asfileobj=False))
@@ -122,15 +128,28 @@ def test_a_guess_has_a_warning_and_a_plain_fact_has_none(parser, model):
     assert plain.warning is None and guess.warning and guess.confidence <= 0.5 < 0.75 < plain.confidence
 
 
-def test_packed_probes_get_the_replies_that_the_library_gives_each_alone(parser):
-    examiner, picture = parser.examiner, Examiner.fitted(read_image(PHOTO))
-    processor, network = examiner._loaded
-    questions = ["what is the person wearing on the head?", "is there a dog?", "how many flags are there?"]
-    for question, reply in zip(questions, examiner.answer(picture, list(map(Probe, questions))), strict=True):
-        given = processor(picture, question, return_tensors="pt").to(network.dtype)
-        alone = network.generate(**given, max_new_tokens=1, output_logits=True, return_dict_in_generate=True)
-        chances = alone.logits[0][0].float().softmax(0)
-        assert reply.scores.exp() == pytest.approx(chances[reply.tokens], abs=0.05)
+def test_a_count_of_described_things_has_a_warning(parser, model):
+    plain, described = (
+        model.ask(parser.see(PHOTO), f"How many {one} are there?") for one in ("people", "smiling people")
+    )
+    assert plain.warning is None and described.warning
+
+
+def test_packed_probes_get_the_replies_that_the_library_gives_each_alone(hub, parser):
+    from transformers import BlipForQuestionAnswering, BlipProcessor
+
+    examiner, photo = parser.examiner, read_image(PHOTO)
+    processor = BlipProcessor.from_pretrained(hub[1], backend="pil")
+    network = BlipForQuestionAnswering.from_pretrained(hub[1], dtype=examiner._loaded[1].dtype)
+    first_token = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True}
+    questions = ["what is the person wearing on the head?", "what color is the flag?"]
+    for picture in map(Examiner.fitted, (photo, photo.convert("L").convert("RGB"))):
+        replies = examiner.answer(picture, list(map(Probe, questions)))
+        for question, reply in zip(questions, replies, strict=True):
+            given = processor(picture, question, do_resize=False, return_tensors="pt").to(network.dtype)
+            alone = network.generate(**given, interpolate_pos_encoding=True, **first_token)
+            chances = alone.logits[0][0].float().softmax(0)
+            assert reply.scores.exp() == pytest.approx(chances[reply.tokens], abs=0.05)
 
 
 def test_a_probe_sees_its_own_region(parser):
@@ -138,7 +157,7 @@ def test_a_probe_sees_its_own_region(parser):
     ImageDraw.Draw(picture).ellipse((20, 130, 140, 250), "red")
     ImageDraw.Draw(picture).ellipse((240, 130, 360, 250), "blue")
     probes = [Probe("what color is the circle?", (left, 0.34, left + 0.32, 0.65)) for left in (0.05, 0.62)]
-    said = [int(reply.tokens[0]) for reply in parser.examiner.answer(picture, probes)]
+    said = [int(reply.tokens[0]) for reply in parser.examiner.answer(Examiner.fitted(picture), probes)]
     assert said == [tokens[1] for tokens in parser.examiner.tokens(["red", "blue"])]
 
 
@@ -154,13 +173,18 @@ def test_each_picture_of_a_folder_gets_its_own_parser(hub, model, tmp_path):
 
 def test_a_parser_of_format_2_weighs_its_features_as_before():
     stored = load_file(FORMAT_2 / "photo-parser/weights.safetensors")
-    old, new = Trust(35, 2), mgn.PhotoParser(FORMAT_2 / "photo-parser", "cpu").network.trust_label
+    old, new = (
+        LabelCalibrator(35, 2),
+        mgn.PhotoParser(FORMAT_2 / "photo-parser", "cpu").network.trust_label[0],
+    )
     old.load_state_dict({name[12:]: one for name, one in stored.items() if name.startswith("trust_label.")})
     features, kinds = torch.randn(6, 35, generator=torch.manual_seed(0)), torch.arange(6) % 3
     features[:, [17, 31, 33, 34]] = 0  # these stood for particular words
-    now = torch.cat([features[:, features.any(0)], torch.ones(6, 16)], dim=1)
-    rest = torch.arange(6), kinds, kinds
-    assert torch.allclose(new(Cues(now, *rest)), old(Cues(features, *rest)), atol=1e-4)
+    now = torch.cat([features[:, features.any(0)], torch.ones(6, 21)], dim=1)
+    rest = torch.arange(6), kinds, kinds, torch.full((6,), torch.nan)
+    assert torch.allclose(
+        new(CandidateFeatures(now, *rest)), old(CandidateFeatures(features, *rest)), atol=1e-4
+    )
 
 
 def test_a_parser_of_format_2_answers(hub, model):
@@ -300,8 +324,8 @@ def test_a_word_knows_its_role_and_its_company():
         step.value: pair
         for step, *pair in zip(program.steps, step_roles(program), mentions_of(program), strict=True)
     }
-    assert found["red"] == [TESTED, Mention("hat", "wearing", False, "man", "red", article="the")]
-    assert found["man"] == [PRESUPPOSED, Mention("man", article="the")]
+    assert found["red"] == [TESTED, MentionWords("hat", "wearing", False, "man", "red", article="the")]
+    assert found["man"] == [PRESUPPOSED, MentionWords("man", article="the")]
     assert set(facts_of_program(program)) == {("old", "", "hat"), ("man", "wearing", "hat")}
     assert list(granted_names(program).values()) == ["man", "hat"]
 

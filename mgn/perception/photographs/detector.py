@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mgn.perception.photographs.hub_models import HubModel
+from mgn.perception.photographs.hub_models import DETECTOR_MEGABYTES, HubModel
 
 WIDTH = 512  # of its embeddings
 THUMBNAIL = 96
@@ -32,7 +32,7 @@ def thumbnail_of(picture: Image.Image) -> Tensor:
 
 
 class OpenDetector(HubModel):
-    name, megabytes = "google/owlvit-base-patch32", 613
+    name, megabytes = "google/owlvit-base-patch32", DETECTOR_MEGABYTES
     files = (*HubModel.files, "vocab.json", "merges.txt")
 
     def detect(self, picture: Image.Image) -> Detections:
@@ -69,9 +69,11 @@ class OpenDetector(HubModel):
             )
         return normalize(torch.cat(parts), dim=1)
 
+    def _adapt(self, network: Any) -> None:
+        for head in network.box_head, network.class_head:  # boxes need more digits than bfloat16 has
+            head.float()
+
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         model = self.load_network("OwlViTForObjectDetection")
-        for head in model.box_head, model.class_head:  # boxes need more digits than bfloat16 has
-            head.float()
         return self.load_processor("OwlViTProcessor", backend="pil"), model

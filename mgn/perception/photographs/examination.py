@@ -13,7 +13,7 @@ from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
 from mgn.perception.photographs.examiner import Box, Probe
 from mgn.perception.photographs.network import EXAMINED_EDGE, TESTED
 from mgn.perception.photographs.roles import (
-    Mention,
+    MentionWords,
     counted_steps,
     is_name_filter,
     mentions_of,
@@ -123,10 +123,10 @@ class Examination:
             is_per_object=is_counted or bool(mention.position),
         )
 
-    def _is_single(self, argument: Argument, mention: Mention) -> bool:
+    def _is_single(self, argument: Argument, mention: MentionWords) -> bool:
         """Of "the cup", in a test of left or right: some faint other box is nearly always on that side."""
         is_plain = (
-            mention == Mention(argument.word, article="the")
+            mention == MentionWords(argument.word, article="the")
             and self._program.steps[argument.place + 1].operation == "the"
         )
         return mention.article == "unique" or (is_plain and tests_side(self._program))
@@ -176,7 +176,15 @@ class Examination:
                     opened[item, :, :3] = opened[item, :, 5:8]
         if own.question:
             question = scores(own.question.whole)
-        return torch.cat([closed, opened, question], dim=2)
+        return torch.cat([closed, opened, question, self._naming_features(rows)], dim=2)
+
+    def _naming_features(self, rows: Tensor) -> Tensor:
+        """[objects, labels, 3]: how well each name fits what the examiner calls the object."""
+        is_name = (rows >= 0) & (rows < self._sighting.vocabulary.names)
+        if not is_name.any():
+            return torch.zeros(*rows.shape, 3)
+        scores = self._sighting.examined_names[torch.arange(len(rows))[:, None], rows * is_name]
+        return (scores * _SCALES + _SHIFTS) * is_name[..., None]
 
     def edge_features(self, word: str, ends: Tensor) -> Tensor:
         """[edges, 2] → [edges, EXAMINED_EDGE]"""

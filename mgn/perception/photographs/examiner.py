@@ -8,11 +8,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from mgn.perception.photographs.hub_models import HubModel
+from mgn.perception.photographs.attention import replace_attention
+from mgn.perception.photographs.hub_models import EXAMINER_MEGABYTES, HubModel
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, from 0 to 1
 WHOLE: Box = 0.0, 0.0, 1.0, 1.0
-_SIDE, _GRID = 384, 24  # pixels and patches along each side of the picture
+# Pixels and patches along each side. BLIP learned to answer at this size, though the hub's files give 384.
+_SIDE, _GRID = 480, 30
 _MARGIN = 1.0  # patches around a box that are seen with it
 _LONGEST = 32  # tokens of a question
 _PACKED = 400  # tokens in one pass. Self-attention costs their square
@@ -32,8 +34,9 @@ class Reply(NamedTuple):
 
 
 class Examiner(HubModel):
-    name, megabytes = "Salesforce/blip-vqa-base", 1539
+    name, megabytes = "Salesforce/blip-vqa-base", EXAMINER_MEGABYTES
     files = (*HubModel.files, "tokenizer.json", "tokenizer_config.json")
+    _last: tuple[Image.Image, Tensor] | None = None  # a picture and its patches
 
     @staticmethod
     def fitted(picture: Image.Image) -> Image.Image:
@@ -43,8 +46,17 @@ class Examiner(HubModel):
     def _encode(self, picture: Image.Image) -> dict[str, Tensor]:
         """[1 + patches, width]: a summary of the picture, then its patches row by row."""
         processor, model = self._loaded
-        pixels = processor.image_processor(images=picture, return_tensors="pt").pixel_values
-        return {"patches": model.vision_model(pixels.to(model.device, model.dtype))[0][0].half()}
+        pixels = processor.image_processor(images=picture, do_resize=False, return_tensors="pt").pixel_values
+        encoded = model.vision_model(pixels.to(model.device, model.dtype), interpolate_pos_encoding=True)
+        return {"patches": encoded.last_hidden_state[0].half()}
+
+    def _patches(self, picture: Image.Image) -> Tensor:
+        """[1, 1 + patches, width]. Further questions get the same tensor, which `CrossAttention` knows."""
+        last, model = self._last, self._loaded[1]
+        if last is None or last[0] is not picture:
+            patches = self.cached(picture, self._encode)["patches"]
+            last = self._last = picture, patches[None].to(model.device, model.dtype)
+        return last[1]
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
         tokenizer = self._loaded[0].tokenizer
@@ -52,7 +64,8 @@ class Examiner(HubModel):
 
     @torch.no_grad()
     def answer(self, picture: Image.Image, probes: Sequence[Probe]) -> Iterator[Reply]:
-        patches = self.cached(picture, self._encode)["patches"]
+        """``picture`` must be `fitted`."""
+        patches = self._patches(picture)
         questions = self.tokens([probe.question for probe in probes])
         start = 0
         while start < len(probes):
@@ -66,8 +79,7 @@ class Examiner(HubModel):
             start = end
 
     def _first_tokens(self, patches: Tensor, questions: list[list[int]], regions: Tensor) -> Tensor:
-        """[questions, vocabulary]. The questions form one sequence, in which masks keep them apart, so the
-        patches' keys and values are computed once for all."""
+        """[questions, vocabulary]. The questions form one sequence, in which masks keep them apart."""
         model = self._loaded[1]
         numbers = torch.arange(len(questions))
         owners = numbers.repeat_interleave(torch.tensor(list(map(len, questions))))  # [tokens]
@@ -83,7 +95,7 @@ class Examiner(HubModel):
             row([token for own in questions for token in own]),
             attention_mask=mask(owners[:, None] == owners),
             position_ids=row([place for own in questions for place in range(len(own))]),
-            encoder_hidden_states=patches[None].to(model.device, model.dtype),
+            encoder_hidden_states=patches,
             encoder_attention_mask=mask(_visible(regions)[owners]),
         ).last_hidden_state
         logits = model.text_decoder(
@@ -96,17 +108,13 @@ class Examiner(HubModel):
         ).logits
         return logits[0].float().log_softmax(1)
 
+    def _adapt(self, network: Any) -> None:
+        replace_attention(network)
+
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         model = self.load_network("BlipForQuestionAnswering")
-        for layer in *model.text_encoder.encoder.layer, *model.text_decoder.bert.encoder.layer:
-            layer.crossattention.self.register_forward_pre_hook(_with_cross_mask, with_kwargs=True)
         return self.load_processor("BlipProcessor", backend="pil"), model
-
-
-def _with_cross_mask(_: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """transformers 5 gives BLIP's cross-attention its mask under one name, and reads it under another."""
-    return args, {"encoder_attention_mask": kwargs.get("attention_mask"), **kwargs}
 
 
 def _visible(regions: Tensor) -> Tensor:

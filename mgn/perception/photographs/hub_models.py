@@ -22,7 +22,7 @@ from mgn.nn.devices import fastest_dtype, find_device
 from mgn.perception.hub_detector import quietly
 from programs.errors import InputError, require_extra
 
-ALL_MEGABYTES = 2152  # of the detector and the examiner
+DETECTOR_MEGABYTES, EXAMINER_MEGABYTES = 613, 1539
 _PURPOSE = "a photograph"
 _WEIGHTS = "model.safetensors"
 # What `save_pretrained` writes in the place of the hub's files.
@@ -102,7 +102,11 @@ class HubModel:
             )
         if report["missing_keys"]:
             raise InputError(f"{source}: is no copy of {self.name}")
+        self._adapt(network)
         return network.to(device)
+
+    def _adapt(self, network: Any) -> None:
+        """Changes to the network that are made once, as it is loaded."""
 
     @cached_property
     def _is_here(self) -> bool:
@@ -119,7 +123,8 @@ class HubModel:
             if not is_busy(error):
                 raise self._unreachable() from None
         fetching = f"Fetching {self.name} ({self.megabytes:,} MB) from the Hugging Face hub, once."
-        print(f"{fetching} Questions about photographs need {ALL_MEGABYTES:,} MB in all.", file=sys.stderr)
+        total = DETECTOR_MEGABYTES + EXAMINER_MEGABYTES
+        print(f"{fetching} Questions about photographs need {total:,} MB in all.", file=sys.stderr)
         return False
 
     @contextmanager

@@ -12,9 +12,10 @@ from mgn.perception.photographs.appearance import COLOURS, PAIR, SHAPE, pair_fea
 from mgn.perception.photographs.detector import WIDTH
 from programs.errors import InputError
 
-CIRCUMSTANCES, EXAMINED_LABEL, EXAMINED_EDGE = 8, 16, 4
-LABEL_CUES, EDGE_CUES = 13 + SHAPE + CIRCUMSTANCES + EXAMINED_LABEL, 8 + PAIR + EXAMINED_EDGE
-_RECOGNISER_CUES, _RECOGNISER_WIDTH = 4, 768
+# The numbers of features: of the question, from the examiner, and in all.
+CIRCUMSTANCES, EXAMINED_LABEL, EXAMINED_EDGE = 8, 19, 4
+LABEL_FEATURES, EDGE_FEATURES = 15 + SHAPE + CIRCUMSTANCES + EXAMINED_LABEL, 8 + PAIR + EXAMINED_EDGE
+_RECOGNISER_FEATURES, _RECOGNISER_WIDTH = 4, 768
 # What a label's or an edge's word does in the question.
 UNASKED, PRESUPPOSED, TESTED, OPTION, DESCRIBED, COMPARED = ROLES = range(6)
 ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # of label
@@ -26,16 +27,20 @@ class PhotoSettings:
     objects: how many boxes make a scene.
     names: how many are weighed for each object, where a question asks what it is.
     recogniser: whether SigLIP's scores are used too. Only a parser of format 2 has weights for them.
+    folds: how many networks share the weighing of features. Each learns without a share of the photographs.
     """
 
     objects: int = 32
     names: int = 8
     width: int = 96
     recogniser: bool = False
+    folds: int = 1
 
     def __post_init__(self) -> None:
         if not (2 <= self.objects <= 100 and 1 <= self.names <= 100 and self.width >= 1):
             raise InputError("objects is 2 to 100, names is 1 to 100, and width is at least 1")
+        if not 1 <= self.folds <= 100:
+            raise InputError("folds is 1 to 100")
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class PhotoCalibration:
     """
 
     least_presence: float = 0.0
-    weights: tuple[float, float, float, float] = 1.0, 0.0, 1.0, 0.0
+    weights: tuple[float, float, float, float, float, float] = 1.0, 0.0, 1.0, 0.0, 1.0, 0.0
 
 
 @dataclass(frozen=True)
@@ -63,13 +68,14 @@ class PhotoConfig:
     calibration: PhotoCalibration = PhotoCalibration()
 
 
-class Cues(NamedTuple):
-    """About possible labels, or edges."""
+class CandidateFeatures(NamedTuple):
+    """The models' scores and the box geometry for each candidate label or edge."""
 
-    numbers: Tensor  # [items, LABEL_CUES or EDGE_CUES]
+    numbers: Tensor  # [items, LABEL_FEATURES or EDGE_FEATURES]
     roles: Tensor  # [items]
     kinds: Tensor  # [items]; 0 for an edge
     words: Tensor  # [items]: 1 + the row of an attribute or a relation, or else 0
+    fixed: Tensor  # [items]: the probability where it is not learned, and NaN elsewhere
 
 
 def _perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -109,7 +115,7 @@ class Priors(nn.Module):
         """A relation is the mean of its words [relations, 4]: [pairs, relations]."""
         return pairs @ _mean_of(self.embed_relation, words).T - 5
 
-    def company(self, others: Tensor, words: Tensor, are_subjects: Tensor, labels: Tensor) -> Tensor:
+    def cooccurrence(self, others: Tensor, words: Tensor, are_subjects: Tensor, labels: Tensor) -> Tensor:
         """[links, labels]: how much likelier than usual each name is at one end of a relation or, where
         ``words`` are zeros, each attribute is for a name. It is a logarithm.
 
@@ -122,15 +128,18 @@ class Priors(nn.Module):
         return self.read_link(links) @ self.read_name(labels).T / 8
 
 
-class Trust(nn.Module):
-    """Cues to log-odds. The first cue is a fair guess, which this corrects: linearly for each role and kind,
-    and by a small network. Nothing is learned about any one name, as a few hundred pictures overfit that."""
+class LabelCalibrator(nn.Module):
+    """From a candidate's features to its log-odds.
 
-    def __init__(self, cues: int, words: int, width: int = 48) -> None:
+    The first feature is a fair guess at the log-odds, which this corrects: linearly for each role and kind,
+    and by a small network. No name has weights of its own, as a few hundred pictures would overfit them.
+    """
+
+    def __init__(self, features: int, words: int, width: int = 48) -> None:
         super().__init__()
-        self.by_kind = nn.Embedding(len(KINDS), cues + 1)
-        self.by_role = nn.Embedding(len(KINDS) * len(ROLES), cues + 1)
-        self.read = nn.Linear(cues + len(KINDS), width)
+        self.by_kind = nn.Embedding(len(KINDS), features + 1)
+        self.by_role = nn.Embedding(len(KINDS) * len(ROLES), features + 1)
+        self.read = nn.Linear(features + len(KINDS), width)
         self.embed_role = nn.Embedding(len(ROLES), width)
         self.by_word = nn.Embedding(1 + words, 1, padding_idx=0)
         last = nn.Linear(width, 1)
@@ -139,12 +148,22 @@ class Trust(nn.Module):
             nn.init.zeros_(weight)
         nn.init.normal_(self.embed_role.weight, std=0.3)
 
-    def forward(self, cues: Cues) -> Tensor:
-        numbers, roles, kinds, words = cues
+    def forward(self, candidates: CandidateFeatures) -> Tensor:
+        """[items]"""
+        numbers, roles, kinds, words, _ = candidates
         weights = self.by_kind(kinds) + self.by_role(kinds * len(ROLES) + roles)
         linear = (weights[:, :-1] * numbers).sum(1) + weights[:, -1] + self.by_word(words)[:, 0]
         hidden = self.read(torch.cat([numbers, one_hot(kinds, len(KINDS))], dim=1)) + self.embed_role(roles)
         return 3 * (numbers[:, 0] + linear + self.weigh(hidden)[:, 0])
+
+
+class CalibratorEnsemble(nn.ModuleList):
+    """Several `LabelCalibrator`s, whose log-odds are averaged."""
+
+    def forward(self, candidates: CandidateFeatures) -> Tensor:
+        """[items]: each candidate's probability."""
+        odds = torch.stack([member(candidates) for member in self]).mean(0)
+        return torch.where(candidates.fixed.isnan(), odds.sigmoid(), candidates.fixed)
 
 
 def _mean_of(embedding: nn.Embedding, words: Tensor) -> Tensor:
@@ -156,6 +175,7 @@ class PhotoNetwork(nn.Module):
 
     texts: Tensor  # [words, WIDTH]: the detector's embeddings
     asked: Tensor  # [words]: how often training's questions have each
+    mentioned: Tensor  # [words, 2]: how many training photographs have each in a question, and as an answer
     usual: Tensor  # [words]: the mean over pictures of the detector's best logit
     gists: Tensor  # [words, width], and
     usual_gists: Tensor  # [words]: with a recogniser, its embeddings and its mean logits
@@ -167,15 +187,20 @@ class PhotoNetwork(nn.Module):
         self._relation_words = {word: row for row, word in enumerate(parts, 1)}
         self.register_buffer("texts", torch.zeros(len(self.words), WIDTH, dtype=torch.int8))
         self.register_buffer("asked", torch.zeros(len(self.words)))
+        self.register_buffer("mentioned", torch.zeros(len(self.words), 2))
         self.register_buffer("usual", torch.zeros(len(self.words)))
         if config.settings.recogniser:
             self.register_buffer("gists", torch.zeros(len(self.words), _RECOGNISER_WIDTH, dtype=torch.int8))
             self.register_buffer("usual_gists", torch.zeros(len(self.words)))
         self.priors = Priors(len(config.attributes), len(parts), config.settings.width)
-        self.trust_label = Trust(
-            LABEL_CUES + _RECOGNISER_CUES * config.settings.recogniser, len(config.attributes)
+        features = LABEL_FEATURES + _RECOGNISER_FEATURES * config.settings.recogniser
+        folds = range(config.settings.folds)
+        self.trust_label = CalibratorEnsemble(
+            LabelCalibrator(features, len(config.attributes)) for _ in folds
         )
-        self.trust_edge = Trust(EDGE_CUES, len(config.relations))
+        self.trust_edge = CalibratorEnsemble(
+            LabelCalibrator(EDGE_FEATURES, len(config.relations)) for _ in folds
+        )
 
     def embeddings(self) -> Tensor:
         """[words, WIDTH], of length 1."""

@@ -1,19 +1,15 @@
 """The scene parser for photographs."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 import torch
 from PIL import Image
 
 from executor.scene import Scene
-from mgn.io.images import ImageSource
 from mgn.io.model_folder import SHIPPED, find_model, read_model
 from mgn.io.output import PathLike
 from mgn.nn.default_device import for_large_model
-from mgn.perception.example import Example
 from mgn.perception.image_parser import PHOTO_PARSER, SceneParser
 from mgn.perception.photographs.closer_look import AnswerWords, CloserLook
 from mgn.perception.photographs.detector import OpenDetector
@@ -64,14 +60,6 @@ class PhotoParser(SceneParser):
 
     def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
         return list(map(self.scene_of, pictures))
-
-    def see(self, image: ImageSource) -> Scene:
-        """Further questions about a file do not decode it again."""
-        if isinstance(image, str | os.PathLike) and Path(image).is_file():
-            (example,) = self.with_scenes([Example("", image=Path(image))])
-            if example.scene is not None:
-                return example.scene
-        return super().see(image)
 
     def scene_of(self, picture: Image.Image) -> PhotoScene:
         if self._last is None or self._last[0] != picture:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from executor.soft.arguments import Argument
-from mgn.perception.photographs.roles import Mention, mentions_of
+from mgn.perception.photographs.roles import MentionWords, mentions_of
 from programs.program import Program
 from programs.world import World
+
+NAMING = "what is this?"
 
 
 def _is_plural(noun: str, world: World) -> bool:
@@ -38,7 +40,7 @@ def relation(subject: str, word: str, reference: str, world: World) -> str:
     return f"{_is_the(subject, world)} {word} the {reference}?"
 
 
-def identity(mention: Mention, kind: str, world: World) -> str:
+def identity(mention: MentionWords, kind: str, world: World) -> str:
     """Asks for the name of what the mention describes, as in "what fruit is on the table?"."""
     what = f"what {kind}" if kind else "what"
     if mention.relation and mention.is_subject:
@@ -48,7 +50,7 @@ def identity(mention: Mention, kind: str, world: World) -> str:
     return f"{what} is {mention.attribute or 'this'}?"
 
 
-def about_label(argument: Argument, mention: Mention, kind: str, world: World) -> tuple[str, str]:
+def about_label(argument: Argument, mention: MentionWords, kind: str, world: World) -> tuple[str, str]:
     """A question that is answered by "yes" if the label holds, and one that is answered by the label.
     Either may be empty.
 

@@ -19,7 +19,7 @@ _OTHER_OBJECTS = "sharing", "belonging_to", "owners_of"  # these give other obje
 _TESTING = "all", "only", "most", "half", "without"  # the second input says something of the first
 
 
-class Mention(NamedTuple):
+class MentionWords(NamedTuple):
     """How a program finds some objects. Each word may be empty."""
 
     name: str = ""
@@ -63,6 +63,16 @@ def tests_side(program: Program) -> bool:
     )
 
 
+def needs_right_boxes(program: Program) -> bool:
+    """Whether one wrong box changes the answer: in a test of left or right, and in a count of things
+    that have more than a name, such as "red buses" or "cups on the table"."""
+    counted = [
+        step for step, is_counted in zip(program.steps, counted_steps(program), strict=True) if is_counted
+    ]
+    is_described = any(step.value and step.output == SET and step.attribute != "name" for step in counted)
+    return tests_side(program) or (is_described and any(step.operation == "count" for step in program.steps))
+
+
 def granted_names(program: Program) -> dict[int, str]:
     """The names that it takes for granted, by the number of their argument."""
     roles = step_roles(program)
@@ -95,14 +105,14 @@ def role_of(argument: Argument, roles: list[int]) -> int:
     return OPTION if operation == "choose" else roles[argument.place]
 
 
-def mentions_of(program: Program) -> list[Mention]:
+def mentions_of(program: Program) -> list[MentionWords]:
     """For each step, the whole mention that it narrows, or else that of its first input."""
     steps, inputs = program.steps, program.inputs
-    mentions: list[Mention] = []
+    mentions: list[MentionWords] = []
     for step, sources in zip(steps, inputs, strict=True):
-        taken = mentions[sources[0]] if sources and step.operation not in _OTHER_OBJECTS else Mention()
+        taken = mentions[sources[0]] if sources and step.operation not in _OTHER_OBJECTS else MentionWords()
         if step.operation in ("subjects", "objects"):
-            taken = Mention("", step.value, step.operation == "subjects", taken.name)
+            taken = MentionWords("", step.value, step.operation == "subjects", taken.name)
         elif step.operation == "filter" and step.attribute == "name":
             taken = taken._replace(name=taken.name or step.value)
         elif step.operation in ("the", "unique"):

@@ -5,18 +5,22 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import torch
-from torch import Tensor
 
 from executor.scene import LIKELY, Label, Scene, SceneEdge, SceneObject
 from executor.soft.arguments import Arguments
 from mgn.datasets.gqa.scenes import SIDES
 from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
+from mgn.perception.photographs.candidates import (
+    CandidateFacts,
+    candidates_of,
+    presence_features,
+    presence_of,
+)
 from mgn.perception.photographs.examination import Examination
-from mgn.perception.photographs.prompting import Possible, possible_parts
-from mgn.perception.photographs.roles import granted_names, reads_graph, tests_side
+from mgn.perception.photographs.roles import granted_names, needs_right_boxes, reads_graph
 from mgn.perception.photographs.sighting import Sighting
+from programs.operations import WORD
 from programs.program import Program
-from programs.shorthand import call
 from programs.world import World
 
 # The least guesses, in log-odds, with which an object, an attribute and a relation enter the plain graph.
@@ -24,7 +28,7 @@ _OBJECT, _ATTRIBUTE, _RELATION = -2.2, -1.5, -1.5
 _COMMON_RELATIONS = 40
 DOUBTFUL_PRESENCE = 0.25  # an answer about a thing that is less likely to be there has a warning
 _CLEAR = 0.72  # a less likely answer has a warning; chosen so that about four in five others are right
-_RIGHT_BOXES = 0.7  # about how often a test of left or right is right: it may have taken the wrong boxes
+_RIGHT_BOXES = 0.7  # the most confidence where `needs_right_boxes`; tests of left or right are right so often
 _ROUGH = 0.5  # the most confidence in an answer from the plain graph, for which nothing is calibrated
 
 
@@ -42,6 +46,10 @@ class PhotoScene(Scene):
     sighting: Sighting | None = field(default=None, compare=False, repr=False)
     distinct: int = 0
     question: str = field(default="", compare=False)  # whose wording may prompt it too
+    # Those found so far, by the name and the words that it covers.
+    presences: dict[tuple[str, frozenset[str]], float] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @property
     def _seen(self) -> Sighting:
@@ -54,34 +62,31 @@ class PhotoScene(Scene):
     def expect(self, program: Program, world: World) -> None:
         Examination(self._seen, program, world, self.question).queue()
 
-    @torch.no_grad()
     def presence(self, name: str, world: World) -> float:
         """The probability that the photograph shows such a thing, as "Is there a …?" would find it."""
-        named = call(f"filter_name[{name}]", [call("scene", [], world)], world)
-        parts = possible_parts(self._seen, call("exist", [named], world).program, world)
-        chances = self._seen.network.trust_label(parts.label_cues).sigmoid()
-        return 1 - float((1 - chances.view(len(self.objects), -1).amax(1)).prod())
+        key = name, world.covered(name)
+        if key not in self.presences:
+            features = presence_features(self._seen, name, world)
+            self.presences[key] = presence_of(self._seen.network.trust_label, features, len(self.objects))
+        return self.presences[key]
 
     @torch.no_grad()
     def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:
         """The same objects, with a probability for each label and edge that the program asks about; and
         the argument that each label is offered to."""
-        network, parts = self._seen.network, possible_parts(self._seen, program, world, self.question)
-        labels = network.trust_label(parts.label_cues).sigmoid().view(len(self.objects), -1)
+        network, parts = self._seen.network, candidates_of(self._seen, program, world, self.question)
+        labels = network.trust_label(parts.label_features).view(len(self.objects), -1)
         offered = torch.tensor(parts.arguments[: labels.shape[1]])  # each object's labels are in one order
-        for argument, at_least in parts.numbers.items():
-            labels[:, offered == argument] = _numbered(labels[:, offered == argument], at_least)
         for argument, name in granted_names(program).items():
             if self.presence(name, world) < network.config.calibration.least_presence:
                 labels[:, offered == argument] = 0
-        edges = network.trust_edge(parts.edge_cues).sigmoid()
-        edges = torch.where(parts.by_boxes.isnan(), edges, parts.by_boxes)
+        edges = network.trust_edge(parts.edge_features)
         scene = self.having(parts, labels.flatten().tolist(), edges.tolist())
         if reads_graph(program):
             return self._with_plain_graph(scene, program, offered.tolist())
         return scene, parts.arguments
 
-    def having(self, parts: Possible, label_chances: list[float], edge_chances: list[float]) -> Scene:
+    def having(self, parts: CandidateFacts, label_chances: list[float], edge_chances: list[float]) -> Scene:
         labels: list[list[Label]] = [[] for _ in self.objects]
         for (item, word, attribute), chance in zip(parts.labels, label_chances, strict=True):
             labels[item].append(Label(word, chance, attribute))
@@ -122,7 +127,7 @@ class PhotoScene(Scene):
         if reads_graph(program):
             doubt = "this rests on the photograph's rough graph, which is often wrong"
             return min(probability, _ROUGH), doubt
-        if tests_side(program):
+        if needs_right_boxes(program):
             probability = min(probability, _RIGHT_BOXES)
         if probability < _CLEAR:
             return probability, "the photograph does not show this clearly enough to be sure"
@@ -130,19 +135,18 @@ class PhotoScene(Scene):
 
 
 def answer_features(program: Program, probability: float) -> list[float]:
-    """The inputs of the calibration: the log-odds and a bias, for an answer that is one of a few, and for
-    one that may be any word."""
-    probability = min(max(probability, 1e-3), 1 - 1e-3)
-    pair = [math.log(probability / (1 - probability)), 1.0]
-    return [0.0, 0.0, *pair] if program.steps[-1].operation == "describe" else [*pair, 0.0, 0.0]
-
-
-def _numbered(chances: Tensor, at_least: Tensor) -> Tensor:
-    """[objects, labels] anew: the k-th likeliest object keeps its best label, with the probability that there
-    are at least k such objects. Otherwise many faint boxes would add up to things that are not there."""
-    best, labels = chances.max(1)
-    order = best.argsort(descending=True, stable=True)
-    return torch.zeros_like(chances).index_put((order, labels[order]), at_least)
+    """The inputs of the calibration: the log-odds and a bias, in the place for the kind of answer. That is a
+    yes, a no or a number; a choice among a few words; or any word."""
+    probability, last = min(max(probability, 1e-3), 1 - 1e-3), program.steps[-1]
+    if last.output != WORD:
+        place = 0
+    elif last.operation != "describe" or last.value in AXES:
+        place = 2
+    else:
+        place = 4
+    features = [0.0] * 6
+    features[place : place + 2] = math.log(probability / (1 - probability)), 1.0
+    return features
 
 
 def plain_scene(sighting: Sighting) -> PhotoScene:

@@ -1,6 +1,7 @@
 """A photograph's objects, with each one's score for any word."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -9,7 +10,9 @@ from torch.nn.functional import normalize
 from mgn.perception.photographs.appearance import colour_features, overlaps
 from mgn.perception.photographs.closer_look import CloserLook
 from mgn.perception.photographs.detector import Detections
+from mgn.perception.photographs.examiner import Probe
 from mgn.perception.photographs.network import PhotoNetwork
+from mgn.perception.photographs.probes import NAMING
 from mgn.perception.photographs.recogniser import Recognised
 from mgn.perception.photographs.vocabulary import Vocabulary
 from programs.world import World
@@ -70,6 +73,14 @@ class Sighting:
         if rows := self.vocabulary.meant(name, world, True):
             return self.guesses[:, rows].amax(1)
         return self.score(self.vocabulary.embed(name, True)[None])[:, 0]
+
+    @cached_property
+    def examined_names(self) -> Tensor:
+        """[objects, names, 3]: `CloserLook.word_scores` for the question what each object is."""
+        asked = [Probe(NAMING, (left, top, right, low)) for left, top, right, low in self.boxes.tolist()]
+        self.closer.expect(asked)
+        scores = [self.closer.word_scores(probe)[: self.vocabulary.names] for probe in asked]
+        return torch.stack(scores).half()
 
     @property
     def ends(self) -> Tensor:

@@ -1,4 +1,4 @@
-"""Which words keep company: the names that a relation joins, and a name's attributes."""
+"""Which words occur together: the names that a relation joins, and a name's attributes."""
 
 from collections.abc import Iterable, Iterator
 
@@ -47,7 +47,7 @@ def facts_of_program(program: Program) -> Iterator[Fact]:
                 yield fact if mention.is_subject else (fact[2], fact[1], fact[0])
 
 
-class Company(nn.Module):
+class Cooccurrence(nn.Module):
     """The cross-entropy of a word of a fact, given the rest, for some facts that are drawn at random."""
 
     def __init__(self, network: PhotoNetwork, facts: Iterable[Fact]) -> None:
@@ -57,10 +57,8 @@ class Company(nn.Module):
             {word: row for row, word in enumerate(words)}
             for words in (config.names, config.attributes, ("", *config.relations))
         )
-        links, owned = (
-            [],
-            [],
-        )  # the word that is wanted, the other, the relation, whether the first is subject
+        # Rows of: the word that is wanted, the other, the relation, and whether the first is the subject.
+        links, owned = [], []
         for first, relation, second in sorted(facts):
             if not relation and first in attributes and second in names:
                 owned.append((attributes[first], names[second], 0, 0))
@@ -84,6 +82,6 @@ class Company(nn.Module):
                 wanted, other, relation, side = facts[torch.randint(len(facts), (_DRAWN,))].to(usual.device).T
                 others = embeddings[other]
                 others[: _DRAWN // 8] = 0  # a question may not give that name
-                lifts = priors.company(others, relations[relation], side, embeddings[rows])
+                lifts = priors.cooccurrence(others, relations[relation], side, embeddings[rows])
                 loss = loss + cross_entropy(lifts + usual[rows], wanted)
         return loss

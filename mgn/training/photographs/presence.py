@@ -3,15 +3,21 @@
 import random
 from collections.abc import Sequence
 from itertools import chain
+from typing import TypeVar
 
 from mgn.datasets.records import Question
 from mgn.perception.photographs.network import PRESUPPOSED
 from mgn.perception.photographs.roles import step_roles
-from mgn.training.photographs.company import Fact, facts_of_program
+from mgn.training.photographs.cooccurrence import Fact, facts_of_program
 from programs.world import World
 
-_EACH = 5  # of yes and of no, for a picture, about each of names, facts and directions
+_EACH = 3  # of yes and of no, for a picture, about each of names, facts and directions
 _CLASSES = "person", "animal", "vehicle", "furniture", "food"
+T = TypeVar("T")
+
+
+def _some(items: list[T], rng: random.Random) -> list[T]:
+    return rng.sample(items, min(_EACH, len(items)))
 
 
 def _shown(questions: Sequence[Question], world: World) -> list[str]:
@@ -47,7 +53,7 @@ def _direction_questions(facts: list[Fact], world: World, rng: random.Random) ->
     ]
     return [
         Question(f"Is the {first} {relation} the {second}?", answer=answer)
-        for subject, relation, reference in rng.sample(directed, min(_EACH, len(directed)))
+        for subject, relation, reference in _some(directed, rng)
         for first, second, answer in ((subject, reference, "yes"), (reference, subject, "no"))
     ]
 
@@ -55,7 +61,8 @@ def _direction_questions(facts: list[Fact], world: World, rng: random.Random) ->
 def presence_questions(by_picture: Sequence[Sequence[Question]], world: World) -> list[list[Question]]:
     """A thing counts as absent if another picture shows it, and none of this one's many questions or answers
     speaks of its like. So does another picture's fact, if this one shows one of its things, and its other
-    word is never said. That is sometimes wrong."""
+    word is never said. That is sometimes wrong. For people it is wrong too often, since one person has many
+    names and passers-by go unmentioned, so no question takes a person for absent."""
     rng, shown = random.Random(0), [_shown(own, world) for own in by_picture]
     known = list(map(_facts, by_picture))
     all_names, all_facts, made = list(chain(*shown)), list(chain(*known)), []
@@ -70,18 +77,18 @@ def presence_questions(by_picture: Sequence[Sequence[Question]], world: World) -
             if (fact[0] in unsaid and fact[2] in names)
             or (fact[1] and fact[0] in names and fact[2] in unsaid)
         ]
-        pools = (
-            ("yes", names),
-            ("no", absent),
-            ("yes", [*map(_phrase, facts)]),
-            ("no", [*map(_phrase, false)]),
-        )
-        made.append(
-            [
-                Question(f"Is there a {phrase}?", answer=answer)
-                for answer, some in pools
-                for phrase in rng.sample(some, min(_EACH, len(some)))
-            ]
-            + _direction_questions(facts, world, rng)
-        )
+        shown_names, absent_names = _some(names, rng), _some(absent, rng)
+        true_facts, false_facts = _some(facts, rng), _some(false, rng)
+        people = unsaid & world.covered("person")
+        phrases = {
+            "yes": [*shown_names, *map(_phrase, true_facts)] * 2,  # unlike a "no", these are certain
+            "no": [name for name in absent_names if name not in people]
+            + [_phrase(fact) for fact in false_facts if people.isdisjoint(fact)],
+        }
+        asked = [
+            Question(f"Is there a {phrase}?", answer=answer)
+            for answer, some in phrases.items()
+            for phrase in some
+        ]
+        made.append(asked + _direction_questions(facts, world, rng))
     return made

@@ -12,13 +12,13 @@ from executor.scene import Scene
 from mgn.perception.photographs.appearance import colour_features
 from mgn.perception.photographs.network import PhotoNetwork
 from mgn.training.engine.loop import Objective
-from mgn.training.photographs.company import Company, edges_of
+from mgn.training.photographs.cooccurrence import Cooccurrence, edges_of
 
 _MOST_OBJECTS = 24  # of a graph
-_COMPANY = 5.0  # the weight of its loss
+_COOCCURRENCE = 5.0  # the weight of its loss
 
 
-class Graph(NamedTuple):
+class GraphTensors(NamedTuple):
     names: Tensor  # [objects]
     boxes: Tensor  # [objects, 4]
     colours: Tensor | None  # [objects, COLOURS], if its photograph is at hand
@@ -26,7 +26,7 @@ class Graph(NamedTuple):
     edges: Tensor  # [edges, 3]: subject, reference, relation
 
 
-class Graphs:
+class GraphTensorizer:
     """Turns scenes into tensors."""
 
     def __init__(self, network: PhotoNetwork) -> None:
@@ -36,7 +36,9 @@ class Graphs:
             for words in (config.names, config.attributes, config.relations)
         )
 
-    def __call__(self, scene: Scene, size: tuple[int, int] | None, thumbnail: Tensor | None) -> Graph | None:
+    def __call__(
+        self, scene: Scene, size: tuple[int, int] | None, thumbnail: Tensor | None
+    ) -> GraphTensors | None:
         """Without the picture's ``size``, the boxes are taken to fill it."""
         boxed = [
             i
@@ -62,7 +64,7 @@ class Graphs:
             for i, word, j in edges_of(scene)
             if i in rows and j in rows and word in self._relations
         ]
-        return Graph(
+        return GraphTensors(
             torch.tensor([self._names[item.attributes["name"]] for item in objects]),
             boxes,
             None if thumbnail is None else colour_features(thumbnail, boxes),
@@ -71,14 +73,18 @@ class Graphs:
         )
 
 
-class Usual(Objective):
+class PriorLikelihood(Objective):
     """Binary cross-entropy of each attribute of each object, and each relation of each pair."""
 
     def __init__(
-        self, network: PhotoNetwork, company: Company, graphs: Sequence[Graph], validation: Sequence[Graph]
+        self,
+        network: PhotoNetwork,
+        cooccurrence: Cooccurrence,
+        graphs: Sequence[GraphTensors],
+        validation: Sequence[GraphTensors],
     ) -> None:
         super().__init__()
-        self.company = company
+        self.cooccurrence = cooccurrence
         self.priors, self.graphs, self.validation, self.size = network.priors, graphs, validation, len(graphs)
         self.register_buffer("embeddings", network.embeddings(), persistent=False)
         self.register_buffer(
@@ -86,10 +92,13 @@ class Usual(Objective):
         )
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        terms, company = self._losses([self.graphs[index] for index in indices]), self.company(self.priors)
-        return terms | {"company": company, "loss": terms["loss"] + _COMPANY * company}
+        terms, cooccurrence = (
+            self._losses([self.graphs[index] for index in indices]),
+            self.cooccurrence(self.priors),
+        )
+        return terms | {"cooccurrence": cooccurrence, "loss": terms["loss"] + _COOCCURRENCE * cooccurrence}
 
-    def _losses(self, graphs: Sequence[Graph]) -> dict[str, Tensor]:
+    def _losses(self, graphs: Sequence[GraphTensors]) -> dict[str, Tensor]:
         priors, device = self.priors, self.get_buffer("embeddings").device
         starts = np.cumsum([0, *(len(graph.names) for graph in graphs)]).tolist()
         boxes = torch.cat([graph.boxes for graph in graphs]).to(device)

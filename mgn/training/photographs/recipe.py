@@ -7,8 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from statistics import fmean
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from executor.scene import Scene
@@ -16,6 +18,7 @@ from mgn.datasets.gqa.programs import has_gqa_functions
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
+from mgn.evaluation.answering import chunks
 from mgn.io.image_names import image_key
 from mgn.io.images import read_image
 from mgn.io.model_folder import write_model
@@ -34,27 +37,28 @@ from mgn.training.engine.provenance import content_digest, describe_with, refuse
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
 from mgn.training.photographs.calibration import calibrate
-from mgn.training.photographs.company import Company, edges_of, facts_of_program, facts_of_scene
+from mgn.training.photographs.cooccurrence import Cooccurrence, edges_of, facts_of_program, facts_of_scene
 from mgn.training.photographs.presence import presence_questions
-from mgn.training.photographs.priors import Graph, Graphs, Usual
-from mgn.training.photographs.trust import Asked, Trusting, asked_of
+from mgn.training.photographs.priors import GraphTensorizer, GraphTensors, PriorLikelihood
+from mgn.training.photographs.trust import AnswerLikelihood, Asked, asked_of
 from programs.errors import InputError
 from programs.world import World
 
 _LEAST_COUNT = 6
 _PICTURED = 4  # how much more often a graph is shown if its photograph is at hand
+_OWN = 2  # how much more often a given question is shown than a made one, whose answer may be wrong
 _AT_ONCE = 32
-_HELD_GRAPHS, _HELD_PHOTOGRAPHS = 20, 6  # one in so many is held out, up to _MOST_HELD
+_HELD_GRAPHS = 20  # one in so many is held out, up to _MOST_HELD
 _MOST_HELD = 200
 
 
 @dataclass(frozen=True)
 class PhotoRecipe:
-    model: PhotoSettings = field(default_factory=PhotoSettings)
+    model: PhotoSettings = field(default_factory=lambda: PhotoSettings(folds=4))
     priors: Schedule = Schedule(
         2500, batch_size=16, learning_rate=4e-3, weight_decay=0.05, validate_every=500
     )
-    trust: Schedule = Schedule(1000, batch_size=96, learning_rate=3e-3, weight_decay=0.3, validate_every=500)
+    trust: Schedule = Schedule(500, batch_size=64, learning_rate=5e-3, weight_decay=0.3, validate_every=500)
 
 
 def photo_recipe(
@@ -85,8 +89,8 @@ def train_photo_parser(
     """Train a photograph parser into the folder ``out``. Called again with the same arguments, it resumes.
 
     Args:
-        questions: with programs and answers, about photographs in ``images``. Those of a sixth of the
-            photographs choose the checkpoint and calibrate the confidence.
+        questions: with programs and answers, about photographs in ``images``. Each photograph is held
+            out of one network's training, to choose its checkpoint and to calibrate the confidence.
         graphs: scene graphs with boxes. Those whose photograph is in ``images`` also teach colours.
         more_questions: with programs, about any photographs. They show which words people use, and together.
         leave_out: a test's questions, whose photographs are not learned from.
@@ -111,7 +115,10 @@ def train_photo_parser(
         by_picture[folder.for_question(question)].append(question)
     if len(by_picture) < 2:
         raise InputError("training needs questions with programs and answers about at least two photographs")
-    config = _config(recipe.model, reasoner.world, scenes, [*questions, *more_questions])
+    folds = min(max(recipe.model.folds, 2), len(by_picture))  # each needs some photographs held out
+    config = _config(
+        replace(recipe.model, folds=folds), reasoner.world, scenes, [*questions, *more_questions]
+    )
 
     data = {
         "training": describe_with(questions, folder),
@@ -137,19 +144,24 @@ def train_photo_parser(
         said = Counter(step.value for program in programs for step in program.steps)
         network.asked.copy_(torch.tensor([said[word] for word in network.words]))
         facts = chain(*map(facts_of_scene, scenes), *map(facts_of_program, programs))
-        priors = Usual(network, Company(network, facts), *_graphs(network, scenes, folder))
+        priors = PriorLikelihood(network, Cooccurrence(network, facts), *_graphs(network, scenes, folder))
         figures = {"priors": fit(priors, recipe.priors, run, "priors")}
 
         network.cpu().eval()
         _measure_usual(parser, list(by_picture), run.progress)
-        training, held = _split(list(by_picture), _HELD_PHOTOGRAPHS)
-        asked = _asked(reasoner, parser, by_picture, run.progress)
-        parts = ([one for path in paths for one in asked[path]] for paths in (training, held))
-        objective = Trusting(network, reasoner.network.matcher, *parts)
-        figures["trust"] = fit(objective, recipe.trust, run, "trust")
+        given, made = _asked(reasoner, parser, by_picture, run.progress)
+        objectives, results = [], []
+        for fold in range(folds):
+            held = list(by_picture)[fold::folds]
+            training = [
+                one for path in by_picture if path not in held for one in given[path] * _OWN + made[path]
+            ]
+            validation = [one for path in held for one in given[path]]
+            objectives.append(AnswerLikelihood(network, fold, reasoner.network.matcher, training, validation))
+            results.append(fit(objectives[-1], recipe.trust, run, f"trust-{fold + 1}"))
+        figures["trust"] = {name: fmean(own[name] for own in results) for name in results[0]}
 
-        network.cpu().eval()
-        calibration = calibrate(reasoner, ((_scene(parser, path), by_picture[path]) for path in held))
+        calibration = calibrate(objectives)
         record = training_record(command, seed, data, recipe, figures)
         config = replace(config, training=record, calibration=calibration)
         run.processes.once(write_model, out, PHOTO_PARSER, config, network)
@@ -172,15 +184,32 @@ def _measure_usual(parser: PhotoParser, paths: Sequence[Path], progress: bool) -
 
 def _asked(
     reasoner: MGN, parser: PhotoParser, by_picture: Mapping[Path, list[Question]], progress: bool
-) -> dict[Path, list[Asked]]:
-    """Each photograph's questions, with some more on whether a thing is there."""
-    made = dict(zip(by_picture, presence_questions(list(by_picture.values()), reasoner.world), strict=True))
-    asked = {}
+) -> tuple[dict[Path, list[Asked]], dict[Path, list[Asked]]]:
+    """Each photograph's given questions, and some made ones on whether a thing is there.
+
+    It also sets `PhotoNetwork.mentioned`. A photograph's own words are left out of that count while its
+    features are made, since a new photograph's will not be in it.
+    """
+    network, given, made = parser.network, {}, {}
+    more = dict(zip(by_picture, presence_questions(list(by_picture.values()), reasoner.world), strict=True))
+    mentioned = {path: _mentioned(questions, network.words) for path, questions in by_picture.items()}
+    total = torch.stack(list(mentioned.values())).sum(0)
     for path in tqdm(by_picture, "questions", disable=not progress, mininterval=1):
-        scene, own = _scene(parser, path), [*by_picture[path], *made[path]]
-        parts = (own[start : start + _AT_ONCE] for start in range(0, len(own), _AT_ONCE))
-        asked[path] = [one for part in parts for one in asked_of(reasoner, scene, part)]
-    return asked
+        network.mentioned.copy_(total - mentioned[path])
+        scene = _scene(parser, path)
+        given[path], made[path] = (
+            [one for part in chunks(questions, _AT_ONCE) for one in asked_of(reasoner, scene, part)]
+            for questions in (by_picture[path], more[path])
+        )
+    network.mentioned.copy_(total)
+    return given, made
+
+
+def _mentioned(questions: Sequence[Question], words: Sequence[str]) -> Tensor:
+    """[words, 2]: 1 if one of the questions has the word, and 1 if it is the answer to one."""
+    said = {step.value for one in questions if one.program for step in one.program.steps}
+    answers = {one.answer for one in questions}
+    return torch.tensor([(word in said, word in answers) for word in words]).float()
 
 
 def _embed_words(network: PhotoNetwork, detector: OpenDetector) -> None:
@@ -219,16 +248,10 @@ def _config(
     return PhotoConfig(settings, names, attributes, relations)
 
 
-def _split(items: list, one_in: int) -> tuple[list, list]:
-    shuffled = random.Random(0).sample(items, len(items))
-    count = min(max(len(items) // one_in, 1), _MOST_HELD)
-    return shuffled[count:], shuffled[:count]
-
-
 def _graphs(
     network: PhotoNetwork, scenes: Sequence[Scene], folder: ImageFolder
-) -> tuple[list[Graph], list[Graph]]:
-    as_graph, graphs = Graphs(network), []
+) -> tuple[list[GraphTensors], list[GraphTensors]]:
+    as_graph, graphs = GraphTensorizer(network), []
     for scene in scenes:
         size = thumbnail = None
         with suppress(InputError):
@@ -238,5 +261,7 @@ def _graphs(
             graphs.append(graph)
     if len(graphs) < 2:
         raise InputError("training needs at least two graphs, each with two objects that have boxes")
-    training, held = _split(graphs, _HELD_GRAPHS)
+    graphs = random.Random(0).sample(graphs, len(graphs))
+    count = min(max(len(graphs) // _HELD_GRAPHS, 1), _MOST_HELD)
+    training, held = graphs[count:], graphs[:count]
     return [*training, *[graph for graph in training if graph.colours is not None] * (_PICTURED - 1)], held

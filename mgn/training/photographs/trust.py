@@ -1,18 +1,21 @@
-"""The second stage: how far to trust each score, from answers alone, through Φ and the soft executor."""
+"""The second stage: it learns a weight for each feature from answers, through Φ and the soft executor."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from executor.soft.executor import SoftResults
+from executor.soft.executor import SoftExecution, SoftResults
 from executor.soft.scenes import SceneArrays, SceneBatch, padded
 from mgn.datasets.records import Question
-from mgn.perception.photographs.network import Cues, PhotoNetwork, Trust
-from mgn.perception.photographs.prompting import possible_parts
+from mgn.perception.photographs.candidates import candidates_of, presence_features
+from mgn.perception.photographs.network import CalibratorEnsemble, CandidateFeatures, PhotoNetwork
+from mgn.perception.photographs.roles import granted_names
 from mgn.perception.photographs.scenes import PhotoScene
 from mgn.reasoners.mgn.matcher import SoftMatcher, Target
 from mgn.reasoners.mgn.question_graph import QuestionGraph
@@ -31,10 +34,11 @@ class Asked(NamedTuple):
     query: QuestionGraph
     answer: str
     arrays: SceneArrays
-    label_cues: Cues
-    edge_cues: Cues
+    label_features: CandidateFeatures
+    edge_features: CandidateFeatures
     label_scores: np.ndarray
     relation_scores: np.ndarray
+    granted: list[CandidateFeatures]  # the `presence_features` of each name that it takes for granted
 
 
 @torch.no_grad()
@@ -54,13 +58,15 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
         return []
     for program, _, text in answered:
         scene.asked(text).expect(program, world)
-    parts = [possible_parts(scene.sighting, program, world, text) for program, _, text in answered]
+    parts = [candidates_of(scene.sighting, program, world, text) for program, _, text in answered]
     queries = [QuestionGraph(program) for program, _, _ in answered]
     targets = [
         Target(SceneArrays(scene.having(own, [0.5] * len(own.labels), [0.5] * len(own.edges))), own.arguments)
         for own in parts
     ]
     matching = matcher(queries, targets)
+    names = {name for query in queries for name in granted_names(query.program).values()}
+    presences = {name: presence_features(scene.sighting, name, world) for name in sorted(names)}
     # It has the same objects, is shared, and does not keep the picture in memory.
     plain, asked = replace(scene, sighting=None), []
     for row, (query, (_, answer, _), own, target) in enumerate(
@@ -71,24 +77,33 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
         relations = matching.relation_scores[row, : len(said.relations), : len(arrays.relations)]
         arrays.scene = plain
         scores = labels.cpu().numpy().copy(), relations.cpu().numpy().copy()
-        asked.append(Asked(query, answer, arrays, own.label_cues, own.edge_cues, *scores))
+        granted = [presences[name] for name in granted_names(query.program).values()]
+        asked.append(Asked(query, answer, arrays, own.label_features, own.edge_features, *scores, granted))
     return asked
 
 
-class Trusting(Objective):
+class AnswerLikelihood(Objective):
+    """It trains one member of each of the network's ensembles."""
+
     def __init__(
-        self, network: PhotoNetwork, matcher: SoftMatcher, asked: Sequence[Asked], validation: Sequence[Asked]
+        self,
+        network: PhotoNetwork,
+        member: int,
+        matcher: SoftMatcher,
+        asked: Sequence[Asked],
+        validation: Sequence[Asked],
     ) -> None:
         super().__init__()
-        self.trust_label, self.trust_edge = network.trust_label, network.trust_edge
+        self.trust_label = CalibratorEnsemble([network.trust_label[member]])
+        self.trust_edge = CalibratorEnsemble([network.trust_edge[member]])
         self.matcher = matcher.requires_grad_(False)
         self.asked, self.validation, self.size = asked, validation, len(asked)
 
     def _run(self, asked: Sequence[Asked]) -> SoftResults:
         device = self.matcher.bias.device
         scenes = SceneBatch([one.arrays for one in asked], device)
-        scenes.probabilities = _chances(self.trust_label, [one.label_cues for one in asked], device)
-        scenes.edge_probabilities = _chances(self.trust_edge, [one.edge_cues for one in asked], device)
+        scenes.probabilities = _chances(self.trust_label, [one.label_features for one in asked], device)
+        scenes.edge_probabilities = _chances(self.trust_edge, [one.edge_features for one in asked], device)
         scores = (
             padded([one.label_scores for one in asked], device),
             padded([one.relation_scores for one in asked], device),
@@ -102,23 +117,34 @@ class Trusting(Objective):
         asked = [self.asked[index] for index in indices]
         likelihood = self._run(asked).likelihood([one.answer for one in asked])
         answers = -(likelihood + _FLOOR).log().mean()
-        pull = sum(trust.by_word.weight.square().sum() for trust in (self.trust_label, self.trust_edge))
+        pull = sum(trust.by_word.weight.square().sum() for trust in (*self.trust_label, *self.trust_edge))
         return {"answers": answers, "loss": answers + _WORD_PULL * pull}
 
-    def validate(self) -> Mapping[str, float]:
-        right, logs = 0, 0.0
+    def validation_runs(self) -> Iterator[tuple[Asked, SoftExecution, float]]:
+        """Each validation question, how its program ran, and the probability of its answer."""
         for start in range(0, len(self.validation), _BATCH):
             asked = self.validation[start : start + _BATCH]
-            results, answers = self._run(asked), [one.answer for one in asked]
-            right += sum(
-                run.answer == answer for run, answer in zip(results.executions, answers, strict=True)
-            )
-            logs += float((results.likelihood(answers) + _FLOOR).log().sum())
-        return {"score": logs / len(self.validation), "accuracy": right / len(self.validation)}
+            with torch.no_grad():
+                results = self._run(asked)
+                likelihoods = results.likelihood([one.answer for one in asked]).tolist()
+            yield from zip(asked, results.executions, likelihoods, strict=True)
+
+    def validate(self) -> Mapping[str, float]:
+        runs = list(self.validation_runs())
+        return {
+            "score": fmean(math.log(likelihood + _FLOOR) for _, _, likelihood in runs),
+            "accuracy": fmean(run.answer == one.answer for one, run, _ in runs),
+        }
 
 
-def _chances(trust: Trust, cues: Sequence[Cues], device: torch.device) -> Tensor:
+def _chances(
+    trust: CalibratorEnsemble, features: Sequence[CandidateFeatures], device: torch.device
+) -> Tensor:
     """[batch, the most items], padded with zeros."""
-    chances = trust(Cues._make(torch.cat(parts).to(device) for parts in zip(*cues, strict=True))).sigmoid()
-    rows = nn.utils.rnn.pad_sequence(list(chances.split([len(own.roles) for own in cues])), batch_first=True)
+    chances = trust(
+        CandidateFeatures._make(torch.cat(parts).to(device) for parts in zip(*features, strict=True))
+    )
+    rows = nn.utils.rnn.pad_sequence(
+        list(chances.split([len(own.roles) for own in features])), batch_first=True
+    )
     return nn.functional.pad(rows, (0, int(rows.shape[1] == 0)))
