@@ -7,6 +7,7 @@ import numpy as np
 
 from executor.engine.batch import SceneTable
 from executor.engine.kernels import FAILED
+from executor.interpreter import run
 from executor.scene import Scene
 from mgn.datasets.records import Question
 from programs.world import World
@@ -15,15 +16,24 @@ _CHUNK = 500  # questions whose answers on every scene are held at once
 _CANDIDATES = 20  # scenes that are weighed for each one that is drawn
 _BALANCE = 0.8  # 1 would make all of a question's answers equally frequent, however rare some are
 _IDLE = 0.15  # the weight of a scene on which the question's relations decide nothing
+_FAILURES = 3  # failing scenes that are weighed for each one that is drawn
 
 
 def ask_again(
-    questions: Sequence[Question], scenes: Sequence[Scene], times: int, world: World, rng: np.random.Generator
+    questions: Sequence[Question],
+    scenes: Sequence[Scene],
+    times: int,
+    world: World,
+    rng: np.random.Generator,
+    ill_posed: float = 0.0,
 ) -> Iterator[tuple[Question, int]]:
     """Each question about ``times`` scenes: itself with the answer there, and that scene's place.
 
     The answers to each are nearly balanced, so that its wording gives little away. One that few scenes
     can answer meets them several times, and one that none can is left out.
+
+    Args:
+        ill_posed: the share of the scenes on which the program is to fail, so that the answer is None.
     """
     table = SceneTable(scenes, world)
     unrelated = SceneTable(map(_all_related, scenes), world)
@@ -33,10 +43,15 @@ def ask_again(
             rows = np.flatnonzero(codes != FAILED)
             if not len(rows):
                 continue
+            failing = np.flatnonzero(codes == FAILED)
+            failures = rng.binomial(times, ill_posed) if ill_posed and len(failing) else 0
+            if failures:
+                unanswered = replace(question, answer=None)
+                yield from ((unanswered, row) for row in _failures(question, scenes, failing, failures, rng))
             rows = rng.choice(rows, min(len(rows), _CANDIDATES * times), replace=False)
             found = codes[rows]
             idle = _answers_of_one(unrelated, question, rows) == found
-            drawn = rng.choice(len(rows), times, p=_chances(found, np.where(idle, _IDLE, 1.0)))
+            drawn = rng.choice(len(rows), times - failures, p=_chances(found, np.where(idle, _IDLE, 1.0)))
             distinct = np.unique(found[drawn])
             answered = {
                 code: replace(question, answer=answer)
@@ -44,6 +59,18 @@ def ask_again(
             }
             for code, row in zip(found[drawn].tolist(), rows[drawn].tolist(), strict=True):
                 yield answered[code], row
+
+
+def _failures(
+    question: Question, scenes: Sequence[Scene], failing: np.ndarray, count: int, rng: np.random.Generator
+) -> list[int]:
+    """``count`` of the ``failing`` rows, nearly balanced over which step fails and whether it found nothing
+    or too much. Most scenes simply lack the first thing that a question names."""
+    assert question.program is not None
+    rows = rng.choice(failing, _FAILURES * count)
+    runs = [run(question.program, scenes[row]).values for row in rows]
+    causes = np.array([2 * len(values) + bool(values[-1]) for values in runs])
+    return list(rng.choice(rows, count, replace=False, p=_chances(causes, np.ones(len(rows)))).tolist())
 
 
 def _answers(table: SceneTable, questions: Sequence[Question]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """DEAL behind the `Reasoner` protocol."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -22,7 +22,7 @@ from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.network import DEALNetwork
-from mgn.reasoners.deal.settings import KIND, DEALConfig, scene_reader
+from mgn.reasoners.deal.settings import KIND, NO_ANSWER, DEALConfig, scene_reader
 from mgn.reasoners.deal.words import Reading, unfamiliar
 from mgn.reasoners.interface import Prediction, with_doubt
 from parsers.text.lexicon import TextError, check_question
@@ -30,6 +30,7 @@ from programs.errors import InputError
 
 _BATCH = 128
 _LIKELIEST = 5
+_ILL_POSED = "the question seems to speak of something that the scene lacks, or has more than once"
 
 
 @dataclass(frozen=True)
@@ -94,13 +95,16 @@ class DEAL(Asking):
             best, answers = logits.max(1)
             for index, answer, chance in zip(indices, answers.tolist(), best.sigmoid().tolist(), strict=True):
                 reading, regions = inputs[index]
-                predictions[index] = Prediction(
+                prediction = Prediction(
                     self.config.answers[answer],
                     confidence=chance,
                     unknown_words=reading.unknown,
                     warning=self._cut(reading, regions)
                     or unfamiliar(examples[index].question, reading, self.word_pairs),
                 )
+                if prediction.answer == NO_ANSWER:
+                    prediction = replace(prediction, answer=None, confidence=None, error=_ILL_POSED)
+                predictions[index] = prediction
         return [with_doubt(predictions[index], example) for index, example in enumerate(examples)]
 
     @torch.enable_grad()

@@ -12,6 +12,7 @@ from programs.errors import InputError
 from programs.world import World
 
 KIND = "deal"
+NO_ANSWER = "(no answer)"  # among a model's answers, if it learned from ill-posed questions
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from executor.scene import Scene
 from mgn.datasets.records import Question
 from mgn.datasets.regions import Regions, scene_regions
+from mgn.reasoners.deal.settings import NO_ANSWER
 from mgn.reasoners.deal.words import split_words
 from mgn.synthesis.dataset import make_questions, make_scenes
 from mgn.synthesis.reasking import ask_again
@@ -20,6 +22,7 @@ from programs.errors import InputError
 from programs.world import World
 
 _MOST_WORDINGS = 60_000  # each runs on every scene
+_EXAM_SCENES = 300
 
 
 def wordings(questions: Sequence[Question], recipe: Recipe, world: World, seed: int) -> list[Question]:
@@ -48,7 +51,17 @@ def for_main_stage(
     questions: Sequence[Question], recipe: Recipe, world: World, seed: int
 ) -> list[TrainingExample]:
     scenes = list(make_scenes(recipe.fresh_scenes, world, seed, "fresh").values())
-    return _on_made(questions, scenes, shared_out(recipe.fresh_questions), world, seed)
+    return _on_made(questions, scenes, shared_out(recipe.fresh_questions), world, seed, recipe.ill_posed)
+
+
+def for_validation(
+    questions: Sequence[Question], recipe: Recipe, world: World, seed: int
+) -> list[TrainingExample]:
+    """Ill-posed questions about scenes of their own, to stand beside ``questions``, which all have answers."""
+    scenes = list(make_scenes(_EXAM_SCENES, world, seed, "held").values())
+    chosen = [question for question in questions if question.program]
+    examples = _on_made(chosen, scenes, dict.fromkeys(SKILLS, 1), world, seed, recipe.ill_posed)
+    return [example for example in examples if example.question.answer == NO_ANSWER]
 
 
 def shared_out(count: int) -> dict[str, float]:
@@ -62,6 +75,7 @@ def asked(
     counts: Mapping[str, float],
     world: World,
     seed: int,
+    ill_posed: float = 0.0,
 ) -> Iterator[TrainingExample]:
     """About ``counts`` examples of each skill. ``regions`` are what DEAL sees of each of ``scenes``."""
     by_skill = defaultdict(list)
@@ -71,8 +85,13 @@ def asked(
     lengths = {question.question: len(split_words(question.question)) for question in questions}
     rng = np.random.default_rng(seed)
     for skill, own in by_skill.items():
-        for question, row in ask_again(own, scenes, math.ceil(counts[skill] / len(own)), world, rng):
-            yield TrainingExample(question, regions[row], lengths[question.question])
+        times = math.ceil(counts[skill] / len(own))
+        for question, row in ask_again(own, scenes, times, world, rng, ill_posed):
+            yield TrainingExample(_as_taught(question), regions[row], lengths[question.question])
+
+
+def _as_taught(question: Question) -> Question:
+    return replace(question, answer=NO_ANSWER) if question.answer is None else question
 
 
 def _on_made(
@@ -81,6 +100,7 @@ def _on_made(
     counts: Mapping[str, float],
     world: World,
     seed: int,
+    ill_posed: float = 0.0,
 ) -> list[TrainingExample]:
     regions = [scene_regions(scene, world) for scene in scenes]
-    return list(asked(questions, scenes, regions, counts, world, seed))
+    return list(asked(questions, scenes, regions, counts, world, seed, ill_posed))

@@ -31,6 +31,8 @@ class Recipe:
         fresh_scenes, fresh_questions: make this many scenes, and ask the training questions this many times
             in all about them. It needs programs, which give the answers.
         made_questions: let this many questions in our grammar's wording be asked about them too.
+        ill_posed: the share of the fresh questions on which the program fails. The model learns to give
+            those no answer.
         one_round: the equivariant loss takes one random round of the ``eta`` for each sample.
         plain_lessons: the two added losses wait until the lessons are over.
     """
@@ -54,6 +56,7 @@ class Recipe:
     made_questions: int = 0
     one_round: bool = False
     plain_lessons: bool = True
+    ill_posed: float = 0.0
 
     def __post_init__(self) -> None:
         if not (self.alpha >= 0 and self.beta >= 0):
@@ -62,6 +65,8 @@ class Recipe:
             raise InputError("eta, group and answers must be at least 1")
         if min(self.fresh_scenes, self.fresh_questions, self.made_questions) < 0:
             raise InputError("fresh_scenes, fresh_questions and made_questions cannot be negative")
+        if not 0 <= self.ill_posed < 1 or (self.ill_posed and not self.fresh_scenes):
+            raise InputError("ill_posed runs from 0 to below 1, and needs fresh_scenes")
 
 
 PRESETS = {

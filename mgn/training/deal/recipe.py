@@ -150,8 +150,10 @@ def _stages(
     questions, small, more = [example.question for example in examples], [], []
     if recipe.fresh_scenes:
         questions = fresh.wordings(questions, recipe, world, seed)
-        small = fresh.for_lessons(questions, recipe, world, seed)
+        small = fresh.for_lessons(questions, recipe, world, seed) if recipe.lesson.steps else []
         more = fresh.for_main_stage(questions, recipe, world, seed)
+    if recipe.ill_posed:
+        held = held + fresh.for_validation([example.question for example in held], recipe, world, seed)
     taught = lessons(recipe, examples + small, easy_programs(questions)) if recipe.lesson.steps else ()
     return [*taught, *by_length(recipe, examples + more, held)], examples + small + more
 
