@@ -11,6 +11,9 @@ from mgn.cli import options, question_options, training_options
 
 @click.command("deal")
 @click.option("--questions", type=options.PATH, help="Questions with answers: CLEVR's, GQA's or VQAv2's.")
+@click.option(
+    "--more-questions", type=options.PATH, multiple=True, help="A further file of them; may be repeated."
+)
 @click.option("--scenes", type=options.PATH, help="Their scenes,")
 @click.option("--images", type=options.PATH, help="or the folder of their images,")
 @click.option("--regions", type=options.PATH, help="or their regions, from `mgn data regions`.")
@@ -27,13 +30,16 @@ from mgn.cli import options, question_options, training_options
 @training_options.out
 @training_options.init
 @click.option(
-    "--preset", default="default", help="default; skills, for scenes and CLEVR's programs; or paper."
+    "--preset",
+    default="default",
+    help="default; skills, for CLEVR's programs; gqa, for graphs; or paper.",
 )
 @training_options.settings
 @training_options.show_settings
 @training_options.trains
 def command(
     questions: Path | None,
+    more_questions: tuple[Path, ...],
     scenes: Path | None,
     images: Path | None,
     regions: Path | None,
@@ -76,6 +82,7 @@ def command(
         theirs = mgn.read_scenes(val_scenes, known) if val_scenes else pictures
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), theirs
     training = mgn.read_questions(questions, known, vocabulary, annotations)
+    training += [one for path in more_questions for one in mgn.read_questions(path, known, vocabulary)]
     model = mgn.train_deal(
         training, pictures, out, world=known, command=training_options.command_line(), **given
     )

@@ -1,13 +1,17 @@
 """What DEAL sees of a picture."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from executor.closing import closed_scene
 from executor.scene import LIKELY, Scene, SceneError
+from executor.soft.implied import implied_facts
 from programs.world import World
+
+MOST_LABELS = 12  # of a region, with its name
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +29,26 @@ class Regions:
 
     def __len__(self) -> int:
         return len(self.features)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class GraphRegions(Regions):
+    """The objects of a scene graph, with its words and its edges.
+
+    Args:
+        labels: of each region. Its name comes first, or "" if it has none.
+        edges: a relation → the regions at the ends of its edges, [edges, 2]: subject, reference.
+    """
+
+    labels: tuple[tuple[str, ...], ...]
+    edges: Mapping[str, np.ndarray]
+
+    def first(self, count: int) -> "GraphRegions":
+        """So many regions, and the edges between them."""
+        if count >= len(self):
+            return self
+        edges = {label: ends[ends.max(1) < count] for label, ends in self.edges.items()}
+        return GraphRegions(self.features[:count], self.positions[:count], self.labels[:count], edges)
 
 
 def scene_regions(scene: Scene, world: World, partial: bool = False) -> Regions:
@@ -60,11 +84,41 @@ def object_facts(scene: Scene) -> list[set[str]]:
     return facts
 
 
-def graph_regions(scene: Scene, columns: Mapping[str, int]) -> Regions:
-    """A region for each object of an open scene. Its features flag those `object_facts` that have a column.
-    Its position is its box, as a share of what all boxes span, or zeros if it has none."""
+def fact_regions(scene: Scene, columns: Mapping[str, int]) -> Regions:
+    """A region for each object of an open scene. Its features flag the `object_facts` with a column."""
     features = np.zeros((len(scene.objects), len(columns)), bool)
     for row, facts in zip(features, object_facts(scene), strict=True):
         row[[columns[fact] for fact in facts if fact in columns]] = True
+    return Regions(features, _boxes(scene))
+
+
+def with_implied_labels(scene: Scene, world: World) -> Scene:
+    """With the labels that MGN infers too, such as "middle" from a box, and "sitting" from "sitting on"."""
+    objects = list(scene.objects)
+    for item, label in implied_facts(scene, world).labels:
+        objects[item] = replace(objects[item], labels=(*(objects[item].labels or ()), label))
+    return replace(scene, objects=tuple(objects))
+
+
+def graph_regions(scene: Scene, world: World, vectors: Callable[[Sequence[str]], np.ndarray]) -> GraphRegions:
+    """A region for each object of an open scene. Its features are the word vector of its name, and the sum
+    of those of its other labels. ``vectors`` maps words to [words, width]."""
+    labels = []
+    for item in with_implied_labels(scene, world).objects:
+        name = item.value_of("name") or ""
+        others = dict.fromkeys(label.value for label in item.holding if label.value != name)
+        labels.append((name, *others)[:MOST_LABELS])
+    names = vectors([own[0] for own in labels])
+    described = np.array([vectors(own[1:]).sum(0) for own in labels], np.float32).reshape(names.shape)
+    ends = defaultdict(list)
+    for subject, label, reference, probability in scene.edges_that(bool):
+        if probability > LIKELY:
+            ends[label].append((subject, reference))
+    edges = {label: np.array(pairs, np.int16) for label, pairs in ends.items()}
+    return GraphRegions(np.hstack([names, described]), _boxes(scene), tuple(labels), edges)
+
+
+def _boxes(scene: Scene) -> np.ndarray:
+    """[objects, 4]: each box, as a share of what all boxes span, or zeros if there is none."""
     boxes = np.array([item.box or (0, 0, 0, 0) for item in scene.objects], np.float32).reshape(-1, 4)
-    return Regions(features, boxes / np.tile(boxes[:, 2:].max(0, initial=1), 2))
+    return boxes / np.tile(boxes[:, 2:].max(0, initial=1), 2)

@@ -18,9 +18,9 @@ class WordEmbedding(nn.Module):
         self.places = nn.Parameter(0.1 * torch.randn(1 + longest, settings.width))
         self.norm = nn.LayerNorm(settings.width)
 
-    def forward(self, words: Tensor) -> Tokens:
-        """``words`` [batch, length], with 0 for padding → 1 + length tokens."""
-        vectors = torch.cat([self.whole.expand(len(words), 1, -1), self.words(words)], 1)
+    def forward(self, words: Tensor, added: Tensor | float = 0.0) -> Tokens:
+        """``words`` [batch, length], with 0 for padding → 1 + length tokens. ``added`` joins each vector."""
+        vectors = torch.cat([self.whole.expand(len(words), 1, -1), self.words(words) + added], 1)
         mask = nn.functional.pad(words > 0, (1, 0), value=True)
         return Tokens(self.norm(vectors + self.places[: vectors.shape[1]]), mask)
 
@@ -76,12 +76,27 @@ class CrossEncoder(nn.Module):
         """
         return self._fuse(vision, language, False, direction_bias)[1].vectors[:, 0]
 
-    def tokens(self, vision: Tokens, language: Tokens) -> tuple[Tokens, Tokens]:
-        """Every fused token. Of vision there is one a region if concepts are joined, else one a concept."""
-        return self._fuse(vision, language, whole=True)
+    def tokens(
+        self,
+        vision: Tokens,
+        language: Tokens,
+        direction_bias: Tensor | None = None,
+        edge_bias: Tensor | None = None,
+    ) -> tuple[Tokens, Tokens]:
+        """Every fused token. Of vision there is one a region if concepts are joined, else one a concept.
+
+        Args:
+            edge_bias: [layers, batch, heads, n, n]: like ``direction_bias``, but each layer has its own.
+        """
+        return self._fuse(vision, language, True, direction_bias, edge_bias)
 
     def _fuse(
-        self, vision: Tokens, language: Tokens, whole: bool, direction_bias: Tensor | None = None
+        self,
+        vision: Tokens,
+        language: Tokens,
+        whole: bool,
+        direction_bias: Tensor | None,
+        edge_bias: Tensor | None = None,
     ) -> tuple[Tokens, Tokens]:
         seen, mask, said = vision.cleared(), vision.mask, language.cleared()
         if self.join is not None:
@@ -95,16 +110,20 @@ class CrossEncoder(nn.Module):
         said_bias = padding_bias(language.mask)
         if direction_bias is not None:
             own_bias = seen_bias + nn.functional.pad(direction_bias, (ahead, 0, ahead, 0))
+        edge_biases = () if edge_bias is None else edge_bias.unbind()
 
         for layer, (across, see) in enumerate(zip(self.across, self.vision, strict=True)):
             # Of the last layer's results, o depends on the global token's alone.
             last = not whole and across is self.across[-1]
+            bias = own_bias
+            if edge_biases:
+                bias = own_bias + nn.functional.pad(edge_biases[layer], (ahead, 0, ahead, 0))
             if self.fixed_words:
-                seen = see(across(seen, said, said_bias), own_bias, first_only=last)
+                seen = see(across(seen, said, said_bias), bias, first_only=last)
                 continue
             heard = across(said, seen, seen_bias)
             if not last:
-                seen = see(across(seen, said, said_bias), own_bias)
+                seen = see(across(seen, said, said_bias), bias)
             said = self.language[layer](heard, said_bias, first_only=last)
         if self.fixed_words:
             said = torch.cat([seen[:, :1], said[:, 1:]], 1)

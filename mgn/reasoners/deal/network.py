@@ -7,13 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mgn.datasets.regions import Regions
+from mgn.datasets.regions import GraphRegions, Regions
 from mgn.nn.disentanglement import Disentanglement
 from mgn.nn.encoders import Encoders, RegionEmbedding, WordEmbedding
 from mgn.nn.layers import Stack
 from mgn.nn.tokens import Tokens
+from mgn.reasoners.deal.graph_inputs import GraphInputs, graph_inputs
+from mgn.reasoners.deal.graph_reading import EdgeAttention, LabelPointer, WordMatching
+from mgn.reasoners.deal.lexicon import SharedLexicon
 from mgn.reasoners.deal.settings import DEALConfig
-from mgn.reasoners.deal.words import BertWords, LearnedWords
+from mgn.reasoners.deal.words import BertWords, LearnedWords, LexiconWords
+from programs.errors import InputError
 
 _BEHIND = -6.0  # added to the score of a region that lies where a head does not look
 
@@ -26,6 +30,8 @@ class Batch(NamedTuple):
     features: Tensor  # [pictures, regions, features]
     positions: Tensor  # [pictures, regions, positions]
     mask: Tensor  # [pictures, regions]
+    answers: tuple[str, ...]  # what the logits stand for
+    graphs: GraphInputs | None = None  # for a model with a lexicon
 
 
 class Pass(NamedTuple):
@@ -73,7 +79,24 @@ class DEALNetwork(nn.Module):
         super().__init__()
         self.settings = settings = config.settings
         region_spec, width = config.region_spec, settings.encoders.width
-        words = BertWords(settings.bert, width) if settings.bert else LearnedWords(config.vocabulary, width)
+        self.answers = config.answers
+        self.lexicon = lexicon = SharedLexicon(settings.lexicon, config.world) if settings.lexicon else None
+        words: BertWords | LearnedWords | LexiconWords
+        if lexicon:
+            if config.vectors_sha256 not in (None, lexicon.digest):
+                raise InputError(
+                    f"the word vectors of {settings.lexicon} have changed; train this model again"
+                )
+            words = LexiconWords(config.vocabulary, width, lexicon)
+            self.project_words = nn.Linear(lexicon.vectors.width, width)
+            self.word_norm = nn.LayerNorm(width)
+            self.match_words = WordMatching(width)
+            self.follow_edges = EdgeAttention(settings.encoders, lexicon.vectors.width)
+            self.copy_labels = LabelPointer(width, lexicon.vectors.width)
+        elif settings.bert:
+            words = BertWords(settings.bert, width)
+        else:
+            words = LearnedWords(config.vocabulary, width)
         self.read = words.read
         self.embed_words = WordEmbedding(settings.encoders, words, settings.words)
         self.features, self.positions = Standardise(region_spec.features), Standardise(region_spec.positions)
@@ -92,8 +115,11 @@ class DEALNetwork(nn.Module):
         self.vision_decoding = Disentanglement(Stack(sizes, sizes.vision_layers), variational=width)
         self.language_decoding = Disentanglement(Stack(sizes, sizes.language_layers, sizes.reach))
 
-    def batch(self, words: Sequence[Sequence[int]], pictures: Sequence[Regions]) -> Batch:
-        """From the word ids and the regions of each question, cut to the model's limits."""
+    def batch(
+        self, words: Sequence[Sequence[int]], pictures: Sequence[Regions], spelt: Sequence[Sequence[str]] = ()
+    ) -> Batch:
+        """From the word ids and the regions of each question, cut to the model's limits. A model with a
+        lexicon also needs the words as they are ``spelt``."""
         distinct = {id(picture): picture for picture in pictures}
         rows = {key: row for row, key in enumerate(distinct)}
         ids = np.zeros((len(words), min(max(1, *map(len, words)), self.settings.words)), np.int64)
@@ -107,41 +133,68 @@ class DEALNetwork(nn.Module):
             count = min(len(picture), most)
             features[index, :count] = picture.features[:count]
             positions[index, :count], mask[index, :count] = picture.positions[:count], True
-        arrays = ids, np.array([rows[id(picture)] for picture in pictures]), features, positions, mask
-        return Batch(*(torch.as_tensor(array, device=self.features.mean.device) for array in arrays))
+        picture_of, device = np.array([rows[id(picture)] for picture in pictures]), self.features.mean.device
+        tensors = [
+            torch.as_tensor(array, device=device) for array in (ids, picture_of, features, positions, mask)
+        ]
+        if self.lexicon is None:
+            return Batch._make([*tensors, self.answers, None])
+        graphs = [picture.first(most) for picture in distinct.values() if isinstance(picture, GraphRegions)]
+        if len(graphs) < len(distinct):
+            raise InputError("this model reads scene graphs, so give it those or photographs, not regions")
+        inputs = graph_inputs(
+            self.lexicon, spelt, graphs, picture_of, (ids.shape[1], shape[1]), self.answers, device
+        )
+        return Batch._make([*tensors, inputs.answers, inputs])
 
     def forward(self, batch: Batch) -> Pass:
         """Equations 1 and 8."""
-        positions = self.positions(batch.positions)
+        positions, graphs = self.positions(batch.positions), batch.graphs
         embeddings = (
             self.embed_regions(self.features(batch.features), positions, batch.mask),
-            self.embed_words(batch.words),
+            self.embed_words(batch.words, self.project_words(graphs.word_vectors) if graphs else 0.0),
         )
         vision, language = self.encoders(*embeddings)
-        seen, said = vision.vectors, language.vectors
+        concepts = self.settings.encoders.concepts
+        seen, said = vision.vectors[batch.picture_of], language.vectors
+        if graphs:
+            words = self.word_norm(said[:, 1:])
+            to_regions, to_words = self.match_words(words, graphs)
+            seen = seen + to_regions.repeat_interleave(concepts, 1)
+            said = said + nn.functional.pad(to_words, (0, 0, 1, 0))
         if self.settings.directed:
             # Positions ride on the features, so that a replaced concept brings its own.
-            seen = torch.cat([seen, positions.repeat_interleave(self.settings.encoders.concepts, 1)], 2)
+            seen = torch.cat([seen, positions.repeat_interleave(concepts, 1)[batch.picture_of]], 2)
             said = nn.functional.pad(said, (0, positions.shape[2]))
         both = Tokens(
-            torch.cat([seen[batch.picture_of], said], 1),
-            torch.cat([vision.mask[batch.picture_of], language.mask], 1),
+            torch.cat([seen, said], 1), torch.cat([vision.mask[batch.picture_of], language.mask], 1)
         )
-        output = self.fuse(*both, visual_concepts=vision.mask.shape[1])
-        return Pass(*embeddings, vision, language, both, output, self.head(output))
+        if graphs:
+            edge_bias = self.follow_edges(words, graphs)
+            regions, fused = self.encoders.cross.tokens(*self._parts(*both, seen.shape[1]), edge_bias)
+            output = self.output_norm(fused.vectors[:, 0])
+            logits = self.copy_labels(self.head(output), output, regions.vectors, words, graphs)
+        else:
+            output = self.fuse(*both, visual_concepts=seen.shape[1])
+            logits = self.head(output)
+        return Pass(*embeddings, vision, language, both, output, logits)
 
     def fuse(self, vectors: Tensor, mask: Tensor, visual_concepts: int) -> Tensor:
         """f_c on Z_c: [questions, width]."""
+        return self.output_norm(self.encoders.cross(*self._parts(vectors, mask, visual_concepts)))
+
+    def _parts(
+        self, vectors: Tensor, mask: Tensor, visual_concepts: int
+    ) -> tuple[Tokens, Tokens, Tensor | None]:
+        """Z_c as the cross-modal encoder takes it: vision, language and the direction bias."""
         sizes, width = [visual_concepts, mask.shape[1] - visual_concepts], self.settings.encoders.width
         vision, language = map(
             Tokens, (vectors[..., :width] * self.signs).split(sizes, 1), mask.split(sizes, 1)
         )
-        direction_bias = None
-        if self.settings.directed:
-            direction_bias = self._direction_bias(
-                Tokens(vectors[:, :visual_concepts, width:].detach(), vision.mask)
-            )
-        return self.output_norm(self.encoders.cross(vision, language, direction_bias))
+        if not self.settings.directed:
+            return vision, language, None
+        positions = Tokens(vectors[:, :visual_concepts, width:].detach(), vision.mask)
+        return vision, language, self._direction_bias(positions)
 
     def _direction_bias(self, positions: Tokens) -> Tensor:
         """[questions, heads, n, n]: each head looks one way along one column of the positions."""

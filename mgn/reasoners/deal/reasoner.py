@@ -21,7 +21,7 @@ from mgn.perception.pipeline import Perception
 from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
-from mgn.reasoners.deal.network import DEALNetwork
+from mgn.reasoners.deal.network import Batch, DEALNetwork
 from mgn.reasoners.deal.settings import KIND, NO_ANSWER, DEALConfig, scene_reader
 from mgn.reasoners.deal.words import Reading, unfamiliar
 from mgn.reasoners.interface import Prediction, with_doubt
@@ -51,10 +51,9 @@ class DEAL(Asking):
         self.config = config
         self.world = config.world
         self.device = device
-        self.answer_ids = {answer: index for index, answer in enumerate(config.answers)}
         self.word_pairs = frozenset(config.word_pairs)
-        self._read_scene = scene_reader(config.world, config.region_spec.facts)
         self.network = DEALNetwork(config).to(find_device(device)).eval()
+        self._read_scene = scene_reader(config.world, config.region_spec.facts, self.network.lexicon)
         self.detector = (
             open_detector(config.region_spec.detector, device) if config.region_spec.detector else None
         )
@@ -91,12 +90,12 @@ class DEAL(Asking):
         for start in range(0, len(order), _BATCH):
             indices = order[start : start + _BATCH]
             readings, pictures = zip(*(inputs[index] for index in indices), strict=True)
-            logits = self.network(self.network.batch([reading.ids for reading in readings], pictures)).logits
-            best, answers = logits.max(1)
+            batch = self.batch(readings, pictures)
+            best, answers = self.network(batch).logits.max(1)
             for index, answer, chance in zip(indices, answers.tolist(), best.sigmoid().tolist(), strict=True):
                 reading, regions = inputs[index]
                 prediction = Prediction(
-                    self.config.answers[answer],
+                    batch.answers[answer],
                     confidence=chance,
                     unknown_words=reading.unknown,
                     warning=self._cut(reading, regions)
@@ -112,20 +111,24 @@ class DEAL(Asking):
         """The weights of the words and regions for the likeliest answer."""
         settings = self.config.settings
         reading, regions = self._read(example.question), self._regions(self.perception.prepare([example])[0])
-        result = self.network(self.network.batch([reading.ids], [regions]))
+        result = self.network(batch := self.batch([reading], [regions]))
         # The logit's gradient is the probability's up to a factor, and does not vanish near 1.
         weights = gradient_weights(result.logits.amax(1), result.both.vectors)[0].abs().cpu().numpy()
         concepts, words = weights[: result.visual_concepts], weights[result.visual_concepts + 1 :]
         seen = Regions(regions.features[: settings.regions], regions.positions[: settings.regions])
         by_region = concepts.reshape(-1, settings.encoders.concepts).sum(1)[: len(seen)]
-        chances, answers = result.logits[0].sigmoid().topk(min(_LIKELIEST, len(self.config.answers)))
+        chances, answers = result.logits[0].sigmoid().topk(min(_LIKELIEST, len(batch.answers)))
         return Weights(
             tuple(reading.words[: settings.words]),
             words / (words.sum() or 1),
             seen,
             by_region / (by_region.sum() or 1),
-            {self.config.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
+            {batch.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
         )
+
+    def batch(self, readings: Sequence[Reading], pictures: Sequence[Regions]) -> Batch:
+        """The network's input for these questions, each with its regions."""
+        return self.network.batch([one.ids for one in readings], pictures, [one.words for one in readings])
 
     def _read(self, question: str) -> Reading:
         check_question(question)

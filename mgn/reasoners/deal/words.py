@@ -1,4 +1,4 @@
-"""A question's words as ids, and the ids as vectors: learned ones, or BERT's."""
+"""A question's words as ids, and the ids as vectors: learned ones, a lexicon's, or BERT's."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from mgn.io.hub import revision_of
 from mgn.io.weights import unsaved
+from mgn.reasoners.deal.lexicon import SharedLexicon
 from programs.errors import InputError, require_extra
 
 
@@ -53,6 +54,25 @@ class LearnedWords(nn.Embedding):
         known = [word for word in words if word in self.ids]
         unknown = tuple(dict.fromkeys(word for word in words if word not in self.ids))
         return Reading(known, [self.ids[word] for word in known], unknown)
+
+
+class LexiconWords(nn.Embedding):
+    """What is learned of the commonest words, to add to their fixed vectors. All others share the id 1."""
+
+    def __init__(self, vocabulary: Sequence[str], width: int, lexicon: SharedLexicon) -> None:
+        super().__init__(2 + len(vocabulary), width)
+        nn.init.normal_(self.weight, std=0.3)
+        self.lexicon = lexicon
+        self.ids = {word: index for index, word in enumerate(vocabulary, 2)}
+
+    def read(self, question: str) -> Reading:
+        """A phrase that the lexicon lists is one word. An unknown word is read by its letters."""
+        words = split_words(question)
+        phrases = self.lexicon.phrases(words)
+        unknown = (word for word in words if word not in self.ids and not self.lexicon.lists(word))
+        return Reading(
+            phrases, [self.ids.get(phrase, 1) for phrase in phrases], tuple(dict.fromkeys(unknown))
+        )
 
 
 class BertWords(nn.Module):

@@ -18,6 +18,7 @@ from mgn.datasets.regions import Regions, object_facts
 from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike
 from mgn.perception.detectors import Detector
+from mgn.reasoners.deal.lexicon import SharedLexicon
 from mgn.reasoners.deal.network import Batch
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import scene_reader
@@ -42,6 +43,20 @@ def source_of(pictures: Pictures) -> Scenes | RegionStore | ImageFolder:
     return pictures if isinstance(pictures, Scenes | RegionStore) else ImageFolder(pictures)
 
 
+def set_wordings_apart(
+    questions: Sequence[Question], scenes: Scenes
+) -> tuple[list[Question], list[Question]]:
+    """The questions to learn from as they are, and those that lack an answer or a scene."""
+    whole, wordings = [], []
+    for question in questions:
+        try:
+            is_whole = bool(question.credits) and scenes.for_question(question) is not None
+        except InputError:
+            is_whole = False
+        (whole if is_whole else wordings).append(question)
+    return whole, wordings
+
+
 def common_facts(questions: Sequence[Question], scenes: Scenes) -> tuple[str, ...]:
     """The commonest `object_facts` in the questions' scenes."""
     distinct = {id(scene): scene for scene in map(scenes.for_question, questions)}.values()
@@ -56,9 +71,10 @@ def make_examples(
     detector: Detector | None,
     progress: bool,
     facts: Sequence[str] = (),
+    lexicon: SharedLexicon | None = None,
 ) -> list[TrainingExample]:
-    """``detector`` looks at a folder's images. ``facts`` are those of an open world's `RegionSpec`."""
-    source, read_scene = source_of(pictures), scene_reader(world, facts)
+    """``detector`` looks at a folder's images. For ``facts`` and ``lexicon``, see `scene_reader`."""
+    source, read_scene = source_of(pictures), scene_reader(world, facts, lexicon)
     known: dict[object, Regions] = {}
     examples = []
     for question in tqdm(questions, "regions", leave=False, disable=not progress or None, mininterval=1):
@@ -103,12 +119,12 @@ def grouped(examples: Sequence[TrainingExample], size: int) -> list[list[Trainin
 
 def as_tensors(model: DEAL, examples: Sequence[TrainingExample]) -> tuple[Batch, Tensor]:
     """A batch, and each answer's credit [examples, answers]."""
-    network, columns = model.network, model.answer_ids
+    readings = [model.network.read(example.question.question) for example in examples]
+    batch = model.batch(readings, [example.regions for example in examples])
+    columns = {answer: column for column, answer in enumerate(batch.answers)}
     credits = np.zeros((len(examples), len(columns)), np.float32)
     for row, example in zip(credits, examples, strict=True):
         for answer, credit in example.question.credits.items():
             if answer in columns:
                 row[columns[answer]] = credit
-    words = [network.read(example.question.question).ids for example in examples]
-    batch = network.batch(words, [example.regions for example in examples])
     return batch, torch.as_tensor(credits, device=batch.words.device)

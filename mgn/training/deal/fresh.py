@@ -25,11 +25,17 @@ _MOST_WORDINGS = 60_000  # each runs on every scene
 _EXAM_SCENES = 300
 
 
-def wordings(questions: Sequence[Question], recipe: Recipe, world: World, seed: int) -> list[Question]:
-    """The distinct questions that have a program, and the recipe's made ones."""
+def distinct_wordings(questions: Sequence[Question]) -> list[Question]:
+    """One question for each text that has a program."""
     given = list({one.question: one for one in questions if one.program}.values())
     if not given:
         raise InputError("no question has a program, to answer it on fresh scenes; set fresh_scenes=0")
+    return given
+
+
+def wordings(questions: Sequence[Question], recipe: Recipe, world: World, seed: int) -> list[Question]:
+    """The `distinct_wordings`, and the recipe's made ones."""
+    given = distinct_wordings(questions)
     scenes = make_scenes(math.ceil(recipe.made_questions / 10), world, seed, "worded")
     made = make_questions(scenes, 10, world, seed) if scenes else []
     return random.Random(seed).sample(given, min(len(given), _MOST_WORDINGS)) + made
@@ -57,7 +63,7 @@ def for_main_stage(
 def for_validation(
     questions: Sequence[Question], recipe: Recipe, world: World, seed: int
 ) -> list[TrainingExample]:
-    """Ill-posed questions about scenes of their own, to stand beside ``questions``, which all have answers."""
+    """Ill-posed questions about further scenes, to stand beside ``questions``, which all have answers."""
     scenes = list(make_scenes(_EXAM_SCENES, world, seed, "held").values())
     chosen = [question for question in questions if question.program]
     examples = _on_made(chosen, scenes, dict.fromkeys(SKILLS, 1), world, seed, recipe.ill_posed)
@@ -87,10 +93,10 @@ def asked(
     for skill, own in by_skill.items():
         times = math.ceil(counts[skill] / len(own))
         for question, row in ask_again(own, scenes, times, world, rng, ill_posed):
-            yield TrainingExample(_as_taught(question), regions[row], lengths[question.question])
+            yield TrainingExample(as_taught(question), regions[row], lengths[question.question])
 
 
-def _as_taught(question: Question) -> Question:
+def as_taught(question: Question) -> Question:
     return replace(question, answer=NO_ANSWER) if question.answer is None else question
 
 

@@ -29,7 +29,8 @@ class Recipe:
         lesson: the stage for each skill, before all others. It has the skill's shortest programs, about at
             most ``easiest_regions``, and as many questions of the earlier lessons.
         fresh_scenes, fresh_questions: make this many scenes, and ask the training questions this many times
-            in all about them. It needs programs, which give the answers.
+            in all about them. It needs programs, which give the answers. In an open world the scenes are
+            small parts of the training graphs, and the questions take the words of those and of whole graphs.
         made_questions: let this many questions in our grammar's wording be asked about them too.
         ill_posed: the share of the fresh questions on which the program fails. The model learns to give
             those no answer.
@@ -67,6 +68,8 @@ class Recipe:
             raise InputError("fresh_scenes, fresh_questions and made_questions cannot be negative")
         if not 0 <= self.ill_posed < 1 or (self.ill_posed and not self.fresh_scenes):
             raise InputError("ill_posed runs from 0 to below 1, and needs fresh_scenes")
+        if self.model.lexicon and self.beta:
+            raise InputError("a graph's edges cannot follow the concepts that equivariance swaps; set beta=0")
 
 
 PRESETS = {
@@ -84,6 +87,25 @@ PRESETS = {
         easiest=Schedule(0),
         short=Schedule(0),
         all=Schedule(18_000, 16, 1.2e-3, 0.05, 1000, patience=100, muon=True),
+    ),
+    "gqa": Recipe(
+        model=DEALSettings(
+            EncoderSettings(width=64, inner_width=128, language_layers=2, concepts=2, fixed_words=True),
+            regions=128,
+            directed=False,
+            lexicon="everyday",
+        ),
+        alpha=0.0,
+        beta=0.0,
+        group=8,
+        answers=300,
+        fresh_scenes=12_000,
+        fresh_questions=1_000_000,
+        made_questions=3000,
+        ill_posed=0.05,
+        easiest=Schedule(0),
+        short=Schedule(0),
+        all=Schedule(24_000, 16, 2e-3, 0.05, 1000, patience=100, muon=True),
     ),
     # Section V-B. It gives no batch size and no length; these are LXMERT's, for ten passes over CoGenT.
     "paper": Recipe(

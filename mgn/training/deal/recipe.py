@@ -19,8 +19,9 @@ from mgn.io.output import PathLike
 from mgn.perception.detectors import open_detector
 from mgn.perception.hub_detector import DEFAULT_DETECTOR
 from mgn.perception.image_parser import DEFAULT_PARSER
+from mgn.reasoners.deal.lexicon import SharedLexicon
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reasoners.deal.settings import DEALConfig, RegionSpec
+from mgn.reasoners.deal.settings import DEALConfig, RegionSpec, scene_reader
 from mgn.reasoners.deal.words import split_words, word_pairs
 from mgn.training.deal import fresh
 from mgn.training.deal.curriculum import Stage, by_length, easy_programs, lessons
@@ -30,19 +31,30 @@ from mgn.training.deal.examples import (
     common_facts,
     hold_out,
     make_examples,
+    set_wordings_apart,
     source_of,
 )
+from mgn.training.deal.fresh_graphs import with_refilled
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
-from mgn.training.engine.provenance import describe_with, refuse_model_settings, refuse_tests, training_record
+from mgn.training.engine.provenance import (
+    Digests,
+    content_digest,
+    describe,
+    describe_with,
+    refuse_model_settings,
+    refuse_tests,
+    training_record,
+)
 from mgn.training.engine.settings import changed
 from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.world import World
 
 _SCALE_SAMPLE = 2000  # examples from which the features' means and spreads are taken
+_LEARNED_WORDS = 600  # of a model with a lexicon
 
 
 def train_deal(
@@ -66,12 +78,13 @@ def train_deal(
     """Train DEAL on answers into the folder ``out``. Called again with the same arguments, it resumes.
 
     Args:
+        questions: with the preset "gqa", one that lacks its answer or its scene still lends its wording.
         pictures: the questions' scenes, their stored regions, or the folder of their images.
         validation: questions and pictures to choose checkpoints on. By default, a part of ``questions``.
         detector: what finds the regions of images: an image parser or a model on the hub. By default
             the shipped parser, and DETR for GQA and VQAv2.
-        preset, settings: "default" (small), "skills" (which needs programs) or "paper", and changes such
-            as ``{"all.steps": 500}``.
+        preset, settings: "default" (small), "skills" or "gqa" (which need programs) or "paper", and changes
+            such as ``{"all.steps": 500}``.
         init: a model to start from. It keeps its own model settings, and learns new words and answers.
         devices, precision: as for `mgn.train`.
         command: the command line, to record in the model.
@@ -90,8 +103,16 @@ def train_deal(
     world = start.world if start else defaults.world(world or CLEVR)
     if recipe.fresh_scenes and not isinstance(pictures, Scenes):
         raise InputError("fresh scenes have no pictures; train on scenes, or set fresh_scenes=0")
-    if recipe.fresh_scenes:
-        world.check_closed("making fresh scenes", "set fresh_scenes=0")
+    is_on_graphs = isinstance(pictures, Scenes) and defaults_for(world).deal_features == "facts"
+    if recipe.model.lexicon and not is_on_graphs:
+        raise InputError(
+            "a model with a lexicon reads scene graphs; train on scenes, in an open world such as gqa"
+        )
+    wordings: list[Question] = []
+    if recipe.fresh_scenes and is_on_graphs:
+        assert isinstance(pictures, Scenes)
+        refuse_tests(questions)
+        questions, wordings = set_wordings_apart(questions, pictures)
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:
@@ -103,22 +124,35 @@ def train_deal(
         name: describe_with(some, source_of(theirs))
         for name, (some, theirs) in zip(("training", "validation"), parts, strict=False)
     }
+    if recipe.fresh_scenes and is_on_graphs:
+        assert isinstance(pictures, Scenes)
+        data["wordings"] = Digests(describe(wordings), pictures=content_digest(pictures.values()))
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, detector, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
         run.processes.once(defaults.save)
         finder = open_detector(detector, device) if detector else None
         facts = start.config.region_spec.facts if start else ()
-        if start is None and isinstance(pictures, Scenes) and defaults_for(world).deal_features == "facts":
+        lexicon = SharedLexicon(recipe.model.lexicon, world) if recipe.model.lexicon else None
+        if start is None and is_on_graphs and not lexicon:
+            assert isinstance(pictures, Scenes)
             facts = common_facts(questions, pictures)
-        made = [make_examples(some, theirs, world, finder, run.progress, facts) for some, theirs in parts]
+        made = [
+            make_examples(some, theirs, world, finder, run.progress, facts, lexicon) for some, theirs in parts
+        ]
         examples, held = made if validation else hold_out(made[0])
         first = examples[0].regions
         widths = first.features.shape[1], first.positions.shape[1]
         region_spec = RegionSpec(
             "scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector, facts
         )
-        stages, seen = _stages(recipe, examples, held, world, seed)
+        if recipe.fresh_scenes and is_on_graphs:
+            assert isinstance(pictures, Scenes)
+            read_scene = scene_reader(world, facts, lexicon)
+            seen = with_refilled(examples, wordings, held, pictures, read_scene, recipe, world, seed)
+            stages = list(by_length(recipe, seen, held))
+        else:
+            stages, seen = _stages(recipe, examples, held, world, seed)
         torch.manual_seed(seed)
         model = _grown(start, recipe, seen) if start else _untrained(recipe, world, region_spec, seen, device)
         if (
@@ -186,10 +220,13 @@ def _taught(recipe: Recipe, examples: Sequence[TrainingExample]) -> dict[str, An
     earned: Counter[str] = Counter()
     for example in examples:
         earned.update(example.question.credits)
+    words = Counter(word for text in sorted(texts) for word in split_words(text))
+    # A lexicon gives any word a meaning, so that new pairs of words are no cause for a warning.
+    most, paired = (_LEARNED_WORDS, ()) if recipe.model.lexicon else (None, texts)
     return {
-        "vocabulary": tuple(sorted({word for text in texts for word in split_words(text)})),
+        "vocabulary": tuple(sorted(word for word, _ in words.most_common(most))),
         "answers": tuple(sorted(answer for answer, _ in earned.most_common(recipe.answers))),
-        "word_pairs": tuple(sorted({pair for text in texts for pair in word_pairs(text)})),
+        "word_pairs": tuple(sorted({pair for text in paired for pair in word_pairs(text)})),
     }
 
 
@@ -215,6 +252,8 @@ def _untrained(
 ) -> DEAL:
     """An untrained model with the words, the answers and the scale of features of ``examples``."""
     model = DEAL(DEALConfig(world, recipe.model, region_spec, **_taught(recipe, examples)), device)
+    if lexicon := model.network.lexicon:
+        model.config = replace(model.config, vectors_sha256=lexicon.digest)
     sample = random.Random(0).sample(examples, min(len(examples), _SCALE_SAMPLE))
     for part in ("features", "positions"):
         rows = np.concatenate([getattr(example.regions, part)[: recipe.model.regions] for example in sample])
