@@ -194,6 +194,11 @@ class _Walk:
         if step.operation in ("describe", "alike") and step.value not in ("name", *HALF_ATTRIBUTES):
             kind = step.options[0].covered
             items = [i for i in items if not kind.isdisjoint((self.graph.names[i], *self.graph.labels[i]))]
+        if step.operation in ("alike", "common") and self.rng.random() < 0.5:  # few pairs are alike by chance
+            kind = self.rng.choice(step.options).covered
+            counts = Counter(word for item in items for word in self.graph.labels[item] if word in kind)
+            shared = next((word for word, count in counts.items() if count > 1), None)
+            items = [item for item in items if shared in self.graph.labels[item]]
         waiting = iter(items)  # each input gets another object
         return all(
             any(self._fit_options(index, item) and self.fit_set(source, item) for item in waiting)

@@ -4,6 +4,7 @@ import numpy as np
 
 import mgn
 from mgn.synthesis.reasking import ask_again
+from programs.notation import parse_program
 
 SCENES = list(mgn.make_scenes(150).values())
 
@@ -38,3 +39,13 @@ def test_scenes_on_which_the_relation_matters_come_first():
 
 def test_a_question_that_no_scene_answers_is_left_out():
     assert not asked(["query_size(unique(filter_color[red](filter_color[blue](scene))))"], 5)
+
+
+def test_ill_posed_questions_have_too_many_referents_about_as_often_as_none():
+    question = mgn.Question(
+        "?", program=parse_program("query_size(unique(filter_color[red](scene)))", mgn.CLEVR)
+    )
+    found = list(ask_again([question], SCENES, 600, mgn.CLEVR, np.random.default_rng(0), ill_posed=0.5))
+    reds = [sum(item.attributes["color"] == "red" for item in SCENES[row].objects) for _, row in found]
+    assert len(found) == 600 and [one.answer is None for one, _ in found] == [count != 1 for count in reds]
+    assert 130 < reds.count(0) < 200 and 100 < sum(count > 1 for count in reds) < 170

@@ -90,7 +90,7 @@ PRESETS = {
     ),
     "gqa": Recipe(
         model=DEALSettings(
-            EncoderSettings(width=64, inner_width=128, language_layers=2, concepts=2, fixed_words=True),
+            EncoderSettings(width=96, inner_width=192, language_layers=2, concepts=2, fixed_words=True),
             regions=128,
             directed=False,
             lexicon="everyday",
@@ -105,7 +105,7 @@ PRESETS = {
         ill_posed=0.05,
         easiest=Schedule(0),
         short=Schedule(0),
-        all=Schedule(24_000, 16, 2e-3, 0.05, 1000, patience=100, muon=True),
+        all=Schedule(18_000, 16, 1.5e-3, 0.05, 1000, patience=100, muon=True, keep_last=True),
     ),
     # Section V-B. It gives no batch size and no length; these are LXMERT's, for ten passes over CoGenT.
     "paper": Recipe(
