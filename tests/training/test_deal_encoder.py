@@ -9,7 +9,9 @@ import torch
 
 import mgn
 from mgn.grounding import ground
+from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.reasoners.mgn.reasoner import MGN
+from mgn.reasoners.mgn.settings import MGNSettings
 from mgn.reasoners.paper.concept_inputs import LONGEST
 from mgn.training.mgn.correspondence import Correspondence
 from mgn.training.mgn.preparation import parse_questions
@@ -25,6 +27,7 @@ SCENES = mgn.make_scenes(20)
 QUESTIONS = mgn.make_questions(SCENES, 6)
 TINY = {
     "model.encoder": "deal",
+    "model.grounding": "exact",
     "model.deal.language_layers": 1,
     "model.deal.cross_layers": 1,
     "matcher.steps": 30,
@@ -145,3 +148,43 @@ def test_match_and_explain_take_it(cli, folder, tmp_path):
     assert np.shape(plan) == (6, 5 * len(SCENES[0].objects))
     assert cli("explain", *arguments, "--out", tmp_path / "page.html").exit_code == 0
     assert 'id="correspondence"' in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def soft_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("soft-deal-encoder")
+    settings = TINY | {"model.grounding": "soft", "matcher.steps": 120, "matcher.validate_every": 120}
+    mgn.train(QUESTIONS, SCENES, folder, settings=settings, parsed=parse_questions(QUESTIONS), progress=False)
+    return folder
+
+
+def test_with_soft_grounding_the_encoders_learn_what_a_programs_words_mean(soft_folder):
+    model, scenes = mgn.load(soft_folder), mgn.make_scenes(10, seed=3)
+    assert model.network.grounding is None
+    questions = mgn.make_questions(scenes, 6, seed=3)
+
+    def share_right(reasoner):
+        return np.mean(
+            [reasoner.run(one.program, scenes[one.image_index]).answer == one.answer for one in questions]
+        )
+
+    assert share_right(model) > 0.9 > 0.6 > share_right(MGN(model.config))
+
+
+def test_a_soft_matching_uses_the_scene_as_context_and_not_the_rest_of_the_batch(soft_folder):
+    network = mgn.load(soft_folder).network
+    short, long = (
+        QuestionGraph(one.program) for one in sorted(QUESTIONS, key=lambda one: len(one.program))[::119]
+    )
+    row, crowded = (network.prepare(scene).target for scene in (ROW, scene_of(["small red metal cube"] * 8)))
+    alone, both = network.matcher([short], [row]), network.matcher([short, long], [row, crowded])
+    _, words, labels = alone.label_scores.shape
+    torch.testing.assert_close(both.label_scores[:1, :words, :labels], alone.label_scores, atol=1e-4, rtol=0)
+    assert not torch.allclose(
+        network.matcher([short], [crowded]).source.things, alone.source.things, atol=1e-3
+    )
+
+
+def test_an_older_model_that_names_soft_grounding_keeps_its_exact_one():
+    assert make_recipe(settings={"model.encoder": "deal"}).model.is_soft
+    assert not MGNSettings(encoder="deal", grounding="soft").is_soft

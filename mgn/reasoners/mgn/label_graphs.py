@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from torch import Tensor
 
 from executor.soft.scenes import SceneArrays
 
@@ -23,6 +24,13 @@ class LabelGraph(NamedTuple):
     relations: list[str]  # [edges between things]
     ends: np.ndarray  # [edges between things, 2]: subject, reference
     silent: np.ndarray = _NONE  # the words that send their thing no message
+
+
+class GraphVectors(NamedTuple):
+    """The encoder's output for one side of a batch of pairs."""
+
+    words: Tensor  # [batch, words, width]
+    things: Tensor  # [batch, things, width]
 
 
 def scene_label_graph(arrays: SceneArrays) -> LabelGraph:

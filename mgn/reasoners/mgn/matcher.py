@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +17,16 @@ from executor.soft.scenes import SceneArrays, SceneBatch, alike, padded
 from mgn.matching.consensus import Links, consensus
 from mgn.matching.encoders import SharedNetwork
 from mgn.matching.transport import sinkhorn
-from mgn.reasoners.mgn.label_graphs import ROLES, WORD_ROLES, LabelGraph, join_graphs, scene_label_graph
+from mgn.reasoners.mgn.concept_pairs import ConceptPairEncoder
+from mgn.reasoners.mgn.label_graphs import (
+    ROLES,
+    THING,
+    WORD_ROLES,
+    GraphVectors,
+    LabelGraph,
+    join_graphs,
+    scene_label_graph,
+)
 from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
@@ -40,13 +48,6 @@ class Target:
     def __init__(self, arrays: SceneArrays, offered: Sequence[int] | None = None) -> None:
         self.arrays, self.offered = arrays, offered
         self.graph = scene_label_graph(self.arrays)
-
-
-class GraphVectors(NamedTuple):
-    """The encoder's output for one side of a batch of pairs."""
-
-    words: Tensor  # [batch, words, width]
-    things: Tensor  # [batch, things, width]
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,10 @@ class SoftMatcher(nn.Module):
     """
 
     def __init__(
-        self, config: MGNConfig, words: ListedWords | AnyWords, encoder: SharedNetwork | None
+        self,
+        config: MGNConfig,
+        words: ListedWords | AnyWords,
+        encoder: SharedNetwork | ConceptPairEncoder | None,
     ) -> None:
         super().__init__()
         self.settings = settings = config.settings
@@ -148,6 +152,9 @@ class SoftMatcher(nn.Module):
         source = self._encode([query.graph for query in queries])
         target = self._encode(list(distinct.values()))
         target = GraphVectors._make(part[[rows[id(one)] for one in targets]] for part in target)
+        ours, theirs = [query.graph for query in queries], [one.graph for one in targets]
+        if isinstance(self.encoder, ConceptPairEncoder):
+            source, target = self.encoder(source, target, ours, theirs)
 
         said = [query.arguments.relations for query in queries]
         seen = [arrays.relations for arrays in scenes.scenes]
@@ -155,7 +162,6 @@ class SoftMatcher(nn.Module):
         relation_scores = self._products(self._relations(said), self._relations(seen)) + self.bias[1]
         if self.cues is not None and isinstance(self.words, AnyWords):
             exact_labels, exact_relations = exact_fits([query.arguments for query in queries], scenes)
-            ours, theirs = [query.graph for query in queries], [one.graph for one in targets]
             roles = self._padded([graph.roles for graph in ours])[:, :, None] * WORD_ROLES
             roles = roles + self._padded([graph.roles for graph in theirs])[:, None]
             words = [graph.words for graph in ours], [graph.words for graph in theirs]
@@ -217,8 +223,13 @@ class SoftMatcher(nn.Module):
             torch.as_tensor(array, device=self.bias.device) for array in layout[:5]
         )
         nodes = vectors[node_words] + self.roles(node_roles)
-        if self.encoder is not None:
-            nodes = self.encoder.embed(Data(nodes, arcs, vectors[edge_words] + self.roles(edge_roles)))
+        edges = vectors[edge_words] + self.roles(edge_roles)
+        if isinstance(self.encoder, ConceptPairEncoder):  # which reads no arcs, so each thing gathers its own
+            senders, receivers = arcs
+            messages = (nodes[senders] + edges) * (node_roles[receivers] == THING)[:, None]
+            nodes = nodes.index_add(0, receivers, messages.to(nodes.dtype))
+        elif self.encoder is not None:
+            nodes = self.encoder.embed(Data(nodes, arcs, edges))
         nodes = nn.functional.pad(nodes, (0, 0, 0, 1))  # padding has a row even if the graphs are empty
         return GraphVectors(nodes[self._padded(layout.word_nodes)], nodes[self._padded(layout.thing_nodes)])
 

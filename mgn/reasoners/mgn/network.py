@@ -9,6 +9,7 @@ from executor.closing import closed_scene, world_of
 from executor.scene import Scene
 from executor.soft.executor import by_size
 from mgn.matching.encoders import EncoderFactory
+from mgn.reasoners.mgn.concept_pairs import ConceptPairEncoder
 from mgn.reasoners.mgn.inputs import Fusion, InputEncoder
 from mgn.reasoners.mgn.matcher import SoftMatcher
 from mgn.reasoners.mgn.question_graph import QuestionGraph, draft_sketch
@@ -62,6 +63,8 @@ class MGNNetwork(nn.Module):
         settings, width = config.settings, config.settings.feature_width
         network = graph_network(settings.encoder, custom)
         words = ListedWords(config.world, width) if self.vectors is None else AnyWords(config, self.vectors)
+        if settings.encoder == "deal":
+            return SoftMatcher(config, words, ConceptPairEncoder(settings.deal, width, settings.node_width))
         return SoftMatcher(config, words, network and network(width, settings.node_width))
 
     @property

@@ -36,7 +36,7 @@ class MGNSettings:
     deal: the sizes of DEAL's encoders, if they are chosen.
     grounding: with "soft", the matcher decides what the program's words mean. With "exact", as in the paper,
         words mean equal labels, and the matching is only an input to the generator. With the parser "rules",
-        the encoders "deal" and "none", and spaCy's features, have exact grounding.
+        the encoder "none" and spaCy's features have exact grounding.
     consensus_rounds: how many links deep soft grounding refines a mention.
     least_support: a step that takes its objects for granted, such as ``the``, fails unless it is likelier
         than this to have a value.
@@ -48,6 +48,8 @@ class MGNSettings:
     fusion: with soft grounding, give the generator h_st. With exact grounding it always gets it.
     least_rival: how likely a program must be, against the likeliest, to stand in where that has no answer.
         Without this floor, a question that has no answer would get the answer of some other question.
+    soft_deal: DEAL's encoders follow `grounding`. Choosing them sets this; older models, which lack it, have
+        exact grounding with them.
     """
 
     encoder: Literal["gin", "gcn", "deal", "none", "custom"] = "gin"
@@ -69,6 +71,7 @@ class MGNSettings:
     fusion: bool = False
     least_rival: float = 0.3
     entailments: str = "gqa"
+    soft_deal: bool = False
 
     def __post_init__(self) -> None:
         if min(self.feature_width, self.node_width, self.beam) < 1:
@@ -81,14 +84,20 @@ class MGNSettings:
             raise InputError("vector_width and tagger_width must be at least 1")
         if max(self.beam, self.sinkhorn_iterations) > 1000:
             raise InputError("beam and sinkhorn_iterations can be at most 1000")
-        fits_tagger = self.grounding == "soft" and self.generator.pointers and self.encoder != "deal"
+        fits_tagger = self.grounding == "soft" and self.generator.pointers and not self._is_exact_deal
         if self.parser == "tagger" and not fits_tagger:
-            raise InputError("the tagger needs soft grounding and pointers, and cannot have DEAL's encoders")
+            raise InputError(
+                "the tagger needs soft grounding and pointers, and with DEAL's encoders soft_deal"
+            )
+
+    @property
+    def _is_exact_deal(self) -> bool:
+        return self.encoder == "deal" and not self.soft_deal
 
     @property
     def is_soft(self) -> bool:
         """Whether the matcher decides what words mean."""
-        has_graphs = self.encoder not in ("deal", "none") and self.features == "learned"
+        has_graphs = self.encoder != "none" and not self._is_exact_deal and self.features == "learned"
         return self.parser == "tagger" or (self.grounding == "soft" and has_graphs)
 
 

@@ -82,7 +82,7 @@ _EXACT = Recipe()
 _LEAST_SOFT_STEPS = 300
 
 # What `model.encoder=deal` brings with it: Transformers learn much sooner so than on the GIN's schedule.
-_WITH_DEAL = {"matcher.muon": True, "matcher.learning_rate": 4e-3}
+_WITH_DEAL = {"matcher.muon": True, "matcher.learning_rate": 4e-3, "model.soft_deal": True}
 
 _EVERYDAY = Recipe(
     model=MGNSettings(
