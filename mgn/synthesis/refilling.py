@@ -150,8 +150,8 @@ class Refiller:
         words = [word for words in template.words for word in words]
         fixed = [word for word in words if word not in template.slots or self.rng.random() < 0.15]
         fixed += [step.value for step in template.steps if step.operation in ("describe", "alike")]
-        rows = min(filter(None, map(self.having, fixed)), key=len, default=range(len(self.graphs)))
-        return self.rng.choice(rows)
+        having = [rows for word in fixed if (rows := self.having(word))]
+        return self.rng.choice(min(having, key=len) if having else range(len(self.graphs)))
 
     def _spoiled(self, template: _Template, wanted: str) -> set[int]:
         """The steps that are not to fit: one that is taken for granted, or one before each ``exist``."""

@@ -4,7 +4,6 @@ import numpy as np
 
 import mgn
 from mgn.synthesis.reasking import ask_again
-from programs.notation import parse_program
 
 SCENES = list(mgn.make_scenes(150).values())
 
@@ -43,7 +42,7 @@ def test_a_question_that_no_scene_answers_is_left_out():
 
 def test_ill_posed_questions_have_too_many_referents_about_as_often_as_none():
     question = mgn.Question(
-        "?", program=parse_program("query_size(unique(filter_color[red](scene)))", mgn.CLEVR)
+        "?", program=mgn.parse_program("query_size(unique(filter_color[red](scene)))", mgn.CLEVR)
     )
     found = list(ask_again([question], SCENES, 600, mgn.CLEVR, np.random.default_rng(0), ill_posed=0.5))
     reds = [sum(item.attributes["color"] == "red" for item in SCENES[row].objects) for _, row in found]

@@ -6,7 +6,6 @@ import pytest
 import mgn
 from mgn.synthesis.refilling import Refiller
 from mgn.synthesis.subgraphs import random_subgraph
-from programs.notation import parse_program
 
 WORLD = mgn.read_world("gqa")
 ANIMALS, SUPPORTS = ("cat", "dog", "cow", "goat"), ("table", "bed", "rug", "porch")
@@ -27,7 +26,7 @@ ROOMS = [room(random.Random(index), index) for index in range(60)]
 
 
 def wording(text, program):
-    return mgn.Question(text, program=parse_program(program, WORLD))
+    return mgn.Question(text, program=mgn.parse_program(program, WORLD))
 
 
 def asked(text, program, ill_posed=0.0):

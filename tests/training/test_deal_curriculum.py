@@ -54,3 +54,21 @@ def test_fresh_scenes_need_programs_and_scenes(tmp_path):
         mgn.train_deal([replace(one, program=None) for one in QUESTIONS], SCENES, tmp_path, preset="skills")
     with pytest.raises(mgn.InputError, match="set fresh_scenes=0"):
         mgn.train_deal(QUESTIONS, tmp_path, tmp_path / "out", preset="skills")
+
+
+def test_ill_posed_questions_are_taught_and_examined_as_having_no_answer(tmp_path):
+    settings = TINY | {
+        "lesson.steps": 0,
+        "ill_posed": 0.9,
+        "all.steps": 40,
+        "all.learning_rate": 0.01,
+        "alpha": 0,
+        "beta": 0,
+    }
+    model = mgn.train_deal(
+        QUESTIONS, SCENES, tmp_path, preset="skills", settings=settings | {"fresh_questions": 8000}
+    )
+    prediction = model.ask(SCENES[0], "What color is the cube that is left of the sphere?")
+    assert prediction.answer is None and prediction.confidence is None and "lacks" in prediction.error
+    with pytest.raises(mgn.InputError, match="needs fresh_scenes"):
+        mgn.train_deal(QUESTIONS, SCENES, tmp_path / "other", settings={"ill_posed": 0.2})

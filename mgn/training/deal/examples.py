@@ -43,20 +43,6 @@ def source_of(pictures: Pictures) -> Scenes | RegionStore | ImageFolder:
     return pictures if isinstance(pictures, Scenes | RegionStore) else ImageFolder(pictures)
 
 
-def set_wordings_apart(
-    questions: Sequence[Question], scenes: Scenes
-) -> tuple[list[Question], list[Question]]:
-    """The questions to learn from as they are, and those that lack an answer or a scene."""
-    whole, wordings = [], []
-    for question in questions:
-        try:
-            is_whole = bool(question.credits) and scenes.for_question(question) is not None
-        except InputError:
-            is_whole = False
-        (whole if is_whole else wordings).append(question)
-    return whole, wordings
-
-
 def common_facts(questions: Sequence[Question], scenes: Scenes) -> tuple[str, ...]:
     """The commonest `object_facts` in the questions' scenes."""
     distinct = {id(scene): scene for scene in map(scenes.for_question, questions)}.values()

@@ -3,6 +3,9 @@
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
 
 from executor.scene import Scene
 from mgn.datasets.records import Question
@@ -15,6 +18,7 @@ from mgn.synthesis.subgraphs import random_subgraph
 from mgn.training.deal.examples import TrainingExample
 from mgn.training.deal.fresh import as_taught, distinct_wordings
 from mgn.training.deal.presets import Recipe
+from mgn.training.engine.provenance import Digests, content_digest, describe, refuse_tests
 from programs.errors import InputError
 from programs.operations import BOOLEAN
 from programs.world import World
@@ -26,42 +30,58 @@ _BINARY = 0.4  # the share of questions whose answer is yes or no
 _FLATTENING = 0.3  # 1 would ask all forms of program equally often, however rare some are
 
 
-def with_refilled(
-    examples: list[TrainingExample],
-    more_wordings: Sequence[Question],
-    held: Sequence[TrainingExample],
-    given: Scenes,
-    read_scene: Callable[[Scene], Regions],
-    recipe: Recipe,
-    world: World,
-    seed: int,
-) -> list[TrainingExample]:
-    """``examples``, and at most ``recipe.fresh_questions`` more, since some wordings fit few graphs. None
-    is about a graph of the ``held`` examples."""
-    rng = random.Random(seed)
-    held_images = {example.question.image_filename or example.question.image_index for example in held}
-    scenes = [one for one in given.values() if (one.image_filename or one.image_index) not in held_images]
-    if not scenes:
-        raise InputError(
-            "every graph has a validation question; keep some for training, or set fresh_scenes=0"
-        )
-    made = make_questions(rng.choices(scenes, k=recipe.made_questions), 1, world, seed)
-    wordings = distinct_wordings([*(example.question for example in examples), *more_wordings]) + made
-    parts = [
-        random_subgraph(rng.choice(scenes), rng.randint(*_PART_SIZES), rng)
-        for _ in range(recipe.fresh_scenes)
-    ]
-    graphs = [scene for scene in scenes if len(scene.objects) <= _LARGEST] + parts
-    refiller = Refiller([with_implied_labels(graph, world) for graph in graphs], world, rng)
-    regions = list(map(read_scene, graphs))
-    examples = examples * _REPEATS
-    for wording, share in zip(wordings, _shares(wordings), strict=True):
-        times = int(share * recipe.fresh_questions + rng.random())
-        for question, row in refiller.ask(wording, times, recipe.ill_posed):
-            examples.append(
-                TrainingExample(as_taught(question), regions[row], len(split_words(question.question)))
-            )
-    return examples
+class Refilling:
+    """Of the questions, those that have an answer and a graph are ``answered``. The others only lend their
+    wording, if they have a program."""
+
+    def __init__(self, questions: Sequence[Question], graphs: Scenes) -> None:
+        refuse_tests(questions)
+        self.graphs = graphs
+        self.answered: list[Question] = []
+        self.others: list[Question] = []
+        for question in questions:
+            is_answered = question.credits and self._graph_of(question)
+            (self.answered if is_answered else self.others).append(question)
+
+    def _graph_of(self, question: Question) -> Scene | None:
+        with suppress(InputError):
+            return self.graphs.for_question(question)
+        return None
+
+    def digests(self) -> Digests:
+        """Of what training reads besides the answered questions."""
+        return Digests(describe(self.others), pictures=content_digest(self.graphs.values()))
+
+    def extend(
+        self,
+        examples: list[TrainingExample],
+        held: Sequence[TrainingExample],
+        read_scene: Callable[[Scene], Regions],
+        recipe: Recipe,
+        world: World,
+        seed: int,
+    ) -> list[TrainingExample]:
+        """``examples``, and at most ``recipe.fresh_questions`` more, since some wordings fit few graphs. None
+        is about a graph of the ``held`` examples."""
+        rng = random.Random(seed)
+        held_graphs = {id(self._graph_of(example.question)) for example in held}
+        whole = [graph for graph in self.graphs.values() if id(graph) not in held_graphs]
+        if not whole:
+            raise InputError("every graph has a validation question; hold out fewer, or set fresh_scenes=0")
+        wordings = distinct_wordings([*(example.question for example in examples), *self.others])
+        wordings += make_questions(rng.choices(whole, k=recipe.made_questions), 1, world, seed)
+        graphs = [graph for graph in whole if len(graph.objects) <= _LARGEST]
+        for _ in range(recipe.fresh_scenes):
+            graphs.append(random_subgraph(rng.choice(whole), rng.randint(*_PART_SIZES), rng))
+        refiller = Refiller([with_implied_labels(graph, world) for graph in graphs], world, rng)
+        regions = list(map(read_scene, graphs))
+        extended = examples * _REPEATS
+        for wording, share in zip(wordings, _shares(wordings), strict=True):
+            times = int(share * recipe.fresh_questions + rng.random())
+            for question, row in refiller.ask(wording, times, recipe.ill_posed):
+                length = len(split_words(question.question))
+                extended.append(TrainingExample(as_taught(question), regions[row], length))
+        return extended
 
 
 def _shares(wordings: Sequence[Question]) -> list[float]:
@@ -69,13 +89,8 @@ def _shares(wordings: Sequence[Question]) -> list[float]:
     programs = [wording.program for wording in wordings if wording.program]
     forms = [tuple(step.name for step in program.steps) for program in programs]
     counts = Counter(forms)
-    weights = [
-        (one.steps[-1].output == BOOLEAN, counts[form] ** -_FLATTENING)
-        for one, form in zip(programs, forms, strict=True)
-    ]
-    totals = {
-        kind: sum(weight for is_binary, weight in weights if is_binary == kind) for kind in (False, True)
-    }
-    return [
-        weight / totals[is_binary] * (_BINARY if is_binary else 1 - _BINARY) for is_binary, weight in weights
-    ]
+    weights = np.array([counts[form] ** -_FLATTENING for form in forms])
+    is_binary = np.array([program.steps[-1].output == BOOLEAN for program in programs])
+    for kind, share in ((is_binary, _BINARY), (~is_binary, 1 - _BINARY)):
+        weights[kind] = share * weights[kind] / weights[kind].sum()
+    return list(weights / weights.sum())

@@ -31,18 +31,14 @@ from mgn.training.deal.examples import (
     common_facts,
     hold_out,
     make_examples,
-    set_wordings_apart,
     source_of,
 )
-from mgn.training.deal.fresh_graphs import with_refilled
+from mgn.training.deal.fresh_graphs import Refilling
 from mgn.training.deal.objective import Answering
 from mgn.training.deal.presets import PRESETS, Recipe
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import (
-    Digests,
-    content_digest,
-    describe,
     describe_with,
     refuse_model_settings,
     refuse_tests,
@@ -103,16 +99,15 @@ def train_deal(
     world = start.world if start else defaults.world(world or CLEVR)
     if recipe.fresh_scenes and not isinstance(pictures, Scenes):
         raise InputError("fresh scenes have no pictures; train on scenes, or set fresh_scenes=0")
-    is_on_graphs = isinstance(pictures, Scenes) and defaults_for(world).deal_features == "facts"
-    if recipe.model.lexicon and not is_on_graphs:
+    graphs = (
+        pictures if isinstance(pictures, Scenes) and defaults_for(world).deal_features == "facts" else None
+    )
+    if recipe.model.lexicon and graphs is None:
         raise InputError(
             "a model with a lexicon reads scene graphs; train on scenes, in an open world such as gqa"
         )
-    wordings: list[Question] = []
-    if recipe.fresh_scenes and is_on_graphs:
-        assert isinstance(pictures, Scenes)
-        refuse_tests(questions)
-        questions, wordings = set_wordings_apart(questions, pictures)
+    refilling = Refilling(questions, graphs) if graphs is not None and recipe.fresh_scenes else None
+    questions = refilling.answered if refilling else questions
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
     for some, theirs in parts:
@@ -124,9 +119,8 @@ def train_deal(
         name: describe_with(some, source_of(theirs))
         for name, (some, theirs) in zip(("training", "validation"), parts, strict=False)
     }
-    if recipe.fresh_scenes and is_on_graphs:
-        assert isinstance(pictures, Scenes)
-        data["wordings"] = Digests(describe(wordings), pictures=content_digest(pictures.values()))
+    if refilling:
+        data["wordings"] = refilling.digests()
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, detector, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
@@ -134,9 +128,8 @@ def train_deal(
         finder = open_detector(detector, device) if detector else None
         facts = start.config.region_spec.facts if start else ()
         lexicon = SharedLexicon(recipe.model.lexicon, world) if recipe.model.lexicon else None
-        if start is None and is_on_graphs and not lexicon:
-            assert isinstance(pictures, Scenes)
-            facts = common_facts(questions, pictures)
+        if start is None and graphs is not None and not lexicon:
+            facts = common_facts(questions, graphs)
         made = [
             make_examples(some, theirs, world, finder, run.progress, facts, lexicon) for some, theirs in parts
         ]
@@ -146,10 +139,8 @@ def train_deal(
         region_spec = RegionSpec(
             "scenes" if isinstance(pictures, Scenes) else "regions", *widths, detector, facts
         )
-        if recipe.fresh_scenes and is_on_graphs:
-            assert isinstance(pictures, Scenes)
-            read_scene = scene_reader(world, facts, lexicon)
-            seen = with_refilled(examples, wordings, held, pictures, read_scene, recipe, world, seed)
+        if refilling:
+            seen = refilling.extend(examples, held, scene_reader(world, facts, lexicon), recipe, world, seed)
             stages = list(by_length(recipe, seen, held))
         else:
             stages, seen = _stages(recipe, examples, held, world, seed)
