@@ -16,7 +16,7 @@ from mgn.reasoners.deal.graph_inputs import GraphInputs, graph_inputs
 from mgn.reasoners.deal.graph_reading import EdgeAttention, LabelPointer, WordMatching
 from mgn.reasoners.deal.lexicon import SharedLexicon
 from mgn.reasoners.deal.settings import DEALConfig
-from mgn.reasoners.deal.words import BertWords, LearnedWords, LexiconWords
+from mgn.reasoners.deal.words import BertWords, LearnedWords, LexiconWords, Reading
 from programs.errors import InputError
 
 _BEHIND = -6.0  # added to the score of a region that lies where a head does not look
@@ -146,6 +146,10 @@ class DEALNetwork(nn.Module):
             self.lexicon, spelt, graphs, picture_of, (ids.shape[1], shape[1]), self.answers, device
         )
         return Batch._make([*tensors, inputs.answers, inputs])
+
+    def batch_of(self, readings: Sequence[Reading], pictures: Sequence[Regions]) -> Batch:
+        """`batch`, from what ``read`` made of each question."""
+        return self.batch([one.ids for one in readings], pictures, [one.words for one in readings])
 
     def forward(self, batch: Batch) -> Pass:
         """Equations 1 and 8."""

@@ -21,7 +21,7 @@ from mgn.perception.pipeline import Perception
 from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
-from mgn.reasoners.deal.network import Batch, DEALNetwork
+from mgn.reasoners.deal.network import DEALNetwork
 from mgn.reasoners.deal.settings import KIND, NO_ANSWER, DEALConfig, scene_reader
 from mgn.reasoners.deal.words import Reading, unfamiliar
 from mgn.reasoners.interface import Prediction, with_doubt
@@ -90,7 +90,7 @@ class DEAL(Asking):
         for start in range(0, len(order), _BATCH):
             indices = order[start : start + _BATCH]
             readings, pictures = zip(*(inputs[index] for index in indices), strict=True)
-            batch = self.batch(readings, pictures)
+            batch = self.network.batch_of(readings, pictures)
             best, answers = self.network(batch).logits.max(1)
             for index, answer, chance in zip(indices, answers.tolist(), best.sigmoid().tolist(), strict=True):
                 reading, regions = inputs[index]
@@ -111,7 +111,7 @@ class DEAL(Asking):
         """The weights of the words and regions for the likeliest answer."""
         settings = self.config.settings
         reading, regions = self._read(example.question), self._regions(self.perception.prepare([example])[0])
-        result = self.network(batch := self.batch([reading], [regions]))
+        result = self.network(batch := self.network.batch_of([reading], [regions]))
         # The logit's gradient is the probability's up to a factor, and does not vanish near 1.
         weights = gradient_weights(result.logits.amax(1), result.both.vectors)[0].abs().cpu().numpy()
         concepts, words = weights[: result.visual_concepts], weights[result.visual_concepts + 1 :]
@@ -125,10 +125,6 @@ class DEAL(Asking):
             by_region / (by_region.sum() or 1),
             {batch.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
         )
-
-    def batch(self, readings: Sequence[Reading], pictures: Sequence[Regions]) -> Batch:
-        """The network's input for these questions, each with its regions."""
-        return self.network.batch([one.ids for one in readings], pictures, [one.words for one in readings])
 
     def _read(self, question: str) -> Reading:
         check_question(question)

@@ -106,7 +106,7 @@ def grouped(examples: Sequence[TrainingExample], size: int) -> list[list[Trainin
 def as_tensors(model: DEAL, examples: Sequence[TrainingExample]) -> tuple[Batch, Tensor]:
     """A batch, and each answer's credit [examples, answers]."""
     readings = [model.network.read(example.question.question) for example in examples]
-    batch = model.batch(readings, [example.regions for example in examples])
+    batch = model.network.batch_of(readings, [example.regions for example in examples])
     columns = {answer: column for column, answer in enumerate(batch.answers)}
     credits = np.zeros((len(examples), len(columns)), np.float32)
     for row, example in zip(credits, examples, strict=True):
