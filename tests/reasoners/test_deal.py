@@ -13,6 +13,7 @@ from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec, scene_reader
 from mgn.training.deal.objective import weighed
+from tests.executor.samples import scene_of
 
 SMALL = EncoderSettings(16, 2, 32, cross_layers=2)
 LIKE_THE_PAPER = replace(SMALL, reach=0, join_concepts=False, norm_first=False)
@@ -218,3 +219,29 @@ def test_without_regions_the_picture_does_not_matter():
     blind = DEAL(replace(seeing.config, settings=DEALSettings(SMALL, regions=0)))
     for model, outcomes in ((seeing, 2), (blind, 1)):
         assert len({model.ask(SCENES[index], "how many cubes").confidence for index in (0, 1)}) == outcomes
+
+
+def test_the_shipped_model_has_no_answer_where_the_interpreter_has_none():
+    scenes = list(mgn.make_scenes(40, split="val", seed=5).values())
+    questions = mgn.make_questions(scenes, 10)
+    moved = [(one, scenes[one.image_index - 1]) for one in questions]
+    failing = [
+        mgn.Example(one.question, scene)
+        for one, scene in moved
+        if mgn.execute(one.program, scene).answer is None
+    ]
+    predictions = mgn.load("deal").predict(failing)
+    assert (
+        len(failing) > 200 and np.mean([one.answer is None and bool(one.error) for one in predictions]) > 0.95
+    )
+
+
+@pytest.mark.parametrize(
+    ("shapes", "answer"), [("cube sphere", "red"), ("cube cube", None), ("sphere sphere", None)]
+)
+def test_the_cube_must_be_one(shapes, answer):
+    first, second = shapes.split()
+    scene = scene_of(
+        [f"small red metal {first}", f"large blue rubber {second}", "small green metal cylinder"]
+    )
+    assert mgn.load("deal").ask(scene, "What color is the cube?").answer == answer
