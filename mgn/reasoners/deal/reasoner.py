@@ -51,6 +51,7 @@ class DEAL(Asking):
         self.config = config
         self.world = config.world
         self.device = device
+        self.answer_ids = {answer: index for index, answer in enumerate(config.answers)}
         self.word_pairs = frozenset(config.word_pairs)
         self.network = DEALNetwork(config).to(find_device(device)).eval()
         self._read_scene = scene_reader(config.world, config.region_spec.facts, self.network.lexicon)
