@@ -1,6 +1,6 @@
-"""DEAL on GQA: python benchmarks/deal_gqa.py DATA RUNS > benchmarks/deal_gqa.json
+"""DEAL models on GQA, from graphs and from photographs, and MGN on GQA-SGL.
 
-It trains four models into the folder RUNS, and resumes there.
+python benchmarks/deal_gqa.py DATA deal-gqa [MODEL ...] > benchmarks/deal_gqa.json
 """
 
 import json
@@ -8,65 +8,35 @@ import sys
 from pathlib import Path
 
 import mgn
+from mgn.evaluation.accuracy import Accuracy
 
-folder, runs = Path(sys.argv[1], "gqa_subset"), Path(sys.argv[2])
-images, world = folder / "images", mgn.read_world("gqa")
+folder, world = Path(sys.argv[1], "gqa_subset"), mgn.read_world("gqa")
+images, graphs = folder / "images", mgn.read_scenes(folder / "dev_sceneGraphs.json.gz")
+names = "dev_official", "dev_reconstructed", "dev_photos"
+tests = {name: mgn.read_questions(folder / f"{name}.json.gz", world) for name in names}
 sgl = mgn.read_questions(Path(sys.argv[1], "gqa_sgl"))
-# The network of the preset `skills`, without the lessons and the fresh scenes, which are CLEVR's.
-SETTINGS = {"lesson.steps": 0, "fresh_scenes": 0, "group": 4, "model.regions": 32, "model.words": 25}
-BLIND = {"model.regions": 0, "alpha": 0, "beta": 0}
+tests["gqa_sgl"] = [one for one in sgl if (images / one.image_filename).exists()]
+
+# Each photograph is parsed once, for all the models.
+parser = mgn.PhotoParser()
+photographs = {one.image_filename for one in tests["dev_photos"] + tests["gqa_sgl"]}
+parsed = {name: parser.see(images / name) for name in sorted(photographs)}
 
 
-def questions(*names):
-    return [one for name in names for one in mgn.read_questions(folder / f"{name}.json.gz", world)]
+def figures(model, test):
+    questions = tests[test]
+    if test in ("dev_photos", "gqa_sgl"):
+        examples = [mgn.Example(one.question, parsed[one.image_filename]) for one in questions]
+    else:
+        examples = [mgn.Example(one.question, graphs.for_question(one)) for one in questions]
+    answers = [prediction.answer for prediction in model.predict(examples)]
+    accuracy = Accuracy.of(bool(one.credit(answer)) for one, answer in zip(questions, answers, strict=True))
+    return accuracy.to_json() | {"unanswered": answers.count(None)}
 
 
-def compare(name, training, pictures, steps, tests, source, **options):
-    kept_out = {one.image_filename for one in sgl}
-    training = [one for one in training if one.image_filename not in kept_out]
-    settings = SETTINGS | {"all.steps": steps, "all.validate_every": steps // 10}
-    models = {
-        model: mgn.train_deal(
-            training, pictures, runs / name / model, world=world, preset="skills", settings=own, **options
-        )
-        for model, own in (("deal", settings), ("question-only", settings | BLIND))
-    }
-    scores = {
-        test: {
-            model: mgn.evaluate(reasoner, asked, **source).accuracy.to_json()
-            for model, reasoner in models.items()
-        }
-        for test, asked in tests.items()
-    }
-    return {"training questions": len(training), "steps": steps, **scores}
-
-
-scenes = mgn.read_scenes(folder / "train_sceneGraphs.json.gz")
-on_graphs = questions("train_on_graphs", "train_ambiguous")
-# Official questions alone choose the checkpoint.
-held = set(sorted({one.image_filename for one in on_graphs})[::10])
-made = mgn.make_questions(scenes, 6, world)
-figures = {
-    "scene graphs": compare(
-        "graphs",
-        [one for one in on_graphs * 4 + made if one.image_filename not in held],
-        scenes,
-        3000,
-        {name: questions(name) for name in ("dev_official", "dev_reconstructed")},
-        {"scenes": mgn.read_scenes(folder / "dev_sceneGraphs.json.gz")},
-        validation=([one for one in on_graphs if one.image_filename in held], scenes),
-    ),
-    "photographs": compare(
-        "photographs",
-        questions("train_photos"),
-        images,
-        800,
-        {
-            "dev_photos": questions("dev_photos"),
-            "gqa_sgl": [one for one in sgl if (images / one.image_filename).exists()],
-        },
-        {"images": images},
-        detector="photo-parser",
-    ),
-}
-print(json.dumps(figures, indent=1))
+result = {"command": " ".join(["python benchmarks/deal_gqa.py", *sys.argv[1:]])}
+result["gqa"] = {"gqa_sgl": figures(mgn.load("gqa"), "gqa_sgl")}
+for name in sys.argv[2:]:
+    model = mgn.load(name)
+    result[name] = {test: figures(model, test) for test in tests}
+print(json.dumps(result, indent=1))

@@ -24,6 +24,10 @@ graphs = {
 }
 asked = ("on_graphs", "ambiguous", "photos", "programs_only", "logical_forms")
 seen = graphs | images(*(subset / f"train_{name}.json.gz" for name in asked))
-for model, ids in {"everyday": seen, "photo-parser": seen - images(data / "gqa_sgl")}.items():
+for model, ids in {
+    "everyday": seen,
+    "deal-gqa": seen,
+    "photo-parser": seen - images(data / "gqa_sgl"),
+}.items():
     (SHIPPED / model / TRAINED_IMAGES).write_text("".join(f"{name}\n" for name in sorted(ids)), "utf-8")
     print(f"{model}: {len(ids):,} images")

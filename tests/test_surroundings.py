@@ -29,10 +29,10 @@ def run(*arguments, cwd=None, **environment):
     return subprocess.run(call, capture_output=True, cwd=cwd, env=os.environ | environment, check=False)
 
 
-@pytest.mark.parametrize("name", ["clevr", "clevr-exact", "deal", "gqa"])
+@pytest.mark.parametrize("name", ["clevr", "clevr-exact", "deal", "deal-gqa", "gqa"])
 def test_a_model_that_has_been_used_can_be_pickled_and_copied(name):
     model = mgn.load(name)
-    source = FOLDER / ("living_room.json" if name == "gqa" else "demo.png")
+    source = FOLDER / ("living_room.json" if name.endswith("gqa") else "demo.png")
     first = model.ask(source, "Is there a red thnig?")
     model.predict([mgn.Example(COUNT, image=FOLDER / "demo.png")])
     for other in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):

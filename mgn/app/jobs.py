@@ -40,7 +40,7 @@ SAMPLES = {
     "A living room's scene graph": (GRAPH, GRAPH_QUESTIONS[0]),
 }
 STAGES = 3  # that a job reports, at most
-_SHIPPED = (DEFAULT_MODEL, GQA, "clevr", "clevr-exact", "deal")
+_SHIPPED = (DEFAULT_MODEL, GQA, "clevr", "clevr-exact", "deal", "deal-gqa")
 _PAIRS_SHOWN = 200
 
 Report = Callable[[str], object]  # is told each stage of long work

@@ -154,7 +154,7 @@ def test_uploads_captions_and_bad_input(page, tmp_path):
     expect(answer.locator("h1")).to_have_text(f"Is there a cube {MARKUP}?")
 
     page.get_by_role("combobox", name="Model").click()
-    page.get_by_role("option", name="deal").click()
+    page.get_by_role("option", name="deal", exact=True).click()
     press(page, "Answer the question")
     expect(answer.locator("#word-weights")).to_be_visible()
 
