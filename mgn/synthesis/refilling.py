@@ -115,7 +115,8 @@ class Refiller:
         if word in _OPPOSITES:
             return [word, _OPPOSITES[word]]
         classes = [members for members in self.world.classes.values() if word in members]
-        return list(min(classes, key=len, default=()))
+        smallest = min(classes, key=len, default=())
+        return list(smallest)
 
     def ask(self, question: Question, times: int, ill_posed: float) -> Iterator[tuple[Question, int]]:
         """Up to ``times`` questions in this wording, each with the row of its scene. Yes and no are about
