@@ -1,7 +1,7 @@
 """DEAL behind the `Reasoner` protocol."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -22,7 +22,7 @@ from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.network import DEALNetwork
-from mgn.reasoners.deal.settings import KIND, DEALConfig, scene_reader
+from mgn.reasoners.deal.settings import KIND, NO_ANSWER, DEALConfig, scene_reader
 from mgn.reasoners.deal.words import Reading, unfamiliar
 from mgn.reasoners.interface import Prediction, with_doubt
 from parsers.text.lexicon import TextError, check_question
@@ -30,6 +30,7 @@ from programs.errors import InputError
 
 _BATCH = 128
 _LIKELIEST = 5
+_ILL_POSED = "the question seems to speak of something that the scene lacks, or has more than once"
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class DEAL(Asking):
         self.device = device
         self.answer_ids = {answer: index for index, answer in enumerate(config.answers)}
         self.word_pairs = frozenset(config.word_pairs)
-        self._read_scene = scene_reader(config.world, config.region_spec.facts)
         self.network = DEALNetwork(config).to(find_device(device)).eval()
+        self._read_scene = scene_reader(config.world, config.region_spec.facts, self.network.lexicon)
         self.detector = (
             open_detector(config.region_spec.detector, device) if config.region_spec.detector else None
         )
@@ -90,17 +91,20 @@ class DEAL(Asking):
         for start in range(0, len(order), _BATCH):
             indices = order[start : start + _BATCH]
             readings, pictures = zip(*(inputs[index] for index in indices), strict=True)
-            logits = self.network(self.network.batch([reading.ids for reading in readings], pictures)).logits
-            best, answers = logits.max(1)
+            batch = self.network.batch_of(readings, pictures)
+            best, answers = self.network(batch).logits.max(1)
             for index, answer, chance in zip(indices, answers.tolist(), best.sigmoid().tolist(), strict=True):
                 reading, regions = inputs[index]
-                predictions[index] = Prediction(
-                    self.config.answers[answer],
+                prediction = Prediction(
+                    batch.answers[answer],
                     confidence=chance,
                     unknown_words=reading.unknown,
                     warning=self._cut(reading, regions)
                     or unfamiliar(examples[index].question, reading, self.word_pairs),
                 )
+                if prediction.answer == NO_ANSWER:
+                    prediction = replace(prediction, answer=None, confidence=None, error=_ILL_POSED)
+                predictions[index] = prediction
         return [with_doubt(predictions[index], example) for index, example in enumerate(examples)]
 
     @torch.enable_grad()
@@ -108,19 +112,19 @@ class DEAL(Asking):
         """The weights of the words and regions for the likeliest answer."""
         settings = self.config.settings
         reading, regions = self._read(example.question), self._regions(self.perception.prepare([example])[0])
-        result = self.network(self.network.batch([reading.ids], [regions]))
+        result = self.network(batch := self.network.batch_of([reading], [regions]))
         # The logit's gradient is the probability's up to a factor, and does not vanish near 1.
         weights = gradient_weights(result.logits.amax(1), result.both.vectors)[0].abs().cpu().numpy()
         concepts, words = weights[: result.visual_concepts], weights[result.visual_concepts + 1 :]
         seen = Regions(regions.features[: settings.regions], regions.positions[: settings.regions])
         by_region = concepts.reshape(-1, settings.encoders.concepts).sum(1)[: len(seen)]
-        chances, answers = result.logits[0].sigmoid().topk(min(_LIKELIEST, len(self.config.answers)))
+        chances, answers = result.logits[0].sigmoid().topk(min(_LIKELIEST, len(batch.answers)))
         return Weights(
             tuple(reading.words[: settings.words]),
             words / (words.sum() or 1),
             seen,
             by_region / (by_region.sum() or 1),
-            {self.config.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
+            {batch.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
         )
 
     def _read(self, question: str) -> Reading:
