@@ -30,7 +30,7 @@ class RegionEmbedding(nn.Module):
 
     def __init__(self, settings: EncoderSettings, features: int, positions: int) -> None:
         super().__init__()
-        self.concepts = settings.concepts
+        self.concepts, self.given = settings.concepts, settings.given_concepts
         self.features = nn.Sequential(
             nn.Linear(features, settings.width),
             nn.LayerNorm(settings.width),
@@ -44,6 +44,10 @@ class RegionEmbedding(nn.Module):
         """[batch, regions, features], [batch, regions, positions] and [batch, regions] → regions × concepts
         tokens, a region's concepts side by side."""
         concepts = self.features(features).unflatten(2, (self.concepts, -1))
+        if self.given:
+            parts = torch.arange(features.shape[2], device=mask.device) * self.concepts // features.shape[2]
+            alone = [self.features(features * (parts == slot)) for slot in range(self.concepts)]
+            concepts = torch.stack([one.chunk(self.concepts, 2)[slot] for slot, one in enumerate(alone)], 2)
         # At full strength the position drowns the features, and learning starts much later.
         vectors = self.norm(concepts + self.positions(positions)[:, :, None] / 4)
         return Tokens(vectors.flatten(1, 2), mask.repeat_interleave(self.concepts, 1))

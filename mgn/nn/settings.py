@@ -19,6 +19,8 @@ class EncoderSettings:
         what a layer writes.
     fixed_words: the cross-modal encoder rewrites only the regions and the global token, which read
         the words anew in each layer. LXMERT rewrites the words too.
+    given_concepts: a region's features are its concepts already, side by side in parts of equal width,
+        and each embedding reads only its own part.
     """
 
     width: int = 48
@@ -33,6 +35,7 @@ class EncoderSettings:
     norm_first: bool = True
     dropout: float = 0.0
     fixed_words: bool = False
+    given_concepts: bool = False
 
     def __post_init__(self) -> None:
         if min(self.width, self.heads, self.inner_width, self.cross_layers, self.concepts) < 1:
