@@ -10,9 +10,11 @@ from torch import Tensor, nn
 
 from mgn.nn.equivariance import Equivariance, gradient_weights
 from mgn.nn.tokens import Tokens
-from mgn.reasoners.deal.network import DEALNetwork, Pass
+from mgn.reasoners.deal.network import Batch, DEALNetwork, Pass
 from mgn.reasoners.deal.reasoner import DEAL
+from mgn.training.deal.concepts import find_attributes
 from mgn.training.deal.examples import VALIDATION_SIZE, TrainingExample, as_tensors, grouped
+from mgn.training.deal.grounded import GroundedLosses
 from mgn.training.deal.presets import Recipe
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import batch_mean, in_parts, per_example
@@ -52,6 +54,9 @@ class Answering(Objective):
         self.network, self.recipe = model.network, recipe
         self.as_tensors = partial(as_tensors, model)
         self.equivariance = Equivariance(recipe.eta, recipe.one_round)
+        self.grounded = None
+        if recipe.losses == "grounded" and (recipe.alpha or recipe.beta):
+            self.grounded = GroundedLosses(model, find_attributes(one.question for one in examples))
         self.groups = grouped(examples, recipe.group)
         self.size = len(self.groups)
         self.lengths = np.array([100 * (some[-1].length // 2) + len(some[0].regions) for some in self.groups])
@@ -62,22 +67,49 @@ class Answering(Objective):
         groups = [self.groups[index] for index in indices]
         batch, credits = self.as_tensors([example for some in groups for example in some])
         result: Pass = self.network(batch)
-        sizes = torch.tensor([len(some) for some in groups])
+        terms = {"answers": batch_mean(answer_loss(result.logits, credits), len(credits))}
+        if self.grounded is None:
+            terms |= self._published_terms(result, credits, [len(some) for some in groups])
+        else:
+            terms |= self._grounded_terms(self.grounded, batch, result, credits)
+        alpha, beta = self.recipe.alpha, self.recipe.beta
+        disentangling = sum(terms.get(name, 0) for name in ("naming", "reconstruction", "intervention"))
+        loss = terms["answers"] + alpha * disentangling + beta * terms.get("equivariance", 0)
+        return terms | {"loss": loss + terms.get("probe", 0)}
+
+    def _grounded_terms(
+        self, grounded: GroundedLosses, batch: Batch, result: Pass, credits: Tensor
+    ) -> dict[str, Tensor]:
+        network, embeddings = self.network, result.vision_embeddings
+        if self.recipe.alpha:
+            concepts = grounded.classify(embeddings)
+            terms = {"naming": grounded.naming(concepts, batch, credits)}
+            if self.recipe.intervention:
+                terms |= grounded.autoencoding(network, concepts, batch)
+        else:
+            # Equivariance must still know what the slots hold. As a probe, the classifier leaves them alone.
+            concepts = grounded.classify(Tokens(embeddings.vectors.detach(), embeddings.mask))
+            terms = {"probe": grounded.naming(concepts, batch, credits)}
+        if self.recipe.beta:
+            features, answers = grounded.exchanged(network, concepts, batch, result, credits)
+            terms["equivariance"] = credits.new_zeros(())
+            if len(answers):
+                logits = network.head(network.fuse(*features, result.visual_concepts))
+                terms["equivariance"] = answer_loss(logits, answers)
+        return terms
+
+    def _published_terms(self, result: Pass, credits: Tensor, group_sizes: list[int]) -> dict[str, Tensor]:
+        """Estimated on one question of each group."""
+        sizes = torch.tensor(group_sizes)
         chosen = (per_example(torch.rand, len(sizes)) * sizes).long()
         rows = (sizes.cumsum(0) - sizes + chosen).to(credits.device)
-
-        terms = {"answers": batch_mean(answer_loss(result.logits, credits), len(credits))}
-        loss = terms["answers"]
-        if self.recipe.alpha:
-            terms |= self._disentanglement(result, rows)
-            loss = loss + self.recipe.alpha * (terms["reconstruction"] + terms.get("intervention", 0))
+        terms = self._disentanglement(result, rows) if self.recipe.alpha else {}
         if self.recipe.beta:
             features, concepts = result.both.take(rows), result.visual_concepts
             outputs, weights = weighed(self.network, features, concepts, credits[rows])
             fuse = partial(self.network.fuse, visual_concepts=concepts)
             terms["equivariance"] = self.equivariance(fuse, features, outputs, weights)
-            loss = loss + self.recipe.beta * terms["equivariance"]
-        return terms | {"loss": loss}
+        return terms
 
     def _disentanglement(self, result: Pass, rows: Tensor) -> dict[str, Tensor]:
         """Each term is the sum of vision's and language's."""

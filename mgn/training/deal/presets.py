@@ -1,6 +1,7 @@
 """Recipes: DEAL's settings with the weights of its losses and the schedules of its stages."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.deal.settings import DEALSettings
@@ -33,6 +34,7 @@ class Recipe:
         made_questions: let this many questions in our grammar's wording be asked about them too.
         one_round: the equivariant loss takes one random round of the ``eta`` for each sample.
         plain_lessons: the two added losses wait until the lessons are over.
+        losses: the two added losses as "published", or our "grounded" ones, which need weights of about 1.
     """
 
     model: DEALSettings = field(default_factory=DEALSettings)
@@ -54,6 +56,7 @@ class Recipe:
     made_questions: int = 0
     one_round: bool = False
     plain_lessons: bool = True
+    losses: Literal["published", "grounded"] = "published"
 
     def __post_init__(self) -> None:
         if not (self.alpha >= 0 and self.beta >= 0):
