@@ -12,6 +12,7 @@ from mgn.reports.seeds import in_percent, margin
 from mgn.reports.table import format_table
 
 PLAIN, DISENTANGLED, EQUIVARIANT, BOTH = "plain", "disentangled", "equivariant", "deal"
+AS_PUBLISHED = "published"  # the paper's losses and weights, in a table of the grounded losses
 MGN, MGN_LONGER = "mgn", "mgn-longer"
 
 _NAMES = {
@@ -19,12 +20,14 @@ _NAMES = {
     DISENTANGLED: "DEAL, disentangling only",
     EQUIVARIANT: "DEAL, equivariance only",
     BOTH: "DEAL",
+    AS_PUBLISHED: "DEAL, losses as published",
     MGN: "MGN",
     MGN_LONGER: "MGN, the longer questions",
 }
 # Du et al. 2025, table IV: per cent on A and on B of the official data.
 PUBLISHED = {PLAIN: (98.2, 84.3), DISENTANGLED: (98.3, 85.2), EQUIVARIANT: (98.8, 87.1), BOTH: (99.2, 88.2)}
-_WITH_LOSSES = (DISENTANGLED, EQUIVARIANT, BOTH)
+_WITH_LOSSES = (DISENTANGLED, EQUIVARIANT, BOTH, AS_PUBLISHED)
+_GROUNDED = "The losses are the grounded ones, but in the row that has them as published."
 _TESTS = {"A": "A", "B": "B", "new": "new pairs", "hops": "B with hops"}
 # For each difference: its symbol, what it is of, and the sign that shows the loss at work.
 _PANELS = {
@@ -91,6 +94,7 @@ class CogentResult:
         }
         lines = [
             f"Per cent right, on {'generated' if self.generated else 'given'} pictures through {self.parser}"
+            f", with {self.sizes.get('features', 'parser')} features"
             f"; {f'the mean of {count} seeds, with its 95% interval' if count > 1 else 'one seed'}.",
             *(
                 f"{label}: "
@@ -100,7 +104,8 @@ class CogentResult:
             ),
             "New pairs: B's questions that name a colour and a shape that A never pairs.",
             "Gain: over the run with neither loss, which had the same seed.",
-            "DEAL learns from answers; MGN from programs, scenes and answers.",
+            *([_GROUNDED] if AS_PUBLISHED in self.rows else []),
+            "DEAL learns from answers; MGN, with one seed, from programs, scenes and answers.",
             "The published figures are on all questions of the official data.",
             f"On {len(self.differences['phi']):,} samples of B:",
             *(

@@ -9,6 +9,9 @@ from mgn.evaluation.accuracy import Accuracy
 from mgn.reports.seeds import in_percent
 from mgn.reports.table import format_table
 
+_PROBES = ("probe, seen", "probe, new", "separation")
+_COLUMNS = ("features", "losses", "α", "β", "seen", "unseen", "new pairs", *_PROBES)
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -33,6 +36,7 @@ class Trial:
     and on the questions there that name one (``new``)."""
 
     features: str
+    losses: str
     alpha: float
     beta: float
     seed: int
@@ -53,12 +57,13 @@ class SweepResult:
         rows = defaultdict(list)
         for trial in self.trials:
             figures = [accuracy.value for accuracy in trial.scores.values()] + trial.probe.summary()
-            rows[trial.features, f"{trial.alpha:g}", f"{trial.beta:g}"].append(figures)
+            losses = trial.losses if trial.alpha or trial.beta else "neither"
+            rows[trial.features, losses, f"{trial.alpha:g}", f"{trial.beta:g}"].append(figures)
         table = format_table(
-            ("features", "α", "β", "seen", "unseen", "new pairs", "probe, seen", "probe, new", "separation"),
+            _COLUMNS,
             [(*key, *map(in_percent, zip(*runs, strict=True))) for key, runs in rows.items()]
             + [
-                (kind, "-", "-", "-", "-", "-", *(in_percent([one]) for one in probe.summary()))
+                (kind, *["-"] * 6, *(in_percent([one]) for one in probe.summary()))
                 for kind, probe in self.given.items()
             ],
         )

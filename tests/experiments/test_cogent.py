@@ -10,6 +10,7 @@ from scipy import stats
 import mgn
 from mgn.evaluation.accuracy import Accuracy
 from mgn.experiments.cogent.data import is_new, is_short, record_data
+from mgn.experiments.cogent.features import entangler
 from mgn.experiments.cogent.presets import PRESETS
 from mgn.experiments.cogent.probes import probe
 from mgn.experiments.cogent.run import VARIANTS, differences
@@ -53,6 +54,31 @@ def test_each_ablation_drops_its_loss_and_all_are_scored_alike(run):
     totals = {result["rows"][name]["right_of_total"]["B"][0].split("/")[1] for name in (*weights, "mgn")}
     assert totals == {str(result["differences"]["phi"]["samples"])}
     assert Image.open(folder / "chart.png").width > 500
+
+
+def test_the_default_table_has_the_grounded_losses_and_the_papers_on_one_entangling(tmp_path):
+    settings = TINY | {"images": 40, "test_images": 3, "max_objects": 3}
+    result = mgn.run_cogent(out=tmp_path, seeds=1, settings=settings, progress=False)
+    assert "losses as published" in str(result) and "entangled features" in str(result)
+    for name, expected in {
+        "equivariant": ("grounded", 0, 1),
+        "deal": ("grounded", 1, 1),
+        "published": ("published", 0.03, 0.1),
+        "published-equivariant": ("published", 0, 0.1),
+    }.items():
+        recipe = mgn.load(tmp_path / "seed-0" / name).config.provenance[0]["recipe"]
+        assert (recipe["losses"], recipe["alpha"], recipe["beta"]) == expected
+
+    def regions(store, split, index):
+        picture = mgn.Question("?", image_filename=f"CLEVR_{split}_{index:06}.png")
+        return mgn.RegionStore(tmp_path / "regions" / store).for_question(picture)
+
+    # B's features get the scale of A's, and not their own.
+    entangled = entangler(np.concatenate([regions("trainA", "trainA", i).features for i in range(40)]))
+    expected = entangled(regions("valB", "valB", 0)).features
+    np.testing.assert_allclose(regions("entangled-valB", "valB", 0).features, expected, atol=2e-3)
+    with pytest.raises(mgn.InputError, match="other data"):
+        mgn.run_cogent(out=tmp_path, settings=settings | {"data_seed": 2})
 
 
 def test_a_folder_serves_as_the_release_and_its_palette_is_checked(run, tmp_path):

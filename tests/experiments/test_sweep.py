@@ -76,3 +76,19 @@ def test_no_trial_trains_on_a_held_out_pair_and_palette_b_is_never_made(cli, tmp
     }
     assert "trainA" in path.name and pairs and pairs.isdisjoint(sweep.HELD_OUT)
     assert "yellow cubes and green spheres" in cli(*call).stdout
+
+
+def test_the_controls_compare_both_versions_of_the_losses_with_one_baseline(tmp_path):
+    result = mgn.sweep_cogent(
+        out=tmp_path,
+        weights=[(0, 0), (0, 1)],
+        features=["labels", "concepts"],
+        losses=["published", "grounded"],
+        seeds=1,
+        settings=TINY | {"images": 40, "per_image": 28, "max_objects": 3},
+        progress=False,
+    )
+    tried = [(trial.losses, trial.beta) for trial in result.trials]
+    assert tried == 2 * [("published", 0), ("published", 1), ("grounded", 1)]
+    assert result.given["labels, untrained"].separation < 0.4
+    assert result.given["concepts, untrained"].separation > 0.8

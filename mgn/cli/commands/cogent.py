@@ -16,8 +16,8 @@ def command() -> None:
 
 @command.command()
 @click.option("--data", type=options.PATH, help="The release's folder.  [default: make data]")
-@click.option("--alpha", type=float, help="The disentangling loss's weight.  [default: 0.03]")
-@click.option("--beta", type=float, help="The equivariant loss's weight.  [default: 0.1]")
+@click.option("--alpha", type=float, help="The disentangling loss's weight.  [default: the preset's]")
+@click.option("--beta", type=float, help="The equivariant loss's weight.  [default: the preset's]")
 @click.option("--eta", type=int, help="Rounds of the compositional transformation.  [default: 4]")
 @click.option("--draw", type=options.PATH, help="Draw Δω and Δφ here.  [default: chart.png in --out]")
 @training_options.experiment
@@ -53,9 +53,15 @@ def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **gi
 )
 @click.option(
     "--features",
-    type=click.Choice(["parser", "entangled"]),
+    type=click.Choice(["parser", "entangled", "labels", "concepts"]),
     multiple=True,
-    help="What DEAL sees.  [default: both]",
+    help="What DEAL sees; the last two are controls.  [default: parser and entangled]",
+)
+@click.option(
+    "--losses",
+    type=click.Choice(["published", "grounded"]),
+    multiple=True,
+    help="Which version of the two losses; may be repeated.  [default: the preset's]",
 )
 @training_options.experiment
 def sweep(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:

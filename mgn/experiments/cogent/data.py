@@ -56,11 +56,14 @@ def check_parser(parser: str) -> None:
 def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
     """Data and regions are kept between calls, so they must be what this call would make."""
     counts = [sizes.images, sizes.test_images, sizes.hops]
-    wanted = [data and _content_stamp(data), *counts, SceneParser(parser).stamp, sizes.per_image]
+    scenes = [sizes.max_objects, sizes.data_seed]
+    if scenes == [Preset.max_objects, Preset.data_seed]:
+        scenes = []  # as in the records of formats 1 and 2
+    wanted = [data and _content_stamp(data), *counts, SceneParser(parser).stamp, sizes.per_image, *scenes]
     record = folder / "data.json"
     if record.exists():
         # Formats 1 and 2 recorded paths, and format 1 not the last number, which was always the default.
-        by_path = [data and str(data), *counts, parser, sizes.per_image]
+        by_path = [data and str(data), *counts, parser, sizes.per_image, *scenes]
         known = [wanted, by_path, by_path[:-1] if sizes.per_image == Preset.per_image else by_path]
         if record.read_bytes() not in map(msgspec.json.encode, known):
             raise InputError(
@@ -88,8 +91,15 @@ def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) ->
         if split.questions.exists():
             continue
         count = sizes.images if name == "trainA" else sizes.test_images
-        drawn = make_scenes(count, split=name, palette=name[-1], visible=True)
-        scenes = render_images(drawn.values(), split.images)
+        drawn = make_scenes(
+            count,
+            seed=sizes.data_seed,
+            split=name,
+            palette=name[-1],
+            max_objects=sizes.max_objects,
+            visible=True,
+        )
+        scenes = render_images(drawn.values(), split.images, sizes.data_seed)
         questions = make_questions(scenes, _ANY_PER_SCENE)
         if sizes.hops is not None:
             each = sizes.per_image if name == "trainA" else _SHORT_PER_TEST_SCENE

@@ -1,11 +1,14 @@
 """The sizes of the experiment."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from mgn.training.deal import presets as deal
 from mgn.training.engine.settings import changed
 from mgn.training.mgn import presets as mgn
 from programs.errors import InputError
+
+Features = Literal["parser", "entangled", "labels", "concepts"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,9 @@ class Preset:
     hops: DEAL gets the questions that follow at most this many spatial relations, and nothing else
         that joins objects. With None it gets all.
     per_image: how many of those to make for each training image.
+    max_objects, data_seed: of the scenes that are made.
+    features: what DEAL sees of a region. "entangled" features are products of random mixtures of the
+        "parser"'s. The controls have the true attributes: "labels" as one vector, "concepts" one a slot.
     """
 
     seeds: int
@@ -24,14 +30,17 @@ class Preset:
     deal: deal.Recipe
     mgn: mgn.Recipe
     per_image: int = 28
+    max_objects: int = 10
+    data_seed: int = 0
+    features: Features = "parser"
 
     def __post_init__(self) -> None:
         if any(count is not None and count < 2 for count in (self.images, self.test_images)):
             raise InputError("images and test_images must be at least 2")
         if self.seeds < 1 or self.hops not in (None, 0, 1, 2, 3):
             raise InputError("seeds must be at least 1, and hops from 0 to 3, or null")
-        if self.per_image < 1:
-            raise InputError("per_image must be at least 1")
+        if self.per_image < 1 or self.max_objects < 3:
+            raise InputError("per_image must be at least 1, and max_objects at least 3")
         if not (self.deal.alpha and self.deal.beta):
             raise InputError("alpha and beta must be above zero; the ablations set each to zero in turn")
 
@@ -40,6 +49,15 @@ def _shallow(easiest: int, rest: int) -> deal.Recipe:
     """Questions without relations need only two cross-modal layers."""
     steps = {"easiest.steps": easiest, "short.steps": 0, "all.steps": rest, "all.validate_every": rest // 4}
     return changed(deal.PRESETS, "default", {"model.encoders.cross_layers": 2, **steps})
+
+
+def _small(steps: int) -> deal.Recipe:
+    """The grounded losses, on a network that learns questions without relations in half a minute."""
+    encoders = {"width": 32, "inner_width": 64, "cross_layers": 2, "concepts": 4, "fixed_words": True}
+    settings: dict[str, object] = {f"model.encoders.{name}": value for name, value in encoders.items()}
+    settings |= {"model.directed": False, "losses": "grounded", "alpha": 1, "beta": 1, "group": 8}
+    settings |= {"easiest.steps": 0, "short.steps": 0, "all.steps": steps, "all.validate_every": steps // 2}
+    return changed(deal.PRESETS, "default", settings | {"all.batch_size": 12, "all.learning_rate": 3e-3})
 
 
 def _one_hop(steps: int) -> deal.Recipe:
@@ -71,7 +89,9 @@ def _brief(programs: int) -> mgn.Recipe:
 
 
 PRESETS = {
-    "default": Preset(3, 4000, 500, 0, _shallow(600, 1600), _brief(600)),
+    "default": Preset(
+        8, 2400, 500, 0, _small(1600), _brief(600), max_objects=6, data_seed=1, features="entangled"
+    ),
     "quick": Preset(1, 300, 50, 0, _shallow(200, 200), _brief(200)),
     "one-hop": Preset(3, 4000, 500, 1, _one_hop(2000), _brief(600), per_image=60),
     "paper": Preset(3, None, None, None, deal.PRESETS["paper"], mgn.PRESETS["default"]),

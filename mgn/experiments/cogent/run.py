@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +26,25 @@ from mgn.experiments.cogent.data import (
     read_part,
     record_data,
 )
+from mgn.experiments.cogent.features import recipe_for, with_features
 from mgn.experiments.cogent.presets import PRESETS
 from mgn.experiments.cogent.probes import probe
 from mgn.io.output import PathLike, claim_folder
 from mgn.perception.image_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.interface import Reasoner
-from mgn.reports.cogent import BOTH, DISENTANGLED, EQUIVARIANT, MGN, MGN_LONGER, PLAIN, CogentResult
+from mgn.reports.cogent import (
+    AS_PUBLISHED,
+    BOTH,
+    DISENTANGLED,
+    EQUIVARIANT,
+    MGN,
+    MGN_LONGER,
+    PLAIN,
+    CogentResult,
+)
 from mgn.training.deal.examples import make_examples
+from mgn.training.deal.presets import Recipe
 from mgn.training.deal.recipe import train_deal
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.processes import launch
@@ -70,7 +82,7 @@ def run_cogent(
     Args:
         out: a folder for the data and the models, from which the same call resumes.
         data: the release's folder. By default, data is made.
-        seeds: how many, in place of the preset's.
+        seeds: how many, in place of the preset's. MGN is trained with the first alone.
         settings: changes to the preset, such as ``{"hops": 1, "deal.alpha": 0.05, "deal.eta": 2}``.
         parser: an image parser that has seen only palette A.
     """
@@ -90,48 +102,56 @@ def run_cogent(
         if data is None:
             processes.once(make_release, folder / "data", sizes)
         scene_parser = SceneParser(parser, device)
-        trained_on, *tested = (
+        parts = [
             read_part(
                 data or folder / "data", name, sizes, scene_parser, folder / "regions" / name, processes
             )
             for name in SPLITS
-        )
+        ]
+        trained_on, *tested = (with_features(sizes.features, part, parts[0], processes) for part in parts)
         tests = dict(zip("AB", tested, strict=True))
 
-        rows: dict[str, list[dict[str, Accuracy]]] = defaultdict(list)
-        first: dict[str, DEAL] = {}
-        for number in numbers:
-            here = folder / f"seed-{number}"
-            for name, changes in VARIANTS.items():
-                if name == RECONSTRUCTING and number != seed:
-                    continue
-                recipe = flatten(sizes.deal) | changes
-                model = train_deal(
-                    trained_on.short,
-                    trained_on.regions,
-                    here / name,
-                    settings=recipe,
-                    seed=number,
-                    **training,
-                )
-                first.setdefault(name, model)
-                if name != RECONSTRUCTING:
-                    rows[name].append(processes.once(_scores, model, tests, "short", None))
-            examples = _some(trained_on.short, _MGN_SHORT if trained_on.longer else _MGN_LONGER)
-            examples += _some(trained_on.longer, _MGN_LONGER)
-            mgn = train(
-                examples, trained_on.scenes, here / MGN, settings=flatten(sizes.mgn), seed=number, **training
+        def trained(name: str, settings: Mapping[str, object], number: int) -> DEAL:
+            here = folder / f"seed-{number}" / name
+            return train_deal(
+                trained_on.short, trained_on.regions, here, settings=settings, seed=number, **training
             )
-            rows[MGN].append(processes.once(_scores, mgn, tests, "short", scene_parser))
-            if all(test.longer for test in tests.values()):
-                rows[MGN_LONGER].append(processes.once(_scores, mgn, tests, "longer", scene_parser))
+
+        recipe = recipe_for(sizes.features, sizes.deal)
+        published = as_published(recipe)
+        table = {name: flatten(recipe) | VARIANTS[name] for name in (PLAIN, DISENTANGLED, EQUIVARIANT, BOTH)}
+        if published != recipe:
+            table[AS_PUBLISHED] = flatten(published)
+        rows: dict[str, list[dict[str, Accuracy]]] = defaultdict(list)
+        for number, name in product(numbers, table):
+            model = trained(name, table[name], number)
+            rows[name].append(processes.once(_scores, model, tests, "short", None))
+
+        examples = _some(trained_on.short, _MGN_SHORT if trained_on.longer else _MGN_LONGER)
+        examples += _some(trained_on.longer, _MGN_LONGER)
+        here = folder / f"seed-{seed}" / MGN
+        mgn = train(examples, trained_on.scenes, here, settings=flatten(sizes.mgn), seed=seed, **training)
+        rows[MGN].append(processes.once(_scores, mgn, tests, "short", scene_parser))
+        if all(test.longer for test in tests.values()):
+            rows[MGN_LONGER].append(processes.once(_scores, mgn, tests, "longer", scene_parser))
+
+        # ω and φ measure the published losses. A model that the table has already is only opened.
+        first = {PLAIN: trained(PLAIN, table[PLAIN], seed)}
+        for name in (DISENTANGLED, EQUIVARIANT, RECONSTRUCTING):
+            own = name if published == recipe else f"{AS_PUBLISHED}-{name}"
+            first[name] = trained(own, flatten(published) | VARIANTS[name], seed)
         samples = make_examples(tests["B"].short, tests["B"].regions, CLEVR, None, progress=False)
-        probed = {
-            name: probe(model, samples, sizes.deal.eta) for name, model in first.items() if name != BOTH
-        }
+        probed = {name: probe(model, samples, recipe.eta) for name, model in first.items()}
     return CogentResult(
         dict(rows), differences(probed), numbers, data is None, parser, msgspec.to_builtins(sizes)
     )
+
+
+def as_published(recipe: Recipe) -> Recipe:
+    """With the paper's losses and weights in place of the grounded ones."""
+    if recipe.losses == "published":
+        return recipe
+    return replace(recipe, losses="published", alpha=Recipe.alpha, beta=Recipe.beta)
 
 
 def _some(questions: Sequence[Question], count: int) -> list[Question]:

@@ -13,7 +13,7 @@ from mgn.reports.sweep import Probe
 
 _BATCH = 100
 _NEAR = 20 / 480  # of the picture's width, between a region's centre and its object's
-_PICTURE = np.array([480, 320])
+PICTURE = np.array([480, 320])
 _RIDGE = 1.0
 
 
@@ -41,8 +41,8 @@ def find_objects(pictures: Iterable[tuple[Scene, Regions]], most: int) -> Object
         kept.append(regions)
         placed = [(item, item.pixel_coords[:2]) for item in scene.objects if item.pixel_coords]
         for region, box in enumerate(regions.positions[:most] if placed else ()):
-            offsets = np.array([pixel for _, pixel in placed]) - (box[:2] + box[2:]) / 2 * _PICTURE
-            distances = np.linalg.norm(offsets, axis=1) / _PICTURE[0]
+            offsets = np.array([pixel for _, pixel in placed]) - (box[:2] + box[2:]) / 2 * PICTURE
+            distances = np.linalg.norm(offsets, axis=1) / PICTURE[0]
             if distances.min() < _NEAR:
                 places.append((index, region))
                 items.append(placed[distances.argmin()][0])

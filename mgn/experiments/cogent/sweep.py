@@ -6,23 +6,23 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
-import numpy as np
 
 from mgn.datasets.records import Question
-from mgn.datasets.region_store import INDEX, RegionStore, write_regions
-from mgn.datasets.regions import Regions
+from mgn.datasets.region_store import RegionStore
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import predict
 from mgn.experiments.cogent.data import Part, check_parser, is_new, make_release, read_part, record_data
-from mgn.experiments.cogent.presets import PRESETS
+from mgn.experiments.cogent.features import recipe_for, with_features
+from mgn.experiments.cogent.presets import PRESETS, Features
 from mgn.experiments.cogent.slots import Objects, find_objects, probe_slots, slots_of
 from mgn.io.output import PathLike, claim_folder
 from mgn.perception.image_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reports.sweep import SweepResult, Trial
+from mgn.training.deal.presets import Recipe
 from mgn.training.deal.recipe import train_deal
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.processes import launch
@@ -51,6 +51,7 @@ def sweep_cogent(
     *,
     weights: Sequence[tuple[float, float]] = WEIGHTS,
     features: Sequence[str] = FEATURES,
+    losses: Sequence[str] = (),
     data: PathLike | None = None,
     seeds: int | None = None,
     settings: Mapping[str, object] | None = None,
@@ -65,18 +66,17 @@ def sweep_cogent(
 
     Args:
         weights: each pair of α and β to try.
-        features: "parser" for the parser's own, and "entangled" for products of random mixtures of them.
+        features: what DEAL sees: "parser", "entangled", or the controls "labels" and "concepts".
+        losses: "published", "grounded" or both. By default, the preset's.
         out, data, seeds, settings, parser: as for `run_cogent`.
     """
     defaults = Defaults(out, begun="data.json")
     sizes = changed(defaults.presets("cogent", PRESETS), preset, settings)
     sizes = sizes if seeds is None else replace(sizes, seeds=seeds)
     check_parser(parser)
-    if not weights or not features or set(features) - set(FEATURES):
-        raise InputError(f"a sweep needs weights, and features from {', '.join(FEATURES)}")
-    recipes = [
-        replace(sizes.deal, alpha=float(alpha), beta=float(beta)) for alpha, beta in dict.fromkeys(weights)
-    ]
+    if not weights or not features or set(features) - set(get_args(Features)):
+        raise InputError(f"a sweep needs weights, and features from {', '.join(get_args(Features))}")
+    recipes = _recipes(sizes.deal, losses or [sizes.deal.losses], weights)
     training: dict[str, Any] = {"device": device, "precision": precision, "progress": progress}
 
     with ExitStack() as stack:
@@ -97,31 +97,37 @@ def sweep_cogent(
             processes,
         )
         split = hold_pairs_out(part)
-        stores = {"parser": part.regions}
-        if "entangled" in features:
-            processes.once(write_entangled, part, regions / "entangled")
-            stores["entangled"] = RegionStore(regions / "entangled")
+        stores = {kind: with_features(kind, part, part, processes).regions for kind in features}
         objects = {kind: _objects(part, split, stores[kind], sizes.deal.model.regions) for kind in features}
 
         trials = []
         for number, kind, recipe in product(range(seed, seed + sizes.seeds), objects, recipes):
-            here = folder / f"seed-{number}" / f"{kind}-{recipe.alpha:g}-{recipe.beta:g}"
-            model = train_deal(
-                split.training, stores[kind], here, settings=flatten(recipe), seed=number, **training
-            )
+            name = f"{kind}-{recipe.alpha:g}-{recipe.beta:g}"
+            here = folder / f"seed-{number}" / (name if recipe.losses == "published" else f"{name}-grounded")
+            own = flatten(recipe_for(kind, recipe))
+            model = train_deal(split.training, stores[kind], here, settings=own, seed=number, **training)
             scores = processes.once(_scores, model, split, stores[kind])
             slots = [slots_of(model, some) for some in objects[kind]]
             probe = probe_slots(objects[kind], slots, HELD_OUT)
-            trials.append(Trial(kind, recipe.alpha, recipe.beta, number, scores, probe))
+            trials.append(Trial(kind, recipe.losses, recipe.alpha, recipe.beta, number, scores, probe))
         given = {}
-        no_steps = flatten(sizes.deal) | {f"{stage}.steps": 0 for stage in _STAGES}
-        for kind, own in objects.items():
+        for kind, some in objects.items():
+            no_steps = flatten(recipe_for(kind, sizes.deal)) | {f"{stage}.steps": 0 for stage in _STAGES}
             model = train_deal(
                 split.training, stores[kind], folder / "untrained" / kind, settings=no_steps, **training
             )
-            given[f"{kind}, untrained"] = probe_slots(own, [slots_of(model, some) for some in own], HELD_OUT)
-            given[f"{kind}, as given"] = probe_slots(own, [some.features() for some in own], HELD_OUT)
+            given[f"{kind}, untrained"] = probe_slots(some, [slots_of(model, one) for one in some], HELD_OUT)
+            given[f"{kind}, as given"] = probe_slots(some, [one.features() for one in some], HELD_OUT)
     return SweepResult(trials, given, HELD_OUT, msgspec.to_builtins(sizes))
+
+
+def _recipes(recipe: Recipe, losses: Sequence[str], weights: Sequence[tuple[float, float]]) -> list[Recipe]:
+    """Weights of zero give one recipe, whatever the losses."""
+    settings = (
+        {"losses": name if alpha or beta else "published", "alpha": alpha, "beta": beta}
+        for name, (alpha, beta) in product(losses, weights)
+    )
+    return list(dict.fromkeys(changed({"deal": recipe}, "deal", one) for one in settings))
 
 
 def hold_pairs_out(part: Part) -> _Split:
@@ -140,25 +146,6 @@ def hold_pairs_out(part: Part) -> _Split:
     )
     # A training question may still name such a pair, with "none" for its answer, as those of A name B's.
     return _Split(training, seen, unseen_questions)
-
-
-def write_entangled(part: Part, out: Path) -> None:
-    """Each new feature is the product of two random mixtures of the parser's, so of colour and of shape."""
-    if (out / INDEX).exists():
-        return
-    pictures = {
-        one.image_filename or str(one.image_index): part.regions.for_question(one) for one in part.short
-    }
-    rows = np.concatenate([regions.features for regions in pictures.values()])
-    mean, spread = rows.mean(0), rows.std(0) + 1e-6
-    rng, width = np.random.default_rng(0), rows.shape[1]
-    mixing, shifts = rng.normal(0, width**-0.5, (2, width, width)), rng.normal(size=(2, 1, width))
-
-    def mixed(regions: Regions) -> Regions:
-        first, second = np.tanh((regions.features - mean) / spread @ mixing + shifts)  # each [regions, width]
-        return Regions(first * second, regions.positions)
-
-    write_regions(out, ((name, mixed(regions)) for name, regions in pictures.items()))
 
 
 def _objects(part: Part, split: _Split, store: RegionStore, most: int) -> list[Objects]:

@@ -21,9 +21,9 @@ class Recipe:
     Args:
         alpha, beta: the weights of the disentangling and the equivariant loss (equation 17).
         eta: the rounds of the compositional transformation.
-        intervention: false leaves only reconstruction in the disentangling loss.
+        intervention: false leaves only reconstruction, or if grounded only naming, in the disentangling loss.
         group: a batch is made of groups of this many questions on one picture, and ``batch_size`` counts
-            groups. The two added losses are estimated on one question of each group.
+            groups. The published losses are estimated on one question of each group.
         answers: keep this many of the commonest answers.
         easiest: the stage on questions of at most ``easiest_words`` about at most ``easiest_regions``.
         short, all: the stages on questions of at most ``short_words``, and of any length.
