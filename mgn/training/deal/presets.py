@@ -1,6 +1,7 @@
 """Recipes: DEAL's settings with the weights of its losses and the schedules of its stages."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.deal.settings import DEALSettings
@@ -20,9 +21,9 @@ class Recipe:
     Args:
         alpha, beta: the weights of the disentangling and the equivariant loss (equation 17).
         eta: the rounds of the compositional transformation.
-        intervention: false leaves only reconstruction in the disentangling loss.
+        intervention: false leaves only reconstruction, or if grounded only naming, in the disentangling loss.
         group: a batch is made of groups of this many questions on one picture, and ``batch_size`` counts
-            groups. The two added losses are estimated on one question of each group.
+            groups. The published losses are estimated on one question of each group.
         answers: keep this many of the commonest answers.
         easiest: the stage on questions of at most ``easiest_words`` about at most ``easiest_regions``.
         short, all: the stages on questions of at most ``short_words``, and of any length.
@@ -36,6 +37,7 @@ class Recipe:
             those no answer.
         one_round: the equivariant loss takes one random round of the ``eta`` for each sample.
         plain_lessons: the two added losses wait until the lessons are over.
+        losses: the two added losses as "published", or our "grounded" ones, which need weights of about 1.
     """
 
     model: DEALSettings = field(default_factory=DEALSettings)
@@ -58,6 +60,7 @@ class Recipe:
     one_round: bool = False
     plain_lessons: bool = True
     ill_posed: float = 0.0
+    losses: Literal["published", "grounded"] = "published"
 
     def __post_init__(self) -> None:
         if not (self.alpha >= 0 and self.beta >= 0):
