@@ -1,4 +1,4 @@
-"""DEAL models on GQA, from graphs and from photographs, and MGN on GQA-SGL.
+"""DEAL models on GQA, from graphs and from photographs.
 
 python benchmarks/deal_gqa.py DATA deal-gqa [MODEL ...] > benchmarks/deal_gqa.json
 """
@@ -35,7 +35,6 @@ def figures(model, test):
 
 
 result = {"command": " ".join(["python benchmarks/deal_gqa.py", *sys.argv[1:]])}
-result["gqa"] = {"gqa_sgl": figures(mgn.load("gqa"), "gqa_sgl")}
 for name in sys.argv[2:]:
     model = mgn.load(name)
     result[name] = {test: figures(model, test) for test in tests}

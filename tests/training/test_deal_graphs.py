@@ -148,3 +148,19 @@ def test_the_shipped_model_answers_with_a_label_that_no_training_graph_has():
         .answer
         == "axolotl"
     )
+
+
+@pytest.mark.parametrize(
+    ("question", "reason"),
+    [
+        ("How many dogs are there?", "never learned"),
+        ("Are there no dogs?", "never learned"),
+        ("Is the cat to the left of the laptop?", "only stated edges"),
+        ("Is the couch under the cat?", "only stated edges"),
+        ("Are the cat and the mug the same color?", "unsure"),
+    ],
+)
+def test_the_shipped_model_warns_of_what_it_cannot_do(question, reason):
+    model = mgn.load("deal-gqa")
+    assert reason in model.ask(LIVING_ROOM, question).warning
+    assert model.ask(LIVING_ROOM, "What color is the cat?").warning is None

@@ -21,6 +21,7 @@ from mgn.perception.pipeline import Perception
 from mgn.perception.scene_parser import open_parser
 from mgn.perception.sources import with_scenes_read
 from mgn.reasoners.asking import Asking
+from mgn.reasoners.deal.graph_limits import graph_warning
 from mgn.reasoners.deal.network import DEALNetwork
 from mgn.reasoners.deal.settings import KIND, NO_ANSWER, DEALConfig, scene_reader
 from mgn.reasoners.deal.words import Reading, unfamiliar
@@ -30,7 +31,9 @@ from programs.errors import InputError
 
 _BATCH = 128
 _LIKELIEST = 5
-_ILL_POSED = "the question seems to speak of something that the scene lacks, or has more than once"
+_ILL_POSED = (
+    "the question seems to speak of something that the model does not find in the scene, or finds twice"
+)
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,12 @@ class DEAL(Asking):
                     warning=self._cut(reading, regions)
                     or unfamiliar(examples[index].question, reading, self.word_pairs),
                 )
-                if prediction.answer == NO_ANSWER:
+                said, scene = batch.answers[answer], examples[index].scene
+                if said == NO_ANSWER:
                     prediction = replace(prediction, answer=None, confidence=None, error=_ILL_POSED)
+                elif self.network.lexicon is not None and scene is not None and not prediction.warning:
+                    warning = graph_warning(reading.words, scene, self.world, said, chance)
+                    prediction = replace(prediction, warning=warning)
                 predictions[index] = prediction
         return [with_doubt(predictions[index], example) for index, example in enumerate(examples)]
 

@@ -73,6 +73,8 @@ class Recipe:
             raise InputError("ill_posed runs from 0 to below 1, and needs fresh_scenes")
         if self.model.lexicon and self.beta:
             raise InputError("a graph's edges cannot follow the concepts that equivariance swaps; set beta=0")
+        if self.model.lexicon and self.losses == "grounded":
+            raise InputError("the grounded losses cannot be used with model.lexicon")
 
 
 PRESETS = {

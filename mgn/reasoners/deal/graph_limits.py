@@ -1,0 +1,33 @@
+"""When an answer of a DEAL for real scene graphs is not to be trusted."""
+
+from collections.abc import Sequence
+
+from executor.scene import Scene
+from executor.soft.implied import implied_facts
+from programs.world import World
+
+_LEAST_CONFIDENCE = 0.75  # for a yes or a no, halfway between a guess and certainty
+# It learns from GQA's kinds of question, which do not count, deny existence or quantify.
+_UNLEARNED = frozenset(["many", "number", "count", "more", "fewer", "most", "no", "none", "every", "each"])
+
+
+def graph_warning(
+    words: Sequence[str], scene: Scene, world: World, answer: str, confidence: float
+) -> str | None:
+    if scene.parsed:
+        return "this rests on the photograph's rough graph, which is often wrong"
+    if unlearned := sorted(_UNLEARNED.intersection(words)):
+        return f"the model never learned what {unlearned[0]!r} asks; use the default model"
+    if answer == "no" and (relation := _implied_relation(words, scene, world)):
+        return f"the model follows only stated edges, and the graph may imply {relation!r}"
+    if confidence < _LEAST_CONFIDENCE:
+        return "the model is unsure of this answer"
+    return None
+
+
+def _implied_relation(words: Sequence[str], scene: Scene, world: World) -> str | None:
+    """A relation of the question that a converse or the boxes give for some pair of objects."""
+    implied, said = implied_facts(scene, world), f" {' '.join(words)} "
+    relations = [edge.label for edge in implied.edges]
+    relations += [relation for relation, chances in implied.from_boxes.items() if chances.any()]
+    return next((one for one in relations if f" {one.removeprefix('to the ')} " in said), None)
