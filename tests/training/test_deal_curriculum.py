@@ -69,6 +69,6 @@ def test_ill_posed_questions_are_taught_and_examined_as_having_no_answer(tmp_pat
         QUESTIONS, SCENES, tmp_path, preset="skills", settings=settings | {"fresh_questions": 8000}
     )
     prediction = model.ask(SCENES[0], "What color is the cube that is left of the sphere?")
-    assert prediction.answer is None and prediction.confidence is None and "lacks" in prediction.error
+    assert prediction.answer is None and prediction.confidence is None and "does not find" in prediction.error
     with pytest.raises(mgn.InputError, match="needs fresh_scenes"):
         mgn.train_deal(QUESTIONS, SCENES, tmp_path / "other", settings={"ill_posed": 0.2})

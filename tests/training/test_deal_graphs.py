@@ -53,7 +53,7 @@ def test_it_copies_the_other_end_of_an_edge_and_declines_what_is_absent(model):
         names = [item.attributes["name"] for item in scene.objects]
         assert [model.ask(scene, f"What is on the {name}?").answer for name in names[2:]] == names[:2]
         absent = model.ask(scene, f"What color is the {min({'cat', 'dog', 'cow'} - set(names))}?")
-        assert absent.answer is None and "lacks" in absent.error
+        assert absent.answer is None and "does not find" in absent.error
 
 
 def test_padding_and_the_order_of_objects_change_nothing(model):
