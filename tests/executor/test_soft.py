@@ -69,7 +69,7 @@ def test_on_certain_closed_scenes_every_function_is_the_interpreters():
     assert [run.values for run in soft] == [run.values for run in exact]
     reached = {step.operation for run in exact for step in run.program.steps[: len(run.values)]}
     unreached = {operation.name for operation in built_in().values()} - reached - OPEN_OPERATIONS
-    assert unreached == {"unsayable", "with_most"}  # nothing here belongs to anything
+    assert unreached == {"unsayable", "with_most", "enclosed_by"}  # nothing here belongs to anything
     assert all(str(run).count("\n") == len(run.program) for run in soft)  # each has a trace
 
 

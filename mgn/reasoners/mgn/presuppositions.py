@@ -126,10 +126,8 @@ def _settled(best: Hypothesis, text: Graph, choices: list[Execution], may_guess:
         return replace(best, execution=choices[0])
     best = replace(best, choices=tuple(answering))
     if len({one.answer for one in answering}) > 1:
-        ambiguity, agreeing = (
-            _ambiguity(best, text, answering),
-            [one.answer == best.answer for one in answering],
-        )
+        ambiguity = _ambiguity(best, text, answering)
+        agreeing = [one.answer == best.answer for one in answering]
         if may_guess and any(agreeing) and isinstance(best.execution, SoftExecution):
             best.execution.probability = min(best.execution.probability, fmean(agreeing))
             return replace(best, doubt=ambiguity)
