@@ -9,6 +9,8 @@ from executor.scene import Scene
 if TYPE_CHECKING:
     from mgn.datasets.regions import Regions
 
+ROUGH_GRAPH = "this rests on the photograph's rough graph, which is often wrong"
+
 
 @dataclass(frozen=True, slots=True)
 class Example:

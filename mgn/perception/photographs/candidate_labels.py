@@ -63,7 +63,7 @@ class CandidateLabels:
             (item, *self._label(row)) for item, rows in enumerate(whole.rows.tolist()) for row in rows
         ]
         self.arguments = offered * len(whole.rows)
-        self.features = self._features(program, columns, whole, examination)
+        self.features = self._features(program, arguments, columns, whole, examination)
         self._fix_numbers(examination, offered)
 
     def _label(self, row: int) -> tuple[str, str]:
@@ -117,10 +117,15 @@ class CandidateLabels:
         return _Columns(rows, guesses, logits, 0 * guesses, torch.full_like(rows, role))
 
     def _features(
-        self, program: Program, columns: list[_Columns], whole: _Columns, examination: Examination
+        self,
+        program: Program,
+        arguments: list[Argument],
+        columns: list[_Columns],
+        whole: _Columns,
+        examination: Examination,
     ) -> CandidateFeatures:
         """``columns`` are each argument's, and ``whole`` has them side by side."""
-        vocabulary, rows, arguments = self.vocabulary, whole.rows, Arguments(program).labels
+        vocabulary, rows = self.vocabulary, whole.rows
         said, mentions = {step.value for step in program.steps}, mentions_of(program)
 
         def table(values: list[int]) -> Tensor:

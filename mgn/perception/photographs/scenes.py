@@ -9,6 +9,7 @@ import torch
 from executor.scene import LIKELY, Label, Scene, SceneEdge, SceneObject
 from executor.soft.arguments import Arguments
 from mgn.datasets.gqa.scenes import SIDES
+from mgn.perception.example import ROUGH_GRAPH
 from mgn.perception.photographs.appearance import AXES, POSITIONS, centres
 from mgn.perception.photographs.candidates import (
     CandidateFacts,
@@ -125,8 +126,7 @@ class PhotoScene(Scene):
             if self.presence(name, world) < DOUBTFUL_PRESENCE:
                 return min(probability, LIKELY), f"the photograph may not show any {name}"
         if reads_graph(program):
-            doubt = "this rests on the photograph's rough graph, which is often wrong"
-            return min(probability, _ROUGH), doubt
+            return min(probability, _ROUGH), ROUGH_GRAPH
         if needs_right_boxes(program):
             probability = min(probability, _RIGHT_BOXES)
         if probability < _CLEAR:

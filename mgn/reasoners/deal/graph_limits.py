@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from executor.scene import Scene
 from executor.soft.implied import implied_facts
+from mgn.perception.example import ROUGH_GRAPH
 from programs.world import World
 
 _LEAST_CONFIDENCE = 0.75  # for a yes or a no, halfway between a guess and certainty
@@ -15,7 +16,7 @@ def graph_warning(
     words: Sequence[str], scene: Scene, world: World, answer: str, confidence: float
 ) -> str | None:
     if scene.parsed:
-        return "this rests on the photograph's rough graph, which is often wrong"
+        return ROUGH_GRAPH
     if unlearned := sorted(_UNLEARNED.intersection(words)):
         return f"the model never learned what {unlearned[0]!r} asks; use the default model"
     if answer == "no" and (relation := _implied_relation(words, scene, world)):
