@@ -26,6 +26,7 @@ TRAINED_IMAGES = "trained_images.txt"
 
 REMEDY = "copy or train the model again"
 _LARGEST_SETTING = 2**20
+_Fields = dict[str, Any]
 
 
 class _HasNetwork(Protocol):
@@ -43,8 +44,11 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-class _Kind(msgspec.Struct):
+class _Header(_Version):
+    """Reading these fields alone is quick, even where the config holds large tables."""
+
     kind: str
+    base: str | None = None
 
 
 def find_model(name: PathLike) -> Path:
@@ -59,7 +63,7 @@ def find_model(name: PathLike) -> Path:
 
 
 def model_kind(folder: Path) -> str:
-    version = _decode(folder, _Version).format_version
+    version = _stored(folder, _Version).format_version
     if version > FORMAT_VERSION:
         raise InputError(
             f"{folder}: the model has format {version}, and this version of mgn reads "
@@ -67,7 +71,7 @@ def model_kind(folder: Path) -> str:
         )
     if version < 1:
         raise InputError(f"{folder / CONFIG}: there is no format {version}; {REMEDY}")
-    return _decode(folder, _Kind).kind
+    return _stored(folder, _Header).kind
 
 
 def read_config(folder: Path, kind: str, schema: type[T]) -> T:
@@ -90,11 +94,10 @@ def read_model(
     from mgn.io.weights import SizeLimit, WeightsError, fill, read_tensors
 
     config, path = read_config(folder, kind, schema), model_files(folder)[-1]
-    stored = _stored(path.parent)
     try:
         weights = read_tensors(path)
-        if stored["format_version"] < 3:
-            weights = format_2.upgrade_weights(stored, weights)
+        if _stored(path.parent, _Version).format_version < 3:
+            weights = format_2.upgrade_weights(_stored(path.parent, _Fields), weights)
         with SizeLimit(weights):
             model = build(config)
         fill(model if isinstance(model, nn.Module) else model.network, weights)
@@ -120,10 +123,9 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
 
 def model_files(folder: Path) -> list[Path]:
     """What loading the model reads. Its weights come last."""
-    fields = _stored(folder)
-    if "base" not in fields:
+    base = _stored(folder, _Header).base
+    if base is None:
         return [folder / CONFIG, folder / WEIGHTS]
-    base = fields["base"]
     if base not in [weights.parent.name for weights in SHIPPED.glob(f"*/{WEIGHTS}")]:
         raise InputError(f"{folder / CONFIG}: its base is no shipped model; {REMEDY}")
     return [folder / CONFIG, SHIPPED / base / CONFIG, SHIPPED / base / WEIGHTS]
@@ -138,19 +140,20 @@ def trained_images(folder: Path) -> set[str]:
         return set(text.read().split())
 
 
-def _stored(folder: Path) -> dict[str, Any]:
+def _stored(folder: Path, schema: type[T]) -> T:
+    """The config as it was written."""
     try:
         with open_text(folder / CONFIG) as text:
-            return msgspec.json.decode(text.read(), type=dict[str, Any])
+            return msgspec.json.decode(text.read(), type=schema)
     except InputError as error:
         raise InputError(f"{error}; {REMEDY}") from None
 
 
 def _decode(folder: Path, schema: type[T]) -> T:
     """The config in the current format, whichever it was written in."""
-    fields, changes = _stored(folder), {}
+    fields, changes = _stored(folder, _Fields), {}
     if "base" in fields:
-        fields, changes = _stored(model_files(folder)[-1].parent), fields
+        fields, changes = _stored(model_files(folder)[-1].parent, _Fields), fields
     try:
         if fields.get("format_version") == 1:
             fields = format_1.upgrade_config(fields)

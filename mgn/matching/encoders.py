@@ -1,16 +1,21 @@
-"""What stands in front of Sinkhorn: the `Encoder` protocol, and the graph networks of equations 1 and 2."""
+"""The `Encoder` protocol, and the graph networks of equations 1 and 2, whose vectors Sinkhorn matches.
+
+Importing PyTorch Geometric takes as long as importing torch. The default model needs only `GIN.embed`, so
+the library is imported where it is used.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import Batch
-from torch_geometric.nn import GCNConv, GINEConv
-from torch_geometric.utils import to_dense_batch
 
 from programs.errors import InputError
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Batch
 
 EncoderFactory = Callable[[int, int], nn.Module]  # (features, width) → a graph network
 
@@ -33,8 +38,8 @@ class Encoder(Protocol):
 class GraphPairs(NamedTuple):
     """What the graph encoders read. Source ``i`` is paired with target ``i``, or ``target_of[i]``."""
 
-    source: Batch
-    target: Batch
+    source: "Batch"
+    target: "Batch"
     target_of: Tensor | None = None  # lets many sources share a target, which is then encoded once
 
     @property
@@ -50,8 +55,8 @@ class SharedNetwork(nn.Module):
         super().__init__()
         self.features = features
 
-    def embed(self, graphs: Batch) -> Tensor:
-        """[nodes, width]"""
+    def embed(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
+        """[nodes, features], [2, edges] and [edges, features] → [nodes, width]"""
         raise NotImplementedError
 
     def forward(self, batch: GraphPairs) -> NodeVectors:
@@ -61,20 +66,17 @@ class SharedNetwork(nn.Module):
             target, target_mask = target.index_select(0, batch.target_of), target_mask[batch.target_of]
         return NodeVectors(source, source_mask, target, target_mask)
 
-    def _padded(self, graphs: Batch) -> tuple[Tensor, Tensor]:
-        if not len(graphs.x):  # empty graphs cannot tell the width of their features
-            none = graphs.x.new_zeros(0, self.features)
-            graphs = Batch(
-                x=none, edge_index=graphs.edge_index, edge_attr=none, batch=graphs.batch, ptr=graphs.ptr
-            )
-        if graphs.x.shape[1] != self.features:
-            raise InputError(
-                f"mismatched features: the encoder takes {self.features}, and got {graphs.x.shape[1]}"
-            )
+    def _padded(self, graphs: "Batch") -> tuple[Tensor, Tensor]:
+        from torch_geometric.utils import to_dense_batch
+
+        x, edge_attr = graphs.x, graphs.edge_attr
+        if not len(x):  # empty graphs cannot tell the width of their features
+            x = edge_attr = x.new_zeros(0, self.features)
+        if x.shape[1] != self.features:
+            raise InputError(f"mismatched features: the encoder takes {self.features}, and got {x.shape[1]}")
+        nodes = self.embed(x, graphs.edge_index, edge_attr)
         largest = max(1, int(graphs.ptr.diff().max()))
-        return to_dense_batch(
-            self.embed(graphs), graphs.batch, max_num_nodes=largest, batch_size=graphs.num_graphs
-        )
+        return to_dense_batch(nodes, graphs.batch, max_num_nodes=largest, batch_size=graphs.num_graphs)
 
 
 class CustomEncoder(SharedNetwork):
@@ -94,20 +96,28 @@ class CustomEncoder(SharedNetwork):
         if getattr(nodes, "shape", None) != (2, width):
             raise InputError(f"the encoder must give one tensor [nodes, {width}], a vector for each node")
 
-    def embed(self, graphs: Batch) -> Tensor:
-        return self.network(graphs.x, graphs.edge_index, edge_attr=graphs.edge_attr)
+    def embed(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
+        return self.network(x, edge_index, edge_attr=edge_attr)
 
 
-def _gine_layer(features: int) -> GINEConv:
-    # GINEConv draws the weights anew. The fork keeps this first draw from shifting what a seed gives.
-    with torch.random.fork_rng(devices=[]):
-        mlp = nn.Sequential(
+class _GINLayer(nn.Module):
+    """One round of message passing. It has the weights and the results of PyTorch Geometric's GINEConv."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.eps = nn.Parameter(torch.zeros(1))
+        self.nn = nn.Sequential(
             nn.Linear(features, 2 * features),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Linear(2 * features, features),
             nn.LayerNorm(features),  # batch norm would let one pair's result depend on the others
         )
-    return GINEConv(mlp, train_eps=True)
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
+        senders, receivers = edge_index
+        messages = (x.index_select(0, senders) + edge_attr).relu_()
+        received = messages.new_zeros(x.shape).index_add_(0, receivers, messages)
+        return self.nn(received + (1 + self.eps) * x)
 
 
 class GIN(SharedNetwork):
@@ -123,13 +133,13 @@ class GIN(SharedNetwork):
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
         super().__init__(features)
         self.width = width
-        self.layers = nn.ModuleList(_gine_layer(features) for _ in range(layers))
+        self.layers = nn.ModuleList(_GINLayer(features) for _ in range(layers))
         self.outputs = nn.ModuleList(nn.Linear(features, width, bias=False) for _ in range(layers + 1))
 
-    def embed(self, graphs: Batch) -> Tensor:
-        states = [graphs.x]
+    def embed(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
+        states = [x]
         for layer in self.layers:
-            states.append(layer(states[-1], graphs.edge_index, graphs.edge_attr))
+            states.append(layer(states[-1], edge_index, edge_attr))
         first, *rest = (output(state) for output, state in zip(self.outputs, states, strict=True))
         return sum(rest, first) / len(states)
 
@@ -141,12 +151,24 @@ class GCN(SharedNetwork):
     """
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:
+        from torch_geometric.nn import GCNConv
+
         super().__init__(features)
         self.width = width
         self.layers = nn.ModuleList(GCNConv(*sizes) for sizes in pairwise([*[features] * layers, width]))
 
-    def embed(self, graphs: Batch) -> Tensor:
-        state = graphs.x
+    def embed(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
         for depth, layer in enumerate(self.layers):
-            state = layer(state.relu() if depth else state, graphs.edge_index)
-        return state
+            x = layer(x.relu() if depth else x, edge_index)
+        return x
+
+
+def graph_network(kind: str, custom: EncoderFactory | None) -> Callable[[int, int], SharedNetwork] | None:
+    """The graph network that a model's config names, or None if ``kind`` is another kind of encoder."""
+    if kind == "custom":
+        if custom is None:
+            raise InputError("the model has an encoder of your own; in Python, give it again as encoder=...")
+        return partial(CustomEncoder, custom)
+    if custom is not None:
+        raise InputError(f"the model's encoder is {kind!r}, so it takes no encoder=")
+    return GIN if kind == "gin" else GCN if kind == "gcn" else None

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.utils import to_dense_batch
 
 from mgn.io.model_folder import find_model, read_model, write_model
 from mgn.io.output import PathLike
@@ -128,6 +127,8 @@ class Matcher(nn.Module):
 
 def _edges(batch: Any, n: int, m: int) -> tuple[Edges, Edges]:
     """Along the edges and against them, for graphs that are padded to n and m nodes."""
+    from torch_geometric.utils import to_dense_batch
+
     if not isinstance(batch, GraphPairs):
         raise InputError("consensus needs the graphs' edges; give the matcher a batch from graph_pairs")
     source, target = batch.source, batch.target

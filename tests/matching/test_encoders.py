@@ -1,9 +1,11 @@
 import networkx as nx
+from copy import deepcopy
+
 import pytest
 import torch
 from torch import nn
 from torch_geometric.data import Batch, Data
-from torch_geometric.nn import GAT
+from torch_geometric.nn import GAT, GINEConv
 
 from mgn import InputError, graph_pairs
 from mgn.matching.encoders import GCN, GIN, CustomEncoder, GraphPairs
@@ -30,7 +32,7 @@ def test_a_graph_has_the_same_vectors_in_a_batch_as_alone(graphs, kind):
     assert found.source_mask.sum(1).tolist() == [5, 0, 3, 0]
     assert not found.source[~found.source_mask].any()
     for row in (0, 2):
-        alone = encoder.embed(graphs[row])
+        alone = encoder.embed(graphs[row].x, graphs[row].edge_index, graphs[row].edge_attr)
         torch.testing.assert_close(found.source[row, : len(alone)], alone)
 
 
@@ -42,7 +44,16 @@ def test_the_gin_computes_equation_2(graphs):
     for (sender, receiver), edge in zip(graph.edge_index.T, graph.edge_attr, strict=True):
         sums[receiver] += (graph.x[sender] + edge).relu()
     expected = (gin.outputs[0](graph.x) + gin.outputs[1](layer.nn(sums))) / 2
-    torch.testing.assert_close(gin.embed(graph), expected)
+    torch.testing.assert_close(gin.embed(graph.x, graph.edge_index, graph.edge_attr), expected)
+
+
+def test_a_layer_of_the_gin_has_the_weights_and_results_of_pygs(graphs):
+    layer, graph = GIN(6, 5).layers[0], graphs[0]
+    nn.init.constant_(layer.eps, 0.3)
+    theirs = GINEConv(deepcopy(layer.nn), train_eps=True)
+    theirs.load_state_dict(layer.state_dict())
+    inputs = graph.x, graph.edge_index, graph.edge_attr
+    torch.testing.assert_close(layer(*inputs), theirs(*inputs))
 
 
 @pytest.mark.parametrize(

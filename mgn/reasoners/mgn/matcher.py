@@ -7,7 +7,6 @@ from itertools import accumulate
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import Data
 
 from executor.scene import LIKELY, Scene
 from executor.soft.evidence import Evidence, exact_fits
@@ -229,7 +228,7 @@ class SoftMatcher(nn.Module):
             messages = (nodes[senders] + edges) * (node_roles[receivers] == THING)[:, None]
             nodes = nodes.index_add(0, receivers, messages.to(nodes.dtype))
         elif self.encoder is not None:
-            nodes = self.encoder.embed(Data(nodes, arcs, edges))
+            nodes = self.encoder.embed(nodes, arcs, edges)
         nodes = nn.functional.pad(nodes, (0, 0, 0, 1))  # padding has a row even if the graphs are empty
         return GraphVectors(nodes[self._padded(layout.word_nodes)], nodes[self._padded(layout.thing_nodes)])
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from executor.closing import closed_scene, world_of
 from executor.scene import Scene
 from executor.soft.executor import by_size
-from mgn.matching.encoders import EncoderFactory
+from mgn.matching.encoders import EncoderFactory, graph_network
 from mgn.reasoners.mgn.concept_pairs import ConceptPairEncoder
 from mgn.reasoners.mgn.inputs import Fusion, InputEncoder
 from mgn.reasoners.mgn.matcher import SoftMatcher
@@ -16,7 +16,6 @@ from mgn.reasoners.mgn.question_graph import QuestionGraph, draft_sketch
 from mgn.reasoners.mgn.scenes import PreparedScene
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.mgn.word_features import AnyWords, ListedWords
-from mgn.reasoners.paper.exact_grounding import graph_network, make_grounding
 from parsers.graphs.scene_graph import scene_graph
 from parsers.text.linker import text_graph
 from parsers.text.tagger import Tagger
@@ -45,7 +44,11 @@ class MGNNetwork(nn.Module):
             self.tagger = Tagger(
                 world, self.vectors, config.vocabulary, config.lexicon, settings.tagger_width
             )
-        self.grounding = None if settings.is_soft else make_grounding(config, encoder)
+        self.grounding = None
+        if not settings.is_soft:
+            from mgn.reasoners.paper.exact_grounding import make_grounding  # it imports PyTorch Geometric
+
+            self.grounding = make_grounding(config, encoder)
         self.matcher = self._soft_matcher(config, encoder) if settings.is_soft else None
         fuses = self.grounding is not None or (settings.is_soft and settings.fusion)
         self.joint_width = 2 * settings.node_width * fuses

@@ -17,7 +17,7 @@ from executor.library.edge_labels import active_voice
 from executor.scene import Scene
 from mgn.datasets.gqa.scenes import SIDES
 from mgn.io.decoding import without_collection
-from mgn.io.model_folder import REMEDY, find_model, read_config, read_model, write_model
+from mgn.io.model_folder import REMEDY, find_model, read_model, write_model
 from mgn.io.output import PathLike
 from mgn.matching.encoders import EncoderFactory
 from mgn.matching.matcher import Matching
@@ -96,10 +96,10 @@ class MGN(Asking):
         ``world`` extends the model's open world.
         """
         folder = find_model(folder)
-        if read_config(folder, KIND, MGNConfig).vocabulary[: len(MARKERS)] != MARKERS:
-            raise InputError(f"{folder}: the vocabulary lacks its markers; {REMEDY}")
 
         def completed(config: MGNConfig) -> MGNConfig:
+            if config.vocabulary[: len(MARKERS)] != MARKERS:
+                raise InputError(f"{folder}: the vocabulary lacks its markers; {REMEDY}")
             # The caller's own must not hide a built-in function that the model has learned.
             learned = {*config.tokens, *(built_in() if config.other_worlds else ())}
             learned.difference_update(own.name for own in config.world.functions)

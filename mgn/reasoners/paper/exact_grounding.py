@@ -1,20 +1,18 @@
 """The paper's matcher: one correspondence between all nodes of the text's graph and of the scene's."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import torch
 from torch import nn
 from torch_geometric.data import Data
 
-from mgn.matching.encoders import GCN, GIN, CustomEncoder, EncoderFactory, GraphPairs, SharedNetwork
+from mgn.matching.encoders import EncoderFactory, GraphPairs, graph_network
 from mgn.matching.matcher import Matcher, Matching
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.paper.concept_encoder import ConceptEncoder
 from mgn.reasoners.paper.concept_inputs import ConceptInputs, IndexedRegions
 from parsers.graphs.features import FeatureTable
 from parsers.graphs.graph import Graph
-from programs.errors import InputError
 
 
 class GraphGrounding(nn.Module):
@@ -49,16 +47,6 @@ class ConceptGrounding(nn.Module):
 
     def forward(self, texts: Sequence[Graph], scenes: Sequence[IndexedRegions]) -> Matching:
         return self.matcher(self.features.batch(texts, scenes, self.matcher.unmatched_score.device))
-
-
-def graph_network(kind: str, custom: EncoderFactory | None) -> Callable[[int, int], SharedNetwork] | None:
-    if kind == "custom":
-        if custom is None:
-            raise InputError("the model has an encoder of your own; in Python, give it again as encoder=...")
-        return partial(CustomEncoder, custom)
-    if custom is not None:
-        raise InputError(f"the model's encoder is {kind!r}, so it takes no encoder=")
-    return GIN if kind == "gin" else GCN if kind == "gcn" else None
 
 
 def make_grounding(
