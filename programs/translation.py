@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from programs.catalogue import Function
 from programs.errors import ProgramError
+from programs.memo import Memo
 from programs.operations import OBJECT
 from programs.phrase import NAME
 from programs.program import Program
@@ -45,10 +46,12 @@ class Translator:
         self._values = {world.plural(said): term._replace(plural=True) for said, term in values.items()}
         self._values |= values
         self._relations = {name: name for name in world.relations} | relation_names(world)
+        self._alone = Memo(self._translate_alone, 2**14)
 
     def __call__(self, program: Program) -> Translation:
         """Raises `ProgramError` if the program asks about an attribute that the world lacks."""
-        if all(step.token in self.world.catalogue.by_token for step in program.steps):
+        is_listed = all(step.token in self.world.catalogue.by_token for step in program.steps)
+        if is_listed or all(self._alone(step) is step for step in program.steps):
             return Translation(program, range(len(program)))
         trees: list[Tree] = []
         foreign: dict[int, str] = {}
@@ -68,6 +71,18 @@ class Translator:
                 foreign[index] = step.value
             trees.append(tree)
         return Translation(trees[-1].program, _places(trees, program), tuple(foreign.values()))
+
+    def _translate_alone(self, step: Function) -> Function | None:
+        """What a step becomes in any program, or None if that may depend on the steps around it."""
+        has_object = OBJECT in (step.output, *step.inputs)
+        if has_object or step.operation == "intersect" or step.value in self.world.aliases:
+            return None
+        inputs = tuple(Tree(Function("", "", "", (), kind)) for kind in step.inputs)
+        try:
+            tree = self._step(step, list(inputs), plural=False)
+        except ProgramError:
+            return None
+        return tree.function if tree.inputs == inputs and not self.terms(step.value) else None
 
     def _is_on_backdrop(self, part: Tree) -> bool:
         """Everything stands on what the world has as an alias of "scene", such as CLEVR's "floor"."""

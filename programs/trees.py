@@ -19,7 +19,11 @@ class Tree(NamedTuple):
     @property
     def subtrees(self) -> list["Tree"]:
         """In the order in which they run, so that this tree is the last."""
-        return [*(part for tree in self.inputs for part in tree.subtrees), self]
+        found, waiting = [], [self]
+        while waiting:
+            found.append(waiting.pop())
+            waiting += found[-1].inputs
+        return found[::-1]
 
     @property
     def steps(self) -> tuple[Function, ...]:

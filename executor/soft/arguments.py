@@ -1,6 +1,6 @@
 """The words that a program's steps have to find in a scene."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Literal, NamedTuple
 
 from executor.library.clevr import is_filtered
@@ -29,6 +29,11 @@ class Argument(NamedTuple):
     step: Function
     place: int  # of the step
     option: Option | None = None
+
+    @property
+    def key(self) -> Hashable:
+        """Arguments with equal keys fit the same labels, in whichever programs they stand."""
+        return self.word, self.role, self.step.attribute, self.step.covered, self.option
 
     def fits(self, held: Sequence[tuple[SceneObject, Label]]) -> list[bool]:
         """For each label, with its object, as the interpreter has it."""

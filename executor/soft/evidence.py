@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 import numpy as np
+import torch
 from torch import Tensor
 
+from executor.scene import Label, SceneObject
 from executor.soft.arguments import Arguments
-from executor.soft.scenes import SceneBatch, padded
+from executor.soft.scenes import SceneArrays, SceneBatch
+from executor.soft.word_pairs import WordPairs
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,42 @@ class Evidence:
     pins: Mapping[tuple[int, int], Sequence[int]] = field(default_factory=dict)
 
 
+class ExactFits:
+    """Whether a program's word means a scene's label or relation, as the interpreter decides it.
+
+    Attributes:
+        arguments, labels: one of each that ``label_pairs`` tells apart.
+        of_labels, of_relations: 1 or 0 for each of ``label_pairs`` and of ``relation_pairs``.
+    """
+
+    def __init__(self, arguments: Sequence[Arguments], scenes: Sequence[SceneArrays]) -> None:
+        keys = [[argument.key for argument in own.labels] for own in arguments]
+        self.label_pairs = pairs = WordPairs(keys, [scene.label_keys for scene in scenes])
+        by_key = dict(zip(chain(*keys), chain(*(own.labels for own in arguments)), strict=True))
+        self.arguments = [by_key[key] for key in pairs.said]
+        self.labels = [Label(value, 1.0, attribute) for value, attribute, _ in pairs.seen]
+        holders = {given: SceneObject(dict.fromkeys(given, "")) for given in {key[2] for key in pairs.seen}}
+        held = [(holders[key[2]], label) for key, label in zip(pairs.seen, self.labels, strict=True)]
+        candidates = [held[column] for column in pairs.columns.tolist()]
+        bounds = np.searchsorted(pairs.rows, np.arange(len(self.arguments) + 1)).tolist()
+        fits: list[bool] = []
+        for argument, (start, end) in zip(self.arguments, pairwise(bounds), strict=True):
+            fits += argument.fits(candidates[start:end])
+        self.of_labels = np.fromiter(fits, bool, len(fits)).astype(np.float32)
+
+        related = WordPairs([own.relations for own in arguments], [scene.relations for scene in scenes])
+        said, seen = np.array(related.said, object), np.array(related.seen, object)
+        self.relation_pairs = related
+        self.of_relations = (said[related.rows] == seen[related.columns]).astype(np.float32)
+
+
 def exact_fits(arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tensor, Tensor]:
     """By the words themselves: [batch, arguments, labels], and [batch, arguments, a scene's relations]."""
-    labels, relations = [], []
-    for own, arrays in zip(arguments, scenes.scenes, strict=True):
-        held = list(
-            zip([arrays.scene.objects[i] for i in arrays.owners.tolist()], arrays.labels, strict=True)
-        )
-        fits = [fit for argument in own.labels for fit in argument.fits(held)]
-        labels.append(np.array(fits, np.float32).reshape(len(own.labels), len(held)))
-        fits = [wanted == relation for wanted in own.relations for relation in arrays.relations]
-        relations.append(np.array(fits, np.float32).reshape(len(own.relations), len(arrays.relations)))
-    return padded(labels, scenes.device), padded(relations, scenes.device)
+    fits = ExactFits(arguments, scenes.scenes)
+    return (
+        fits.label_pairs.spread(torch.as_tensor(fits.of_labels, device=scenes.device)),
+        fits.relation_pairs.spread(torch.as_tensor(fits.of_relations, device=scenes.device)),
+    )
 
 
 def exact_evidence(arguments: Sequence[Arguments], scenes: SceneBatch) -> Evidence:

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -75,13 +76,12 @@ def is_soft(program: Program) -> bool:
 
     Nor can it compare two free answers, such as those of ``where``, since each has its own list of words.
     """
-    if any(WORD in step.inputs for step in program.steps):
-        return False
     table = built_in()
-    ours = all(
-        step.operation in table and step.meaning is table[step.operation].meaning for step in program.steps
-    )
-    return ours and _largest_number(program, 1) <= _LARGEST_NUMBER
+    for step in program.steps:
+        is_ours = step.operation in table and step.meaning is table[step.operation].meaning
+        if WORD in step.inputs or not is_ours:
+            return False
+    return _largest_number(program, 1) <= _LARGEST_NUMBER
 
 
 def _largest_number(program: Program, largest_count: int) -> int:
@@ -226,7 +226,7 @@ class SoftResults:
         return (results * right.to(results.device)).sum(1) * self.support
 
     @staticmethod
-    def _show_taken(execution: SoftExecution, values: Tensor) -> None:
+    def _show_taken(execution: SoftExecution, values: np.ndarray) -> None:
         """The filters under the last step, a ``the``, show what it took, however weakly that fits."""
         taken, index = execution.values[-1], len(execution.values) - 2
         if len(taken) > 1:
@@ -244,7 +244,7 @@ class SoftResults:
         tops, bests = (part.tolist() for part in values.max(1))
         first_of_best = (values >= _TIE * values.amax(1, keepdim=True)).byte().argmax(1).tolist()
         sets = values[:, : self.scenes.size]
-        is_member = sets > LIKELY
+        is_member, set_array = sets > LIKELY, sets.float().numpy()
         weakest = sets.where(is_member, 1.0).amin(1).tolist()
         # The members of all sets, and where each step's begin.
         members = is_member.nonzero()[:, 1].tolist()
@@ -265,7 +265,7 @@ class SoftResults:
                     execution.values.append(self._choices(row, len(execution.values))[best])
                     execution.chances.append(tops[place])
                 if step.operation == "the":
-                    self._show_taken(execution, values[end - len(program) : end])
+                    self._show_taken(execution, set_array[end - len(program) : end])
             execution.probability = 0.0 if execution.answer is None else execution.chances[-1] * overall[row]
             executions.append(execution)
         if self.evidence.plan is not None:

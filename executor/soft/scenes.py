@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import torch
@@ -44,6 +45,16 @@ class SceneArrays:
         *numbers, self.edge_probabilities = np.concatenate(parts, axis=1)  # [edges] each
         self.subjects, self.references, self.relation_ids = np.array(numbers, np.int64)
 
+    @cached_property
+    def label_keys(self) -> list[tuple[str, str, tuple[str, ...]]]:
+        """All that decides whether an argument fits a label: its word, its attribute and, if it has none,
+        the attributes that its object has."""
+        given = [tuple(item.attributes) for item in self.scene.objects]
+        return [
+            (value, attribute, () if attribute else given[owner])
+            for (value, _, attribute), owner in zip(self.labels, self.owners.tolist(), strict=True)
+        ]
+
     def ownership(self) -> np.ndarray:
         """[things, owners]: the probability that the one belongs to the other."""
         count = len(self.scene.objects)
@@ -55,7 +66,8 @@ class SceneArrays:
 
 def padded(arrays: Sequence[np.ndarray], device: torch.device | str) -> Tensor:
     """Arrays of equal rank, padded with zeros and stacked. No axis is left empty."""
-    shapes = np.array([array.shape for array in arrays])  # [arrays, rank]
+    shapes = np.fromiter(chain.from_iterable(array.shape for array in arrays), np.int64)
+    shapes = shapes.reshape(len(arrays), -1)  # [arrays, rank]
     stack = np.zeros((len(arrays), *shapes.max(0).clip(min=1)), arrays[0].dtype)
     places: Sequence[np.ndarray] = np.indices(stack.shape, sparse=True)
     inside = np.ones(stack.shape, bool)

@@ -25,7 +25,7 @@ def missed_phrases(text: Graph, phrases: Mapping[str, Kind], familiar: Container
     missed = []
     for label, kind in phrases.items():
         phrase = compounds.get(label, label) if kind == "name" else label
-        if count := said.count(f" {phrase} "):
+        if phrase in said and (count := said.count(f" {phrase} ")):
             is_new = phrase in text.unknown_words or (kind == "relation" and phrase not in familiar)
             is_untagged = count > tagged.count(f" {phrase} ") and (is_new or " " in phrase)
             if is_untagged or (_is_gerund(phrase, kind) and phrase in labels):

@@ -1,5 +1,6 @@
 """The learned text parser, for any words: it tags which are names, labels and relations."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -87,21 +88,36 @@ class Tagger(nn.Module):
         check_question(text)
         return self.parse_all([text])[0]
 
-    @torch.no_grad()
-    def parse_all(
-        self, texts: Sequence[str], kept: Collection[str] = (), missed: Sequence[ScenePhrase] = ()
+    def parse_all(self, texts: Sequence[str], kept: Collection[str] = ()) -> list[Graph]:
+        """``kept`` are a scene's own words, which are no typos."""
+        return self.parse_for_scenes(texts, [kept] * len(texts), [()] * len(texts))
+
+    def parse_for_scenes(
+        self, texts: Sequence[str], kept: Sequence[Collection[str]], missed: Sequence[Sequence[ScenePhrase]]
     ) -> list[Graph]:
-        """``kept`` are a scene's own words, which are no typos. Its ``missed`` phrases are tagged."""
-        read = [self._read(text, kept) for text in texts]
-        worded = [[word.text for word in words] for words, _ in read if words]
-        tags = iter(self(worded).argmax(1).tolist() if worded else ())
+        """Each text has its own scene's ``kept`` words, and that scene's ``missed`` phrases are tagged."""
+        read = list(map(self._read, texts, kept))
+        spellings = [[word.text for word in words] for words, _ in read]
         graphs = []
-        for text, (words, corrections) in zip(texts, read, strict=True):
-            spelt = [word.text for word in words]
-            stretches = with_phrases(stretches_of([next(tags) for _ in words]), spelt, missed)
+        for row, tags in enumerate(self._tags(spellings)):
+            text, (words, corrections), spelt = texts[row], read[row], spellings[row]
+            stretches = with_phrases(stretches_of(tags), spelt, missed[row])
             stretches = without_fragments(stretches, spelt)
             phrases = phrases_of(words, stretches, self._world)
             loose = dict.fromkeys(phrase.words[0] for phrase in phrases if phrase.kind == "word")
             unknown = tuple(word for word in loose if word not in self._symbols)
             graphs.append(replace(text_graph(phrases, text), unknown_words=unknown, corrections=corrections))
         return graphs
+
+    @torch.no_grad()
+    def _tags(self, texts: Sequence[Sequence[str]]) -> list[list[int]]:
+        """Texts of equal length are tagged together, as the CPU's fast LSTM takes no ragged batch."""
+        by_length = defaultdict(list)
+        for row, words in enumerate(texts):
+            by_length[len(words)].append(row)
+        tags: dict[int, list[int]] = {}
+        for length, rows in by_length.items():
+            if length:
+                best = self([texts[row] for row in rows]).argmax(1).view(len(rows), length)
+                tags |= zip(rows, best.tolist(), strict=True)
+        return [tags.get(row, []) for row in range(len(texts))]

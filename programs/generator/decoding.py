@@ -10,8 +10,6 @@ from programs.catalogue import END, PAD, START
 from programs.generator.constraints import NO_HOLE, Progress
 from programs.generator.network import NEVER, Encoded, Generator
 
-_WORTH_DROPPING = 0.75  # finished questions leave the batch once no more than this share goes on
-
 
 class Decoded(NamedTuple):
     """Several programs for each question. One that was given up or ran out of steps scores about `NEVER`."""
@@ -66,32 +64,24 @@ def _decode(
     # Each question has its own limit, so that its result does not depend on the longest in the batch.
     limits = 2 * inputs.mask.sum(dim=1, keepdim=True) + 12
     progress = generator.constraints.start(inputs, programs)
-    memory = generator.first_memory(encoded, programs)
     written = torch.full((batch, programs, 1), START, device=scores.device)
     finished = scores <= NEVER / 2
     stay = scores.new_full((generator.tokens + inputs.roles.shape[1],), NEVER)
     stay[PAD] = 0.0
-    live = rows[:, 0]  # the questions that `encoded` and `memory` still hold
+    # The decoder runs only for unfinished programs. `slots` says which row of its memory each one continues.
+    memory, slots = generator.first_memory(encoded, 1), rows.expand(batch, programs)
 
     while not finished.all():
-        going = ~finished[live].all(dim=1)
-        if going.sum() <= _WORTH_DROPPING * len(live):
-            live, encoded, kept = live[going], encoded.select(going), going.repeat_interleave(programs)
-            memory = memory[0][:, kept], memory[1][:, kept]
-        length = encoded.states.shape[1]
-        # A program that was given up may have pointed at padding, which has now been cut off.
-        previous = written[live, :, -1].clamp(max=generator.tokens + length - 1)
-        cursor = progress.cursor[live].clamp(max=length - 1)
-        so_far = Progress(progress.holes[live], progress.used[live, :, :length], cursor)
-        found, memory = generator.step(encoded, previous, so_far, memory)
-        next_scores = found.new_full((batch, programs, len(stay)), NEVER)
-        next_scores[live, :, : found.shape[2]] = found
-        next_scores = torch.where(finished[:, :, None], stay, next_scores)
+        live = (~finished).nonzero(as_tuple=True)  # questions and programs
+        so_far = Progress._make(field[live][:, None] for field in progress)
+        memory = memory[0].index_select(1, slots[live]), memory[1].index_select(1, slots[live])
+        found, memory = generator.step(encoded.for_decoding(live[0]), written[live][:, -1:], so_far, memory)
+        next_scores = stay.expand(batch, programs, -1).index_put(live, found[:, 0].to(stay.dtype))
         parents, actions = choose(scores, next_scores)
         scores = scores[rows, parents] + next_scores[rows, parents, actions]
+        slots = ((~finished).flatten().cumsum(0) - 1).view(batch, programs)[rows, parents]
         if programs > 1:
-            flat = (rows[: len(live)] * programs + parents[live]).flatten()
-            written, memory = written[rows, parents], (memory[0][:, flat], memory[1][:, flat])
+            written = written[rows, parents]
             progress = Progress._make(field[rows, parents] for field in progress)
         written = torch.cat([written, actions[:, :, None]], dim=2)
         progress = generator.constraints.advance(progress, actions, inputs)

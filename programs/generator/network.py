@@ -28,6 +28,13 @@ class Encoded(NamedTuple):
         length = inputs.roles.shape[1]
         return Encoded(inputs, self.states[rows, :length], self.echoes[rows, :length], self.summary[rows])
 
+    def for_decoding(self, rows: Tensor) -> "Encoded":
+        """Like `select`, but it keeps the length, and leaves out the inputs that only the encoder reads."""
+        symbols, roles, required, states, echoes, summary = (
+            field.index_select(0, rows) for field in (*self.inputs[:3], *self[1:])
+        )
+        return Encoded(Inputs(symbols, roles, required), states, echoes, summary)
+
 
 class Generator(nn.Module):
     r"""A bidirectional LSTM over [word; h_st], and an LSTM decoder that attends to it:
@@ -117,14 +124,9 @@ class Generator(nn.Module):
 
         Takes the previous actions [batch, programs]; gives log-probabilities [batch, programs, actions].
         """
-        output = self._read(encoded, previous, progress).flatten(0, 1)
-        # For a single step, calling the cells is much faster on a CPU than calling the LSTM.
-        states = []
-        for hidden, cell, weights in zip(*memory, self.decoder.all_weights, strict=True):
-            output, cell = torch.lstm_cell(output, (hidden, cell), *weights)
-            states.append((output, cell))
-        hiddens, cells = map(torch.stack, zip(*states, strict=True))
-        return self._choose(encoded, output.view(*previous.shape, -1), progress), (hiddens, cells)
+        read = self._read(encoded, previous, progress).flatten(0, 1)
+        outputs, memory = self.decoder(read[:, None], memory)
+        return self._choose(encoded, outputs.view(*previous.shape, -1), progress), memory
 
     def log_likelihood(self, encoded: Encoded, actions: Tensor) -> Tensor:
         """Of one program for each question, as padded actions [batch, steps]: [batch]."""

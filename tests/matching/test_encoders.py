@@ -1,6 +1,6 @@
-import networkx as nx
 from copy import deepcopy
 
+import networkx as nx
 import pytest
 import torch
 from torch import nn

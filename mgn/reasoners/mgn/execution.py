@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from executor.interpreter import Execution, run
 from executor.scene import LIKELY, SceneError
-from executor.soft.executor import SoftExecution, by_size, check_scene, is_soft
+from executor.soft.executor import SoftExecution, check_scene, is_soft
 from mgn.reasoners.mgn.matcher import SoftMatcher, SoftMatching
 from mgn.reasoners.mgn.question_graph import Pins, QuestionGraph
 from mgn.reasoners.mgn.scenes import PreparedScene
@@ -32,17 +32,29 @@ def run_programs(
                 prepared.expect(program)
         except (SceneError, UnimplementedError) as error:
             outcomes[index] = error
-    for part in by_size({index: one.scene for index, one in enumerate(scenes) if index not in outcomes}):
-        assert matcher is not None
-        graphs = [QuestionGraph(programs[index], pins[index]) for index in part]
-        matching = matcher(graphs, [scenes[index].target_for(programs[index]) for index in part])
+    soft = [index for index in range(len(programs)) if index not in outcomes]
+    if matcher is not None and soft:
+        some = [programs[index] for index in soft], [scenes[index] for index in soft]
+        outcomes |= zip(soft, _run_softly(matcher, *some, [pins[index] for index in soft]), strict=True)
+    return [outcomes[index] for index in range(len(programs))]
+
+
+def _run_softly(
+    matcher: SoftMatcher, programs: Sequence[Program], scenes: Sequence[PreparedScene], pins: Sequence[Pins]
+) -> list[SoftExecution]:
+    distinct = {id(program): program for program in programs}  # one program may come with many pins
+    graphs = {key: QuestionGraph(program) for key, program in distinct.items()}
+    queries = [graphs[id(program)].pinned(own) for program, own in zip(programs, pins, strict=True)]
+    targets = [scene.target_for(program) for scene, program in zip(scenes, programs, strict=True)]
+    found: dict[int, SoftExecution] = {}
+    for rows, matching in matcher.in_batches(queries, targets):
         executions = matching.run(matcher.settings.least_support).executions
         _note_matches(executions, matching)
         _note_unmatched(executions, matching, matcher.settings.least_support)
-        for index, execution in zip(part, executions, strict=True):
-            execution.scene = scenes[index].scene  # of a photograph, the graph that people can read
-        outcomes |= zip(part, executions, strict=True)
-    return [outcomes[index] for index in range(len(programs))]
+        for row, execution in zip(rows, executions, strict=True):
+            execution.scene = scenes[row].scene  # of a photograph, the graph that people can read
+            found[row] = execution
+    return [found[row] for row in range(len(programs))]
 
 
 def _pinned(program: Program, pins: Pins) -> Program:

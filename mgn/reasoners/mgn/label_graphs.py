@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
+from executor.scene import Label
+from executor.soft.arguments import Argument
 from executor.soft.scenes import SceneArrays
+from executor.soft.word_pairs import Numbering, ragged_places
 
 # What a node or an edge is. A name is one in both graphs, and so is any other label.
 THING, NAME, LABEL, OPTION, KIND, HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF = ROLES = range(9)
@@ -15,7 +19,7 @@ _NONE = np.zeros(0, np.int64)
 
 
 class LabelGraph(NamedTuple):
-    """The things are the first nodes, and the words follow."""
+    """It has a node for each thing and for each word. An edge joins a word to the thing that owns it."""
 
     things: int
     words: list[str]
@@ -27,10 +31,36 @@ class LabelGraph(NamedTuple):
 
 
 class GraphVectors(NamedTuple):
-    """The encoder's output for one side of a batch of pairs."""
+    """The encoder's output for one side of a batch of pairs.
+
+    Before `padded_vectors`, the graphs' rows stand end to end, and there is no batch dimension.
+    """
 
     words: Tensor  # [batch, words, width]
     things: Tensor  # [batch, things, width]
+
+
+def padded_vectors(flat: GraphVectors, graphs: Sequence[LabelGraph], rows: Sequence[int]) -> GraphVectors:
+    """The vectors of ``graphs``, end to end → a batch of the graphs ``rows``, padded with zeros."""
+
+    def padded(vectors: Tensor, lengths: list[int]) -> Tensor:
+        places = torch.as_tensor(ragged_places(np.array(lengths), rows), device=vectors.device)
+        return nn.functional.embedding(places, torch.cat([vectors, vectors.new_zeros(1, vectors.shape[1])]))
+
+    return GraphVectors(
+        padded(flat.words, [len(graph.words) for graph in graphs]),
+        padded(flat.things, [graph.things for graph in graphs]),
+    )
+
+
+def argument_role(argument: Argument) -> int:
+    if argument.role == "filter":
+        return NAME if argument.step.attribute == "name" else LABEL
+    return OPTION if argument.role == "label" else KIND
+
+
+def label_role(label: Label) -> int:
+    return NAME if label.attribute == "name" else LABEL
 
 
 def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
@@ -43,7 +73,7 @@ def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
     return LabelGraph(
         len(arrays.scene.objects),
         [label.value for label in arrays.labels],
-        np.array([NAME if label.attribute == "name" else LABEL for label in arrays.labels], np.int64),
+        np.array(list(map(label_role, arrays.labels)), np.int64),
         arrays.owners,
         [edge.label for edge in edges],
         np.array([(edge.subject, edge.reference) for edge in edges], np.int64).reshape(-1, 2),
@@ -52,43 +82,38 @@ def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
 
 
 class JoinedGraphs(NamedTuple):
-    """Several graphs as one. A word is 1 + its place in a list, or 0 for none."""
+    """Several graphs as one, whose nodes are all the things, and then all the words."""
 
-    node_words: np.ndarray
-    node_roles: np.ndarray
+    things: int
+    vocabulary: list[str]
+    node_words: np.ndarray  # [nodes]: a place in the vocabulary, or just past it for no word
+    node_roles: np.ndarray  # [nodes]
     arcs: np.ndarray  # [2, edges]: sender, receiver
-    edge_words: np.ndarray
-    edge_roles: np.ndarray
-    word_nodes: list[np.ndarray]  # for each graph
-    thing_nodes: list[np.ndarray]
+    edge_words: np.ndarray  # [edges]
+    edge_roles: np.ndarray  # [edges]
 
 
-def join_graphs(graphs: Sequence[LabelGraph], numbers: dict[str, int]) -> JoinedGraphs:
-    """``numbers`` gains the words that it lacks."""
-    node_words: list[int] = []
-    related: list[int] = []
-    node_roles, held, ends, word_nodes, thing_nodes, silent = [], [], [], [], [], []
-    for graph in graphs:
-        start = len(node_words)
-        node_words += [0] * graph.things + [
-            numbers.setdefault(word, len(numbers) + 1) for word in graph.words
-        ]
-        related += [numbers.setdefault(word, len(numbers) + 1) for word in graph.relations]
-        node_roles += [np.full(graph.things, THING), graph.roles]
-        thing_nodes.append(np.arange(start, start + graph.things))
-        word_nodes.append(np.arange(start + graph.things, len(node_words)))
-        held.append(graph.owners + start)
-        ends.append(graph.ends + start)
-        silent.append(word_nodes[-1][graph.silent])
-    holding, between = np.stack([np.concatenate(word_nodes), np.concatenate(held)]), np.concatenate(ends).T
-    sending = holding[:, ~np.isin(holding[0], np.concatenate(silent))]
-    counts = [sending.shape[1], holding.shape[1], len(related), len(related)]
+def join_graphs(graphs: Sequence[LabelGraph]) -> JoinedGraphs:
+    counts, words, roles, owners, relations, ends, silent = zip(*graphs, strict=True)
+    numbering = Numbering(words + relations)
+    word_counts, edge_counts = numbering.lengths.reshape(2, -1)
+    word_numbers, relation_numbers = np.split(numbering.numbers, [word_counts.sum()])
+    things, no_word = sum(counts), len(numbering.distinct)
+
+    first_things, first_words = np.cumsum(counts) - counts, np.cumsum(word_counts) - word_counts
+    held_by = np.concatenate(owners) + np.repeat(first_things, word_counts)
+    holding = np.stack([things + np.arange(len(held_by)), held_by])
+    is_silent = np.concatenate(silent) + np.repeat(first_words, list(map(len, silent)))
+    sending = np.delete(holding, is_silent, axis=1)
+    between = np.concatenate(ends).T + np.repeat(first_things, edge_counts)
+    arcs = [sending, holding[::-1], between, between[::-1]]
+    sizes = [part.shape[1] for part in arcs]
     return JoinedGraphs(
-        np.array(node_words, np.int64),
-        np.concatenate(node_roles),
-        np.concatenate([sending, holding[::-1], between, between[::-1]], axis=1),
-        np.array([0] * sum(counts[:2]) + related * 2, np.int64),
-        np.repeat([HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF], counts),
-        word_nodes,
-        thing_nodes,
+        things,
+        numbering.distinct,
+        np.concatenate([np.full(things, no_word), word_numbers]),
+        np.concatenate([np.full(things, THING), *roles]),
+        np.concatenate(arcs, axis=1),
+        np.concatenate([np.full(sizes[0] + sizes[1], no_word), relation_numbers, relation_numbers]),
+        np.repeat([HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF], sizes),
     )

@@ -1,6 +1,6 @@
 """The matcher that decides what a program's words mean in a scene."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -9,32 +9,34 @@ import torch
 from torch import Tensor, nn
 
 from executor.scene import LIKELY, Scene
-from executor.soft.evidence import Evidence, exact_fits
-from executor.soft.executor import AS_GOOD, SoftResults
+from executor.soft.evidence import Evidence
+from executor.soft.executor import AS_GOOD, SoftResults, by_size
 from executor.soft.implied import implied_facts
 from executor.soft.scenes import SceneArrays, SceneBatch, alike, padded
+from executor.soft.word_pairs import Numbering
 from mgn.matching.consensus import Links, consensus
 from mgn.matching.encoders import SharedNetwork
 from mgn.matching.transport import sinkhorn
 from mgn.reasoners.mgn.concept_pairs import ConceptPairEncoder
+from mgn.reasoners.mgn.cue_scores import CueScores, CueWeights
 from mgn.reasoners.mgn.label_graphs import (
     ROLES,
     THING,
-    WORD_ROLES,
     GraphVectors,
     LabelGraph,
     join_graphs,
+    padded_vectors,
     scene_label_graph,
 )
 from mgn.reasoners.mgn.question_graph import QuestionGraph
 from mgn.reasoners.mgn.settings import MGNConfig
-from mgn.reasoners.mgn.word_features import CUES, AnyWords, ListedWords, WordCues
+from mgn.reasoners.mgn.word_features import AnyWords, ListedWords
 from mgn.reasoners.mgn.word_offsets import WordOffsets
 from parsers.text.words import stem_of
 from programs.world import World
 
 _TINY, _NEVER = 1e-12, -30.0
-_CUE_WIDTH = 24
+_MOST_SHARED_PAIRS = 2**22  # of words, whose cues several batches may hold in one table
 
 
 class Target:
@@ -47,6 +49,7 @@ class Target:
     def __init__(self, arrays: SceneArrays, offered: Sequence[int] | None = None) -> None:
         self.arrays, self.offered = arrays, offered
         self.graph = scene_label_graph(self.arrays)
+        self.vectors: GraphVectors | None = None  # the encoder's, once it has run in inference mode
 
 
 @dataclass(frozen=True)
@@ -93,23 +96,6 @@ def _spread(fits: Tensor, copies: Tensor) -> Tensor:
     return torch.where(fits > LIKELY, fits, fits / copies[:, None])
 
 
-class _CueWeights(nn.Module):
-    """Log-odds from the `WordCues`, which each pair of roles weighs in its own way."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.roles = nn.Embedding(WORD_ROLES**2, _CUE_WIDTH)
-        self.read = nn.Linear(CUES + 1, _CUE_WIDTH)
-        self.weigh = nn.Sequential(
-            nn.ReLU(), nn.Linear(_CUE_WIDTH, _CUE_WIDTH), nn.ReLU(), nn.Linear(_CUE_WIDTH, 1)
-        )
-
-    def forward(self, cues: Tensor, exact: Tensor, roles: Tensor) -> Tensor:
-        """[..., CUES], and [...] twice → [...]"""
-        both = 4 * torch.cat([cues, exact[..., None]], dim=-1)
-        return self.weigh(self.read(both) + self.roles(roles)).squeeze(-1)
-
-
 class SoftMatcher(nn.Module):
     r"""One network encodes both graphs (equations 1 and 2), and a word means a label by
     :math:`\sigma(h_w \cdot h_l + b)`. A mention means the objects that have all its words. `consensus`
@@ -128,7 +114,7 @@ class SoftMatcher(nn.Module):
         self.words, self.encoder = words, encoder
         self.roles = nn.Embedding(len(ROLES), settings.feature_width)
         self.embed_relation = nn.Linear(settings.feature_width, settings.node_width)
-        self.cues = _CueWeights() if isinstance(words, AnyWords) else None
+        self.cues = CueWeights() if isinstance(words, AnyWords) else None
         self.bias = nn.Parameter(torch.full((2,), -3.0))  # for labels, and for relations
         self.log_sharpness = nn.Parameter(torch.tensor(0.7))
         self.unmatched_score = nn.Parameter(torch.tensor(-4.0))
@@ -144,14 +130,29 @@ class SoftMatcher(nn.Module):
         """Whether tuning had to take the word's meaning from few answers."""
         return self.label_offsets.is_doubtful(word) or self.relation_offsets.is_doubtful(word)
 
-    def forward(self, queries: Sequence[QuestionGraph], targets: Sequence[Target]) -> SoftMatching:
+    def in_batches(
+        self, queries: Sequence[QuestionGraph], targets: Sequence[Target]
+    ) -> Iterator[tuple[list[int], SoftMatching]]:
+        """Match any number of pairs, in batches of scenes of like size. Each comes with its pairs' rows."""
+        said = {word for query in queries for word in query.graph.words}
+        seen = set().union(*(target.arrays.words for target in targets))
+        may_share = 0 < len(said) * len(seen) <= _MOST_SHARED_PAIRS
+        shared = self._cue_scores(queries, targets) if may_share else None
+        for rows in by_size({row: target.arrays.scene for row, target in enumerate(targets)}):
+            some = [queries[row] for row in rows], [targets[row] for row in rows]
+            yield rows, self(*some, shared and shared.of(rows))
+
+    def forward(
+        self,
+        queries: Sequence[QuestionGraph],
+        targets: Sequence[Target],
+        cue_scores: tuple[Tensor, Tensor] | None = None,
+    ) -> SoftMatching:
+        """Match one batch. ``cue_scores`` are those of `CueScores.of`, if the caller has them already."""
         scenes = SceneBatch([target.arrays for target in targets], self.bias.device)
-        distinct = {id(target): target.graph for target in targets}  # a scene is encoded once
-        rows = {key: row for row, key in enumerate(distinct)}
-        source = self._encode([query.graph for query in queries])
-        target = self._encode(list(distinct.values()))
-        target = GraphVectors._make(part[[rows[id(one)] for one in targets]] for part in target)
         ours, theirs = [query.graph for query in queries], [one.graph for one in targets]
+        source = padded_vectors(self._encode(ours), ours, range(len(ours)))
+        target = self._scene_vectors(targets)
         if isinstance(self.encoder, ConceptPairEncoder):
             source, target = self.encoder(source, target, ours, theirs)
 
@@ -159,17 +160,12 @@ class SoftMatcher(nn.Module):
         seen = [arrays.relations for arrays in scenes.scenes]
         label_scores = self._products(source.words, target.words) + self.bias[0]
         relation_scores = self._products(self._relations(said), self._relations(seen)) + self.bias[1]
-        if self.cues is not None and isinstance(self.words, AnyWords):
-            exact_labels, exact_relations = exact_fits([query.arguments for query in queries], scenes)
-            roles = self._padded([graph.roles for graph in ours])[:, :, None] * WORD_ROLES
-            roles = roles + self._padded([graph.roles for graph in theirs])[:, None]
+        if cue_scores is None and (scores := self._cue_scores(queries, targets)):
+            cue_scores = scores.of()
+        if cue_scores is not None:
             words = [graph.words for graph in ours], [graph.words for graph in theirs]
-            cues = self._word_cues(self.words.label_cues, *words)
-            label_scores = self.label_offsets(label_scores + self.cues(cues, exact_labels, roles), *words)
-            no_role = torch.zeros_like(exact_relations, dtype=torch.long)
-            cues = self._word_cues(self.words.relation_cues, said, seen)
-            relation_scores = relation_scores + self.cues(cues, exact_relations, no_role)
-            relation_scores = self.relation_offsets(relation_scores, said, seen)
+            label_scores = self.label_offsets(label_scores + cue_scores[0], *words)
+            relation_scores = self.relation_offsets(relation_scores + cue_scores[1], said, seen)
 
         if any(one.offered is not None for one in targets):
             own = [np.array(one.offered or (), np.int64) + 1 for one in targets]  # 0 is for any argument
@@ -214,41 +210,51 @@ class SoftMatcher(nn.Module):
         """Without an encoder, nothing is learned about any one word."""
         return said @ seen.mT * (0.0 if self.encoder is None else said.shape[2] ** -0.5)
 
+    def _cue_scores(self, queries: Sequence[QuestionGraph], targets: Sequence[Target]) -> CueScores | None:
+        """Only a matcher that reads any words has cues."""
+        if self.cues is None or not isinstance(self.words, AnyWords):
+            return None
+        arguments = [query.arguments for query in queries]
+        return CueScores(self.cues, self.words, arguments, [target.arrays for target in targets])
+
+    def _scene_vectors(self, targets: Sequence[Target]) -> GraphVectors:
+        """Encodes each scene once. In inference mode the weights cannot change, so its vectors are kept for
+        the other programs that run on it."""
+        numbering = Numbering([targets])
+        graphs, rows = [target.graph for target in numbering.distinct], numbering.numbers.tolist()
+        if not torch.is_inference_mode_enabled():
+            return padded_vectors(self._encode(graphs), graphs, rows)
+        if new := [target for target in numbering.distinct if target.vectors is None]:
+            vectors = self._encode([target.graph for target in new])
+            words = vectors.words.split([len(target.graph.words) for target in new])
+            things = vectors.things.split([target.graph.things for target in new])
+            for target, own in zip(new, map(GraphVectors, words, things), strict=True):
+                target.vectors = own
+        kept = [target.vectors for target in numbering.distinct if target.vectors]
+        return padded_vectors(GraphVectors._make(map(torch.cat, zip(*kept, strict=True))), graphs, rows)
+
     def _encode(self, graphs: Sequence[LabelGraph]) -> GraphVectors:
-        numbers: dict[str, int] = {}
-        layout = join_graphs(graphs, numbers)
-        vectors = nn.functional.pad(self.words(list(numbers)), (0, 0, 1, 0))  # row 0 is for no word
+        """The graphs' vectors, end to end."""
+        things, vocabulary, *arrays = join_graphs(graphs)
         node_words, node_roles, arcs, edge_words, edge_roles = (
-            torch.as_tensor(array, device=self.bias.device) for array in layout[:5]
+            torch.as_tensor(array, device=self.bias.device) for array in arrays
         )
-        nodes = vectors[node_words] + self.roles(node_roles)
-        edges = vectors[edge_words] + self.roles(edge_roles)
+        vectors = nn.functional.pad(self.words(vocabulary), (0, 0, 0, 1))  # the last row is for no word
+        nodes = vectors.index_select(0, node_words) + self.roles(node_roles)
+        edges = vectors.index_select(0, edge_words) + self.roles(edge_roles)
         if isinstance(self.encoder, ConceptPairEncoder):  # which reads no arcs, so each thing gathers its own
             senders, receivers = arcs
             messages = (nodes[senders] + edges) * (node_roles[receivers] == THING)[:, None]
             nodes = nodes.index_add(0, receivers, messages.to(nodes.dtype))
         elif self.encoder is not None:
             nodes = self.encoder.embed(nodes, arcs, edges)
-        nodes = nn.functional.pad(nodes, (0, 0, 0, 1))  # padding has a row even if the graphs are empty
-        return GraphVectors(nodes[self._padded(layout.word_nodes)], nodes[self._padded(layout.thing_nodes)])
-
-    def _numbered(self, lists: Sequence[Sequence[str]]) -> tuple[list[str], Tensor]:
-        """The distinct words, and each list's places among them [batch, words]."""
-        numbers: dict[str, int] = {}
-        rows = [np.array([numbers.setdefault(word, len(numbers)) for word in own], np.int64) for own in lists]
-        return list(numbers), self._padded(rows)
+        return GraphVectors(nodes[things:], nodes[:things])
 
     def _relations(self, lists: Sequence[Sequence[str]]) -> Tensor:
-        words, places = self._numbered(lists)
-        return nn.functional.pad(self.embed_relation(self.words(words)), (0, 0, 0, 1))[places]
-
-    def _word_cues(
-        self, cues: WordCues, said: Sequence[Sequence[str]], seen: Sequence[Sequence[str]]
-    ) -> Tensor:
-        """[batch, said, seen, CUES]"""
-        (said_words, rows), (seen_words, columns) = self._numbered(said), self._numbered(seen)
-        table = torch.as_tensor(cues(said_words or [""], seen_words or [""]), device=rows.device)
-        return table[rows[:, :, None], columns[:, None]]
+        """[batch, relations, width]"""
+        numbering = Numbering(lists)
+        vectors = nn.functional.pad(self.embed_relation(self.words(numbering.distinct)), (0, 0, 0, 1))
+        return nn.functional.embedding(torch.as_tensor(numbering.padded(), device=vectors.device), vectors)
 
     def _mentions(
         self,

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from executor.closing import closed_scene, world_of
 from executor.scene import Scene
-from executor.soft.executor import by_size
 from mgn.matching.encoders import EncoderFactory, graph_network
 from mgn.reasoners.mgn.concept_pairs import ConceptPairEncoder
 from mgn.reasoners.mgn.inputs import Fusion, InputEncoder
@@ -115,14 +114,14 @@ class MGNNetwork(nn.Module):
         counts = [sum(phrase.kind == "mention" for phrase in phrases) for phrases in texts]
         starts = [0, *torch.tensor(counts).cumsum(0).tolist()]
         vectors = torch.zeros(starts[-1], self.joint_width, device=self.device)
-        given = {row: scene for row, scene in enumerate(scenes) if scene and counts[row]}
-        for part in by_size({row: scene.scene for row, scene in given.items()}):
-            drafts = [self.draft(texts[row], given[row]) for row in part]
-            matching = self.matcher([graph for graph, _ in drafts], [given[row].target for row in part])
+        given = [(row, scene) for row, scene in enumerate(scenes) if scene and counts[row]]
+        drafts = [self.draft(texts[row], scene) for row, scene in given]
+        graphs, targets = [graph for graph, _ in drafts], [scene.target for _, scene in given]
+        for part, matching in self.matcher.in_batches(graphs, targets):
             cells = [
-                (starts[row] + place, pair, mention)
-                for pair, (row, (_, mentions)) in enumerate(zip(part, drafts, strict=True))
-                for place, mention in enumerate(mentions)
+                (starts[given[index][0]] + place, pair, mention)
+                for pair, index in enumerate(part)
+                for place, mention in enumerate(drafts[index][1])
             ]
             places, pairs, mentions = matching.scenes.indices(cells).T
             vectors = vectors.index_put((places,), matching.fused(pairs, mentions).float())

@@ -5,13 +5,14 @@ guesses the links from the order of the words.
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from executor.soft.arguments import Argument, Arguments
-from mgn.reasoners.mgn.label_graphs import KIND, LABEL, NAME, OPTION, LabelGraph
+from executor.soft.arguments import Arguments
+from mgn.reasoners.mgn.label_graphs import LabelGraph, argument_role
 from parsers.text.linker import Linker
 from programs.catalogue import Function
 from programs.operations import OBJECT, SET
@@ -87,9 +88,10 @@ class Mentions:
                 if step.operation in SINGLE:
                     self.all[number].single = index
             self.of_step.append(number)
-            contrasted = [self.of_step[source] for source in _contrasted(program, index)]
-            for other in contrasted[1:]:
-                self.all[other].rival = contrasted[0]
+            if step.arity > 1:
+                contrasted = [self.of_step[source] for source in _contrasted(program, index)]
+                for other in contrasted[1:]:
+                    self.all[other].rival = contrasted[0]
 
     def _add(self, links: list[MentionLink]) -> int:
         others = [self.all[link.other] for link in links]
@@ -115,8 +117,9 @@ def _contrasted(program: Program, index: int) -> list[int]:
 class QuestionGraph:
     """A program, ready to be matched."""
 
-    def __init__(self, program: Program, pins: Pins | None = None) -> None:
-        self.program, self.pins = program, pins or {}
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.pins: Pins = {}
         self.arguments = arguments = Arguments(program)
         self.mentions = mentions = Mentions(program, arguments)
         owners = [mentions.of_step[argument.place] for argument in arguments.labels]
@@ -129,17 +132,19 @@ class QuestionGraph:
         self.graph = LabelGraph(
             len(mentions.all),
             [argument.word for argument in arguments.labels],
-            np.array([_role(argument) for argument in arguments.labels], np.int64),
+            np.array([argument_role(argument) for argument in arguments.labels], np.int64),
             np.array(owners, np.int64),
             [relation for relation, _ in edges],
             np.array([ends for _, ends in edges], np.int64).reshape(-1, 2),
         )
 
-
-def _role(argument: Argument) -> int:
-    if argument.role == "filter":
-        return NAME if argument.step.attribute == "name" else LABEL
-    return OPTION if argument.role == "label" else KIND
+    def pinned(self, pins: Pins) -> "QuestionGraph":
+        """The same graph, in which some steps may take only certain objects."""
+        if not pins:
+            return self
+        graph = copy(self)
+        graph.pins = pins
+        return graph
 
 
 def draft_sketch(phrases: Sequence[Phrase], world: World) -> Sketch:

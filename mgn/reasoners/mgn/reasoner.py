@@ -53,8 +53,8 @@ from programs.world import World
 if TYPE_CHECKING:
     from parsers.text.parser import TextParser
 
-_BATCH = 1024
-_BATCH_COST = 200_000  # the questions of a batch times the square of its largest scene's objects
+_BATCH = 2048
+_BATCH_COST = 2_000_000  # the sum, over a batch's questions, of the square of the scene's objects
 
 
 def rule_parser(config: MGNConfig, mend_typos: bool = True) -> "TextParser":
@@ -197,13 +197,17 @@ class MGN(Asking):
         distinct = list(dict.fromkeys(texts))
         parsed = dict(zip(distinct, self.text_parser.parse_all(distinct), strict=True))
         graphs = [parsed[text] for text in texts]
+        tagger, missed = self.network.tagger, {}
         for row, (graph, scene) in enumerate(zip(graphs, scenes, strict=True)):
-            if (tagger := self.network.tagger) and (
-                missed := missed_phrases(graph, scene.phrases, self._familiar_relations)
-            ):
-                (graphs[row],) = tagger.parse_all([graph.text], scene.words, missed)
+            if tagger and (phrases := missed_phrases(graph, scene.phrases, self._familiar_relations)):
+                missed[row] = phrases
             elif graph.corrections and any(typed.lower() in scene.words for typed, _ in graph.corrections):
                 (graphs[row],) = self.text_parser.parse_all([graph.text], scene.words)
+        if tagger and missed:
+            kept = [scenes[row].words for row in missed]
+            again = tagger.parse_for_scenes([texts[row] for row in missed], kept, list(missed.values()))
+            for row, graph in zip(missed, again, strict=True):
+                graphs[row] = graph
         return graphs
 
     def interpret(
@@ -260,13 +264,15 @@ class MGN(Asking):
 
 
 def _batches(examples: Sequence[Example]) -> Iterator[list[int]]:
-    """The examples' indices, with scenes of like size together: one large scene makes its batch small."""
+    """The examples' indices, with scenes of like size together. Large scenes make their batch small."""
     sizes = [len(example.scene.objects) if example.scene else 0 for example in examples]
     batch: list[int] = []
+    cost = 0
     for index in sorted(range(len(examples)), key=sizes.__getitem__):
-        if batch and (len(batch) >= _BATCH or (len(batch) + 1) * sizes[index] ** 2 > _BATCH_COST):
+        if batch and (len(batch) >= _BATCH or cost + sizes[index] ** 2 > _BATCH_COST):
             yield batch
-            batch = []
+            batch, cost = [], 0
         batch.append(index)
+        cost += sizes[index] ** 2
     if batch:
         yield batch

@@ -89,7 +89,7 @@ def generate(
 
 def ranked_programs(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:
     """Groups of rows, with their likeliest programs."""
-    for rows in inputs.by_length(max(_GROUP // width, _GROUP // 8)):
+    for rows in inputs.by_length(max(_GROUP // width, _GROUP // 2)):
         yield rows, beam(generator, generator.encode(inputs.select(rows)), width, math.log(_RENESTED))
 
 

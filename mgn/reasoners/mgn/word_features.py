@@ -1,5 +1,6 @@
 """What the soft matcher knows of a word before it has seen a graph."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from executor.soft.word_pairs import Numbering
 from mgn.reasoners.mgn.entailment import Entailment, LabelEntailment, RelationEntailment
 from mgn.reasoners.mgn.settings import MGNConfig
 from parsers.text.vectors import WordVectors
@@ -21,10 +23,14 @@ _TEMPERATURE = 0.06
 _RARE = 1e-4
 
 
-class _Profile(NamedTuple):
-    own: np.ndarray  # the known words that a word covers
-    readings: np.ndarray  # [known]: the probability that it stands for each of the others
-    familiarity: float
+class _Side(NamedTuple):
+    """The first or the second words of some pairs."""
+
+    words: list[str]  # each once
+    places: np.ndarray  # [pairs]: of each pair's word among them
+    vectors: Tensor  # [words, width]
+    known: np.ndarray  # the rows of the training graphs' words that each word covers, end to end
+    owners: np.ndarray  # for each of those, the word that covers it
 
 
 class ListedWords(nn.Module):
@@ -70,53 +76,90 @@ class WordCues:
         self._members = Memo(self._find_members, 256)
         self._rows = {word: row for row, word in enumerate(counts)}
         self._counts = np.array(list(counts.values()), np.float32)
-        self._profile = Memo(self._find_profile, 2**13)
+        self._known_among = Memo(self._find_known, 2**14)
 
     @cached_property
-    def _known(self) -> np.ndarray:
-        return self._matrix(list(self._rows))
+    def _known(self) -> Tensor:
+        return torch.from_numpy(self._matrix(list(self._rows)))
 
-    def _find_members(self, covered: frozenset[str]) -> np.ndarray:
-        return self._matrix(sorted(covered))
+    def _find_members(self, covered: frozenset[str]) -> Tensor:
+        return torch.from_numpy(self._matrix(sorted(covered)))
 
-    def _find_profile(self, word: str) -> _Profile:
-        own = np.array([self._rows[label] for label in self._covered(word) if label in self._rows], np.int64)
-        weights = self._counts * np.exp((_cosines(self._matrix([word]), self._known)[0] - 1) / _TEMPERATURE)
-        weights[own] = 0
-        return _Profile(own, weights / max(weights.sum(), 1e-30), np.log1p(self._counts[own].sum()) / 10)
+    def _find_known(self, word: str) -> list[int]:
+        """The rows of the training graphs' words that ``word`` covers."""
+        return sorted(self._rows[label] for label in self._covered(word) if label in self._rows)
 
-    def __call__(self, said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
-        """[said, seen, CUES]: whether the two are equal, and end in one word; their cosine, and the best
-        with a member of the said class; three cues of `_one_way` in each direction; and the probabilities
-        that the seen word implies the said one, and the other way round."""
-        cosines = _cosines(self._matrix(said), vectors := self._matrix(seen))
-        by_member = cosines.copy()
-        for row, word in enumerate(said):
+    # Products are taken in torch, since NumPy's own threads would contend with its threads for the cores.
+    @torch.autocast("cpu", enabled=False)
+    def __call__(
+        self, said: Sequence[str], seen: Sequence[str], rows: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        """[CUES, pairs], for the pairs of ``said[rows]`` and ``seen[columns]``.
+
+        The cues are: whether the two are equal, and whether they end in the same word; their cosine, and the
+        best cosine with a member of the said class; three cues of `_one_way` in each direction; and the
+        probabilities that the seen word implies the said one, and the other way round.
+        """
+        if not len(rows):
+            return np.zeros((CUES, 0), np.float32)
+        ours, theirs = self._side(said, rows), self._side(seen, columns)
+        cosines = ours.vectors @ theirs.vectors.T
+        by_member = cosines.clone()
+        for row, word in enumerate(ours.words):
             if len(covered := self._covered(word)) > 4:
-                by_member[row] = _cosines(self._members(covered), vectors).max(0)
-        heads = [np.array([word.rpartition(" ")[2] for word in side]) for side in (said, seen)]
-        alike = [np.array(said)[:, None] == np.array(seen), heads[0][:, None] == heads[1], cosines, by_member]
-        backward = [cue.T for cue in self._one_way(seen, said)]
-        implied = [self.entailment(said, seen), self.entailment(seen, said).T]
-        return np.stack([*alike, *self._one_way(said, seen), *backward, *implied], axis=2, dtype=np.float32)
+                by_member[row] = (self._members(covered) @ theirs.vectors.T).amax(0)
+        cells = ours.places, theirs.places
+        cues = [
+            _agree(ours, theirs, lambda word: word),
+            _agree(ours, theirs, lambda word: word.rpartition(" ")[2]),
+            cosines.numpy()[cells],
+            by_member.numpy()[cells],
+            *self._one_way(ours, theirs),
+            *self._one_way(theirs, ours),
+            self.entailment(ours.words, theirs.words)[cells],
+            self.entailment(theirs.words, ours.words)[cells[::-1]],
+        ]
+        return np.stack(cues, dtype=np.float32)
 
-    def _one_way(self, words: Sequence[str], others: Sequence[str]) -> list[np.ndarray]:
-        """[words, others] each: whether the word covers the other; the scaled log-probability that the other
-        stands for something that the word covers; and how familiar the word is."""
-        covers, chances, familiar = np.zeros((3, len(words), len(others)), np.float32)
-        columns = {word: place for place, word in enumerate(others)}
-        readings = np.stack([self._profile(word).readings for word in others])
-        for row, word in enumerate(words):
-            covers[row, [columns[label] for label in self._covered(word) if label in columns]] = 1
-            profile = self._profile(word)
-            chances[row], familiar[row] = readings[:, profile.own].sum(1), profile.familiarity
-        return [covers, np.log1p(chances / _RARE) / -np.log(_RARE), familiar]
+    def _side(self, words: Sequence[str], places: np.ndarray) -> _Side:
+        numbering = Numbering([words])
+        known = [self._known_among(word) for word in numbering.distinct]
+        owners = np.repeat(np.arange(len(known)), list(map(len, known)))
+        vectors = torch.from_numpy(self._matrix(numbering.distinct))
+        rows = np.fromiter(chain.from_iterable(known), np.int64)
+        return _Side(numbering.distinct, numbering.numbers[places], vectors, rows, owners)
+
+    def _one_way(self, side: _Side, other: _Side) -> list[np.ndarray]:
+        """[pairs] each: whether the word covers the other; the scaled log-probability that the other stands
+        for something that the word covers; and how familiar the word is."""
+        covers = np.zeros((len(side.words), len(other.words)), bool)
+        columns = {word: column for column, word in enumerate(other.words)}
+        for row, word in enumerate(side.words):
+            for label in columns.keys() & self._covered(word):
+                covers[row, columns[label]] = True
+
+        # [known, others]: in proportion to the probability that the other word stands for the known one
+        log_counts = torch.from_numpy(self._counts).log()[:, None]
+        scale = 1 / _TEMPERATURE
+        weights = torch.addmm(log_counts - scale, self._known, other.vectors.T, alpha=scale).exp_()
+        weights[other.known, other.owners] = 0
+        starts = torch.from_numpy(np.searchsorted(side.owners, np.arange(len(side.words))))
+        sums = nn.functional.embedding_bag(torch.from_numpy(side.known), weights, starts, mode="sum")
+        totals = weights.sum(0).clamp(min=1e-30)
+        chances = sums.numpy()[side.places, other.places] / totals.numpy()[other.places]
+
+        counts = np.bincount(side.owners, self._counts[side.known], len(side.words))
+        return [
+            covers[side.places, other.places],
+            np.log1p(chances / _RARE) / -math.log(_RARE),
+            (np.log1p(counts) / 10)[side.places],
+        ]
 
 
-@torch.autocast("cpu", enabled=False)
-def _cosines(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Of unit vectors. In torch, since NumPy's own threads would contend with its threads for the cores."""
-    return (torch.from_numpy(rows) @ torch.from_numpy(columns).T).numpy()
+def _agree(side: _Side, other: _Side, part_of: Callable[[str], str]) -> np.ndarray:
+    """[pairs]: whether the two words are equal in that part."""
+    numbers = Numbering([list(map(part_of, side.words + other.words))]).numbers
+    return numbers[side.places] == numbers[len(side.words) + other.places]
 
 
 def _itself(word: str) -> frozenset[str]:
