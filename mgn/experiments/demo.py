@@ -1,13 +1,14 @@
-"""The main job on a built-in picture, which is one of our renders, and on a made-up scene in GQA's format."""
+"""The demo and its two samples: a picture from our renderer, and an invented scene graph in GQA's format."""
 
 from pathlib import Path
 
 from executor.scene import Scene
-from mgn.io.output import PathLike
+from mgn.io.output import PathLike, atomic_path
 from mgn.perception.example import Example
 from mgn.perception.sources import load_scene
 from mgn.reasoners.interface import Prediction
 from mgn.reasoners.loading import load
+from programs.errors import InputError
 
 PICTURE = Path(__file__).with_suffix(".png")
 QUESTIONS = (
@@ -21,7 +22,7 @@ GRAPH_QUESTIONS = ("What animal is on the sofa?", "What color is the cup that th
 
 
 def demo(model: PathLike | None = None, device: str = "cpu") -> tuple[Scene, dict[str, Prediction]]:
-    """The scene that the image parser sees, and the model's answer to each question."""
+    """Parse the sample picture, and return its scene with the model's answer to each sample question."""
     reasoner = load(model, device)
     scene = load_scene(PICTURE, world=reasoner.world, device=device)
     predictions = reasoner.predict([Example(question, scene, PICTURE) for question in QUESTIONS])
@@ -29,8 +30,20 @@ def demo(model: PathLike | None = None, device: str = "cpu") -> tuple[Scene, dic
 
 
 def demo_graph(device: str = "cpu") -> tuple[Scene, dict[str, Prediction]]:
-    """The everyday scene, and the answers of the default model to questions in other words than its own."""
+    """Return the sample scene graph with the default model's answer to each sample question."""
     reasoner = load(None, device)
     scene = load_scene(GRAPH, world=reasoner.worlds)
     predictions = reasoner.predict([Example(question, scene) for question in GRAPH_QUESTIONS])
     return scene, dict(zip(GRAPH_QUESTIONS, predictions, strict=True))
+
+
+def copy_samples(folder: Path) -> list[Path]:
+    """Copy the samples into ``folder``, and return their paths. A different file is never overwritten."""
+    copies = {folder / sample.name: sample.read_bytes() for sample in (PICTURE, GRAPH)}
+    for path, content in copies.items():
+        if path.is_file() and path.read_bytes() != content:
+            raise InputError(f"{path}: a different file already has this name; choose another folder")
+    for path, content in copies.items():
+        with atomic_path(path) as draft:
+            draft.write_bytes(content)
+    return list(copies)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import mgn
+from mgn.experiments.demo import PICTURE
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +20,20 @@ def test_the_demo_answers_from_pixels(cli):
     assert len(result["objects"]) == 7
     assert [line["answer"] for line in result["answers"]] == ["2", "blue", "cube", "no"]
     assert "count(filter_shape[cube](relate[right](" in cli("demo").stdout
+
+
+def test_the_demo_copies_its_samples_and_overwrites_no_other_file(cli, tmp_path):
+    folder = tmp_path / "new"
+    assert cli("demo", "--copy-to", folder).exit_code == 0
+    assert (folder / "demo.png").read_bytes() == PICTURE.read_bytes()
+    files = json.loads(cli("demo", "--copy-to", folder, "--json").stdout)["files"]
+    assert files == [str(path) for path in sorted(folder.iterdir())]
+
+    (folder / "demo.png").unlink()
+    (folder / "living_room.json").write_text("mine")
+    refused = cli("demo", "--copy-to", folder)
+    assert refused.exit_code == 1 and "living_room.json: a different file" in refused.stderr
+    assert [path.read_text() for path in folder.iterdir()] == ["mine"]
 
 
 def test_ask_prints_the_answer_the_program_and_the_objects(cli, scenes):

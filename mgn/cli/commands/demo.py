@@ -1,5 +1,6 @@
 """``mgn demo``"""
 
+from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
@@ -13,13 +14,26 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.option(
+    "--copy-to",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Copy the picture and the scene graph into this folder, instead of answering.",
+)
 @options.model
 @options.device
 @options.as_json
-def command(model: str | None, device: str, as_json: bool) -> None:
+def command(copy_to: Path | None, model: str | None, device: str, as_json: bool) -> None:
     """Answer a few questions about a built-in picture, and about an everyday scene graph."""
-    from mgn.experiments.demo import GRAPH, PICTURE, demo, demo_graph
+    from mgn.experiments.demo import GRAPH, PICTURE, copy_samples, demo, demo_graph
 
+    if copy_to is not None:
+        copies = copy_samples(copy_to)
+        if as_json:
+            options.print_json({"files": copies})
+        else:
+            click.echo("\n".join(f"Wrote {path}" for path in copies))
+        return
     picture, graph = demo(model, device), demo_graph(device)
     if as_json:
         options.print_json(
@@ -29,6 +43,7 @@ def command(model: str | None, device: str, as_json: bool) -> None:
     _show(f"In {PICTURE}, the image parser sees:", *picture)
     _show(f"\nThe scene graph {GRAPH} has:", *graph)
     click.echo('\nTry your own: mgn ask IMAGE_OR_SCENE_FILE "QUESTION"')
+    click.echo("To get a copy of these two files: mgn demo --copy-to .")
 
 
 def _objects(scene: "Scene") -> list[str]:
