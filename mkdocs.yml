@@ -29,11 +29,35 @@ plugins:
             filters: ["!^_"]
 
 nav:
-  - index.md
-  - Start: [tutorial.md, app.md, glossary.md]
-  - Ask: [asking.md, search.md, images.md, photographs.md, explain.md, evaluation.md]
-  - Match: [matching.md]
-  - Programs: [programs.md, debugging.md]
-  - Train: [own-scenes.md, training.md, deal.md, regions.md, runs.md, data.md, worlds.md, extending.md]
-  - Experiments: [closure.md, caption-truth.md, results.md, models.md, papers.md]
-  - Reference: [commands.md, python.md, reference.md, architecture.md, contributing.md]
+  - Start:
+      - index.md
+      - tutorial.md
+  - Guides:
+      - guides/ask.md
+      - guides/captions.md
+      - guides/pictures.md
+      - guides/match.md
+      - guides/debug.md
+      - guides/evaluate.md
+      - guides/train.md
+      - guides/reproduce.md
+      - guides/app.md
+      - guides/scale.md
+  - Reference:
+      - reference/commands.md
+      - reference/python.md
+      - reference/api.md
+      - reference/formats.md
+      - reference/programs.md
+      - reference/worlds.md
+      - reference/matching.md
+      - reference/models.md
+      - reference/training.md
+      - reference/extending.md
+      - reference/papers.md
+      - reference/glossary.md
+  - Project:
+      - results.md
+      - architecture.md
+      - contributing.md
+      - changelog.md

@@ -1,4 +1,4 @@
-"""Ask the shipped model about a scene, and look at how it got there."""
+"""Ask the default model about a scene, and print its program and the objects that it used."""
 
 import mgn
 

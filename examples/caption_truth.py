@@ -1,4 +1,4 @@
-"""Judge captions of a scene with the shipped model."""
+"""Check captions against a scene with the default model."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""Swap DEAL in for MGN, and see which words and objects its answer rests on."""
+"""Compare DEAL with MGN, and find the word and the object that most affect its answer."""
 
 import mgn
 

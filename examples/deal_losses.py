@@ -1,4 +1,4 @@
-"""DEAL's two losses on a network that is not DEAL: here, torch's own Transformer layers."""
+"""Apply DEAL's two losses to another network, which is made of torch's own Transformer layers."""
 
 import torch
 from torch import nn
@@ -9,7 +9,7 @@ WIDTH = 16
 
 
 class Layer(nn.TransformerEncoderLayer):
-    """Vectors [batch, length, width] and a mask that is true at real tokens, in; vectors out."""
+    """A layer that takes vectors [batch, length, width] and a mask that is true at real tokens."""
 
     def __init__(self):
         super().__init__(WIDTH, 2, 32, dropout=0.0, batch_first=True)

@@ -1,4 +1,4 @@
-"""Find out why a program fails, mend it, and run it on many scenes."""
+"""Find out why a program fails, fix it, and run it on many scenes."""
 
 import mgn
 

@@ -1,4 +1,4 @@
-"""Matches on graphs that networkx ships. Each is drawn into the folder that is given, or into gallery/."""
+"""Match some of networkx's sample graphs, and draw the results into the given folder, or into gallery/."""
 
 import random
 import sys
@@ -14,7 +14,7 @@ rng = random.Random(0)
 
 
 def anonymous(graph, lost):
-    """A copy with numbers for names and fewer edges, and each name's number."""
+    """Return a copy with numbered nodes and ``lost`` fewer edges, and the number that each node got."""
     numbers = {name: number for number, name in enumerate(rng.sample(list(graph), len(graph)))}
     edges = rng.sample(list(graph.edges(data=True)), len(graph.edges) - lost)
     copy = nx.empty_graph(len(graph))
@@ -37,7 +37,7 @@ show("les-miserables", mgn.match(novel, copy), numbers)
 families = nx.florentine_families_graph()
 show("ring-of-five", mgn.match(nx.cycle_graph(5), families))
 
-# A dodecahedron has 120 symmetries. Three seeds leave one.
+# A dodecahedron has 120 symmetries. Three seeds rule out all but one.
 solid = nx.dodecahedral_graph()
 copy, numbers = anonymous(solid, lost=0)
 show("dodecahedron", mgn.match(solid, copy, seeds={node: numbers[node] for node in (0, 1, 2)}), numbers)

@@ -16,13 +16,13 @@ def molecule(bonds):
     return graph
 
 
-# The two oxygens have one label. Their bonds tell them apart.
+# The two oxygens have the same label, so only their bonds tell them apart.
 carboxyl = molecule([("C", "=", "O"), ("C", "-", "OH")])
 glycine = molecule([("N1", "-", "C1"), ("C1", "-", "C2"), ("C2", "-", "O1"), ("C2", "=", "O2")])
 result = mgn.match(carboxyl, glycine)
 print(result.assignment, "leaving", result.unmatched_target)
 
-# Untrained, labels that differ between the sides say nothing. A matcher learns them from examples.
+# Labels in different languages cannot be compared directly, but a matcher can learn them from examples.
 FRENCH = {"cat": "chat", "dog": "chien", "horse": "cheval", "cow": "vache", "fox": "renard"}
 
 

@@ -2,9 +2,9 @@
 
     python examples/nlvr.py DATA OUT [--programs N] [--seed N]
 
-DATA is a folder of NLVR's JSON Lines files. Those named train or hidden teach, and dev measures. The model
-goes to OUT. nlvr_task/ has the world, and 100 model-labelled programs: half for sentences of the file
-hidden, given by their numbers, and half for sentences that a language model wrote in NLVR's manner.
+DATA is a folder of NLVR's JSON Lines files. The model trains on the files named train or hidden, is evaluated
+on dev, and is saved in OUT. The folder nlvr_task/ holds the world and 100 model-labelled programs. Half of
+them are for sentences of the hidden file, and half for sentences that a language model wrote in NLVR's style.
 """
 
 import argparse
@@ -28,7 +28,7 @@ SETTINGS = {
 
 
 def read_splits(data, *names):
-    """The questions and the scenes of the files that have these names, before any ending."""
+    """Read the questions and scenes of the files with these names, whatever their extension."""
     files = [file for name in names for file in sorted(Path(data).glob(f"{name}.json*"))[:1]]
     questions, scenes = [], []
     for file in files:
@@ -42,7 +42,7 @@ def read_splits(data, *names):
 
 
 def with_programs(questions, count):
-    """The questions, with the first ``count`` programs."""
+    """Return the questions with the first ``count`` programs attached."""
     with (TASK / "programs.tsv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))[:count]
     sentences = {one.image_filename.rpartition("-")[0]: one.question for one in questions}
@@ -60,7 +60,7 @@ def with_programs(questions, count):
 
 
 def train(questions, scenes, out, programs=100, seed=0, settings=SETTINGS):
-    """There are few sentences, so none is held out: they also choose the checkpoints."""
+    """Tune the default model. The sentences are too few to hold any out, so they also serve to validate."""
     return mgn.train(
         with_programs(questions, programs),
         scenes,

@@ -1,4 +1,4 @@
-"""Train MGN with PyTorch Geometric's GAT in the GIN's place: python examples/own_encoder.py [FOLDER]"""
+"""Train MGN with PyTorch Geometric's GAT instead of the GIN: python examples/own_encoder.py [FOLDER]"""
 
 import sys
 
@@ -15,7 +15,7 @@ out = sys.argv[1] if sys.argv[1:] else "runs/gat"
 scenes = mgn.make_scenes(300)
 trained = mgn.train(mgn.make_questions(scenes), scenes, out, preset="quick", encoder=encoder)
 
-# The folder holds weights, and no code.
+# The folder stores no code, so the encoder must be passed again.
 loaded = mgn.load(out, encoder=encoder)
 scene = mgn.make_scenes(1, split="val")[0]
 predictions = [model.ask(scene, "How many metal things are there?") for model in (trained, loaded)]

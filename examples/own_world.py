@@ -1,4 +1,4 @@
-"""From nothing to answers in a world of one's own: make data, train, ask and execute.
+"""Generate data in a world of your own, train a model on it, and ask the model questions.
 
     python examples/own_world.py [FOLDER]
 

@@ -1,4 +1,4 @@
-"""What the stored folders make of stored inputs. Each version ran this to write its `outputs.json`."""
+"""The outputs of the stored model folders on stored inputs. Each release saved these as `outputs.json`."""
 
 from pathlib import Path
 

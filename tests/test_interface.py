@@ -85,7 +85,8 @@ def test_the_interface_is_the_pinned_one():
 
 
 def test_the_manual_names_every_public_name_and_command():
-    names, calls = ((HERE.parent / "docs" / page).read_text("utf-8") for page in ("python.md", "commands.md"))
+    reference = HERE.parent / "docs/reference"
+    names, calls = ((reference / page).read_text("utf-8") for page in ("python.md", "commands.md"))
     assert [name for name in mgn.__all__ if f"`{name}`" not in names and f"`{name}(" not in names] == []
     paths = [line for line in commands(main, "mgn") if line.islower() and " -" not in line]
     assert [path for path in paths if path not in calls] == []

@@ -75,7 +75,8 @@ def model():
 
 
 def test_the_manuals_example_holds(hub):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/photographs.md").read_text("utf-8"), re.DOTALL)
+    page = (ROOT / "docs/guides/pictures.md").read_text("utf-8")
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(code, {})
 
 
