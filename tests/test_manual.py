@@ -35,10 +35,18 @@ def without_decimals(text):
     return re.sub(r"0\.\d+", "0.", text)
 
 
+@pytest.fixture(scope="module")
+def load_once():
+    """Like `mgn.load`, but the pages share one copy of the default model, which saves time."""
+    load, default = mgn.load, mgn.load()
+    return lambda *arguments, **options: load(*arguments, **options) if arguments or options else default
+
+
 @pytest.fixture
-def follow(cli, tmp_path, monkeypatch):
+def follow(cli, tmp_path, monkeypatch, load_once):
     """Runs the steps of a page in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(mgn, "load", load_once)
 
     def follow_steps(some):
         variables = {}
