@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
-import torch
 from scipy.optimize import linear_sum_assignment, quadratic_assignment
 
 Assignment = dict[Hashable, Hashable]
@@ -50,6 +49,7 @@ def gromov_wasserstein(source: nx.Graph, target: nx.Graph) -> Assignment:
 def rrwm(source: nx.Graph, target: nx.Graph, width: float = 1.0) -> Assignment:
     """Two edges have an affinity if their ends' labels agree: a Gaussian of ``width`` on their weights."""
     import pygmtools
+    import torch
 
     ours, theirs = _labels(source, target)
     alike = torch.tensor(theirs[:, None] == ours).flatten().float()
@@ -71,6 +71,7 @@ def rrwm(source: nx.Graph, target: nx.Graph, width: float = 1.0) -> Assignment:
 def batched_rrwm(sources: Sequence[nx.Graph], targets: Sequence[nx.Graph]) -> Callable[[], object]:
     """The work of matching all pairs in one padded batch. Reading the graphs is no part of it."""
     import pygmtools
+    import torch
 
     numbers = {label: None for graph in (*sources, *targets) for _, label in graph.nodes(data="label")}
     codes = dict(zip(numbers, torch.eye(len(numbers)), strict=True))

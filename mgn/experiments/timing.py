@@ -1,9 +1,11 @@
-"""Measuring speed. The clock is CPU time, which other work on the machine disturbs least."""
+"""The rows that benchmarks report, and rates in CPU time, which other work on the machine disturbs least."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from timeit import Timer
+
+from mgn.experiments.usage import Usage
 
 # Long enough that the clock's resolution does not matter.
 MIN_SECONDS = 0.2
@@ -11,7 +13,10 @@ MIN_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Timing:
-    """A speed in ``unit``, such as programs/s, beside that of a baseline from the same run."""
+    """A speed in ``unit``, such as programs/s, beside that of a baseline from the same run.
+
+    A row that has a ``usage`` counts seconds by the wall clock. Any other row counts CPU seconds.
+    """
 
     name: str
     rate: float
@@ -20,10 +25,34 @@ class Timing:
     baseline_rate: float | None = None
     accuracy: float | None = None  # where solvers may differ in their results too
     baseline_accuracy: float | None = None
+    usage: Usage | None = None
+    baseline_usage: Usage | None = None
+
+    @classmethod
+    def of(
+        cls, name: str, usage: Usage, baseline: str | None = None, baseline_usage: Usage | None = None
+    ) -> "Timing":
+        """Make the row of work that was timed as a whole."""
+        baseline_rate = 1 / baseline_usage.wall_seconds if baseline_usage else None
+        own_rate = 1 / usage.wall_seconds
+        return cls(
+            name, own_rate, "runs/s", baseline, baseline_rate, usage=usage, baseline_usage=baseline_usage
+        )
 
     @property
     def speedup(self) -> float | None:
         return self.rate / self.baseline_rate if self.baseline_rate else None
+
+    @property
+    def time_ratio(self) -> float | None:
+        """How many times as long as the baseline the work takes."""
+        return self.baseline_rate / self.rate if self.baseline_rate else None
+
+    @property
+    def memory_ratio(self) -> float | None:
+        """How many times the baseline's peak memory the work needs."""
+        ours, theirs = (usage.peak_mb if usage else None for usage in (self.usage, self.baseline_usage))
+        return ours / theirs if ours and theirs else None
 
 
 def rate(work: Callable[[], object], items: int) -> float:

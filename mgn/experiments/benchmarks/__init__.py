@@ -1,1 +1,1 @@
-"""One module for each part that `mgn bench` measures, with ``rows(data, quick) -> Iterator[Row]``."""
+"""One module for each benchmark of ``mgn bench``, with ``rows(data, quick) -> Iterator[Timing]``."""

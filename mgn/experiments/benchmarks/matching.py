@@ -6,12 +6,12 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from mgn.experiments.peers import batched_rrwm, faq_from_starts
 from mgn.experiments.timing import Timing, rate
+from mgn.experiments.workloads import assignment_problem, small_graphs
 from mgn.matching.editing import edit_distance
 from mgn.matching.graphs import match
 from mgn.matching.quadratic import quadratic_assignment
@@ -39,9 +39,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
 
 
 def _small_pairs(count: int) -> Iterator[Timing]:
-    """Unrelated sparse graphs of ten labelled nodes, like small molecules."""
-    rng = random.Random(0)
-    sources, targets = ([planted_pair(rng, 10, degree=2).source for _ in range(count)] for _ in range(2))
+    sources, targets = small_graphs(count)
     peer = (
         ("pygmtools' RRWM, batched", rate(batched_rrwm(sources, targets), count))
         if find_spec("pygmtools")
@@ -54,9 +52,7 @@ def _small_pairs(count: int) -> Iterator[Timing]:
 
 
 def _quadratic(size: int) -> Timing:
-    rng = np.random.default_rng(0)
-    flow, places = np.triu(rng.integers(0, 10, (size, size)), 1), rng.random((size, 2))
-    problem = flow + flow.T, np.abs(places[:, None] - places).sum(2)
+    problem = assignment_problem(size)
     ours, theirs = (rate(partial(solve, *problem), 1) for solve in (quadratic_assignment, faq_from_starts))
     return Timing(
         f"quadratic_assignment, {size} places", ours, "problems/s", "SciPy's FAQ, 20 starts", theirs
