@@ -20,7 +20,7 @@ def figures(answers):
 
 
 clevr, parser = Path(sys.argv[1], "clevr"), mgn.SceneParser()
-result = {"command": " ".join(["python benchmarks/deal.py", *sys.argv[1:]])}
+result = {}
 questions = mgn.read_questions(clevr / "image_questions.json.gz")
 result["from pixels"] = {
     name: figures(list(mgn.predict(mgn.load(name), questions, images=clevr / "images", parser=parser)))

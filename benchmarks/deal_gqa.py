@@ -34,7 +34,7 @@ def figures(model, test):
     return accuracy.to_json() | {"unanswered": answers.count(None)}
 
 
-result = {"command": " ".join(["python benchmarks/deal_gqa.py", *sys.argv[1:]])}
+result = {}
 for name in sys.argv[2:]:
     model = mgn.load(name)
     result[name] = {test: figures(model, test) for test in tests}

@@ -1,4 +1,4 @@
-"""Takes the samples of GQA, GQA-SGL and VQAv2 along every path: python photographs.py DATA OUT.json
+"""Takes the samples of GQA, GQA-SGL and VQAv2 along every path: python benchmarks/photographs.py DATA
 
 The samples hold one and three questions to train on, and the models are scored on those same
 questions. So this shows that the paths work, and says nothing of accuracy on the real sets.
@@ -65,15 +65,13 @@ def run(command: str) -> dict[str, object]:
     else:
         outcome |= {name: value for name, value in json.loads(result.stdout).items() if name in KEPT}
     outcome["cpu_seconds"] = round(time.process_time() - started, 1)
-    print(outcome, flush=True)
+    print(outcome, file=sys.stderr)
     return outcome
 
 
 if __name__ == "__main__":
-    data, out = (Path(path).resolve() for path in sys.argv[1:])
+    data = Path(sys.argv[1]).resolve()
     results: dict[str, object] = {
-        "command": "python benchmarks/photographs.py data benchmarks/photographs.json",
-        "hardware": "AMD EPYC, 2 cores, AVX2",
         "note": "Scored on the questions trained on: this shows that the paths work, and is no accuracy.",
     }
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -83,4 +81,4 @@ if __name__ == "__main__":
         results["The paper preset's losses"] = {
             entry["step"]: entry["train"] for entry in log if entry["step"]
         }
-    out.write_text(json.dumps(results, indent=1) + "\n")
+    print(json.dumps(results, indent=1))

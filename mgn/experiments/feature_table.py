@@ -106,7 +106,7 @@ FEATURES = {
         lambda inputs: _model().ask(inputs["picture"], inputs["question"]),
     ),
     "predict": Feature(
-        (20, 2000),
+        (20, 1000),
         "questions",
         workloads.graph_questions,
         "predict --questions {questions} --scenes {scenes} --out {out}/answers.jsonl",
@@ -136,7 +136,7 @@ FEATURES = {
         ),
     ),
     "exec": Feature(
-        (8, 2000),
+        (8, 1000),
         "objects",
         workloads.one_graph,
         "exec {program} {scenes}",

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from mgn.experiments import timing
 
 
@@ -17,6 +19,10 @@ def test_bad_input(cli, tmp_path):
     for arguments, cause in [
         (["exector"], "no benchmark 'exector'"),
         (["--data", tmp_path / "no"], "is no folder"),
+        (["--feature", "asks"], "no feature 'asks'"),
+        (["--feature", "photographs"], "name a data folder"),
+        (["--against", tmp_path], "does not hold the source of mgn"),
+        (["executor", "--feature", "ask"], "only for the benchmark 'features'"),
     ]:
         result = cli("bench", *arguments)
         assert result.exit_code == 1
@@ -32,3 +38,13 @@ def test_answering_is_measured_beside_the_papers_preset(cli, monkeypatch):
     monkeypatch.setattr(timing, "MIN_SECONDS", 1e-3)
     rows = json.loads(cli("bench", "answering", "--quick", "--json").stdout)["rows"]
     assert [row["baseline"] for row in rows[:4]] == [None, None, "paper preset", "paper preset"]
+
+
+def test_a_feature_is_timed_through_python_and_through_the_command(cli):
+    record = json.loads(cli("bench", "--feature", "exec", "--quick", "--json").stdout)
+    python, against_python, against_imports = record["rows"]
+    assert record["clock"] == "wall"
+    assert [row["baseline"] for row in record["rows"]] == [None, "Python", "import numpy"]
+    assert against_python["baseline_usage"] == python["usage"]
+    ours, theirs = against_imports["usage"], against_imports["baseline_usage"]
+    assert against_imports["time_ratio"] == pytest.approx(ours["wall_seconds"] / theirs["wall_seconds"])

@@ -2,6 +2,7 @@ import pytest
 
 from mgn.experiments import timing
 from mgn.experiments.bench import format_rows
+from mgn.experiments.usage import Usage
 
 
 def test_the_rate_leaves_out_the_first_call(monkeypatch):
@@ -20,4 +21,19 @@ def test_the_table():
         "----  ---------  --------  --------  --------  -----",
         "slow       4.32  images/s",
         "fast  1,230,000  steps/s   loop         1,000  1,230",
+    ]
+
+
+def test_whole_runs_have_their_own_table():
+    row = timing.Timing.of("ask", Usage(3.0, 2.5, 500), "import torch", Usage(2.0, 1.5, 200))
+    assert format_rows([row]).splitlines()[-1].split() == [
+        "ask",
+        "3",
+        "2.5",
+        "500",
+        "import",
+        "torch",
+        "2",
+        "1.5",
+        "2.5",
     ]
