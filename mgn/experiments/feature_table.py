@@ -41,6 +41,8 @@ class Feature:
         call: the same work through Python. Its argument is what ``prepare`` makes of the inputs.
         prepare: work that is not timed. The inputs that it gets also have their ``size``.
         imports: the libraries that the command cannot do without.
+        compiles: whether the large input needs compiled code that the small one does not. The calls then
+            run once untimed, so that numba has cached that code.
         needs_data: whether ``write`` also takes the data folder. Such a feature runs only when named.
     """
 
@@ -52,6 +54,7 @@ class Feature:
     prepare: Callable[[Inputs], Any] = dict
     peer: Peer | None = None
     imports: str = "torch"
+    compiles: bool = False
     needs_data: bool = False
 
 
@@ -169,6 +172,7 @@ FEATURES = {
         _read_networks,
         Peer("SciPy's FAQ", lambda graphs: _peers().faq(*graphs), largest=1000),
         imports=GRAPH_LIBRARIES,
+        compiles=True,
     ),
     "match-lists": Feature(
         (10, 1000),

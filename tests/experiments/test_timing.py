@@ -26,14 +26,5 @@ def test_the_table():
 
 def test_whole_runs_have_their_own_table():
     row = timing.Timing.of("ask", Usage(3.0, 2.5, 500), "import torch", Usage(2.0, 1.5, 200))
-    assert format_rows([row]).splitlines()[-1].split() == [
-        "ask",
-        "3",
-        "2.5",
-        "500",
-        "import",
-        "torch",
-        "2",
-        "1.5",
-        "2.5",
-    ]
+    cells = format_rows([row]).splitlines()[-1].split()
+    assert " ".join(cells) == "ask 3 2.5 500 import torch 2 1.5 2.5"

@@ -30,6 +30,8 @@ def rows(data: Path | None, quick: bool, features: Sequence[str] = ()) -> Iterat
         with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder)
             warm_up, *cases = (write_inputs(feature, size, scratch, data) for size in (sizes[0] + 1, *sizes))
+            if feature.compiles:
+                _time_calls(name, "mgn", cases, scratch)
             in_python = _time_calls(name, "mgn", [warm_up, *cases], scratch)
             peer, by_peer = feature.peer, {}
             if peer:
