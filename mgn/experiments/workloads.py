@@ -22,7 +22,7 @@ from programs.errors import InputError
 
 Inputs = dict[str, str]
 
-QUESTIONS_PER_GRAPH, QUESTIONS_PER_CLEVR_SCENE = 3, 10
+QUESTIONS_PER_GRAPH, QUESTIONS_PER_CLEVR_SCENE = 4, 10
 OBJECTS_PER_GRAPH, EDGES_PER_OBJECT = 16, 3  # These are about the means of GQA's graphs.
 _CLASSES = "animal", "furniture", "vehicle", "fruit", "clothing"
 _RELATIONS = "on", "near", "behind", "under", "in front of", "to the left of", "to the right of"
@@ -42,22 +42,21 @@ def many_graphs(folder: Path, count: int) -> Inputs:
 def graph_questions(folder: Path, count: int, data: Path | None = None) -> Inputs:
     """Write distinct questions with their answers, and the scene graphs that they ask about.
 
-    With ``data``, the graphs are GQA's training graphs, and the official training questions come first.
-    Generated questions of GQA's kinds, answered by the interpreter, make up the rest.
+    With ``data``, the graphs are GQA's training graphs, and the official training questions come first,
+    except those that are known to have several answers. Generated questions of GQA's kinds, answered by the
+    interpreter, make up the rest.
     """
-    world = mgn.read_world("gqa")
-    official: list[mgn.Question] = []
+    world, graphs_needed = mgn.read_world("gqa"), count // 2 + 5
     if data is None:
-        graph_file = Path(many_graphs(folder, count // 2 + 5)["scenes"])
+        graph_file, official = Path(many_graphs(folder, graphs_needed)["scenes"]), []
     else:
         graph_file = data / "gqa_subset/train_sceneGraphs.json.gz"
-        for name in ("train_on_graphs", "train_ambiguous"):
-            official += mgn.read_questions(data / f"gqa_subset/{name}.json.gz", world)
-    scenes = list(mgn.read_scenes(graph_file, world).values())
-    random.Random(0).shuffle(scenes)
-    generated = mgn.make_questions(scenes[: count // 2 + 5], QUESTIONS_PER_GRAPH, world)
-    without_captions = (one for one in generated if one.question.endswith("?"))
-    questions = _distinct(chain(official, without_captions), count)
+        official = mgn.read_questions(data / "gqa_subset/train_on_graphs.json.gz", world)
+    scenes = mgn.read_scenes(graph_file, world)
+    chosen = random.Random(0).sample(list(scenes.values()), min(graphs_needed, len(scenes)))
+    generated = mgn.make_questions(chosen, QUESTIONS_PER_GRAPH, world)
+    answerable = (one for one in generated if _is_answerable(one, scenes.for_question(one)))
+    questions = _distinct(chain(official, answerable), count)
     random.Random(0).shuffle(questions)  # GQA's own files are not sorted by image either.
 
     records = _gqa_records(questions)
@@ -143,6 +142,14 @@ def assignment_problem(size: int) -> tuple[Any, Any]:
     rng = np.random.default_rng(0)
     flow, places = np.triu(rng.integers(0, 10, (size, size)), 1), rng.random((size, 2))
     return flow + flow.T, np.abs(places[:, None] - places).sum(2)
+
+
+def _is_answerable(question: mgn.Question, scene: mgn.Scene) -> bool:
+    """Whether a generated text is a question, not a caption, and each "the ..." in it fits one object."""
+    assert question.program is not None
+    steps = zip(question.program.steps, mgn.execute(question.program, scene).values, strict=True)
+    references = [objects for step, objects in steps if step.operation == "the"]
+    return question.question.endswith("?") and all(len(objects) == 1 for objects in references)
 
 
 def _distinct(questions: Iterable[mgn.Question], count: int) -> list[mgn.Question]:
