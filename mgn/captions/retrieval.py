@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -15,12 +16,13 @@ from tqdm import tqdm
 from executor.scene import LIKELY, Scene
 from executor.soft.executor import by_size
 from mgn.captions.checker import judges_captions
-from mgn.captions.screening import Screen
+from mgn.captions.screening import Screening
 from mgn.captions.statements import Sentence, is_statement, read_sentences, verdict_of
 from mgn.captions.witnesses import witnesses
 from mgn.datasets.given_scenes import SceneLike, ScenesLike, as_scene, as_scenes
 from mgn.io.decoding import without_collection
 from mgn.io.output import PathLike
+from mgn.io.parallel.mapping import check_workers, parallel_map
 from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.perception.example import not_clevr
 from mgn.perception.folder_listing import listed_images
@@ -40,7 +42,8 @@ from programs.errors import InputError
 
 _SPARE = 30  # how many more scenes are checked in full than are asked for
 _DRAFTED = "the text states nothing, so only the things that it mentions were looked for"
-_BATCH_COST = 400_000
+_BATCH_COST = 100_000  # the scenes of a batch times the square of their number of objects
+MANY = 10_000  # Fewer scenes are screened before another process has loaded the model.
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ def search(
     parser: ParserLike = None,
     device: str = DEFAULT_DEVICE,
     progress: bool = False,
+    workers: int = 1,
 ) -> list[Hit]:
     """The ``top`` scenes that fit a caption best, the best first. After those that it is true of come those
     that have most of its words.
@@ -81,10 +85,13 @@ def search(
     Args:
         scenes: a scene file, a folder of pictures, or a list or mapping of scenes in any form.
         model: a loaded model, or its folder or name. Load it once for several searches.
+        workers: how many processes share the screening of 10,000 or more scenes. Under
+            ``joblib.parallel_config(backend="dask")`` the cluster screens them instead, however few they are.
     """
     check_question(text)
     if not isinstance(top, Integral) or top < 1:
         raise InputError("top must be a whole number, and at least 1")
+    check_workers(workers)
     reasoner = load(model, device) if isinstance(model, str | os.PathLike | None) else model
     if not isinstance(reasoner, MGN) or not judges_captions(reasoner.config):
         raise InputError("search needs a model that reads people's wording, such as the default")
@@ -94,7 +101,9 @@ def search(
         prepared = reasoner.prepare(scene, text)
         by_world[id(prepared.world)][key] = prepared
     with torch.inference_mode():
-        ranked = [hit for own in by_world.values() for hit in _search(reasoner, text, own, top, progress)]
+        ranked = [
+            hit for own in by_world.values() for hit in _search(reasoner, text, own, top, workers, progress)
+        ]
     ranked.sort(key=lambda pair: (-pair[0].probability, -pair[1]))
     return [hit for hit, _ in ranked[:top]]
 
@@ -137,19 +146,17 @@ def _pictures(
 
 
 def _search(
-    model: MGN, text: str, collection: Mapping[Hashable, PreparedScene], top: int, progress: bool
+    model: MGN,
+    text: str,
+    collection: Mapping[Hashable, PreparedScene],
+    top: int,
+    workers: int,
+    progress: bool,
 ) -> list[tuple[Hit, float]]:
     """Among scenes of one world: the hits, each with its score from screening."""
     keys, scenes = list(collection), list(collection.values())
     sentences = _read(model, text, scenes)
-    screens = [Screen(sentence.best.ran, model.network.matcher) for sentence in sentences]
-    scores = np.zeros(len(scenes))
-    with tqdm(total=len(scenes), unit="scene", leave=False, delay=0.5, disable=not progress or None) as bar:
-        for rows in by_size(dict(enumerate(one.scene for one in scenes)), _BATCH_COST):
-            arrays = [scenes[row].arrays() for row in rows]
-            scores[rows] = np.mean([screen(arrays) for screen in screens], axis=0)
-            bar.update(len(rows))
-
+    scores = _screen(model, sentences, scenes, workers, progress)
     ranked = np.argsort(-scores, kind="stable").tolist()
     # A photograph's plain graph lacks too much for it to be screened out.
     best = ranked[: top + _SPARE] + [row for row in ranked[top + _SPARE :] if scenes[row].promptable]
@@ -158,6 +165,27 @@ def _search(
     return [
         (_hit(model, keys[row], own, scenes[row]), scores[row]) for row, own in zip(best, each, strict=True)
     ]
+
+
+def _screen(
+    model: MGN, sentences: Sequence[Sentence], scenes: Sequence[PreparedScene], workers: int, progress: bool
+) -> np.ndarray:
+    """[scenes]: a quick estimate of how well each fits the sentences."""
+    programs = [sentence.best.ran for sentence in sentences]
+    screening = Screening(programs, scenes[0].translator, model.network.matcher)
+    batches = by_size(dict(enumerate(one.scene for one in scenes)), _BATCH_COST)
+    tasks = ([scenes[row].scene for row in rows] for rows in batches)
+    if any(one.promptable for one in scenes):  # A photograph's scene holds the large models that read it.
+        results = (screening(task) for task in tasks)
+    else:
+        results = parallel_map(screening, tasks, workers, len(scenes) >= MANY)
+    scores = np.zeros(len(scenes))
+    bar = tqdm(total=len(scenes), unit="scene", leave=False, delay=0.5, disable=not progress or None)
+    with bar, closing(results):
+        for rows, found in zip(batches, results, strict=True):
+            scores[rows] = found
+            bar.update(len(rows))
+    return scores
 
 
 def _read(model: MGN, text: str, scenes: Sequence[PreparedScene]) -> list[Sentence]:

@@ -8,15 +8,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from executor.scene import Label, SceneObject
+from executor.scene import Label, Scene, SceneObject
 from executor.soft.arguments import Arguments
 from executor.soft.evidence import Evidence
 from executor.soft.executor import SoftResults, is_soft
 from executor.soft.implied import IMPLIED
 from executor.soft.scenes import SceneArrays, SceneBatch, padded
+from mgn.io.decoding import without_collection
 from mgn.reasoners.mgn.matcher import SoftMatcher
+from mgn.reasoners.mgn.scenes import PreparedScene
 from mgn.reasoners.mgn.word_features import AnyWords
 from programs.program import Program
+from programs.translation import Translator
 
 _PER_WORD = 0.01  # the weight of having the program's words, which orders the scenes that it is false of
 
@@ -26,6 +29,23 @@ Comparison = Callable[[Sequence[str], Sequence[str]], np.ndarray]  # said, seen 
 
 def _equal(said: Sequence[str], seen: Sequence[str]) -> np.ndarray:
     return np.array(said, str)[:, None] == np.array(seen, str)
+
+
+class Screening:
+    """Scores batches of scenes of one world against a text's programs. It can be sent to a worker."""
+
+    def __init__(
+        self, programs: Sequence[Program], translator: Translator, matcher: SoftMatcher | None
+    ) -> None:
+        self._screens = [Screen(program, matcher) for program in programs]
+        self._translator, self._matcher = translator, matcher
+
+    @without_collection()
+    @torch.inference_mode()
+    def __call__(self, scenes: Sequence[Scene]) -> np.ndarray:
+        """[scenes]: the mean of the programs' scores."""
+        arrays = [PreparedScene(scene, self._translator, self._matcher).arrays() for scene in scenes]
+        return np.mean([screen(arrays) for screen in self._screens], axis=0)
 
 
 class Screen:

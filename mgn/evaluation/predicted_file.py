@@ -3,7 +3,8 @@
 import hashlib
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -23,25 +24,25 @@ from mgn.datasets.region_store import INDEX, ROWS, RegionStore
 from mgn.evaluation.answering import (
     Answered,
     check_pairing,
-    chunks,
     perception_for,
     predict,
     predictions_of,
+    shrinking_chunks,
     worlds_for,
 )
 from mgn.evaluation.predictions import prediction_record, write_prediction_records
-from mgn.evaluation.workers import Workers
 from mgn.io.encoding import json_line
 from mgn.io.folders import files_below
 from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
+from mgn.io.parallel.mapping import check_workers, parallel_map
 from mgn.io.stamps import file_stamp
 from mgn.perception.example import Example
 from mgn.perception.scene_parser import ParserLike
 from mgn.reasoners.interface import Reasoner, check_reasoner, worlds_of
 from programs.errors import InputError
 
-MANY = 10_000  # fewer questions are answered before another process has loaded the model
+MANY = 5_000  # Fewer questions are answered before another process has loaded the model.
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,12 @@ def predict_file(
         parser: as for `predict`.
         vocabulary: that of an h5 file, if it is not beside it.
         inputs: further files not to replace.
-        workers: the processes that share 10,000 or more questions about scenes. With several, the reasoner
-            is pickled, and a script must make the call under ``if __name__ == "__main__":``.
+        workers: how many processes share 5,000 or more questions about scenes. Under
+            ``joblib.parallel_config(backend="dask")`` the cluster answers them instead, however few they are.
+            In both cases the reasoner is pickled.
     """
     check_reasoner(reasoner)
-    if workers < 1:
-        raise InputError("workers must be at least 1")
+    check_workers(workers)
     if not (scenes or images or regions):
         raise InputError("answering needs scenes, images or regions")
     about = [Path(regions, name) for name in (INDEX, ROWS)] if regions else []
@@ -101,30 +102,34 @@ def predict_file(
 
     image_stamp = lru_cache(maxsize=16)(file_stamp)  # an image's questions mostly follow one another
 
-    def stamp(question: Question) -> str:
+    def stamp(numbered: tuple[int, Question]) -> str:
+        _, question = numbered
         image = image_stamp(folder.for_question(question)) if folder else ""
         asked = question.question, question.label, question.image_index, question.split, question.id
         return f"{run} {asked!r} {image}"
 
-    def answer(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
+    def answer(rest: Iterator[tuple[int, Question]]) -> Iterator[dict[str, object]]:
         if known is None:
-            answers = predict(reasoner, rest, known, images, regions=store, parser=parser)
+            answers = predict(reasoner, (one for _, one in rest), None, images, regions=store, parser=parser)
             return map(prediction_record, answers)
-        shares = ([(one, known.for_question(one)) for one in chunk] for chunk in chunks(rest))
-        return chain.from_iterable(processes.map(shares))
+        chunks = shrinking_chunks(rest, total)
+        tasks = ([(one, known.for_question(one)) for one in chunk] for chunk in chunks)
+        results = parallel_map(partial(_records, reasoner), tasks, workers, total >= MANY)
+        return chain.from_iterable(stack.enter_context(closing(results)))
 
     with (
         open_journal(out, dict, [*question_files(questions, vocabulary), *about, images, *inputs]) as journal,
         tempfile.TemporaryFile(dir=journal.path.parent) as copy,
-        Workers(partial(_records, reasoner), 1 if known is None else workers) as processes,
+        ExitStack() as stack,
     ):
         # A first pass finds a missing scene now, not after an hour.
         asked = iter_questions(questions, worlds_for(given, worlds), vocabulary)
         first = list(islice(asked, 1))
-        total = check_pairing(_copying(chain(first, asked), copy, processes.start), known, images, store)
+        total = check_pairing(_copying(chain(first, asked), copy), known, images, store)
         copy.seek(0)
         bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)
-        resumed = journal.complete(map(msgspec.json.Decoder(Question).decode, copy), stamp, answer, bar)
+        copied = map(msgspec.json.Decoder(Question).decode, copy)
+        resumed = journal.complete(enumerate(copied), stamp, answer, bar)
         copy.close()  # the output needs its room
         count, unanswered, warned = write_prediction_records(out, journal.results())
         return PredictedFile(count, unanswered, resumed, warned, unused_fields(first))
@@ -138,13 +143,9 @@ def _records(reasoner: Reasoner, share: list[tuple[Question, Scene]]) -> list[di
     ]
 
 
-def _copying(
-    questions: Iterable[Question], copy: IO[bytes], if_many: Callable[[], None]
-) -> Iterator[Question]:
+def _copying(questions: Iterable[Question], copy: IO[bytes]) -> Iterator[Question]:
     """The copy lacks the programs, which are most of the work of reading. A pipe can be read only once."""
-    for count, question in enumerate(questions, 1):
-        if count == MANY:
-            if_many()
+    for question in questions:
         copy.write(json_line(replace(question, program=None)))
         yield question
 

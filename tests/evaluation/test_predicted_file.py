@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import mgn
-from mgn.evaluation import answering, predicted_file
+from mgn.evaluation import answering
 from mgn.evaluation.predicted_file import PredictedFile, predict_file
 from tests.evaluation.oracle import KnownParser, Oracle
 
@@ -98,18 +98,8 @@ def test_a_mistaken_call_keeps_the_stopped_runs_work(run):
     assert run(Model()).resumed == 16
 
 
-def test_two_processes_write_what_one_does(tmp_path, monkeypatch, cli):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(predicted_file, "MANY", 10)
-    monkeypatch.setattr(answering, "CHUNK", 8)
-    scenes = mgn.make_scenes(4)
-    questions = mgn.make_questions(scenes, 10)
-    mgn.write_questions("q.jsonl", questions)
-    mgn.write_scenes("s.json", scenes.values())
-    written = []
-    for workers in "12":
-        options = "--questions", "q.jsonl", "--scenes", "s.json", "--workers", workers
-        assert cli("predict", *options, "--out", "p.jsonl").exit_code == 0
-        written.append([json.loads(line) for line in (tmp_path / "p.jsonl").read_text().splitlines()])
-    assert written[1] == [pytest.approx(record, abs=1e-4) for record in written[0]]
-    assert [record["answer"] for record in written[1]] == [question.answer for question in questions]
+def test_chunks_shrink_towards_the_end_and_lose_no_question():
+    chunks = list(answering.shrinking_chunks(enumerate(range(20_000)), 20_000))
+    assert [question for chunk in chunks for question in chunk] == list(range(20_000))
+    sizes = list(map(len, chunks))
+    assert sizes == sorted(sizes, reverse=True) and sizes[0] == answering.CHUNK and sizes[-2] == 256

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
-from mgn.cli import options, question_options
+from mgn.cli import options, question_options, worker_options
 from mgn.cli.question_options import Files
+
+_LARGE = 2**18  # bytes; a file of this size may hold a few thousand questions
 
 
 @click.command()
@@ -15,11 +17,7 @@ from mgn.cli.question_options import Files
 )
 @options.model
 @question_options.parser
-@click.option(
-    "--workers",
-    type=click.IntRange(1),
-    help="Processes that share a large file of questions about scenes.  [default: one a core, up to 4]",
-)
+@worker_options.sharing
 @options.device
 @options.as_json
 def command(
@@ -28,6 +26,7 @@ def command(
     model: str | None,
     parser: str | None,
     workers: int | None,
+    scheduler: str | None,
     device: str,
     as_json: bool,
 ) -> None:
@@ -37,31 +36,29 @@ def command(
     .txt form is the one in which answers to CLEVR's test split are handed in. A stopped run
     resumes.
     """
-    from mgn.cli.start_up import load_quickly
-
     questions = files.require_questions()
     files.require_scenes_or_images()
+    about_scenes = not (files.images or files.regions)
+    if scheduler is not None and not about_scenes:
+        raise click.UsageError("--scheduler needs --scenes alone; `mgn parse images` makes them from images")
     scene_parser = files.scene_parser(parser, device)
-    reasoner = load_quickly(model, device)
+    looks_long = about_scenes and worker_options.unpacked_size([questions]) >= _LARGE
+    with worker_options.model_and_workers(model, device, workers, scheduler, looks_long) as (reasoner, count):
+        from mgn.evaluation.predicted_file import predict_file
 
-    import torch
-
-    from mgn.evaluation.predicted_file import predict_file
-    from mgn.nn.devices import find_device
-
-    written = predict_file(
-        reasoner,
-        questions,
-        out,
-        scenes=files.scenes,
-        images=files.images,
-        regions=files.regions,
-        parser=scene_parser,
-        vocabulary=files.vocabulary,
-        inputs=[files.annotations],
-        progress=True,
-        workers=workers or (min(torch.get_num_threads(), 4) if find_device(device).type == "cpu" else 1),
-    )
+        written = predict_file(
+            reasoner,
+            questions,
+            out,
+            scenes=files.scenes,
+            images=files.images,
+            regions=files.regions,
+            parser=scene_parser,
+            vocabulary=files.vocabulary,
+            inputs=[files.annotations],
+            progress=True,
+            workers=count,
+        )
     if written.resumed:
         click.echo(f"Went on after {written.resumed:,} questions of a stopped run.", err=True)
     question_options.print_unused(questions, written.unused)

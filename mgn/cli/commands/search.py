@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-from mgn.cli import options, question_options
+from mgn.cli import options, question_options, worker_options
+
+_LARGE = 2**23  # bytes; a file of this size may hold a few thousand scenes
 
 
 @click.command()
@@ -13,23 +15,34 @@ from mgn.cli import options, question_options
 @click.option("--top", type=click.IntRange(1), default=10, help="How many scenes to list.")
 @options.model
 @question_options.parser
+@worker_options.sharing
 @options.device
 @options.as_json
 def command(
-    text: str, scenes: Path, top: int, model: str | None, parser: str | None, device: str, as_json: bool
+    text: str,
+    scenes: Path,
+    top: int,
+    model: str | None,
+    parser: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    device: str,
+    as_json: bool,
 ) -> None:
     """Find the scenes that fit a text best, in a scene file or a folder of pictures."""
-    from mgn.cli.start_up import load_quickly
-    from mgn.reports.hits import format_hits, hits_json
     from parsers.text.lexicon import check_question
 
     # A slip should not wait for the model to load.
     check_question(text)
     scenes.stat()
-    reasoner = load_quickly(model, device)
-    from mgn.captions.retrieval import search
+    looks_long = worker_options.unpacked_size([scenes]) >= _LARGE
+    with worker_options.model_and_workers(model, device, workers, scheduler, looks_long) as (reasoner, count):
+        from mgn.captions.retrieval import search
+        from mgn.reports.hits import format_hits, hits_json
 
-    hits = search(text, scenes, top, model=reasoner, parser=parser, device=device, progress=True)
+        hits = search(
+            text, scenes, top, model=reasoner, parser=parser, device=device, progress=True, workers=count
+        )
     if as_json:
         options.print_json(hits_json(hits))
     else:

@@ -1,0 +1,1 @@
+"""Sharing long work between processes or machines, through joblib."""
