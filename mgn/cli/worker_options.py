@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mgn.cli import options
+from mgn.io.decoding import long_lived
 
 if TYPE_CHECKING:
     from mgn.reasoners.interface import Reasoner
@@ -72,7 +73,7 @@ def model_and_workers(
 
             backend = stack.enter_context(LocalBackend(count, partial(_warm_up, model)))
             stack.enter_context(parallel_config(backend=backend))
-        yield load_quickly(model, device), count
+        yield stack.enter_context(long_lived(partial(load_quickly, model, device))), count
 
 
 def _default_count(device: str) -> int:

@@ -33,6 +33,8 @@ _LISTS = {
 }
 BOX_FIELDS = frozenset([*_LISTS, *(name for names in _NUMBERS for name in names)])
 _LIKE_A_BOX = re.compile(r"box|(^|_)(rect|rectangle|coords|coordinates|position|location|region|roi)$")
+_LEFT, _RIGHT = Label("left", 1.0, "hposition"), Label("right", 1.0, "hposition")
+_TOP, _BOTTOM = Label("top", 1.0, "vposition"), Label("bottom", 1.0, "vposition")
 _SLACK = 1.05  # boxes often reach a little over the picture's edge
 
 
@@ -91,10 +93,7 @@ def halves(boxes: Sequence[Box | None], size: Size | None) -> list[list[Label]]:
             stacklevel=1,
         )
     return [
-        [
-            Label("left" if box[0] + box[2] < size[0] else "right", 1.0, "hposition"),
-            Label("top" if box[1] + box[3] < size[1] else "bottom", 1.0, "vposition"),
-        ]
+        [_LEFT if box[0] + box[2] < size[0] else _RIGHT, _TOP if box[1] + box[3] < size[1] else _BOTTOM]
         if box and size
         else []
         for box in boxes

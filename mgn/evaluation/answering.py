@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 CHUNK = 2048
 _PICTURES = 512  # questions in a chunk that is answered from pictures; a photograph's scene has a megabyte
 _PAIRING_SAMPLE = 500
-_SMALLEST_CHUNK = 256
-_TAPER = 6  # A shrinking chunk takes one in this many of the remaining questions.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,16 +106,6 @@ def chunks(questions: Iterable[Question], size: int | None = None) -> Iterator[l
     remaining = iter(questions)
     while chunk := list(islice(remaining, size or CHUNK)):
         yield chunk
-
-
-def shrinking_chunks(numbered: Iterator[tuple[int, Question]], total: int) -> Iterator[list[Question]]:
-    """Chunks that get smaller towards the last of ``total`` questions, so that workers finish together.
-
-    They do not depend on the number of workers, because a confidence's last digits depend on its chunk.
-    """
-    for position, first in numbered:
-        size = min(CHUNK, max((total - position) // _TAPER, _SMALLEST_CHUNK))
-        yield [first, *(question for _, question in islice(numbered, size - 1))]
 
 
 class ImageJoins:

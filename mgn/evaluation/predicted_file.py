@@ -14,7 +14,6 @@ from typing import IO
 import msgspec
 from tqdm import tqdm
 
-from executor.scene import Scene
 from mgn import __version__
 from mgn.datasets.clevr.scenes import read_scenes, scene_files
 from mgn.datasets.image_folder import ImageFolder
@@ -22,27 +21,23 @@ from mgn.datasets.questions import iter_questions, question_files
 from mgn.datasets.records import Question, unused_fields
 from mgn.datasets.region_store import INDEX, ROWS, RegionStore
 from mgn.evaluation.answering import (
-    Answered,
     check_pairing,
     perception_for,
     predict,
-    predictions_of,
-    shrinking_chunks,
     worlds_for,
 )
 from mgn.evaluation.predictions import prediction_record, write_prediction_records
+from mgn.evaluation.scene_batches import answer_in_batches
+from mgn.io.decoding import long_lived
 from mgn.io.encoding import json_line
 from mgn.io.folders import files_below
 from mgn.io.journal import open_journal
 from mgn.io.output import PathLike
-from mgn.io.parallel.mapping import check_workers, parallel_map
+from mgn.io.parallel.mapping import check_workers
 from mgn.io.stamps import file_stamp
-from mgn.perception.example import Example
 from mgn.perception.scene_parser import ParserLike
 from mgn.reasoners.interface import Reasoner, check_reasoner, worlds_of
 from programs.errors import InputError
-
-MANY = 5_000  # Fewer questions are answered before another process has loaded the model.
 
 
 @dataclass(frozen=True)
@@ -92,36 +87,38 @@ def predict_file(
     worlds = worlds_of(reasoner)
     # Beside images, scenes serve only to tell which of several worlds is meant.
     needed = not regions and (not images or len(worlds) > 1)
-    given = read_scenes(scenes, worlds) if scenes and needed else None
-    known = None if images else given
-    folder = ImageFolder(images) if images else None
-    parser = perception_for(reasoner, parser, given).parser
-    run = _digest(
-        [__version__, _model_stamp(reasoner), parser.stamp if images else "", *map(file_stamp, about)]
-    )
+    with ExitStack() as stack:
+        given = (
+            stack.enter_context(long_lived(partial(read_scenes, scenes, worlds)))
+            if scenes and needed
+            else None
+        )
+        known = None if images else given
+        folder = ImageFolder(images) if images else None
+        parser = perception_for(reasoner, parser, given).parser
+        run = _digest(
+            [__version__, _model_stamp(reasoner), parser.stamp if images else "", *map(file_stamp, about)]
+        )
 
-    image_stamp = lru_cache(maxsize=16)(file_stamp)  # an image's questions mostly follow one another
+        image_stamp = lru_cache(maxsize=16)(file_stamp)  # an image's questions mostly follow one another
 
-    def stamp(numbered: tuple[int, Question]) -> str:
-        _, question = numbered
-        image = image_stamp(folder.for_question(question)) if folder else ""
-        asked = question.question, question.label, question.image_index, question.split, question.id
-        return f"{run} {asked!r} {image}"
+        def stamp(numbered: tuple[int, Question]) -> str:
+            _, question = numbered
+            image = image_stamp(folder.for_question(question)) if folder else ""
+            asked = question.question, question.label, question.image_index, question.split, question.id
+            return f"{run} {asked!r} {image}"
 
-    def answer(rest: Iterator[tuple[int, Question]]) -> Iterator[dict[str, object]]:
-        if known is None:
-            answers = predict(reasoner, (one for _, one in rest), None, images, regions=store, parser=parser)
-            return map(prediction_record, answers)
-        chunks = shrinking_chunks(rest, total)
-        tasks = ([(one, known.for_question(one)) for one in chunk] for chunk in chunks)
-        results = parallel_map(partial(_records, reasoner), tasks, workers, total >= MANY)
-        return chain.from_iterable(stack.enter_context(closing(results)))
+        def answer(rest: Iterator[tuple[int, Question]]) -> Iterator[dict[str, object]]:
+            if known is None:
+                answers = predict(
+                    reasoner, (one for _, one in rest), None, images, regions=store, parser=parser
+                )
+                return map(prediction_record, answers)
+            return stack.enter_context(closing(answer_in_batches(reasoner, rest, total, known, workers)))
 
-    with (
-        open_journal(out, dict, [*question_files(questions, vocabulary), *about, images, *inputs]) as journal,
-        tempfile.TemporaryFile(dir=journal.path.parent) as copy,
-        ExitStack() as stack,
-    ):
+        kept = [*question_files(questions, vocabulary), *about, images, *inputs]
+        journal = stack.enter_context(open_journal(out, dict, kept))
+        copy = stack.enter_context(tempfile.TemporaryFile(dir=journal.path.parent))
         # A first pass finds a missing scene now, not after an hour.
         asked = iter_questions(questions, worlds_for(given, worlds), vocabulary)
         first = list(islice(asked, 1))
@@ -135,18 +132,10 @@ def predict_file(
         return PredictedFile(count, unanswered, resumed, warned, unused_fields(first))
 
 
-def _records(reasoner: Reasoner, share: list[tuple[Question, Scene]]) -> list[dict[str, object]]:
-    predictions = predictions_of(reasoner, [Example(question.question, scene) for question, scene in share])
-    return [
-        prediction_record(Answered(question, prediction))
-        for (question, _), prediction in zip(share, predictions, strict=True)
-    ]
-
-
 def _copying(questions: Iterable[Question], copy: IO[bytes]) -> Iterator[Question]:
     """The copy lacks the programs, which are most of the work of reading. A pipe can be read only once."""
     for question in questions:
-        copy.write(json_line(replace(question, program=None)))
+        copy.write(json_line(question if question.program is None else replace(question, program=None)))
         yield question
 
 

@@ -83,16 +83,19 @@ def write_prediction_records(
 
 
 def prediction_record(item: Answered) -> dict[str, object]:
-    prediction = item.prediction
+    return record_of(item.prediction, item.question.question_index, item.question.id)
+
+
+def record_of(prediction: Prediction, question_index: int, question_id: str | None) -> dict[str, object]:
     optional = {
         "confidence": prediction.confidence,
         "unknown_words": prediction.unknown_words or None,
         "corrections": prediction.corrections or None,
         "warning": prediction.warning,
-        "question_id": item.question.id,
+        "question_id": question_id,
     }
     return {
-        "question_index": item.question.question_index,
+        "question_index": question_index,
         "answer": prediction.answer,
         "program": prediction.program and str(prediction.program),
         "error": prediction.error,

@@ -4,7 +4,7 @@ import gc
 import io
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
@@ -72,6 +72,21 @@ def without_collection() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+@contextmanager
+def long_lived(build: Callable[[], R]) -> Iterator[R]:
+    """Yield what ``build`` makes, such as a model or a file's scenes, and hide it from the cycle collector.
+
+    Walking so many objects, none of which is garbage before the block ends, would take up to a second.
+    """
+    with without_collection():
+        built = build()
+        gc.freeze()
+    try:
+        yield built
+    finally:
+        gc.unfreeze()
 
 
 class Id:

@@ -1,10 +1,12 @@
 import json
+import random
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 
 import mgn
-from mgn.evaluation import answering
+from mgn.evaluation import answering, scene_batches
 from mgn.evaluation.predicted_file import PredictedFile, predict_file
 from tests.evaluation.oracle import KnownParser, Oracle
 
@@ -98,8 +100,28 @@ def test_a_mistaken_call_keeps_the_stopped_runs_work(run):
     assert run(Model()).resumed == 16
 
 
-def test_chunks_shrink_towards_the_end_and_lose_no_question():
-    chunks = list(answering.shrinking_chunks(enumerate(range(20_000)), 20_000))
-    assert [question for chunk in chunks for question in chunk] == list(range(20_000))
-    sizes = list(map(len, chunks))
-    assert sizes == sorted(sizes, reverse=True) and sizes[0] == answering.CHUNK and sizes[-2] == 256
+@pytest.mark.parametrize("window", [20, 100])
+def test_a_shuffled_file_is_answered_by_scene_and_resumed_and_written_in_order(run, monkeypatch, window):
+    class Watched(Model):
+        def predict(self, examples):
+            predictions = super().predict(examples)
+            seen.extend(example.scene.image_index for example in examples)
+            return predictions
+
+    monkeypatch.setattr(scene_batches, "_WINDOW", window)
+    seen, shuffled = [], random.Random(0).sample(QUESTIONS, len(QUESTIONS))
+    mgn.write_questions("q.jsonl", shuffled)
+    run(Watched())
+    assert len(seen) == 40 and len(list(groupby(seen))) <= (8 if window == 20 else 4)
+    whole = Path("p.jsonl").read_text()
+    assert [(line["question_index"], line["answer"]) for line in map(json.loads, whole.splitlines())] == [
+        (question.question_index, question.answer) for question in shuffled
+    ]
+    stop(run, Model(batches=3))
+    assert run(Model()).resumed > 0 and Path("p.jsonl").read_text() == whole
+
+
+def test_batches_shrink_towards_the_end(run, monkeypatch):
+    monkeypatch.setattr(scene_batches, "_SMALLEST", 2)
+    run(model := Model())
+    assert model.batches == sorted(model.batches, reverse=True) and model.batches[0] > 2 >= model.batches[-1]

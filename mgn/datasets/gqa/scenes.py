@@ -88,7 +88,7 @@ def gqa_scene(
         SceneObject(
             _named(item.name),
             box=box,
-            labels=(*(Label(_word(word)) for word in item.attributes), *sides),
+            labels=(*map(_label, item.attributes), *sides),
             id=key,
         )
         for (key, item), box, sides in zip(listed.items(), boxes, halves(boxes, size), strict=True)
@@ -118,6 +118,11 @@ def _box(item: _Object) -> tuple[float, float, float, float] | None:
 @lru_cache(maxsize=2**14)
 def _word(text: str) -> str:
     return sys.intern(plain_word(text.replace("_", " ")))
+
+
+@lru_cache(maxsize=2**14)
+def _label(text: str) -> Label:
+    return Label(_word(text))
 
 
 @lru_cache(maxsize=2**14)

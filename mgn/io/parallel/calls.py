@@ -33,8 +33,7 @@ class Argument:
             return Argument, (None, self._pickled or pickle.dumps(self._value))
 
     def open(self) -> Any:
-        with without_collection():
-            return pickle.loads(self._pickled) if self._pickled else self._value
+        return pickle.loads(self._pickled) if self._pickled else self._value
 
 
 class SharedFunction:
@@ -70,7 +69,7 @@ class SharedFunction:
             if self._function is None:
                 self.receive(pickled)
             function = self._function or _received[self._key]
-            with warnings.catch_warnings(record=True) as caught:
+            with without_collection(), warnings.catch_warnings(record=True) as caught:
                 result = function(argument.open())
         return result, [(str(one.message), _built_in(one.category)) for one in caught]
 

@@ -1,0 +1,82 @@
+"""Answering a stream of questions about scenes in batches, which workers can share.
+
+A scene is costly to send to a worker and for a model to prepare, so the questions about it are answered
+together, even if the file is shuffled.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+
+from executor.scene import Scene
+from mgn.datasets.records import Question
+from mgn.datasets.scenes import Scenes
+from mgn.evaluation import answering
+from mgn.evaluation.predictions import record_of
+from mgn.io.parallel.mapping import parallel_map
+from mgn.perception.example import Example
+from mgn.reasoners.interface import Reasoner
+
+MANY = 5_000  # Fewer questions are answered before another process has loaded the model.
+_WINDOW = 16_384  # the questions that are regrouped at a time, and so about the most that a stop can lose
+_SMALLEST = 256
+_TAPER = 6  # A batch takes at most one in this many of the remaining questions.
+
+Record = dict[str, object]
+_Row = tuple[str, Scene, int, str | None]  # a question's text, scene, index and id, which pickle quickly
+
+
+def answer_in_batches(
+    reasoner: Reasoner, numbered: Iterator[tuple[int, Question]], total: int, scenes: Scenes, workers: int
+) -> Generator[Record, None, None]:
+    """Yield the record of each question's prediction, in the questions' order.
+
+    Args:
+        numbered: the last questions of a file that has ``total``, each with its position in the file.
+    """
+    sent: deque[list[int]] = deque()  # the positions of each batch that has no results yet
+
+    def tasks() -> Iterator[list[_Row]]:
+        for batch in _batches(numbered, total, scenes):
+            sent.append([position for position, _ in batch])
+            yield [row for _, row in batch]
+
+    done: dict[int, Record] = {}
+    due: int | None = None
+    with closing(parallel_map(partial(_answer, reasoner), tasks(), workers, total >= MANY)) as results:
+        for records in results:
+            positions = sent.popleft()
+            done.update(zip(positions, records, strict=True))
+            due = positions[0] if due is None else due
+            while due in done:
+                yield done.pop(due)
+                due += 1
+
+
+def _batches(
+    numbered: Iterator[tuple[int, Question]], total: int, scenes: Scenes
+) -> Iterator[list[tuple[int, _Row]]]:
+    """Batches that shrink towards the end of the file, so that the workers finish together.
+
+    They do not depend on the number of workers, because a confidence's last digits depend on its batch.
+    """
+    while window := list(islice(numbered, _WINDOW)):
+        by_scene: dict[int, list[tuple[int, _Row]]] = defaultdict(list)
+        for position, question in window:
+            scene = scenes.for_question(question)
+            row = question.question, scene, question.question_index, question.id
+            by_scene[id(scene)].append((position, row))
+        rows, remaining = chain.from_iterable(by_scene.values()), total - window[0][0]
+        while batch := list(islice(rows, min(answering.CHUNK, max(remaining // _TAPER, _SMALLEST)))):
+            remaining -= len(batch)
+            yield batch
+
+
+def _answer(reasoner: Reasoner, rows: list[_Row]) -> list[Record]:
+    predictions = answering.predictions_of(reasoner, [Example(text, scene) for text, scene, _, _ in rows])
+    return [
+        record_of(prediction, index, question_id)
+        for prediction, (_, _, index, question_id) in zip(predictions, rows, strict=True)
+    ]
