@@ -52,6 +52,8 @@ def model_and_workers(
     Args:
         looks_long: whether to start the workers at once, so that they load while this process does.
     """
+    from joblib import effective_n_jobs, parallel_config
+
     from mgn.cli.start_up import load_quickly
 
     if scheduler is not None and workers:
@@ -65,10 +67,8 @@ def model_and_workers(
             stack.enter_context(connected(scheduler))
             count = 1
         else:
-            count = workers or _default_count(device)
+            count = effective_n_jobs(workers or _default_count(device))  # 1 where processes are unavailable
         if count > 1 and looks_long:
-            from joblib import parallel_config
-
             from mgn.io.parallel.local import LocalBackend
 
             backend = stack.enter_context(LocalBackend(count, partial(_warm_up, model)))

@@ -150,6 +150,15 @@ def test_a_scheduler_that_cannot_be_reached_is_one_line(files, cli, command):
 
 
 @pytest.mark.parametrize(
+    ("address", "message"),
+    [("", "not a scheduler's"), ("http://{}", "not a scheduler's"), ("tls://{}", "needs certificates")],
+)
+def test_an_address_that_cannot_work_is_refused(client, files, cli, address, message):
+    result = cli(*PREDICT, "--scheduler", address.format(client.scheduler.address.removeprefix("tcp://")))
+    assert result.exit_code == 1 and message in result.stderr
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [(("--workers", 2), "either --workers or --scheduler"), (("--images", "."), "needs --scenes alone")],
 )

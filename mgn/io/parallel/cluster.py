@@ -1,16 +1,20 @@
 """Running joblib's tasks on a Dask cluster. This module needs the extra ``dask``."""
 
+import logging
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from typing import Any
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security
+from distributed.utils import silence_logging_cmgr
 from joblib import ParallelBackendBase, parallel_config
 
 from mgn.io.parallel.calls import SharedFunction
 from programs.errors import InputError
 
+_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[\w:.%]+\]):\d{1,5}")
 _NO_WORKER = "the Dask cluster has no worker; start one with `dask worker`, and repeat the call"
 _LOST = "the Dask cluster lost its workers or its scheduler; see their logs, and repeat the call"
 
@@ -18,16 +22,23 @@ _LOST = "the Dask cluster lost its workers or its scheduler; see their logs, and
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Make the cluster whose scheduler is at ``address`` joblib's backend."""
-    try:
-        client = Client(address, set_as_default=False)
-    except OSError:
-        raise ConnectionError(
-            f"cannot reach a Dask scheduler at {address}; check the address, and that `dask scheduler` runs"
-        ) from None
-    except ValueError:
-        raise InputError(f"{address!r} is not a scheduler's address, such as tcp://host:8786") from None
-    with client, parallel_config(backend="dask", client=client):
-        yield
+    _check_address(address)
+    with silence_logging_cmgr(logging.CRITICAL):  # Dask would log a traceback beside each of our errors.
+        try:
+            client = Client(address, set_as_default=False)
+        except OSError:
+            advice = "check the address, and that `dask scheduler` runs there"
+            raise ConnectionError(f"cannot reach a Dask scheduler at {address}; {advice}") from None
+        with client, parallel_config(backend="dask", client=client):
+            yield
+
+
+def _check_address(address: str) -> None:
+    """A `Client` that fails on its address takes a minute to close, so it is given only a sound one."""
+    if not _ADDRESS.fullmatch(address):
+        raise InputError(f"{address!r} is not a scheduler's address, such as tcp://host:8786")
+    if address.startswith(("tls:", "wss:")) and not Security().get_connection_args("client")["ssl_context"]:
+        raise InputError(f"{address} needs certificates; name them in Dask's setting distributed.comm.tls")
 
 
 class ClusterBackend(ParallelBackendBase):
