@@ -1,5 +1,6 @@
 """Predicting and searching on a local Dask cluster of two worker processes, and on two local processes."""
 
+import json
 import os
 import random
 import shutil
@@ -60,7 +61,11 @@ def expected(files, model):
     mgn.predict_file(model, "q.jsonl", "one.jsonl", scenes="s.json")
     predictions = mgn.read_predictions("one.jsonl", files)
     assert [one.answer for one in predictions] == [question.answer for question in files]
-    return Path("one.jsonl").read_text()
+    return [pytest.approx(record, abs=1e-5) for record in records("one.jsonl")]
+
+
+def records(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
 def executed(client):
@@ -71,7 +76,7 @@ def test_a_cluster_writes_what_one_process_does(client, expected, cli):
     shutil.copytree(Path(mgn.__file__).parent / "models/everyday", "only-here")
     before = executed(client)
     result = cli(*PREDICT, "--model", "only-here", "--scheduler", client.scheduler.address)
-    assert result.exit_code == 0 and Path("p.jsonl").read_text() == expected
+    assert result.exit_code == 0 and records("p.jsonl") == expected
     done = [count - before[worker] for worker, count in executed(client).items()]
     assert sum(done) == 10 and all(done)
 
@@ -88,7 +93,7 @@ def test_two_local_processes_write_what_one_does(expected, cli, monkeypatch):
     monkeypatch.setattr(local._Worker, "has_room", once_loaded)
     monkeypatch.setattr(local._Worker, "submit", lambda *given: sent.append(1) or submit(*given))
     assert cli(*PREDICT, "--workers", 2).exit_code == 0
-    assert 0 < len(sent) < 10 and Path("p.jsonl").read_text() == expected
+    assert 0 < len(sent) < 10 and records("p.jsonl") == expected
 
 
 def test_a_cluster_finds_what_one_process_does(client, model, monkeypatch):

@@ -9,7 +9,6 @@ import warnings
 from contextlib import closing
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 import joblib
 import psutil
@@ -88,7 +87,7 @@ def test_no_result_is_lost_at_the_end(length):
 
 
 @pytest.mark.parametrize(("length", "is_long"), [(3, True), (50, False)])
-def test_short_work_pickles_nothing_and_starts_no_process(length, is_long):
+def test_short_work_starts_no_process(length, is_long):
     before = psutil.Process().children()
     children = parallel_map(lambda _: psutil.Process().children(), range(length), 2, is_long)
     assert list(children) == [before] * length
@@ -145,7 +144,8 @@ except KeyboardInterrupt:
 
 @pytest.mark.parametrize("stop", ["Ctrl-C", "kill"])
 def test_no_worker_delays_or_outlives_a_stop(tmp_path, stop):
-    Path(script := tmp_path / "script.py").write_text(SCRIPT)
+    script = tmp_path / "script.py"
+    script.write_text(SCRIPT)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([sys.executable, script], start_new_session=True, text=True, **pipes) as run:
         assert run.stdout.readline() == "working\n"

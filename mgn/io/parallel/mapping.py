@@ -38,9 +38,11 @@ def parallel_map(
     """
     remaining = iter(tasks)
     first = list(islice(remaining, _FEWEST_TASKS))
+    if not first:
+        return
     tasks = chain(first, remaining)
     with ExitStack() as stack:
-        backend, count = _backend(stack, workers, is_long, len(first) < _FEWEST_TASKS) if first else (None, 1)
+        backend, count = _backend(stack, workers, is_long, len(first) < _FEWEST_TASKS)
         if count == 1:
             yield from map(function, tasks)
             return
