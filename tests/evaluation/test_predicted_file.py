@@ -1,10 +1,12 @@
 import json
+import random
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 
 import mgn
-from mgn.evaluation import answering, predicted_file
+from mgn.evaluation import answering, scene_batches
 from mgn.evaluation.predicted_file import PredictedFile, predict_file
 from tests.evaluation.oracle import KnownParser, Oracle
 
@@ -98,18 +100,28 @@ def test_a_mistaken_call_keeps_the_stopped_runs_work(run):
     assert run(Model()).resumed == 16
 
 
-def test_two_processes_write_what_one_does(tmp_path, monkeypatch, cli):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(predicted_file, "MANY", 10)
-    monkeypatch.setattr(answering, "CHUNK", 8)
-    scenes = mgn.make_scenes(4)
-    questions = mgn.make_questions(scenes, 10)
-    mgn.write_questions("q.jsonl", questions)
-    mgn.write_scenes("s.json", scenes.values())
-    written = []
-    for workers in "12":
-        options = "--questions", "q.jsonl", "--scenes", "s.json", "--workers", workers
-        assert cli("predict", *options, "--out", "p.jsonl").exit_code == 0
-        written.append([json.loads(line) for line in (tmp_path / "p.jsonl").read_text().splitlines()])
-    assert written[1] == [pytest.approx(record, abs=1e-4) for record in written[0]]
-    assert [record["answer"] for record in written[1]] == [question.answer for question in questions]
+@pytest.mark.parametrize("window", [20, 100])
+def test_a_shuffled_file_is_answered_by_scene_and_resumed_and_written_in_order(run, monkeypatch, window):
+    class Watched(Model):
+        def predict(self, examples):
+            predictions = super().predict(examples)
+            seen.extend(example.scene.image_index for example in examples)
+            return predictions
+
+    monkeypatch.setattr(scene_batches, "_WINDOW", window)
+    seen, shuffled = [], random.Random(0).sample(QUESTIONS, len(QUESTIONS))
+    mgn.write_questions("q.jsonl", shuffled)
+    run(Watched())
+    assert len(seen) == 40 and len(list(groupby(seen))) <= (8 if window == 20 else 4)
+    whole = Path("p.jsonl").read_text()
+    assert [(line["question_index"], line["answer"]) for line in map(json.loads, whole.splitlines())] == [
+        (question.question_index, question.answer) for question in shuffled
+    ]
+    stop(run, Model(batches=3))
+    assert run(Model()).resumed > 0 and Path("p.jsonl").read_text() == whole
+
+
+def test_batches_shrink_towards_the_end(run, monkeypatch):
+    monkeypatch.setattr(scene_batches, "_SMALLEST", 2)
+    run(model := Model())
+    assert model.batches == sorted(model.batches, reverse=True) and model.batches[0] > 2 >= model.batches[-1]
