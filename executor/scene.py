@@ -19,6 +19,7 @@ from programs.geometry import Vector
 
 MAX_OBJECTS = 1000
 LIKELY = 0.5  # a label or an edge holds above this probability
+_FEW_LABELS = 8
 
 SETTING_NAME, SETTING_ATTRIBUTES = "scene", ("location", "weather")  # see `Scene.setting`
 HALF_ATTRIBUTES = ("hposition", "vposition")  # the halves of the picture that an object is in
@@ -70,12 +71,16 @@ class SceneObject:
     def __post_init__(self) -> None:
         if self.labels is not None:
             object.__setattr__(self, "labels", as_labels(self.labels))
-            if any(value != _word(value) for value in self.attributes.values()):
-                object.__setattr__(
-                    self, "attributes", {name: _word(v) for name, v in self.attributes.items()}
-                )
-            if twice := self.attributes.keys() & {label.attribute for label in self.labels}:
-                raise SceneError(f"an object gives its {min(twice)} both as an attribute and by labels")
+            attributes = self.attributes
+            for value in attributes.values():
+                if value != _word(value):
+                    object.__setattr__(self, "attributes", {name: _word(v) for name, v in attributes.items()})
+                    break
+            for label in self.labels:
+                if label.attribute in attributes:
+                    raise SceneError(
+                        f"an object gives its {label.attribute} both as an attribute and by labels"
+                    )
 
     @property
     def all_labels(self) -> list[Label]:
@@ -223,6 +228,16 @@ class Scene:
 
 def as_labels(given: Any, attribute: str = "") -> tuple[Label, ...]:
     """Labels from a word, several, or a mapping of words to probabilities."""
+    # Most objects of a file have the same few labels as many others, and then share one tuple.
+    if type(given) is tuple and len(given) <= _FEW_LABELS:
+        try:
+            return _remembered_labels(given, attribute)
+        except TypeError:  # A label that is given as a list cannot be hashed.
+            pass
+    return _checked_labels(given, attribute)
+
+
+def _checked_labels(given: Any, attribute: str) -> tuple[Label, ...]:
     items = given.items() if isinstance(given, Mapping) else [given] if isinstance(given, str) else given
     try:
         labels = [Label(item) if isinstance(item, str) else Label(*item) for item in items]
@@ -233,6 +248,9 @@ def as_labels(given: Any, attribute: str = "") -> tuple[Label, ...]:
         key = _word(value), own or attribute
         likeliest[key] = max(_probability(probability), likeliest.get(key, 0.0))
     return tuple(Label(value, probability, own) for (value, own), probability in likeliest.items())
+
+
+_remembered_labels = lru_cache(maxsize=2**14)(_checked_labels)
 
 
 def _edge(given: Sequence[Any], objects: Container[int]) -> SceneEdge:
