@@ -110,7 +110,8 @@ def trains(function: Command) -> Command:
         except InputError as error:
             from mgn.training.engine.processes import RelayedError
 
-            if not isinstance(error, RelayedError):
+            # The first process on each machine reports the error, so that every machine's log has it.
+            if not isinstance(error, RelayedError) or os.environ.get("LOCAL_RANK") == "0":
                 raise
 
     return options.stacked(_RUNNING)(command)

@@ -43,7 +43,7 @@ def train_checker(
     recipe, world = checker_recipe(settings, defaults), defaults.world(world)
     config, schedule = ClassifierConfig(world, recipe.model), recipe.captions
     with open_run(out, (world, recipe), seed, device, progress, devices=devices, precision=precision) as run:
-        run.processes.once(defaults.save)
+        run.record(defaults)
         rng = random.Random(f"caption checker {seed}")
         made = [make_scene(rng, world, min_objects=1) for _ in range(recipe.scenes)]
         captions = scene_captions(rng, made, CAPTIONS_PER_SCENE, world)

@@ -17,7 +17,7 @@ from mgn.training.deal.examples import VALIDATION_SIZE, TrainingExample, as_tens
 from mgn.training.deal.grounded import GroundedLosses
 from mgn.training.deal.presets import Recipe
 from mgn.training.engine.loop import Objective
-from mgn.training.engine.sharing import batch_mean, in_parts, per_example
+from mgn.training.engine.sharing import batch_mean, in_parts, split_modules, split_rows, whole_batch
 
 _BATCH = 128
 
@@ -64,6 +64,16 @@ class Answering(Objective):
         self.validation = sorted(chosen, key=lambda example: example.length)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
+        if not (self.recipe.alpha or self.recipe.beta):
+            return self._losses(indices)
+        # The added losses mix the examples of a batch, so every process takes the whole batch. They divide
+        # the Transformer layers among them, which are nearly all of the work.
+        network, encoders = self.network, self.network.encoders
+        decoders = network.vision_decoding.decoder, network.language_decoding.decoder
+        with split_modules([encoders.vision, encoders.language, encoders.cross, *decoders]):
+            return self._losses(whole_batch(indices)[0])
+
+    def _losses(self, indices: np.ndarray) -> dict[str, Tensor]:
         groups = [self.groups[index] for index in indices]
         batch, credits = self.as_tensors([example for some in groups for example in some])
         result: Pass = self.network(batch)
@@ -101,12 +111,13 @@ class Answering(Objective):
     def _published_terms(self, result: Pass, credits: Tensor, group_sizes: list[int]) -> dict[str, Tensor]:
         """Estimated on one question of each group."""
         sizes = torch.tensor(group_sizes)
-        chosen = (per_example(torch.rand, len(sizes)) * sizes).long()
+        chosen = (torch.rand(len(sizes)) * sizes).long()
         rows = (sizes.cumsum(0) - sizes + chosen).to(credits.device)
         terms = self._disentanglement(result, rows) if self.recipe.alpha else {}
         if self.recipe.beta:
             features, concepts = result.both.take(rows), result.visual_concepts
-            outputs, weights = weighed(self.network, features, concepts, credits[rows])
+            weigh = split_rows(lambda tokens, wanted: weighed(self.network, tokens, concepts, wanted))
+            outputs, weights = weigh(features, credits[rows])
             fuse = partial(self.network.fuse, visual_concepts=concepts)
             terms["equivariance"] = self.equivariance(fuse, features, outputs, weights)
         return terms
@@ -123,10 +134,7 @@ class Answering(Objective):
                 result.language.take(rows),
             ),
         ]
-        reconstruction = [
-            batch_mean(part.reconstruction(given, made.vectors), given.mask.sum())
-            for part, _, given, made in modalities
-        ]
+        reconstruction = [part.reconstruction(given, made.vectors) for part, _, given, made in modalities]
         terms = {"reconstruction": torch.stack(reconstruction).sum()}
         if self.recipe.intervention:
             intervention = [part.intervention(encoder, made) for part, encoder, _, made in modalities]

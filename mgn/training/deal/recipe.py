@@ -124,7 +124,7 @@ def train_deal(
     history = start.config.provenance if start else ()
     wanted = recipe, data, world, detector, history
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
-        run.processes.once(defaults.save)
+        run.record(defaults)
         finder = open_detector(detector, device) if detector else None
         facts = start.config.region_spec.facts if start else ()
         lexicon = SharedLexicon(recipe.model.lexicon, world) if recipe.model.lexicon else None

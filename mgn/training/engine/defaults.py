@@ -57,6 +57,10 @@ class Defaults:
                 return replace(self.keep(f"world {name}", ours), functions=world.functions)
         return world
 
+    def encoded(self) -> bytes:
+        """The defaults that `keep` has returned, as JSON."""
+        return msgspec.json.encode(self._used)
+
     def save(self) -> None:
         if self._path:
             with atomic_path(self._path) as draft:

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -18,10 +20,11 @@ from tqdm import tqdm
 from mgn.io.output import PathLike
 from mgn.nn.encoders import Encoders
 from mgn.training.engine import checkpoints
+from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.muon import Muon
-from mgn.training.engine.processes import ProcessGroup, RelayedError, launch
+from mgn.training.engine.processes import ProcessGroup, launch, reporting_lost_contact
 from mgn.training.engine.schedule import Schedule
-from mgn.training.engine.sharing import combine, shared_among
+from mgn.training.engine.sharing import shared_among
 from programs.errors import InputError
 
 
@@ -62,6 +65,15 @@ class Run:
     processes: ProcessGroup
     progress: bool  # true in the first process only
 
+    def record(self, defaults: Defaults) -> None:
+        """Store the defaults with which the run began. Each process has read them from its own disk."""
+        self.processes.require_equal(
+            defaults.encoded(),
+            "the machines have different defaults; install the same version of mgn on each, and if an older "
+            f"version began this run, copy {self.folder} from the first machine to the others",
+        )
+        self.processes.once(defaults.save)
+
 
 @contextmanager
 def open_run(
@@ -79,6 +91,11 @@ def open_run(
     For ``devices`` and ``precision``, see `launch`.
     """
     processes = launch(device, devices, precision)
+    processes.require_equal(
+        msgspec.json.encode([recipe, seed]),
+        "the processes have different settings, data or seeds; give each machine the same command and "
+        "files, and the same version of mgn",
+    )
     with processes.holding(checkpoints.claim_run(Path(folder), recipe, seed)):
         yield Run(Path(folder), seed, processes, progress and processes.is_first)
 
@@ -87,10 +104,15 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
     """Train, or go on from the stage's checkpoint. Leaves the best weights in ``objective``, in
     evaluation mode, and returns their validation figures."""
     processes, batch_size = run.processes, min(schedule.batch_size, objective.size)
-    if schedule.steps and batch_size < processes.size:
-        message = f"{processes.size} processes cannot share batches of {batch_size}"
-        raise _everywhere(processes, f"{stage}: {message}; use fewer processes, or a larger batch_size")
-    objective.to(processes.fabric.device)
+    if schedule.steps and batch_size < processes.size and processes.is_first:
+        warnings.warn(
+            f"{stage}: {processes.size} processes cannot split batches of {batch_size}, so each of them "
+            "computes the whole batch",
+            stacklevel=2,
+        )
+    # With several processes, this wraps the objective in DistributedDataParallel, which also gives all of
+    # them the first one's weights. Each stage has its own wrapper, for the parameters that it trains.
+    wrapped = processes.fabric.setup(objective)
     optimizer = _optimizer(objective, schedule)
     checkpoint = checkpoints.checkpoint_path(run.folder, stage)
     state = _start(checkpoint, objective, optimizer, processes)
@@ -107,7 +129,7 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
         ) as bar:
             while not schedule.is_over(state["step"], state["stale"], state["best"]["score"]):
                 torch.manual_seed(run.seed * 10_000_019 + state["step"])
-                scalars = _backward(objective, next(batches), processes)
+                scalars = _backward(wrapped, next(batches), processes)
                 norm = nn.utils.clip_grad_norm_(objective.parameters(), schedule.max_gradient_norm)
                 if not math.isfinite(scalars["loss"] + norm.item()):
                     raise _diverged(processes, stage, state, "the loss or its gradient")
@@ -151,10 +173,9 @@ def _copied_weights(objective: Objective) -> dict[str, Tensor]:
 def _start(
     path: Path, objective: Objective, optimizer: torch.optim.Optimizer, processes: ProcessGroup
 ) -> dict[str, Any]:
-    """Put every process where the checkpoint left off, or else where the first process stands."""
+    """The state of the stage. The first process reads the checkpoint, if any, and sends it to the others."""
     state = processes.once(checkpoints.restore, path, objective, optimizer)
     if state is None:
-        objective.load_state_dict(processes.once(_copied_weights, objective))
         return {"step": 0, "seconds": 0.0, "stale": 0, "best": {"score": -math.inf}}
     objective.load_state_dict(state.pop("weights"))
     optimizer.load_state_dict(state.pop("optimizer"))
@@ -177,16 +198,19 @@ def _batches(objective: Objective, batch_size: int, seed: int, first_step: int) 
         epoch, skipped = epoch + 1, 0
 
 
-def _backward(objective: Objective, batch: np.ndarray, processes: ProcessGroup) -> dict[str, float]:
+def _backward(wrapped: nn.Module, batch: np.ndarray, processes: ProcessGroup) -> dict[str, float]:
     """Leave the whole batch's gradients in every process, and return its scalars."""
-    objective.train().zero_grad()
-    with processes.autocast():
-        own = objective(batch[processes.part(len(batch))])
-    scalars = {name: scalar.float() * processes.share(len(batch)) for name, scalar in own.items()}
-    scalars["loss"].backward()
-    parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-    sums = combine(processes, parameters, torch.stack(list(scalars.values())).detach())
-    return dict(zip(scalars, sums.tolist(), strict=True))
+    weight = 1.0
+    if len(batch) >= processes.size:
+        # DDP averages over the processes, so a process with more examples than the others counts for more.
+        weight = processes.share(len(batch)) * processes.size
+        batch = batch[processes.part(len(batch))]
+    wrapped.train().zero_grad()
+    with reporting_lost_contact():
+        scalars = {name: scalar.float() * weight for name, scalar in wrapped(batch).items()}
+        processes.fabric.backward(scalars["loss"])
+    means = processes.summed(torch.stack(list(scalars.values())).detach()) / processes.size
+    return dict(zip(scalars, means.tolist(), strict=True))
 
 
 def _validate(
@@ -215,13 +239,7 @@ def _validate(
 
 
 def _diverged(processes: ProcessGroup, stage: str, state: dict[str, Any], what: str) -> InputError:
-    return _everywhere(
-        processes,
+    return processes.error(
         f"{stage}: training diverged at step {state['step']} ({what} is not finite); "
         "lower the learning rate, and train into a new folder",
     )
-
-
-def _everywhere(processes: ProcessGroup, message: str) -> InputError:
-    """An error that all processes come to."""
-    return InputError(message) if processes.is_first else RelayedError(message)

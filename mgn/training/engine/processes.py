@@ -15,6 +15,7 @@ import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from lightning_fabric.strategies import DDPStrategy
+from lightning_fabric.utilities import is_shared_filesystem
 from torch import Tensor
 
 from mgn.nn.devices import SUPPORTED, find_device
@@ -25,6 +26,16 @@ T = TypeVar("T")
 # No float16: the networks mask with -1e9 and floor likelihoods at 1e-12, and it can hold neither.
 _PRECISIONS: dict[str, Any] = {"32": "32-true", "bf16": "bf16-mixed"}
 _PATIENCE = timedelta(hours=12)  # the others wait while the first process renders
+_FILE_DELAY = 60  # seconds until a network file system shows a new file on every machine
+_DDP_OPTIONS: dict[str, Any] = {
+    # A step may skip parameters, such as the decoders of a loss that is switched off.
+    "find_unused_parameters": True,
+    # Buffers hold large constant tables, and those that change do so equally in every process.
+    "forward_sync_buffers": False,
+    # With one bucket, DDP reduces the gradients after all the collective calls that `sharing` makes during
+    # the backward pass. With several, the order could depend on which parameters a process has used.
+    "bucket_cap_mb": 2**20,
+}
 
 
 class RelayedError(InputError):
@@ -45,17 +56,13 @@ class ProcessGroup:
     def is_first(self) -> bool:
         return self.fabric.is_global_zero
 
-    def autocast(self) -> AbstractContextManager[None]:
-        """Compute in the run's precision."""
-        return self.fabric.autocast()
-
     def part(self, count: int) -> slice:
-        """This process's items among ``count``. The parts differ by one at most."""
+        """This process's items among ``count``. The sizes of the parts differ by at most one."""
         rank = self.fabric.global_rank
         return slice(count * rank // self.size, count * (rank + 1) // self.size)
 
     def share(self, count: int) -> float:
-        """The size of that part, from 0 to 1."""
+        """The fraction of ``count`` items that this process has."""
         return len(range(count)[self.part(count)]) / count
 
     def once(self, work: Callable[..., T], *arguments: Any) -> T:
@@ -63,7 +70,7 @@ class ProcessGroup:
         if self.size == 1:
             return work(*arguments)
         if not self.is_first:
-            with _together():
+            with reporting_lost_contact():
                 result, failure = self.fabric.broadcast((None, None))
             if failure is not None:
                 raise RelayedError(failure)
@@ -73,7 +80,7 @@ class ProcessGroup:
         except (InputError, OSError) as error:
             self.fabric.broadcast((None, str(error)))
             raise
-        with _together():
+        with reporting_lost_contact():
             self.fabric.broadcast((made, None))
         return made
 
@@ -84,16 +91,38 @@ class ProcessGroup:
             self.once(stack.enter_context, claim)
             yield
 
+    def require_equal(self, value: object, message: str) -> None:
+        """Raise `InputError` with ``message`` in all processes, unless all have the same ``value``."""
+        first, *others = self.joined([value])
+        if any(other != first for other in others):
+            raise self.error(message)
+
+    def require_shared(self, folder: Path) -> None:
+        """Raise `InputError` in all processes, unless all can read what the first writes to ``folder``."""
+        try:
+            is_shared = is_shared_filesystem(self.fabric.strategy, folder, _FILE_DELAY)
+        except FileNotFoundError:
+            is_shared = False
+        if not is_shared:
+            raise self.error(
+                f"{folder}: this run stores data that all machines read, so its folder must be on a shared "
+                "file system, at the same path on each machine"
+            )
+
+    def error(self, message: str) -> InputError:
+        """The exception for an error that every process has found."""
+        return InputError(message) if self.is_first else RelayedError(message)
+
     def summed(self, tensor: Tensor) -> Tensor:
         """The sum of every process's ``tensor``, which is overwritten."""
-        with _together():
+        with reporting_lost_contact():
             return self.fabric.strategy.all_reduce(tensor, reduce_op="sum")
 
     def joined(self, items: Sequence[T]) -> list[T]:
         """Every process's ``items``, the first one's first."""
         parts = [items] * self.size
         if self.size > 1:
-            with _together():
+            with reporting_lost_contact():
                 torch.distributed.all_gather_object(parts, items)
         return list(chain.from_iterable(parts))
 
@@ -115,30 +144,22 @@ def launch(device: str = "cpu", devices: int | None = None, precision: str = "au
         raise InputError(f"there is no precision {precision!r}; choose from auto, {', '.join(_PRECISIONS)}")
     logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
     here, machines = _layout(devices)
-    # Unless its environment is named, in a SLURM or MPI job Fabric waits for processes that nobody starts.
     if here * machines == 1:
-        which = 1 if place.index is None else [place.index]
-        return ProcessGroup(
-            Fabric(
-                accelerator=place.type,
-                devices=which,
-                precision=_PRECISIONS[precision],
-                plugins=LightningEnvironment(),
-            )
-        )
-
-    if place.index is not None:
+        strategy: DDPStrategy | str = "auto"
+    elif place.index is not None:
         raise InputError(f"several processes cannot share {device}; name just {place.type}")
-    if place.type != "cpu" and here > (found := torch.accelerator.device_count()):
+    elif place.type != "cpu" and here > (found := torch.accelerator.device_count()):
         raise InputError(f"{here} processes need a {place.type} device each, but there are {found}")
-    environment = TorchElasticEnvironment() if TorchElasticEnvironment.detect() else LightningEnvironment()
+    else:
+        strategy = DDPStrategy(timeout=_PATIENCE, **_DDP_OPTIONS)
     fabric = Fabric(
         accelerator=place.type,
-        strategy=DDPStrategy(timeout=_PATIENCE),
-        devices=here,
+        strategy=strategy,
+        devices=here if place.index is None else [place.index],
         num_nodes=machines,
         precision=_PRECISIONS[precision],
-        plugins=environment,
+        # Left to detect a SLURM or MPI job, Fabric would wait for processes that nobody starts.
+        plugins=TorchElasticEnvironment() if TorchElasticEnvironment.detect() else LightningEnvironment(),
     )
     fabric.launch()
     return ProcessGroup(fabric)
@@ -156,12 +177,18 @@ def _layout(devices: int | None) -> tuple[int, int]:
     here = int(os.environ.get("LOCAL_WORLD_SIZE", total))
     if devices not in (None, here):
         raise InputError(f"devices is {devices}, but {here} processes were started here; leave devices out")
+    if total % here:
+        raise InputError("every machine must run the same number of processes; check --nproc-per-node")
     return here, total // here
 
 
 @contextmanager
-def _together() -> Iterator[None]:
+def reporting_lost_contact() -> Iterator[None]:
+    """Turn the failure of a collective call into an `InputError`, and let other errors pass."""
     try:
         yield
-    except RuntimeError as error:  # all that torch.distributed raises for a lost connection
+    except RuntimeError as error:
+        # Gloo raises a plain RuntimeError, whose message names its own source file.
+        if not (isinstance(error, torch.distributed.DistError) or "gloo" in str(error)):
+            raise
         raise InputError("lost contact with another process of this run; start it again to resume") from error

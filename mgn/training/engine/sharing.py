@@ -1,11 +1,16 @@
-"""What lets several processes take the very step that one would take on the whole batch.
+"""Helpers that make data-parallel training match single-process training.
 
-Within `fit`, an objective gets only its process's part of each batch, and the loop weighs its loss by
-that part's size. For a mean over examples, that is all it takes. These functions are for the rest.
-In one process, and outside `fit`, they change nothing.
+Within `fit`, an objective receives only its process's part of each batch, and DDP averages the gradients.
+That is enough for a loss that is a mean over independent examples. Other losses need these helpers:
+
+- `batch_mean` is for a mean over tokens or nodes, and `per_example` for random draws.
+- A loss that couples examples runs on the `whole_batch` in every process. `split_rows` and `split_modules`
+  then divide its expensive parts among the processes.
+
+All processes must make the same calls in the same order. In a single process the helpers change nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -15,6 +20,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mgn.nn.tokens import Tokens
 from mgn.training.engine.processes import ProcessGroup
 
 T = TypeVar("T")
@@ -30,7 +36,7 @@ _SHARED: ContextVar[_Shared | None] = ContextVar("shared", default=None)
 
 
 def per_example(draw: Callable[[int], Rows], count: int) -> Rows:
-    """``draw(count)``, with a row for each example: the row that it would get in the whole batch."""
+    """``draw(count)``, where each example gets the random row that it would get in a single process."""
     shared = _SHARED.get()
     return (
         draw(count) if shared is None else draw(shared.batch_size)[shared.processes.part(shared.batch_size)]
@@ -38,7 +44,7 @@ def per_example(draw: Callable[[int], Rows], count: int) -> Rows:
 
 
 def whole_batch(indices: np.ndarray) -> tuple[np.ndarray, slice]:
-    """The batch of which ``indices`` is a part, and where in it that part lies."""
+    """The indices of all processes, and the position of this process's ``indices`` among them."""
     shared = _SHARED.get()
     if shared is None:
         return indices, slice(None)
@@ -46,7 +52,7 @@ def whole_batch(indices: np.ndarray) -> tuple[np.ndarray, slice]:
 
 
 def batch_mean(mean: Tensor, count: int | Tensor) -> Tensor:
-    """For a ``mean`` over ``count`` things of which examples have unequal numbers, such as nodes."""
+    """Reweight a ``mean`` over ``count`` items, such as nodes, so that all of the batch's count equally."""
     shared = _SHARED.get()
     if shared is None:
         return mean
@@ -64,44 +70,113 @@ def in_parts(work: Callable[[slice], Iterable[T]], count: int) -> list[T]:
     return shared.processes.joined(list(work(own)) if own.stop > own.start else [])
 
 
+def gathered(rows: Tensor) -> Tensor:
+    """The ``rows`` of all processes, concatenated and padded with zeros. Gradients flow back to each.
+
+    All processes also take the first one's random state, so that they draw the same numbers afterwards.
+    """
+    shared = _SHARED.get()
+    if shared is None:
+        return rows
+    generators: list[Any] = [torch] if rows.is_cpu else [torch, torch.get_device_module(rows.device)]
+    states = shared.processes.once(lambda: [generator.get_rng_state() for generator in generators])
+    for generator, state in zip(generators, states, strict=True):
+        generator.set_rng_state(state)
+    shape, region = _placement(shared.processes, rows)
+    whole = rows.new_zeros(shape)
+    whole[region] = rows
+    return _Sum.apply(whole, shared.processes)
+
+
+def split_rows(function: Callable[..., T], dropout: nn.Dropout | None = None) -> Callable[..., T]:
+    """Divide the work of ``function`` among processes that all call it with the same arguments.
+
+    Each process computes some of the rows, and all receive the whole result. The arguments are tensors,
+    `Tokens` or None, and the result is a tensor or a tuple of tensors. The rows must be independent.
+
+    Args:
+        dropout: a layer that ``function`` uses, and which should draw the masks of a single process.
+    """
+
+    def split(*arguments: Any) -> Any:
+        shared, first = _SHARED.get(), arguments[0]
+        count = len(first.mask if isinstance(first, Tokens) else first)
+        if shared is None or count < shared.processes.size:
+            return function(*arguments)
+        part = shared.processes.part(count)
+        layers = {} if dropout is None else {dropout: partial(_dropped, dropout, shared.processes)}
+        with _sharing(None), _replacing_forward(layers):
+            result: Any = function(*(_rows_of(argument, part) for argument in arguments))
+        return tuple(map(gathered, result)) if isinstance(result, tuple) else gathered(result)
+
+    return split
+
+
+@contextmanager
+def split_modules(modules: Sequence[nn.Module]) -> Iterator[None]:
+    """Within this block, each call of one of ``modules`` goes through `split_rows`."""
+    with _replacing_forward({module: split_rows(module.forward) for module in modules}):
+        yield
+
+
 @contextmanager
 def shared_among(processes: ProcessGroup, module: nn.Module, batch_size: int) -> Iterator[None]:
-    """Within this block the functions above act, and ``module``'s batch norms see the whole batch."""
-    if processes.size == 1:
+    """Within this block the helpers above act, and ``module``'s batch norms see the whole batch."""
+    if not 1 < processes.size <= batch_size:
         yield
         return
     # torch's SyncBatchNorm runs only on GPUs.
     norms = [part for part in module.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d)]
-    for norm in norms:
-        norm.forward = partial(_normalised, norm, processes)  # type: ignore[method-assign]
-    token = _SHARED.set(_Shared(processes, batch_size))
+    with (
+        _sharing(_Shared(processes, batch_size)),
+        _replacing_forward({norm: partial(_normalised, norm, processes) for norm in norms}),
+    ):
+        yield
+
+
+@contextmanager
+def _sharing(shared: _Shared | None) -> Iterator[None]:
+    token = _SHARED.set(shared)
     try:
         yield
     finally:
         _SHARED.reset(token)
-        for norm in norms:
-            del norm.forward
 
 
-def combine(processes: ProcessGroup, parameters: Sequence[Tensor], scalars: Tensor) -> Tensor:
-    """Sum the gradients of ``parameters`` over the processes, and return the sums of ``scalars``.
+@contextmanager
+def _replacing_forward(functions: Mapping[Any, Callable[..., Any]]) -> Iterator[None]:
+    """Give each module its function in place of ``forward``. Weights and their names are unaffected."""
+    for module, function in functions.items():
+        module.forward = function
+    try:
+        yield
+    finally:
+        for module in functions:
+            del module.forward
 
-    One exchange after the backward pass, unlike DistributedDataParallel, asks nothing of the forward
-    pass: it may skip parameters, use them twice, or take gradients of its own.
-    """
-    if processes.size == 1:
-        return scalars
-    used = scalars.new_tensor([parameter.grad is not None for parameter in parameters])
-    gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in parameters]
-    pieces = [scalars, used, *(gradient.flatten() for gradient in gradients)]
-    scalars, used, *sums = processes.summed(torch.cat(pieces)).split(list(map(len, pieces)))
-    for parameter, gradient, total, is_used in zip(parameters, gradients, sums, used.tolist(), strict=True):
-        parameter.grad = gradient.copy_(total.view(gradient.shape)) if is_used else None
-    return scalars
+
+def _rows_of(argument: Tensor | Tokens | None, part: slice) -> Tensor | Tokens | None:
+    if isinstance(argument, Tokens):
+        return argument.take(part)
+    return None if argument is None else argument[part]
+
+
+def _placement(processes: ProcessGroup, rows: Tensor) -> tuple[list[int], tuple[slice, ...]]:
+    """The shape of all processes' ``rows`` once padded and concatenated, and this process's region in it."""
+    counts, *others = zip(*processes.joined([tuple(rows.shape)]), strict=True)
+    start = sum(counts[: processes.fabric.global_rank])
+    region = slice(start, start + len(rows)), *(slice(size) for size in rows.shape[1:])
+    return [sum(counts), *map(max, others)], region
+
+
+def _dropped(dropout: nn.Dropout, processes: ProcessGroup, rows: Tensor) -> Tensor:
+    """Dropout with this process's region of a mask that is drawn for the rows of all processes."""
+    shape, region = _placement(processes, rows)
+    return rows * nn.functional.dropout(rows.new_ones(shape), dropout.p, dropout.training)[region]
 
 
 class _Sum(torch.autograd.Function):
-    """Over the processes. Each one's loss depends on it, so its gradient is a sum too."""
+    """A differentiable sum over the processes. Every loss depends on it, so its gradient is a sum too."""
 
     @staticmethod
     def forward(context: Any, tensor: Tensor, processes: ProcessGroup) -> Tensor:
@@ -110,7 +185,7 @@ class _Sum(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        return context.processes.summed(gradients[0].clone()), None
+        return context.processes.summed(gradients[0].clone(memory_format=torch.contiguous_format)), None
 
 
 def _normalised(norm: Any, processes: ProcessGroup, features: Tensor) -> Tensor:

@@ -70,6 +70,7 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
             np.save(draft, np.concatenate(shares))
         write_scenes(scenes, labels)
 
+    run.processes.require_shared(run.folder)
     run.processes.once(store)
     labels = list(read_scenes(scenes, CLEVR).values())
     ends = np.cumsum([len(scene.objects) for scene in labels])

@@ -84,7 +84,7 @@ def train_parser(
     sources = [source and str(source) for source in (palette, images, scenes, init)]
     wanted = recipe, count, sources, Digests(pictures=content_digest(files))
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
-        run.processes.once(defaults.save)
+        run.record(defaults)
         corpus = stored_corpus(run, count, picture, workers)
         held = max(1, min(MAX_VALIDATION, count // 10))
         parts = corpus[:-held], corpus[-held:]

@@ -99,7 +99,7 @@ def train_everyday(
         config = replace(start.config, settings=recipe.model)
     wanted = recipe, data, *config.provenance
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
-        run.processes.once(defaults.save)
+        run.record(defaults)
         texts = (question.question for question in (*humans, *asked))
         annotate = tag_annotator(config, texts, [*scenes.values(), *real_scenes.values()], start)
         real = QuestionCorpus(asked, real_scenes, held_asked)

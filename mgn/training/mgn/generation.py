@@ -13,12 +13,13 @@ from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.search import generate, ranked_programs
 from mgn.reasoners.mgn.settings import UNKNOWN
 from mgn.training.engine.loop import Objective
-from mgn.training.engine.sharing import in_parts, per_example, whole_batch
+from mgn.training.engine.sharing import gathered, in_parts, per_example, split_rows, whole_batch
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
 from mgn.training.mgn.noise import Slips, WordNoise
 from mgn.training.mgn.recombination import Recombination
 from mgn.training.mgn.rewards import AnsweredText, gives_answers
 from programs.generator.inputs import PLAIN, Inputs
+from programs.phrase import Phrases
 
 _GROUP = 32
 _WITHOUT_SCENE = 0.15  # the share of examples whose h_st is hidden, so that the wording alone decides most
@@ -59,6 +60,11 @@ class GeneratorObjective(Objective):
         self.network = network
         self.dataset = dataset
         self.validation = validation
+
+    def batch_inputs(self, texts: Sequence[Phrases], fusion: Fusion | None) -> Inputs:
+        """The generator's inputs for the whole batch's ``texts``, from this process's part of the fusion."""
+        whole = None if fusion is None else Fusion._make(map(gathered, fusion))
+        return self.network.inputs(texts, whole, self.network.device)
 
     def validate(self) -> Mapping[str, float]:
         if self.validation.with_answers:
@@ -105,9 +111,8 @@ class Imitation(GeneratorObjective):
         written = {item.token for one in examples for item in one.sketch or () if not isinstance(item, int)}
         generator.constraints.permit(torch.tensor([network.catalogue.ids[token] for token in written]).long())
 
-        examples = examples[own]
         texts = [example.phrases for example in examples]
-        inputs = network.inputs(texts, self._fusion(given[own], examples), network.device)
+        inputs = self.batch_inputs(texts, self._fusion(given[own], examples[own]))
         actions = network.inputs.actions(
             [example.sketch or () for example in examples], texts, network.device
         )
@@ -116,10 +121,12 @@ class Imitation(GeneratorObjective):
         inputs = inputs._replace(required=inputs.required & (actions[:, :, None] == positions).any(dim=1))
         if network.vectors is not None:
             inputs = self._with_hidden_symbols(inputs)
-        likelihoods = [
-            generator.log_likelihood(generator.encode(inputs.select(rows)), actions[rows])
-            for rows in inputs.by_length(_GROUP if actions.device.type == "cpu" else len(actions))
-        ]
+
+        def log_likelihood(rows: Tensor) -> Tensor:
+            return generator.log_likelihood(generator.encode(inputs.select(rows)), actions[rows])
+
+        groups = inputs.by_length(_GROUP if actions.device.type == "cpu" else len(actions))
+        likelihoods = list(map(split_rows(log_likelihood, generator.dropout), groups))
         return {"loss": -torch.cat(likelihoods).mean()}
 
     def on_random_batch(self, size: int) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from mgn.reasoners.mgn.network import MGNNetwork
+from mgn.training.engine.sharing import whole_batch
 from mgn.training.mgn.examples import TrainingSet
 from mgn.training.mgn.generation import GeneratorObjective, Imitation
 from mgn.training.mgn.rewards import AnsweredText, answered_texts, are_right
@@ -54,12 +55,17 @@ class Reinforce(GeneratorObjective):
         loss = self._rehearse(len(indices)) if self._rehearse else 0.0
         generator = self.network.generator
         generator.dropout.eval()  # the programs must be scored by the policy that drew them
+        batch, own = whole_batch(indices)
         texts = [self.texts[index] for index in indices]
         turn = torch.initial_seed()  # `fit` seeds each step anew, so any of a text's scenes may give h_st
         scenes = [one.scenes[turn % len(one.scenes)] for one in texts]
-        encoded = generator.encode(self.network([one.phrases for one in texts], scenes))
-        drawn = sample(generator, encoded, self.samples)
-        rewards = self.rewards(drawn.actions, texts)
+        fusion = self.network.fuse([one.phrases for one in texts], scenes)
+        encoded = generator.encode(self.batch_inputs([self.texts[index].phrases for index in batch], fusion))
+        # Every process samples for the whole batch, so that it draws the programs that a single one would.
+        # It then executes and scores only those of its own texts.
+        drawn = sample(generator, encoded, self.samples).actions[own]
+        encoded = encoded.select(torch.arange(len(batch), device=drawn.device)[own])
+        rewards = self.rewards(drawn, texts)
         advantages = leave_one_out(rewards)
         # Only samples with an advantage add to the gradient, so only they are scored again. The first
         # always is, so that there is a gradient to take when all samples earn the same.
@@ -68,7 +74,7 @@ class Reinforce(GeneratorObjective):
         rows, samples = scored.nonzero(as_tuple=True)
         # Where no action fits a program, the generator takes any, even one that points at padding.
         ends = generator.tokens + encoded.inputs.mask.sum(1)[rows, None]
-        actions = drawn.actions[rows, samples]
+        actions = drawn[rows, samples]
         likelihoods = generator.log_likelihood(
             encoded.select(rows), actions.masked_fill(actions >= ends, END)
         )

@@ -127,7 +127,7 @@ def train(
     layers = [] if encoder is None else [_layers(encoder, recipe.model)]
     wanted = recipe, data, world, config.provenance, *layers
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:
-        run.processes.once(defaults.save)
+        run.record(defaults)
         corpora: list[Corpus] = [own, QuestionCorpus(phrases, scenes)]
         annotate: Annotator
         if has_tagger:

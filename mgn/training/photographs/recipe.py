@@ -135,7 +135,7 @@ def train_photo_parser(
         devices=devices,
         precision=precision,
     ) as run:
-        run.processes.once(defaults.save)
+        run.record(defaults)
         torch.manual_seed(seed)
         parser = PhotoParser(device=device)
         parser.network = network = PhotoNetwork(config)
