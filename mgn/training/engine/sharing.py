@@ -105,7 +105,7 @@ def split_rows(function: Callable[..., T], dropout: nn.Dropout | None = None) ->
             return function(*arguments)
         part = shared.processes.part(count)
         layers = {} if dropout is None else {dropout: partial(_dropped, dropout, shared.processes)}
-        with _sharing(None), _replacing_forward(layers):
+        with _sharing(None), replacing_forward(layers):
             result: Any = function(*(_rows_of(argument, part) for argument in arguments))
         return tuple(map(gathered, result)) if isinstance(result, tuple) else gathered(result)
 
@@ -115,7 +115,7 @@ def split_rows(function: Callable[..., T], dropout: nn.Dropout | None = None) ->
 @contextmanager
 def split_modules(modules: Sequence[nn.Module]) -> Iterator[None]:
     """Within this block, each call of one of ``modules`` goes through `split_rows`."""
-    with _replacing_forward({module: split_rows(module.forward) for module in modules}):
+    with replacing_forward({module: split_rows(module.forward) for module in modules}):
         yield
 
 
@@ -129,7 +129,7 @@ def shared_among(processes: ProcessGroup, module: nn.Module, batch_size: int) ->
     norms = [part for part in module.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d)]
     with (
         _sharing(_Shared(processes, batch_size)),
-        _replacing_forward({norm: partial(_normalised, norm, processes) for norm in norms}),
+        replacing_forward({norm: partial(_normalised, norm, processes) for norm in norms}),
     ):
         yield
 
@@ -144,7 +144,7 @@ def _sharing(shared: _Shared | None) -> Iterator[None]:
 
 
 @contextmanager
-def _replacing_forward(functions: Mapping[Any, Callable[..., Any]]) -> Iterator[None]:
+def replacing_forward(functions: Mapping[Any, Callable[..., Any]]) -> Iterator[None]:
     """Give each module its function in place of ``forward``. Weights and their names are unaffected."""
     for module, function in functions.items():
         module.forward = function

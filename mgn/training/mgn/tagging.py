@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
 from mgn.training.engine.loop import Objective
-from mgn.training.engine.sharing import batch_mean
+from mgn.training.engine.sharing import replacing_forward, split_rows, whole_batch
 from parsers.text.stretches import tags_of
 from parsers.text.tagger import Tagger
+from programs.generator.lstm import LSTM
 from programs.phrase import Phrases
 
 
@@ -20,12 +22,25 @@ class Tagging(Objective):
         self.size = len(examples)
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        texts, tags = zip(*(tags_of(self.examples[index]) for index in indices), strict=True)
-        logits = self.tagger(texts)
+        # Every process takes the whole batch, so that it draws the dropout masks that a single one would.
+        texts, tags = zip(*(tags_of(self.examples[index]) for index in whole_batch(indices)[0]), strict=True)
+        with replacing_forward({self.tagger.lstm: self._split_lstm}):
+            logits = self.tagger(texts)
         loss = nn.functional.cross_entropy(
             logits, torch.as_tensor(np.concatenate(tags), device=logits.device)
         )
-        return {"loss": batch_mean(loss, len(logits))}
+        return {"loss": loss}
+
+    def _split_lstm(self, texts: PackedSequence) -> tuple[PackedSequence]:
+        """The states of the tagger's LSTM, of which each process computes those of some texts."""
+
+        def states(padded: Tensor, lengths: Tensor) -> Tensor:
+            packed = pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
+            return pad_packed_sequence(LSTM.forward(self.tagger.lstm, packed)[0], batch_first=True)[0]
+
+        padded, lengths = pad_packed_sequence(texts, batch_first=True)
+        whole = split_rows(states)(padded, lengths)  # [texts, longest, 2 × width]
+        return (pack_padded_sequence(whole, lengths, batch_first=True, enforce_sorted=False),)
 
     def validate(self) -> Mapping[str, float]:
         """The share of texts in which every word has its tag."""
