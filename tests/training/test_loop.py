@@ -6,8 +6,10 @@ from contextlib import contextmanager
 import pytest
 import torch
 
+from executor.scene import Scene, SceneObject
 from mgn import InputError
 from mgn.training.engine.loop import Objective, fit, open_run
+from mgn.training.engine.provenance import content_digest
 from mgn.training.engine.schedule import Schedule
 
 SCHEDULE = Schedule(40, batch_size=4, learning_rate=0.2, validate_every=10)
@@ -132,6 +134,11 @@ def test_a_folder_serves_one_run(tmp_path):
     trained(Line(), tmp_path)
     with pytest.raises(InputError, match="other settings"):
         trained(Line(), tmp_path, Schedule(41))
+
+
+def test_scenes_keep_the_digest_that_stopped_runs_of_format_2_recorded():
+    scene = Scene((SceneObject({"name": "cat"}, box=(1.0, 2.0, 3.0, 4.0), id="4711"),))
+    assert content_digest([scene]) == "4c36b9d3f019558f21ab8104903f62dcef60fdeddcdeee49d08ecdcfe4b580ff"
 
 
 def test_a_damaged_checkpoint_is_named(tmp_path):

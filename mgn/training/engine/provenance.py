@@ -18,6 +18,9 @@ from mgn.io.encoding import json_line
 from mgn.io.stamps import file_stamp
 from programs.errors import InputError
 
+# Stopped runs hold digests of exactly these fields, so a new field of `SceneObject` must stay out.
+_OBJECT_FIELDS = "attributes", "position", "pixel_coords", "rotation", "box", "confidence", "labels"
+
 
 def training_record(
     command: str | None, seed: int, data: object, recipe: object, validation: Mapping[str, object]
@@ -49,7 +52,8 @@ def content_digest(pictures: Iterable[Scene | Regions | Path]) -> str:
     digest = hashlib.sha256()
     for picture in pictures:
         if isinstance(picture, Scene):
-            digest.update(json_line([picture.objects, picture.relationships, picture.edges]))
+            objects = [{name: getattr(item, name) for name in _OBJECT_FIELDS} for item in picture.objects]
+            digest.update(json_line([objects, picture.relationships, picture.edges]))
         elif isinstance(picture, Regions):
             digest.update(picture.features.tobytes() + picture.positions.tobytes())
         else:
