@@ -20,6 +20,13 @@ from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import batch_mean, in_parts, split_modules, split_rows, whole_batch
 
 _BATCH = 128
+_TRANSFORMERS = (
+    "encoders.vision",
+    "encoders.language",
+    "encoders.cross",
+    "vision_decoding.decoder",
+    "language_decoding.decoder",
+)
 
 
 def answer_loss(logits: Tensor, credits: Tensor) -> Tensor:
@@ -67,10 +74,8 @@ class Answering(Objective):
         if not (self.recipe.alpha or self.recipe.beta):
             return self._losses(indices)
         # The added losses mix the examples of a batch, so every process takes the whole batch. They divide
-        # the Transformer layers among them, which are nearly all of the work.
-        network, encoders = self.network, self.network.encoders
-        decoders = network.vision_decoding.decoder, network.language_decoding.decoder
-        with split_modules([encoders.vision, encoders.language, encoders.cross, *decoders]):
+        # the Transformer layers among them, which are the expensive part.
+        with split_modules([self.network.get_submodule(name) for name in _TRANSFORMERS]):
             return self._losses(whole_batch(indices)[0])
 
     def _losses(self, indices: np.ndarray) -> dict[str, Tensor]:
