@@ -24,6 +24,7 @@ BRIEFLY = {
     "paraphrases": 100,
     "graph_paraphrases": 100,
     "recombined": 20,
+    "attachments": 100,
 }
 
 

@@ -29,6 +29,7 @@ SETTINGS = {
     "model.generator.layers": 1,
     "made_questions": 12,
     "graph_paraphrases": 0,
+    "attachments": 300,
     "synonyms": 0.1,
     "tagger.steps": 120,
     "tagger.learning_rate": 0.02,
