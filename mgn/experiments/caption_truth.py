@@ -92,6 +92,7 @@ def run_caption_truth(
         folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
         processes = launch(device, devices, precision)
         stack.enter_context(processes.holding(claim_folder(folder)))
+        processes.require_shared(folder)
         # How many seeds and test images there are has no bearing on what one seed learns.
         recipe, numbers = replace(sizes, seeds=1, test_images=10), range(seed, seed + sizes.seeds)
         opened = partial(open_run, device=device, progress=progress, precision=precision)

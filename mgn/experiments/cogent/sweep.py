@@ -83,6 +83,7 @@ def sweep_cogent(
         processes = launch(device, devices, precision)
         folder = Path(out or processes.once(lambda: stack.enter_context(tempfile.TemporaryDirectory())))
         stack.enter_context(processes.holding(claim_folder(folder)))
+        processes.require_shared(folder)
         processes.once(record_data, folder, data, sizes, parser)
         processes.once(defaults.save)
         if data is None:

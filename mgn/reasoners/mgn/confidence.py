@@ -14,7 +14,7 @@ from executor.soft.executor import SoftExecution
 from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.inputs import InputEncoder
 from mgn.reasoners.mgn.matcher import SoftMatcher
-from mgn.reasoners.mgn.scenes import Promptable
+from mgn.reasoners.mgn.scenes import is_promptable
 from mgn.reasoners.mgn.settings import Calibration
 from parsers.graphs.graph import Graph
 from programs.phrase import FOREIGN, Phrases
@@ -113,7 +113,7 @@ class ConfidenceModel:
         warning = misread or best.doubt or _clash(execution.program)
         warning = warning or departure(text, best) or _only_some(text, best)
         doubt = _LOOSE if matching <= _LEAST_MATCHING else None
-        if isinstance(execution.scene, Promptable):
+        if is_promptable(execution.scene):
             matching, doubt = execution.scene.assess(execution.program, self.inputs.world, matching)
         if guessed := self._guessed_word(execution.program):
             warning = warning or f"the meaning of {guessed!r} was learned from few answers"

@@ -5,7 +5,7 @@ from collections.abc import Container
 from executor.interpreter import Execution
 from executor.soft.executor import SoftExecution
 from mgn.reasoners.mgn.hypothesis import Hypothesis
-from mgn.reasoners.mgn.scenes import Promptable
+from mgn.reasoners.mgn.scenes import is_promptable
 from parsers.graphs.graph import Graph
 
 
@@ -19,7 +19,7 @@ def failure(best: Hypothesis, text: Graph) -> str | None:
         return "no program can ask this; ask one question at a time, about what the scene holds"
     empty = [source for source in sources if execution.values[source] == []]
     if empty and step.operation != "either" and (phrase := missing_phrase(best, text, empty[0])):
-        if isinstance(execution.scene, Promptable):  # its plain graph is not what was searched
+        if is_promptable(execution.scene):  # its plain graph is not what was searched
             return f"nothing fits {phrase!r} in the photograph"
         return f"nothing fits {phrase!r}: {execution.error}"
     if phrase := best.said(failed, text):

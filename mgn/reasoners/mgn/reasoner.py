@@ -36,7 +36,7 @@ from mgn.reasoners.mgn.hypothesis import Hypothesis
 from mgn.reasoners.mgn.network import MGNNetwork
 from mgn.reasoners.mgn.node_matching import node_matching
 from mgn.reasoners.mgn.references import references_of
-from mgn.reasoners.mgn.scenes import PreparedScene, Promptable
+from mgn.reasoners.mgn.scenes import PreparedScene, is_promptable
 from mgn.reasoners.mgn.search import search, settle
 from mgn.reasoners.mgn.settings import KIND, MARKERS, MGNConfig
 from parsers.graphs.graph import Graph
@@ -184,13 +184,13 @@ class MGN(Asking):
         if scene is None:
             raise InputError(self.perception.failure(example) or "the question has no scene or image")
         check_question(example.question)
-        if isinstance(scene, Promptable) or id(scene) not in prepared:
+        if is_promptable(scene) or id(scene) not in prepared:
             prepared[id(scene)] = self.prepare(scene, example.question)
         return prepared[id(scene)]
 
     def prepare(self, scene: Scene, text: str) -> PreparedScene:
         """The scene as the model works on it. Only a photograph's depends on the ``text``."""
-        return self.network.prepare(scene.asked(text) if isinstance(scene, Promptable) else scene)
+        return self.network.prepare(scene.asked(text) if is_promptable(scene) else scene)
 
     def parse(self, texts: Sequence[str], scenes: Sequence[PreparedScene]) -> list[Graph]:
         """Each text's graph. The scene's own words are never taken for typos, nor its phrases cut up."""

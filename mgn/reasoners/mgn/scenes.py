@@ -1,7 +1,7 @@
 """A scene as the model works on it: in its world, and with its graph Gt."""
 
 from functools import cached_property
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self, TypeGuard
 
 from executor.scene import Scene
 from executor.soft.scenes import SceneArrays
@@ -13,7 +13,6 @@ from programs.translation import Translator
 from programs.world import World
 
 
-@runtime_checkable
 class Promptable(Protocol):
     """A scene, such as a photograph's, whose labels are scored against each program's own words."""
 
@@ -30,6 +29,10 @@ class Promptable(Protocol):
         """The scene to run the program on, and for each of its labels the argument that may mean it."""
 
 
+def is_promptable(scene: object) -> TypeGuard[Promptable]:
+    return hasattr(scene, "prompted")  # checking the whole protocol takes a hundred times as long
+
+
 class PreparedScene:
     """Made by `MGNNetwork.prepare`, once for all the questions about a scene.
 
@@ -43,7 +46,7 @@ class PreparedScene:
     ) -> None:
         self.scene, self.translator, self.indexed = scene, translator, indexed
         self.world, self._matcher = translator.world, matcher
-        self.promptable = scene if isinstance(scene, Promptable) else None
+        self.promptable = scene if is_promptable(scene) else None
 
     def arrays(self) -> SceneArrays:
         """They are made anew, and not kept."""
