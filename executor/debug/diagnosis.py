@@ -47,7 +47,8 @@ def _emptying(program: Program, scene: Scene, values: Sequence[Any]) -> str:
         case "filter" if step.attribute not in scene.columns:
             cause = f"emptied a set of {describe_set(got[0], scene)}"
         case "filter":
-            held = ", ".join(dict.fromkeys(scene.columns[step.attribute][i] for i in got[0]))
+            column = scene.columns[step.attribute]
+            held = ", ".join(dict.fromkeys(column[i] for i in got[0] if i != scene.setting))
             cause = f"emptied a set of {describe_set(got[0], scene)} ({step.attribute}: {held})"
         case "intersect":
             cause = f"found no object in both {spell(got[0], SET)} and {spell(got[1], SET)}"

@@ -35,10 +35,14 @@ def trace_html(
     return html_table(("step", "program", "value"), rows, _outcome(program, scene, values))
 
 
-def step_value(program: Program, scene: Scene, values: Sequence[Any], index: int) -> str:
-    if index < len(values):
-        return describe(values[index], program.steps[index].output, scene)
-    return "FAILED" if index == len(values) else "not run"
+def step_value(
+    program: Program, scene: Scene, values: Sequence[Any], index: int, chances: Sequence[float] = ()
+) -> str:
+    """A step's value in words, followed by its probability if it is uncertain."""
+    if index >= len(values):
+        return "FAILED" if index == len(values) else "not run"
+    value = describe(values[index], program.steps[index].output, scene)
+    return f"{value} ({chances[index]:.2f})" if index < len(chances) and chances[index] < 0.995 else value
 
 
 def _outcome(program: Program, scene: Scene, values: Sequence[Any]) -> str:
@@ -53,10 +57,7 @@ def _rows(
     rows = []
     for index, (step, branch) in enumerate(zip(program.steps, _branches(program), strict=True)):
         number = f"{'*' if index in marked else ' '}{index:>3}"
-        value = step_value(program, scene, values, index)
-        if index < len(chances) and chances[index] < 0.995:
-            value += f" ({chances[index]:.2f})"
-        rows.append((number, branch + step.token, value))
+        rows.append((number, branch + step.token, step_value(program, scene, values, index, chances)))
     return rows
 
 
