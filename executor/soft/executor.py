@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from executor.debug.consistency import consistent_steps
 from executor.debug.trace import trace_html, trace_text
 from executor.interpreter import Execution, run
 from executor.library.definition import sees_setting
@@ -45,6 +46,7 @@ class SoftExecution(Execution):
         matches: a word of the program → another word, of the scene, that a matcher took it for.
         unmatched: the filters whose word a matcher found on no object at all.
         best_fits: a step of ``the`` that took several objects → those of them that fit best.
+        memberships: an array [steps, n]. The row of a set has each object's probability of being in it.
     """
 
     probability: float = 1.0
@@ -53,6 +55,7 @@ class SoftExecution(Execution):
     matches: dict[str, str] = field(default_factory=dict)
     unmatched: set[int] = field(default_factory=set)
     best_fits: dict[int, list[int]] = field(default_factory=dict)
+    memberships: Any = field(default=None, repr=False, compare=False)
 
     @property
     def error(self) -> str | None:
@@ -64,10 +67,12 @@ class SoftExecution(Execution):
         return super(SoftExecution, self).error
 
     def __str__(self) -> str:
-        return trace_text(self.program, self.scene, self.values, chances=self.chances)
+        values, chances = consistent_steps(self)
+        return trace_text(self.program, self.scene, values, chances=chances)
 
     def _repr_html_(self) -> str:
-        return trace_html(self.program, self.scene, self.values, chances=self.chances)
+        values, chances = consistent_steps(self)
+        return trace_html(self.program, self.scene, values, chances=chances)
 
 
 def is_soft(program: Program) -> bool:
@@ -244,7 +249,7 @@ class SoftResults:
         tops, bests = (part.tolist() for part in values.max(1))
         first_of_best = (values >= _TIE * values.amax(1, keepdim=True)).byte().argmax(1).tolist()
         sets = values[:, : self.scenes.size]
-        is_member = sets > LIKELY
+        is_member, memberships = sets > LIKELY, sets.float().contiguous().numpy()
         weakest = sets.where(is_member, 1.0).amin(1).tolist()
         # The members of all sets, and where each step's begin.
         members = is_member.nonzero()[:, 1].tolist()
@@ -254,6 +259,7 @@ class SoftResults:
         executions = []
         for row, (program, end) in enumerate(zip(self.programs, self._ends, strict=True)):
             execution = SoftExecution(program, self.scenes.scenes[row].scene, [])
+            execution.memberships = memberships[end - len(program) : end]
             for place, step in enumerate(program.steps, end - len(program)):
                 if supports[place] <= (self.least_support if step.operation in _BEST_GUESSES else LIKELY):
                     break
