@@ -5,12 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Claim:
-    """``reason`` names what a false claim needs and the scene lacks, where that is why it is false."""
+    """One statement of a caption.
+
+    Args:
+        reason: what a false claim needs and the scene lacks, where that is why it is false.
+        objects: the numbers of the objects that make it true, or that it is false of.
+    """
 
     text: str
     truth: bool
     probability: float
     reason: str | None = None
+    objects: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

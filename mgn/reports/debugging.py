@@ -4,10 +4,13 @@ import json
 from dataclasses import dataclass
 
 from executor.debug.comparison import Comparison, compare
+from executor.debug.consistency import consistent
+from executor.debug.deciding import decision_of
 from executor.debug.pairing import pair_objects
 from executor.interpreter import Execution, run
 from executor.notebook import html_paragraph
 from executor.scene import Scene
+from executor.values import describe_set
 from mgn.datasets.questions import iter_questions
 from mgn.datasets.records import Question
 from mgn.io.output import PathLike
@@ -26,6 +29,17 @@ def with_scenes(shown: Execution | Comparison) -> str:
     first, second = (execution.scene for execution in shown.runs)
     objects = first.listing() if first is second else _paired_objects(first, second, shown.names)
     return f"{objects}\n\n{shown}"
+
+
+def traced(execution: Execution) -> str:
+    """`with_scenes`, followed by the objects that decided the answer."""
+    objects = decision_of(execution).all_objects if execution.answer is not None else ()
+    return with_scenes(execution) + f"\nDecided by {describe_set(objects, execution.scene)}" * bool(objects)
+
+
+def execution_json(execution: Execution) -> dict[str, object]:
+    """A run's fields, with the objects that decided its answer."""
+    return execution.to_json() | {"deciding_objects": decision_of(execution).all_objects}
 
 
 def _paired_objects(first: Scene, second: Scene, names: tuple[str, str]) -> str:
@@ -102,7 +116,7 @@ def review(
     prediction = None if model is None else model.predict([Example(question.question, scene)])[0]
     runs = [run(question.program, scene)] if question.program else []
     if prediction and prediction.program:
-        runs.append(prediction.execution or run(prediction.program, scene))
+        runs.append(consistent(prediction.execution or run(prediction.program, scene)))
     if not runs:
         return Review(question, prediction, None)
     if other_scene is not None:

@@ -122,7 +122,7 @@ def _run_program(
     from executor.debug.comparison import compare
     from executor.interpreter import execute
     from mgn.perception.sources import is_image
-    from mgn.reports.debugging import compare_scenes, with_scenes
+    from mgn.reports.debugging import compare_scenes, execution_json, traced, with_scenes
 
     if is_image(source):
         _check_program(text, worlds)
@@ -139,9 +139,10 @@ def _run_program(
         comparison = compare_scenes(execution, sources.load(against, world, given["against_index"]))
 
     if given["as_json"]:
-        options.print_json((comparison or execution).to_json() | options.warning_of(execution.scene))
+        fields = comparison.to_json() if comparison else execution_json(execution)
+        options.print_json(fields | options.warning_of(execution.scene))
     elif comparison or given["trace"]:
-        click.echo(with_scenes(comparison or execution))
+        click.echo(with_scenes(comparison) if comparison else traced(execution))
     elif execution.answer is None:
         raise click.ClickException(str(execution.error))
     else:
