@@ -2,6 +2,8 @@
 
 import errno
 import os
+import shutil
+from pathlib import Path
 
 # Commits, so that a change on the hub changes no answer.
 _REVISIONS = {
@@ -27,12 +29,28 @@ def is_busy(error: BaseException) -> bool:
     return status == 429 or status >= 500
 
 
-def refuse_full_disk(error: BaseException | None) -> None:
-    """The hub's clients wrap a full disk in errors of their own, some of which keep only its words."""
+def check_room(megabytes: int) -> None:
+    """Refuse a download that the cache's disk cannot hold, before it fills that disk."""
     from huggingface_hub import constants
 
+    cache = Path(constants.HF_HUB_CACHE).absolute()
+    free = shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free
+    if free < megabytes * 10**6:
+        raise _full_disk(errno.ENOSPC, f" ({megabytes:,} MB are needed, and {free // 10**6:,} MB are free)")
+
+
+def _full_disk(code: int, details: str = "") -> OSError:
+    from huggingface_hub import constants
+
+    advice = "make room, or set the environment variable HF_HOME to a folder on another disk"
+    message = f"{os.strerror(code)} for a pretrained model{details}; {advice}"
+    return OSError(code, message, constants.HF_HUB_CACHE)
+
+
+def refuse_full_disk(error: BaseException | None) -> None:
+    """The hub's clients wrap a full disk in errors of their own, some of which keep only its words."""
     while error is not None:
         for code in (errno.ENOSPC, errno.EDQUOT):
             if os.strerror(code) in str(error):
-                raise OSError(code, os.strerror(code), constants.HF_HUB_CACHE) from None
+                raise _full_disk(code) from None
         error = error.__cause__ or error.__context__

@@ -65,3 +65,12 @@ def test_a_full_disk_is_named_as_the_cause(requests, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space left") as caught:
         Small().load_processor("AutoConfig")
     assert caught.value.filename == str(tmp_path)
+
+
+def test_a_download_that_cannot_fit_is_not_started(requests):
+    class Huge(Small):
+        megabytes = 10**12
+
+    with pytest.raises(OSError, match=r"1,000,000,000,000 MB are needed.*HF_HOME"):
+        Huge().load_processor("AutoConfig")
+    assert len(requests) == 1  # which asked whether the hub can be reached

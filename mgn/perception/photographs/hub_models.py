@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from mgn.io.hub import is_busy, refuse_full_disk, revision_of
+from mgn.io.hub import check_room, is_busy, refuse_full_disk, revision_of
 from mgn.io.output import PathLike, atomic_path
 from mgn.io.stamps import file_stamp
 from mgn.nn.devices import fastest_dtype, find_device
@@ -114,14 +114,16 @@ class HubModel:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
         revision = revision_of(self.name)
-        kept = (try_to_load_from_cache(self.name, one, revision=revision) for one in self.files)
-        if self._copy or all(isinstance(path, str) for path in kept):
+        kept = {one: try_to_load_from_cache(self.name, one, revision=revision) for one in self.files}
+        if self._copy or all(isinstance(path, str) for path in kept.values()):
             return True
         try:  # a download would try again for minutes
             get_hf_file_metadata(hf_hub_url(self.name, self.files[0], revision=revision))
         except Exception as error:  # noqa: BLE001 - its transport's errors have no common base
             if not is_busy(error):
                 raise self._unreachable() from None
+        if not isinstance(kept.get(_WEIGHTS), str):
+            check_room(self.megabytes)
         fetching = f"Fetching {self.name} ({self.megabytes:,} MB) from the Hugging Face hub, once."
         total = DETECTOR_MEGABYTES + EXAMINER_MEGABYTES
         print(f"{fetching} Questions about photographs need {total:,} MB in all.", file=sys.stderr)
@@ -144,5 +146,6 @@ class HubModel:
 
     def _unreachable(self) -> InputError:
         return InputError(
-            f"{self.name} could not be fetched; go online once, or give a folder of copies as --parser"
+            f"photographs need the model {self.name}, which could not be fetched from the Hugging Face hub; "
+            "go online once, or give a folder of copies as --parser"
         )
