@@ -7,7 +7,8 @@ from executor.scene import Scene
 from mgn.reasoners.interface import Prediction
 
 
-def format_answer(prediction: Prediction, scene: Scene | None) -> str:
+def format_answer(prediction: Prediction, scene: Scene | None, deciding: Sequence[int] = ()) -> str:
+    """``deciding`` are the objects that decided the answer, if they are to be listed."""
     answer = f"none: {prediction.error}" if prediction.answer is None else prediction.answer
     if prediction.answer is not None and prediction.confidence is not None:
         answer += f"  (confidence {prediction.confidence:.2f})"
@@ -25,6 +26,8 @@ def format_answer(prediction: Prediction, scene: Scene | None) -> str:
     for index, reference in enumerate(prediction.references):
         objects = ", ".join(map(scene.describe if scene else "#{}".format, reference.objects)) or "nothing"
         lines.append(("" if index else "objects", f"{reference.text!r}: {objects}"))
+    if scene and deciding:
+        lines.append(("decided", f"by {', '.join(map(scene.describe, deciding))}"))
     return "\n".join(f"{label:<9}{text}" for label, text in lines)
 
 

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from executor.closing import closed_scene, world_of
+from executor.debug.consistency import consistent
+from executor.debug.deciding import Decision, decision_of
 from executor.debug.trace import step_value
-from executor.interpreter import run
-from executor.scene import Scene, SceneError
+from executor.interpreter import Execution, run
+from executor.scene import HALF_ATTRIBUTES, LIKELY, Scene, SceneError
+from mgn.captions.statements import judge
+from mgn.captions.verdict import Verdict
+from mgn.captions.witnesses import model_decision, with_found_names
 from mgn.datasets.given_scenes import SceneLike
 from mgn.io.images import ImageSource, read_image
 from mgn.io.output import PathLike, atomic_path
@@ -23,9 +27,10 @@ from mgn.perception.sources import is_image
 from mgn.reasoners.asking import examples_of
 from mgn.reasoners.interface import Prediction, Reasoner, with_doubt, worlds_of
 from mgn.reasoners.loading import load
+from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reports.explain_graphs import graph_panels
-from mgn.reports.pages import fill
-from mgn.reports.scene_picture import draw_boxes, draw_map, draw_on_image, is_placed
+from mgn.reports.pages import fill, framed
+from mgn.reports.scene_picture import draw_regions, draw_scene, with_names_only
 from parsers.text.lexicon import check_question
 from programs.errors import InputError, UnimplementedError
 from programs.notation import ProgramLike, parse_program
@@ -37,11 +42,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Explanation:
-    """``html`` is a whole page, which loads nothing from elsewhere. A notebook shows it in a frame."""
+    """``html`` is a whole page, which loads nothing from elsewhere. A notebook shows it in a frame.
+
+    ``objects`` are the numbers of the objects that decided the answer, which the page frames.
+    """
 
     prediction: Prediction
     scene: Scene | None = field(repr=False)  # None if the model looked at the image itself
     html: str = field(repr=False)
+    objects: tuple[int, ...] = ()
 
     def save(self, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
         with atomic_path(path, inputs) as draft:
@@ -50,10 +59,7 @@ class Explanation:
             draft.write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
-        return (
-            f'<iframe title="Explanation" sandbox="allow-scripts" srcdoc="{escape(self.html)}" '
-            'style="width:100%;height:760px;border:0"></iframe>'
-        )
+        return framed(self.html, "Explanation")
 
 
 def explain(
@@ -80,17 +86,30 @@ def image_of(source: "SceneLike | ImageSource") -> Image.Image | None:
     return read_image(source) if is_image(source) else None
 
 
-def explain_example(
-    model: Reasoner, example: Example, image: Image.Image | None, prediction: Prediction | None = None
-) -> Explanation:
-    """`explain`, once the model has looked at the source, and perhaps answered."""
-    scene, prediction = (
-        _closed(example, model),
-        with_doubt(prediction or model.predict([example])[0], example),
-    )
+def explain_example(model: Reasoner, example: Example, image: Image.Image | None) -> Explanation:
+    """`explain`, once the model has looked at the source."""
+    scene, prediction = _closed(example, model), with_doubt(model.predict([example])[0], example)
     weights = model.weigh(example) if hasattr(model, "weigh") and prediction.answer is not None else None
     graphs = graph_panels(model, example.question, scene, prediction) if scene and weights is None else None
-    return _page(example, image, scene, prediction, weights, graphs)
+    return _page(model, example, image, scene, prediction, weights=weights, graphs=graphs)
+
+
+def explain_caption(model: MGN, example: Example, image: Image.Image | None) -> Explanation:
+    """The same page for a caption, with each of its claims. The answer is "true" or "false"."""
+    assert example.scene is not None
+    verdict = judge(model, example.question, example.scene)
+    # A caption of several sentences, or whose "the" fits several objects, has no one program to show.
+    (asked,) = model.predict([example])
+    prediction = replace(
+        asked if asked.answer == ("yes" if verdict.truth else "no") else Prediction(None),
+        answer=str(verdict.truth).lower(),
+        confidence=max(verdict.probability, 1 - verdict.probability),
+        unknown_words=verdict.unknown_words,
+        corrections=verdict.corrections,
+        warning=verdict.warning,
+    )
+    scene = _closed(example, model)
+    return _page(model, example, image, scene, with_doubt(prediction, example), verdict=verdict)
 
 
 def explain_program(
@@ -107,7 +126,14 @@ def explain_program(
     prediction = with_doubt(
         Prediction(execution.answer, parsed, execution.error, execution=execution), example
     )
-    return _page(replace(example, question=str(parsed)), image, scene, prediction, None, None)
+    return _page(model, replace(example, question=str(parsed)), image, scene, prediction)
+
+
+def preview(title: str, shown: Scene | Image.Image) -> str:
+    """The page of a scene, or of a picture that has not been parsed, before anything is asked."""
+    if isinstance(shown, Scene):
+        return str(fill("preview.html", title=title, picture=draw_scene(shown), objects=_objects(shown)))
+    return str(fill("preview.html", title=title, picture=draw_regions(shown, np.zeros((0, 4))), objects=None))
 
 
 def _closed(example: Example, model: Reasoner) -> Scene | None:
@@ -118,45 +144,78 @@ def _closed(example: Example, model: Reasoner) -> Scene | None:
 
 
 def _page(
+    model: Reasoner,
     example: Example,
     image: Image.Image | None,
     scene: Scene | None,
     prediction: Prediction,
-    weights: "Weights | None",
-    graphs: dict[str, Any] | None,
+    *,
+    weights: "Weights | None" = None,
+    graphs: dict[str, Any] | None = None,
+    verdict: Verdict | None = None,
 ) -> Explanation:
-    steps = [] if scene is None else _steps(prediction, scene)
-    page = fill(
-        "explain.html",
-        question=example.question,
-        words=_words(example.question, prediction),
-        prediction=prediction,
-        weights=weights,
-        steps=steps,
-        about=steps[-1]["objects"] if steps and prediction.answer is not None else [],
-        graphs=graphs,
-        **_picture(example, image, [] if weights is None else weights.region_weights.tolist()),
-    )
-    return Explanation(prediction, scene, str(page))
-
-
-def _picture(example: Example, image: Image.Image | None, weights: list[float]) -> dict[str, Any]:
-    """The picture of what the model was shown, its kind, and a name for each object or region in it."""
-    scene = example.scene
+    execution = None if scene is None else _execution(prediction, scene)
+    decision = _decision(model, prediction, execution, verdict)
+    region_weights = [] if weights is None else weights.region_weights.tolist()
     if scene is None:
         assert example.regions is not None and image is not None
-        names = [f"region #{index}" for index in range(len(example.regions))]
-        kind, picture = "regions", draw_on_image(image, names, example.regions.positions, weights)
+        picture = draw_regions(image, example.regions.positions, region_weights)
     else:
-        names = list(map(scene.describe, range(len(scene.objects))))
-        if image is None and not is_placed(scene) and names and all(item.box for item in scene.objects):
-            kind, picture = "boxes", draw_boxes(scene, weights)
-        elif image is None:
-            kind, picture = "map" if is_placed(scene) else "rows", draw_map(scene, weights)
-        else:
-            boxes = np.reshape([item.box or () for item in scene.objects], (-1, 4)) / (image.size * 2)
-            kind, picture = "image", draw_on_image(image, names, boxes, weights)
-    return {"picture": picture, "picture_kind": kind, "names": names}
+        scene = with_found_names(scene, execution, decision.all_objects) if execution else scene
+        picture = draw_scene(scene, image, decision, region_weights)
+    page = fill(
+        "explain.html",
+        title=example.question,
+        words=_words(example.question, prediction),
+        prediction=prediction,
+        verdict=verdict,
+        decision=decision,
+        picture=picture,
+        steps=_steps(execution, scene) if execution and scene else [],
+        weights=weights,
+        graphs=graphs,
+        objects=_objects(scene) if scene and not (weights or graphs) else None,
+    )
+    return Explanation(prediction, scene, str(page), decision.all_objects)
+
+
+def _execution(prediction: Prediction, scene: Scene) -> Execution | None:
+    if prediction.program is None:
+        return None
+    try:
+        return prediction.execution or run(prediction.program, scene)
+    except (SceneError, UnimplementedError):  # the prediction names the cause
+        return None
+
+
+def _decision(
+    model: Reasoner, prediction: Prediction, execution: Execution | None, verdict: Verdict | None
+) -> Decision:
+    """A false caption is decided by its false claims alone."""
+    if verdict is not None:
+        objects = {item for claim in verdict.claims if claim.truth == verdict.truth for item in claim.objects}
+        return Decision(tuple(sorted(objects)))
+    if execution is None or prediction.answer is None:
+        return Decision()
+    if isinstance(model, MGN):
+        return model_decision(model.network.matcher, execution, model.network.prepare(execution.scene))
+    return decision_of(execution)
+
+
+def _objects(scene: Scene) -> list[dict[str, Any]]:
+    """A row for each object, with its name, its other labels and the relations that it is the subject of."""
+    named = with_names_only(scene)
+    rows: dict[int, dict[str, Any]] = {}
+    for index, item in enumerate(scene.objects[: getattr(scene, "distinct", None)]):
+        if index != scene.setting:
+            said = {label.value for label in named.objects[index].holding}
+            own = [one.value for one in item.holding if one.attribute not in HALF_ATTRIBUTES]
+            labels = [word for word in own if word not in said]
+            rows[index] = {"index": index, "name": named.describe(index), "labels": labels, "relations": []}
+    for edge in scene.edges:
+        if edge.probability > LIKELY and edge.subject in rows:
+            rows[edge.subject]["relations"].append((edge.label, named.describe(edge.reference)))
+    return list(rows.values())
 
 
 def _words(question: str, prediction: Prediction) -> list[tuple[str, tuple[int, ...] | None]]:
@@ -171,29 +230,20 @@ def _words(question: str, prediction: Prediction) -> list[tuple[str, tuple[int, 
     return [*stretches, (question[done:], None)]
 
 
-def _steps(prediction: Prediction, scene: Scene) -> list[dict[str, Any]]:
+def _steps(execution: Execution, scene: Scene) -> list[dict[str, Any]]:
     """A step whose value is no set or object lights up the objects that it was worked out from."""
-    if prediction.program is None:
-        return []
-    try:
-        execution = prediction.execution or run(prediction.program, scene)
-    except (SceneError, UnimplementedError):  # the prediction names the cause
-        return []
+    execution, named = consistent(execution), with_names_only(scene)
+    program, values = execution.program, execution.values
     steps: list[dict[str, Any]] = []
-    for index, (step, inputs) in enumerate(
-        zip(prediction.program.steps, prediction.program.inputs, strict=True)
-    ):
-        if index < len(execution.values) and step.output in (SET, OBJECT):
-            objects = execution.values[index] if step.output == SET else [execution.values[index]]
-        elif index <= len(execution.values):
+    for index, (step, inputs) in enumerate(zip(program.steps, program.inputs, strict=True)):
+        if index < len(values) and step.output in (SET, OBJECT):
+            objects = values[index] if step.output == SET else [values[index]]
+        elif index <= len(values):
             objects = sorted({item for source in inputs for item in steps[source]["objects"]})
         else:
             objects = []
-        value = step_value(execution.program, execution.scene, execution.values, index)
-        if index < len(execution.values):
-            state = "ran"
-        else:
-            state = "failed" if index == execution.failed_step else "skipped"
+        value = step_value(program, named, values, index, getattr(execution, "chances", ()))
+        state = "ran" if index < len(values) else "failed" if index == len(values) else "skipped"
         steps.append(
             {"token": step.token, "inputs": inputs, "value": value, "objects": objects, "state": state}
         )

@@ -5,9 +5,11 @@ Each has a drawing, and the same in words for a screen that is too narrow for th
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from executor.closing import world_of
+from executor.debug.deciding import has_candidates
 from executor.scene import Scene
 from mgn.reasoners.interface import Prediction, Reasoner, worlds_of
 from mgn.reports.graphs import Meanings, draw_correspondence, draw_graph, heat_rows, node_name, relation_name
@@ -20,6 +22,7 @@ _MOST_ARROWS = 8
 
 
 def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Prediction) -> dict[str, Any]:
+    scene = _without_setting(scene)
     graph = scene_graph(scene)
     text = model.text_parser.parse(question) if hasattr(model, "text_parser") else None
     panels: dict[str, Any] = {"text_graph": None, "correspondence": None}
@@ -27,7 +30,11 @@ def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Predi
     if text is not None and text.nodes:
         by_span = {reference.span: reference.objects for reference in prediction.references}
         mentions = (text.nodes[index] for index in text.objects)
-        meanings = {node.owner: by_span[node.span] for node in mentions if node.span in by_span}
+        meanings = {
+            node.owner: [item for item in by_span[node.span] if item < len(scene.objects)]
+            for node in mentions
+            if node.span in by_span
+        }
         panels["text_graph"] = _graph(text, meanings, _relations(text), len(text.edges))
         names = relation_names(world_of(scene, worlds_of(model)))
         asked = {
@@ -37,7 +44,8 @@ def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Predi
             for reference in meanings.get(text.nodes[edge.target].owner, ())
         }
         relations = [edge for edge in graph.edges if (edge.kind, edge.label, *edge[:2]) in asked]
-        if hasattr(model, "match"):
+        # A photograph's program is matched to labels of its own, and not to the plain graph.
+        if hasattr(model, "match") and not has_candidates(scene):
             with suppress(InputError):  # how a model that was trained without a matcher says so
                 plan = model.match(text, graph).plan[0, :, : len(graph.nodes)].tolist()
                 panels["correspondence"] = _correspondence(plan, text, graph)
@@ -46,6 +54,17 @@ def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Predi
         "scene_graph": _graph(graph, itself, relations, _MOST_ARROWS),
         "relations": len(_relations(graph)),
     }
+
+
+def _without_setting(scene: Scene) -> Scene:
+    """The readers put the setting last and give it no edges, so the objects keep their numbers."""
+    last = len(scene.objects) - 1
+    if scene.setting != last or any(
+        last in (edge.subject, edge.reference) for edge in scene.edges_that(bool)
+    ):
+        return scene
+    relationships = {name: related[:last] for name, related in scene.relationships.items()}
+    return replace(scene, objects=scene.objects[:last], relationships=relationships)
 
 
 def _relations(graph: Graph) -> list[Edge]:

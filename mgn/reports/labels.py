@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_LETTER, _LINE, _GAP = 7.3, 13, 2  # pixels
+LETTER, _LINE, _GAP = 7.3, 13, 2  # pixels
 # What it costs to cover all of another label, of another box, and of the label's own box.
 _LABEL, _OTHER, _OWN = 20, 4, 1
 
 
 def place_labels(
     boxes: Sequence[Sequence[float]], labels: Sequence[str], width: float, height: float
-) -> list[tuple[float, float]]:
-    """The left end of each label's baseline. ``boxes`` are left, top, right and bottom."""
+) -> list[list[float]]:
+    """Each label's own box. All boxes are left, top, right and bottom."""
     frames, taken = np.array(boxes, float).reshape(-1, 4), np.zeros((len(boxes), 4))
     # The smallest boxes have the least choice, and so choose first.
     for index in np.argsort(_areas(frames), kind="stable"):
         left, top, right, bottom = frames[index]
-        size = np.array([_LETTER * len(labels[index]), _LINE])
+        size = np.array([LETTER * len(labels[index]), _LINE])
         across = left, right - size[0], (left + right - size[0]) / 2
         heights = (
             top - _LINE - _GAP,
@@ -31,16 +31,16 @@ def place_labels(
         costs = np.full(len(frames), _OTHER)
         costs[index] = _OWN
         taken[index] = places[
-            (_covered(places, frames) @ costs + _LABEL * _covered(places, taken).sum(1)).argmin()
+            (covered_shares(places, frames) @ costs + _LABEL * covered_shares(places, taken).sum(1)).argmin()
         ]
-    return [(round(left, 1), round(bottom - 2, 1)) for left, _, _, bottom in taken.tolist()]
+    return taken.round(1).tolist()
 
 
 def _areas(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
 
 
-def _covered(places: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def covered_shares(places: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """[places, boxes]: the share of each box that lies under each place."""
     starts = np.maximum(places[:, None, :2], boxes[:, :2])
     ends = np.minimum(places[:, None, 2:], boxes[:, 2:])

@@ -1,6 +1,7 @@
 """Filling the templates, and writing the result. Every value is escaped."""
 
 from collections.abc import Iterable
+from html import escape
 from pathlib import Path
 
 import jinja2
@@ -23,6 +24,14 @@ _TEMPLATES = jinja2.Environment(
 
 def fill(template: str, **values: object) -> Markup:
     return Markup(_TEMPLATES.get_template(template).render(values).translate(_UNWRITABLE))
+
+
+def framed(page: str, title: str) -> str:
+    """A whole page as an element of another, which its scripts cannot reach."""
+    return (
+        f'<iframe title="{escape(title)}" sandbox="allow-scripts" srcdoc="{escape(page)}" '
+        'style="width:100%;height:760px;border:0"></iframe>'
+    )
 
 
 def check_drawing(path: PathLike) -> None:

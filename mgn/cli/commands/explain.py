@@ -27,8 +27,8 @@ def command(
     reasoner = mgn.load(model, sources.device)
     explanation = explain(source, question, reasoner, sources.image_index, sources.parser, sources.device)
     explanation.save(out, [source])
-    prediction = explanation.prediction
+    prediction, scene, objects = explanation.prediction, explanation.scene, explanation.objects
     if as_json:
-        options.print_json(answer_json(prediction, explanation.scene) | {"out": out})
+        options.print_json(answer_json(prediction, scene) | {"deciding_objects": objects, "out": out})
     else:
-        click.echo(f"{format_answer(prediction, explanation.scene)}\nWrote {out}")
+        click.echo(f"{format_answer(prediction, scene, objects)}\nWrote {out}")

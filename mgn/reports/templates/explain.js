@@ -12,7 +12,13 @@ function light(element) {
   document.querySelector(".active")?.classList.remove("active");
   trigger?.classList.add("active");
   document.body.classList.toggle("pointing", Boolean(trigger));
-  mark("lit", objectsOf(trigger));
+  const objects = objectsOf(trigger);
+  mark("lit", objects);
+  // One object shows all its relations, and several show those between them.
+  for (const arrow of document.querySelectorAll("[data-ends]")) {
+    const litEnds = arrow.dataset.ends.split(" ").filter((end) => objects.includes(end));
+    arrow.classList.toggle("lit", litEnds.length >= (objects.length === 1 ? 1 : 2));
+  }
   const names = [...document.querySelectorAll(".lit[data-name]")].map((lit) => lit.dataset.name);
   const status = trigger ? names.join(", ") || trigger.dataset.none || "No objects" : "";
   document.getElementById("status").textContent = status;
@@ -44,5 +50,3 @@ document.addEventListener("keydown", ({ key }) => {
     light(null);
   }
 });
-
-mark("answer", objectsOf(document.getElementById("about")));
