@@ -1,6 +1,5 @@
-"""What the page's buttons do. Each gives HTML in which the user's text is escaped."""
+"""The work behind the buttons for scenes. Each job gives HTML in which the user's text is escaped."""
 
-from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,129 +9,163 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from mgn.captions.checker import CaptionChecker, judges_captions
+import mgn
+from executor.closing import belongs_to, closed_scene, world_of
+from executor.debug.deciding import Decision
+from executor.scene import Scene
+from mgn.captions.checker import judges_captions
+from mgn.captions.retrieval import search
+from mgn.datasets.clevr.scenes import read_scenes
+from mgn.datasets.scenes import Scenes
 from mgn.datasets.worlds import GQA
 from mgn.experiments.demo import GRAPH, GRAPH_QUESTIONS, PICTURE, QUESTIONS
+from mgn.io.images import read_image
 from mgn.io.model_folder import SHIPPED, find_model
-from mgn.io.networks.files import read_network
-from mgn.matching.graphs import match
 from mgn.perception.example import Example
+from mgn.perception.sources import is_image
 from mgn.reasoners.asking import Asking, examples_of
-from mgn.reasoners.interface import Prediction
+from mgn.reasoners.interface import worlds_of
 from mgn.reasoners.loading import DEFAULT_MODEL, load
 from mgn.reasoners.mgn.reasoner import MGN
-from mgn.reports.alignment import (
-    COLUMNS,
-    describe_network,
-    pairs_of,
-    pairs_table,
-    summary,
-    with_display_names,
-)
-from mgn.reports.explain import Explanation, explain_example, explain_program, image_of
-from mgn.reports.pages import fill
-from parsers.graphs.exchange import GraphError
+from mgn.reports.explain import Explanation, explain_caption, explain_example, explain_program, preview
+from mgn.reports.functions import list_functions
+from mgn.reports.pages import fill, framed
+from mgn.reports.scene_picture import draw_scene
 from parsers.text.lexicon import check_question
 from programs.errors import InputError
 
-SAMPLES = {
-    "A picture of shapes": (PICTURE, QUESTIONS[0]),
-    "A living room's scene graph": (GRAPH, GRAPH_QUESTIONS[0]),
-}
-STAGES = 3  # that a job reports, at most
 _SHIPPED = (DEFAULT_MODEL, GQA, "clevr", "clevr-exact", "deal", "deal-gqa")
-_PAIRS_SHOWN = 200
+_GENERATED_SCENES, _HITS = 100, 12
 
-Report = Callable[[str], object]  # is told each stage of long work
+Report = Callable[[float, str], object]  # is told the share of a job that is done, and its stage
 
 
 class Subject(NamedTuple):
-    """What is asked about, and which model is asked."""
+    """What is asked about, and which model is asked.
+
+    Args:
+        scene: its number or its image's name, if the file holds scenes. By default it is the first.
+        question: the last one. A photograph's labels depend on its wording.
+    """
 
     source: Path
-    image_index: int | None
-    model: str
+    model: str = DEFAULT_MODEL
+    scene: str = ""
+    question: str = ""
+
+
+class Sample(NamedTuple):
+    source: Path
+    question: str
 
 
 class Jobs:
     """``models`` are offered beside the shipped ones. The page can name no others."""
 
-    def __init__(self, models: Sequence[str], device: str) -> None:
+    def __init__(self, models: Sequence[str], device: str, folder: Path) -> None:
         self.models = {name: SHIPPED / name for name in _SHIPPED}
         self.models |= {name: find_model(name) for name in models}
-        self.first, self.device = models[0] if models else DEFAULT_MODEL, device
-        self._load = lru_cache(8)(lambda folder: load(folder, device))
-        self._checker = lru_cache(8)(lambda folder: CaptionChecker.load(folder, device))
-        self._look = lru_cache(8)(self._example)  # a photograph takes seconds
-        self._asked = ""  # a photograph's graph depends on it
+        self._own_models, self._device = models, device
+        self._load = lru_cache(8)(lambda name: load(self.models[name], device))
+        self._read = lru_cache(2)(lambda source, model: read_scenes(source, worlds_of(self._load(model))))
+        self._look = lru_cache(8)(self._parse_picture)  # a photograph takes seconds
         for name in models:
-            self._load(self.models[name])
+            self._load(name)
+        generated = folder / "generated_scenes.json"
+        mgn.write_scenes(generated, mgn.make_scenes(_GENERATED_SCENES))
+        self.samples = {
+            "A picture of shapes": Sample(PICTURE, QUESTIONS[0]),
+            "A living room's graph": Sample(GRAPH, GRAPH_QUESTIONS[0]),
+            f"{_GENERATED_SCENES} scenes to search": Sample(generated, "What color is the leftmost thing?"),
+        }
+
+    def subject_for(self, source: Path) -> Subject:
+        """An upload gets the first of the user's own models whose world it fits, and all else the default."""
+        is_sample = any(source == sample.source for sample in self.samples.values())
+        for name in () if is_sample else self._own_models:
+            with suppress(InputError):
+                scenes, worlds = self.scenes(Subject(source, name)), worlds_of(self._load(name))
+                if scenes is None or any(belongs_to(scenes[next(iter(scenes))], one) for one in worlds):
+                    return Subject(source, name)
+        return Subject(source)
+
+    def scenes(self, subject: Subject) -> Scenes | None:
+        """The scenes of a scene file, or None for a picture."""
+        return None if is_image(subject.source) else self._read(subject.source, subject.model)
+
+    def show(self, subject: Subject) -> str:
+        """The scene or the picture. A picture is not parsed yet, since that may need a large download."""
+        titles = {sample.source: title for title, sample in self.samples.items()}
+        title, scenes = titles.get(subject.source, subject.source.name), self.scenes(subject)
+        if scenes is None:
+            return framed(preview(title, read_image(subject.source)), "Scene")
+        if len(scenes) > 1:
+            title += f", scene {subject.scene or next(iter(scenes))}"
+        scene = _chosen(scenes, subject)
+        world = world_of(scene, worlds_of(self._load(subject.model)))
+        return framed(preview(title, closed_scene(scene, world)), "Scene")
+
+    def functions(self, subject: Subject, scene: Scene | None = None) -> str:
+        """The list of functions, with examples for the subject's scene, if that is known."""
+        if scene is None and (scenes := self.scenes(subject)):
+            scene = _chosen(scenes, subject)
+        if scene is None:
+            return str(fill("functions.html", topics=list_functions(Scene(()), mgn.CLEVR)))
+        world = world_of(scene, worlds_of(self._load(subject.model)))
+        return str(fill("functions.html", topics=list_functions(scene, world)))
 
     def ask(self, subject: Subject, question: str, report: Report) -> Explanation:
         check_question(question)
         model, example, image = self._open(subject, report)
-        report("Answering")
-        self._asked = question
+        report(0.7, "Answering")
         return explain_example(model, replace(example, question=question), image)
 
     def check(self, subject: Subject, caption: str, report: Report) -> Explanation:
         check_question(caption)
-        model, example, image = self._open(subject, report)
-        if example.scene is None or not (isinstance(model, MGN) and judges_captions(model.config)):
-            raise InputError(f"{subject.model} judges no captions; choose {DEFAULT_MODEL} or {GQA}")
-        report("Judging")
-        verdict = self._checker(self.models[subject.model]).check(example.scene, caption)
-        example = replace(example, question=caption)
-        # A caption of several sentences, or whose "the" fits several objects, has no one program to show.
-        (asked,) = model.predict([example])
-        shown = asked if asked.answer == ("yes" if verdict.truth else "no") else Prediction(None)
-        prediction = replace(
-            shown,
-            answer=str(verdict.truth).lower(),
-            confidence=max(verdict.probability, 1 - verdict.probability),
-            unknown_words=verdict.unknown_words,
-            corrections=verdict.corrections,
-            warning=verdict.warning,
-        )
-        return explain_example(model, example, image, prediction)
+        model = self._caption_model(subject)
+        _, example, image = self._open(subject, report)
+        report(0.7, "Checking the caption")
+        return explain_caption(model, replace(example, question=caption), image)
 
     def run(self, subject: Subject, program: str, report: Report) -> Explanation:
+        if not program.strip():
+            raise InputError("type a program, or choose an example from the list of functions")
         model, example, image = self._open(subject, report)
-        return explain_program(model, replace(example, question=self._asked), image, program)
+        return explain_program(model, replace(example, question=subject.question), image, program)
+
+    def search(self, subject: Subject, text: str, report: Report) -> str:
+        report(0, f"Reading {subject.source.name}")
+        scenes = self.scenes(subject)
+        if scenes is None:
+            raise InputError(f"{subject.source.name} is one picture; to search, upload a file of scenes")
+        report(0.3, f"Searching {len(scenes):,} scenes")
+        hits = search(text, scenes, _HITS, model=self._caption_model(subject), device=self._device)
+        pictures = [draw_scene(hit.scene, decision=Decision(hit.objects)) for hit in hits]
+        return str(fill("hits.html", hits=hits, pictures=pictures, searched=len(scenes)))
+
+    def _caption_model(self, subject: Subject) -> MGN:
+        model = self._load(subject.model)
+        if not (isinstance(model, MGN) and judges_captions(model.config)):
+            raise InputError(f"the model {subject.model} does not read captions; choose {DEFAULT_MODEL}")
+        return model
 
     def _open(self, subject: Subject, report: Report) -> tuple[Asking, Example, Image.Image | None]:
-        report("Loading the model")
-        model = self._load(self.models[subject.model])
-        report(f"Reading {subject.source.name}")
-        return model, self._look(subject), image_of(subject.source)
+        report(0, "Loading the model")
+        model = self._load(subject.model)
+        if scenes := self.scenes(subject):
+            return model, Example("", _chosen(scenes, subject)), None
+        download = "" if subject.source == PICTURE else " (the first photograph downloads 2.2 GB of models)"
+        report(0.3, f"Finding the objects{download}")
+        return model, self._look(subject.source, subject.model), read_image(subject.source)
 
-    def _example(self, subject: Subject) -> Example:
-        model = self._load(self.models[subject.model])
-        return examples_of(model, subject.source, ["What?"], subject.image_index, None, self.device)[0]
+    def _parse_picture(self, source: Path, model: str) -> Example:
+        return examples_of(self._load(model), source, ["What?"], device=self._device)[0]
 
 
-def match_files(
-    paths: Sequence[Path], out: Path, report: Report, directed: bool, node_label: str, weight: str
-) -> str:
-    """The match of two networks as HTML. Its pairs are written to ``out``, with commas."""
-    report("Reading the graphs")
-    first, second = graphs = [with_display_names(read_network(path, directed or None)) for path in paths]
-    report(f"Matching {len(first):,} nodes to {len(second):,}")
-    result = match(first, second, node_label=node_label or None, weight=weight or None)
-    out.write_text(pairs_table(result, ","), encoding="utf-8")
-    report("Drawing")
-    drawing = ""
-    with suppress(GraphError):  # too large
-        drawing = b64encode(result.draw().encode()).decode()
-    return fill(
-        "alignment.html",
-        graphs=[
-            (path.name, describe_network(graph, node_label, weight))
-            for path, graph in zip(paths, graphs, strict=True)
-        ],
-        summary=summary(result) + (f". Warning: {result.warning}" if result.warning else ""),
-        drawing=drawing,
-        columns=COLUMNS,
-        pairs=pairs_of(result),
-        most=_PAIRS_SHOWN,
-    )
+def _chosen(scenes: Scenes, subject: Subject) -> Scene:
+    key = subject.scene.strip()
+    if not key:
+        return scenes[next(iter(scenes))]
+    with suppress(KeyError):
+        return scenes[int(key) if key.isdecimal() and len(key) < 19 and int(key) in scenes else key]
+    raise InputError(f"{subject.source.name} has no scene {key[:40]!r}; choose one from the list Scene")

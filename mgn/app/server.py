@@ -34,9 +34,10 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
         from starlette.middleware.trustedhost import TrustedHostMiddleware
 
         from mgn.app.jobs import Jobs
-        from mgn.app.page import CSS, build_page
+        from mgn.app.page import build_page
+        from mgn.reports.pages import fill
 
-        page = build_page(Jobs(models, device), folder)
+        page = build_page(Jobs(models, device, folder), folder)
         # A site whose own name leads to 127.0.0.1 must not reach the page.
         hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
         try:
@@ -51,8 +52,10 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
                 run_history=False,
                 enable_monitoring=False,
                 max_file_size=_LARGEST_UPLOAD,
-                theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-                css=CSS,
+                theme=gr.themes.Default(
+                    primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]
+                ),
+                css=str(fill("app.css")),
                 app_kwargs={"middleware": [hosts, Middleware(_NoOtherHosts)]},
             )
         except OSError as error:
