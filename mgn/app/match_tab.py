@@ -128,6 +128,8 @@ def _table(name: str, columns: dict[str, Any], scale: int) -> gr.Dataframe:
         datatype=list(columns.values()),
         type="array",
         interactive=False,
+        column_widths=[f"{100 // len(columns)}%"] * len(columns),
+        wrap=True,
         show_search="search",
         latex_delimiters=[],
         buttons=[],

@@ -118,7 +118,7 @@ class SceneTab:
         queue_job(searching, self._search, [self.subject, self.query], [self.hits])
         self.reuse.click(None, self.latest, [self.program, self.offered], js="(latest) => [latest, latest]")
         scroll_on([self.ask.click, self.text.submit, self.check.click], "ask-bar")
-        scroll_on(running, "debug-bar")
+        scroll_on([*running, self.functions.click], "debug-bar")
         scroll_on(searching, "search-bar")
 
     def _offer_program(self, event: Any, source: gr.Textbox | None = None) -> None:
@@ -132,7 +132,7 @@ class SceneTab:
         return self._open(sample.source) | {self.sample: title, self.upload: None, self.text: sample.question}
 
     def _open_upload(self, path: str | None, text: str) -> Updates:
-        """A question that the user typed is kept, and a sample's is not. Without a file, a sample is shown."""
+        """A typed question is kept, and a sample's is not. Without a file, the first sample is shown."""
         is_typed = text.strip() and all(text != sample.question for sample in self.jobs.samples.values())
         sample = self.jobs.samples[self.first_title]
         if path is None:
@@ -149,13 +149,14 @@ class SceneTab:
             subject = self.jobs.subject_for(source)
             if scenes := self.jobs.scenes(subject):
                 choices, count = list(map(str, islice(scenes, _MOST_LISTED))), len(scenes)
+                subject = subject._replace(scene=choices[0])
         listed = gr.update(
             choices=choices,
             value=choices[0] if choices else None,
             visible=count > 1,
             info=f"The file has {count:,}. Choose one, or type its number or its image's name.",
         )
-        updates = self._show(subject) | {
+        updates: Updates = self._show(subject) | {
             self.scene: listed,
             self.model: subject.model,
             self.hits: _SEARCH_HINT,
@@ -199,13 +200,12 @@ class SceneTab:
         self, job: Callable[[Subject, str, Report], Explanation], subject: Subject, text: str
     ) -> Updates:
         html, explanation = self._explain(job, subject, text)
-        updates = {self.answer: html, self.subject: subject._replace(question=text)}
+        updates: Updates = {self.answer: html, self.subject: subject._replace(question=text)}
         if explanation and explanation.prediction.program:
             updates[self.latest] = str(explanation.prediction.program)
             updates[self.reuse] = gr.update(interactive=True)
-        if (
-            explanation and explanation.scene and explanation.scene.parsed
-        ):  # whose words were not known before
+        # A picture's objects are only known now, so that the examples can use their words.
+        if explanation and explanation.scene and explanation.scene.parsed:
             updates[self.functions] = self.jobs.functions(subject, explanation.scene)
         return updates
 

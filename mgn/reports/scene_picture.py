@@ -100,7 +100,12 @@ def draw_scene(
     has_boxes = any(mark.box for mark in marks)
     is_placed = {"right", "front"} <= scene.directions.keys() and all(one.position for one in scene.objects)
     if image is not None:
-        height, caption = _put_on_image(marks, scene, image), "The objects that the image parser found."
+        height, caption = _put_on_image(marks, image), "The objects that the image parser found."
+        if has_candidates(scene):
+            shown = 0 if decision.objects else getattr(scene, "distinct", len(marks))
+            for mark in marks[shown:]:
+                mark.is_faint = True
+            caption += " Point at a step to see the other candidates." * bool(decision.objects)
     elif is_placed:
         height = _put_on_map(marks, scene, _ground_positions(scene))
         caption = "From above, with the front at the bottom. A white spot marks metal."
@@ -137,11 +142,10 @@ def _relations(scene: Scene, shows_sides: bool) -> dict[tuple[int, int], list[st
     return labels
 
 
-def _put_on_image(marks: list[_Mark], scene: Scene, image: Image.Image) -> int:
+def _put_on_image(marks: list[_Mark], image: Image.Image) -> int:
     """Like the other ``_put`` functions, this sets the marks' boxes and gives the drawing's height."""
     for mark in marks:
         mark.box = [side * WIDTH / image.width for side in mark.box]
-        mark.is_faint = mark.index >= getattr(scene, "distinct", len(scene.objects))
     return round(image.height * WIDTH / image.width)
 
 
@@ -219,8 +223,7 @@ def _draw(
         if mark.index < len(weights):
             mark.weight = weights[mark.index] / (max(weights) or 1)
             mark.label += f" {weights[mark.index]:.0%}"
-    # The largest go first, so that a box within another can still be pointed at.
-    marks = sorted(marks, key=lambda one: (one.box[0] - one.box[2]) * (one.box[3] - one.box[1]))
+    marks = sorted(marks, key=_drawing_order)
     labelled = [mark for mark in marks if not (mark.is_faint or mark.is_node)]
     labels = place_labels([mark.box for mark in labelled], [mark.label for mark in labelled], WIDTH, height)
     return fill(
@@ -233,6 +236,12 @@ def _draw(
         decision=decision,
         arrows=_arrows(marks, labels, relations or {}, deciding, height),
     )
+
+
+def _drawing_order(mark: _Mark) -> float:
+    """The largest boxes go first, so that one within another can still be pointed at."""
+    left, top, right, bottom = mark.box
+    return 0 if mark.item or mark.is_node else -(right - left) * (bottom - top)
 
 
 def _arrows(

@@ -4,16 +4,18 @@ import re
 from dataclasses import replace
 from types import SimpleNamespace
 
+import networkx as nx
 import numpy as np
 import pytest
 from PIL import Image
 
 import mgn
+from executor.scene import Scene, SceneObject
 from mgn.datasets.regions import Regions
-from mgn.experiments.demo import PICTURE
+from mgn.experiments.demo import GRAPH, PICTURE
 from mgn.reasoners.deal.reasoner import DEAL, Weights
 from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
-from mgn.reports.explain import explain, explain_program
+from mgn.reports.explain import explain, explain_program, preview
 from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import make_scene
 from tests.executor.samples import ROW, scene_of
@@ -214,7 +216,7 @@ def test_nothing_is_cut_off(page, screen, between):
     assert page.locator("html, section, div, p, li, td").evaluate_all(overflowing) == []
     assert page.locator("#hint").is_visible()
     status = page.get_by_role("status")
-    assert between.scene.describe(6) in status.inner_text()
+    assert status.inner_text().startswith(between.scene.describe(6))
     assert status.evaluate("one => one.scrollHeight <= one.clientHeight + 1")
     assert page.locator("#program tbody td").last.bounding_box()["width"] > 250
     for panel, said in (
@@ -267,3 +269,44 @@ def test_the_theme_follows_the_system(page, between):
             Image.open(io.BytesIO(page.locator("#scene-graph").screenshot())).convert("L")
         )
     assert levels["dark"] < 50 and levels["light"] > 200
+
+
+def test_the_objects_that_decided_are_found_through_the_matcher(model):
+    """The graph says "couch" and "lying on", where the question says "sofa" and "on"."""
+    names = {"cat1": "cat", "cat2": "cat", "couch1": "couch", "couch2": "couch", "rug": "rug"}
+    graph = nx.DiGraph([("cat1", "rug", {"label": "on"}), ("cat2", "couch2", {"label": "lying on"})])
+    graph.add_nodes_from((node, {"name": name}) for node, name in names.items())
+    explanation = explain(graph, "Is there a cat on a sofa?", model)
+    assert explanation.prediction.answer == "yes"
+    assert {explanation.scene.objects[index].id for index in explanation.objects} == {"cat2", "couch2"}
+
+
+def test_a_graph_without_boxes_is_laid_out_with_no_name_hidden(page):
+    triples = [(f"shelf {i // 4}", "holding", f"box {i}") for i in range(12)]
+    page.set_content(preview("Shelves", mgn.load_scene(triples)))
+    assert page.locator("#scene .relation text").all_text_contents() == ["holding"] * 12
+    boxes = np.array([list(one.bounding_box().values()) for one in page.locator("#scene .frame").all()])
+    ends = np.minimum((boxes[:, :2] + boxes[:, 2:])[:, None], boxes[:, :2] + boxes[:, 2:])
+    overlaps = (ends > np.maximum(boxes[:, None, :2], boxes[:, :2])).all(2)
+    assert np.array_equal(overlaps, np.eye(15, dtype=bool))
+
+
+def test_the_setting_is_not_drawn_as_an_object(model):
+    html = explain(GRAPH, "What is the cat on?", model).html
+    assert "The setting is indoors" in html and 'data-object="8"' not in html and "8 objects: #0" in html
+
+
+def test_a_photograph_shows_only_the_deciding_boxes_until_a_step_is_pointed_at(page, model):
+    chances = {"cat": 0.9}, {"cat": 0.7}, {"desk": 0.9}, {"desk": 0.8}
+    objects = tuple(
+        SceneObject(labels=labels, box=(20 * place, 0, 20 * place + 15, 15))
+        for place, labels in enumerate(chances)
+    )
+    scene = Scene(objects, parsed=True, edges=((0, "on", 2, 0.9), (0, "on", 3, 0.8), (1, "on", 3, 0.7)))
+    program = "exist(filter[desk](objects[on](filter[cat](scene))))"
+    explanation = explain_program(model, mgn.Example("", scene), Image.new("RGB", (80, 40)), program)
+    page.set_content(explanation.html)
+    frames = page.locator("#scene .frame").locator("visible=true")
+    assert explanation.objects == (0, 2) and frames.count() == 2
+    page.locator("#program tbody tr").first.focus()
+    assert frames.count() == 4

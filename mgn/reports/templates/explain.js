@@ -20,8 +20,11 @@ function light(element) {
     arrow.classList.toggle("lit", litEnds.length >= (objects.length === 1 ? 1 : 2));
   }
   const names = [...document.querySelectorAll(".lit[data-name]")].map((lit) => lit.dataset.name);
-  const status = trigger ? names.join(", ") || trigger.dataset.none || "No objects" : "";
-  document.getElementById("status").textContent = status;
+  const status = document.getElementById("status");
+  status.textContent = trigger ? names.join(", ") || trigger.dataset.none || "No objects" : "";
+  if (status.scrollHeight > status.clientHeight + 1 && names.length > 1) {
+    status.textContent = `${names[0]}, and ${names.length - 1} more`;
+  }
 }
 
 const steps = [...document.querySelectorAll("#program tbody tr")];
