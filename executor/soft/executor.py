@@ -249,7 +249,7 @@ class SoftResults:
         tops, bests = (part.tolist() for part in values.max(1))
         first_of_best = (values >= _TIE * values.amax(1, keepdim=True)).byte().argmax(1).tolist()
         sets = values[:, : self.scenes.size]
-        is_member, memberships = sets > LIKELY, sets.float().contiguous().numpy()
+        is_member, set_array = sets > LIKELY, sets.float().numpy()
         weakest = sets.where(is_member, 1.0).amin(1).tolist()
         # The members of all sets, and where each step's begin.
         members = is_member.nonzero()[:, 1].tolist()
@@ -259,7 +259,7 @@ class SoftResults:
         executions = []
         for row, (program, end) in enumerate(zip(self.programs, self._ends, strict=True)):
             execution = SoftExecution(program, self.scenes.scenes[row].scene, [])
-            execution.memberships = memberships[end - len(program) : end]
+            execution.memberships = set_array[end - len(program) : end]
             for place, step in enumerate(program.steps, end - len(program)):
                 if supports[place] <= (self.least_support if step.operation in _BEST_GUESSES else LIKELY):
                     break
