@@ -18,7 +18,7 @@ from executor.soft.executor import by_size
 from mgn.captions.checker import judges_captions
 from mgn.captions.screening import Screening
 from mgn.captions.statements import Sentence, is_statement, read_sentences, verdict_of
-from mgn.captions.witnesses import witnesses
+from mgn.captions.witnesses import with_found_names, witnesses
 from mgn.datasets.given_scenes import SceneLike, ScenesLike, as_scene, as_scenes
 from mgn.io.decoding import without_collection
 from mgn.io.output import PathLike
@@ -222,13 +222,15 @@ def _hit(model: MGN, key: Hashable, sentences: Sequence[Sentence], scene: Prepar
         return Hit(key, 0.0, (), scene.scene, fault)
     verdict, matcher = verdict_of(model, sentences, scene), model.network.matcher
     objects: set[int] = set()
+    shown = scene.scene
     for _, best in sentences:
         if matcher and verdict.truth and (execution := best.deciding):
             objects |= witnesses(matcher, execution, scene)
+            shown = with_found_names(shown, execution, objects)
     is_drafted = not all(best.probability for _, best in sentences)
     warning = not_clevr(scene.scene) or (_DRAFTED if is_drafted else verdict.warning)
     # Doubt about the reading is no reason to think that a scene fits.
     denials = [run for _, best in sentences if (run := best.deciding) and best.answer != "yes"]
     chances = (1 - matching_probability(run) if run.answer == "no" else 0.0 for run in denials)
     probability = verdict.probability if verdict.truth else min(verdict.probability, *chances, LIKELY)
-    return Hit(key, round(probability, 2), tuple(sorted(objects)), scene.scene, warning)
+    return Hit(key, round(probability, 2), tuple(sorted(objects)), shown, warning)

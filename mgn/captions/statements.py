@@ -10,6 +10,7 @@ import torch
 
 from executor.scene import Scene
 from mgn.captions.verdict import Claim, Verdict
+from mgn.captions.witnesses import witnesses
 from mgn.reasoners.mgn.definite import is_definite
 from mgn.reasoners.mgn.failures import failure, is_tie, missing_phrase
 from mgn.reasoners.mgn.hypothesis import Hypothesis
@@ -42,18 +43,21 @@ def judge(model: MGN, caption: str, scene: Scene) -> Verdict:
     for text, best in sentences:
         if reason := _why_undecidable(model, text, best, prepared):
             raise TextError(f"cannot judge {text.text!r}: {reason}")
-    return verdict_of(model, sentences, prepared)
+    return verdict_of(model, sentences, prepared, with_objects=True)
 
 
-def verdict_of(model: MGN, sentences: Sequence[Sentence], scene: PreparedScene) -> Verdict:
+def verdict_of(
+    model: MGN, sentences: Sequence[Sentence], scene: PreparedScene, with_objects: bool = False
+) -> Verdict:
     claims, warnings = [], []
     for text, best in sentences:
         whole, warning = _claim(model, text.text, Sentence(text, best), best)
-        parts = [
-            _claim(model, said, Sentence(text, best), part)[0]
-            for said, part in _parts(model, text, best, scene)
-        ]
-        claims += parts or [whole]
+        for said, part in _parts(model, text, best, scene) or [(text.text, best)]:
+            claim = whole if part is best else _claim(model, said, Sentence(text, best), part)[0]
+            if with_objects and part.deciding:
+                objects = witnesses(model.network.matcher, part.deciding, scene)
+                claim = replace(claim, objects=tuple(sorted(objects)))
+            claims.append(claim)
         warnings.append(warning)
     weakest = min(claim.probability for claim in claims)
     corrections = tuple(correction for sentence in sentences for correction in sentence.text.corrections)

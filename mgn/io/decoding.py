@@ -14,6 +14,7 @@ import msgspec
 from xopen import xopen
 
 from mgn.io.encoding import LINES_SUFFIXES, format_suffix
+from mgn.io.file_kinds import HEAD_BYTES, refuse_other_kinds
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
@@ -38,7 +39,9 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
         rewindable: Any = io.BufferedReader(file if file.seekable() else io.BytesIO(file.read()))
         try:
             stream: Any = xopen(rewindable, "rb", threads=0)
-            yield io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), newline="")
+            head = stream.peek(HEAD_BYTES)[:HEAD_BYTES]
+            refuse_other_kinds(head)
+            yield io.TextIOWrapper(stream, json.detect_encoding(head[:4]), newline="")
         except UnicodeError:
             raise InputError(
                 f"{path}: is not UTF-8 or UTF-16 text; save it as UTF-8 (in Excel, as CSV UTF-8)"
