@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -231,9 +230,10 @@ class SoftResults:
         return (results * right.to(results.device)).sum(1) * self.support
 
     @staticmethod
-    def _show_taken(execution: SoftExecution, values: np.ndarray) -> None:
+    def _show_taken(execution: SoftExecution) -> None:
         """The filters under the last step, a ``the``, show what it took, however weakly that fits."""
         taken, index = execution.values[-1], len(execution.values) - 2
+        values = execution.memberships
         if len(taken) > 1:
             fits = values[index, taken].tolist()
             best = [item for item, fit in zip(taken, fits, strict=True) if fit >= AS_GOOD * max(fits)]
@@ -259,7 +259,7 @@ class SoftResults:
         executions = []
         for row, (program, end) in enumerate(zip(self.programs, self._ends, strict=True)):
             execution = SoftExecution(program, self.scenes.scenes[row].scene, [])
-            execution.memberships = set_array[end - len(program) : end]
+            execution.memberships = set_array[end - len(program) : end].copy()
             for place, step in enumerate(program.steps, end - len(program)):
                 if supports[place] <= (self.least_support if step.operation in _BEST_GUESSES else LIKELY):
                     break
@@ -271,7 +271,7 @@ class SoftResults:
                     execution.values.append(self._choices(row, len(execution.values))[best])
                     execution.chances.append(tops[place])
                 if step.operation == "the":
-                    self._show_taken(execution, set_array[end - len(program) : end])
+                    self._show_taken(execution)
             execution.probability = 0.0 if execution.answer is None else execution.chances[-1] * overall[row]
             executions.append(execution)
         if self.evidence.plan is not None:
