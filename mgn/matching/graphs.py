@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from tqdm import tqdm
 
-from mgn.matching.alignment.approximate import DENSE_PAIRS, Report
+from mgn.matching.alignment.approximate import DENSE_PAIRS
 from mgn.matching.alignment.batches import batch_of, grouped, is_small, joined
 from mgn.matching.alignment.confidence import Chances, judged
 from mgn.matching.alignment.overlap import qualities, quality
 from mgn.matching.alignment.problem import PATTERN_NODES
+from mgn.matching.alignment.progress import ProgressCallback, begin, over_batches, reporting
 from mgn.matching.alignment.solver import solve
 from mgn.matching.attributed import Attributed, Marks, comparable, found_in, label_codes, with_one_direction
 from mgn.matching.conversion import Keys
@@ -31,7 +31,6 @@ NODE_WIDTH = 50  # of an untrained match; the joint vector is twice as wide, as 
 _BATCH = 64
 _NEARLY_ALL = 0.9
 _WITHOUT_LABELS = "to ignore labels, give --node-label '', or in Python node_label=None"
-_BAR = "matching: {percentage:3.0f}%|{bar}| {elapsed}"
 
 Seeds: TypeAlias = Mapping[Hashable, Hashable] | Iterable[tuple[Hashable, Hashable]]
 
@@ -47,7 +46,7 @@ def match(
     complete: bool = False,
     node_label: Hashable = "label",
     weight: Hashable = "weight",
-    progress: bool = True,
+    progress: bool | ProgressCallback = True,
 ) -> Any:
     """Match the nodes of ``source`` to those of ``target``. Gives a `Match`, or for many pairs a list.
 
@@ -63,7 +62,9 @@ def match(
         prior_weight: how many kept edges a node's best similarity is worth, on average.
         complete: whether as many nodes as possible get a partner, even those that probably have none.
         node_label, weight: the attributes that hold these. With None, they are not read.
-        progress: whether a run of more than a few seconds shows a bar.
+        progress: whether a run of more than a few seconds shows a bar, or a function to call in its place.
+            ``progress(fraction, stage)`` is called in the calling thread, with a fraction that rises from
+            0 to 1 and a short description of the current work. An exception from it cancels the match.
     """
     many = is_many(source) or is_many(target)
     if matcher is not None:
@@ -71,18 +72,22 @@ def match(
             raise GraphError("a learned matcher takes no seeds; give them to fit_matcher as assignments")
         if prior is not None or complete:
             raise GraphError("a learned matcher takes no prior, and cannot be made complete")
-        pairs = paired(source, target, UNWEIGHTED._replace(node_label=node_label))
-        batches = (pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH))
-        results = [result for batch in batches for result in _learned(batch, matcher)]
-    else:
-        pairs = paired(source, target, Keys(node_label, weight))
-        known = _for_each(seeds, "seeds", len(pairs), many)
-        priors = _for_each(prior, "prior", len(pairs), many)
-        tasks = [
-            task_of(first, second, own_seeds, own_prior, prior_weight)
-            for (first, second), own_seeds, own_prior in zip(pairs, known, priors, strict=True)
-        ]
-        results = _untrained(tasks, complete, progress)
+    with reporting(progress):
+        begin("Reading the graphs", until=0)
+        if matcher is not None:
+            pairs = paired(source, target, UNWEIGHTED._replace(node_label=node_label))
+            batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
+            matched = over_batches((_learned(batch, matcher) for batch in batches), list(map(len, batches)))
+            results = [result for batch in matched for result in batch]
+        else:
+            pairs = paired(source, target, Keys(node_label, weight))
+            known = _for_each(seeds, "seeds", len(pairs), many)
+            priors = _for_each(prior, "prior", len(pairs), many)
+            tasks = [
+                task_of(first, second, own_seeds, own_prior, prior_weight)
+                for (first, second), own_seeds, own_prior in zip(pairs, known, priors, strict=True)
+            ]
+            results = _untrained(tasks, complete)
     return results if many else results[0]
 
 
@@ -120,24 +125,20 @@ def task_of(
     return Task(given, graphs, places, scaled)
 
 
-def _untrained(tasks: list[Task], complete: bool, progress: bool) -> list[Match]:
+def _untrained(tasks: list[Task], complete: bool) -> list[Match]:
+    groups = grouped([task.graphs for task in tasks], [task.small for task in tasks])
+    sizes = [sum(1 + len(graph.arcs) for place in group for graph in tasks[place].graphs) for group in groups]
+    batches = (list(_batch([tasks[place] for place in group], complete)) for group in groups)
     results: dict[int, Match] = {}
-    with tqdm(total=len(tasks), disable=not progress, delay=3, leave=False, bar_format=_BAR) as bar:
-        for group in grouped([task.graphs for task in tasks], [task.small for task in tasks]):
-            end = len(results) + len(group)
-
-            def report(share: float, end: int = end) -> None:
-                bar.update(min(share, end - bar.n))
-
-            results |= zip(group, _batch([tasks[place] for place in group], complete, report), strict=True)
-            report(len(group))
+    for group, matches in zip(groups, over_batches(batches, sizes), strict=True):
+        results |= zip(group, matches, strict=True)
     return [results[place] for place in range(len(tasks))]
 
 
-def _batch(tasks: list[Task], complete: bool, report: Report) -> Iterator[Match]:
+def _batch(tasks: list[Task], complete: bool) -> Iterator[Match]:
     source, target, bounds = batch = batch_of([task.graphs for task in tasks])
     seeds = np.vstack([task.seeds + first for task, first in zip(tasks, bounds, strict=False)])
-    image, entries, chances = solve(batch, seeds, tasks[0].prior, report)
+    image, entries, chances = solve(batch, seeds, tasks[0].prior)
     spans = [(slice(i0, i1), slice(j0, j1)) for (i0, j0), (i1, j1) in pairwise(bounds.tolist())]
     seeded, kept, cautions = np.isin(np.arange(len(image)), seeds[:, 0]), image >= 0, []
     measured = qualities(source, target, image, bounds)

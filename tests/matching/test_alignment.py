@@ -49,7 +49,7 @@ def test_the_fast_relaxation_is_the_plain_one(sizes, density, labels, directed):
     for graph in graphs if directed else ():
         nx.set_node_attributes(graph, {node: [rng.random()] for node in graph}, "x")
     problem = problem_of(*graphs)
-    fast = relaxation.relax(problem, lambda _: None, steps=5)
+    fast = relaxation.relax(problem, steps=5)
     torch.testing.assert_close(fast, plain.relax(problem, steps=5), atol=2e-4, rtol=1e-3)
     assert fast.max() > 3 / max(sizes)
 

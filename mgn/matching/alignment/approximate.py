@@ -1,12 +1,10 @@
 """The stages of a match where no exact one exists, and which of them a pair of graphs gets."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from scipy import sparse
 
-from mgn.matching.alignment import propagation, relaxation, rivals
+from mgn.matching.alignment import progress, propagation, relaxation, rivals
 from mgn.matching.alignment.evidence import Evidence
 from mgn.matching.alignment.plans import completed, from_candidates, marginals, rounded, shared
 from mgn.matching.alignment.problem import Problem
@@ -20,18 +18,19 @@ _MOST_RIVALS = 9  # that are improved; a square grid has seven
 _MISSES = 3  # the search for rivals ends when so many have not given a new tie
 _SAMPLING = np.geomspace(0.55, 0.22, STATES).tolist()  # temperatures
 
-Report = Callable[[float], object]
 Family = tuple[np.ndarray, list[np.ndarray]]  # an image, and its children
 
 
-def approximate(problem: Problem, report: Report, exact: np.ndarray | None = None) -> Evidence:
-    """``report`` is told each share of the work that is done. ``exact`` is a known exact match."""
+def approximate(problem: Problem, exact: np.ndarray | None = None) -> Evidence:
+    """Search for the likeliest assignment. ``exact`` is an exact match, if one is known."""
+    progress.begin("Describing the nodes", until=0.08, steps=4 + problem.source.size / 2000)
     search = Search(problem, fits_exactly=exact is not None)
-    report(0.1)
-    best, starts = _likeliest(search, report, [] if exact is None else [exact])
+    best, starts = _likeliest(search, [] if exact is None else [exact])
     if _corresponds(search, best):
+        progress.begin("Looking for other matches that fit as well", until=0.85, steps=50)
         best, starts = _with_rivals(search, best, starts)
     image, repeats = best
+    progress.begin("Refining the match", until=0.92, steps=20)
     search.refit(image)
     closest, ties = rivals.closest_and_ties(search, image, starts)
     if not _corresponds(search, best):
@@ -40,36 +39,35 @@ def approximate(problem: Problem, report: Report, exact: np.ndarray | None = Non
     image = search.annealed(image)
     for chain in _chains(search, image):  # each mends other local faults
         image = search.crossed(image, search.settled(chain[-1]))
-    report(0.1)
+    progress.begin("Sampling alternatives", until=0.97, steps=12)
     samples = np.vstack(_chains(search, image))
-    report(0.1)
     image = search.filled(image if search.noiseless else _consensus(search, image, samples))
     return Evidence(image, samples, np.array(repeats), search.misfits(image), *closest, ties)
 
 
-def _likeliest(search: Search, report: Report, known: list[np.ndarray]) -> tuple[Family, list[np.ndarray]]:
+def _likeliest(search: Search, known: list[np.ndarray]) -> tuple[Family, list[np.ndarray]]:
     """The best image found, and all starts that were tried, with the ``known`` ones.
 
     Growth is the quickest start, and fails where edges are very noisy or dense. Propagation fails on dense
     groups, and relaxation on noisy graphs with hubs. Each is tried only if those before did not suffice.
     """
     if not search.problem.shares_labels:  # only propagation can learn which edge labels go together
-        return search.improved(_propagated(search, report)), []
+        return search.improved(_propagated(search)), []
     if (prior := search.problem.prior).values.size:
         shape = [side.size for side in search.sides]
         plan = sparse.coo_array((prior.values, (prior.rows, prior.columns)), shape)
         known = [*known, rounded(plan, *search.sides)]
+    progress.begin("Growing first guesses", until=0.34, steps=24)
     starts = in_threads(search.settled, [*known, *search.grown_starts()])
-    report(0.15)
+    progress.begin("Improving the best guess", until=0.42, steps=12)
     nothing = np.full(search.problem.source.size, -1)
     image, children = search.improved(max(starts, key=search.likelihood, default=nothing))
-    report(0.15)
     model = search.model  # later starts are scored by it too, so that each is scored once
     scores = [search.likelihood(start) for start in starts]
     for stage in (_grown_again, _propagated, _relaxed):
         if _suffices(search, image, _best_elsewhere(image, starts, scores)):
             break
-        if (start := stage(search, report)) is None:
+        if (start := stage(search)) is None:
             continue
         starts.append(start := search.settled(start))
         scores.append(search.likelihood(start, model))
@@ -129,20 +127,22 @@ def _better(search: Search, first: Family, second: Family) -> Family:
     return search.crossed(image, other), children
 
 
-def _grown_again(search: Search, report: Report) -> np.ndarray | None:
+def _grown_again(search: Search) -> np.ndarray | None:
     """From more anchors. A pattern has tried them all, so it tries a narrower likeness of its weights."""
     if search.is_pattern:
         if not search.graded:
             return None
         search.expect_close_weights()
+    progress.begin("Growing further guesses", until=0.52, steps=80)
     return max(search.grown_starts(effort=6), key=search.likelihood, default=None)
 
 
-def _propagated(search: Search, report: Report) -> np.ndarray:
+def _propagated(search: Search) -> np.ndarray:
     """A start by `propagation`, whose candidates the search tries from now on."""
+    progress.begin("Propagating candidates", until=0.6, steps=propagation.ROUNDS + 20)
     problem = search.problem
     candidates, chances, ratios = propagation.propagate(
-        problem, search.ratios, search.looks, search.candidates, lambda share: report(0.15 * share)
+        problem, search.ratios, search.looks, search.candidates
     )
     image = rounded(from_candidates(candidates, chances, problem.target.size), *search.sides)
     search.try_also(candidates)
@@ -151,12 +151,13 @@ def _propagated(search: Search, report: Report) -> np.ndarray:
     return image
 
 
-def _relaxed(search: Search, report: Report) -> np.ndarray | None:
+def _relaxed(search: Search) -> np.ndarray | None:
     """Likewise by `relaxation`, unless its dense plan would be too large."""
     source, target = search.sides
     if source.size * target.size > DENSE_PAIRS:
         return None
-    plan = relaxation.relax(search.posed, lambda share: report(0.25 * share))
+    progress.begin("Solving the relaxation", until=0.72, steps=relaxation.STEPS + 20)
+    plan = relaxation.relax(search.posed)
     chances, columns = torch.topk(plan, min(CANDIDATES, target.size))
     search.try_also(columns.numpy())
     return rounded(from_candidates(columns.int().numpy(), chances.numpy(), target.size), source, target)

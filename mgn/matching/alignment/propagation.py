@@ -1,9 +1,8 @@
 """The sparse stage: each node keeps a few candidates, which its neighbours' candidates vote for."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from mgn.matching.alignment import progress
 from mgn.matching.alignment.anchors import WIDTH, Candidates
 from mgn.matching.alignment.likelihood import learned_ratios, node_fit, similarity, usual_fit
 from mgn.matching.alignment.problem import Prior, Problem, Side
@@ -18,11 +17,7 @@ _SWEEPS = 20
 
 
 def propagate(
-    problem: Problem,
-    first_ratios: np.ndarray,
-    looks: list[np.ndarray],
-    first: Candidates,
-    report: Callable[[float], object],
+    problem: Problem, first_ratios: np.ndarray, looks: list[np.ndarray], first: Candidates
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Candidates and their chances [n, WIDTH], and the `ratios` of edge kinds that these show."""
     source, target = problem.source, problem.target
@@ -42,7 +37,7 @@ def propagate(
         best, sure = candidates[rows, chances.argmax(1)], chances.max(1)
         if len(ratios) > 1:
             ratios = learned_ratios(problem, first_ratios, best, sure)
-        report(1 / rounds)
+        progress.advance(ROUNDS / rounds)
         if np.abs(sure - (held * (old == best[:, None])).sum(1)).sum() < _SETTLED * sure.sum():
             break
     return candidates, chances, ratios

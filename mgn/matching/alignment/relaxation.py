@@ -1,11 +1,10 @@
 """The dense stage: mirror descent on a relaxation of the assignment. `plain` is the same, step for step."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
 
+from mgn.matching.alignment import progress
 from mgn.matching.alignment.gradient import Descent
 from mgn.matching.alignment.problem import Problem
 from mgn.matching.transport import sweep
@@ -35,8 +34,8 @@ def spare_nodes(problem: Problem) -> list[Tensor]:
     return [torch.from_numpy(surplus[ours] > 0), torch.from_numpy(surplus[theirs] < 0)]
 
 
-def relax(problem: Problem, report: Callable[[float], object], steps: int = STEPS) -> Tensor:
-    """The plan [n, m]. ``report`` is told each share of the work that is done."""
+def relax(problem: Problem, steps: int = STEPS) -> Tensor:
+    """The plan [n, m]."""
     forbidden = torch.from_numpy(problem.source.classes[:, None] != problem.target.classes)
     mask = (~forbidden).float() if forbidden.any() else None
     informed = problem.source.features.size or problem.prior.values.size
@@ -53,7 +52,7 @@ def relax(problem: Problem, report: Callable[[float], object], steps: int = STEP
         if pull is not None:
             logits += pull
         plan = scale(logits, SWEEPS)
-        report(1 / steps)
+        progress.advance()
     return plan
 
 

@@ -141,8 +141,10 @@ def walk(
     """The images [temperatures, n] after ``moves`` tries for each of ``nodes`` at each temperature.
 
     A move gives a node another partner, whose owner gets the old one. ``image`` is changed in place.
+    A negative ``seed`` continues the random sequence of this thread's previous call.
     """
-    np.random.seed(seed)  # numba's own generator, not NumPy's
+    if seed >= 0:
+        np.random.seed(seed)  # numba's own generator, not NumPy's
     owner = owners_of(image, len(target.classes))
     first = np.full_like(owner, -1)
     states = np.empty((len(temperatures), len(image)), np.int32)

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from mgn.matching.alignment import growth, likelihood
+from mgn.matching.alignment import growth, likelihood, progress
 from mgn.matching.alignment.anchors import anchors_of, candidates_of
 from mgn.matching.alignment.crossover import crossed
 from mgn.matching.alignment.likelihood import CERTAIN, Agreement, Model, link_counts
 from mgn.matching.alignment.plans import completed, shared
 from mgn.matching.alignment.prior_strength import PriorStrength
-from mgn.matching.alignment.problem import PATTERN_NODES, Problem
+from mgn.matching.alignment.problem import PATTERN_NODES, Problem, Side
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.signatures import signatures
 from mgn.matching.alignment.threads import in_threads
@@ -27,6 +27,8 @@ _PATTERN_VOTES = 1e9  # over all trials of a pattern
 _MOVES = 12  # the most that a node tries in a sweep
 _NOISELESS = 4  # an edge counts so many times where an exact match shows that none is noise
 _WORK = 200_000  # tries for each node in a state, times the links of the source
+_REPORTED_MOVES = 5_000_000  # moves times links between two progress reports of a chain
+_REPORTED_NODES = 2_000  # nodes that trial patches grow between two progress reports
 
 
 class Search:
@@ -117,6 +119,7 @@ class Search:
                 image = seeds.copy()
                 image[rows] = columns
                 starts.append(self._grown(image, 0.1, 0))
+                progress.advance()
             if len(starts) == (8 * most if self.is_pattern else most):
                 break
         return starts
@@ -169,7 +172,7 @@ class Search:
         nodes = np.flatnonzero(image < 0).astype(np.int32)
         temperatures = model.unit * np.array([*np.geomspace(0.4, 0.1, STATES), 0, 0])
         start = completed(image, source, target)
-        return walk(*sides, model, start, nodes, self.tried, temperatures, self.moves, 0)[-1]
+        return self._walk(sides, model, start, nodes, temperatures, 0)[-1]
 
     def crossed(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return crossed(*self.sides, self.model, first, second)
@@ -184,7 +187,27 @@ class Search:
         """The states [temperatures, n] of a walk from ``image``, in which all nodes move, or ``nodes``."""
         nodes = (np.arange(len(image)) if nodes is None else nodes).astype(np.int32)
         heats, start = self.model.unit * np.array(temperatures, float), image.astype(np.int32)
-        return walk(*self.sides, self.model, start, nodes, self.tried, heats, self.moves, seed)
+        return self._walk(self.sides, self.model, start, nodes, heats, seed)
+
+    def _walk(
+        self,
+        sides: tuple[Side, Side],
+        model: Model,
+        image: np.ndarray,
+        nodes: np.ndarray,
+        temperatures: np.ndarray,
+        seed: int,
+    ) -> np.ndarray:
+        """Run `walk` a few temperatures at a time, so that a long chain reports progress."""
+        length = 1 + _REPORTED_MOVES // (self.moves * (len(sides[0].ends) + len(nodes)) + 1)
+        states = []
+        for first in range(0, len(temperatures), length):
+            part = temperatures[first : first + length]
+            states.append(
+                walk(*sides, model, image, nodes, self.tried, part, self.moves, -1 if first else seed)
+            )
+            progress.advance(len(part) / STATES)
+        return np.vstack(states)
 
     def _model(self, ratios: np.ndarray, agreement: Agreement) -> Model:
         model = likelihood.model_of(self.problem, ratios, agreement)
@@ -205,7 +228,9 @@ class Search:
         anchors = anchors[_are_new(anchors[:, None], unlike)][: None if self.is_pattern else count]
         for size in _PATCHES:
             trial = partial(growth.trials, *self.sides, self.model, self.guide, min(size, n))
-            results = in_threads(trial, np.array_split(anchors, 8))
+            results = in_threads(
+                trial, np.array_split(anchors, max(8, len(anchors) * size // _REPORTED_NODES))
+            )
             patches, scores = map(np.concatenate, zip(*results, strict=True))
             order = np.argsort(-scores, kind="stable")
             best = order[_are_new(patches[order], unlike)][: max(len(anchors) // 4, 6)]

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 
+from mgn.matching.alignment import progress
 from mgn.matching.alignment.problem import Problem, Side
 from programs.compiling import compiled
 
@@ -55,6 +56,7 @@ def _descriptors(side: Side, most: int, radius: int, codes: np.ndarray) -> np.nd
     for step in range(1, max(_STEPS) + 1):
         smooth = (smooth + adjacency @ smooth) / (1 + degrees[:, None])
         parts += [smooth] * (step in _STEPS)
+    progress.advance()
     return np.hstack(parts)
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mgn.matching.alignment import exact
-from mgn.matching.alignment.approximate import DENSE_PAIRS, Report, approximate
+from mgn.matching.alignment import exact, progress
+from mgn.matching.alignment.approximate import DENSE_PAIRS, approximate
 from mgn.matching.alignment.batches import SMALL_NODES, Batch, is_small
 from mgn.matching.alignment.confidence import Chances, predicted
 from mgn.matching.alignment.evidence import features
@@ -34,7 +34,6 @@ def solve(
     batch: Batch,
     seeds: np.ndarray,
     prior: sparse.csr_array | None = None,
-    report: Report = lambda _: None,
     predict: Callable[[np.ndarray, np.ndarray], Chances] = predicted,
 ) -> Alignment:
     """With the pairs ``seeds`` [k, 2] fixed. ``predict`` is the confidence model."""
@@ -43,6 +42,7 @@ def solve(
     nothing = Alignment(np.full(n, -1), sparse.coo_array((n, m), dtype=np.float32), Chances(*np.ones((3, n))))
     if not (n and m):
         return nothing
+    progress.begin("Looking for an exact match", until=0.03)
     classes = batch.classes(seeds)
     sides = exact_sides(source, target, classes)
     found = _exact_matches(batch, *sides)
@@ -52,13 +52,17 @@ def solve(
     problem = pose(source, target, classes, prior)
     small = len(bounds) > 2 or (prior is None and is_small(source, target))
     if small:
+        progress.begin("Annealing", until=0.9, steps=len(bounds) / 32)
         evidence = small_evidence(problem, bounds)
     else:  # with a prior, an exact match is only a start
-        evidence = approximate(problem, report, found[0].image if found else None)
+        evidence = approximate(problem, found[0].image if found else None)
+    progress.begin("Estimating the confidence", until=0.99, steps=2)
     plain_orbits, orbits = equal_choices(problem, evidence.image, evidence.samples)
+    progress.advance()
     chances = predict(
         features(problem, evidence, bounds, orbits, plain_orbits), np.maximum(orbits, evidence.ties)
     )
+    progress.advance()
     chances.right[seeds[:, 0]] = chances.partnered[seeds[:, 0]] = 1
     result = Alignment(evidence.image, marginals(np.vstack([evidence.samples, evidence.image]), m), chances)
     if prior is not None:

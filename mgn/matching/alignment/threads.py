@@ -10,6 +10,8 @@ import numba
 import torch
 from threadpoolctl import ThreadpoolController
 
+from mgn.matching.alignment import progress
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -23,10 +25,15 @@ def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Re
     """The results in the order of the tasks."""
     tasks = list(tasks)
     threads = min(thread_count(), len(tasks))
-    if threads <= 1:
-        return [work(task) for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))
+    results = []
+    pool = ThreadPoolExecutor(max(threads, 1))
+    try:
+        for result in (pool.map if threads > 1 else map)(work, tasks):
+            results.append(result)
+            progress.advance()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
 
 
 @contextmanager
