@@ -25,7 +25,7 @@ from mgn.matching.alignment.problem import PATTERN_NODES
 from mgn.matching.alignment.solver import solve
 from mgn.matching.conversion import Keys
 from mgn.matching.graphs import task_of
-from mgn.matching.pairs import paired
+from mgn.matching.lists import paired
 
 SIZES = [((8, 40), 120), ((40, 400), 80), ((400, 1500), 24), ((1500, 6000), 1)]  # nodes; pairs of each family
 FOLDS, MEMBERS, WIDTH, STEPS = 4, 6, 24, 5000

@@ -131,14 +131,18 @@ def not_used(columns: Collection[str]) -> str:
 
 
 def _separator(lines: list[str], plain: bool) -> str:
-    from clevercsv import Detector
-
     # CleverCSV leans to commas, also in "1 2 0,5" and between tabs.
     if plain and any(map(_SPACED.match, lines)) and all(map(_NUMBERS.fullmatch, lines)):
         return " "
     if all("\t" in line for line in lines):
         return "\t"
-    dialect = Detector().detect("\n".join(lines).replace("\0", ""), delimiters=",;\t|" + " " * plain)
+    sample, candidates = "\n".join(lines).replace("\0", ""), ",;\t|" + " " * plain
+    present = [sign for sign in candidates if sign in sample]
+    if len(present) == 1 and '"' not in sample and all(present[0] in line for line in lines):
+        return present[0]
+    from clevercsv import Detector  # a slow import, which a table with one possible separator does not need
+
+    dialect = Detector().detect(sample, delimiters=candidates)
     return (dialect and dialect.delimiter) or (" " if plain else ",")
 
 

@@ -9,18 +9,23 @@ from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 import numpy as np
-import torch
 from scipy import sparse
-from torch_geometric.data import Data, HeteroData
-from torch_geometric.utils import to_edge_index
 
 from mgn.io.networks.limits import check_size
 from mgn.matching.attributed import Attributed, Marks
+from mgn.matching.torch_inputs import (
+    PygData,
+    TorchTensor,
+    dense_array,
+    is_hetero_data,
+    is_tensor,
+    sparse_array,
+)
 from parsers.graphs.exchange import GraphError, to_networkx
 from parsers.graphs.graph import Graph
 
-Matrix: TypeAlias = np.ndarray | torch.Tensor | sparse.sparray | sparse.spmatrix
-AnyGraph: TypeAlias = Graph | nx.Graph | Data | Matrix
+Matrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix | TorchTensor
+AnyGraph: TypeAlias = Graph | nx.Graph | Matrix | PygData
 
 _LARGEST_FEATURE = 1e30  # sums of them must fit in single precision
 
@@ -37,11 +42,11 @@ def attributed(graph: AnyGraph, keys: Keys) -> Attributed:
         graph = to_networkx(graph)
     if isinstance(graph, nx.Graph):
         return _from_networkx(graph, keys)
-    if isinstance(graph, Data):
+    if isinstance(graph, PygData):
         return _from_pyg(graph, keys)
     if isinstance(graph, Matrix):
         return _from_matrix(graph, keys)
-    if isinstance(graph, HeteroData):
+    if is_hetero_data(graph):
         raise GraphError(
             'HeteroData cannot be matched as it is; give data.to_homogeneous(), with node_label="node_type"'
         )
@@ -94,13 +99,13 @@ def _from_networkx(graph: nx.Graph, keys: Keys) -> Attributed:
     )
 
 
-def _from_pyg(data: Data, keys: Keys) -> Attributed:
+def _from_pyg(data: Any, keys: Keys) -> Attributed:
     def marks(count: int, labels: Any, features: Any, what: str) -> Marks:
-        if torch.is_tensor(features):
+        if is_tensor(features):
             features = features.to_dense()
         elif sparse.issparse(features):
             features = features.toarray()
-        categorical = torch.is_tensor(features) and features.dim() == 1 and not features.is_floating_point()
+        categorical = is_tensor(features) and features.dim() == 1 and not features.is_floating_point()
         if labels is None and categorical:
             labels, features = features, None
         return _marks(count, labels, features, what=what)
@@ -110,12 +115,11 @@ def _from_pyg(data: Data, keys: Keys) -> Attributed:
     if index is None and (name := next((name for name in ("adj_t", "adj") if name in data), None)):
         index, weights = _entries(data[name], count)
         index = index.flip(0) if name == "adj_t" else index
-    if index is None:
-        index = torch.zeros(2, 0)
-    if index.dim() != 2 or len(index) != 2 or ((index < 0) | (index >= count)).any():
+    index = np.zeros((2, 0)) if index is None else dense_array(index)
+    if index.ndim != 2 or len(index) != 2 or ((index < 0) | (index >= count)).any():
         raise GraphError(f"edge_index must be [2, edges], and hold node numbers from 0 to {count - 1}")
     check_size(count, index.shape[1] // 2)
-    arcs = index.T.long().cpu().numpy()
+    arcs = index.T.astype(np.int64)
     # In a split for link prediction, edge_label belongs to the pairs in edge_label_index.
     labels = None if "edge_label_index" in data else data.get("edge_label")
     edges = marks(len(arcs), data.get("edge_type") if labels is None else labels, data.edge_attr, "edge")
@@ -127,9 +131,11 @@ def _from_pyg(data: Data, keys: Keys) -> Attributed:
     return _of_arcs(nodes, arcs, edges)
 
 
-def _entries(matrix: Any, count: int) -> tuple[torch.Tensor, torch.Tensor | None]:
+def _entries(matrix: Any, count: int) -> tuple[Any, Any]:
     """The places [2, edges] and the values of an adjacency matrix's entries."""
-    if not torch.is_tensor(matrix):  # torch_sparse's
+    if not is_tensor(matrix):  # torch_sparse's
+        from torch_geometric.utils import to_edge_index
+
         return to_edge_index(matrix)
     if matrix.shape != (count, count):
         raise GraphError(f"a graph has {count} nodes, but an adjacency matrix of {list(matrix.shape)}")
@@ -141,9 +147,8 @@ def _from_matrix(matrix: Any, keys: Keys) -> Attributed:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise GraphError(f"an adjacency matrix must be square, but this one is {list(matrix.shape)}")
     check_size(matrix.shape[0])
-    if torch.is_tensor(matrix):
-        entries = matrix.detach().cpu().to_sparse_coo().coalesce()
-        matrix = sparse.coo_array((entries.values().double(), tuple(entries.indices())), tuple(matrix.shape))
+    if is_tensor(matrix):
+        matrix = sparse_array(matrix)
     if matrix.dtype.kind not in "biuf" or not np.isfinite((matrix := matrix.astype(float)).sum()):
         raise GraphError("an adjacency matrix must hold real numbers, and no NaN or infinity")
     check_size(0, int(matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)) // 2)
@@ -192,9 +197,7 @@ def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
                 ) from None
     if features is not None:
         try:
-            rows = (
-                features.detach().cpu().double() if torch.is_tensor(features) else list(map(_plain, features))
-            )
+            rows = dense_array(features) if is_tensor(features) else list(map(_plain, features))
             features = np.asarray(rows, dtype=np.float64).reshape(count, -1)
         except (TypeError, ValueError, OverflowError):
             raise GraphError(f"mismatched {what} features: each {what} needs as many numbers") from None
@@ -208,4 +211,4 @@ def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
 
 def _plain(value: Any) -> Any:
     """Tensors and arrays as Python's own numbers, which compare and hash by value."""
-    return value.tolist() if isinstance(value, torch.Tensor | np.ndarray | np.generic) else value
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) or is_tensor(value) else value

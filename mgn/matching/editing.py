@@ -8,10 +8,11 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from mgn.matching.alignment.batches import SMALL_NODES, Batch, batch_of, grouped
+from mgn.matching.alignment.batches import SMALL_NODES, Batch, batch_of, grouped, work_of
 from mgn.matching.alignment.isomorphism import find_isomorphism
 from mgn.matching.alignment.likelihood import CERTAIN, Model
 from mgn.matching.alignment.overlap import overlap
+from mgn.matching.alignment.parallel import in_workers
 from mgn.matching.alignment.plans import completed
 from mgn.matching.alignment.problem import Prior, Side, exact_sides, side_of
 from mgn.matching.alignment.sampling import log_likelihood, walk
@@ -26,7 +27,7 @@ from mgn.matching.attributed import (
     with_one_direction,
 )
 from mgn.matching.conversion import AnyGraph, Keys, attributed
-from mgn.matching.pairs import Graphs, is_many, paired
+from mgn.matching.lists import Graphs, is_many, paired
 
 _KINDS = 1000  # the search does not tell further labels apart; the count does
 _CHAINS = 20
@@ -60,7 +61,8 @@ class _Labelled(Attributed):
 def edit_distance(source: Graphs, target: Graphs, *, node_label: Hashable = "label") -> Any:
     """The length of `edit_path`: never below the true distance, and for small graphs nearly always that.
 
-    Two lists, or one graph and a list, give a list. That is much quicker than a call for each pair.
+    Two lists, or one graph and a list, give a list. That is much quicker than a call for each pair, and
+    the work goes to the active joblib backend.
     """
     paths = edit_path(source, target, node_label=node_label)
     return [path.distance for path in paths] if isinstance(paths, list) else paths.distance
@@ -73,10 +75,12 @@ def edit_path(source: Graphs, target: Graphs, *, node_label: Hashable = "label")
     """
     pairs = paired(source, target, Keys(node_label, weight=None), _labels_only)
     pairs = [_with_like_direction(*pair) for pair in pairs]
+    groups = grouped(pairs, [max(a.nodes.count, b.nodes.count) <= SMALL_NODES for a, b in pairs])
+    batches = [batch_of([pairs[place] for place in group]) for group in groups]
+    images = in_workers(_search, batches, [work_of([batch[:2]]) for batch in batches])
     paths: dict[int, EditPath] = {}
-    for group in grouped(pairs, [max(a.nodes.count, b.nodes.count) <= SMALL_NODES for a, b in pairs]):
-        batch = batch_of([pairs[place] for place in group])
-        paths |= zip(group, _paths(batch, _search(batch)), strict=True)
+    for group, batch, image in zip(groups, batches, images, strict=True):
+        paths |= zip(group, _paths(batch, image), strict=True)
     return [paths[place] for place in range(len(pairs))] if is_many(source) or is_many(target) else paths[0]
 
 

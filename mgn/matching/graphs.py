@@ -2,30 +2,34 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from functools import partial
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-import torch
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
 from mgn.matching.alignment.approximate import DENSE_PAIRS
-from mgn.matching.alignment.batches import batch_of, grouped, is_small, joined
+from mgn.matching.alignment.batches import batch_of, grouped, is_small, joined, work_of
 from mgn.matching.alignment.confidence import Chances, judged
-from mgn.matching.alignment.overlap import qualities, quality
+from mgn.matching.alignment.overlap import Quality, qualities, quality
+from mgn.matching.alignment.parallel import in_workers, repeatable_sums
 from mgn.matching.alignment.problem import PATTERN_NODES
 from mgn.matching.alignment.progress import ProgressCallback, begin, over_batches, reporting
 from mgn.matching.alignment.solver import solve
 from mgn.matching.attributed import Attributed, Marks, comparable, found_in, label_codes, with_one_direction
 from mgn.matching.conversion import Keys
-from mgn.matching.matcher import Matcher, Matching
-from mgn.matching.pairs import UNWEIGHTED, Graphs, as_tensors, is_many, paired, vectors
+from mgn.matching.lists import UNWEIGHTED, Graphs, is_many, paired
 from mgn.matching.priors import PRIOR_WEIGHT, Similarities, scaled_prior
 from mgn.matching.result import Match
+from mgn.matching.torch_inputs import is_tensor
+from mgn.matching.vectors import vectors
 from parsers.graphs.exchange import GraphError
+
+if TYPE_CHECKING:  # matching without a learned matcher imports no torch
+    from mgn.matching.matcher import Matcher, Matching
 
 NODE_WIDTH = 50  # of an untrained match; the joint vector is twice as wide, as in the paper
 _BATCH = 64
@@ -38,7 +42,7 @@ Seeds: TypeAlias = Mapping[Hashable, Hashable] | Iterable[tuple[Hashable, Hashab
 def match(
     source: Graphs,
     target: Graphs,
-    matcher: Matcher | None = None,
+    matcher: "Matcher | None" = None,
     *,
     seeds: Seeds | Sequence[Seeds] | None = None,
     prior: Similarities | Sequence[Similarities | None] | None = None,
@@ -49,6 +53,8 @@ def match(
     progress: bool | ProgressCallback = True,
 ) -> Any:
     """Match the nodes of ``source`` to those of ``target``. Gives a `Match`, or for many pairs a list.
+
+    Without a ``matcher``, the pairs of a list go to the backend that ``joblib.parallel_config`` selects.
 
     Args:
         source, target: our graphs, networkx graphs, PyG ``Data`` or adjacency matrices; one each, two lists,
@@ -104,6 +110,17 @@ class Task(NamedTuple):
         return self.prior is None and is_small(*self.graphs)
 
 
+class _Solution(NamedTuple):
+    """What a worker returns for one pair. It holds no node names, since a worker has only copies of them."""
+
+    image: np.ndarray  # [n]
+    plan: np.ndarray | sparse.coo_array  # [n, m]
+    joint: np.ndarray  # [2 * NODE_WIDTH]
+    confidence: np.ndarray  # [n]
+    quality: Quality
+    warning: str | None
+
+
 def _for_each(given: Any, name: str, count: int, many: bool) -> Sequence[Any]:
     listed = [None] * count if given is None else given if many else [given]
     if not isinstance(listed, Sequence) or len(listed) != count:
@@ -127,15 +144,22 @@ def task_of(
 
 def _untrained(tasks: list[Task], complete: bool) -> list[Match]:
     groups = grouped([task.graphs for task in tasks], [task.small for task in tasks])
-    sizes = [sum(1 + len(graph.arcs) for place in group for graph in tasks[place].graphs) for group in groups]
-    batches = (list(_batch([tasks[place] for place in group], complete)) for group in groups)
-    results: dict[int, Match] = {}
-    for group, matches in zip(groups, over_batches(batches, sizes), strict=True):
-        results |= zip(group, matches, strict=True)
-    return [results[place] for place in range(len(tasks))]
+    batches = [[tasks[place] for place in group] for group in groups]
+    sizes = [work_of(task.graphs for task in batch) for batch in batches]
+    solved = in_workers(partial(_solve_batch, complete=complete), batches, sizes)
+    solutions = dict(zip(chain(*groups), chain(*solved), strict=True))
+    return [_named(solutions[place], task) for place, task in enumerate(tasks)]
 
 
-def _batch(tasks: list[Task], complete: bool) -> Iterator[Match]:
+def _named(solution: _Solution, task: Task) -> Match:
+    image, plan, joint, confidence, measures, warning = solution
+    source, target = task.graphs
+    more = measures._asdict() | {"warning": warning, "_graphs": task.graphs}
+    return Match.of(image, plan, joint, source.names, target.names, confidence, **more)
+
+
+@repeatable_sums()
+def _solve_batch(tasks: list[Task], complete: bool) -> list[_Solution]:
     source, target, bounds = batch = batch_of([task.graphs for task in tasks])
     seeds = np.vstack([task.seeds + first for task, first in zip(tasks, bounds, strict=False)])
     image, entries, chances = solve(batch, seeds, tasks[0].prior)
@@ -154,38 +178,38 @@ def _batch(tasks: list[Task], complete: bool) -> Iterator[Match]:
     ours, theirs = (_embed(joined(side)) for side in zip(*(task.given for task in tasks), strict=True))
     theirs *= entries.sum(0)[:, None]
     plan = sparse.csr_array(entries)
-    scored = zip(tasks, spans, cautions, measured, strict=True)
-    for task, (rows, columns), warning, measures in scored:
+    solutions = []
+    for (rows, columns), warning, measures in zip(spans, cautions, measured, strict=True):
         joint = np.concatenate([ours[rows].sum(0), theirs[columns].sum(0)], dtype=np.float32)
-        block, vector = _block(plan, rows, columns), torch.from_numpy(joint)
         own = np.where(image[rows] < 0, -1, image[rows] - columns.start)
-        first, second = task.graphs
-        more = measures._asdict() | {"warning": warning, "_graphs": task.graphs}
-        yield Match.of(own, block, vector, first.names, second.names, chances.right[rows], **more)
+        block = _block(plan, rows, columns)
+        solutions.append(_Solution(own, block, joint, chances.right[rows], measures, warning))
+    return solutions
 
 
-def _block(plan: sparse.csr_array, rows: slice, columns: slice) -> torch.Tensor:
+def _block(plan: sparse.csr_array, rows: slice, columns: slice) -> np.ndarray | sparse.coo_array:
     """One pair's part of a batch's plan. Unless it is large, it is dense."""
     shape = rows.stop - rows.start, columns.stop - columns.start
     starts = plan.indptr[rows.start : rows.stop + 1]
     values, own_columns = (part[starts[0] : starts[-1]] for part in (plan.data, plan.indices))
     places = np.repeat(np.arange(shape[0]), np.diff(starts)), own_columns - columns.start
     if math.prod(shape) > DENSE_PAIRS:
-        entries = torch.from_numpy(np.array(places)), torch.from_numpy(values)
-        return torch.sparse_coo_tensor(*entries, shape, check_invariants=True).coalesce()
+        return sparse.coo_array((values, places), shape)
     dense = np.zeros(shape, np.float32)
     dense[places] = values
-    return torch.from_numpy(dense)
+    return dense
 
 
 def decide(
-    matching: Matching,
+    matching: "Matching",
     row: int,
     source_nodes: Sequence[Hashable],
     target_nodes: Sequence[Hashable],
     capacity: float = 1.0,
 ) -> Match:
     """Pair ``row`` of a learned matching. A node that leaves half its mass unmatched stays unmatched."""
+    from scipy.optimize import linear_sum_assignment
+
     plan = matching.plan[row, : len(source_nodes), : len(target_nodes)].detach().cpu()
     rows = np.flatnonzero(plan.sum(1).numpy() > 0.5)
     places = np.repeat(np.arange(len(target_nodes)), math.ceil(min(capacity, len(rows))))
@@ -195,11 +219,15 @@ def decide(
     return Match.of(image, plan, matching.joint[row].detach().cpu(), source_nodes, target_nodes)
 
 
-@torch.no_grad()
-def _learned(pairs: Sequence[tuple[Attributed, Attributed]], matcher: Matcher) -> list[Match]:
+def _learned(pairs: Sequence[tuple[Attributed, Attributed]], matcher: "Matcher") -> list[Match]:
+    import torch
+
+    from mgn.matching.pairs import as_tensors
+
     was_training = matcher.training
     try:
-        matching = matcher.eval()(as_tensors(pairs, matcher.unmatched_score.device))
+        with torch.no_grad():
+            matching = matcher.eval()(as_tensors(pairs, matcher.unmatched_score.device))
     finally:
         matcher.train(was_training)
     results = (decide(matching, row, a.names, b.names, matcher.capacity) for row, (a, b) in enumerate(pairs))
@@ -248,7 +276,7 @@ def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Att
 
 def _places(seeds: Any, source: Attributed, target: Attributed) -> np.ndarray:
     """[k, 2]"""
-    if isinstance(seeds, np.ndarray | torch.Tensor):
+    if isinstance(seeds, np.ndarray) or is_tensor(seeds):
         seeds = seeds.tolist()
     try:
         pairs = list(

@@ -6,11 +6,11 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from mgn.matching.attributed import Attributed
 from mgn.matching.conversion import Matrix
+from mgn.matching.torch_inputs import dense_array, is_tensor, sparse_array
 from parsers.graphs.exchange import GraphError
 
 PRIOR_WEIGHT = 1.0
@@ -89,15 +89,9 @@ def _of_matrix(prior: Any, shape: tuple[int, int]) -> np.ndarray | sparse.csr_ar
             prior = np.array(prior)
         except ValueError:
             raise GraphError("the prior's rows must be of one length") from None
-    if torch.is_tensor(prior):
-        prior = prior.detach().cpu()
-        if prior.layout == torch.strided or prior.dim() != 2:
-            prior = prior.to_dense().double().numpy()
-        else:
-            entries = prior.to_sparse_coo().coalesce()
-            prior = sparse.coo_array(
-                (entries.values().double(), tuple(entries.indices())), tuple(prior.shape)
-            )
+    if is_tensor(prior):
+        is_dense = str(prior.layout) == "torch.strided" or prior.dim() != 2
+        prior = dense_array(prior) if is_dense else sparse_array(prior)
     if not (isinstance(prior, np.ndarray) or sparse.issparse(prior)) or prior.dtype.kind not in "biuf":
         raise GraphError("a prior must be a dict from pairs of nodes to numbers, or a matrix of real numbers")
     if prior.shape != shape:

@@ -8,13 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from mgn.matching.alignment.exchanges import Tables, anneal, change_of, fields_of
-from mgn.matching.alignment.threads import in_threads
+from mgn.matching.alignment.parallel import in_threads
 from programs.compiling import compiled
 from programs.errors import InputError
 
 MOST_FACILITIES = 2_000
 _MOST_EFFORT = 100_000  # the temperatures of all sweeps are held in memory
 _SWEEPS = 4500  # of all chains together on a small problem; in a large one, each costs far more
+_THREADED_WORK = 2e6  # twice the exchanges that are tried; fewer take only milliseconds
 _HOT, _COLD = 10.0, 0.1  # about twice the exchanges that a row makes in a sweep
 
 
@@ -49,7 +50,8 @@ def quadratic_assignment(
     sweeps = effort * max(_SWEEPS / (1 + (n / 50) ** 2), 100) / chains / len(tables.ours)
     temperatures = _temperatures(tables, rng.permutation(n), math.ceil(sweeps))
     starts = [(rng.permutation(n), int(rng.integers(2**31))) for _ in range(chains)]
-    found = in_threads(lambda start: anneal(tables, start[0], temperatures, start[1]), starts)
+    quick = n * n * len(temperatures) * chains < _THREADED_WORK
+    found = in_threads(lambda start: anneal(tables, start[0], temperatures, start[1]), starts, quick)
     columns = max(found, key=lambda result: result[1])[0]
     return QuadraticAssignment(columns, float((flow * distance[np.ix_(columns, columns)]).sum()))
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from torch import Tensor
+from scipy import sparse
 
 from mgn.io.networks.limits import MOST_DRAWN
 from mgn.matching.attributed import Attributed
 from mgn.matching.drawing import draw_match
 from parsers.graphs.exchange import GraphError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +24,8 @@ class Match:
     assignment: dict[Hashable, Hashable]  # source node → target node
     unmatched_source: list[Hashable]
     unmatched_target: list[Hashable]
-    plan: Tensor = field(repr=False)  # Φ, [n, m]; sparse for large graphs
-    joint: Tensor = field(repr=False)  # the readout of [h_s, Φ h_t]
+    _plan: Any = field(repr=False)  # a NumPy array, a SciPy COO array or a tensor; see `plan`
+    _joint: Any = field(repr=False)  # a NumPy array or a tensor; see `joint`
     source_nodes: list[Hashable] = field(repr=False)
     target_nodes: list[Hashable] = field(repr=False)
     score: float | None = None  # from 0 to 1: of the edges on either side, the share that both have
@@ -37,8 +41,8 @@ class Match:
     def of(
         cls,
         image: np.ndarray,
-        plan: Tensor,
-        joint: Tensor,
+        plan: Any,
+        joint: Any,
         sources: Sequence[Hashable],
         targets: Sequence[Hashable],
         confidence: np.ndarray | None = None,
@@ -71,6 +75,16 @@ class Match:
             **more,
         )
 
+    @cached_property
+    def plan(self) -> "Tensor":
+        """The soft correspondence Φ, [n, m]. It is a sparse tensor for large graphs."""
+        return _as_tensor(self._plan)
+
+    @cached_property
+    def joint(self) -> "Tensor":
+        """The joint vector: the sum of [h_s, Φ h_t] over the source nodes."""
+        return _as_tensor(self._joint)
+
     @property
     def image(self) -> np.ndarray:
         """[n]: the column of each row's partner, or -1."""
@@ -82,13 +96,18 @@ class Match:
 
     def to_json(self) -> dict[str, object]:
         """JSON's keys can only be text, so the assignment and its confidence become lists."""
-        record = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "_graphs"}
-        if self.plan.is_sparse:
-            record["plan"] = {"indices": self.plan.indices().tolist(), "values": self.plan.values().tolist()}
+        record = {
+            part.name: getattr(self, part.name) for part in fields(self) if not part.name.startswith("_")
+        }
+        if sparse.issparse(self._plan):
+            record["plan"] = {
+                "indices": np.array(self._plan.coords).tolist(),
+                "values": self._plan.data.tolist(),
+            }
         else:
-            record["plan"] = self.plan.tolist()
+            record["plan"] = self._plan.tolist()
         listed = {"assignment": list(self.assignment.items()), "confidence": list(self.confidence.values())}
-        return record | listed | {"joint": self.joint.tolist()}
+        return record | listed | {"joint": self._joint.tolist()}
 
     def draw(self) -> str:
         """Both graphs as SVG. Partners have one place and one colour."""
@@ -101,4 +120,14 @@ class Match:
 
     @property
     def _small(self) -> bool:
-        return max(self.plan.shape) <= MOST_DRAWN
+        return max(self._plan.shape) <= MOST_DRAWN
+
+
+def _as_tensor(array: Any) -> "Tensor":
+    import torch  # only a caller who reads a tensor waits for this import
+
+    if not sparse.issparse(array):
+        return torch.as_tensor(array)
+    return torch.sparse_coo_tensor(
+        np.array(array.coords), array.data, array.shape, check_invariants=True
+    ).coalesce()

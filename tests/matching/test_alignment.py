@@ -49,7 +49,7 @@ def test_the_fast_relaxation_is_the_plain_one(sizes, density, labels, directed):
     for graph in graphs if directed else ():
         nx.set_node_attributes(graph, {node: [rng.random()] for node in graph}, "x")
     problem = problem_of(*graphs)
-    fast = relaxation.relax(problem, steps=5)
+    fast = torch.from_numpy(relaxation.relax(problem, steps=5))
     torch.testing.assert_close(fast, plain.relax(problem, steps=5), atol=2e-4, rtol=1e-3)
     assert fast.max() > 3 / max(sizes)
 
@@ -116,7 +116,7 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch):
     flow, distance = np.random.default_rng(0).random((2, 25, 25))
 
     def results(threads):
-        monkeypatch.setattr("mgn.matching.alignment.threads.thread_count", lambda: threads)
+        monkeypatch.setattr("mgn.matching.alignment.parallel.thread_count", lambda: threads)
         matches = mgn.match([graph, *small[:70]], [shuffled(thinned(graph, 0.2)), *small[70:]])
         return [(one.assignment, one.confidence) for one in matches], mgn.quadratic_assignment(
             flow, distance

@@ -8,13 +8,13 @@ import pytest
 import mgn
 from tests.matching.samples import shuffled, thinned
 
-SOURCE = nx.powerlaw_cluster_graph(120, 3, 0.3, 0)
+SOURCE = nx.powerlaw_cluster_graph(200, 3, 0.3, 0)
 TARGET = shuffled(thinned(SOURCE, 0.1))
 
 
 @pytest.fixture(autouse=True)
 def two_threads(monkeypatch):
-    monkeypatch.setattr("mgn.matching.alignment.threads.thread_count", lambda: 2)
+    monkeypatch.setattr("mgn.matching.alignment.parallel.thread_count", lambda: 2)
 
 
 @pytest.mark.parametrize("targets", [TARGET, [TARGET, nx.path_graph(3), TARGET]], ids=["pair", "list"])

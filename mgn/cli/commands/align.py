@@ -1,12 +1,14 @@
 """``mgn align``"""
 
+import gc
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-import mgn
 from mgn.cli import options
+from mgn.io.decoding import without_collection
 from mgn.io.encoding import format_suffix, json_line, open_output
 from mgn.io.output import check_output
 from programs.errors import InputError
@@ -52,16 +54,22 @@ def command(
         path.stat()  # a mistyped name should not wait for the imports
     for path in filter(None, (out, draw)):
         check_output(path, ())
-    from mgn.io.networks.files import read_network, read_pairs, read_similarities
-    from mgn.io.networks.limits import MOST_DRAWN
-    from mgn.io.tables import not_used
-    from mgn.reports import alignment
-    from mgn.reports.pages import check_drawing, write_drawing
+    # The garbage collector's passes over the imported modules would take longer than a small match.
+    with without_collection():
+        from mgn.io.networks.files import read_network, read_pairs, read_similarities
+        from mgn.io.networks.limits import MOST_DRAWN
+        from mgn.io.tables import not_used
+        from mgn.matching.graphs import match
+        from mgn.reports import alignment
+
+        gc.freeze()
 
     first, second = (alignment.with_display_names(read_network(path, directed)) for path in (source, target))
     for path, graph in ((source, first), (target, second)):
         click.echo(f"{path}: {alignment.describe_network(graph, node_label, weight)}", err=True)
     if draw:
+        from mgn.reports.pages import check_drawing, write_drawing
+
         check_drawing(draw)
         if max(len(first), len(second)) > MOST_DRAWN:
             raise InputError(f"{draw}: at most {MOST_DRAWN} nodes a side can be drawn; leave out --draw")
@@ -75,7 +83,7 @@ def command(
         values, summary = read_similarities(prior, ours | theirs)
         similar = {(ours.get(a, a), theirs.get(b, b)): value for (a, b), value in values.items()}
         click.echo(f"{prior}: {summary}", err=True)
-    result = mgn.match(
+    result = match(
         first,
         second,
         seeds=known,
@@ -84,6 +92,7 @@ def command(
         complete=complete,
         node_label=node_label or None,
         weight=weight or None,
+        progress=sys.stderr.isatty(),
     )
 
     suffix = format_suffix(out) if out else ""

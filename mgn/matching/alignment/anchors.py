@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import logsumexp
 
 from mgn.matching.alignment.likelihood import node_fits, similarities
-from mgn.matching.alignment.problem import Problem, principal_axes
-from mgn.matching.alignment.threads import in_threads
+from mgn.matching.alignment.numerics import principal_axes
+from mgn.matching.alignment.parallel import in_threads
+from mgn.matching.alignment.problem import Problem
 from mgn.matching.attributed import copy_numbers
 
 WIDTH = 32  # candidates of a node
@@ -42,7 +41,7 @@ def candidates_of(problem: Problem, ours: np.ndarray, theirs: np.ndarray) -> Can
 def anchors_of(problem: Problem, candidates: Candidates) -> np.ndarray:
     """Pairs [k, 2]. The first are those that fit well, fit better than their rivals, and have many edges."""
     nodes, fits = candidates
-    lead = fits - logsumexp(fits[:, :16], axis=1, keepdims=True)
+    lead = fits - np.logaddexp.reduce(fits[:, :16], axis=1, keepdims=True)
     merit = lead + 0.3 * fits + 0.5 * np.log1p(problem.source.degrees)[:, None]
     rows, slots = np.nonzero(nodes[:, :8] >= 0)
     order = np.argsort(-merit[rows, slots], kind="stable")
@@ -51,6 +50,8 @@ def anchors_of(problem: Problem, candidates: Candidates) -> np.ndarray:
 
 def _nearest(problem: Problem, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """[n, WIDTH]: the target nodes of each source node's class that are about the nearest, or -1."""
+    from scipy.spatial import KDTree  # a slow import, which small graphs do not need
+
     points = principal_axes(np.vstack([ours, theirs]), _TREE_WIDTH).astype(np.float64)
     classes = np.concatenate([problem.source.classes, problem.target.classes])
     gap = 4 * np.linalg.norm(points, axis=1).max() + 1

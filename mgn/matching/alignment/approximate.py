@@ -1,15 +1,14 @@
 """The stages of a match where no exact one exists, and which of them a pair of graphs gets."""
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from mgn.matching.alignment import progress, propagation, relaxation, rivals
 from mgn.matching.alignment.evidence import Evidence
+from mgn.matching.alignment.parallel import in_threads
 from mgn.matching.alignment.plans import completed, from_candidates, marginals, rounded, shared
 from mgn.matching.alignment.problem import Problem
 from mgn.matching.alignment.search import CANDIDATES, STATES, Search
-from mgn.matching.alignment.threads import in_threads
 
 DENSE_PAIRS = 25_000_000  # of a source node and a target node; relaxation holds a number for each
 _CHEAP_PAIRS = 50_000  # up to so many, every start is tried
@@ -58,7 +57,7 @@ def _likeliest(search: Search, known: list[np.ndarray]) -> tuple[Family, list[np
         plan = sparse.coo_array((prior.values, (prior.rows, prior.columns)), shape)
         known = [*known, rounded(plan, *search.sides)]
     progress.begin("Growing first guesses", until=0.34, steps=24)
-    starts = in_threads(search.settled, [*known, *search.grown_starts()])
+    starts = _settled(search, [*known, *search.grown_starts()])
     progress.begin("Improving the best guess", until=0.42, steps=12)
     nothing = np.full(search.problem.source.size, -1)
     image, children = search.improved(max(starts, key=search.likelihood, default=nothing))
@@ -89,7 +88,7 @@ def _with_rivals(search: Search, best: Family, starts: list[np.ndarray]) -> tupl
     search.refit(best[0])
     waiting = [*starts, *_grown_elsewhere(search, improved)]
     if not search.is_pattern:
-        waiting += in_threads(search.settled, rivals.symmetric_starts(search, best[0]))
+        waiting += _settled(search, rivals.symmetric_starts(search, best[0]))
     for _ in range(int(np.clip(4 * search.affordable, 1, _MOST_RIVALS))):
         image, children = best
         promise = [_promise(search, image, start, [*improved, *children]) for start in waiting]
@@ -108,8 +107,12 @@ def _with_rivals(search: Search, best: Family, starts: list[np.ndarray]) -> tupl
     return best, [*improved, *waiting]
 
 
+def _settled(search: Search, images: list[np.ndarray]) -> list[np.ndarray]:
+    return in_threads(search.settled, images, search.quick)
+
+
 def _grown_elsewhere(search: Search, known: list[np.ndarray]) -> list[np.ndarray]:
-    return in_threads(search.settled, search.grown_starts(effort=0.5, unlike=known, most=2))
+    return _settled(search, search.grown_starts(effort=0.5, unlike=known, most=2))
 
 
 def _promise(search: Search, image: np.ndarray, start: np.ndarray, known: list[np.ndarray]) -> float:
@@ -158,9 +161,18 @@ def _relaxed(search: Search) -> np.ndarray | None:
         return None
     progress.begin("Solving the relaxation", until=0.72, steps=relaxation.STEPS + 20)
     plan = relaxation.relax(search.posed)
-    chances, columns = torch.topk(plan, min(CANDIDATES, target.size))
-    search.try_also(columns.numpy())
-    return rounded(from_candidates(columns.int().numpy(), chances.numpy(), target.size), source, target)
+    count = min(CANDIDATES, target.size)
+    columns = np.array([_largest(row, count) for row in plan], np.int32)
+    search.try_also(columns)
+    return rounded(
+        from_candidates(columns, np.take_along_axis(plan, columns, 1), target.size), source, target
+    )
+
+
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the ``count`` largest values, the largest first."""
+    indices = np.argpartition(-values, count - 1)[:count]
+    return indices[np.argsort(-values[indices], kind="stable")]
 
 
 def _best_elsewhere(image: np.ndarray, starts: list[np.ndarray], scores: list[float]) -> float:
@@ -197,10 +209,10 @@ def _chains(search: Search, image: np.ndarray) -> list[np.ndarray]:
     def states(seed: int, nodes: np.ndarray | None = None) -> np.ndarray:
         return search.chain(image, _SAMPLING, seed, nodes)[STATES // 4 :]
 
-    first = in_threads(states, range(2))
+    first = in_threads(states, range(2), search.quick)
     loose = np.flatnonzero((np.vstack(first) != image).any(0))
     seeds = range(2, int(np.clip(4 * search.affordable, 4, _CHAINS)))
-    return first + in_threads(lambda seed: states(seed, loose), seeds)
+    return first + in_threads(lambda seed: states(seed, loose), seeds, search.quick)
 
 
 def _consensus(search: Search, image: np.ndarray, samples: np.ndarray) -> np.ndarray:

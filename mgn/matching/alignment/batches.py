@@ -1,7 +1,7 @@
 """Pairs of graphs laid side by side as one pair, so that array operations serve them all at once."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -67,6 +67,11 @@ def grouped(pairs: Sequence[tuple[Attributed, Attributed]], small: Sequence[bool
         filling[key].append(place)
         labels[key] |= own
     return groups
+
+
+def work_of(pairs: Iterable[tuple[Attributed, Attributed]]) -> int:
+    """A rough measure of how long these pairs take to match."""
+    return sum(1 + graph.nodes.count + len(graph.arcs) for pair in pairs for graph in pair)
 
 
 def batch_of(pairs: Sequence[tuple[Attributed, Attributed]]) -> Batch:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+
+from mgn.matching.alignment.numerics import sigmoid
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
 SURE = 0.9
@@ -35,7 +36,7 @@ def predicted(features: np.ndarray, choices: np.ndarray, layers: list[np.ndarray
     values = features
     for depth, layer in enumerate(layers or _shipped()):
         values = (np.tanh(values) if depth else values) @ layer[:-1] + layer[-1]
-    partnered, right_if_partnered = expit(values.T)
+    partnered, right_if_partnered = sigmoid(values.T)
     return Chances(partnered * right_if_partnered / choices, partnered, choices)
 
 

@@ -6,9 +6,7 @@ which is convex at λ = 0, and at λ = 1 counts the kept edges. Edges of several
 """
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
 from mgn.matching.alignment.problem import Problem, Side
 from programs.compiling import compiled
@@ -55,22 +53,23 @@ class Descent:
 
     def __init__(self, problem: Problem) -> None:
         n, m = problem.source.size, problem.target.size
-        self.result, self.scratch = torch.empty(n, m), torch.empty(n, m)
-        self.dense: list[tuple[Tensor, Tensor]] = []
+        self.result, self.scratch = np.empty((n, m), np.float32), np.empty((n, m), np.float32)
+        self.dense: list[tuple[np.ndarray, np.ndarray]] = []
         self.sparse: list[list[Rows]] = []
         for a, b in channels(problem):
             if a.nnz / n + b.nnz / m > _DENSE * (n + m):
-                self.dense.append((torch.from_numpy(a.toarray()), torch.from_numpy(b.toarray())))
+                self.dense.append((a.toarray(), b.toarray()))
             else:
                 self.sparse.append([_rows(matrix) for matrix in (a, a.T, b, b.T)])
 
-    def __call__(self, plan: Tensor, lean: float) -> Tensor:
-        self.result.zero_()
+    def __call__(self, plan: np.ndarray, lean: float) -> np.ndarray:
+        self.result.fill(0)
         for a, b in self.dense:
             ap, pb = a @ plan, plan @ b
-            self.result.addmm_(a.T, pb + (lean - 1) * ap).addmm_(ap + (lean - 1) * pb, b.T)
+            self.result += np.matmul(a.T, pb + (lean - 1) * ap, out=self.scratch)
+            self.result += np.matmul(ap + (lean - 1) * pb, b.T, out=self.scratch)
         for rows in self.sparse:
-            buffers = plan.numpy(), self.scratch.numpy(), self.result.numpy()
+            buffers = plan, self.scratch, self.result
             _add_descent(rows[0], rows[1], rows[2], rows[3], np.float32(lean - 1), *buffers)
         return self.result
 

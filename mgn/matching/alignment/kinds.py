@@ -1,9 +1,8 @@
 """Edges sorted into kinds, by label, weight and features, and how alike the kinds are."""
 
 import numpy as np
-from scipy.cluster.vq import kmeans, vq
-from scipy.spatial.distance import cdist
 
+from mgn.matching.alignment.numerics import squared_distances
 from mgn.matching.attributed import Attributed, Marks, copy_numbers, found_in, label_codes, row_codes
 
 PROTOTYPES = 256  # weights and features are rounded to so many
@@ -36,7 +35,7 @@ def arc_kinds(source: Attributed, target: Attributed) -> tuple[list[np.ndarray],
     (kinds,) = row_codes(table)
 
     label, shape, prototype = table[np.unique(kinds, return_index=True)[1]].T
-    closeness = 1 / (1 + cdist(centres, centres, "sqeuclidean") / _CLOSE**2)
+    closeness = 1 / (1 + squared_distances(centres, centres) / _CLOSE**2)
     likeness = closeness[np.ix_(prototype, prototype)] * (shape[:, None] == shape)
     if share_labels(source.edges, target.edges):
         likeness *= np.where(label[:, None] == label, 1, _OTHER_LABEL)
@@ -84,5 +83,7 @@ def _prototypes(numbers: list[np.ndarray | None], arcs: int) -> tuple[np.ndarray
     centres = values[np.unique(distinct, return_index=True)[1]]
     if len(centres) <= PROTOTYPES:
         return distinct, centres
+    from scipy.cluster.vq import kmeans, vq  # a slow import, which most graphs do not need
+
     centres = kmeans(centres[:: 1 + len(centres) // 4096], PROTOTYPES, iter=1, thresh=1e-3, seed=0)[0]
     return vq(values, centres)[0], centres

@@ -1,4 +1,7 @@
-"""`relaxation.relax` as the mathematics has it, for reading and for tests."""
+"""`relaxation.relax` as the mathematics has it, for reading and for tests.
+
+The solver does not import this module. It uses torch so that the gradient is derived automatically.
+"""
 
 import numpy as np
 import torch
@@ -12,8 +15,8 @@ from mgn.matching.alignment.relaxation import LEAN, MOMENTUM, NODE_PULL, SWEEPS,
 def relax(problem: Problem, steps: int) -> Tensor:
     adjacency = [[torch.tensor(matrix.toarray()) for matrix in pair] for pair in channels(problem)]
     allowed = torch.tensor(problem.source.classes[:, None] == problem.target.classes)
-    spare_rows, spare_columns = spare_nodes(problem)
-    fits = node_logits(problem)
+    spare_rows, spare_columns = map(torch.tensor, spare_nodes(problem))
+    fits = torch.tensor(node_logits(problem))
 
     def objective(plan: Tensor, lean: float) -> Tensor:
         total = torch.zeros(())

@@ -9,9 +9,9 @@ A prior that is only noise has the strength 0.
 """
 
 import numpy as np
-from scipy.special import expit, logsumexp
 
 from mgn.matching.alignment.likelihood import similarities
+from mgn.matching.alignment.numerics import sigmoid
 from mgn.matching.alignment.problem import Problem
 from mgn.matching.alignment.sampling import owners_of
 
@@ -36,7 +36,8 @@ class PriorStrength:
 
         Even noise fits the best of many matches. ``log_choices`` says of how many ``image`` is the best.
         """
-        return float(expit(logsumexp(self._log_ratios(image), b=1 / len(_STRENGTHS)) - log_choices))
+        log_mean = np.logaddexp.reduce(self._log_ratios(image)) - np.log(len(_STRENGTHS))
+        return float(sigmoid(log_mean - log_choices))
 
     def shares(self, image: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
         """[n]: by the prior alone, each pair's chance against those with a like node at one of its ends.

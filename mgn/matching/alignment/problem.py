@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from mgn.matching.alignment.kinds import arc_kinds, share_labels
+from mgn.matching.alignment.numerics import principal_axes, squared_distances
 from mgn.matching.attributed import Attributed, codes, row_codes
 
 PATTERN_NODES = 20  # a graph of up to so many is looked for everywhere in the other, and as a whole
@@ -150,17 +150,6 @@ def in_units_of_noise(ours: np.ndarray, theirs: np.ndarray) -> list[np.ndarray]:
     both = principal_axes(both / (np.abs(both).max() or 1), _WIDTH)
     ours, theirs = np.split(both, [len(ours)])
     fewer, more = sorted((ours, theirs), key=len)
-    probes = torch.from_numpy(fewer[:: 1 + len(fewer) // _PROBES])
-    nearest = torch.cdist(probes, torch.from_numpy(more)).amin(1).numpy()
+    nearest = np.sqrt(squared_distances(fewer[:: 1 + len(fewer) // _PROBES], more).min(1))
     noise = np.hypot(np.median(nearest), 0.1 * np.median(np.linalg.norm(both, axis=1))) or 0.1
     return [ours / noise, theirs / noise]
-
-
-def principal_axes(points: np.ndarray, width: int) -> np.ndarray:
-    """Centred ``points`` in at most ``width`` dimensions."""
-    if points.shape[1] <= width:
-        return points
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        axes = torch.svd_lowrank(torch.from_numpy(points), min(width, len(points)))[2]
-    return points @ axes.numpy()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import TypeAlias, TypeVar
 
 ProgressCallback: TypeAlias = Callable[[float, str], object]
@@ -70,14 +71,15 @@ def advance(steps: float = 1) -> None:
 
 def over_batches(results: Iterable[Result], sizes: Sequence[float]) -> Iterator[Result]:
     """Yield the lazily computed ``results``, and give each a part of the bar in proportion to its size."""
-    state, results = _state.get(), iter(results)
-    total, done = sum(sizes), 0.0
-    for size in sizes:
+    state = _state.get()
+    bounds = [0, *accumulate(sizes)]
+    results = iter(results)
+    for low, high in pairwise(bounds):
         if state:
-            state.span = done / total, (done + size) / total
+            state.span = low / bounds[-1], high / bounds[-1]
         begin("Matching", until=0)
         yield next(results)
-        done += size
+    yield from results  # there are no more, but joblib cleans up only at the end of its generator
 
 
 @contextmanager

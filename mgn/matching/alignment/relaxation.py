@@ -1,13 +1,11 @@
 """The dense stage: mirror descent on a relaxation of the assignment. `plain` is the same, step for step."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from mgn.matching.alignment import progress
 from mgn.matching.alignment.gradient import Descent
+from mgn.matching.alignment.numerics import squared_distances
 from mgn.matching.alignment.problem import Problem
-from mgn.matching.transport import sweep
 
 STEPS = 40
 MOMENTUM = 0.8
@@ -17,38 +15,41 @@ SPREAD = 25.0  # logits are clipped here, so that no product is a slow subnormal
 NODE_PULL = 0.1
 
 
-def node_logits(problem: Problem) -> Tensor:
+def node_logits(problem: Problem) -> np.ndarray:
     """[n, m]: `node_fit` and the prior of all pairs, less each row's best."""
-    ours, theirs = torch.from_numpy(problem.source.features), torch.from_numpy(problem.target.features)
-    fits = torch.cdist(ours, theirs).square_().log1p_().mul_(-(3 + ours.shape[1] ** 0.5) / 2)
-    prior = problem.prior
-    fits.numpy()[prior.rows, prior.columns] += problem.prior_unit * prior.values
-    return fits.sub_(fits.amax(1, keepdim=True))
+    ours, theirs, prior = problem.source.features, problem.target.features, problem.prior
+    fits = np.log1p(squared_distances(ours, theirs))
+    fits *= -(3 + ours.shape[1] ** 0.5) / 2
+    fits[prior.rows, prior.columns] += problem.prior_unit * prior.values
+    fits -= fits.max(1, keepdims=True)
+    return fits
 
 
-def spare_nodes(problem: Problem) -> list[Tensor]:
+def spare_nodes(problem: Problem) -> list[np.ndarray]:
     """For each graph [nodes]: whether the node's class is larger there, so that it may stay unmatched."""
     ours, theirs = problem.source.classes, problem.target.classes
     count = max(ours.max(), theirs.max()) + 1
     surplus = np.bincount(ours, minlength=count) - np.bincount(theirs, minlength=count)
-    return [torch.from_numpy(surplus[ours] > 0), torch.from_numpy(surplus[theirs] < 0)]
+    return [surplus[ours] > 0, surplus[theirs] < 0]
 
 
-def relax(problem: Problem, steps: int = STEPS) -> Tensor:
+def relax(problem: Problem, steps: int = STEPS) -> np.ndarray:
     """The plan [n, m]."""
-    forbidden = torch.from_numpy(problem.source.classes[:, None] != problem.target.classes)
-    mask = (~forbidden).float() if forbidden.any() else None
+    allowed = problem.source.classes[:, None] == problem.target.classes
+    mask = None if allowed.all() else allowed.astype(np.float32)
     informed = problem.source.features.size or problem.prior.values.size
-    logits = node_logits(problem) if informed else torch.zeros(forbidden.shape)
+    logits = node_logits(problem) if informed else np.zeros(allowed.shape, np.float32)
     pull = NODE_PULL * logits if informed else None
-    descend, scale, velocity = Descent(problem), _Scaling(problem, mask), torch.zeros_like(logits)
+    descend, scale, velocity = Descent(problem), _Scaling(problem, mask), np.zeros_like(logits)
     plan = scale(logits, 4 * SWEEPS)
     for lean in np.linspace(0, LEAN, steps).tolist():
         descent = descend(plan, lean)
         if mask is not None:
             descent *= mask
-        size = torch.maximum(descent.amax(1), -descent.amin(1)).mean().clamp(min=1e-20)
-        logits += velocity.mul_(MOMENTUM).add_(descent, alpha=1 / float(size))
+        descent *= 1 / max(float(np.maximum(descent.max(1), -descent.min(1)).mean()), 1e-20)
+        velocity *= MOMENTUM
+        velocity += descent
+        logits += velocity
         if pull is not None:
             logits += pull
         plan = scale(logits, SWEEPS)
@@ -62,19 +63,22 @@ class _Scaling:
     A spare node's sum may stay below 1: its row or column is never scaled up, on the whole.
     """
 
-    def __init__(self, problem: Problem, mask: Tensor | None) -> None:
-        self.room = [torch.where(spare, 0.0, torch.inf) for spare in spare_nodes(problem)]
-        self.mask, self.plan = mask, torch.empty(problem.source.size, problem.target.size)
+    def __init__(self, problem: Problem, mask: np.ndarray | None) -> None:
+        self.room = [np.where(spare, 0, np.inf).astype(np.float32) for spare in spare_nodes(problem)]
+        self.mask, self.plan = mask, np.empty((problem.source.size, problem.target.size), np.float32)
 
-    def __call__(self, logits: Tensor, sweeps: int) -> Tensor:
-        plan = torch.clamp(logits, -SPREAD, SPREAD, out=self.plan).exp_()
+    def __call__(self, logits: np.ndarray, sweeps: int) -> np.ndarray:
+        plan = np.exp(logits.clip(-SPREAD, SPREAD, out=self.plan), out=self.plan)
         if self.mask is not None:
             plan *= self.mask
-        row_floor, col_floor = ((-room.clamp(max=SPREAD)).exp() for room in self.room)
-        v, no_slot, one = torch.ones(1, 1, len(col_floor)), torch.zeros(()), torch.ones(())
+        row_floor, col_floor = (np.exp(-room.clip(max=SPREAD)) for room in self.room)
+        v = np.ones_like(col_floor)
         for _ in range(sweeps):
-            u, v = sweep(plan[None], v, row_floor, col_floor, spare=no_slot, room=one)
-        u, v = u.flatten(), v.flatten()
-        self.room = [self.room[0] - u.log(), self.room[1] - v.log()]
-        logits.add_(u.log()[:, None]).add_(v.log())
-        return plan.mul_(u[:, None]).mul_(v)
+            u = 1 / np.maximum(plan @ v, row_floor)
+            v = 1 / np.maximum(u @ plan, col_floor)
+        self.room = [self.room[0] - np.log(u), self.room[1] - np.log(v)]
+        logits += np.log(u)[:, None]
+        logits += np.log(v)
+        plan *= u[:, None]
+        plan *= v
+        return plan

@@ -9,12 +9,12 @@ from mgn.matching.alignment import growth, likelihood, progress
 from mgn.matching.alignment.anchors import anchors_of, candidates_of
 from mgn.matching.alignment.crossover import crossed
 from mgn.matching.alignment.likelihood import CERTAIN, Agreement, Model, link_counts
+from mgn.matching.alignment.parallel import in_threads
 from mgn.matching.alignment.plans import completed, shared
 from mgn.matching.alignment.prior_strength import PriorStrength
 from mgn.matching.alignment.problem import PATTERN_NODES, Problem, Side
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.signatures import signatures
-from mgn.matching.alignment.threads import in_threads
 
 CANDIDATES = 12  # of a node, that annealing tries most
 STATES = 14  # of the shortest chain, as it cools
@@ -27,6 +27,7 @@ _PATTERN_VOTES = 1e9  # over all trials of a pattern
 _MOVES = 12  # the most that a node tries in a sweep
 _NOISELESS = 4  # an edge counts so many times where an exact match shows that none is noise
 _WORK = 200_000  # tries for each node in a state, times the links of the source
+_THREADED_LINKS = 2_000  # in both graphs; with fewer, starting threads costs more than it saves
 _REPORTED_MOVES = 5_000_000  # moves times links between two progress reports of a chain
 _REPORTED_NODES = 2_000  # nodes that trial patches grow between two progress reports
 
@@ -57,6 +58,7 @@ class Search:
         self.grows = self.is_pattern or self.votes <= _MOST_VOTES
         # The larger the graph, the fewer moves, generations, chains and rivals it gets.
         self.affordable = _WORK / (len(source.ends) + 4 * source.size)
+        self.quick = len(source.ends) + len(target.ends) < _THREADED_LINKS
         self.moves = int(np.clip(self.affordable, 4, _MOVES))
 
     def likelihood(self, image: np.ndarray, model: Model | None = None) -> float:
@@ -143,7 +145,10 @@ class Search:
         for generation in range(int(np.clip(self.affordable, 4, 12))):
             self.refit(image)
             seeds = range(generation * len(_STAYING), (generation + 1) * len(_STAYING))
-            children, before = in_threads(partial(self.regrown, image), seeds), self.likelihood(image)
+            children, before = (
+                in_threads(partial(self.regrown, image), seeds, self.quick),
+                self.likelihood(image),
+            )
             for child in children:
                 if not stay or shared(image, child) >= 0.5:
                     image = self.crossed(image, child)
@@ -228,9 +233,8 @@ class Search:
         anchors = anchors[_are_new(anchors[:, None], unlike)][: None if self.is_pattern else count]
         for size in _PATCHES:
             trial = partial(growth.trials, *self.sides, self.model, self.guide, min(size, n))
-            results = in_threads(
-                trial, np.array_split(anchors, max(8, len(anchors) * size // _REPORTED_NODES))
-            )
+            chunks = np.array_split(anchors, max(8, len(anchors) * size // _REPORTED_NODES))
+            results = in_threads(trial, chunks, self.quick)
             patches, scores = map(np.concatenate, zip(*results, strict=True))
             order = np.argsort(-scores, kind="stable")
             best = order[_are_new(patches[order], unlike)][: max(len(anchors) // 4, 6)]

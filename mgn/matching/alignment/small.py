@@ -4,9 +4,9 @@ import numpy as np
 
 from mgn.matching.alignment.evidence import Evidence
 from mgn.matching.alignment.exchanges import Tables, anneal
+from mgn.matching.alignment.parallel import in_threads
 from mgn.matching.alignment.problem import Problem, Side
 from mgn.matching.alignment.rivals import lead_of
-from mgn.matching.alignment.threads import in_threads
 from programs.compiling import compiled, copy_into
 
 _PAIRS_A_TASK = 32

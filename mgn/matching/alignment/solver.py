@@ -12,11 +12,11 @@ from mgn.matching.alignment.batches import SMALL_NODES, Batch, is_small
 from mgn.matching.alignment.confidence import Chances, predicted
 from mgn.matching.alignment.evidence import features
 from mgn.matching.alignment.overlap import overlap
+from mgn.matching.alignment.parallel import repeatable_sums
 from mgn.matching.alignment.plans import marginals
 from mgn.matching.alignment.problem import PATTERN_NODES, Side, exact_sides, pose
 from mgn.matching.alignment.small import small_evidence
 from mgn.matching.alignment.symmetry import equal_choices
-from mgn.matching.alignment.threads import repeatable_sums
 from mgn.matching.attributed import found_in, row_codes
 
 PATTERN_BUDGET = 1_000_000_000  # checks of a candidate: a few seconds

@@ -1,0 +1,81 @@
+"""Parallel work through joblib. Each task has its own seed, so results do not depend on the workers."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+from mgn.matching.alignment import progress
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """One for each core that the process may use, unless ``NUMBA_NUM_THREADS`` says otherwise."""
+    return numba.config.NUMBA_NUM_THREADS
+
+
+def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], quick: bool = False) -> list[Result]:
+    """Run tasks that share memory in threads of this process, whichever joblib backend is active.
+
+    Args:
+        quick: whether the tasks take only milliseconds. joblib polls for results every 10 ms, so such
+            tasks finish sooner in the calling thread.
+    """
+    tasks, results = list(tasks), []
+    threads = 1 if quick else min(thread_count(), len(tasks))
+    with _running(work, tasks, threads > 1, backend="threading", n_jobs=threads) as finished:
+        for result in finished:
+            results.append(result)
+            progress.advance()
+    return results
+
+
+def in_workers(work: Callable[[Task], Result], batches: Sequence[Task], sizes: Sequence[int]) -> list[Result]:
+    """Run independent batches on the active joblib backend, which by default is the calling thread.
+
+    Args:
+        sizes: the amount of work in each batch, for progress reports.
+    """
+    # Memory-mapped inputs would be read-only, and numba would compile every function again for them.
+    with repeatable_sums(), _running(work, batches, len(batches) > 1, max_nbytes=None) as finished:
+        return list(progress.over_batches(finished, sizes))
+
+
+@contextmanager
+def _running(
+    work: Callable[[Task], Result], tasks: Sequence[Task], parallel: bool, **options: Any
+) -> Iterator[Iterable[Result]]:
+    """Yield the results in the order of the tasks. An exception in the block drops the remaining tasks."""
+    if not parallel:
+        yield map(work, tasks)
+        return
+    from joblib import Parallel, delayed  # a single small match should not wait for this import
+
+    try:
+        runner = Parallel(return_as="generator", **options)
+    except ValueError:  # the backends "multiprocessing" and "sequential" can only return a list
+        runner = Parallel(**options)
+    results = runner(delayed(work)(task) for task in tasks)
+    try:
+        yield results
+    except BaseException as error:
+        if isinstance(results, Generator):
+            results.throw(error)  # closing it would also stop the work, but with a warning
+        raise
+
+
+@contextmanager
+def repeatable_sums() -> Iterator[None]:
+    """Limit BLAS to one thread, since its rounding depends on their number and a search magnifies that."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

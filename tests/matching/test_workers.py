@@ -1,0 +1,61 @@
+"""Lists of pairs on joblib's backends."""
+
+import random
+import threading
+
+import joblib
+import networkx as nx
+import pytest
+
+import mgn
+from mgn.matching.alignment.parallel import in_threads
+from tests.matching.samples import random_graph, shuffled, thinned
+
+
+class Node:
+    """A name that is equal only to itself, so a copy from a worker would not do."""
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    rng, graph = random.Random(0), nx.powerlaw_cluster_graph(60, 2, 0.3, 0)
+    small = [random_graph(rng, 6, 0.5, 2, directed) for directed in (False, True) * 4]
+    named = nx.relabel_nodes(graph, {node: Node() for node in graph})
+    return [named, *small[:4]], [shuffled(thinned(graph, 0.1)), *small[4:]]
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+def results(pairs):
+    return [match.to_json() for match in mgn.match(*pairs)], mgn.edit_path(*pairs)
+
+
+def test_a_dask_cluster_gives_the_results_of_one_process(pairs, client, monkeypatch):
+    expected, fractions = results(pairs), []
+    for name in ("graphs.solve", "editing._savings"):  # now only the workers can solve anything
+        monkeypatch.delattr(f"mgn.matching.{name}")
+    with joblib.parallel_config(backend="dask"):
+        assert results(pairs) == expected
+        mgn.match(*pairs, progress=lambda fraction, _: fractions.append(fraction))
+    assert fractions == sorted(fractions) and len(set(fractions)) > 2
+
+
+def test_work_that_shares_memory_stays_in_local_threads(client, monkeypatch):
+    monkeypatch.setattr("mgn.matching.alignment.parallel.thread_count", lambda: 2)
+    threads = []
+    with joblib.parallel_config(backend="dask"):
+        in_threads(lambda _: threads.append(threading.get_ident()), range(4))
+    assert len(threads) == 4 and threading.get_ident() not in threads
+
+
+@pytest.mark.parametrize("backend", ["threading", "sequential"])
+def test_local_backends_give_the_same_results(pairs, backend):
+    expected = results(pairs)
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        assert results(pairs) == expected
