@@ -1,5 +1,7 @@
 import gzip
 import json
+import subprocess
+import sys
 
 import networkx as nx
 import pytest
@@ -268,3 +270,13 @@ def test_complete_matches_the_nodes_that_have_no_partner(cli, tmp_path):
     partial, complete = (cli("align", *paths, *flags) for flags in ((), ("--complete",)))
     assert "20 source and 20 target nodes seem to have no partner" in partial.stderr
     assert [len(result.stdout.splitlines()) for result in (partial, complete)] == [161, 181]
+
+
+def test_small_files_import_no_large_library_that_they_do_not_need(tmp_path):
+    (tmp_path / "a.txt").write_text("a b\nb c\nc d\nb d\n")
+    (tmp_path / "b.csv").write_text("1,2\n2,3\n3,4\n4,1\n")
+    call = [sys.executable, "-X", "importtime", "-m", "mgn", "align", tmp_path / "a.txt", tmp_path / "b.csv"]
+    log = subprocess.run(call, check=True, capture_output=True, text=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "4 pairs keep 3 edges" in log and "numba" in imported
+    assert not imported & {"torch", "torch_geometric", "scipy.optimize", "clevercsv", "joblib", "matplotlib"}

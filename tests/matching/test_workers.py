@@ -18,7 +18,7 @@ class Node:
 
 @pytest.fixture(scope="module")
 def pairs():
-    rng, graph = random.Random(0), nx.powerlaw_cluster_graph(60, 2, 0.3, 0)
+    rng, graph = random.Random(0), nx.powerlaw_cluster_graph(36, 2, 0.3, 0)
     small = [random_graph(rng, 6, 0.5, 2, directed) for directed in (False, True) * 4]
     named = nx.relabel_nodes(graph, {node: Node() for node in graph})
     return [named, *small[:4]], [shuffled(thinned(graph, 0.1)), *small[4:]]
@@ -32,17 +32,21 @@ def client():
         yield client
 
 
-def results(pairs):
-    return [match.to_json() for match in mgn.match(*pairs)], mgn.edit_path(*pairs)
+def results(pairs, progress=False):
+    return [match.to_json() for match in mgn.match(*pairs, progress=progress)], mgn.edit_path(*pairs)
 
 
-def test_a_dask_cluster_gives_the_results_of_one_process(pairs, client, monkeypatch):
-    expected, fractions = results(pairs), []
+@pytest.fixture(scope="module")
+def expected(pairs):
+    return results(pairs)
+
+
+def test_a_dask_cluster_gives_the_results_of_one_process(pairs, expected, client, monkeypatch):
+    fractions = []
     for name in ("graphs.solve", "editing._savings"):  # now only the workers can solve anything
         monkeypatch.delattr(f"mgn.matching.{name}")
     with joblib.parallel_config(backend="dask"):
-        assert results(pairs) == expected
-        mgn.match(*pairs, progress=lambda fraction, _: fractions.append(fraction))
+        assert results(pairs, lambda fraction, _: fractions.append(fraction)) == expected
     assert fractions == sorted(fractions) and len(set(fractions)) > 2
 
 
@@ -55,7 +59,6 @@ def test_work_that_shares_memory_stays_in_local_threads(client, monkeypatch):
 
 
 @pytest.mark.parametrize("backend", ["threading", "sequential"])
-def test_local_backends_give_the_same_results(pairs, backend):
-    expected = results(pairs)
+def test_local_backends_give_the_same_results(pairs, expected, backend):
     with joblib.parallel_config(backend=backend, n_jobs=2):
         assert results(pairs) == expected

@@ -68,11 +68,11 @@ def _try_parts(
         for attempt, offer in enumerate((other, before)):
             change = 0.0
             for i in members:
-                j = image[i]
+                j = np.int64(image[i])
                 image[i] = owner[j] = -1
                 change -= added_fit(source, target, model, image, owner, first, i, j)
             for i in members:
-                change += added_fit(source, target, model, image, owner, first, i, offer[i])
+                change += added_fit(source, target, model, image, owner, first, i, np.int64(offer[i]))
                 image[i], owner[offer[i]] = offer[i], i
             if attempt == 0:
                 changes[part] = change

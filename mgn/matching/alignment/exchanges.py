@@ -9,6 +9,7 @@ is judged in a few operations, and only one that is made costs more.
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from programs.compiling import compiled, copy_into
 
@@ -24,7 +25,7 @@ class Tables(NamedTuple):
     swaps: np.ndarray  # [k, 2]: the rows that may exchange their columns
 
 
-@compiled(fastmath=True, nogil=True)
+@register_jitable(fastmath=True)
 def fields_of(tables: Tables, columns: np.ndarray) -> np.ndarray:
     fields = tables.linear.copy()
     for channel, row, other in np.ndindex(tables.ours.shape):
@@ -45,7 +46,7 @@ def change_of(tables: Tables, fields: np.ndarray, columns: np.ndarray, r: int, s
     return change
 
 
-@compiled(fastmath=True, _nrt=False)
+@register_jitable(fastmath=True, _nrt=False)
 def _exchange(tables: Tables, fields: np.ndarray, columns: np.ndarray, r: int, s: int) -> None:
     a, b, n = columns[r], columns[s], len(columns)
     for channel in range(len(tables.ours)):
@@ -58,7 +59,7 @@ def _exchange(tables: Tables, fields: np.ndarray, columns: np.ndarray, r: int, s
     columns[r], columns[s] = b, a
 
 
-@compiled(fastmath=True, _nrt=False)
+@register_jitable(fastmath=True, _nrt=False)
 def _sweeps(
     tables: Tables, fields: np.ndarray, columns: np.ndarray, best: np.ndarray, temperatures: np.ndarray
 ) -> float:

@@ -104,6 +104,7 @@ def _add_descent(
 ) -> None:
     """out += Aᵀ(PB + own · AP) + (AP + own · PB)Bᵀ. Products with B are taken on transposed strips."""
     n, m = plan.shape
+    top = np.int64(0)  # numba would compile `_add_product` again for a literal
     strip, product = np.zeros((m, _STRIP), np.float32), np.empty((m, _STRIP), np.float32)
     for first in range(0, n, _STRIP):
         height = min(_STRIP, n - first)
@@ -114,14 +115,14 @@ def _add_descent(
             for row in range(height):
                 strip[j, row] = plan[first + row, j]
         product[:] = 0
-        _add_product(b_t, 0, strip, product)
+        _add_product(b_t, top, strip, product)
         for j in range(m):
             for row in range(height):
                 strip[j, row] = ap[row, j] + own * product[j, row]
                 ap[row, j] = product[j, row] + own * ap[row, j]
         product[:] = 0
-        _add_product(b, 0, strip, product)
+        _add_product(b, top, strip, product)
         for j in range(m):
             for row in range(height):
                 out[first + row, j] += product[j, row]
-    _add_product(a_t, 0, left, out)
+    _add_product(a_t, top, left, out)

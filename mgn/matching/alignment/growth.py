@@ -4,6 +4,7 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from mgn.matching.alignment.likelihood import Model, node_fit, pair_fit
 from mgn.matching.alignment.problem import Side
@@ -41,7 +42,7 @@ def _empty(source: Side, target: Side) -> _State:
     return _State(np.full(shape, -1, np.int32), zeros.copy(), zeros.copy(), np.zeros(shape), zeros)
 
 
-@compiled(fastmath=True, _nrt=False)
+@register_jitable(fastmath=True, _nrt=False)
 def _choice(
     source: Side, target: Side, model: Model, guide: Guide, state: _State, side: int, node: int, jitter: float
 ) -> tuple[int, float, float]:
@@ -94,7 +95,7 @@ def _count(side: Side, matched: np.ndarray, node: int, step: int) -> None:
         matched[side.ends[link]] += step
 
 
-@compiled(fastmath=True)
+@register_jitable(fastmath=True)
 def _grow(
     source: Side,
     target: Side,
@@ -124,7 +125,9 @@ def _grow(
             for node in source.ends[source.starts[i] : source.starts[i + 1]]:
                 if state.partner[0, node] < 0 and 4 * state.matched[0, node] > 5 * state.weighed[0, node]:
                     state.weighed[0, node] = state.matched[0, node]
-                    j, best, second = _choice(source, target, model, guide, state, _SOURCE, node, jitter)
+                    j, best, second = _choice(
+                        source, target, model, guide, state, _SOURCE, np.int64(node), jitter
+                    )
                     if j >= 0:
                         lead = best - max(second, 0)
                         heapq.heappush(waiting, (-lead, np.int64(node), np.int64(state.weighed[0, node])))
@@ -143,10 +146,12 @@ def _grow(
             _, i, weighed = heapq.heappop(waiting)
             if state.partner[0, i] >= 0 or abs(weighed) != state.weighed[0, i]:
                 continue
-            j, best, second = _choice(source, target, model, guide, state, _SOURCE, i, jitter)
+            j, best, second = _choice(source, target, model, guide, state, _SOURCE, np.int64(i), jitter)
             if j < 0:
                 continue
-            rival, their_best, their_second = _choice(source, target, model, guide, state, _TARGET, j, jitter)
+            rival, their_best, their_second = _choice(
+                source, target, model, guide, state, _TARGET, np.int64(j), jitter
+            )
             lead = best - max(second, their_second if rival == i else their_best, 0)
             if weighed > 0 and waiting and lead < -waiting[0][0]:
                 heapq.heappush(waiting, (-lead, np.int64(i), -weighed))  # it waits only once
@@ -184,13 +189,16 @@ def trials(
     """The patches [k, size, 2] that grow from ``anchors`` [k, 2], padded with -1, and their scores [k]."""
     state, first = _empty(source, target), np.full(len(target.classes) + 1, -1, np.int32)
     patches, scores = np.full((len(anchors), size, 2), -1, np.int32), np.zeros(len(anchors))
-    for trial, pairs in enumerate(patches):
+    for trial in range(len(patches)):
+        pairs = patches[trial]
         np.random.seed(trial)
         pairs[0, 0], pairs[0, 1] = anchors[trial, 0], anchors[trial, 1]
         count = _grow(source, target, model, guide, state, pairs, np.int64(1), anchors[:0], 0.5)
         for i, j in pairs[:count]:
             state.partner[0, i] = state.partner[1, j] = -1
-            fit = added_fit(source, target, model, state.partner[0], state.partner[1], first, i, j)
+            fit = added_fit(
+                source, target, model, state.partner[0], state.partner[1], first, np.int64(i), np.int64(j)
+            )
             state.partner[0, i], state.partner[1, j] = j, i
             links = state.matched[0, i] + state.matched[1, j]
             penalties = model.lost * state.matched[0, i] + model.gained * state.matched[1, j]

@@ -2,9 +2,14 @@
 
 An assignment is an ``image`` [n]: each source node's target node, or -1. `likelihood.Model` scores it.
 Inner loops allocate nothing, and ``_nrt=False`` spares them counting references, which took half their time.
+
+Two habits shorten the first compilation, here and in the other compiled modules. Node numbers are cast to
+int64 before a call, since numba compiles a function again for each combination of types. A function that
+only compiled code calls is a ``register_jitable``, which gets no wrapper for calls from Python.
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from mgn.matching.alignment.likelihood import Model, pair_fit
 from mgn.matching.alignment.problem import Side
@@ -60,7 +65,7 @@ def log_likelihood(source: Side, target: Side, model: Model, image: np.ndarray) 
     first = owner.copy()
     total = 0.0
     for i, j in enumerate(image):
-        total += added_fit(source, target, model, so_far, owner, first, i, j)
+        total += added_fit(source, target, model, so_far, owner, first, i, np.int64(j))
         so_far[i], owner[j] = j, i
     return total
 
@@ -81,7 +86,7 @@ def _degree(side: Side, node: int) -> int:
     return side.starts[node + 1] - side.starts[node]
 
 
-@compiled(fastmath=True, _nrt=False)
+@register_jitable(fastmath=True, _nrt=False)
 def _sweep(
     source: Side,
     target: Side,
@@ -95,8 +100,8 @@ def _sweep(
     moves: int,
 ) -> None:
     """While a node tries its moves, it and its partner count as free. Its first move is to have none."""
-    for i in nodes:
-        old = image[i]
+    for node in nodes:
+        i, old = np.int64(node), np.int64(image[node])
         image[i] = owner[old] = -1
         held = added_fit(source, target, model, image, owner, first, i, old)
         for move in range(moves):
@@ -104,7 +109,7 @@ def _sweep(
             if j == old or (move and (j < 0 or source.classes[i] != target.classes[j])):
                 continue
             least = temperature * np.log(np.random.random() + 1e-300) + 1e-4
-            rival = owner[j] if j >= 0 else -1
+            rival = np.int64(owner[j]) if j >= 0 else -1
             if rival < 0:
                 offered = added_fit(source, target, model, image, owner, first, i, j)
                 if offered - held > least:

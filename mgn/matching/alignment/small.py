@@ -1,6 +1,7 @@
 """Many small pairs at once: one compiled loop anneals them all."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from mgn.matching.alignment.evidence import Evidence
 from mgn.matching.alignment.exchanges import Tables, anneal
@@ -22,6 +23,7 @@ def small_evidence(problem: Problem, bounds: np.ndarray) -> Evidence:
     pair, nodes = np.repeat(np.arange(len(sizes)), sizes), np.arange(problem.source.size)
     ranks = np.argsort(-values.round(6), axis=0, kind="stable")
     images, values = images[ranks[:, pair], nodes], np.take_along_axis(values, ranks, 0)
+    images = np.ascontiguousarray(images)  # numba would compile its readers again for another layout
     equals = np.count_nonzero(values > values[0] - 0.5, axis=0)
     samples = images[np.arange(_SAMPLES)[:, None] * equals[pair] // _SAMPLES, nodes]
     agreed = np.array(
@@ -80,7 +82,7 @@ def _anneal_pairs(
     return values
 
 
-@compiled()
+@register_jitable
 def _padded(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's class and a column of that class, with spare rows and columns for the nodes left over."""
     classes, columns = (
@@ -105,7 +107,7 @@ def _padded(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return classes[:row], columns[:row]
 
 
-@compiled()
+@register_jitable
 def _tables(
     source: Side, target: Side, gains: np.ndarray, begin: np.ndarray, end: np.ndarray, classes: np.ndarray
 ) -> Tables:

@@ -1,6 +1,7 @@
 """Finding the source inside the target: backtracking with forward checking, smallest domain first."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from mgn.matching.alignment.problem import Side
 from mgn.matching.attributed import found_in, row_codes
@@ -61,7 +62,7 @@ def _twins(side: Side) -> np.ndarray:
     return row_codes(numbers[:, None])[0]
 
 
-@compiled()
+@register_jitable
 def _mark(side: Side, node: int, spans: np.ndarray, on: bool) -> None:
     """``spans`` [nodes, 2] gets the range of the links from ``node`` to each, or loses it again."""
     for link in range(side.starts[node], side.starts[node + 1]):
@@ -156,7 +157,7 @@ def _search(
     return found[:count], depth < 0
 
 
-@compiled()
+@register_jitable
 def _most_constrained(source: Side, sizes: np.ndarray, image: np.ndarray) -> int:
     """The free node with the fewest candidates for each neighbour that is free too."""
     best, least = -1, np.inf
