@@ -115,11 +115,12 @@ def _from_pyg(data: Any, keys: Keys) -> Attributed:
     if index is None and (name := next((name for name in ("adj_t", "adj") if name in data), None)):
         index, weights = _entries(data[name], count)
         index = index.flip(0) if name == "adj_t" else index
-    index = np.zeros((2, 0)) if index is None else dense_array(index)
+    if index is None:
+        index = np.zeros((2, 0))
     if index.ndim != 2 or len(index) != 2 or ((index < 0) | (index >= count)).any():
         raise GraphError(f"edge_index must be [2, edges], and hold node numbers from 0 to {count - 1}")
     check_size(count, index.shape[1] // 2)
-    arcs = index.T.astype(np.int64)
+    arcs = index.T.long().cpu().numpy() if is_tensor(index) else index.T.astype(np.int64)
     # In a split for link prediction, edge_label belongs to the pairs in edge_label_index.
     labels = None if "edge_label_index" in data else data.get("edge_label")
     edges = marks(len(arcs), data.get("edge_type") if labels is None else labels, data.edge_attr, "edge")

@@ -128,6 +128,5 @@ def _as_tensor(array: Any) -> "Tensor":
 
     if not sparse.issparse(array):
         return torch.as_tensor(array)
-    return torch.sparse_coo_tensor(
-        np.array(array.coords), array.data, array.shape, check_invariants=True
-    ).coalesce()
+    entries = torch.as_tensor(np.array(array.coords)), torch.as_tensor(array.data)
+    return torch.sparse_coo_tensor(*entries, array.shape, check_invariants=True).coalesce()

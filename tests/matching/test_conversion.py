@@ -7,6 +7,7 @@ import networkx as nx
 import pytest
 import torch
 from scipy import sparse
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, HeteroData
 
 import mgn
@@ -28,6 +29,7 @@ ARCS, WEIGHTS = torch.tensor(list(RING.edges)).T, torch.tensor([3.0, 1, 1, 1, 1,
         sparse.csr_matrix(MATRIX),
         sparse.lil_array(MATRIX),
         Data(edge_index=ARCS, edge_weight=WEIGHTS, num_nodes=6),
+        Data(edge_index=EdgeIndex(ARCS.contiguous()), edge_weight=WEIGHTS, num_nodes=6),
         Data(adj=torch.tensor(MATRIX), num_nodes=6),
         Data(adj=torch.tensor(MATRIX).to_sparse_csr(), num_nodes=6),
         Data(adj_t=torch.tensor(MATRIX.T).to_sparse(), num_nodes=6),

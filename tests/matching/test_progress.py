@@ -1,9 +1,11 @@
 """Progress reports and cancellation of `mgn.match`."""
 
 import threading
+from functools import partial
 
 import networkx as nx
 import pytest
+from tqdm import tqdm
 
 import mgn
 from tests.matching.samples import shuffled, thinned
@@ -48,3 +50,11 @@ def test_splitting_chains_for_reports_does_not_change_the_result(monkeypatch):
     monkeypatch.setattr("mgn.matching.alignment.search._REPORTED_MOVES", 0)
     split = mgn.match(SOURCE, TARGET)
     assert (split.assignment, split.confidence) == (whole.assignment, whole.confidence)
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_the_bar_names_the_stage(progress, monkeypatch, capsys):
+    monkeypatch.setattr("mgn.matching.alignment.progress._BAR_DELAY", 0)
+    monkeypatch.setattr("tqdm.tqdm", partial(tqdm, mininterval=0))
+    mgn.match(nx.path_graph(3), nx.cycle_graph(4), progress=progress)
+    assert ("Looking for an exact match:" in capsys.readouterr().err) == progress

@@ -6,6 +6,8 @@
 4. `symmetry` and `rivals` count the partners that are as good as each pair's.
 5. `evidence` describes each pair, and `confidence` turns that into a probability and a warning.
 
+`parallel` spreads the work over threads and workers, and `progress` reports it.
+
 These words are used throughout. The source has n nodes and the target m.
 
 image

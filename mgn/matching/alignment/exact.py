@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from mgn.matching.alignment import progress
 from mgn.matching.alignment.isomorphism import find_isomorphism
 from mgn.matching.alignment.plans import marginals
 from mgn.matching.alignment.problem import Side
@@ -33,6 +34,7 @@ def occurrence(source: Side, target: Side, budget: int) -> Exact | None:
     for induced in (True, False):
         for inner, outer in ((source, target), (target, source)):
             images, fair = find_occurrences(inner, outer, induced, budget)
+            progress.advance()
             if not len(images):
                 continue
             plan, image = marginals(images, outer.size), images[0]

@@ -105,7 +105,7 @@ def _sweep(
         image[i] = owner[old] = -1
         held = added_fit(source, target, model, image, owner, first, i, old)
         for move in range(moves):
-            j = _proposal(source, target, image, candidates, i) if move else -1
+            j = np.int64(_proposal(source, target, image, candidates, node) if move else -1)
             if j == old or (move and (j < 0 or source.classes[i] != target.classes[j])):
                 continue
             least = temperature * np.log(np.random.random() + 1e-300) + 1e-4
@@ -115,7 +115,7 @@ def _sweep(
                 if offered - held > least:
                     old, held = j, offered
                 continue
-            if _degree(source, rival) > 8 * (_degree(source, i) + 4):  # a hub is costly, and moves itself
+            if _degree(source, rival) > 8 * (_degree(source, node) + 4):  # a hub is costly, and moves itself
                 continue
             image[rival], owner[old], owner[j] = old, rival, -1
             offered = added_fit(source, target, model, image, owner, first, i, j)

@@ -42,17 +42,18 @@ def solve(
     nothing = Alignment(np.full(n, -1), sparse.coo_array((n, m), dtype=np.float32), Chances(*np.ones((3, n))))
     if not (n and m):
         return nothing
-    progress.begin("Looking for an exact match", until=0.03)
+    pairs = len(bounds) - 1
+    progress.begin("Looking for an exact match", until=0.6 if pairs > 1 else 0.03, steps=4 * pairs)
     classes = batch.classes(seeds)
     sides = exact_sides(source, target, classes)
     found = _exact_matches(batch, *sides)
-    if len(found) == len(bounds) - 1 and prior is None:
+    if len(found) == pairs and prior is None:
         return _with_exact(nothing, bounds, found)
 
     problem = pose(source, target, classes, prior)
-    small = len(bounds) > 2 or (prior is None and is_small(source, target))
+    small = pairs > 1 or (prior is None and is_small(source, target))
     if small:
-        progress.begin("Annealing", until=0.9, steps=len(bounds) / 32)
+        progress.begin("Annealing", until=0.9, steps=1 + pairs / 32)
         evidence = small_evidence(problem, bounds)
     else:  # with a prior, an exact match is only a start
         evidence = approximate(problem, found[0].image if found else None)
@@ -105,6 +106,7 @@ def _exact_matches(batch: Batch, source: Side, target: Side) -> dict[int, exact.
             )
         if one is not None:
             found[number] = one
+        progress.advance()
     return found
 
 

@@ -54,7 +54,9 @@ def _twins(side: Side) -> np.ndarray:
     links = np.zeros((side.size, side.size), np.int64)
     hashes = np.random.default_rng(0).integers(1, 2**40, side.kinds.max(initial=0) + 1)
     np.add.at(links, (side.owners, side.ends), hashes[side.kinds])
-    for first, second in zip(*np.nonzero(np.triu(side.classes[:, None] == side.classes, 1)), strict=True):
+    totals = links.sum(1)
+    alike = (side.classes[:, None] == side.classes) & (totals[:, None] == totals)
+    for first, second in zip(*np.nonzero(np.triu(alike, 1)), strict=True):
         swapped = np.arange(side.size)
         swapped[[first, second]] = second, first
         if numbers[second] == second and np.array_equal(links[np.ix_(swapped, swapped)], links):
