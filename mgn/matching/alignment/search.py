@@ -145,10 +145,8 @@ class Search:
         for generation in range(int(np.clip(self.affordable, 4, 12))):
             self.refit(image)
             seeds = range(generation * len(_STAYING), (generation + 1) * len(_STAYING))
-            children, before = (
-                in_threads(partial(self.regrown, image), seeds, self.quick),
-                self.likelihood(image),
-            )
+            children = in_threads(partial(self.regrown, image), seeds, self.quick)
+            before = self.likelihood(image)
             for child in children:
                 if not stay or shared(image, child) >= 0.5:
                     image = self.crossed(image, child)
@@ -208,9 +206,8 @@ class Search:
         states = []
         for first in range(0, len(temperatures), length):
             part = temperatures[first : first + length]
-            states.append(
-                walk(*sides, model, image, nodes, self.tried, part, self.moves, -1 if first else seed)
-            )
+            part_seed = seed if first == 0 else -1
+            states.append(walk(*sides, model, image, nodes, self.tried, part, self.moves, part_seed))
             progress.advance(len(part) / STATES)
         return np.vstack(states)
 
