@@ -114,6 +114,8 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch):
     graph, rng = nx.powerlaw_cluster_graph(300, 2, 0.3, 0), random.Random(0)
     small = [random_graph(rng, 9, 0.3, 2) for _ in range(140)]
     flow, distance = np.random.default_rng(0).random((2, 25, 25))
+    monkeypatch.setattr("mgn.matching.alignment.search._THREADED_LINKS", 0)
+    monkeypatch.setattr("mgn.matching.quadratic._THREADED_WORK", 0)
 
     def results(threads):
         monkeypatch.setattr("mgn.matching.alignment.parallel.thread_count", lambda: threads)

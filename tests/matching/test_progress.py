@@ -10,7 +10,7 @@ from tqdm import tqdm
 import mgn
 from tests.matching.samples import shuffled, thinned
 
-SOURCE = nx.powerlaw_cluster_graph(200, 3, 0.3, 0)
+SOURCE = nx.powerlaw_cluster_graph(120, 3, 0.3, 0)
 TARGET = shuffled(thinned(SOURCE, 0.1))
 
 

@@ -108,7 +108,8 @@ def _with_rivals(search: Search, best: Family, starts: list[np.ndarray]) -> tupl
 
 
 def _settled(search: Search, images: list[np.ndarray]) -> list[np.ndarray]:
-    return in_threads(search.settled, images, search.quick)
+    share = 2 / STATES  # of the sweeps of a whole chain
+    return in_threads(search.settled, images, search.is_quick(share * search.problem.source.size))
 
 
 def _grown_elsewhere(search: Search, known: list[np.ndarray]) -> list[np.ndarray]:
@@ -209,10 +210,10 @@ def _chains(search: Search, image: np.ndarray) -> list[np.ndarray]:
     def states(seed: int, nodes: np.ndarray | None = None) -> np.ndarray:
         return search.chain(image, _SAMPLING, seed, nodes)[STATES // 4 :]
 
-    first = in_threads(states, range(2), search.quick)
+    first = in_threads(states, range(2), search.is_quick(len(image)))
     loose = np.flatnonzero((np.vstack(first) != image).any(0))
     seeds = range(2, int(np.clip(4 * search.affordable, 4, _CHAINS)))
-    return first + in_threads(lambda seed: states(seed, loose), seeds, search.quick)
+    return first + in_threads(lambda seed: states(seed, loose), seeds, search.is_quick(len(loose)))
 
 
 def _consensus(search: Search, image: np.ndarray, samples: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ _PATTERN_VOTES = 1e9  # over all trials of a pattern
 _MOVES = 12  # the most that a node tries in a sweep
 _NOISELESS = 4  # an edge counts so many times where an exact match shows that none is noise
 _WORK = 200_000  # tries for each node in a state, times the links of the source
-_THREADED_LINKS = 2_000  # in both graphs; with fewer, starting threads costs more than it saves
+_THREADED_LINKS = 3_000  # work on fewer links takes less time than threads would save
 _REPORTED_MOVES = 5_000_000  # moves times links between two progress reports of a chain
 _REPORTED_NODES = 2_000  # nodes that trial patches grow between two progress reports
 
@@ -58,7 +58,6 @@ class Search:
         self.grows = self.is_pattern or self.votes <= _MOST_VOTES
         # The larger the graph, the fewer moves, generations, chains and rivals it gets.
         self.affordable = _WORK / (len(source.ends) + 4 * source.size)
-        self.quick = len(source.ends) + len(target.ends) < _THREADED_LINKS
         self.moves = int(np.clip(self.affordable, 4, _MOVES))
 
     def likelihood(self, image: np.ndarray, model: Model | None = None) -> float:
@@ -66,6 +65,10 @@ class Search:
         model = model or self.model
         certain = np.count_nonzero((model.bonus == CERTAIN) & (image >= 0))
         return log_likelihood(*self.sides, model, image) - CERTAIN * certain
+
+    def is_quick(self, nodes: float) -> bool:
+        """Whether growing or annealing this many nodes takes only milliseconds."""
+        return nodes * max(len(side.ends) / side.size for side in self.sides) < _THREADED_LINKS
 
     def counts(self, image: np.ndarray) -> np.ndarray:
         """`link_counts` [n, 4]"""
@@ -145,7 +148,7 @@ class Search:
         for generation in range(int(np.clip(self.affordable, 4, 12))):
             self.refit(image)
             seeds = range(generation * len(_STAYING), (generation + 1) * len(_STAYING))
-            children = in_threads(partial(self.regrown, image), seeds, self.quick)
+            children = in_threads(partial(self.regrown, image), seeds, self.is_quick(len(image)))
             before = self.likelihood(image)
             for child in children:
                 if not stay or shared(image, child) >= 0.5:
@@ -231,7 +234,7 @@ class Search:
         for size in _PATCHES:
             trial = partial(growth.trials, *self.sides, self.model, self.guide, min(size, n))
             chunks = np.array_split(anchors, max(8, len(anchors) * size // _REPORTED_NODES))
-            results = in_threads(trial, chunks, self.quick)
+            results = in_threads(trial, chunks, self.is_quick(len(anchors) * size))
             patches, scores = map(np.concatenate, zip(*results, strict=True))
             order = np.argsort(-scores, kind="stable")
             best = order[_are_new(patches[order], unlike)][: max(len(anchors) // 4, 6)]
