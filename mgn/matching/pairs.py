@@ -1,60 +1,18 @@
 """Callers' graphs as the tensors that the graph encoders read."""
 
-import zlib
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import lru_cache
-from typing import Any, TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch_geometric.data import Batch, Data, HeteroData
+from torch_geometric.data import Batch, Data
 
-from mgn.matching.attributed import Attributed, Marks, comparable
-from mgn.matching.conversion import AnyGraph, Keys, attributed
+from mgn.matching.attributed import Attributed, comparable
 from mgn.matching.encoders import GraphPairs
+from mgn.matching.lists import Graphs, paired
+from mgn.matching.vectors import vectors
 from parsers.graphs.exchange import GraphError
 
-LABEL_WIDTH = 32
 LEARNED_PAIRS = 400_000_000  # its plan is dense
-UNWEIGHTED = Keys(weight=None)  # encoders read no weights
-
-Graphs: TypeAlias = AnyGraph | Sequence[AnyGraph]
-
-
-def is_many(graphs: Any) -> bool:
-    if isinstance(graphs, np.ndarray | torch.Tensor):
-        return graphs.ndim == 3 or graphs.dtype == object
-    single = isinstance(graphs, AnyGraph | HeteroData | str) or not isinstance(graphs, Iterable)
-    return isinstance(graphs, Batch) or not single
-
-
-def paired(
-    sources: Graphs,
-    targets: Graphs,
-    keys: Keys = UNWEIGHTED,
-    read: Callable[[AnyGraph, Keys], Attributed] = attributed,
-) -> list[tuple[Attributed, Attributed]]:
-    """Two lists side by side, or one graph with each of a list. A graph that comes again is read once."""
-    seen: dict[int, tuple[AnyGraph, Attributed]] = {}  # holding the graph keeps its id from being reused
-
-    def once(graph: AnyGraph) -> Attributed:
-        if id(graph) not in seen:
-            seen[id(graph)] = graph, read(graph, keys)
-        return seen[id(graph)][1]
-
-    def listed(graphs: Any) -> list[Attributed]:
-        if isinstance(graphs, Batch):
-            graphs = graphs.to_data_list()
-        return [once(graph) for graph in (graphs if is_many(graphs) else [graphs])]
-
-    left, right = listed(sources), listed(targets)
-    if not is_many(sources):
-        left *= len(right)
-    elif not is_many(targets):
-        right *= len(left)
-    if len(left) != len(right):
-        raise GraphError(f"there are {len(left)} source graphs, but {len(right)} target graphs")
-    return list(zip(left, right, strict=True))
 
 
 def graph_pairs(sources: Graphs, targets: Graphs, device: torch.device | str = "cpu") -> GraphPairs:
@@ -90,17 +48,3 @@ def as_tensors(
         return Batch.from_data_list(listed).to(device)
 
     return GraphPairs(side(0), side(1))
-
-
-def vectors(marks: Marks) -> np.ndarray:
-    """[count, width]: the features, then the label's code. Without either, a 1."""
-    parts = [] if marks.features is None else [marks.features]
-    if marks.labels is not None:
-        parts.append(np.array([_code(label) for label in marks.labels]).reshape(-1, LABEL_WIDTH))
-    return np.hstack(parts or [np.ones((marks.count, 1))])
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _code(label: Hashable) -> np.ndarray:
-    """A random vector that depends on the label alone, so that labels need no vocabulary."""
-    return np.random.default_rng(zlib.crc32(repr(label).encode())).standard_normal(LABEL_WIDTH)

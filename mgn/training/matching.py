@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from mgn.matching.attributed import Attributed, comparable
+from mgn.matching.lists import Graphs, paired
 from mgn.matching.matcher import Matcher, Matching
-from mgn.matching.pairs import Graphs, as_tensors, paired
+from mgn.matching.pairs import as_tensors
 from mgn.training.engine.loop import Objective, fit, open_run
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.sharing import batch_mean

@@ -49,7 +49,7 @@ def test_the_fast_relaxation_is_the_plain_one(sizes, density, labels, directed):
     for graph in graphs if directed else ():
         nx.set_node_attributes(graph, {node: [rng.random()] for node in graph}, "x")
     problem = problem_of(*graphs)
-    fast = relaxation.relax(problem, steps=5)
+    fast = torch.from_numpy(relaxation.relax(problem, steps=5))
     torch.testing.assert_close(fast, plain.relax(problem, steps=5), atol=2e-4, rtol=1e-3)
     assert fast.max() > 3 / max(sizes)
 
@@ -114,9 +114,11 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch):
     graph, rng = nx.powerlaw_cluster_graph(300, 2, 0.3, 0), random.Random(0)
     small = [random_graph(rng, 9, 0.3, 2) for _ in range(140)]
     flow, distance = np.random.default_rng(0).random((2, 25, 25))
+    monkeypatch.setattr("mgn.matching.alignment.search._THREADED_LINKS", 0)
+    monkeypatch.setattr("mgn.matching.quadratic._THREADED_WORK", 0)
 
     def results(threads):
-        monkeypatch.setattr("mgn.matching.alignment.threads.thread_count", lambda: threads)
+        monkeypatch.setattr("mgn.matching.alignment.parallel.thread_count", lambda: threads)
         matches = mgn.match([graph, *small[:70]], [shuffled(thinned(graph, 0.2)), *small[70:]])
         return [(one.assignment, one.confidence) for one in matches], mgn.quadratic_assignment(
             flow, distance

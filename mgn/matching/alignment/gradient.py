@@ -6,9 +6,7 @@ which is convex at λ = 0, and at λ = 1 counts the kept edges. Edges of several
 """
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
 from mgn.matching.alignment.problem import Problem, Side
 from programs.compiling import compiled
@@ -55,22 +53,23 @@ class Descent:
 
     def __init__(self, problem: Problem) -> None:
         n, m = problem.source.size, problem.target.size
-        self.result, self.scratch = torch.empty(n, m), torch.empty(n, m)
-        self.dense: list[tuple[Tensor, Tensor]] = []
+        self.result, self.scratch = np.empty((n, m), np.float32), np.empty((n, m), np.float32)
+        self.dense: list[tuple[np.ndarray, np.ndarray]] = []
         self.sparse: list[list[Rows]] = []
         for a, b in channels(problem):
             if a.nnz / n + b.nnz / m > _DENSE * (n + m):
-                self.dense.append((torch.from_numpy(a.toarray()), torch.from_numpy(b.toarray())))
+                self.dense.append((a.toarray(), b.toarray()))
             else:
                 self.sparse.append([_rows(matrix) for matrix in (a, a.T, b, b.T)])
 
-    def __call__(self, plan: Tensor, lean: float) -> Tensor:
-        self.result.zero_()
+    def __call__(self, plan: np.ndarray, lean: float) -> np.ndarray:
+        self.result.fill(0)
         for a, b in self.dense:
             ap, pb = a @ plan, plan @ b
-            self.result.addmm_(a.T, pb + (lean - 1) * ap).addmm_(ap + (lean - 1) * pb, b.T)
+            self.result += np.matmul(a.T, pb + (lean - 1) * ap, out=self.scratch)
+            self.result += np.matmul(ap + (lean - 1) * pb, b.T, out=self.scratch)
         for rows in self.sparse:
-            buffers = plan.numpy(), self.scratch.numpy(), self.result.numpy()
+            buffers = plan, self.scratch, self.result
             _add_descent(rows[0], rows[1], rows[2], rows[3], np.float32(lean - 1), *buffers)
         return self.result
 
@@ -105,6 +104,7 @@ def _add_descent(
 ) -> None:
     """out += Aᵀ(PB + own · AP) + (AP + own · PB)Bᵀ. Products with B are taken on transposed strips."""
     n, m = plan.shape
+    top = np.int64(0)  # numba would compile `_add_product` again for a literal
     strip, product = np.zeros((m, _STRIP), np.float32), np.empty((m, _STRIP), np.float32)
     for first in range(0, n, _STRIP):
         height = min(_STRIP, n - first)
@@ -115,14 +115,14 @@ def _add_descent(
             for row in range(height):
                 strip[j, row] = plan[first + row, j]
         product[:] = 0
-        _add_product(b_t, 0, strip, product)
+        _add_product(b_t, top, strip, product)
         for j in range(m):
             for row in range(height):
                 strip[j, row] = ap[row, j] + own * product[j, row]
                 ap[row, j] = product[j, row] + own * ap[row, j]
         product[:] = 0
-        _add_product(b, 0, strip, product)
+        _add_product(b, top, strip, product)
         for j in range(m):
             for row in range(height):
                 out[first + row, j] += product[j, row]
-    _add_product(a_t, 0, left, out)
+    _add_product(a_t, top, left, out)

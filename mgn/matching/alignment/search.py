@@ -9,12 +9,12 @@ from mgn.matching.alignment import growth, likelihood, progress
 from mgn.matching.alignment.anchors import anchors_of, candidates_of
 from mgn.matching.alignment.crossover import crossed
 from mgn.matching.alignment.likelihood import CERTAIN, Agreement, Model, link_counts
+from mgn.matching.alignment.parallel import in_threads
 from mgn.matching.alignment.plans import completed, shared
 from mgn.matching.alignment.prior_strength import PriorStrength
 from mgn.matching.alignment.problem import PATTERN_NODES, Problem, Side
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.signatures import signatures
-from mgn.matching.alignment.threads import in_threads
 
 CANDIDATES = 12  # of a node, that annealing tries most
 STATES = 14  # of the shortest chain, as it cools
@@ -27,6 +27,7 @@ _PATTERN_VOTES = 1e9  # over all trials of a pattern
 _MOVES = 12  # the most that a node tries in a sweep
 _NOISELESS = 4  # an edge counts so many times where an exact match shows that none is noise
 _WORK = 200_000  # tries for each node in a state, times the links of the source
+_THREADED_LINKS = 3_000  # work on fewer links takes less time than threads would save
 _REPORTED_MOVES = 5_000_000  # moves times links between two progress reports of a chain
 _REPORTED_NODES = 2_000  # nodes that trial patches grow between two progress reports
 
@@ -64,6 +65,10 @@ class Search:
         model = model or self.model
         certain = np.count_nonzero((model.bonus == CERTAIN) & (image >= 0))
         return log_likelihood(*self.sides, model, image) - CERTAIN * certain
+
+    def is_quick(self, nodes: float) -> bool:
+        """Whether growing or annealing this many nodes takes only milliseconds."""
+        return nodes * max(len(side.ends) / side.size for side in self.sides) < _THREADED_LINKS
 
     def counts(self, image: np.ndarray) -> np.ndarray:
         """`link_counts` [n, 4]"""
@@ -143,7 +148,8 @@ class Search:
         for generation in range(int(np.clip(self.affordable, 4, 12))):
             self.refit(image)
             seeds = range(generation * len(_STAYING), (generation + 1) * len(_STAYING))
-            children, before = in_threads(partial(self.regrown, image), seeds), self.likelihood(image)
+            children = in_threads(partial(self.regrown, image), seeds, self.is_quick(len(image)))
+            before = self.likelihood(image)
             for child in children:
                 if not stay or shared(image, child) >= 0.5:
                     image = self.crossed(image, child)
@@ -203,9 +209,8 @@ class Search:
         states = []
         for first in range(0, len(temperatures), length):
             part = temperatures[first : first + length]
-            states.append(
-                walk(*sides, model, image, nodes, self.tried, part, self.moves, -1 if first else seed)
-            )
+            part_seed = seed if first == 0 else -1
+            states.append(walk(*sides, model, image, nodes, self.tried, part, self.moves, part_seed))
             progress.advance(len(part) / STATES)
         return np.vstack(states)
 
@@ -228,9 +233,8 @@ class Search:
         anchors = anchors[_are_new(anchors[:, None], unlike)][: None if self.is_pattern else count]
         for size in _PATCHES:
             trial = partial(growth.trials, *self.sides, self.model, self.guide, min(size, n))
-            results = in_threads(
-                trial, np.array_split(anchors, max(8, len(anchors) * size // _REPORTED_NODES))
-            )
+            chunks = np.array_split(anchors, max(8, len(anchors) * size // _REPORTED_NODES))
+            results = in_threads(trial, chunks, self.is_quick(len(anchors) * size))
             patches, scores = map(np.concatenate, zip(*results, strict=True))
             order = np.argsort(-scores, kind="stable")
             best = order[_are_new(patches[order], unlike)][: max(len(anchors) // 4, 6)]

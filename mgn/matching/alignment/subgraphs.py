@@ -1,6 +1,7 @@
 """Finding the source inside the target: backtracking with forward checking, smallest domain first."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from mgn.matching.alignment.problem import Side
 from mgn.matching.attributed import found_in, row_codes
@@ -53,7 +54,9 @@ def _twins(side: Side) -> np.ndarray:
     links = np.zeros((side.size, side.size), np.int64)
     hashes = np.random.default_rng(0).integers(1, 2**40, side.kinds.max(initial=0) + 1)
     np.add.at(links, (side.owners, side.ends), hashes[side.kinds])
-    for first, second in zip(*np.nonzero(np.triu(side.classes[:, None] == side.classes, 1)), strict=True):
+    totals = links.sum(1)
+    alike = (side.classes[:, None] == side.classes) & (totals[:, None] == totals)
+    for first, second in zip(*np.nonzero(np.triu(alike, 1)), strict=True):
         swapped = np.arange(side.size)
         swapped[[first, second]] = second, first
         if numbers[second] == second and np.array_equal(links[np.ix_(swapped, swapped)], links):
@@ -61,7 +64,7 @@ def _twins(side: Side) -> np.ndarray:
     return row_codes(numbers[:, None])[0]
 
 
-@compiled()
+@register_jitable
 def _mark(side: Side, node: int, spans: np.ndarray, on: bool) -> None:
     """``spans`` [nodes, 2] gets the range of the links from ``node`` to each, or loses it again."""
     for link in range(side.starts[node], side.starts[node + 1]):
@@ -156,7 +159,7 @@ def _search(
     return found[:count], depth < 0
 
 
-@compiled()
+@register_jitable
 def _most_constrained(source: Side, sizes: np.ndarray, image: np.ndarray) -> int:
     """The free node with the fewest candidates for each neighbour that is free too."""
     best, least = -1, np.inf
