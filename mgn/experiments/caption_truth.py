@@ -30,8 +30,8 @@ from mgn.synthesis.camera import HEIGHT, WIDTH
 from mgn.synthesis.captions import Caption, attribute_captions, scene_captions
 from mgn.synthesis.render.picture import render
 from mgn.synthesis.scenes import PALETTES, make_scene
-from mgn.training.captions.objectives import Truth
-from mgn.training.captions.presets import PRESETS, Preset
+from mgn.training.captions.objectives import TruthObjective
+from mgn.training.captions.presets import PRESETS, CaptionTruthPreset
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.processes import launch
@@ -108,7 +108,7 @@ def run_caption_truth(
             asked = {name: _captions(rng, tests[name], range(sizes.test_images), sizes) for name in tests}
             for name, network, schedule in _models(sizes, training.views[0].shape, run.seed):
                 views = _views(network, training)
-                fit(Truth(network, next(iter(views.values())), *split), schedule, run, name)
+                fit(TruthObjective(network, next(iter(views.values())), *split), schedule, run, name)
                 seen = {palette: _views(network, test) for palette, test in tests.items()}
                 for source in views:
                     shown = {palette: seen[palette][source] for palette in seen}
@@ -170,7 +170,7 @@ def _is_right(checker: CaptionChecker, caption: Caption, scene: Scene) -> bool:
         return False
 
 
-def _looking(sizes: Preset, device: str) -> Callable[[Scene], Tensor]:
+def _looking(sizes: CaptionTruthPreset, device: str) -> Callable[[Scene], Tensor]:
     """What the baselines see: a ResNet's features of the whole picture, or a window on the object."""
     if sizes.baseline_settings.backbone:
         backbone = Backbone(sizes.baseline_settings.backbone, find_device(device))
@@ -190,12 +190,16 @@ def _looking(sizes: Preset, device: str) -> Callable[[Scene], Tensor]:
     return window
 
 
-def _captions(rng: random.Random, images: _Images, part: Sequence[int], sizes: Preset) -> list[Caption]:
+def _captions(
+    rng: random.Random, images: _Images, part: Sequence[int], sizes: CaptionTruthPreset
+) -> list[Caption]:
     made = attribute_captions(rng, [images.gold[index] for index in part], sizes.captions)
     return [caption._replace(scene=part[caption.scene]) for caption in made]
 
 
-def _models(sizes: Preset, shape: Sequence[int], seed: int) -> Iterator[tuple[str, nn.Module, Schedule]]:
+def _models(
+    sizes: CaptionTruthPreset, shape: Sequence[int], seed: int
+) -> Iterator[tuple[str, nn.Module, Schedule]]:
     for name, attention in (("CNN+LSTM", False), ("CNN+LSTM+SA", True)):
         torch.manual_seed(seed)
         yield name, Baseline(CLEVR, sizes.baseline_settings, shape, attention), sizes.baseline

@@ -24,7 +24,7 @@ from mgn.training.mgn.corpora.gqa import GraphCorpus, graph_vocabulary
 from mgn.training.mgn.corpora.questions import QuestionCorpus, hold_out_images
 from mgn.training.mgn.presets import make_recipe
 from mgn.training.mgn.recipe import follow_recipe, tag_annotator
-from mgn.training.mgn.soft_grounding import Grounded, WordGrounding
+from mgn.training.mgn.soft_grounding import GroundingExample, WordGrounding
 from programs.errors import InputError
 from programs.world import OPEN
 
@@ -79,7 +79,7 @@ def ablate_matcher(
         )
 
     made = make_questions(scenes, world=general)
-    mentions = [Grounded(one.program, scenes.for_question(one)) for one in made if one.program]
+    mentions = [GroundingExample(one.program, scenes.for_question(one)) for one in made if one.program]
 
     def measured(variant: MGN) -> AblationRow:
         matcher = variant.network.matcher

@@ -1,1 +1,1 @@
-"""Model folders and runs of older formats, and the parts that only they need."""
+"""Migrations for model folders and runs in older formats, and the components that only they need."""

@@ -1,4 +1,4 @@
-"""The text parser of a format 2 `everyday` model: it finds mentions and relations, and keeps the rest."""
+"""The text parser of format 2 `everyday` models. It finds mentions and relations, and keeps other words."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -50,7 +50,7 @@ _SPELT = {
 _ENDINGS = {"s": "is", "re": "are", "ve": "have", "d": "would", "ll": "will", "m": "am"}
 _CONTRACTED = ("what", "there", "that", "it", "where", "here", "how", "who", "which")
 
-# More words for CLEVR's values than a zero-shot model may know.
+# Extra synonyms for CLEVR's values, which a zero-shot model is not allowed to know.
 _ALIASES = {
     "thing": ("solid", "entity"),
     "large": ("enormous", "massive", "gigantic"),
@@ -73,6 +73,8 @@ _ARTICLES = ("a", "the", "no", "any", "some", "another", *_NUMBERS.split()[2:])
 
 
 class EverydayParser(TextParser):
+    """A rule-based parser that also handles contractions, digits and words that its world lacks."""
+
     def __init__(
         self, world: World, vocabulary: Collection[str], mend_typos: bool, *, lexicon: Lexicon
     ) -> None:
@@ -111,7 +113,7 @@ class EverydayParser(TextParser):
                 yield word, token.span()
 
     def _with_plain_nouns(self, phrases: list[Phrase]) -> list[Phrase]:
-        """In "red shapes", the shapes are things."""
+        """Read a general noun after an adjective as "things", as in "red shapes"."""
         nouns = self._world.plural(self._world.noun_attribute), *self._pronouns
         kept: list[Phrase] = []
         for phrase in phrases:
@@ -128,7 +130,7 @@ class EverydayParser(TextParser):
         return kept
 
     def _with_foreign(self, phrases: list[Phrase]) -> list[Phrase]:
-        """A foreign word is a mention, together with the adjectives before it and the mention after it."""
+        """Make a mention of each word that the world lacks, with the adjectives and noun around it."""
         kept: list[Phrase] = []
         for place, phrase in enumerate(phrases):
             word = phrase.words[0]
@@ -148,7 +150,7 @@ class EverydayParser(TextParser):
         return is_adjective(before, self._world) and bool(after.values) and after.values[0][0] == FOREIGN
 
     def _is_new_noun(self, phrases: list[Phrase], place: int) -> bool:
-        """An unknown word that ends a noun phrase: "a unicorn"."""
+        """Return whether the phrase is an unknown word that ends a noun phrase, as in "a unicorn"."""
         word = phrases[place].words[0]
         if not self._mends or not place or word in self._known or not word.isalpha():
             return False
@@ -165,7 +167,7 @@ class EverydayParser(TextParser):
         return ends and phrases[place - 1].words[0] in _ARTICLES and phrases[place - 1].kind == "word"
 
     def _with_shared_words(self, phrases: list[Phrase]) -> list[Phrase]:
-        """In "red, green and blue cubes", all are cubes."""
+        """Share words among coordinated mentions: in "red, green and blue cubes", all are cubes."""
         mentions = [place for place, phrase in enumerate(phrases) if phrase.kind == "mention"]
         for before, after in reversed(list(pairwise(mentions))):
             between = [phrase.words[0] for phrase in phrases[before + 1 : after]]
@@ -177,7 +179,7 @@ class EverydayParser(TextParser):
 
 
 def _parted_after_non(phrases: list[Phrase]) -> Iterator[Phrase]:
-    """In "non-blue spheres", only the first word is denied."""
+    """Split a mention after "non", since only the first word of "non-blue spheres" is negated."""
     for before, phrase in zip([None, *phrases], phrases, strict=False):
         if before and before.words == ("non",) and phrase.values and len(phrase.words) > 1:
             start, end = phrase.values[0][2]
@@ -190,7 +192,7 @@ def _parted_after_non(phrases: list[Phrase]) -> Iterator[Phrase]:
 
 
 def _spelt_out(token: str) -> list[str]:
-    """Contractions and figures as words."""
+    """Spell out contractions and numerals as words."""
     stem, _, ending = token.partition("'")
     if negated := _NEGATED.fullmatch(token):
         words = [negated[1], "not"]

@@ -1,4 +1,4 @@
-"""What the generator of a format 2 `everyday` model reads for each phrase."""
+"""The input symbols that the generator of a format 2 `everyday` model reads for each phrase."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ _BEFORE_OPTION = 3  # how many words may stand between "or" and the second optio
 
 
 def is_adjective(phrase: Phrase, world: World) -> bool:
-    """Whether it is a mention that has no noun."""
+    """Return whether the phrase is a mention without a noun."""
     if not phrase.values:
         return False
     attribute, value, _ = phrase.values[-1]
@@ -19,7 +19,10 @@ def is_adjective(phrase: Phrase, world: World) -> bool:
 
 
 def symbols_of(phrases: Sequence[Phrase], world: World) -> list[tuple[str, str]]:
-    """A kind and a detail. A mention's values are hidden, so that no wording is learned for one colour."""
+    """Return two symbols for each phrase: its kind and a detail.
+
+    A mention's values are hidden, so that the generator learns no wording for one particular colour.
+    """
     symbols = []
     earlier: Phrase | None = None
     for place, phrase in enumerate(phrases):
@@ -38,7 +41,7 @@ def symbols_of(phrases: Sequence[Phrase], world: World) -> list[tuple[str, str]]
 
 
 def _attributes(mention: Phrase, rival: Phrase | None, world: World) -> str:
-    """The one that it gives, or the one that tells it from the other option."""
+    """Return a symbol for the mention's only attribute, or for the one that differs from ``rival``."""
     own = {attribute: value for attribute, value, _ in mention.values}
     telling = [name for name, value, _ in (rival.values if rival else ()) if own.get(name, value) != value]
     if FOREIGN not in own and (telling or len(own) == 1):

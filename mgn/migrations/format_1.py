@@ -1,4 +1,4 @@
-"""From format 1 to format 2. A config is migrated as it is read, and the files stay as they are."""
+"""Migration from format 1 to format 2. A config is upgraded as it is read, and no file is changed."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,20 +8,24 @@ import msgspec
 
 from programs.catalogue import SPECIAL_TOKENS
 
-RUN_DEFAULTS = Path(__file__).with_name("format_1_defaults.json")  # for its runs, which recorded none
+RUN_DEFAULTS = Path(__file__).with_name("format_1_defaults.json")  # format 1 runs recorded no defaults
 
 
 class _World(msgspec.Struct):
+    """The fields of a format 1 world that determine a model's tokens."""
+
     attributes: dict[str, dict[str, Any]]
     relations: dict[str, Any]
 
 
 class _HasWorld(msgspec.Struct):
+    """A format 1 config, of which only the world is read."""
+
     world: _World
 
 
 def first_tokens(attributes: Mapping[str, Iterable[str]], relations: Iterable[str]) -> list[str]:
-    """The tokens of an MGN of format 1, in the order of their ids, which its folder does not store."""
+    """Return the tokens of a format 1 MGN in the order of their ids, which its folder does not store."""
     tokens = [*SPECIAL_TOKENS, "scene", "unique", "union", "intersect", "count", "exist"]
     tokens += ["less_than", "greater_than", "equal_integer", "equal_object"]
     tokens += [f"relate[{relation}]" for relation in relations]
@@ -32,7 +36,7 @@ def first_tokens(attributes: Mapping[str, Iterable[str]], relations: Iterable[st
 
 
 def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 names an MGN's tokens, and calls DEAL's ``sight`` its ``region_spec``."""
+    """Add the list of an MGN's tokens, and rename DEAL's ``sight`` to ``region_spec``."""
     if config.get("kind") == "mgn":
         world = msgspec.convert(config, _HasWorld).world
         config["tokens"] = first_tokens(world.attributes, world.relations)

@@ -1,4 +1,4 @@
-"""From format 2 to format 3, in which an MGN names its parts and holds its lexicon."""
+"""Migration from format 2 to format 3, in which an MGN's config names its components and its lexicon."""
 
 import json
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from torch import Tensor
 
-_LEXICONS = Path(__file__).with_name("format_2_lexicons.json")  # the word lists that were then in the code
-# The number of features in format 2, those that are gone, and the number of new ones.
+_LEXICONS = Path(__file__).with_name("format_2_lexicons.json")  # format 2 kept these lists in the code
+# For each calibrator: its number of features in format 2, the columns since removed, and the number added.
 _PHOTO_FEATURES = {"trust_label": (35, (17, 31, 33, 34), 21), "trust_edge": (22, (), 4)}
 
 
@@ -27,7 +27,7 @@ def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
         lookalikes = wording.get("lookalikes")
         lexicon["real_words"] += lookalikes if isinstance(lookalikes, list) else []
         lexicon["foreign"] = wording.get("foreign", [])
-    # Only the first `everyday` model was sparing with other programs than its likeliest.
+    # Only the first `everyday` model was reluctant to fall back on programs other than its likeliest.
     parts = {"parser": parser} if parser == "format-2" else {"parser": parser, "least_rival": 1e-3}
     if parser == "tagger":  # it grounded softly whatever the setting said, and answered ambiguous questions
         parts |= {"grounding": "soft", "ambiguity": "warn"}
@@ -35,9 +35,12 @@ def upgrade_config(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
-    """The generator of a model with a tagger read word vectors where it now reads the matcher's, and knew a
-    plural as any other name. Its caption judge is left out, since a caption's program now decides alone. Its
-    matcher gives no weight to the two cues of entailment."""
+    """Rename and resize the weights of a photograph parser, or of an MGN with a tagger.
+
+    The old generator read word vectors where it now reads the matcher's vectors, and treated a plural like
+    any other name. The caption judge is dropped, since a caption's program now decides alone. The matcher
+    gives zero weight to the two new entailment features.
+    """
     if config.get("kind") == "photo-parser":
         weights = {_in_ensemble(name): _with_new_features(name, weight) for name, weight in weights.items()}
         if "usual" in weights and weights["usual"].shape[:1] == (2,):
@@ -54,7 +57,8 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
     cues = weights.get("matcher.cues.read.weight")
     if cues is not None and cues.dim() == 2:
         widened = cues.new_zeros(len(cues), cues.shape[1] + 2)
-        widened[:, :-3], widened[:, -1:] = cues[:, :-1], cues[:, -1:]  # the last input is no word cue
+        # The last input is not a word feature, and stays last.
+        widened[:, :-3], widened[:, -1:] = cues[:, :-1], cues[:, -1:]
         weights["matcher.cues.read.weight"] = widened
     vocabulary, table = config["vocabulary"], weights.get("generator.embed_symbol.weight")
     if (
@@ -67,19 +71,21 @@ def upgrade_weights(config: dict[str, Any], weights: dict[str, "Tensor"]) -> dic
 
 
 def _in_ensemble(name: str) -> str:
-    """A photograph parser had one network for labels and one for edges, where it now has a list of each."""
+    """Rename a weight of the single label or edge calibrator as that of an ensemble's first member."""
     trust, _, layer = name.partition(".")
     return f"{trust}.0.{layer}" if trust in _PHOTO_FEATURES else name
 
 
 def _with_new_features(name: str, weight: "Tensor") -> "Tensor":
-    """A photograph parser gives no weight to the new features, and loses those that stood for
-    particular words. They come before the last columns, which are a bias or the kinds of label."""
+    """Give zero weight to a photograph parser's new features, and drop those for particular words.
+
+    The new columns come before the last ones, which hold a bias or the kinds of label.
+    """
     trust, _, layer = name.partition(".")
     if trust not in _PHOTO_FEATURES or layer not in ("by_kind.weight", "by_role.weight", "read.weight"):
         return weight
     count, dropped, added = _PHOTO_FEATURES[trust]
-    if weight.dim() != 2 or weight.shape[1] <= count:  # loading names the fault
+    if weight.dim() != 2 or weight.shape[1] <= count:  # loading reports the bad shape
         return weight
     kept = [column for column in range(count) if column not in dropped]
     upgraded = weight.new_zeros(len(weight), weight.shape[1] - len(dropped) + added)

@@ -1,4 +1,4 @@
-"""Stopped MGN runs of formats 1 and 2."""
+"""Migration of interrupted MGN training runs in formats 1 and 2."""
 
 import json
 import os
@@ -20,13 +20,13 @@ _RECORD = "checkpoints/recipe.json"
 
 
 def older_token_order(tokens: Sequence[str], world: World) -> tuple[str, ...]:
-    """Those runs did not record their tokens, and had CLEVR's first."""
+    """Order ``tokens`` as older runs did, with CLEVR's first. Those runs did not record their tokens."""
     first = [token for token in first_tokens(world.attributes, world.relations) if token in tokens]
     return tuple(dict.fromkeys([*first, *tokens]))
 
 
 def set_aside_replaced_run(folder: Path) -> None:
-    """A stopped run of the first `everyday` or `gqa` recipe trained parts that no longer exist."""
+    """Restart an interrupted run of the first `everyday` or `gqa` recipe, whose components are gone."""
     match _older_record(folder):
         case {"recipe": [{"paraphrases": _}, *_] | [_, _, {"open": True}, *_]}:
             _set_aside(folder, "the run's recipe was replaced")
@@ -35,8 +35,11 @@ def set_aside_replaced_run(folder: Path) -> None:
 def upgrade_tuning_run(
     folder: Path, parts: Mapping[str, object], provenance: Sequence[object], is_shipped: bool
 ) -> None:
-    """Such a run recorded the settings of the model that it tunes, to which migration has since added
-    ``parts``. If that was a shipped model whose weights have been replaced, the run cannot go on."""
+    """Add ``parts`` to the model settings that an older fine-tuning run recorded, so that it resumes.
+
+    Migration has added the same ``parts`` to the model that the run tunes. If that is a shipped model whose
+    weights have since been replaced, the run is restarted instead.
+    """
     match record := _older_record(folder):
         case {"recipe": [recipe, _, _, history, *_]} if history == list(provenance):
             recipe["model"] |= parts
@@ -49,8 +52,10 @@ def upgrade_tuning_run(
 
 @contextmanager
 def matcher_kept(matcher: "nn.Module | None") -> Iterator[None]:
-    """For the generator's stages, which leave a soft matcher as it is. In older runs they came before the
-    stage `grounding`, so their checkpoints would undo it."""
+    """Restore a soft matcher's weights after one of the generator's stages, which do not train it.
+
+    In older runs those stages came before the stage `grounding`, so their checkpoints would undo it.
+    """
     weights = deepcopy(matcher.state_dict()) if matcher is not None else {}
     yield
     if matcher is not None:
@@ -69,7 +74,7 @@ def _older_record(folder: Path) -> dict[str, Any] | None:
 
 
 def _set_aside(folder: Path, reason: str) -> None:
-    """Unless the run has ended, its files move to a folder of their own, and it begins again."""
+    """Move an unfinished run's files into a subfolder, so that training starts again."""
     if not (folder / "config.json").exists():
         kept = (folder / _RECORD).parent.rename(folder / SET_ASIDE)
         if (log := folder / "metrics.jsonl").exists():

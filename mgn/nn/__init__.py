@@ -1,1 +1,1 @@
-"""What DEAL and MGN share: the concept encoders, the two losses on any encoder of tokens, and devices."""
+"""Neural components that DEAL and MGN share: concept encoders, DEAL's two losses, and device selection."""

@@ -1,8 +1,8 @@
-"""The device of a caller who names none. Needs no torch."""
+"""The default device, for callers who name none. This module does not import torch."""
 
 
 class _Unchosen(str):
-    """Our own small networks stay on the CPU, but a large model from the hub then takes any GPU."""
+    """Marks a default device. Our small networks then use the CPU, and large hub models any GPU."""
 
 
 DEFAULT_DEVICE: str = _Unchosen("cpu")

@@ -1,4 +1,4 @@
-"""Naming the device that a model runs on."""
+"""Selecting the device that a model runs on."""
 
 import torch
 
@@ -8,7 +8,7 @@ SUPPORTED = ("cpu", "cuda", "mps")  # by Lightning Fabric
 
 
 def find_device(name: str) -> torch.device:
-    """``cpu``, ``cuda``, ``cuda:1``, ``mps``, or ``auto`` for the accelerator if there is one."""
+    """Resolve ``cpu``, ``cuda``, ``cuda:1``, ``mps``, or ``auto`` (the accelerator, if there is one)."""
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if name == "auto":
         return accelerator if accelerator and accelerator.type in SUPPORTED else torch.device("cpu")
@@ -22,5 +22,5 @@ def find_device(name: str) -> torch.device:
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
-    """For running a large pretrained model. A processor that has bfloat16 is three times as fast in it."""
+    """Choose the dtype for a large pretrained model. A CPU with bfloat16 is three times as fast in it."""
     return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32

@@ -1,7 +1,7 @@
-"""The loss that disentangles concepts: equations 2 to 7.
+"""DEAL's concept disentanglement loss (equations 2 to 7).
 
-Each ‖·‖² is divided by the width, so that one α serves every size of model. Targets pass no gradient:
-else the cheapest way to lower the loss would be to make all tokens alike.
+Each ‖·‖² is divided by the width, so that one α suits every size of model. Targets pass no gradient, because
+otherwise the cheapest way to lower the loss would be to make all tokens alike.
 """
 
 import torch
@@ -11,11 +11,11 @@ from mgn.nn.tokens import TokenEncoder, Tokens
 
 
 class Disentanglement(nn.Module):
-    """L_dis of one modality, for any encoder of token sequences.
+    """The disentanglement loss L_dis of one modality, for any encoder of token sequences.
 
     Args:
         decoder: maps features back to embeddings. It is called as the encoder is, with vectors and a mask.
-        variational: the features' width, to reconstruct as a VAE whose posterior means they are.
+        variational: the width of the features. If given, they are treated as the posterior means of a VAE.
     """
 
     def __init__(self, decoder: TokenEncoder, variational: int | None = None) -> None:
@@ -24,18 +24,18 @@ class Disentanglement(nn.Module):
         self.log_variance = nn.Linear(variational, variational) if variational else None
 
     def forward(self, encoder: TokenEncoder, embeddings: Tokens, features: Tensor) -> Tensor:
-        """L_re + L_int. ``features`` [batch, length, width] is what ``encoder`` made of ``embeddings``."""
+        """Return L_re + L_int. ``features`` [batch, length, width] is ``embeddings`` after ``encoder``."""
         encoded = Tokens(features, embeddings.mask)
         return self.reconstruction(embeddings, features) + self.intervention(encoder, encoded)
 
     def intervention(self, encoder: TokenEncoder, features: Tokens) -> Tensor:
-        """Equations 6 and 7, estimated on one kept position of each sample that has any."""
+        """Estimate L_int (equations 6 and 7) on one kept position of each non-empty sample."""
         drift = self.drift(encoder, features, draw_kept(features.mask), draw_donors(features))
         filled = features.mask.any(1)
         return (drift * filled).sum() / filled.sum().clamp(min=1)
 
     def reconstruction(self, embeddings: Tokens, features: Tensor, noise: Tensor | None = None) -> Tensor:
-        """Equation 2, or 3 with the standard normal ``noise``: a mean over the real tokens."""
+        """Return L_re over the real tokens: equation 2, or equation 3 with standard normal ``noise``."""
         mask, divergence = embeddings.mask, features.new_zeros(())
         features = Tokens(features, mask).cleared()
         if self.log_variance is not None:
@@ -47,8 +47,11 @@ class Disentanglement(nn.Module):
         return torch.where(mask, error + divergence, 0).sum() / mask.sum().clamp(min=1)
 
     def drift(self, encoder: TokenEncoder, features: Tokens, kept: Tensor, donors: Tensor) -> Tensor:
-        """How far the feature at ``kept`` [batch] moves when all others are replaced by ``donors``
-        [batch, length, width], decoded and encoded again (equations 4 to 7, and ω): [batch]."""
+        """Measure how far the feature at ``kept`` [batch] moves under an intervention, [batch].
+
+        All other features are replaced by ``donors`` [batch, length, width], and the sequence is decoded and
+        encoded again (equations 4 to 7, and ω).
+        """
         rows, mask = torch.arange(len(kept), device=kept.device), features.mask
         is_kept = torch.arange(mask.shape[1], device=kept.device) == kept[:, None]
         vectors = features.cleared()
@@ -57,12 +60,12 @@ class Disentanglement(nn.Module):
 
 
 def draw_kept(mask: Tensor) -> Tensor:
-    """One real position of each sample: [batch]."""
+    """Draw one position of each sample that is not padding, [batch]."""
     return (torch.rand(mask.shape, device=mask.device) + mask).argmax(1)
 
 
 def draw_donors(features: Tokens) -> Tensor:
-    """ε of equation 4: for each position, a real feature of another sample. [batch, length, width]
+    """Draw ε of equation 4, [batch, length, width]: for each position, a feature of another sample.
 
     A sample that is alone in its batch draws from itself.
     """

@@ -9,7 +9,7 @@ from mgn.nn.tokens import Tokens
 
 
 class WordEmbedding(nn.Module):
-    """S_q: the global embedding, and then what ``words`` makes of each word's id."""
+    """The question embedding S_q: a global token, followed by each word's embedding from ``words``."""
 
     def __init__(self, settings: EncoderSettings, words: nn.Module, longest: int) -> None:
         super().__init__()
@@ -19,14 +19,14 @@ class WordEmbedding(nn.Module):
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, words: Tensor, added: Tensor | float = 0.0) -> Tokens:
-        """``words`` [batch, length], with 0 for padding → 1 + length tokens. ``added`` joins each vector."""
+        """Embed ``words`` [batch, length] (0 is padding) as 1 + length tokens, adding ``added`` to each."""
         vectors = torch.cat([self.whole.expand(len(words), 1, -1), self.words(words) + added], 1)
         mask = nn.functional.pad(words > 0, (1, 0), value=True)
         return Tokens(self.norm(vectors + self.places[: vectors.shape[1]]), mask)
 
 
 class RegionEmbedding(nn.Module):
-    """S_v: an MLP draws several concepts from each region's features, and each is told the position."""
+    """The visual embedding S_v: an MLP maps each region to several concepts, and its position is added."""
 
     def __init__(self, settings: EncoderSettings, features: int, positions: int) -> None:
         super().__init__()
@@ -41,8 +41,10 @@ class RegionEmbedding(nn.Module):
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, features: Tensor, positions: Tensor, mask: Tensor) -> Tokens:
-        """[batch, regions, features], [batch, regions, positions] and [batch, regions] → regions × concepts
-        tokens, a region's concepts side by side."""
+        """Embed the regions as regions × concepts tokens, with each region's concepts adjacent.
+
+        The inputs are [batch, regions, features], [batch, regions, positions] and [batch, regions].
+        """
         concepts = self.features(features).unflatten(2, (self.concepts, -1))
         if self.given:
             parts = torch.arange(features.shape[2], device=mask.device) * self.concepts // features.shape[2]
@@ -54,9 +56,9 @@ class RegionEmbedding(nn.Module):
 
 
 class CrossEncoder(nn.Module):
-    """f_c. In each layer the two modalities read each other through one attention, and then themselves.
+    """The cross-modal encoder f_c. Each layer has one shared cross-attention, then self-attention.
 
-    With ``fixed_words`` the global token stands among the regions, and only these read and change.
+    With ``fixed_words``, the global token joins the regions, and only those tokens are updated.
     """
 
     def __init__(self, settings: EncoderSettings) -> None:
@@ -72,7 +74,7 @@ class CrossEncoder(nn.Module):
         self.vision = nn.ModuleList(SelfLayer(settings) for _ in layers)
 
     def forward(self, vision: Tokens, language: Tokens, direction_bias: Tensor | None = None) -> Tensor:
-        """The fused global feature o: [batch, width].
+        """Return the fused global feature o, [batch, width].
 
         Args:
             direction_bias: [batch, heads, n, n], added to the scores with which the n visual tokens (or
@@ -87,7 +89,7 @@ class CrossEncoder(nn.Module):
         direction_bias: Tensor | None = None,
         edge_bias: Tensor | None = None,
     ) -> tuple[Tokens, Tokens]:
-        """Every fused token. Of vision there is one a region if concepts are joined, else one a concept.
+        """Return all fused tokens. A region has one if concepts are joined, and else one per concept.
 
         Args:
             edge_bias: [layers, batch, heads, n, n]: like ``direction_bias``, but each layer has its own.
@@ -117,7 +119,7 @@ class CrossEncoder(nn.Module):
         edge_biases = () if edge_bias is None else edge_bias.unbind()
 
         for layer, (across, see) in enumerate(zip(self.across, self.vision, strict=True)):
-            # Of the last layer's results, o depends on the global token's alone.
+            # In the last layer, o depends only on the global token's output.
             last = not whole and across is self.across[-1]
             bias = own_bias
             if edge_biases:
@@ -135,7 +137,7 @@ class CrossEncoder(nn.Module):
 
 
 class Encoders(nn.Module):
-    """The three encoders, after LXMERT."""
+    """DEAL's language, vision and cross-modal encoders, which follow LXMERT."""
 
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()
@@ -144,7 +146,7 @@ class Encoders(nn.Module):
         self.cross = CrossEncoder(settings)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        """The weights that suit Muon."""
+        """Return the weight matrices that the Muon optimiser may update."""
         return [
             weight
             for name, weight in self.named_parameters()
@@ -152,5 +154,5 @@ class Encoders(nn.Module):
         ]
 
     def forward(self, vision: Tokens, language: Tokens) -> tuple[Tokens, Tokens]:
-        """Equation 1: Z_v and Z_q from S_v and S_q."""
+        """Encode S_v and S_q as Z_v and Z_q (equation 1)."""
         return Tokens(self.vision(*vision), vision.mask), Tokens(self.language(*language), language.mask)

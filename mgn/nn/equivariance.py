@@ -1,4 +1,4 @@
-"""The loss that makes outputs follow a change of concepts: equations 9 to 15."""
+"""DEAL's equivariance loss, which makes the output follow a change of concepts (equations 9 to 15)."""
 
 from collections.abc import Callable
 
@@ -8,18 +8,20 @@ from torch import Tensor, nn
 from mgn.nn.tokens import Tokens
 from programs.errors import InputError
 
-# Tokens in, and one vector for each sample [batch, width] out.
+# Maps token vectors and their mask to one vector for each sample, [batch, width].
 Fusion = Callable[[Tensor, Tensor], Tensor]
 
 
 def gradient_weights(scores: Tensor, features: Tensor) -> Tensor:
-    """λ of equation 13, [batch, length], for ``scores`` [batch] that were computed from ``features``
-    [batch, length, width]. No gradient passes through it."""
+    """Return each token's importance λ (equation 13), [batch, length]. No gradient passes through it.
+
+    ``scores`` [batch] must have been computed from ``features`` [batch, length, width].
+    """
     return torch.autograd.grad(scores.sum(), features, retain_graph=True)[0].mean(2)
 
 
 def transformed(first: Tokens, second: Tokens, replaced: Tensor) -> Tokens:
-    """Equation 10. Where ``replaced`` [batch, length], ``second`` gives its feature, or its padding."""
+    """Mix two sequences (equation 10): take ``second``, padding too, where ``replaced`` [batch, length]."""
     return Tokens(
         torch.where(replaced[..., None], second.cleared(), first.cleared()),
         torch.where(replaced, second.mask, first.mask),
@@ -28,10 +30,10 @@ def transformed(first: Tokens, second: Tokens, replaced: Tensor) -> Tokens:
 
 @torch.no_grad()
 def replaced_share(first: Tokens, second: Tokens, weights: Tensor, replaced: Tensor) -> Tensor:
-    """δ of equation 14, [batch], from the balanced ``weights`` λ̄ and ``replaced``, both [batch, length].
+    """Return δ of equation 14, [batch], from the balanced ``weights`` λ̄ and the mask ``replaced``.
 
-    A weight counts by its size, which keeps δ within [0, 1]. If no weight bears on any difference, the
-    features count alike.
+    Both are [batch, length]. Absolute weights are used, which keeps δ within [0, 1]. If every weighted
+    difference is zero, the features count equally.
     """
     real = first.mask | second.mask
     distances = (first.cleared() - second.cleared()).float().square().sum(2)
@@ -41,7 +43,7 @@ def replaced_share(first: Tokens, second: Tokens, weights: Tensor, replaced: Ten
 
 
 class Equivariance(nn.Module):
-    """L_equi, for any network that fuses a token sequence into one vector.
+    """The equivariance loss L_equi, for any network that fuses a token sequence into one vector.
 
     Args:
         rounds: η. Each round replaces a further ⌊tokens / η⌋ features.
@@ -55,17 +57,17 @@ class Equivariance(nn.Module):
         self.rounds, self.one_round = rounds, one_round
 
     def forward(self, fuse: Fusion, features: Tokens, outputs: Tensor, weights: Tensor) -> Tensor:
-        """Equation 15, as a mean over samples and rounds.
+        """Return the loss of equation 15, as a mean over samples and rounds.
 
         Args:
-            outputs: [batch, width], what ``fuse`` made of ``features``.
+            outputs: [batch, width], the result of ``fuse`` on ``features``.
             weights: [batch, length], from `gradient_weights`.
         """
         return self.phi(fuse, features, outputs, weights).mean()
 
     def phi(self, fuse: Fusion, features: Tokens, outputs: Tensor, weights: Tensor) -> Tensor:
-        """The `deviations` [rounds, batch] of random mixtures."""
-        # Each sample's other sample is its neighbour, so the caller should shuffle its batches.
+        """Return the `deviations` [rounds, batch] of random mixtures of samples."""
+        # Each sample is mixed with its neighbour in the batch, so the caller should shuffle its batches.
         partners = torch.arange(len(outputs), device=outputs.device).roll(1)
         replaced = self.draw_replaced(features.mask | features.mask[partners])
         if self.one_round:
@@ -74,7 +76,7 @@ class Equivariance(nn.Module):
         return deviations(fuse, features, outputs, weights, partners, replaced)
 
     def draw_replaced(self, real: Tensor) -> Tensor:
-        """[rounds, batch, length]: growing sets of the ``real`` [batch, length] positions."""
+        """Draw growing subsets of the ``real`` [batch, length] positions, [rounds, batch, length]."""
         ranks = (torch.rand(real.shape, device=real.device) + ~real).argsort(1).argsort(1)
         rounds = torch.arange(1, self.rounds + 1, device=real.device)[:, None, None]
         return ranks < rounds * (real.sum(1, keepdim=True) // self.rounds)
@@ -83,12 +85,12 @@ class Equivariance(nn.Module):
 def deviations(
     fuse: Fusion, features: Tokens, outputs: Tensor, weights: Tensor, partners: Tensor, replaced: Tensor
 ) -> Tensor:
-    """φ, [rounds, batch]: the mean squared distance of each mixture's output from (1 − δ) o + δ õ.
+    """Return φ, [rounds, batch]: the mean squared distance of each mixture's output from (1 − δ) o + δ õ.
 
     Equation 12 as printed swaps o and õ, and so asks for the partner's output when nothing was replaced.
 
     Args:
-        partners: [batch], each sample's other sample.
+        partners: [batch], the index of the sample that each one is mixed with.
         replaced: [rounds, batch, length].
     """
     rounds = len(replaced)

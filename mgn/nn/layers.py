@@ -9,12 +9,12 @@ _UNSEEN = -1e4  # the score of padding; finite, so that a row of nothing but pad
 
 
 def padding_bias(mask: Tensor) -> Tensor:
-    """[batch, length] → what to add to attention scores, [batch, 1, 1, length]."""
+    """Turn a mask [batch, length] into a bias for attention scores, [batch, 1, 1, length]."""
     return torch.where(mask, 0.0, _UNSEEN)[:, None, None]
 
 
 class _Residual(nn.Module):
-    """Adds a change to the tokens. It normalises the sum, as LXMERT does, or else what the change reads."""
+    """A residual connection, with layer normalisation after it (as in LXMERT) or before it."""
 
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()
@@ -27,6 +27,8 @@ class _Residual(nn.Module):
 
 
 class Attention(_Residual):
+    """A residual block of multi-head attention."""
+
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__(settings)
         self.heads = settings.heads
@@ -35,17 +37,22 @@ class Attention(_Residual):
         self.output = nn.Linear(settings.width, settings.width)
 
     def forward(self, tokens: Tensor, context: Tensor, bias: Tensor) -> Tensor:
-        """tokens [batch, n, width] read context [batch, m, width], with bias [batch, heads, n, m]"""
+        """Let ``tokens`` [batch, n, width] attend to ``context`` [batch, m, width].
+
+        ``bias`` [batch, heads, n, m] is added to the attention scores.
+        """
         asking = self.before(tokens)
         context = asking if context is tokens else self.before(context)
         query = self.query(asking).unflatten(2, (self.heads, -1)).transpose(1, 2)
         key, value = self.key_and_value(context).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        # On sequences this short, a processor runs these products quicker than torch's fused kernel.
+        # On sequences this short, a CPU runs these products faster than torch's fused kernel.
         weights = torch.add(bias, query @ key.mT, alpha=query.shape[3] ** -0.5).softmax(3)
         return self.add(tokens, self.output((weights @ value).transpose(1, 2).flatten(2)))
 
 
 class FeedForward(_Residual):
+    """A residual block with a two-layer feed-forward network."""
+
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__(settings)
         self.change = nn.Sequential(
@@ -59,7 +66,7 @@ class FeedForward(_Residual):
 
 
 class SelfLayer(nn.Module):
-    """Self-attention, then the feed-forward network."""
+    """A Transformer layer: self-attention, then the feed-forward network."""
 
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()
@@ -72,10 +79,10 @@ class SelfLayer(nn.Module):
 
 
 class Stack(nn.Module):
-    """An encoder or a decoder of one modality.
+    """A stack of Transformer layers, used as the encoder or decoder of one modality.
 
     Args:
-        reach: above 0, each head learns a bias for each offset between two tokens, up to this far.
+        reach: if above 0, each head learns a relative position bias for offsets up to this distance.
     """
 
     def __init__(self, settings: EncoderSettings, layers: int, reach: int = 0) -> None:
@@ -89,7 +96,7 @@ class Stack(nn.Module):
             self.offset_bias = nn.Parameter(-offsets.abs() / (1 + 3 * (heads // 2)) - 4.0 * wrong_side)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        """[batch, length, width] and [batch, length] → [batch, length, width]"""
+        """Map ``vectors`` [batch, length, width] with ``mask`` [batch, length] to the same shape."""
         vectors, bias = torch.where(mask[..., None], vectors, 0), padding_bias(mask)
         if self.reach:
             places = torch.arange(mask.shape[1], device=mask.device)

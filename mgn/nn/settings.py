@@ -7,20 +7,22 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    """Args:
-    width: N_d, of every concept.
-    inner_width: of each layer's feed-forward network.
-    concepts: how many embeddings each region has.
-    reach: words attend to one another with a learned bias for each offset up to this. With 0, as in
-        the paper, only the embeddings say where a word stands.
-    join_concepts: the cross-modal encoder first maps each region's concepts to one token, which makes
-        it several times quicker. The paper's attends to every concept.
-    norm_first: normalise what a layer reads, which bears higher learning rates. LXMERT normalises
-        what a layer writes.
-    fixed_words: the cross-modal encoder rewrites only the regions and the global token, which read
-        the words anew in each layer. LXMERT rewrites the words too.
-    given_concepts: a region's features are its concepts already, side by side in parts of equal width,
-        and each embedding reads only its own part.
+    """The sizes and architecture of DEAL's encoders.
+
+    Args:
+        width: N_d, the width of every concept vector.
+        inner_width: the hidden width of each layer's feed-forward network.
+        concepts: how many embeddings each region has.
+        reach: words attend to one another with a learned bias for each offset up to this. With 0, as in
+            the paper, only the embeddings say where a word stands.
+        join_concepts: the cross-modal encoder first maps each region's concepts to one token, which makes it
+            several times faster. The paper's encoder attends to every concept.
+        norm_first: normalise each layer's input, which tolerates higher learning rates. LXMERT normalises
+            each layer's output.
+        fixed_words: the cross-modal encoder updates only the regions and the global token, which attend to
+            the same word features in each layer. LXMERT updates the words too.
+        given_concepts: a region's features are its concepts already, side by side in parts of equal width,
+            and each embedding reads only its own part.
     """
 
     width: int = 48

@@ -8,7 +8,7 @@ from torch import Tensor
 
 
 class Tokens(NamedTuple):
-    """What stands in the padding never matters."""
+    """A batch of padded vector sequences with its mask. The values at padded positions are ignored."""
 
     vectors: Tensor  # [batch, length, width]
     mask: Tensor  # [batch, length], true at real tokens
@@ -17,9 +17,9 @@ class Tokens(NamedTuple):
         return type(self)(self.vectors[rows], self.mask[rows])
 
     def cleared(self) -> Tensor:
-        """The vectors, with zeros for padding."""
+        """Return the vectors with zeros at padded positions."""
         return torch.where(self.mask[..., None], self.vectors, 0)
 
 
-# Tokens in, and as many vectors [batch, length, width] out.
+# Maps token vectors and their mask to as many vectors, [batch, length, width].
 TokenEncoder = Callable[[Tensor, Tensor], Tensor]

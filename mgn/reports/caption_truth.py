@@ -7,7 +7,7 @@ import msgspec
 
 from mgn.evaluation.accuracy import Accuracy
 from mgn.reports.table import format_table
-from mgn.training.captions.presets import Preset
+from mgn.training.captions.presets import CaptionTruthPreset
 
 # Saqur and Narasimhan 2020, table 1: per cent on A and on B, from pixels.
 PUBLISHED = {"CNN+LSTM": (99.3, 77.5), "CNN+LSTM+SA": (99.4, 79.7), "MGN-GCN": (99.6, 98.2)}
@@ -37,7 +37,7 @@ class Table:
     rows: list[Row]
     seeds: list[int]
     preset: str
-    sizes: Preset
+    sizes: CaptionTruthPreset
 
     def __str__(self) -> str:
         table = format_table(

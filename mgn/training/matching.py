@@ -15,7 +15,7 @@ from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.sharing import batch_mean
 from parsers.graphs.exchange import GraphError
 
-_CHECKED = 64  # pairs whose loss chooses the weights that are kept
+_CHECKED = 64  # how many pairs the validation loss is measured on
 
 
 def fit_matcher(
@@ -33,10 +33,11 @@ def fit_matcher(
     precision: str = "auto",
     progress: bool = True,
 ) -> float:
-    """Train ``matcher`` in place, on the likelihood of section 4.2.1. Returns its loss on the first pairs.
+    """Train ``matcher`` in place on the likelihood of section 4.2.1, and return its loss on the first pairs.
 
     Args:
-        assignments: for each pair, source node → target node. Other source nodes should stay unmatched.
+        assignments: for each pair, a mapping from source nodes to target nodes. The matcher learns to leave
+            the other source nodes unmatched.
     """
     schedule = Schedule(steps, batch_size, learning_rate, validate_every=max(1, steps // 5))
     listed = [assignments] if isinstance(assignments, Mapping) else assignments
@@ -49,12 +50,14 @@ def fit_matcher(
 
 
 def matching_loss(matching: Matching, gold: np.ndarray, labelled: np.ndarray | Tensor) -> Tensor:
-    """`Matching.loss` in a training step, where each labelled node of the whole batch counts alike."""
+    """Compute `Matching.loss` so that every labelled node counts equally, across all processes."""
     right, counted = (torch.as_tensor(mask, device=matching.plan.device) for mask in (gold, labelled))
     return batch_mean(matching.loss(right, counted), counted.sum())
 
 
 class _Assignments(Objective):
+    """The negative log-likelihood of the gold node assignments."""
+
     def __init__(
         self,
         matcher: Matcher,
@@ -73,7 +76,7 @@ class _Assignments(Objective):
             try:
                 self.gold.append([(rows[source], cols[target]) for source, target in assignment.items()])
             except KeyError as name:
-                raise GraphError(f"assignment {number} names {name}, which is no node of its graph") from None
+                raise GraphError(f"assignment {number} names {name}, which is not in its graph") from None
 
     def _match(self, indices: np.ndarray) -> tuple[Matching, np.ndarray]:
         device = self.matcher.unmatched_score.device

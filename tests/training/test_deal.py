@@ -7,8 +7,8 @@ import torch
 
 import mgn
 from mgn.training.deal.examples import grouped, hold_out, make_examples
-from mgn.training.deal.objective import Answering
-from mgn.training.deal.presets import PRESETS, Recipe
+from mgn.training.deal.objective import DEALObjective
+from mgn.training.deal.presets import PRESETS, DEALRecipe
 from mgn.training.engine.muon import Muon, orthogonalised
 
 SCENES = mgn.make_scenes(12)
@@ -33,7 +33,7 @@ def examples():
 
 
 def test_equation_17(model, examples):
-    terms = Answering(model, Recipe(alpha=0.5, beta=3.0), examples, examples)(np.arange(4))
+    terms = DEALObjective(model, DEALRecipe(alpha=0.5, beta=3.0), examples, examples)(np.arange(4))
     assert all(term > 0 for term in terms.values())
     expected = (
         terms["answers"] + 0.5 * (terms["reconstruction"] + terms["intervention"]) + 3 * terms["equivariance"]
@@ -52,7 +52,7 @@ def test_equation_17(model, examples):
 )
 def test_each_term_reaches_its_encoders(model, examples, term, reached):
     model.network.zero_grad()
-    Answering(model, Recipe(), examples, examples)(np.arange(4))[term].backward()
+    DEALObjective(model, DEALRecipe(), examples, examples)(np.arange(4))[term].backward()
     weights = model.network.encoders.named_parameters()
     assert {
         name.split(".")[0] for name, value in weights if value.grad is not None and value.grad.any()

@@ -50,7 +50,7 @@ def test_the_preset_teaches_each_skill_and_then_turns_both_losses_on(tmp_path):
 
 
 def test_fresh_scenes_need_programs_and_scenes(tmp_path):
-    with pytest.raises(mgn.InputError, match="no question has a program"):
+    with pytest.raises(mgn.InputError, match="need questions with programs"):
         mgn.train_deal([replace(one, program=None) for one in QUESTIONS], SCENES, tmp_path, preset="skills")
     with pytest.raises(mgn.InputError, match="set fresh_scenes=0"):
         mgn.train_deal(QUESTIONS, tmp_path, tmp_path / "out", preset="skills")

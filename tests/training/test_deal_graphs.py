@@ -100,7 +100,7 @@ def test_the_vectors_are_not_stored_again_and_other_ones_are_refused(folder, mod
 
 def test_no_fresh_question_is_about_a_held_out_graph(tmp_path, monkeypatch):
     stages = []
-    monkeypatch.setattr(recipe, "Answering", lambda model, recipe, *parts: stages.append(parts))
+    monkeypatch.setattr(recipe, "DEALObjective", lambda model, recipe, *parts: stages.append(parts))
     monkeypatch.setattr(recipe, "fit", lambda *given: {})
     train(tmp_path)
     training, held = ({example.regions.labels for example in part} for part in stages[0])

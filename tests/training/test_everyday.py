@@ -51,7 +51,9 @@ def test_the_labels_give_peoples_answers(data):
 
 def test_a_word_matters_by_the_company_that_it_keeps():
     def sentences(text, traits, exact=True, times=10):
-        return [wording.Wording((*text.split(), str(n)), frozenset(traits), exact) for n in range(times)]
+        return [
+            wording.TrainingSentence((*text.split(), str(n)), frozenset(traits), exact) for n in range(times)
+        ]
 
     corpus = [
         *sentences("is it red", ["among"], times=60),

@@ -13,7 +13,7 @@ import pytest
 
 import mgn
 from mgn.io.output import claim_folder
-from mgn.training.captions.objectives import Truth
+from mgn.training.captions.objectives import TruthObjective
 
 SETTINGS = {
     "model.feature_width": 16,
@@ -57,7 +57,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(cli, made, tmp_path):
 
 
 def test_ctrl_c_says_how_to_go_on(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(Truth, "forward", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    monkeypatch.setattr(TruthObjective, "forward", lambda *_: signal.default_int_handler(signal.SIGINT, None))
     result = cli(*CHECKER, tmp_path)
     assert result.exit_code == 130
     assert result.stderr.endswith("interrupted; the same command goes on from the last checkpoint\n")

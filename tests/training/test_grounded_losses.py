@@ -12,10 +12,10 @@ from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import DEALConfig, DEALSettings, RegionSpec
 from mgn.reasoners.deal.words import split_words
 from mgn.training.deal.concepts import find_attributes
-from mgn.training.deal.examples import TrainingExample, as_tensors
+from mgn.training.deal.examples import DEALExample, as_tensors
 from mgn.training.deal.grounded import GroundedLosses
-from mgn.training.deal.objective import Answering
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.objective import DEALObjective
+from mgn.training.deal.presets import DEALRecipe
 
 SCENES = mgn.make_scenes(200, palette="A", max_objects=4)
 QUESTIONS = mgn.make_questions(SCENES, 20, templates=["zero_hop"])
@@ -26,7 +26,7 @@ CONCEPTS = [(name, value) for name, group in zip(ATTRIBUTES, GROUPS, strict=True
 def example(question, scene):
     """With no positions, so that a concept's slot is the same vector in every region."""
     regions = labelled(scene)
-    return TrainingExample(question, mgn.Regions(regions.features, 0 * regions.positions), 1)
+    return DEALExample(question, mgn.Regions(regions.features, 0 * regions.positions), 1)
 
 
 EXAMPLES = [example(one, SCENES.for_question(one)) for one in QUESTIONS]
@@ -111,7 +111,7 @@ def test_naming_is_the_log_of_the_share_of_regions_that_have_the_answer(model):
 
 @pytest.mark.parametrize(("alpha", "term", "reaches"), [(1, "naming", True), (0, "probe", False)])
 def test_only_the_disentangling_loss_lets_the_classifier_shape_the_slots(model, alpha, term, reaches):
-    objective = Answering(model, Recipe(losses="grounded", alpha=alpha, beta=1), EXAMPLES, EXAMPLES)
+    objective = DEALObjective(model, DEALRecipe(losses="grounded", alpha=alpha, beta=1), EXAMPLES, EXAMPLES)
     objective(np.arange(40))[term].backward()
     assert (model.network.embed_regions.features[0].weight.grad is not None) == reaches
     assert objective.grounded.classifier.weight.grad.any()
@@ -119,7 +119,7 @@ def test_only_the_disentangling_loss_lets_the_classifier_shape_the_slots(model, 
 
 def test_a_batch_that_names_no_concept_has_only_finite_terms(model):
     bare = example(mgn.Question("How many things are there?", answer="3"), SCENES[0])
-    objective = Answering(model, Recipe(losses="grounded"), [bare, *EXAMPLES], EXAMPLES)
+    objective = DEALObjective(model, DEALRecipe(losses="grounded"), [bare, *EXAMPLES], EXAMPLES)
     terms = objective(np.arange(1))
     assert terms["naming"] == terms["equivariance"] == 0 and terms["loss"].isfinite()
 
@@ -127,7 +127,7 @@ def test_a_batch_that_names_no_concept_has_only_finite_terms(model):
 def test_questions_that_show_no_attribute_are_refused(model):
     counting = [one for one in EXAMPLES if one.question.answer.isdigit()]
     with pytest.raises(mgn.InputError, match="losses=published"):
-        Answering(model, Recipe(losses="grounded"), counting, counting)
+        DEALObjective(model, DEALRecipe(losses="grounded"), counting, counting)
 
 
 def test_the_grounded_disentangling_loss_separates_the_slots(tmp_path):

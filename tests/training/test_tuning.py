@@ -108,7 +108,7 @@ def test_more_answers_correct_a_meaning_that_was_guessed(tmp_path):
     [
         ({"image_filename": "mon", "answer": "2"}, "has no scene for"),
         ({"image_index": 0}, "neither an answer nor a program"),
-        ({"image_index": 0, "answer": "geese"}, "'geese' .* is no word of its scene"),
+        ({"image_index": 0, "answer": "geese"}, "'geese' .* does not occur in its scene"),
     ],
 )
 def test_questions_that_can_teach_nothing_are_named(fields, message, tmp_path):

@@ -12,7 +12,7 @@ from mgn.datasets.region_store import INDEX, RegionStore, write_regions
 from mgn.datasets.regions import Regions
 from mgn.experiments.cogent.data import Part
 from mgn.experiments.cogent.slots import PICTURE
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.presets import DEALRecipe
 from mgn.training.engine.processes import ProcessGroup
 from programs.clevr import CLEVR
 from programs.errors import InputError
@@ -31,7 +31,7 @@ def with_features(kind: str, part: Part, training: Part, processes: ProcessGroup
     return replace(part, regions=RegionStore(out))
 
 
-def recipe_for(kind: str, recipe: Recipe) -> Recipe:
+def recipe_for(kind: str, recipe: DEALRecipe) -> DEALRecipe:
     """With ``concepts``, each slot gets one attribute, and no vision layer mixes them again."""
     if kind != "concepts":
         return recipe

@@ -27,8 +27,8 @@ class Preset:
     images: int | None
     test_images: int | None
     hops: int | None
-    deal: deal.Recipe
-    mgn: mgn.Recipe
+    deal: deal.DEALRecipe
+    mgn: mgn.MGNRecipe
     per_image: int = 28
     max_objects: int = 10
     data_seed: int = 0
@@ -45,13 +45,13 @@ class Preset:
             raise InputError("alpha and beta must be above zero; the ablations set each to zero in turn")
 
 
-def _shallow(easiest: int, rest: int) -> deal.Recipe:
+def _shallow(easiest: int, rest: int) -> deal.DEALRecipe:
     """Questions without relations need only two cross-modal layers."""
     steps = {"easiest.steps": easiest, "short.steps": 0, "all.steps": rest, "all.validate_every": rest // 4}
     return changed(deal.PRESETS, "default", {"model.encoders.cross_layers": 2, **steps})
 
 
-def _small(steps: int) -> deal.Recipe:
+def _small(steps: int) -> deal.DEALRecipe:
     """The grounded losses, on a network that learns questions without relations in half a minute."""
     encoders = {"width": 32, "inner_width": 64, "cross_layers": 2, "concepts": 4, "fixed_words": True}
     settings: dict[str, object] = {f"model.encoders.{name}": value for name, value in encoders.items()}
@@ -60,7 +60,7 @@ def _small(steps: int) -> deal.Recipe:
     return changed(deal.PRESETS, "default", settings | {"all.batch_size": 12, "all.learning_rate": 3e-3})
 
 
-def _one_hop(steps: int) -> deal.Recipe:
+def _one_hop(steps: int) -> deal.DEALRecipe:
     """A shallower ``skills``, with the two losses on from the first step.
 
     Lessons have a fixed length, or a variant that learns slowly would get more steps than the others.
@@ -84,7 +84,7 @@ def _one_hop(steps: int) -> deal.Recipe:
     )
 
 
-def _brief(programs: int) -> mgn.Recipe:
+def _brief(programs: int) -> mgn.MGNRecipe:
     return mgn.make_recipe("exact", {"matcher.steps": 100, "programs.steps": programs, "answers.steps": 10})
 
 

@@ -11,14 +11,14 @@ import torch
 from mgn.nn.disentanglement import draw_donors, draw_kept
 from mgn.nn.equivariance import Equivariance
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.training.deal.examples import TrainingExample, as_tensors
+from mgn.training.deal.examples import DEALExample, as_tensors
 from mgn.training.deal.objective import weighed
 
 SAMPLES, _BATCH = 1000, 50
 
 
 @torch.no_grad()
-def probe(model: DEAL, examples: Sequence[TrainingExample], rounds: int) -> dict[str, np.ndarray]:
+def probe(model: DEAL, examples: Sequence[DEALExample], rounds: int) -> dict[str, np.ndarray]:
     """ω of ``vision`` and of ``language``, and ``phi``, for each of up to `SAMPLES` examples.
 
     ``relative_phi`` is φ over the variance of the outputs, since drawing all outputs together lowers φ too.

@@ -44,7 +44,7 @@ from mgn.reports.cogent import (
     CogentResult,
 )
 from mgn.training.deal.examples import make_examples
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.presets import DEALRecipe
 from mgn.training.deal.recipe import train_deal
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.processes import launch
@@ -148,11 +148,11 @@ def run_cogent(
     )
 
 
-def as_published(recipe: Recipe) -> Recipe:
+def as_published(recipe: DEALRecipe) -> DEALRecipe:
     """With the paper's losses and weights in place of the grounded ones."""
     if recipe.losses == "published":
         return recipe
-    return replace(recipe, losses="published", alpha=Recipe.alpha, beta=Recipe.beta)
+    return replace(recipe, losses="published", alpha=DEALRecipe.alpha, beta=DEALRecipe.beta)
 
 
 def _some(questions: Sequence[Question], count: int) -> list[Question]:

@@ -22,7 +22,7 @@ from mgn.io.output import PathLike, claim_folder
 from mgn.perception.image_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reports.sweep import SweepResult, Trial
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.presets import DEALRecipe
 from mgn.training.deal.recipe import train_deal
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.processes import launch
@@ -122,7 +122,9 @@ def sweep_cogent(
     return SweepResult(trials, given, HELD_OUT, msgspec.to_builtins(sizes))
 
 
-def _recipes(recipe: Recipe, losses: Sequence[str], weights: Sequence[tuple[float, float]]) -> list[Recipe]:
+def _recipes(
+    recipe: DEALRecipe, losses: Sequence[str], weights: Sequence[tuple[float, float]]
+) -> list[DEALRecipe]:
     """Weights of zero give one recipe, whatever the losses."""
     settings = (
         {"losses": name if alpha or beta else "published", "alpha": alpha, "beta": beta}

@@ -17,8 +17,8 @@ from mgn.training.engine.sharing import batch_mean, in_parts
 from mgn.training.matching import matching_loss
 
 
-class Truth(Objective):
-    """The binary cross-entropy of section 3.2. An example is a scene, with all its captions.
+class TruthObjective(Objective):
+    """Binary cross-entropy of a caption's truth (section 3.2). An example is a scene with its captions.
 
     Args:
         views: each scene in the form that the network reads.
@@ -55,8 +55,11 @@ class Truth(Objective):
         return {"score": accuracy - 1e-6 * loss, "accuracy": accuracy, "loss": loss}
 
 
-class GroundedTruth(Truth):
-    """Adds the likelihood of each mention's objects (section 4.2.1). Each caption must be one claim."""
+class GroundedTruthObjective(TruthObjective):
+    """The truth loss plus the likelihood of each mention's objects (section 4.2.1).
+
+    Each caption must be a single claim.
+    """
 
     network: CaptionClassifier
 

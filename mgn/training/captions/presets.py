@@ -12,8 +12,10 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class CheckerRecipe:
+    """The caption checker's model settings, amount of training data and schedule."""
+
     model: ClassifierSettings = field(default_factory=ClassifierSettings)
-    scenes: int = 3000  # to generate; a tenth of them chooses the checkpoints
+    scenes: int = 3000  # how many to generate; a tenth of them is for validation
     captions: Schedule = Schedule(1500, batch_size=8, learning_rate=6e-3, validate_every=250)
 
     def __post_init__(self) -> None:
@@ -32,28 +34,31 @@ def checker_recipe(
 
 
 @dataclass(frozen=True)
-class Preset:
-    """A schedule's batch counts images, each of which brings about 2 × ``captions`` captions."""
+class CaptionTruthPreset:
+    """The data sizes and schedules of the caption-truth experiment.
 
-    images: int  # of palette A; a tenth of them chooses the checkpoints
+    A schedule's batch size counts images, each of which has about 2 × ``captions`` captions.
+    """
+
+    images: int  # in palette A; a tenth of them is for validation
     test_images: int  # of each palette
     seeds: int
     gcn: Schedule
     gin: Schedule
     baseline: Schedule
     baseline_settings: BaselineSettings
-    captions: int = 8  # true ones for each image
+    captions: int = 8  # true captions for each image
 
     def __post_init__(self) -> None:
         if min(self.images, self.test_images) < 10 or min(self.seeds, self.captions) < 1:
-            raise InputError("the experiment needs a seed, a caption, and 10 images to train and to test on")
+            raise InputError("seeds and captions must be at least 1, and images and test_images at least 10")
 
-    def with_steps(self, steps: int) -> "Preset":
+    def with_steps(self, steps: int) -> "CaptionTruthPreset":
         gcn, gin, baseline = (replace(item, steps=steps) for item in (self.gcn, self.gin, self.baseline))
         return replace(self, gcn=gcn, gin=gin, baseline=baseline)
 
 
-_DEFAULT = Preset(
+_DEFAULT = CaptionTruthPreset(
     images=2400,
     test_images=500,
     seeds=3,

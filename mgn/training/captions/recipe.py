@@ -11,7 +11,7 @@ from mgn.io.output import PathLike
 from mgn.reasoners.paper.caption_settings import ClassifierConfig
 from mgn.synthesis.captions import scene_captions
 from mgn.synthesis.scenes import make_scene
-from mgn.training.captions.objectives import GroundedTruth
+from mgn.training.captions.objectives import GroundedTruthObjective
 from mgn.training.captions.presets import checker_recipe
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
@@ -19,7 +19,7 @@ from mgn.training.engine.provenance import training_record
 from programs.clevr import CLEVR
 from programs.world import World
 
-CAPTIONS_PER_SCENE = 8  # true ones, and as many false
+CAPTIONS_PER_SCENE = 8  # true captions, and as many false ones
 
 
 def train_checker(
@@ -34,7 +34,7 @@ def train_checker(
     progress: bool = True,
     command: str | None = None,
 ) -> CaptionChecker:
-    """Train into the folder ``out``. Called again with the same arguments, it resumes.
+    """Train a caption checker into the folder ``out``. A call with the same arguments resumes the run.
 
     Args:
         settings: changes such as ``{"scenes": 500, "captions.steps": 200}``. The rest is as for `mgn.train`.
@@ -52,7 +52,9 @@ def train_checker(
         torch.manual_seed(seed)
         checker = CaptionChecker(config, device)
         views = [checker.network.view(scene) for scene in made]
-        figures = fit(GroundedTruth(checker.network, views, training, validation), schedule, run, "captions")
+        figures = fit(
+            GroundedTruthObjective(checker.network, views, training, validation), schedule, run, "captions"
+        )
         data = f"{len(training)} generated captions of generated scenes, with their mentions' objects"
         record = training_record(command, seed, data, recipe, figures)
         checker.config = replace(config, training=record)

@@ -10,11 +10,10 @@ from mgn.reasoners.deal.words import split_words
 
 
 def find_attributes(questions: Iterable[Question]) -> list[list[str]]:
-    """Groups of concepts that exclude one another, such as the colours. The largest comes first.
+    """Find groups of mutually exclusive concepts, such as the colours, with the largest group first.
 
     A concept is an answer that questions also use as a word, which "yes" and "3" are not. Two concepts are
-    values of one attribute if the same question has the one as its answer in one picture, and the other
-    in another.
+    values of one attribute if they answer the same question in different pictures.
     """
     answers = defaultdict(set)
     for question in questions:

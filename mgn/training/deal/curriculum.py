@@ -1,4 +1,4 @@
-"""The stages of DEAL's training. Programs sort the questions into them; the network never sees one."""
+"""DEAL's training curriculum. Programs assign questions to stages, but the network never sees a program."""
 
 import math
 import random
@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mgn.datasets.records import Question
-from mgn.training.deal.examples import TrainingExample, by_picture, hold_out
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.examples import DEALExample, by_picture, hold_out
+from mgn.training.deal.presets import DEALRecipe
 from mgn.training.engine.schedule import Schedule
 from programs.program import Program
 
-# In the order in which they are taught. Each has a share of the fresh questions, by how slowly it is learned.
+# The skills in teaching order, with their shares of the fresh questions. A slowly learned skill gets more.
 SKILLS = {
     "find": 1,
     "relate": 1,
@@ -24,19 +24,21 @@ SKILLS = {
     "or": 4,
     "chain": 4,
 }
-_EXAM = 500  # the held-out questions that tell whether a lesson is learned
+_EXAM = 500  # how many held-out questions validate a lesson
 
 
 class Stage(NamedTuple):
+    """One stage of the curriculum, with its settings and data."""
+
     name: str
-    recipe: Recipe
+    recipe: DEALRecipe
     schedule: Schedule
-    examples: Sequence[TrainingExample]
-    validation: Sequence[TrainingExample]
+    examples: Sequence[DEALExample]
+    validation: Sequence[DEALExample]
 
 
 def skill_of(program: Program) -> str:
-    """The one of `SKILLS` that a program of CLEVR's kinds adds to finding objects and relating them."""
+    """Return the entry of `SKILLS` that a CLEVR program needs beyond finding and relating objects."""
     uses = Counter(step.operation for step in program.steps)
     needs = {
         "or": uses["union"],
@@ -51,7 +53,7 @@ def skill_of(program: Program) -> str:
 
 
 def programs_by_skill(questions: Iterable[Question]) -> dict[str, list[Program]]:
-    """The distinct programs of each skill that has any, the shortest first."""
+    """Group the distinct programs by skill, with the shortest first. Skills without any are left out."""
     found = defaultdict(list)
     for program in dict.fromkeys(question.program for question in questions):
         if program is not None:
@@ -60,7 +62,7 @@ def programs_by_skill(questions: Iterable[Question]) -> dict[str, list[Program]]
 
 
 def easy_programs(questions: Iterable[Question]) -> dict[str, set[Program]]:
-    """The shortest third of each skill's programs."""
+    """Return the shortest third of each skill's programs."""
     return {
         skill: set(programs[: math.ceil(len(programs) / 3)])
         for skill, programs in programs_by_skill(questions).items()
@@ -68,12 +70,12 @@ def easy_programs(questions: Iterable[Question]) -> dict[str, set[Program]]:
 
 
 def lessons(
-    recipe: Recipe, examples: Sequence[TrainingExample], easy: dict[str, set[Program]]
+    recipe: DEALRecipe, examples: Sequence[DEALExample], easy: dict[str, set[Program]]
 ) -> Iterator[Stage]:
-    """A stage for each skill of ``easy``, from those of ``examples`` that are about few regions.
+    """Yield a stage for each skill in ``easy``, from the ``examples`` whose pictures have few regions.
 
-    A comparison, say, gives no gradient until both objects are found, and so is learned only where that
-    is easy.
+    A comparison, for example, gives no gradient until both objects are found, so it can only be learned where
+    finding them is easy.
     """
     skills = {program: skill for skill, programs in easy.items() for program in programs}
     sorted_out = defaultdict(list)
@@ -83,7 +85,7 @@ def lessons(
     if recipe.plain_lessons:
         recipe = replace(recipe, alpha=0.0, beta=0.0)
     rng = random.Random(0)
-    earlier: list[TrainingExample] = []
+    earlier: list[DEALExample] = []
     for skill in easy:
         if len(by_picture(sorted_out[skill])) > 1:
             own, held = hold_out(sorted_out[skill])
@@ -95,9 +97,9 @@ def lessons(
 
 
 def by_length(
-    recipe: Recipe, examples: Sequence[TrainingExample], validation: Sequence[TrainingExample]
+    recipe: DEALRecipe, examples: Sequence[DEALExample], validation: Sequence[DEALExample]
 ) -> Iterator[Stage]:
-    """The stages that need no programs."""
+    """Yield the stages that select questions by length, and so need no programs."""
     limits = {"easiest": recipe.easiest_words, "short": recipe.short_words, "all": math.inf}
     for name, limit in limits.items():
         fitting, judging = ([one for one in part if one.length <= limit] for part in (examples, validation))

@@ -1,4 +1,4 @@
-"""Questions as DEAL trains on them: word ids, regions, and what each answer earns."""
+"""DEAL's training examples: word ids, regions, and the credit for each answer."""
 
 import random
 from collections import Counter, defaultdict
@@ -33,7 +33,9 @@ _MOST_FACTS = 1500
 
 
 @dataclass(frozen=True, slots=True)
-class TrainingExample:
+class DEALExample:
+    """A question with the regions of its picture."""
+
     question: Question
     regions: Regions  # one object for all questions on a picture
     length: int  # in words
@@ -44,7 +46,7 @@ def source_of(pictures: Pictures) -> Scenes | RegionStore | ImageFolder:
 
 
 def common_facts(questions: Sequence[Question], scenes: Scenes) -> tuple[str, ...]:
-    """The commonest `object_facts` in the questions' scenes."""
+    """Return the most common `object_facts` in the questions' scenes."""
     distinct = {id(scene): scene for scene in map(scenes.for_question, questions)}.values()
     counts = Counter(fact for scene in distinct for facts in object_facts(scene) for fact in sorted(facts))
     return tuple(sorted(fact for fact, _ in counts.most_common(_MOST_FACTS)))
@@ -58,8 +60,11 @@ def make_examples(
     progress: bool,
     facts: Sequence[str] = (),
     lexicon: SharedLexicon | None = None,
-) -> list[TrainingExample]:
-    """``detector`` looks at a folder's images. For ``facts`` and ``lexicon``, see `scene_reader`."""
+) -> list[DEALExample]:
+    """Pair each question with its regions. ``detector`` finds those of images in a folder.
+
+    For ``facts`` and ``lexicon``, see `scene_reader`.
+    """
     source, read_scene = source_of(pictures), scene_reader(world, facts, lexicon)
     known: dict[object, Regions] = {}
     examples = []
@@ -73,19 +78,19 @@ def make_examples(
                 assert detector is not None
                 found = detector.regions(found)
             known[key] = found if isinstance(found, Regions) else read_scene(found)
-        examples.append(TrainingExample(question, known[key], len(split_words(question.question))))
+        examples.append(DEALExample(question, known[key], len(split_words(question.question))))
     return examples
 
 
-def by_picture(examples: Sequence[TrainingExample]) -> list[list[TrainingExample]]:
+def by_picture(examples: Sequence[DEALExample]) -> list[list[DEALExample]]:
     pictures = defaultdict(list)
     for example in examples:
         pictures[id(example.regions)].append(example)
     return list(pictures.values())
 
 
-def hold_out(examples: Sequence[TrainingExample]) -> tuple[list[TrainingExample], list[TrainingExample]]:
-    """Training and validation examples. A tenth of the pictures is held out, or a few hundred."""
+def hold_out(examples: Sequence[DEALExample]) -> tuple[list[DEALExample], list[DEALExample]]:
+    """Split the examples for training and validation, holding out a tenth of the pictures (at most 300)."""
     pictures = by_picture(examples)
     if len(pictures) < 2:
         raise InputError("training needs questions on at least two pictures, or a validation set of its own")
@@ -97,14 +102,14 @@ def hold_out(examples: Sequence[TrainingExample]) -> tuple[list[TrainingExample]
     return training, held
 
 
-def grouped(examples: Sequence[TrainingExample], size: int) -> list[list[TrainingExample]]:
-    """Up to ``size`` examples on one picture, of like length."""
+def grouped(examples: Sequence[DEALExample], size: int) -> list[list[DEALExample]]:
+    """Form groups of up to ``size`` examples that share a picture and have similar lengths."""
     ordered = [sorted(some, key=lambda example: example.length) for some in by_picture(examples)]
     return [some[start : start + size] for some in ordered for start in range(0, len(some), size)]
 
 
-def as_tensors(model: DEAL, examples: Sequence[TrainingExample]) -> tuple[Batch, Tensor]:
-    """A batch, and each answer's credit [examples, answers]."""
+def as_tensors(model: DEAL, examples: Sequence[DEALExample]) -> tuple[Batch, Tensor]:
+    """Return the examples as a batch, and each answer's credit [examples, answers]."""
     readings = [model.network.read(example.question.question) for example in examples]
     batch = model.network.batch_of(readings, [example.regions for example in examples])
     columns = {answer: column for column, answer in enumerate(batch.answers)}

@@ -1,4 +1,4 @@
-"""The training questions, asked again about scenes that are made for the run."""
+"""Data augmentation for DEAL: the training questions are asked again about newly generated scenes."""
 
 import math
 import random
@@ -16,8 +16,8 @@ from mgn.reasoners.deal.words import split_words
 from mgn.synthesis.dataset import make_questions, make_scenes
 from mgn.synthesis.reasking import ask_again
 from mgn.training.deal.curriculum import SKILLS, easy_programs, skill_of
-from mgn.training.deal.examples import TrainingExample
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.examples import DEALExample
+from mgn.training.deal.presets import DEALRecipe
 from programs.errors import InputError
 from programs.world import World
 
@@ -26,15 +26,15 @@ _EXAM_SCENES = 300
 
 
 def distinct_wordings(questions: Sequence[Question]) -> list[Question]:
-    """One question for each text that has a program."""
+    """Return one question for each distinct text that has a program."""
     given = list({one.question: one for one in questions if one.program}.values())
     if not given:
-        raise InputError("no question has a program, to answer it on fresh scenes; set fresh_scenes=0")
+        raise InputError("fresh scenes need questions with programs, but none has one; set fresh_scenes=0")
     return given
 
 
-def wordings(questions: Sequence[Question], recipe: Recipe, world: World, seed: int) -> list[Question]:
-    """The `distinct_wordings`, and the recipe's made ones."""
+def wordings(questions: Sequence[Question], recipe: DEALRecipe, world: World, seed: int) -> list[Question]:
+    """Return the `distinct_wordings`, followed by the questions that the recipe generates."""
     given = distinct_wordings(questions)
     scenes = make_scenes(math.ceil(recipe.made_questions / 10), world, seed, "worded")
     made = make_questions(scenes, 10, world, seed) if scenes else []
@@ -42,9 +42,9 @@ def wordings(questions: Sequence[Question], recipe: Recipe, world: World, seed: 
 
 
 def for_lessons(
-    questions: Sequence[Question], recipe: Recipe, world: World, seed: int
-) -> list[TrainingExample]:
-    """The easy questions about small scenes: for each skill, as many as its lesson can use."""
+    questions: Sequence[Question], recipe: DEALRecipe, world: World, seed: int
+) -> list[DEALExample]:
+    """Ask the easy questions about small scenes, as many for each skill as its lesson can use."""
     most, number = recipe.easiest_regions, math.ceil(recipe.fresh_scenes / 5)
     scenes = make_scenes(number, world, seed, "small", min_objects=min(2, most), max_objects=most)
     easy = set().union(*easy_programs(questions).values())
@@ -54,16 +54,16 @@ def for_lessons(
 
 
 def for_main_stage(
-    questions: Sequence[Question], recipe: Recipe, world: World, seed: int
-) -> list[TrainingExample]:
+    questions: Sequence[Question], recipe: DEALRecipe, world: World, seed: int
+) -> list[DEALExample]:
     scenes = list(make_scenes(recipe.fresh_scenes, world, seed, "fresh").values())
     return _on_made(questions, scenes, shared_out(recipe.fresh_questions), world, seed, recipe.ill_posed)
 
 
 def for_validation(
-    questions: Sequence[Question], recipe: Recipe, world: World, seed: int
-) -> list[TrainingExample]:
-    """Ill-posed questions about further scenes, to stand beside ``questions``, which all have answers."""
+    questions: Sequence[Question], recipe: DEALRecipe, world: World, seed: int
+) -> list[DEALExample]:
+    """Return ill-posed questions about new scenes, to add to ``questions``, which all have answers."""
     scenes = list(make_scenes(_EXAM_SCENES, world, seed, "held").values())
     chosen = [question for question in questions if question.program]
     examples = _on_made(chosen, scenes, dict.fromkeys(SKILLS, 1), world, seed, recipe.ill_posed)
@@ -82,8 +82,8 @@ def asked(
     world: World,
     seed: int,
     ill_posed: float = 0.0,
-) -> Iterator[TrainingExample]:
-    """About ``counts`` examples of each skill. ``regions`` are what DEAL sees of each of ``scenes``."""
+) -> Iterator[DEALExample]:
+    """Yield about ``counts`` examples of each skill. ``regions`` has DEAL's input for each of ``scenes``."""
     by_skill = defaultdict(list)
     for question in questions:
         assert question.program is not None
@@ -93,7 +93,7 @@ def asked(
     for skill, own in by_skill.items():
         times = math.ceil(counts[skill] / len(own))
         for question, row in ask_again(own, scenes, times, world, rng, ill_posed):
-            yield TrainingExample(as_taught(question), regions[row], lengths[question.question])
+            yield DEALExample(as_taught(question), regions[row], lengths[question.question])
 
 
 def as_taught(question: Question) -> Question:
@@ -107,6 +107,6 @@ def _on_made(
     world: World,
     seed: int,
     ill_posed: float = 0.0,
-) -> list[TrainingExample]:
+) -> list[DEALExample]:
     regions = [scene_regions(scene, world) for scene in scenes]
     return list(asked(questions, scenes, regions, counts, world, seed, ill_posed))

@@ -1,4 +1,4 @@
-"""The wording of real questions, refilled with the words of the training graphs and of parts of them."""
+"""Data augmentation for DEAL on real scene graphs: questions are refilled with the graphs' words."""
 
 import random
 from collections import Counter
@@ -15,24 +15,27 @@ from mgn.reasoners.deal.words import split_words
 from mgn.synthesis.dataset import make_questions
 from mgn.synthesis.refilling import Refiller
 from mgn.synthesis.subgraphs import random_subgraph
-from mgn.training.deal.examples import TrainingExample
+from mgn.training.deal.examples import DEALExample
 from mgn.training.deal.fresh import as_taught, distinct_wordings
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.presets import DEALRecipe
 from mgn.training.engine.provenance import Digests, content_digest, describe, refuse_tests
 from programs.errors import InputError
 from programs.operations import BOOLEAN
 from programs.world import World
 
-_LARGEST = 32  # objects. Attention's cost grows with their square.
-_REPEATS = 4  # of each question that came with its answer, since there are few
+_LARGEST = 32  # objects in a graph; the cost of attention grows with the square of this
+_REPEATS = 4  # copies of each question that came with its answer, since there are few
 _PART_SIZES = (3, 8)
 _BINARY = 0.4  # the share of questions whose answer is yes or no
-_FLATTENING = 0.3  # 1 would ask all forms of program equally often, however rare some are
+_FLATTENING = 0.3  # 1 would make all program forms equally frequent
 
 
-class Refilling:
-    """Of the questions, those that have an answer and a graph are ``answered``. The others only lend their
-    wording, if they have a program."""
+class GraphAugmentation:
+    """Generates questions by putting the words of training graphs and subgraphs into real questions.
+
+    ``answered`` holds the questions that have an answer and a graph. The ``others`` serve only as templates,
+    if they have a program.
+    """
 
     def __init__(self, questions: Sequence[Question], graphs: Scenes) -> None:
         refuse_tests(questions)
@@ -49,20 +52,22 @@ class Refilling:
         return None
 
     def digests(self) -> Digests:
-        """Of what training reads besides the answered questions."""
+        """Return digests of the data that training reads besides the answered questions."""
         return Digests(describe(self.others), pictures=content_digest(self.graphs.values()))
 
     def extend(
         self,
-        examples: list[TrainingExample],
-        held: Sequence[TrainingExample],
+        examples: list[DEALExample],
+        held: Sequence[DEALExample],
         read_scene: Callable[[Scene], Regions],
-        recipe: Recipe,
+        recipe: DEALRecipe,
         world: World,
         seed: int,
-    ) -> list[TrainingExample]:
-        """``examples``, and at most ``recipe.fresh_questions`` more, since some wordings fit few graphs. None
-        is about a graph of the ``held`` examples."""
+    ) -> list[DEALExample]:
+        """Return ``examples`` with generated ones added, none of them about a graph of ``held``.
+
+        At most ``recipe.fresh_questions`` are generated, since some templates fit few graphs.
+        """
         rng = random.Random(seed)
         held_graphs = {id(self._graph_of(example.question)) for example in held}
         whole = [graph for graph in self.graphs.values() if id(graph) not in held_graphs]
@@ -80,12 +85,12 @@ class Refilling:
             times = int(share * recipe.fresh_questions + rng.random())
             for question, row in refiller.ask(wording, times, recipe.ill_posed):
                 length = len(split_words(question.question))
-                extended.append(TrainingExample(as_taught(question), regions[row], length))
+                extended.append(DEALExample(as_taught(question), regions[row], length))
         return extended
 
 
 def _shares(wordings: Sequence[Question]) -> list[float]:
-    """Of the fresh questions, for each wording."""
+    """Return each wording's share of the fresh questions."""
     programs = [wording.program for wording in wordings if wording.program]
     forms = [tuple(step.name for step in program.steps) for program in programs]
     counts = Counter(forms)

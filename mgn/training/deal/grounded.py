@@ -19,7 +19,7 @@ _TINY = 1e-4
 
 
 class GroundedLosses(nn.Module):
-    """The terms of L_dis, and the transformed samples of L_equi. Its weights serve training alone.
+    """The terms of L_dis, and the transformed samples of L_equi. Its weights are used only in training.
 
     Args:
         attributes: the concepts of each slot. Those for which the model has no slot are left out.
@@ -55,9 +55,10 @@ class GroundedLosses(nn.Module):
         self.decoder = nn.Parameter(torch.zeros(len(names), model.config.region_spec.features))
 
     def classify(self, embeddings: Tokens) -> Tensor:
-        """Each concept's probability among its rivals, from its own slot of S_v: [pictures, regions, C].
+        """Return each concept's probability within its attribute, [pictures, regions, C].
 
-        Padding has zeros. Z_v would not do: there a slot can tell what the other regions hold.
+        It is computed from the concept's slot of S_v, and is zero for padding. Z_v would not do, because a
+        slot there also carries information about the other regions.
         """
         slots = embeddings.vectors.unflatten(1, (-1, self.slots))[:, :, self.slot_of]
         scores = (slots * self.classifier.weight).sum(3) + self.classifier.bias
@@ -65,13 +66,13 @@ class GroundedLosses(nn.Module):
         return (scores - among_rivals).exp() * embeddings.mask[:, :: self.slots, None]
 
     def naming(self, concepts: Tensor, batch: Batch, credits: Tensor) -> Tensor:
-        """If the answer is "red", some region is red: −log of the share of the regions that are."""
+        """Return the naming loss: for the answer "red", −log of the share of regions that are red."""
         shares = concepts.sum(1) / batch.mask.sum(1, keepdim=True).clamp(min=1)  # [pictures, C]
         answered = credits[:, self.answer_of]
         return -(answered * (shares[batch.picture_of] + _TINY).log()).sum() / answered.sum().clamp(min=1)
 
     def autoencoding(self, network: DEALNetwork, concepts: Tensor, batch: Batch) -> dict[str, Tensor]:
-        """Equations 3 and 7 around a region's features, with a decoder that adds one vector a concept.
+        """Compute equations 3 and 7 on region features, with a decoder that adds one vector per concept.
 
         The intervention gives each slot of a region the concept of a random region of the batch. It keeps
         what the decoder cannot explain, and the concepts must be read back from the new features.
@@ -89,8 +90,10 @@ class GroundedLosses(nn.Module):
         return {"reconstruction": reconstruction, "intervention": intervention}
 
     def draw_pairs(self, words: Tensor, credits: Tensor) -> tuple[Tensor, Tensor]:
-        """The questions [n] that name a concept or have one as the answer, and for each [n, 2] such a
-        concept with one of its rivals."""
+        """Pick the questions [n] whose words or answer hold a concept, and draw a pair for each.
+
+        A pair [n, 2] is one such concept and another value of the same attribute.
+        """
         named = (words[:, :, None] == self.word_of).any(1) | (credits[:, self.answer_of] > 0)
         rows = named.any(1).nonzero()[:, 0]
         first = _draw(named[rows], 1)[:, 0]
@@ -100,10 +103,11 @@ class GroundedLosses(nn.Module):
     def exchanged(
         self, network: DEALNetwork, concepts: Tensor, batch: Batch, result: Pass, credits: Tensor
     ) -> tuple[Tokens, Tensor]:
-        """T_i(Z_c) and T_o(answer) of equation 9: two rival concepts trade places in the regions, in the
-        words and in the answer. "What shape is the red thing?" then asks about a blue thing of that shape.
+        """Return T_i(Z_c) and T_o(answer) of equation 9, by swapping two concepts of one attribute.
 
-        A question is left out unless the batch has a region that surely holds each of its two concepts.
+        They are swapped in the regions, the words and the answer, so "What shape is the red thing?" then asks
+        about a blue thing of that shape. A question is left out unless each of its two concepts is
+        confidently found in some region of the batch.
         """
         holds = concepts.detach() > _SURE  # [pictures, regions, C]
         rows, pairs = self.draw_pairs(batch.words, credits)
@@ -124,25 +128,25 @@ class GroundedLosses(nn.Module):
         words = network.embed_words(_traded(batch.words[rows], self.word_of[pairs]))
         vectors = torch.cat([seen.flatten(1, 2), network.encoders.language(*words)], 1)
         both = result.both.take(rows)
-        positions = both.vectors[:, :, vectors.shape[2] :]  # which ride on Z_c in a directed model
+        positions = both.vectors[:, :, vectors.shape[2] :]  # appended to Z_c in a directed model
         columns = torch.arange(credits.shape[1], device=credits.device).expand(len(rows), -1)
         answers = credits[rows].gather(1, _traded(columns, self.answer_of[pairs]))
         return Tokens(torch.cat([vectors, positions], 2), both.mask), answers
 
 
 def _traded(values: Tensor, pairs: Tensor) -> Tensor:
-    """``values`` [n, length], with each of a row's ``pairs`` [n, 2] in the other's place."""
+    """Swap the two values of each row's ``pairs`` [n, 2] wherever they occur in ``values`` [n, length]."""
     first, second = pairs[:, :1], pairs[:, 1:]
     return torch.where(values == first, second, torch.where(values == second, first, values))
 
 
 def _draw(allowed: Tensor, count: int) -> Tensor:
-    """[..., count] random indices at which ``allowed`` [..., length] is true."""
+    """Draw random indices [..., count] at which ``allowed`` [..., length] is true."""
     return torch.multinomial(allowed + 1e-12, count, replacement=True)
 
 
 def _is_known(model: DEAL, name: str) -> bool:
-    """Whether it is one of the answers, and one token of a question."""
+    """Return whether ``name`` is both an answer and a single word token of the model."""
     return name in model.answer_ids and name in model.network.read(name).words
 
 

@@ -13,9 +13,9 @@ from mgn.nn.tokens import Tokens
 from mgn.reasoners.deal.network import Batch, DEALNetwork, Pass
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.training.deal.concepts import find_attributes
-from mgn.training.deal.examples import VALIDATION_SIZE, TrainingExample, as_tensors, grouped
+from mgn.training.deal.examples import VALIDATION_SIZE, DEALExample, as_tensors, grouped
 from mgn.training.deal.grounded import GroundedLosses
-from mgn.training.deal.presets import Recipe
+from mgn.training.deal.presets import DEALRecipe
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import batch_mean, in_parts, split_modules, split_rows, whole_batch
 
@@ -30,32 +30,32 @@ _TRANSFORMERS = (
 
 
 def answer_loss(logits: Tensor, credits: Tensor) -> Tensor:
-    """Equation 16 on [batch, answers]: summed over the answers, as in LXMERT, and a mean over the batch."""
+    """Compute equation 16 on [batch, answers]: a sum over answers, as in LXMERT, and a batch mean."""
     return nn.functional.binary_cross_entropy_with_logits(logits, credits, reduction="sum") / len(logits)
 
 
 def weighed(
     network: DEALNetwork, features: Tokens, visual_concepts: int, credits: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The outputs o [batch, width], and the weights λ [batch, length] for the true answers' scores."""
+    """Return the outputs o [batch, width], and the weights λ [batch, length] for the true answers."""
     with torch.enable_grad():
         vectors = features.vectors.detach().requires_grad_()
         outputs = network.fuse(vectors, features.mask, visual_concepts)
         best, answers = credits.max(1, keepdim=True)
-        # Where the model lacks the true answer there is no score, and so the features count alike.
+        # If the model lacks the true answer there is no score, and so the features count equally.
         scores = network.head(outputs).sigmoid().gather(1, answers) * (best > 0)
         return outputs.detach(), gradient_weights(scores, vectors)
 
 
-class Answering(Objective):
-    """L_vqa + α L_dis + β L_equi. An example is a group of questions on one picture."""
+class DEALObjective(Objective):
+    """DEAL's loss, L_vqa + α L_dis + β L_equi. An example is a group of questions about one picture."""
 
     def __init__(
         self,
         model: DEAL,
-        recipe: Recipe,
-        examples: Sequence[TrainingExample],
-        validation: Sequence[TrainingExample],
+        recipe: DEALRecipe,
+        examples: Sequence[DEALExample],
+        validation: Sequence[DEALExample],
     ) -> None:
         super().__init__()
         self.network, self.recipe = model.network, recipe
@@ -102,7 +102,7 @@ class Answering(Objective):
             if self.recipe.intervention:
                 terms |= grounded.autoencoding(network, concepts, batch)
         else:
-            # Equivariance must still know what the slots hold. As a probe, the classifier leaves them alone.
+            # Equivariance still needs the slots' concepts, so train the classifier as a detached probe.
             concepts = grounded.classify(Tokens(embeddings.vectors.detach(), embeddings.mask))
             terms = {"probe": grounded.naming(concepts, batch, credits)}
         if self.recipe.beta:
@@ -114,7 +114,7 @@ class Answering(Objective):
         return terms
 
     def _published_terms(self, result: Pass, credits: Tensor, group_sizes: list[int]) -> dict[str, Tensor]:
-        """Estimated on one question of each group."""
+        """Estimate the paper's two losses on one question of each group."""
         sizes = torch.tensor(group_sizes)
         chosen = (torch.rand(len(sizes)) * sizes).long()
         rows = (sizes.cumsum(0) - sizes + chosen).to(credits.device)
@@ -128,7 +128,7 @@ class Answering(Objective):
         return terms
 
     def _disentanglement(self, result: Pass, rows: Tensor) -> dict[str, Tensor]:
-        """Each term is the sum of vision's and language's."""
+        """Return the terms of L_dis, each summed over vision and language."""
         network = self.network
         modalities = [
             (network.vision_decoding, network.encoders.vision, result.vision_embeddings, result.vision),

@@ -1,4 +1,4 @@
-"""Recipes: DEAL's settings with the weights of its losses and the schedules of its stages."""
+"""DEAL's training recipes: model settings, loss weights, and the schedules of the stages."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,29 +14,33 @@ def _stage(steps: int, validate_every: int, anneal: bool = False) -> Schedule:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A small model learns to find an object soonest where there are few, and to compare positions only after
-    that. So the stages grow harder. One with no steps, or with no questions of its kind, is left out.
+class DEALRecipe:
+    """The settings for training DEAL.
+
+    The stages grow harder, because a small model learns to find an object soonest where there are few, and to
+    compare positions only after that. A stage with no steps, or with no questions of its kind, is skipped.
 
     Args:
         alpha, beta: the weights of the disentangling and the equivariant loss (equation 17).
         eta: the rounds of the compositional transformation.
-        intervention: false leaves only reconstruction, or if grounded only naming, in the disentangling loss.
+        intervention: if false, the disentangling loss has only reconstruction (or only naming, if grounded).
         group: a batch is made of groups of this many questions on one picture, and ``batch_size`` counts
             groups. The published losses are estimated on one question of each group.
         answers: keep this many of the commonest answers.
-        easiest: the stage on questions of at most ``easiest_words`` about at most ``easiest_regions``.
+        easiest: the stage on questions of at most ``easiest_words`` words about pictures of at most
+            ``easiest_regions`` regions.
         short, all: the stages on questions of at most ``short_words``, and of any length.
         lesson: the stage for each skill, before all others. It has the skill's shortest programs, about at
             most ``easiest_regions``, and as many questions of the earlier lessons.
-        fresh_scenes, fresh_questions: make this many scenes, and ask the training questions this many times
-            in all about them. It needs programs, which give the answers. In an open world the scenes are
-            small parts of the training graphs, and the questions take the words of those and of whole graphs.
-        made_questions: let this many questions in our grammar's wording be asked about them too.
+        fresh_scenes, fresh_questions: how many scenes to generate, and how many times in all to ask the
+            training questions about them. This needs programs, which give the answers. In an open world the
+            scenes are small subgraphs of the training graphs, and the questions are refilled with the words
+            of those and of whole graphs.
+        made_questions: how many questions from our own grammar to add to those that are asked.
         ill_posed: the share of the fresh questions on which the program fails. The model learns to give
             those no answer.
         one_round: the equivariant loss takes one random round of the ``eta`` for each sample.
-        plain_lessons: the two added losses wait until the lessons are over.
+        plain_lessons: the two added losses are switched off during the lessons.
         losses: the two added losses as "published", or our "grounded" ones, which need weights of about 1.
     """
 
@@ -72,14 +76,14 @@ class Recipe:
         if not 0 <= self.ill_posed < 1 or (self.ill_posed and not self.fresh_scenes):
             raise InputError("ill_posed runs from 0 to below 1, and needs fresh_scenes")
         if self.model.lexicon and self.beta:
-            raise InputError("a graph's edges cannot follow the concepts that equivariance swaps; set beta=0")
+            raise InputError("the equivariance loss cannot be used with model.lexicon; set beta=0")
         if self.model.lexicon and self.losses == "grounded":
             raise InputError("the grounded losses cannot be used with model.lexicon")
 
 
 PRESETS = {
-    "default": Recipe(),
-    "skills": Recipe(
+    "default": DEALRecipe(),
+    "skills": DEALRecipe(
         model=DEALSettings(
             EncoderSettings(width=64, language_layers=2, cross_layers=5, concepts=4, fixed_words=True)
         ),
@@ -93,7 +97,7 @@ PRESETS = {
         short=Schedule(0),
         all=Schedule(18_000, 16, 1.2e-3, 0.05, 1000, patience=100, muon=True),
     ),
-    "gqa": Recipe(
+    "gqa": DEALRecipe(
         model=DEALSettings(
             EncoderSettings(width=96, inner_width=192, language_layers=2, concepts=2, fixed_words=True),
             regions=128,
@@ -112,8 +116,8 @@ PRESETS = {
         short=Schedule(0),
         all=Schedule(18_000, 16, 1.5e-3, 0.05, 1000, patience=100, muon=True, keep_last=True),
     ),
-    # Section V-B. It gives no batch size and no length; these are LXMERT's, for ten passes over CoGenT.
-    "paper": Recipe(
+    # Section V-B. It gives no batch size or length, so these are LXMERT's, for ten epochs of CoGenT.
+    "paper": DEALRecipe(
         model=DEALSettings(
             EncoderSettings(
                 width=768,

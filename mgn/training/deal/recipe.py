@@ -26,16 +26,16 @@ from mgn.reasoners.deal.words import split_words, word_pairs
 from mgn.training.deal import fresh
 from mgn.training.deal.curriculum import Stage, by_length, easy_programs, lessons
 from mgn.training.deal.examples import (
+    DEALExample,
     Pictures,
-    TrainingExample,
     common_facts,
     hold_out,
     make_examples,
     source_of,
 )
-from mgn.training.deal.fresh_graphs import Refilling
-from mgn.training.deal.objective import Answering
-from mgn.training.deal.presets import PRESETS, Recipe
+from mgn.training.deal.fresh_graphs import GraphAugmentation
+from mgn.training.deal.objective import DEALObjective
+from mgn.training.deal.presets import PRESETS, DEALRecipe
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import (
@@ -49,8 +49,8 @@ from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.world import World
 
-_SCALE_SAMPLE = 2000  # examples from which the features' means and spreads are taken
-_LEARNED_WORDS = 600  # of a model with a lexicon
+_SCALE_SAMPLE = 2000  # examples from which the features' means and deviations are estimated
+_LEARNED_WORDS = 600  # the vocabulary size of a model with a lexicon
 
 
 def train_deal(
@@ -71,10 +71,10 @@ def train_deal(
     progress: bool = True,
     command: str | None = None,
 ) -> DEAL:
-    """Train DEAL on answers into the folder ``out``. Called again with the same arguments, it resumes.
+    """Train DEAL on answers into the folder ``out``. A call with the same arguments resumes the run.
 
     Args:
-        questions: with the preset "gqa", one that lacks its answer or its scene still lends its wording.
+        questions: with the preset "gqa", one that lacks its answer or its scene still serves as a template.
         pictures: the questions' scenes, their stored regions, or the folder of their images.
         validation: questions and pictures to choose checkpoints on. By default, a part of ``questions``.
         detector: what finds the regions of images: an image parser or a model on the hub. By default
@@ -106,7 +106,7 @@ def train_deal(
         raise InputError(
             "a model with a lexicon reads scene graphs; train on scenes, in an open world such as gqa"
         )
-    refilling = Refilling(questions, graphs) if graphs is not None and recipe.fresh_scenes else None
+    refilling = GraphAugmentation(questions, graphs) if graphs is not None and recipe.fresh_scenes else None
     questions = refilling.answered if refilling else questions
     detector = _detector(pictures, detector, photographs=any(question.origin for question in questions))
     parts = [(questions, pictures), *([validation] if validation else [])]
@@ -154,7 +154,7 @@ def train_deal(
 
         figures = {
             stage.name: fit(
-                Answering(model, stage.recipe, stage.examples, stage.validation),
+                DEALObjective(model, stage.recipe, stage.examples, stage.validation),
                 stage.schedule,
                 run,
                 stage.name,
@@ -169,9 +169,9 @@ def train_deal(
 
 
 def _stages(
-    recipe: Recipe, examples: list[TrainingExample], held: list[TrainingExample], world: World, seed: int
-) -> tuple[list[Stage], list[TrainingExample]]:
-    """The stages, and all that they train on."""
+    recipe: DEALRecipe, examples: list[DEALExample], held: list[DEALExample], world: World, seed: int
+) -> tuple[list[Stage], list[DEALExample]]:
+    """Return the stages, and all the examples that they train on."""
     questions, small, more = [example.question for example in examples], [], []
     if recipe.fresh_scenes:
         questions = fresh.wordings(questions, recipe, world, seed)
@@ -184,7 +184,7 @@ def _stages(
 
 
 def _detector(pictures: Pictures, named: str | None, photographs: bool) -> str | None:
-    """The detector with which the model will look at images."""
+    """Choose the detector that will find the regions of the model's images."""
     if isinstance(pictures, Scenes):
         if named:
             raise InputError("a detector looks at images, but these questions come with scenes")
@@ -205,8 +205,8 @@ def _check(questions: Sequence[Question], pictures: Pictures, detector: str | No
         check_pairing(questions, None, pictures)
 
 
-def _taught(recipe: Recipe, examples: Sequence[TrainingExample]) -> dict[str, Any]:
-    """The fields of a model's config that ``examples`` decide."""
+def _taught(recipe: DEALRecipe, examples: Sequence[DEALExample]) -> dict[str, Any]:
+    """Return the fields of a model's config that are derived from ``examples``."""
     texts = () if recipe.model.bert else {example.question.question for example in examples}
     earned: Counter[str] = Counter()
     for example in examples:
@@ -221,14 +221,14 @@ def _taught(recipe: Recipe, examples: Sequence[TrainingExample]) -> dict[str, An
     }
 
 
-def _grown(start: DEAL, recipe: Recipe, examples: Sequence[TrainingExample]) -> DEAL:
-    """``start``, with untrained rows for the words and answers that it lacks."""
+def _grown(start: DEAL, recipe: DEALRecipe, examples: Sequence[DEALExample]) -> DEAL:
+    """Copy ``start``, adding untrained rows for the words and answers that it lacks."""
     joined: dict[str, Any] = {
         name: tuple(dict.fromkeys(getattr(start.config, name) + new))
         for name, new in _taught(recipe, examples).items()
     }
     if not start.config.word_pairs:
-        # It recorded none, and the new ones alone would make its old wording strange.
+        # The model recorded no word pairs. With only the new ones, its old wording would seem unfamiliar.
         del joined["word_pairs"]
     config = replace(start.config, **joined)
     model = DEAL(config, start.device)
@@ -239,9 +239,9 @@ def _grown(start: DEAL, recipe: Recipe, examples: Sequence[TrainingExample]) -> 
 
 
 def _untrained(
-    recipe: Recipe, world: World, region_spec: RegionSpec, examples: Sequence[TrainingExample], device: str
+    recipe: DEALRecipe, world: World, region_spec: RegionSpec, examples: Sequence[DEALExample], device: str
 ) -> DEAL:
-    """An untrained model with the words, the answers and the scale of features of ``examples``."""
+    """Build an untrained model whose vocabulary, answers and feature scaling come from ``examples``."""
     model = DEAL(DEALConfig(world, recipe.model, region_spec, **_taught(recipe, examples)), device)
     if lexicon := model.network.lexicon:
         model.config = replace(model.config, vectors_sha256=lexicon.digest)

@@ -1,1 +1,1 @@
-"""What every model's training runs on: the loop, checkpoints, schedules and processes."""
+"""The training engine that all models share: the loop, checkpoints, schedules and processes."""

@@ -1,4 +1,4 @@
-"""What a run keeps in its folder: its recipe, a checkpoint for each stage, and the log."""
+"""The files in a run's folder: its recipe, a checkpoint for each stage, and the log."""
 
 import io
 import json
@@ -25,7 +25,7 @@ def checkpoint_path(folder: Path, stage: str) -> Path:
 
 @contextmanager
 def claim_run(folder: Path, recipe: object, seed: int) -> Iterator[None]:
-    """Take ``folder`` for a run, unless it holds what another has learned."""
+    """Reserve ``folder`` for a run. Raise `InputError` if it holds another run's checkpoints or model."""
     checkpoints = folder / CHECKPOINTS
     record = checkpoints / "recipe.json"
     if (folder / CONFIG).exists() and not record.exists():
@@ -39,7 +39,7 @@ def claim_run(folder: Path, recipe: object, seed: int) -> Iterator[None]:
                 raise InputError(
                     f"{folder}: holds a run with other settings, data or seed; use another folder"
                 )
-            # That run learned nothing, but the pictures that it stored must not pass for this one's.
+            # That run saved no weights, but its stored pictures must not be mistaken for this run's.
             for leftover in {*checkpoints.iterdir(), folder / "metrics.jsonl"} - {record}:
                 leftover.unlink(missing_ok=True)
         with atomic_path(record) as draft:
@@ -56,7 +56,10 @@ def _is_record_of(path: Path, wanted: object) -> bool:
 
 
 def _agrees(recorded: Any, wanted: Any) -> bool:
-    """A later version may record more: a new setting agrees at its default, and a new digest always."""
+    """Return whether a recorded recipe matches the wanted one, which a later version may have extended.
+
+    A new setting matches if it has its default value, and a new digest always matches.
+    """
     if isinstance(wanted, list | tuple) and isinstance(recorded, list):
         new = all(isinstance(part, Digests) for part in wanted[len(recorded) :])
         return len(recorded) <= len(wanted) and new and all(map(_agrees, recorded, wanted))
@@ -65,21 +68,21 @@ def _agrees(recorded: Any, wanted: Any) -> bool:
     if isinstance(wanted, dict) and isinstance(recorded, dict):
         return recorded.keys() == wanted.keys() and all(_agrees(recorded[key], wanted[key]) for key in wanted)
     if is_dataclass(wanted):
-        # Converting makes 0.0 of a 0 that stands for it, and unlike ==, repr minds the order of a mapping.
+        # Converting turns an integer 0 into 0.0 where needed. Unlike ==, repr respects a mapping's order.
         both = recorded, msgspec.to_builtins(wanted)
         return len({repr(msgspec.convert(one, type(wanted))) for one in both}) == 1
     return msgspec.json.encode(recorded) == msgspec.json.encode(wanted)
 
 
 def write_checkpoint(path: Path, state: Mapping[str, Any]) -> None:
-    # Through memory, since torch reports a full disk as a RuntimeError about positions in an archive.
+    # Save to memory first, since torch reports a full disk as an obscure RuntimeError.
     torch.save(state, content := io.BytesIO())
     with atomic_path(path) as draft:
         draft.write_bytes(content.getbuffer())
 
 
 def restore(path: Path, module: torch.nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, Any] | None:
-    """Load the checkpoint, if there is one, and return all of it."""
+    """Load the checkpoint, if there is one, into ``module`` and ``optimizer``, and return its state."""
     if not path.exists():
         return None
     content = io.BytesIO(path.read_bytes())
@@ -88,12 +91,12 @@ def restore(path: Path, module: torch.nn.Module, optimizer: torch.optim.Optimize
         module.load_state_dict(state["weights"])
         optimizer.load_state_dict(state["optimizer"])
     except (RuntimeError, ValueError, LookupError, EOFError, UnpicklingError):
-        raise InputError(f"{path}: the checkpoint is damaged; delete it to train this stage anew") from None
+        raise InputError(f"{path}: the checkpoint is damaged; delete it to train this stage again") from None
     return state
 
 
 def log(folder: Path, entry: Mapping[str, Any]) -> None:
-    """Add a line to ``metrics.jsonl``, in place of any that a stopped run wrote from this step on."""
+    """Append ``entry`` to ``metrics.jsonl``, dropping the stage's earlier lines from this step on."""
     path = folder / "metrics.jsonl"
     try:
         lines = [
@@ -102,6 +105,6 @@ def log(folder: Path, entry: Mapping[str, Any]) -> None:
             if (old := json.loads(line))["stage"] != entry["stage"] or old["step"] < entry["step"]
         ]
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path}: the log is damaged; delete it, and training can go on") from None
+        raise InputError(f"{path}: the log is damaged; delete it, then resume the training") from None
     with atomic_path(path) as draft:
         draft.write_text("\n".join([*lines, json.dumps(entry), ""]), "utf-8")

@@ -1,4 +1,4 @@
-"""The defaults that a run began with. It goes on with those, whatever later versions change."""
+"""Records the defaults that a run began with, so that it resumes with them even after an upgrade."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,9 +21,11 @@ DEFAULTS = Path(CHECKPOINTS, "defaults.json")
 
 
 class Defaults:
-    """Args:
-    folder: the run's, or None for today's defaults.
-    begun: a pattern of the files which show that the run has something to go on from.
+    """The default presets and worlds of one run, as they were when it began.
+
+    Args:
+        folder: the run's folder, or None for the current defaults.
+        begun: a glob pattern for the files which show that the run has progress to resume.
     """
 
     def __init__(self, folder: PathLike | None = None, begun: str = f"{CHECKPOINTS}/*.pt") -> None:
@@ -35,11 +37,11 @@ class Defaults:
                 self._recorded = msgspec.json.decode(text.read(), type=dict[str, Any])
 
     def predates(self, name: str) -> bool:
-        """Whether the run began in a version that did not record ``name``."""
+        """Return whether the run began in a version that did not record ``name``."""
         return bool(self._recorded) and name not in self._recorded
 
     def keep(self, name: str, today: T) -> T:
-        """What the run recorded as ``name``, or else ``today``, which `save` then records."""
+        """Return the value recorded as ``name``, or else ``today``, which `save` then records."""
         try:
             value = msgspec.convert(self._recorded[name], type(today)) if name in self._recorded else today
         except msgspec.ValidationError as error:
@@ -51,14 +53,14 @@ class Defaults:
         return {name: self.keep(f"{family} preset {name}", preset) for name, preset in presets.items()}
 
     def world(self, world: World) -> World:
-        """One of our worlds as it was when the run began, and a caller's own as it is."""
+        """Return a built-in world as it was when the run began, and any other world unchanged."""
         for name, ours in WORLDS.items():
             if replace(world, functions=()) == ours:
                 return replace(self.keep(f"world {name}", ours), functions=world.functions)
         return world
 
     def encoded(self) -> bytes:
-        """The defaults that `keep` has returned, as JSON."""
+        """Encode the defaults that `keep` has returned as JSON."""
         return msgspec.json.encode(self._used)
 
     def save(self) -> None:

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop that every model uses."""
 
 import math
 import time
@@ -36,10 +36,10 @@ class Objective(nn.Module, ABC):
     """
 
     size: int  # how many training examples there are
-    lengths: np.ndarray | None = None  # [size]; examples of like length share a batch, which saves padding
+    lengths: np.ndarray | None = None  # [size]; examples of similar length share a batch, to save padding
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        """The weights that Muon steps, if the schedule asks for it: by default, those of DEAL's encoders."""
+        """Return the weights that Muon updates if the schedule uses it: by default, DEAL's encoders'."""
         return [
             weight
             for part in self.modules()
@@ -49,16 +49,16 @@ class Objective(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
-        """Means over the examples at ``indices``: ``loss``, and any others to log."""
+        """Return means over the examples at ``indices``: ``loss``, and any other values to log."""
 
     @abstractmethod
     def validate(self) -> Mapping[str, float]:
-        """Figures on validation data. The highest ``score`` chooses the weights that are kept."""
+        """Return metrics on validation data. The weights with the highest ``score`` are kept."""
 
 
 @dataclass(frozen=True)
 class Run:
-    """Where and how a model trains. Whatever writes goes through ``processes.once``."""
+    """A training run's folder, seed and processes. All writing must go through ``processes.once``."""
 
     folder: Path
     seed: int
@@ -86,7 +86,7 @@ def open_run(
     devices: int | None = None,
     precision: str = "auto",
 ) -> Iterator[Run]:
-    """Claim ``folder`` for a run. It resumes only if ``recipe`` (settings and data) and seed are the same.
+    """Open a training run in ``folder``. It resumes only with the same seed and ``recipe`` (settings, data).
 
     For ``devices`` and ``precision``, see `launch`.
     """
@@ -101,8 +101,10 @@ def open_run(
 
 
 def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[str, float]:
-    """Train, or go on from the stage's checkpoint. Leaves the best weights in ``objective``, in
-    evaluation mode, and returns their validation figures."""
+    """Train one stage, resuming from its checkpoint if there is one.
+
+    This leaves the best weights in ``objective``, in evaluation mode, and returns their validation metrics.
+    """
     processes, batch_size = run.processes, min(schedule.batch_size, objective.size)
     if schedule.steps and batch_size < processes.size and processes.is_first:
         warnings.warn(
@@ -173,7 +175,7 @@ def _copied_weights(objective: Objective) -> dict[str, Tensor]:
 def _start(
     path: Path, objective: Objective, optimizer: torch.optim.Optimizer, processes: ProcessGroup
 ) -> dict[str, Any]:
-    """The state of the stage. The first process reads the checkpoint, if any, and sends it to the others."""
+    """Return the stage's state. The first process reads any checkpoint, and sends it to the others."""
     state = processes.once(checkpoints.restore, path, objective, optimizer)
     if state is None:
         return {"step": 0, "seconds": 0.0, "stale": 0, "best": {"score": -math.inf}}
@@ -183,7 +185,7 @@ def _start(
 
 
 def _batches(objective: Objective, batch_size: int, seed: int, first_step: int) -> Iterator[np.ndarray]:
-    """Shuffled batches that depend on the seed and the step alone."""
+    """Yield shuffled batches that depend only on the seed and the step."""
     per_epoch = objective.size // batch_size
     epoch, skipped = divmod(first_step, per_epoch)
     while True:
@@ -199,7 +201,7 @@ def _batches(objective: Objective, batch_size: int, seed: int, first_step: int) 
 
 
 def _backward(wrapped: nn.Module, batch: np.ndarray, processes: ProcessGroup) -> dict[str, float]:
-    """Leave the whole batch's gradients in every process, and return its scalars."""
+    """Compute the whole batch's gradients in every process, and return its mean losses."""
     weight = 1.0
     if len(batch) >= processes.size:
         # DDP averages over the processes, so a process with more examples than the others counts for more.
@@ -221,7 +223,7 @@ def _validate(
     stage: str,
     means: dict[str, float],
 ) -> float:
-    """Measure in float32, log, and keep the weights if they are the best so far."""
+    """Validate in float32, log the metrics, and keep the weights if they are the best so far."""
     objective.eval()
     with torch.no_grad():
         own = {name: float(value) for name, value in objective.validate().items()}
@@ -229,7 +231,7 @@ def _validate(
     if math.isnan(figures["score"]):
         raise _diverged(run.processes, stage, state, "the validation score")
     state["stale"] = 0 if figures["score"] > state["best"]["score"] else state["stale"] + 1
-    # Among equals the later weights win: they have seen more data.
+    # In a tie the later weights win, since they have seen more data.
     if figures["score"] >= state["best"]["score"] or schedule.keep_last:
         state["best"] = figures | {"step": state["step"]}
         state["best_weights"] = _copied_weights(objective)

@@ -12,10 +12,10 @@ _QUINTIC = (3.4445, -4.775, 2.0315)
 
 
 class Muon(torch.optim.AdamW):
-    """Steps ``matrices`` along their orthogonalised momentum, and ``others`` by AdamW.
+    """The Muon optimiser: ``matrices`` follow their orthogonalised momentum, and ``others`` use AdamW.
 
-    torch's own Muon works in bfloat16 and one matrix at a time, which is slow on a processor
-    (benchmarks/muon.py).
+    torch's own Muon works in bfloat16 and on one matrix at a time, which is slow on a CPU (see
+    benchmarks/muon.py).
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Muon(torch.optim.AdamW):
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """[count, rows, columns], with every singular value brought near 1 by Newton and Schulz's iteration."""
+    """Bring the singular values of ``matrices`` [count, rows, columns] near 1 by Newton-Schulz iteration."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
     linear, cubic, quintic = _QUINTIC

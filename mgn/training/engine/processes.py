@@ -39,12 +39,12 @@ _DDP_OPTIONS: dict[str, Any] = {
 
 
 class RelayedError(InputError):
-    """An error that the first process has too, and reports."""
+    """An error that the first process also raises, and that only the first process reports."""
 
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """This process and the others, if there are any. All must make the same calls in the same order."""
+    """The processes of one training run. All of them must make the same calls in the same order."""
 
     fabric: Fabric
 
@@ -57,16 +57,16 @@ class ProcessGroup:
         return self.fabric.is_global_zero
 
     def part(self, count: int) -> slice:
-        """This process's items among ``count``. The sizes of the parts differ by at most one."""
+        """Return this process's slice of ``count`` items. The slices differ in size by at most one."""
         rank = self.fabric.global_rank
         return slice(count * rank // self.size, count * (rank + 1) // self.size)
 
     def share(self, count: int) -> float:
-        """The fraction of ``count`` items that this process has."""
+        """Return this process's fraction of ``count`` items."""
         return len(range(count)[self.part(count)]) / count
 
     def once(self, work: Callable[..., T], *arguments: Any) -> T:
-        """The first process alone does ``work``. All get its result, or its error."""
+        """Run ``work`` in the first process only. Every process gets its result, or its error."""
         if self.size == 1:
             return work(*arguments)
         if not self.is_first:
@@ -86,7 +86,7 @@ class ProcessGroup:
 
     @contextmanager
     def holding(self, claim: AbstractContextManager[None]) -> Iterator[None]:
-        """The first process holds ``claim`` for all."""
+        """Enter the context ``claim`` in the first process, on behalf of all."""
         with ExitStack() as stack:
             self.once(stack.enter_context, claim)
             yield
@@ -110,16 +110,16 @@ class ProcessGroup:
             )
 
     def error(self, message: str) -> InputError:
-        """The exception for an error that every process has found."""
+        """Return the exception to raise for an error that every process has found."""
         return InputError(message) if self.is_first else RelayedError(message)
 
     def summed(self, tensor: Tensor) -> Tensor:
-        """The sum of every process's ``tensor``, which is overwritten."""
+        """Sum ``tensor`` over the processes, in place."""
         with reporting_lost_contact():
             return self.fabric.strategy.all_reduce(tensor, reduce_op="sum")
 
     def joined(self, items: Sequence[T]) -> list[T]:
-        """Every process's ``items``, the first one's first."""
+        """Concatenate the ``items`` of all processes, in the order of their ranks."""
         parts = [items] * self.size
         if self.size > 1:
             with reporting_lost_contact():
@@ -131,7 +131,7 @@ def launch(device: str = "cpu", devices: int | None = None, precision: str = "au
     """Start the other processes, or join those that torchrun or an earlier call started.
 
     Args:
-        devices: how many processes on this machine. Each of the others runs the caller's script anew.
+        devices: how many processes to use on this machine. Each new one runs the caller's script again.
         precision: ``32``, ``bf16`` (mixed), or ``auto`` for bf16 on a GPU that has it.
     """
     place = find_device(device)
@@ -166,12 +166,12 @@ def launch(device: str = "cpu", devices: int | None = None, precision: str = "au
 
 
 def _layout(devices: int | None) -> tuple[int, int]:
-    """Processes on each machine, and machines."""
+    """Return the number of processes on each machine, and the number of machines."""
     if devices is not None and devices < 1:
         raise InputError(f"devices must be at least 1, but is {devices}")
     if "LOCAL_RANK" not in os.environ:
         if (devices or 1) > 1 and not Path(getattr(sys.modules["__main__"], "__file__", "")).is_file():
-            raise InputError("each further process runs the caller's script, so put this call into a file")
+            raise InputError("training in several processes reruns your script; put this call in a .py file")
         return devices or 1, 1
     total = int(os.environ.get("WORLD_SIZE", 1))
     here = int(os.environ.get("LOCAL_WORLD_SIZE", total))

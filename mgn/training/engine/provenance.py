@@ -1,4 +1,4 @@
-"""What a model's folder records of its training, and what no training may use or change."""
+"""The provenance that a model records of its training, and checks on what training may use or change."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from mgn.io.encoding import json_line
 from mgn.io.stamps import file_stamp
 from programs.errors import InputError
 
-# Stopped runs hold digests of exactly these fields, so a new field of `SceneObject` must stay out.
+# Interrupted runs store digests of exactly these fields, so do not add new fields of `SceneObject`.
 _OBJECT_FIELDS = "attributes", "position", "pixel_coords", "rotation", "box", "confidence", "labels"
 
 
@@ -30,7 +30,7 @@ def training_record(
 
 
 class Digests(dict[str, object]):
-    """What tells one set of data from another. Add to these, but change none: stopped runs hold them."""
+    """Digests that identify a data set. Interrupted runs store them, so add new ones but change none."""
 
 
 def describe(questions: Sequence[Question]) -> Digests:
@@ -48,7 +48,7 @@ def describe(questions: Sequence[Question]) -> Digests:
 
 
 def content_digest(pictures: Iterable[Scene | Regions | Path]) -> str:
-    """Of what the questions are about, so that a run does not go on after that has changed."""
+    """Hash the scenes, regions or image files, so that a run does not resume after they have changed."""
     digest = hashlib.sha256()
     for picture in pictures:
         if isinstance(picture, Scene):
@@ -62,7 +62,7 @@ def content_digest(pictures: Iterable[Scene | Regions | Path]) -> str:
 
 
 def describe_with(questions: Sequence[Question], source: Scenes | RegionStore | ImageFolder) -> Digests:
-    """A question that lacks its picture is left for the caller to refuse or to keep."""
+    """Return digests of the questions and their pictures. A missing picture is skipped, not an error."""
 
     def pictures() -> Iterator[Scene | Regions | Path]:
         for question in {(q.split, q.image_index, q.image_filename): q for q in questions}.values():
@@ -79,6 +79,6 @@ def refuse_tests(questions: Iterable[Question]) -> None:
 
 
 def refuse_model_settings(settings: Mapping[str, object] | None) -> None:
-    """For a model that is tuned."""
+    """Raise `InputError` if ``settings`` would change the model's own settings during fine-tuning."""
     if any(name.startswith("model.") for name in settings or ()):
         raise InputError("a model that is tuned keeps its own settings; change only those of the training")

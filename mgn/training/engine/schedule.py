@@ -1,4 +1,4 @@
-"""How long and how fast a stage trains."""
+"""The training schedule of a stage: its length, learning rate and early stopping."""
 
 import math
 from dataclasses import dataclass
@@ -13,9 +13,10 @@ class Schedule:
     Args:
         patience: stop after this many validations in a row without a better score.
         anneal: warm the rate up over the first 3% of the steps, then lower it to zero on a cosine.
-        muon: step the hidden layers' matrices by Muon, where the model names some.
+        muon: update the hidden layers' matrices with Muon, if the objective lists any.
         goal: stop once the validation score is at least this.
-        keep_last: keep the last weights, and not the best, where validation lacks what is being learned.
+        keep_last: keep the last weights rather than the best, for when validation does not measure what the
+            stage teaches.
     """
 
     steps: int
@@ -44,5 +45,5 @@ class Schedule:
         return self.learning_rate * warmth * (1 + math.cos(math.pi * step / self.steps)) / 2
 
     def is_over(self, step: int, stale: int, score: float) -> bool:
-        """After ``stale`` validations without a better score than ``score``."""
+        """Return whether to stop, given the best ``score`` and ``stale`` validations since it."""
         return step >= self.steps or stale >= self.patience or (self.goal is not None and score >= self.goal)

@@ -1,4 +1,4 @@
-"""Presets with some settings changed by their dotted names."""
+"""Overriding the settings of a preset by their dotted names."""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def changed(presets: Mapping[str, T], preset: str, settings: Mapping[str, object] | None = None) -> T:
-    """One of ``presets``, which are nested dataclasses, with ``settings`` such as ``{"model.beam": 1}``."""
+    """Return a preset (a nested dataclass) with ``settings`` such as ``{"model.beam": 1}`` applied."""
     if preset not in presets:
         raise InputError(f"there is no preset {preset!r}; choose from {', '.join(presets)}")
     values = flatten(presets[preset])
@@ -34,7 +34,7 @@ def changed(presets: Mapping[str, T], preset: str, settings: Mapping[str, object
 
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, object]:
-    """Nested settings under dotted names."""
+    """Flatten nested settings into a dict with dotted names."""
     flat: dict[str, object] = {}
     for field in fields(settings):
         name, value = field.name, getattr(settings, field.name)

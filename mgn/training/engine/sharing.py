@@ -28,6 +28,8 @@ Rows = TypeVar("Rows", Tensor, np.ndarray)
 
 
 class _Shared(NamedTuple):
+    """The processes among which the current stage splits its batches."""
+
     processes: ProcessGroup
     batch_size: int
 
@@ -36,7 +38,7 @@ _SHARED: ContextVar[_Shared | None] = ContextVar("shared", default=None)
 
 
 def per_example(draw: Callable[[int], Rows], count: int) -> Rows:
-    """``draw(count)``, where each example gets the random row that it would get in a single process."""
+    """Call ``draw(count)`` so that each example gets the random row it would get in a single process."""
     shared = _SHARED.get()
     return (
         draw(count) if shared is None else draw(shared.batch_size)[shared.processes.part(shared.batch_size)]
@@ -44,7 +46,7 @@ def per_example(draw: Callable[[int], Rows], count: int) -> Rows:
 
 
 def whole_batch(indices: np.ndarray) -> tuple[np.ndarray, slice]:
-    """The indices of all processes, and the position of this process's ``indices`` among them."""
+    """Return the indices of all processes, and the position of this process's ``indices`` among them."""
     shared = _SHARED.get()
     if shared is None:
         return indices, slice(None)
@@ -52,7 +54,7 @@ def whole_batch(indices: np.ndarray) -> tuple[np.ndarray, slice]:
 
 
 def batch_mean(mean: Tensor, count: int | Tensor) -> Tensor:
-    """Reweight a ``mean`` over ``count`` items, such as nodes, so that all of the batch's count equally."""
+    """Reweight a ``mean`` over ``count`` items, such as nodes, so that all in the batch count equally."""
     shared = _SHARED.get()
     if shared is None:
         return mean
@@ -61,8 +63,7 @@ def batch_mean(mean: Tensor, count: int | Tensor) -> Tensor:
 
 
 def in_parts(work: Callable[[slice], Iterable[T]], count: int) -> list[T]:
-    """``work`` on ``count`` items, such as questions to validate on. Each process does a part of them, and
-    all get all results, in order."""
+    """Divide ``work`` on ``count`` items among the processes, and give each all the results, in order."""
     shared = _SHARED.get()
     if shared is None:
         return list(work(slice(0, count)))
@@ -71,7 +72,7 @@ def in_parts(work: Callable[[slice], Iterable[T]], count: int) -> list[T]:
 
 
 def gathered(rows: Tensor) -> Tensor:
-    """The ``rows`` of all processes, concatenated and padded with zeros. Gradients flow back to each.
+    """Concatenate the ``rows`` of all processes, padded with zeros. Gradients flow back to each process.
 
     All processes also take the first one's random state, so that they draw the same numbers afterwards.
     """
@@ -121,7 +122,7 @@ def split_modules(modules: Sequence[nn.Module]) -> Iterator[None]:
 
 @contextmanager
 def shared_among(processes: ProcessGroup, module: nn.Module, batch_size: int) -> Iterator[None]:
-    """Within this block the helpers above act, and ``module``'s batch norms see the whole batch."""
+    """Enable this module's helpers within the block, and let batch norms see the whole batch."""
     if not 1 < processes.size <= batch_size:
         yield
         return
@@ -162,7 +163,7 @@ def _rows_of(argument: Tensor | Tokens | None, part: slice) -> Tensor | Tokens |
 
 
 def _placement(processes: ProcessGroup, rows: Tensor) -> tuple[list[int], tuple[slice, ...]]:
-    """The shape of all processes' ``rows`` once padded and concatenated, and this process's region in it."""
+    """Return the padded, concatenated shape of all processes' ``rows``, and this process's region of it."""
     counts, *others = zip(*processes.joined([tuple(rows.shape)]), strict=True)
     start = sum(counts[: processes.fabric.global_rank])
     region = slice(start, start + len(rows)), *(slice(size) for size in rows.shape[1:])
@@ -170,7 +171,7 @@ def _placement(processes: ProcessGroup, rows: Tensor) -> tuple[list[int], tuple[
 
 
 def _dropped(dropout: nn.Dropout, processes: ProcessGroup, rows: Tensor) -> Tensor:
-    """Dropout with this process's region of a mask that is drawn for the rows of all processes."""
+    """Apply dropout with this process's region of a mask that is drawn for the rows of all processes."""
     shape, region = _placement(processes, rows)
     return rows * nn.functional.dropout(rows.new_ones(shape), dropout.p, dropout.training)[region]
 
@@ -189,12 +190,12 @@ class _Sum(torch.autograd.Function):
 
 
 def _normalised(norm: Any, processes: ProcessGroup, features: Tensor) -> Tensor:
-    """Batch normalisation of ``features`` [examples, channels, ...] by the statistics of all processes."""
+    """Batch-normalise ``features`` [examples, channels, ...] with the statistics of all processes."""
     if not norm.training:
         return type(norm).forward(norm, features)
     values, others = features.float(), [0, *range(2, features.dim())]
     own_variance, own_mean = torch.var_mean(values, others, correction=0)
-    # Doubles, since the variance is then found as a small difference.
+    # Use float64, since the variance is computed as a small difference of large numbers.
     moments = [torch.ones_like(own_mean).double(), own_mean.double(), own_variance + own_mean.double() ** 2]
     count, first, second = _Sum.apply(torch.stack(moments) * values[:, 0].numel(), processes)
     mean, variance = (first / count).float(), (second / count - (first / count) ** 2).float()

@@ -1,4 +1,4 @@
-"""Random draws for each example, and changes of colour. All come from torch, which the loop seeds."""
+"""Per-example random draws and colour augmentation. All use torch's generator, which the loop seeds."""
 
 import math
 
@@ -26,7 +26,7 @@ def chance(probability: float, count: int) -> np.ndarray:
 
 
 def exposed(images: Tensor) -> Tensor:
-    """Slightly other brightness, white balance and contrast for each of ``images`` [batch, 3, h, w]."""
+    """Jitter the brightness, white balance and contrast of ``images`` [batch, 3, h, w], and add noise."""
     batch = len(images)
     gain = uniform(0.88, 1.12, batch, 1, 1, 1) * uniform(0.97, 1.03, batch, 3, 1, 1)
     lift = uniform(-0.04, 0.04, batch, 1, 1, 1)
@@ -37,9 +37,9 @@ def exposed(images: Tensor) -> Tensor:
 
 
 def recolored(images: Tensor) -> Tensor:
-    """Any hue for any other, and now and then grey, so that colour tells nothing about form.
+    """Change the hues at random, sometimes to grey, so that colour says nothing about shape.
 
-    Colours turn or are mirrored about the grey axis, which leaves the ground as it is.
+    Colours are rotated or mirrored about the grey axis, which leaves the grey ground unchanged.
     """
     batch = len(images)
     angle = uniform(0, 2 * math.pi, batch, 1, 1)

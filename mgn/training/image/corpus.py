@@ -1,4 +1,4 @@
-"""The pictures that a parser trains on: made or read once, and kept in the run's folder."""
+"""The image parser's training pictures, which are rendered or read once and stored in the run's folder."""
 
 import io
 import math
@@ -28,11 +28,13 @@ from programs.clevr import CLEVR
 from programs.errors import InputError
 
 FULL_CUBE_SHARE = 0.7
-MAX_BYTES_IN_MEMORY = 3e9  # more pictures than this are read from disk as they are needed
+MAX_BYTES_IN_MEMORY = 3e9  # a larger corpus is memory-mapped
 
 
 @dataclass(frozen=True)
 class RenderSet:
+    """Images with their gold scenes, and how much of each object is occluded."""
+
     images: np.ndarray  # [scenes, height, width, 3], uint8
     scenes: Sequence[Scene]
     hidden: Sequence[np.ndarray]  # for each scene, the share of each object that others hide
@@ -48,7 +50,7 @@ class RenderSet:
 
 
 def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], workers: int | None) -> RenderSet:
-    """The pictures 0 to ``count`` - 1. A run that resumes finds them there."""
+    """Store the pictures 0 to ``count`` - 1 in the run's folder, unless they are there, and load them."""
     images, hidden, scenes = (
         run.folder / CHECKPOINTS / name for name in ("images.npy", "hidden.npy", "scenes.json")
     )
@@ -57,7 +59,7 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
         if scenes.exists():
             return
         labels, shares = [], []
-        # Written, not mapped: a full disk is then an error, not a crash.
+        # Write the file rather than memory-map it, so that a full disk is an error and not a crash.
         with atomic_path(images) as draft, draft.open("wb") as file:
             header = {"descr": "|u1", "fortran_order": False, "shape": (count, HEIGHT, WIDTH, 3)}
             np.lib.format.write_array_header_1_0(file, header)
@@ -80,7 +82,7 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
 
 
 def rendered_picture(index: int, palette: str, seed: int) -> Picture:
-    """A varied render of the more crowded of two scenes: a parser errs where objects hide one another."""
+    """Render the more occluded of two random scenes, since a parser errs most where objects overlap."""
     rng = random.Random(f"parser {seed} {palette} {index}")
     drawn = [_visible_part(_training_scene(rng, palette, index), seed) for _ in range(2)]
     scene = max(drawn, key=lambda pair: pair[1])[0]
@@ -89,7 +91,7 @@ def rendered_picture(index: int, palette: str, seed: int) -> Picture:
 
 
 def _training_scene(rng: random.Random, palette: str, index: int) -> Scene:
-    """Made scenes have the small cubes of CLEVR's published renderer. Most get the release's full ones."""
+    """Generate a scene. Most get the full-size cubes of CLEVR's release, not its renderer's small ones."""
     scene = make_scene(rng, palette=palette, min_objects=rng.choice((3, 7, 9)), image_index=index)
     if rng.random() > FULL_CUBE_SHARE:
         return scene
@@ -104,7 +106,7 @@ def _training_scene(rng: random.Random, palette: str, index: int) -> Scene:
 
 
 def _visible_part(scene: Scene, seed: int) -> tuple[Scene, float]:
-    """The scene without the objects that hardly show, and how much the rest hide one another."""
+    """Return the scene without its barely visible objects, and a measure of how occluded the rest are."""
     outlines = silhouettes(make_solids(scene), Camera().jittered(scene_rng(scene, seed)))
     kept = outlines.shown >= 0.6 * MIN_PIXELS
     objects = tuple(item for item, keep in zip(scene.objects, kept, strict=True) if keep)
@@ -113,7 +115,7 @@ def _visible_part(scene: Scene, seed: int) -> tuple[Scene, float]:
 
 
 def _worn(image: Image.Image, rng: random.Random) -> Image.Image:
-    """Now and then blurred, rescaled, compressed or cut down to a palette, as people's copies are."""
+    """Sometimes blur, rescale, compress or quantise the image, as happens to users' copies."""
     size, filters = image.size, list(Image.Resampling)
     if rng.random() < 0.15:
         image = image.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 0.8)))
@@ -130,7 +132,7 @@ def _worn(image: Image.Image, rng: random.Random) -> Image.Image:
 
 
 def downloaded_picture(index: int, known: Sequence[tuple[Scene, Path]]) -> Picture:
-    """One of CLEVR's own images. It has centres but no masks, so those are traced from its scene."""
+    """Load one of CLEVR's own images. Its scene has no masks, so they are traced from the 3D positions."""
     scene, path = known[index]
     if not scene.objects or not all(item.position and item.pixel_coords for item in scene.objects):
         raise InputError(f"{path}: its scene needs objects with 3d_coords and pixel_coords")
@@ -145,7 +147,7 @@ def downloaded_picture(index: int, known: Sequence[tuple[Scene, Path]]) -> Pictu
 
 
 def traced(scene: Scene) -> tuple[Camera, Silhouettes]:
-    """The camera that best explains the scene's ``pixel_coords``, and what it sees of each object."""
+    """Fit a camera to the scene's ``pixel_coords``, and return it with the objects' silhouettes."""
     points = [(item.position, item.pixel_coords) for item in scene.objects]
 
     def errors(place: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Training the second stage, on objects and on the first stage's mistakes."""
+"""Training the image parser's describer (its second stage), on true objects and false proposals."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -21,14 +21,16 @@ from parsers.image.layers import as_input
 from parsers.image.parser import ImageParser, mirrored_boxes
 from parsers.image.settings import SIZE
 
-MINED_IMAGES = 2500  # how many the first stage runs on, to collect its mistakes
+MINED_IMAGES = 2500  # how many images the finder runs on to collect its false proposals
 MISTAKE_SHARE, STRAY_SHARE = (
     0.1,
     0.07,
-)  # of the crops; the strays lie beside an object, or have the wrong size
+)  # shares of the crops; a stray crop is off centre, or has the wrong size
 
 
-class Describing(Objective):
+class DescriberObjective(Objective):
+    """The describer's loss on crops: whether each shows an object, and its attributes, centre and box."""
+
     def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:
         super().__init__()
         self.parser = parser
@@ -40,7 +42,7 @@ class Describing(Objective):
 
     @cached_property
     def mistakes(self) -> np.ndarray:
-        """[m, 4]: the image, x, y and size of each of the first stage's false proposals."""
+        """The finder's false proposals, [m, 4]: the image, x, y and size of each."""
         rows = []
         for image, found in enumerate(propose(self.parser.finder.eval(), self.training_set[:MINED_IMAGES])):
             false = (self.labels.distances(image, found.centres, found.sizes) > MISSED).all(1)
@@ -73,7 +75,7 @@ class Describing(Objective):
     def _proposals(
         self, images: np.ndarray, objects: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Images, centres and sizes such as the first stage might propose."""
+        """Simulate the finder's proposals, and return their images, centres and sizes."""
         labels, settings, count = self.labels, self.parser.settings, len(images)
         stray = chance(STRAY_SHARE, count)
         any_size = any_below(len(settings.radii), count)
@@ -96,7 +98,7 @@ class Describing(Objective):
     def _crops(
         self, images: np.ndarray, centres: np.ndarray, sizes: np.ndarray
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Crops that are zoomed, stretched and mirrored at random, and the labels of the nearest objects."""
+        """Return randomly zoomed, stretched and mirrored crops, and their nearest objects' labels."""
         labels, count = self.labels, len(images)
         stretch = (uniform(0.92, 1.08, count, 1) * uniform(0.96, 1.04, count, 2)).numpy()
         radii = self.parser.settings.pixel_radii(centres, sizes)[:, None] * stretch  # [batch, 2]

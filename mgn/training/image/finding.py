@@ -1,4 +1,4 @@
-"""Training the first stage, whichever it is."""
+"""Training the image parser's finder (its first stage), which is a heat map or Mask R-CNN."""
 
 from collections.abc import Iterator, Mapping
 
@@ -19,7 +19,7 @@ from parsers.image.maskrcnn import MaskRCNNFinder
 from parsers.image.parser import ImageParser
 from parsers.image.settings import SIZE
 
-WINDOW = 160  # pixels along a side of the part of an image that the heat map trains on
+WINDOW = 160  # the side of the square crops that the heat map trains on, in pixels
 
 
 def batches(corpus: RenderSet, size: int = 8) -> Iterator[list[Image.Image]]:
@@ -29,7 +29,7 @@ def batches(corpus: RenderSet, size: int = 8) -> Iterator[list[Image.Image]]:
 
 @torch.no_grad()
 def propose(finder: HeatmapFinder | MaskRCNNFinder, corpus: RenderSet) -> list[Proposals]:
-    """As a trained parser does it: in float32, also in the midst of a training step."""
+    """Run the finder on a corpus as a trained parser would: in float32, even during a training step."""
 
     def look(part: slice) -> list[Proposals]:
         return [found for images in batches(corpus[part]) for found in finder.propose(images)]
@@ -38,7 +38,9 @@ def propose(finder: HeatmapFinder | MaskRCNNFinder, corpus: RenderSet) -> list[P
         return in_parts(look, len(corpus))
 
 
-class Finding(Objective):
+class FinderObjective(Objective):
+    """The base class of the finders' objectives, which holds their data and validates them."""
+
     def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:
         super().__init__()
         self.finder = parser.finder
@@ -50,8 +52,8 @@ class Finding(Objective):
         return self.validation_labels.score(propose(self.finder, self.validation_set))
 
 
-class FindingCentres(Finding):
-    """The heat map, on windows around objects: most of a whole image is empty ground."""
+class HeatmapObjective(FinderObjective):
+    """The heat map's loss. It trains on crops around objects, since most of an image is empty ground."""
 
     def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:
         super().__init__(parser, training, validation)
@@ -84,7 +86,7 @@ class FindingCentres(Finding):
         return {"loss": (errors * (logits.sigmoid() - wanted).abs() * (1 + wanted)).sum() / len(indices)}
 
     def _targets(self, images: np.ndarray, corners: np.ndarray) -> np.ndarray:
-        """[batch, sizes, cells, cells]: a bell on each object's centre, in the map of its size."""
+        """Return heat maps [batch, sizes, cells, cells] with a Gaussian on each object's centre."""
         centres = self.labels.centres[images] - corners[:, None]  # [batch, n, 2]
         spreads = 4 + 0.18 * self.labels.radii[images][..., None, None]
         gaps = (np.arange(STRIDE / 2, WINDOW, STRIDE) - centres[..., None]) / spreads
@@ -94,7 +96,7 @@ class FindingCentres(Finding):
         return (of_size[..., None, None] * bells[:, None]).max(2)
 
 
-class FindingMasks(Finding):
+class MaskRCNNObjective(FinderObjective):
     """Mask R-CNN's own five losses, on whole images and the renderer's masks."""
 
     def __init__(self, parser: ImageParser, training: RenderSet, validation: RenderSet) -> None:

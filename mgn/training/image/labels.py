@@ -1,4 +1,4 @@
-"""A corpus's objects as arrays."""
+"""The gold objects of a corpus as arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from mgn.training.image.corpus import RenderSet
 from parsers.image.heatmap import Proposals
 from parsers.image.settings import SIZE, ParserSettings
 
-FOUND = 0.8  # a proposal of the right size within this many radii of a centre stands for that object
-MISSED = 1.1  # and one that is further from all stands for none
+FOUND = 0.8  # a proposal of the right size within this many radii of an object's centre has found it
+MISSED = 1.1  # a proposal that is further than this from every object is false
 
 
 @dataclass(frozen=True)
 class Labels:
-    """The objects of which anything shows, padded to n an image. The padding's classes are -1."""
+    """The labels of all visible objects, padded to n for each image. The padding's classes are -1."""
 
     centres: np.ndarray  # [images, n, 2]
     radii: np.ndarray  # [images, n], in pixels
@@ -28,18 +28,18 @@ class Labels:
         return self.classes[SIZE] >= 0
 
     def distances(self, images: np.ndarray | int, centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """[proposals, n]: from each proposal to its image's objects, in radii; infinite if sizes differ."""
+        """Return distances [proposals, n] to the image's objects, in radii; infinite if sizes differ."""
         apart = np.linalg.norm(centres[:, None] - self.centres[images], axis=2) / self.radii[images]
         return np.where(sizes[:, None] == self.classes[SIZE][images], apart, np.inf)
 
     def emphasised(self) -> np.ndarray:
-        """Pairs [m, 2] of an image and an object. The more of an object is hidden, the more pairs."""
+        """Return (image, object) pairs [m, 2], in which more occluded objects are repeated more often."""
         return np.repeat(
             np.argwhere(self.present), 1 + (7 * self.hidden[self.present]).round().astype(int), 0
         )
 
     def score(self, proposals: Sequence[Proposals]) -> dict[str, float]:
-        """A first stage's figures. A missed object is lost for good; a false proposal only costs time."""
+        """Return a finder's metrics. A missed object is lost, while a false proposal only costs time."""
         found = false = 0
         for image, proposed in enumerate(proposals):
             near = self.distances(image, proposed.centres, proposed.sizes) < FOUND

@@ -8,11 +8,13 @@ from programs.errors import InputError
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Args:
-    architecture: of the finder.
-    pictures: how many to render, or to take at most from a folder. Each takes 0.46 MB of disk. The last
-        tenth, up to 300, chooses the checkpoints.
+class ParserRecipe:
+    """The settings for training an image parser.
+
+    Args:
+        architecture: the kind of finder.
+        pictures: how many to render, or the most to take from a folder. Each takes 0.46 MB of disk. The last
+            tenth, up to 300, is for validation.
     """
 
     architecture: Literal["heatmap", "maskrcnn"] = "heatmap"
@@ -28,7 +30,9 @@ class Recipe:
 
 
 PRESETS = {
-    "default": Recipe(),
+    "default": ParserRecipe(),
     # The paper gives no schedule.
-    "paper": Recipe("maskrcnn", finder=Schedule(60_000, 1, 3e-4, weight_decay=0.03, validate_every=6000)),
+    "paper": ParserRecipe(
+        "maskrcnn", finder=Schedule(60_000, 1, 3e-4, weight_decay=0.03, validate_every=6000)
+    ),
 }

@@ -23,8 +23,8 @@ from mgn.training.engine.loop import fit, open_run
 from mgn.training.engine.provenance import Digests, content_digest, training_record
 from mgn.training.engine.settings import changed
 from mgn.training.image.corpus import downloaded_picture, rendered_picture, stored_corpus
-from mgn.training.image.describing import Describing
-from mgn.training.image.finding import FindingCentres, FindingMasks
+from mgn.training.image.describing import DescriberObjective
+from mgn.training.image.finding import HeatmapObjective, MaskRCNNObjective
 from mgn.training.image.presets import PRESETS
 from parsers.image.parser import ImageParser
 from parsers.image.settings import SIZE, ParserSettings, Viewpoint
@@ -63,11 +63,11 @@ def train_parser(
     progress: bool = True,
     command: str | None = None,
 ) -> dict[str, dict[str, float]]:
-    """Train a parser into the folder ``out``, or go on with the run that is there.
+    """Train an image parser into the folder ``out``, or resume the run that is there.
 
     Args:
-        palette: of the renders, unless a folder of ``images`` and the file of their ``scenes`` are given.
-        workers: threads that render.
+        palette: the palette to render in, unless a folder of ``images`` and their ``scenes`` file are given.
+        workers: how many threads render.
         preset, settings: "default" or "paper", and changes such as ``{"pictures": 500, "finder.steps": 99}``.
         init: a parser whose weights to begin with. The rest is as for `mgn.train`.
 
@@ -79,7 +79,7 @@ def train_parser(
     torch.manual_seed(seed)
     parser = load_parser(init) if init else ImageParser(clevr_settings(recipe.architecture))
     if parser.settings.finder != recipe.architecture:
-        raise InputError(f"{init}: is no parser of the preset {preset!r}")
+        raise InputError(f"{init}: its finder differs from that of the preset {preset!r}; use its own preset")
 
     sources = [source and str(source) for source in (palette, images, scenes, init)]
     wanted = recipe, count, sources, Digests(pictures=content_digest(files))
@@ -88,9 +88,9 @@ def train_parser(
         corpus = stored_corpus(run, count, picture, workers)
         held = max(1, min(MAX_VALIDATION, count // 10))
         parts = corpus[:-held], corpus[-held:]
-        objective = FindingCentres if recipe.architecture == "heatmap" else FindingMasks
+        objective = HeatmapObjective if recipe.architecture == "heatmap" else MaskRCNNObjective
         figures = {"finder": fit(objective(parser, *parts), recipe.finder, run, "finder")}
-        figures["describer"] = fit(Describing(parser, *parts), recipe.describer, run, "describer")
+        figures["describer"] = fit(DescriberObjective(parser, *parts), recipe.describer, run, "describer")
         data = f"{count - held} {'images' if images else 'renders'}, and {held} more for validation"
         record = training_record(command, seed, data, recipe, figures)
         record |= {"palette": None if images else palette, "init": init and str(init)}
@@ -101,7 +101,7 @@ def train_parser(
 def _pictures(
     count: int, palette: str, images: PathLike | None, scenes: PathLike | None, seed: int
 ) -> tuple[Callable[[int], Picture], int, list[Scene | Path]]:
-    """What makes each picture, how many there are, and the scenes and files that they are read from."""
+    """Return a function that gives each picture, their number, and the scenes and files that it reads."""
     if (images is None) != (scenes is None):
         raise InputError("training on your own images needs both the images and their scenes")
     picture: Callable[[int], Picture] = partial(rendered_picture, palette=palette, seed=seed)
@@ -110,5 +110,7 @@ def _pictures(
     folder = ImageFolder(images)
     known = [(scene, path) for scene in read_scenes(scenes, CLEVR).values() if (path := folder.find(scene))]
     if len(known) < 2:
-        raise InputError(f"{images}: holds the images of {len(known)} of the scenes in {scenes}, too few")
+        raise InputError(
+            f"{images}: has images for {len(known)} of the scenes in {scenes}, but training needs 2"
+        )
     return partial(downloaded_picture, known=known), min(count, len(known)), list(chain(*known[:count]))

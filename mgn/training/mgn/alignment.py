@@ -1,4 +1,4 @@
-"""Which words of a question say each argument of its program, where no world lists them."""
+"""Aligning a program's arguments with spans of its question, for words that no world lists."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from programs.world import World
 
 _LEAST_COSINE = 0.45
 _LONGEST = {"name": 3, "label": 3, "relation": 5}  # words
-# No part of what stands in for an argument.
+# Function words and question words, which cannot be part of a span that paraphrases an argument.
 FRAME = frozenset(
     """
     , ; 's a and any appear appears are be both called do does either has have how image is it kind look looks
@@ -22,24 +22,28 @@ FRAME = frozenset(
     which who you
     """.split()  # noqa: SIM905
 )
-# The classes whose words describe a thing, where "tennis" before "racket" is part of its name.
+# The classes of words that describe a thing. Other words, like "tennis" in "tennis racket", belong to names.
 _DESCRIBING = ("color", "material", "size", "age", "height", "length", "shape", "pattern", "state")
 _SIDES = {"left", "right", "front"}
 PREPOSITIONS = frozenset(["at", "by", "for", "in", "of", "on", "to", "with"])
 
 
-class _Wanted(NamedTuple):
+class _ProgramArgument(NamedTuple):
+    """An argument of a program step, for which a span is sought."""
+
     step: int
     option: int
     word: str
     kind: Kind
 
 
-class Aligned(NamedTuple):
-    stretches: list[Stretch]  # each with the argument that it says
-    meant: Program  # the given one, with the attributes that it left out
-    program: Program  # step for step ``meant``, in the question's words
-    sayings: list[tuple[Kind, str, str]]  # each argument that was found, and how it was said
+class ArgumentAlignment(NamedTuple):
+    """The result of aligning a program with its question."""
+
+    stretches: list[Stretch]  # the spans, each with the argument that it expresses
+    meant: Program  # the given program, with filters added for the attributes that it left out
+    program: Program  # the same steps as ``meant``, in the question's words
+    sayings: list[tuple[Kind, str, str]]  # the kind, the argument and its wording, for each one found
 
 
 def describing_words(world: World) -> frozenset[str]:
@@ -47,11 +51,13 @@ def describing_words(world: World) -> frozenset[str]:
 
 
 class Aligner:
-    """Equal words come first, and then the nearest vectors. Among equals, the words closest to the rest of
-    their mention win.
+    """Finds the span of a question that expresses each argument of its program.
+
+    Exact matches come first, and then the nearest word vectors. Ties go to the span that is closest to the
+    rest of its mention.
 
     Args:
-        names, relations: those of the scene graphs.
+        names, relations: the object names and edge labels of the scene graphs.
     """
 
     def __init__(
@@ -60,10 +66,10 @@ class Aligner:
         self.world, self.vectors, self.names, self.relations = world, vectors, names, relations
         self.attributes = describing_words(world)
 
-    def __call__(self, words: list[str], program: Program) -> Aligned:
+    def __call__(self, words: list[str], program: Program) -> ArgumentAlignment:
         mentions = Mentions(program, Arguments(program))
         wanted = sorted(self._wanted(program), key=lambda one: (KINDS.index(one.kind), -len(one.word)))
-        found: dict[_Wanted, Stretch] = {}
+        found: dict[_ProgramArgument, Stretch] = {}
         for exactly in (True, False):
             for one in wanted:
                 if one not in found:
@@ -89,10 +95,15 @@ class Aligner:
             for index, step in enumerate(program.steps)
         ]
         sayings = [(one.kind, one.word, saying) for one, saying in said.items()]
-        return Aligned(sorted(set(found.values())), program, Program(tuple(steps)), sayings)
+        return ArgumentAlignment(sorted(set(found.values())), program, Program(tuple(steps)), sayings)
 
-    def _with_omitted(self, words: list[str], program: Program, found: Mapping[_Wanted, Stretch]) -> Program:
-        """GQA's programs often have "boat" for "the black boat", which would teach a model to skip words."""
+    def _with_omitted(
+        self, words: list[str], program: Program, found: Mapping[_ProgramArgument, Stretch]
+    ) -> Program:
+        """Add a filter that the program omits.
+
+        GQA's programs often have "boat" for "the black boat", which would teach a model to skip words.
+        """
         used = {place for start, end, *_ in found.values() for place in range(start, end)}
         present = {step.value for step in program.steps}
         for one, (start, *_) in found.items():
@@ -104,19 +115,19 @@ class Aligner:
                 return Program((*program.steps[:after], label, *program.steps[after:])) if label else program
         return program
 
-    def _wanted(self, program: Program) -> Iterator[_Wanted]:
+    def _wanted(self, program: Program) -> Iterator[_ProgramArgument]:
         for index in program.prefix_order():
             step = program.steps[index]
             for option, word in enumerate(step.value.split("|")):
                 if step.operation in ("subjects", "objects", "relation"):
-                    yield _Wanted(index, option, word, "relation")
+                    yield _ProgramArgument(index, option, word, "relation")
                 elif step.operation in ("filter", "exclude", "choose"):
                     is_name = step.attribute == "name" or (step.operation == "choose" and word in self.names)
-                    yield _Wanted(index, option, word, "name" if is_name else "label")
+                    yield _ProgramArgument(index, option, word, "name" if is_name else "label")
 
     def _find(
         self,
-        wanted: _Wanted,
+        wanted: _ProgramArgument,
         words: list[str],
         taken: Collection[Stretch],
         nearby: Sequence[Stretch],
@@ -145,7 +156,7 @@ class Aligner:
             start -= " ".join(words[start - 1 : end]) in self.relations
         return Stretch(start, end, wanted.kind, wanted.word)
 
-    def _likeness(self, wanted: _Wanted, words: list[str]) -> float:
+    def _likeness(self, wanted: _ProgramArgument, words: list[str]) -> float:
         ends = {words[0], words[-1]}
         if FRAME.intersection(words) or "the" in ends or (wanted.kind != "relation" and ends & PREPOSITIONS):
             return 0.0

@@ -1,4 +1,4 @@
-"""From a question and its program to a training example, for each kind of text parser."""
+"""Annotators, which turn a question and its program into a training example for each kind of parser."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,9 +26,9 @@ from programs.trees import FILTERS
 from programs.world import World
 
 _LONGEST_TERM = 6  # words
-# The stand-ins of CLEVR's grammar for whatever that world lacks.
+# The placeholders that CLEVR's grammar uses for words outside that world.
 _FOREIGN_WORDS: dict[str, Kind] = {"dog": "name", "dogs": "name", "wooden": "label"}
-# Data sets write having as an edge of one name. People mean any kind of belonging.
+# Data sets write possession as an edge with one particular label, but people mean any kind of belonging.
 _BELONGING = {
     **dict.fromkeys(("subjects[have]", "subjects[has]", "subjects[with]"), "owners_of"),
     **dict.fromkeys(("objects[have]", "objects[has]", "objects[with]"), "belonging_to"),
@@ -37,17 +37,19 @@ _UNSAID_BELONGING = {"subjects[of]": "belonging_to", "objects[of]": "owners_of"}
 
 
 def graph_counts(scenes: Sequence[Scene]) -> tuple[Counter[str], Counter[str]]:
-    """How often the scenes have each label, and each relation of an edge."""
+    """Count how often each object label and each edge label occurs in the scenes."""
     labels = Counter(label.value for scene in scenes for item in scene.objects for label in item.all_labels)
     return labels, Counter(edge.label for scene in scenes for edge in scene.edges)
 
 
 class Annotator(Protocol):
+    """Turns a question and its scene into a training example."""
+
     def __call__(self, question: Question, scene: Scene | None) -> TrainingExample: ...
 
 
 class RuleAnnotator:
-    """For a model whose parser needs no training, and has ``parsed`` the questions."""
+    """The annotator for a rule-based parser, whose output for the questions is given as ``parsed``."""
 
     def __init__(self, world: World, parsed: Parsed, reuse: bool = False) -> None:
         self.world, self.parsed, self.reuse = world, parsed, reuse
@@ -62,12 +64,13 @@ class RuleAnnotator:
 
 
 class TagAnnotator:
-    """For a model with a tagger. It finds the stretches that the tagger is to learn: by a world's lists of
-    words if the program is one of that world's, and else from the program's arguments.
+    """The annotator for a model with a tagger. It finds the spans that the tagger should learn.
+
+    It uses a world's word lists if the program belongs to that world, and else the program's arguments.
 
     Args:
-        worlds: the model's. The generator writes the language of the last.
-        scenes: those of training, whose words are counted.
+        worlds: the model's worlds. The generator writes programs for the last one.
+        scenes: the training scenes, whose words are counted.
     """
 
     def __init__(
@@ -79,8 +82,8 @@ class TagAnnotator:
     ) -> None:
         *listed, self.world = worlds
         self.lexicon, self.vectors, self.store = lexicon, vectors, PhraseStore()
-        self.sayings: list[tuple[Kind, str, str]] = []  # an argument's kind, the argument, how it was said
-        self.options: list[tuple[str, str]] = []  # an option of a choice as it was said, and as it was meant
+        self.sayings: list[tuple[Kind, str, str]] = []  # an argument's kind, the argument, and its wording
+        self.options: list[tuple[str, str]] = []  # each option of a choice, in the question and the program
         self._listed = [_ListedWords(world, lexicon, vectors) for world in listed]
         self._translate = Translator(self.world)
         self.scenes = scenes
@@ -121,7 +124,7 @@ class TagAnnotator:
         )
 
     def option_spellings(self) -> dict[str, str]:
-        """How the answers spell an option that the questions say in another way: "wooden" as "wood"."""
+        """Map options as questions word them to their spelling in answers, such as "wooden" to "wood"."""
         usual = {
             said: (meant, count) for (said, meant), count in reversed(Counter(self.options).most_common())
         }
@@ -130,7 +133,7 @@ class TagAnnotator:
     def example(
         self, words: Sequence[Word], stretches: Sequence[Stretch], program: Program
     ) -> TrainingExample:
-        """The phrases and the sketch of a general program whose arguments are the stretches' meanings."""
+        """Build the phrases and sketch for a general program whose arguments are the spans' meanings."""
         tagged = {place for stretch in stretches for place in range(stretch.start, stretch.end)}
         generic = [
             Stretch(place, place + 1, "name")
@@ -159,7 +162,7 @@ class TagAnnotator:
 
 
 def _guesses_values(sketch: Sketch, phrases: Sequence[Phrase]) -> bool:
-    """To pass over a mention and spell out filters would teach the generator to guess values."""
+    """Return whether the sketch skips a mention and spells out filters, which would teach guessing."""
     mentions = {place for place, phrase in enumerate(anchors(phrases)) if phrase.values}
     spells_out = any(not isinstance(item, int) and item.operation in FILTERS for item in sketch)
     return spells_out and not mentions <= set(sketch)

@@ -1,4 +1,4 @@
-"""The model that training starts from: a new one that fits the examples, or a grown copy of another."""
+"""Building the model that training starts from: a new one, or an enlarged copy of an existing one."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -20,7 +20,7 @@ from programs.catalogue import SPECIAL_TOKENS, Function
 from programs.errors import InputError
 
 _RARE = 8  # with a tagger, a word or a function that occurs less often gets no symbol or token
-# The weights that have rows for each token → how many rows follow those, for the pointers.
+# The weights with a row for each token, and how many further rows they have for the pointers.
 _TOKEN_TABLES = {
     "generator.choose_token.weight": 0,
     "generator.choose_token.bias": 0,
@@ -37,7 +37,7 @@ def new_model(
     device: str,
     encoder: EncoderFactory | None,
 ) -> MGN:
-    """``config`` gains its vocabulary from the examples, and with a tagger its tokens too."""
+    """Build an untrained model. Its vocabulary, and its tokens if it has a tagger, come from ``dataset``."""
     settings, words = config.settings, sorted(_vocabulary(dataset, config))
     if vectors is not None:
         written = token_counts(dataset.with_programs)
@@ -65,8 +65,10 @@ def new_model(
 def grown_model(
     start: MGN, config: MGNConfig, dataset: TrainingSet, device: str, encoder: EncoderFactory | None
 ) -> MGN:
-    """A copy of ``start`` that has room for new words and, with a tagger, for the functions that the user's
-    programs have. A word begins as the unknown word, which it was."""
+    """Copy ``start``, adding rows for new words and, with a tagger, for the new programs' functions.
+
+    A new word starts with the embedding of the unknown word, which is how the model read it before.
+    """
     known, tokens = start.config.vocabulary, start.config.tokens
     words = _vocabulary(dataset, config)
     if config.settings.parser == "tagger":
@@ -95,25 +97,25 @@ def grown_model(
 
 
 def _answered_words(dataset: TrainingSet, config: MGNConfig) -> set[str]:
-    """Those that recur in the texts with answers: in two of them, and in one of a thousand."""
+    """Return the words that occur at least twice in the answered texts, and in over one in a thousand."""
     texts = {example.text for example in dataset.with_answers}
     counts = Counter(word.text for text in texts for word in split_words(text, config.lexicon.equivalents))
     return {word for word, count in counts.items() if count > max(len(texts) // 1000, 1)}
 
 
 def _spells_word(function: Function) -> bool:
-    """Whether a pointer should have written it."""
+    """Return whether the function takes a word of the text, which a pointer should have copied."""
     return function.operation in ("filter", "exclude", "subjects", "objects", "choose", "relation")
 
 
 def token_counts(examples: Iterable[TrainingExample]) -> Counter[str]:
-    """How often the sketches hold each function."""
+    """Count how often each function occurs in the sketches."""
     sketches = (example.sketch or () for example in examples)
     return Counter(item.token for sketch in sketches for item in sketch if not isinstance(item, int))
 
 
 def writable(dataset: TrainingSet, tokens: Collection[str]) -> TrainingSet:
-    """Without the sketches that have a function which the generator lacks."""
+    """Return ``dataset`` without the sketches that use a function which is not among ``tokens``."""
     examples = [
         example
         if all(isinstance(item, int) or item.token in tokens for item in example.sketch or ())

@@ -1,4 +1,4 @@
-"""The last stage: what the confidence in an answer is computed from."""
+"""The last stage of MGN's training, which fits the model of its confidence in an answer."""
 
 import random
 from collections import defaultdict
@@ -29,9 +29,9 @@ from parsers.text.linker import text_graph
 from programs.errors import ProgramError
 from programs.sketch import program_of
 
-_MOST_SENTENCES = 120_000  # from which the statistics of single words are taken
-_CLEAR = 0.9  # an answer that is less likely on its scene may be wrong though the question was well read
-_PULL = 0.5  # towards the prior: among a few hundred questions, a rare feature needs a start
+_MOST_SENTENCES = 120_000  # how many sentences the word statistics are taken from
+_CLEAR = 0.9  # below this matching probability, a wrong answer may come from the scene and not the parse
+_PULL = 0.5  # the L2 penalty towards the prior, which rare features need with so few questions
 
 
 def with_followers(calibration: Calibration, network: MGNNetwork, dataset: TrainingSet) -> Calibration:
@@ -43,21 +43,21 @@ def with_followers(calibration: Calibration, network: MGNNetwork, dataset: Train
 
 
 def calibrate(network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet) -> Calibration:
-    """The statistics of the training sentences, and the weights that fit the validation answers."""
+    """Collect word statistics from the training set, and fit confidence weights on the validation set."""
     sentences = _sentences(network, dataset.with_programs)
     statistics = Calibration(wording.functions_of_words(sentences), wording.cues_of_operations(sentences))
     calibration = with_followers(statistics, network, dataset)
     return replace(calibration, weights=_fitted_weights(network, calibration, validation))
 
 
-def _sentences(network: MGNNetwork, examples: Sequence[TrainingExample]) -> list[wording.Wording]:
+def _sentences(network: MGNNetwork, examples: Sequence[TrainingExample]) -> list[wording.TrainingSentence]:
     sentences = set()
     for example in random.Random(0).sample(examples, min(len(examples), _MOST_SENTENCES)):
         with suppress(ProgramError):
             program, _ = program_of(example.sketch or (), example.phrases, network.world)
             exact = example.exact and program.steps[-1].operation != "unsayable"
             words = tuple(wording_of(example.phrases, network.inputs))
-            sentences.add(wording.Wording(words, frozenset(traits_of(program)), exact))
+            sentences.add(wording.TrainingSentence(words, frozenset(traits_of(program)), exact))
     return list(sentences)
 
 
@@ -65,7 +65,7 @@ def _sentences(network: MGNNetwork, examples: Sequence[TrainingExample]) -> list
 def _fitted_weights(
     network: MGNNetwork, calibration: Calibration, validation: TrainingSet
 ) -> dict[str, float]:
-    """Logistic regression from the features of each answer to whether it is right."""
+    """Fit a logistic regression from the features of each answer to whether it is right."""
     examples = validation.with_answers[:VALIDATION_SIZE]
     model, rows, signs = ConfidenceModel(calibration, network.inputs), [], []
     found = search(network, *validation.batch(examples, network), network.settings.beam) if examples else []
@@ -82,9 +82,10 @@ def _fitted_weights(
     def loss(weights: np.ndarray) -> float:
         return float(_PULL * ((weights - prior) ** 2).sum() / 2 - log_expit(signed @ weights).sum())
 
-    bounds = [(None, None)] + [(None, 0)] * len(ConfidenceFeatures._fields)  # none makes an answer likelier
+    # Every weight but the bias is at most 0, since no feature makes an answer likelier.
+    bounds = [(None, None)] + [(None, 0)] * len(ConfidenceFeatures._fields)
     weights = minimize(loss, prior, bounds=bounds).x
-    # Easy questions raise the bias, but are no evidence about a misreading if they show none.
+    # Easy questions raise the bias. If none has an unread word, that must not make such words seem safer.
     unread = list(PRIOR).index("unread")
     if not signed[:, unread].any():
         weights[unread] -= max(weights[0] - prior[0], 0)

@@ -1,4 +1,4 @@
-"""With exact grounding, the stage in which the matcher learns which objects the mentions mean."""
+"""The matcher's stage under exact grounding, in which it learns which objects each mention refers to."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,6 +24,8 @@ _BATCH = 256
 
 
 class Referent(NamedTuple):
+    """The objects that one mention refers to."""
+
     mention: int
     objects: list[int]
     single: bool  # the program takes it through `unique`
@@ -31,7 +33,7 @@ class Referent(NamedTuple):
 
 
 def referents(example: TrainingExample, dataset: TrainingSet) -> Iterator[Referent]:
-    """What each mention means, from running the example's program."""
+    """Find the objects that each mention refers to, by running the example's program."""
     assert example.scene is not None
     sketch = example.sketch or ()
     tokens, places = write_out(sketch, example.phrases, dataset.world)
@@ -57,7 +59,7 @@ def _match(
 def matching_accuracy(
     network: MGNNetwork, dataset: TrainingSet, examples: Sequence[TrainingExample]
 ) -> dict[str, float]:
-    """How often the largest entry in a mention's row is its object, over the mentions that name one."""
+    """Measure how often a mention's best match is its object, over mentions that name exactly one."""
     hits: dict[str, list[bool]] = defaultdict(list)
     nodes_per_object = 1 + len(dataset.world.attributes)
     for start in range(0, len(examples), _BATCH):
@@ -82,7 +84,7 @@ class Correspondence(Objective):
     def __init__(self, network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet) -> None:
         super().__init__()
         assert network.grounding is not None
-        # The generator is no part of this stage, so its checkpoint serves any generator.
+        # The generator takes no part in this stage, so the checkpoint is valid for any generator.
         self.grounding = network.grounding
         self.match = partial(_match, network, dataset)
         self.dataset = dataset

@@ -22,7 +22,7 @@ _LEAST_COUNT = 51  # the dictionary gives 50 to the words that it never met in u
 
 
 def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors:
-    """A model's vectors as they are, or those of encoders ("a+b") for ``words`` and a dictionary's."""
+    """Load a model's word vectors, or distil them from encoders ("a+b") for ``words`` and a dictionary."""
     if model := model_of(source):
         vectors = model.network.vectors
         if vectors is None or vectors.width != width:
@@ -33,7 +33,7 @@ def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors
     encoded = torch.cat([encoder.encode(listed) for encoder in encoders], dim=1)
     if width > min(encoded.shape):
         raise InputError(f"{source}: its vectors are too few or too short for the width {width}")
-    # The width is spent on the data's own words, more than on all that a dictionary has.
+    # The principal components favour the data's own words over the rest of the dictionary.
     ours = encoded[torch.as_tensor(np.isin(listed, list(words)))]
     centre = ours.mean(0)
     spread = torch.cov(ours.T, correction=0) + 0.1 * torch.cov(encoded.T)
@@ -46,7 +46,7 @@ def word_vectors(source: str, words: Collection[str], width: int) -> WordVectors
 
 
 def model_of(source: str) -> MGN | None:
-    """The MGN of that folder or name. A hub model's folder has a config too, but its weights another name."""
+    """Load the MGN with this folder or name, or return None. A hub model's weights have another name."""
     for folder in (Path(source), SHIPPED / source):
         if (folder / CONFIG).is_file() and model_files(folder)[-1].is_file():
             return MGN.load(source)
@@ -54,7 +54,7 @@ def model_of(source: str) -> MGN | None:
 
 
 def from_hub(name: str, auto_class: str) -> tuple[Any, Any]:
-    """A pretrained model's tokenizer, and the model as that class of ``transformers`` loads it."""
+    """Load a pretrained tokenizer and model, using the class ``auto_class`` of ``transformers``."""
     with require_extra("transformers", "distilling from a pretrained model"):
         import transformers
     try:
@@ -65,12 +65,12 @@ def from_hub(name: str, auto_class: str) -> tuple[Any, Any]:
         return transformers.AutoTokenizer.from_pretrained(name, revision=revision), model.eval()
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(
-            f"{name}: is no model of ours, and the hub does not give it: {str(error).splitlines()[0]}"
+            f"{name}: is not an mgn model, and loading it from the hub failed: {str(error).splitlines()[0]}"
         ) from None
 
 
 def _dictionary() -> list[str]:
-    """About 42,000 English words, without the plurals, which `WordVectors` reads as their singulars."""
+    """Return about 42,000 English words, without plurals, which `WordVectors` reads as singulars."""
     with require_extra("transformers", "distilling word vectors"):
         from spellchecker import SpellChecker
     counts = SpellChecker().word_frequency.dictionary
@@ -86,7 +86,7 @@ class _Encoder:
 
     @torch.no_grad()
     def encode(self, words: list[str]) -> Tensor:
-        """[words, the encoder's width], centred and of length 1."""
+        """Return centred unit vectors, [words, the encoder's width]."""
         order = np.argsort([len(self.tokenizer.tokenize(word)) for word in words])  # to pad little
         parts = []
         for start in range(0, len(words), _BATCH):
@@ -103,7 +103,7 @@ class _Encoder:
 
 
 def _fitted_pieces(words: list[str], table: Tensor) -> Tensor:
-    """Ridge regression from each word's pieces to its vector: [PIECES, width]."""
+    """Fit subword vectors [PIECES, width] by ridge regression from each word's pieces to its vector."""
     cells = np.array([(row, piece) for row, word in enumerate(words) for piece in pieces_of(word)])
     counts = csr_array((np.ones(len(cells), np.float32), cells.T), (len(words), PIECES))
     gram = torch.as_tensor((counts.T @ counts).toarray())

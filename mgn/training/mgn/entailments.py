@@ -25,22 +25,22 @@ from parsers.text.stretches import Kind
 from parsers.text.vectors import WordVectors
 from programs.world import World
 
-# A pair that is likely in the first sentence is asked about in the second too, and the lower score counts.
+# A pair that is likely in the first template is also judged in the second, and the lower score counts.
 _SENTENCES = (
     {NOUN: "It is a {}.", ADJECTIVE: "It is {}.", VERB: "Tom will {} it."},
     {NOUN: "She is pointing at the {}.", ADJECTIVE: "I saw a {} one.", VERB: "They {} the box."},
 )
 _LIKELY, _SURE = 0.8, 0.985
 _LIKELY_CLASS = 0.88
-_LIKELY_HEAD = 0.9  # that a "coffee cup" is a "cup", whatever classes the world has them in
+_LIKELY_HEAD = 0.9  # the score above which a phrase implies its last word, whatever their classes
 _BATCH = 128
 _LEAST_COSINE = 0.45
-_MOST_PROPOSED = 20  # of each sort, for the commonest words of the graphs
+_MOST_PROPOSED = 20  # candidates of each sort, for the most common words of the graphs
 _LEAST_KEPT = 0.2
 _UNJUDGED, _PROBABLE, _POSSIBLE = 0.9, 0.7, 0.35
 _LEAST_SAYINGS, _USUAL = 4, 0.05  # the second is a share of the questions that mean the label
-_OFTEN = 0.01  # of the objects that have a name
-# The NLI model accepts nearly any preposition for another, so these are listed. A group says one thing.
+_OFTEN = 0.01  # a share of the objects with a given name
+# The NLI model accepts nearly any preposition for another, so these are listed. Each group is synonymous.
 _SAME_PREPOSITIONS = (
     ("left", "to the left of", "left of", "on the left of", "to the left", "on the left side of"),
     ("right", "to the right of", "right of", "on the right of", "to the right", "on the right side of"),
@@ -67,6 +67,8 @@ _WEAKER_RELATIONS = {
 
 
 class Pair(NamedTuple):
+    """A candidate entailment: the word ``premise`` may imply the word ``conclusion``."""
+
     part: str  # of speech
     premise: str
     conclusion: str
@@ -75,7 +77,7 @@ class Pair(NamedTuple):
 def entailments_of(
     source: str, scenes: Sequence[Scene], vectors: WordVectors, world: World, progress: bool = True
 ) -> Entailments:
-    """A model's tables as they are, or those that WordNet and the hub's NLI model ``source`` give."""
+    """Load a model's entailments, or distil them from WordNet and the hub's NLI model ``source``."""
     if model := model_of(source):
         return model.config.entailments
     wordnet = WordNet()
@@ -92,10 +94,10 @@ def entailments_of(
     for pair in judged:
         is_sure_of_head = pair.premise.endswith(f" {pair.conclusion}") and judged[pair] > _LIKELY_HEAD
         is_vetoed = not is_sure_of_head and (pair in parts or _are_in_other_classes(pair, world))
-        # The NLI model knows rare words badly, so its doubt does not rule out what WordNet says of them.
+        # The NLI model is unreliable on rare words, so a low score does not overrule WordNet.
         least = min(chances.get(pair, 0.0), _POSSIBLE)
         chances[pair] = 0.0 if is_vetoed else max(_combined(pair, judged, wordnet), least)
-        # WordNet's classes are wider than people's: it has a bicycle for a container.
+        # WordNet's classes are wider than people's: it counts a bicycle as a container.
         if pair.conclusion in world.classes and judged[pair] < _LIKELY_CLASS:
             chances[pair] = min(chances[pair], _POSSIBLE)
     chances |= dict.fromkeys(_listed_relations(), 1.0)
@@ -110,7 +112,7 @@ def entailments_of(
 
 
 def with_sayings(entailments: Entailments, sayings: Sequence[tuple[Kind, str, str]]) -> Entailments:
-    """A label also implies what the training questions often call it: "tap" for "faucet"."""
+    """Let each label imply the words that the training questions often use for it: "tap" for "faucet"."""
     uses = Counter(word for _, word, _ in sayings)
     labels = {premise: parse_entry(entry) for premise, entry in entailments.labels.items()}
     for (kind, word, said), count in Counter(sayings).items():
@@ -120,7 +122,7 @@ def with_sayings(entailments: Entailments, sayings: Sequence[tuple[Kind, str, st
 
 
 def _graph_words(scenes: Sequence[Scene], wordnet: WordNet, world: World) -> dict[str, Counter[str]]:
-    """By part of speech. A name stands in its commoner number, and a verb as its infinitive."""
+    """Count the graphs' words by part of speech, with verbs as infinitives and plurals merged."""
     words: dict[str, Counter[str]] = defaultdict(Counter)
     labels = [label for scene in scenes for item in scene.objects for label in item.all_labels]
     names = Counter(label.value for label in labels if label.attribute == "name")
@@ -139,7 +141,7 @@ def _graph_words(scenes: Sequence[Scene], wordnet: WordNet, world: World) -> dic
 def _proposals(
     words: Mapping[str, Counter[str]], wordnet: WordNet, vectors: WordVectors, world: World
 ) -> Iterator[Pair]:
-    """A commoner word gets more."""
+    """Yield candidate pairs from WordNet and the word vectors. A more common word gets more."""
     for part, counts in words.items():
         others = sorted({*counts, *(word for word in vectors.words if wordnet.senses(word, part))})
         rows, table = {other: row for row, other in enumerate(others)}, vectors.matrix(others)
@@ -163,7 +165,7 @@ def _proposals(
 
 @torch.inference_mode()
 def _judge(name: str, pairs: Sequence[Pair], frames: Mapping[str, str], progress: bool) -> list[float]:
-    """The NLI model's probability that each premise implies its conclusion."""
+    """Return the NLI model's probability that each premise implies its conclusion."""
     tokenizer, model = from_hub(name, "AutoModelForSequenceClassification")
     entails = {label.lower(): index for index, label in model.config.id2label.items()}["entailment"]
     model = model.to(fastest_dtype(model.device))
@@ -178,8 +180,11 @@ def _judge(name: str, pairs: Sequence[Pair], frames: Mapping[str, str], progress
 
 
 def _combined(pair: Pair, judged: Mapping[Pair, float], wordnet: WordNet) -> float:
-    """The NLI model knows which sense is meant. But it also accepts a word that merely goes with another,
-    so without WordNet's support it has to be sure."""
+    """Combine the NLI score and WordNet into the probability of an entailment.
+
+    The NLI model knows which sense is meant, but it also accepts words that are merely associated. So without
+    WordNet's support, its score must be very high.
+    """
     part, premise, conclusion = pair
     score, backward = judged[pair], judged.get(Pair(part, conclusion, premise), 0.0)
     ranks = wordnet.implied(premise, part).get(conclusion)
@@ -202,7 +207,7 @@ def _combined(pair: Pair, judged: Mapping[Pair, float], wordnet: WordNet) -> flo
 
 
 def _parts_and_wholes(scenes: Sequence[Scene], counts: Counter[str], world: World) -> set[Pair]:
-    """The graphs often put a "hat" on a "head", so neither is the other."""
+    """Find names that the graphs often link, like "hat" and "head", since neither then implies the other."""
     linked: Counter[Pair] = Counter()
     for scene in scenes:
         for owner, thing, _ in ownerships(scene):
@@ -215,7 +220,7 @@ def _parts_and_wholes(scenes: Sequence[Scene], counts: Counter[str], world: Worl
 
 
 def _are_in_other_classes(pair: Pair, world: World) -> bool:
-    """To a world that lists "mouse pad" and "mouse" in different classes, the one is not the other."""
+    """Return whether the world lists the two words in disjoint classes, as for "mouse pad" and "mouse"."""
     if pair.conclusion in world.classes:  # no list of a class is complete
         return False
     classes = [
@@ -226,7 +231,10 @@ def _are_in_other_classes(pair: Pair, world: World) -> bool:
 
 
 def _unjudged(words: Mapping[str, Counter[str]], wordnet: WordNet, vectors: WordVectors) -> dict[Pair, float]:
-    """For the words that the graphs lack. Of several senses, any that the graphs name may be meant."""
+    """Estimate entailments from WordNet alone, for the words that the graphs lack.
+
+    If a word has several senses, any sense that the graphs name may be the one that is meant.
+    """
     chances = {}
     for part, counts in words.items():
         related = {other for word in counts for other in wordnet.implying(word, part)}

@@ -1,4 +1,4 @@
-"""Training the general model, `everyday`: the one recipe, on CLEVR's corpora and on real graphs'."""
+"""Training the general model, `everyday`, on corpora from CLEVR and from real scene graphs."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -49,11 +49,11 @@ def train_everyday(
     progress: bool = True,
     command: str | None = None,
 ) -> MGN:
-    """Train a model that reads people's wording into the folder ``out``. Called again, it resumes.
+    """Train a model that reads everyday wording into the folder ``out``. A repeated call resumes the run.
 
     Args:
         humans: CLEVR-Humans' training questions. Those without a scene teach only by their labels.
-        questions: CLEVR's, with programs.
+        questions: CLEVR's training questions, with programs.
         scenes: CLEVR's training scenes.
         graphs: questions about real scene graphs, read in the world "gqa", and the graphs. Without them, the
             model learns only about CLEVR's scenes.
@@ -64,11 +64,13 @@ def train_everyday(
     defaults = Defaults(out)
     recipe = make_recipe("everyday", settings, defaults=defaults)
     if recipe.model.parser != "tagger":
-        raise InputError("the everyday model's parser is the tagger")
+        raise InputError("the everyday model needs a tagger; leave the setting model.parser out")
     asked, real_scenes = graphs or ((), Scenes(()))
     refuse_tests([*humans, *questions, *asked])
     if not any(people.find_labels(humans)):
-        raise InputError("no question of people's has a label; give the training file of CLEVR-Humans")
+        raise InputError(
+            "none of the human questions has a program label; give the training file of CLEVR-Humans"
+        )
     preparation.check_programs(questions, CLEVR.catalogue.tokens)
     clevr = preparation.shuffle([one for one in questions if one.program])[: recipe.clevr]
     if len(clevr) < 2:
@@ -95,7 +97,7 @@ def train_everyday(
     start = None if init is None else MGN.load(init)
     if start is not None:
         if start.network.tagger is None:
-            raise InputError(f"{init}: is no general model, since it has no tagger")
+            raise InputError(f"{init}: has no tagger; start from a general model such as everyday")
         config = replace(start.config, settings=recipe.model)
     wanted = recipe, data, *config.provenance
     with open_run(out, wanted, seed, device, progress, devices=devices, precision=precision) as run:

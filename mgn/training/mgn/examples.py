@@ -1,4 +1,4 @@
-"""Questions as training reads them: parsed, aligned with their programs, and joined to their scenes."""
+"""MGN's training examples: questions that are parsed, aligned with programs, and paired with scenes."""
 
 import random
 from collections.abc import Sequence
@@ -20,14 +20,14 @@ _BATCH = 1024
 
 @dataclass(frozen=True, slots=True)
 class TrainingExample:
-    """What it has decides which stages learn from it.
+    """One example for MGN. The fields that are set decide which stages learn from it.
 
     Args:
-        answer: with a scene, teaches the stages on answers.
-        sketch: teaches the tagger and the generator.
-        program: in the functions of the scene's world. With a scene, it teaches the matcher.
-        meant: ``program`` step for step, with the scene's own words where the question has others.
-        text: for a tagger to parse, as it would in use.
+        answer: together with a scene, it trains the stages that learn from answers.
+        sketch: the program with pointers to the phrases. It trains the tagger and the generator.
+        program: written in the functions of the scene's world. With a scene, it trains the matcher.
+        meant: the same steps as ``program``, with the scene's own words where the question uses others.
+        text: the raw text, which a tagger parses as it would at inference.
         exact: false if the sketch only comes close to what the text means.
     """
 
@@ -42,6 +42,8 @@ class TrainingExample:
 
 
 class TrainingSet:
+    """A list of examples, with the subsets that each stage can learn from."""
+
     def __init__(self, examples: list[TrainingExample], world: World) -> None:
         self.examples, self.world = examples, world
         self.with_programs = [example for example in examples if example.sketch]
@@ -59,7 +61,7 @@ class TrainingSet:
         return list({id(one.scene): one.scene for one in self.examples if one.scene is not None}.values())
 
     def with_some_answers(self, count: int, seed: int) -> "TrainingSet":
-        """A copy that has the answers of at most ``count`` texts."""
+        """Return a copy that keeps the answers of at most ``count`` texts."""
         texts = list(dict.fromkeys(example.phrases for example in self.with_answers))
         drawn, some = set(random.Random(seed).sample(texts, min(count, len(texts)))), copy(self)
         some.with_answers = [example for example in self.with_answers if example.phrases in drawn]
@@ -68,7 +70,7 @@ class TrainingSet:
     def batch(
         self, examples: Sequence[TrainingExample], network: MGNNetwork
     ) -> tuple[list[Phrases], list[PreparedScene]]:
-        """The network's inputs, for examples that have scenes."""
+        """Return the network's inputs for examples that have scenes."""
         scenes = [self.prepared(one.scene, network) for one in examples if one.scene is not None]
         return [example.phrases for example in examples], scenes
 
@@ -78,8 +80,7 @@ class TrainingSet:
         return self._prepared[id(scene)]
 
     def parse_answered(self, model: MGN) -> None:
-        """Give the examples with answers the phrases that the model's trained tagger finds. An example that
-        a corpus repeats is kept once."""
+        """Parse the examples that have answers with the model's trained tagger, dropping repeats."""
         examples = list({id(example): example for example in self.with_answers if example.text}.values())
         self.with_answers = []
         for start in range(0, len(examples), _BATCH):
@@ -92,7 +93,7 @@ class TrainingSet:
 
 
 class PhraseStore:
-    """Holds each distinct phrase once, without its spans. That lets 700,000 questions fit in memory."""
+    """Interns phrases, without their spans, so that 700,000 questions fit in memory."""
 
     def __init__(self) -> None:
         self._distinct: dict[Phrase, Phrase] = {}

@@ -1,4 +1,4 @@
-"""The generator's stage on programs, and how its stages are validated."""
+"""The generator's supervised stage on programs, and the validation of all its stages."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from mgn.reasoners.mgn.settings import UNKNOWN
 from mgn.training.engine.loop import Objective
 from mgn.training.engine.sharing import gathered, in_parts, per_example, split_rows, whole_batch
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
-from mgn.training.mgn.noise import Slips, WordNoise
+from mgn.training.mgn.noise import FunctionWordNoise, WordNoise
 from mgn.training.mgn.recombination import Recombination
 from mgn.training.mgn.rewards import AnsweredText, gives_answers
 from programs.generator.inputs import PLAIN, Inputs
@@ -23,12 +23,15 @@ from programs.phrase import Phrases
 
 _GROUP = 32
 _WITHOUT_SCENE = 0.15  # the share of examples whose h_st is hidden, so that the wording alone decides most
-_HIDDEN_SYMBOLS = 0.05  # the share of words that are known only by their vector, as unknown words are
+_HIDDEN_SYMBOLS = 0.05  # the share of words that are given only by their vector, as unknown words are
 
 
 def answer_accuracy(network: MGNNetwork, dataset: TrainingSet) -> dict[str, float]:
-    """Of greedy decoding. The score weighs each right answer by its program's probability, so that it
-    still tells checkpoints apart when all answer every question."""
+    """Measure the answer accuracy of greedy decoding.
+
+    The score weights each right answer by its program's probability, so that it still distinguishes
+    checkpoints that answer every question correctly.
+    """
     examples = dataset.with_answers[:VALIDATION_SIZE]
 
     @torch.no_grad()
@@ -44,7 +47,7 @@ def answer_accuracy(network: MGNNetwork, dataset: TrainingSet) -> dict[str, floa
 
 
 def sketch_accuracy(network: MGNNetwork, examples: Sequence[TrainingExample]) -> dict[str, float]:
-    """How often the likeliest sketch is the example's, where no question has an answer to judge by."""
+    """Measure how often the likeliest sketch is the gold one. This is for data without answers."""
     texts, right = [example.phrases for example in examples], 0
     for rows, best in ranked_programs(network.generator, network(texts, [None] * len(texts)), 1):
         for row, actions in zip(rows.tolist(), best.actions[:, 0].tolist(), strict=True):
@@ -53,7 +56,7 @@ def sketch_accuracy(network: MGNNetwork, examples: Sequence[TrainingExample]) ->
 
 
 class GeneratorObjective(Objective):
-    """A stage of the generator."""
+    """The base class of the generator's objectives, which holds their data and validates them."""
 
     def __init__(self, network: MGNNetwork, dataset: TrainingSet, validation: TrainingSet) -> None:
         super().__init__()
@@ -62,7 +65,7 @@ class GeneratorObjective(Objective):
         self.validation = validation
 
     def batch_inputs(self, texts: Sequence[Phrases], fusion: Fusion | None) -> Inputs:
-        """The generator's inputs for the whole batch's ``texts``, from this process's part of the fusion."""
+        """Build the generator's inputs for the whole batch, from this process's part of the fusion."""
         whole = None if fusion is None else Fusion._make(map(gathered, fusion))
         return self.network.inputs(texts, whole, self.network.device)
 
@@ -74,7 +77,7 @@ class GeneratorObjective(Objective):
 
 
 class Imitation(GeneratorObjective):
-    """The negative log-likelihood of the gold programs. The matcher stays as it is.
+    """The negative log-likelihood of the gold programs. The matcher is frozen.
 
     Args:
         recombination: the share of each batch that is recombined.
@@ -93,11 +96,11 @@ class Imitation(GeneratorObjective):
         self.size = len(dataset.with_programs)
         self.recombination = recombination
         self.recombine = Recombination(dataset) if recombination else None
-        self.add_noise: WordNoise | Slips
+        self.add_noise: WordNoise | FunctionWordNoise
         if network.settings.parser == "rules":
             self.add_noise = WordNoise(dataset.with_programs, noise)
         else:
-            self.add_noise = Slips(noise, network.vectors.words if network.vectors else ())
+            self.add_noise = FunctionWordNoise(noise, network.vectors.words if network.vectors else ())
             # People's sentences differ much in length, and padding would double the cost.
             self.lengths = np.array([len(example.sketch or ()) // 4 for example in dataset.with_programs])
         self.remembered: dict[int, np.ndarray] = {}  # an example's `mention_vectors`, by its identity
@@ -130,11 +133,11 @@ class Imitation(GeneratorObjective):
         return {"loss": -torch.cat(likelihoods).mean()}
 
     def on_random_batch(self, size: int) -> Tensor:
-        """The loss, for another stage to add to its own."""
+        """Return the loss on a random batch, for another stage to add to its own."""
         return self(per_example(lambda count: torch.randint(self.size, (count,)), size).numpy())["loss"]
 
     def _fusion(self, given: list[TrainingExample], varied: list[TrainingExample]) -> Fusion | None:
-        """Noise changes no mention, so a soft matcher's vectors are kept for the next epoch."""
+        """Fuse texts and scenes. Noise changes no mention, so a soft matcher's vectors are cached."""
         network = self.network
         if network.matcher is None or not network.joint_width:
             return network.fuse(*self.dataset.batch(varied, network))

@@ -1,22 +1,24 @@
-"""Which of the meanings that are proposed for a word its questions' answers bear out."""
+"""Choosing, among the meanings proposed for a word, those that the answers to its questions support."""
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 
 from mgn.reasoners.mgn.word_offsets import DOUBTFUL, NEVER, SURE
 
-_LEAST_GAIN = 0.1  # the share of a word's questions that a meaning must put right, and at least one
-_CLEAR_GAIN = 5  # answers, which no chance puts right
-_CLEAR_LEAD = 2  # answers, by which a meaning must beat the next to be sure
-# What it is worth, in right answers, that a name means a name, and that no other new word has the meaning.
+_LEAST_GAIN = 0.1  # a meaning must correct this share of a word's questions, and at least one
+_CLEAR_GAIN = 5  # this many corrected answers cannot be due to chance
+_CLEAR_LEAD = 2  # a meaning is certain if it corrects this many more answers than the next best
+# Bonuses, in right answers, for mapping a name to a name, and for a meaning that no other new word has.
 _SAME_KIND, _UNCLAIMED = 1.2, 0.5
 
 
 @dataclass
 class MeaningChoice:
-    """Args:
-    said_names: the questions' names.
-    seen_names, seen: the scenes' names, and all their words.
+    """Greedily selects the meanings of new words by how many answers they correct.
+
+    Args:
+        said_names: the object names in the questions.
+        seen_names, seen: the object names in the scenes, and all words in the scenes.
     """
 
     said_names: Container[str]
@@ -31,14 +33,14 @@ class MeaningChoice:
         right_with: Callable[[dict[str, float]], int],
         asked: int,
     ) -> dict[str, float]:
-        """The word's offsets. The best further meaning is added for as long as one gains enough.
+        """Return the word's offsets, adding the best remaining meaning while one gains enough answers.
 
         Args:
             proposed: a positive offset for what the word may mean, and a negative one for what it may not.
-            right_with: how many of its ``asked`` questions are right with some offsets.
+            right_with: counts how many of the word's ``asked`` questions are right with the given offsets.
         """
         options = {other: SURE if offset > 0 else NEVER for other, offset in proposed.items()}
-        # A word of the scenes' own hardly needs another meaning.
+        # A word that already occurs in the scenes seldom needs another meaning.
         least_gain = max(_LEAST_GAIN * asked, _CLEAR_GAIN if word in self.seen else 1)
         kept: dict[str, float] = {}
         right = right_with(kept)

@@ -1,4 +1,4 @@
-"""Word noise, so that the generator does not lean on a question's exact wording."""
+"""Word noise, so that the generator does not rely on a question's exact wording."""
 
 import random
 from collections.abc import Sequence
@@ -8,15 +8,15 @@ from mgn.reasoners.mgn.settings import UNKNOWN
 from mgn.training.mgn.examples import TrainingExample
 from programs.phrase import Phrase
 
-_UNKNOWN_SHARE = 0.3  # of the words that are put in
+_UNKNOWN_SHARE = 0.3  # the share of inserted words that are unknown
 _PAUSES, _VERBS = (",", ";", "-"), ("is", "are")
 _SLIGHT = ("the", "a", "of", "that", "there", *_VERBS)
 
 
 class WordNoise:
-    """Drops a word with the chance ``rate``, and puts one in before a phrase with the same chance.
+    """Drops each word with probability ``rate``, and inserts one before each phrase just as often.
 
-    The words put in are unknown ones, or drawn from the examples. Mentions and relations stay whole.
+    The inserted words are unknown ones, or are drawn from the examples. Mentions and relations stay whole.
     """
 
     def __init__(self, examples: Sequence[TrainingExample], rate: float) -> None:
@@ -40,10 +40,11 @@ class WordNoise:
         return rng.choice(self._words)
 
 
-class Slips:
-    """Noise that leaves the sense alone, for sentences in which "not" or "two" may be any word.
+class FunctionWordNoise:
+    """Word noise for sentences in which a single word, such as "not" or "two", can change the meaning.
 
-    Slight words and marks are dropped or mixed up, and other ``words`` come in, each about at ``rate``.
+    It drops or swaps only function words and punctuation, and inserts random ``words``, each at about
+    ``rate``.
     """
 
     def __init__(self, rate: float, words: Sequence[str]) -> None:

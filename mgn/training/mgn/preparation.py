@@ -1,4 +1,4 @@
-"""From a user's questions to the training sets that the stages train and validate on."""
+"""Checking, parsing and splitting a user's questions before training."""
 
 import random
 import re
@@ -31,7 +31,7 @@ _OTHER_ANSWERS = "nothing left middle right front behind name color shape size m
 def parse_questions(
     questions: Iterable[Question], world: World = CLEVR, known: Parsed | None = None, progress: bool = False
 ) -> Parsed:
-    """The phrases of each question that is not ``known`` already."""
+    """Parse questions into phrases for training, skipping those that are ``known`` already."""
 
     def parser() -> "TextParser":
         from parsers.text.parser import TextParser
@@ -47,7 +47,7 @@ def parse_missing(
     known: Parsed | None,
     progress: bool,
 ) -> Parsed:
-    """The parser, which needs spaCy, is made only if a question is missing."""
+    """Parse the questions that are not ``known``. The parser, which needs spaCy, is built only if needed."""
     parsed = dict(known or {})
     missing = [question for question in questions if question.question not in parsed]
     if not missing:
@@ -75,9 +75,10 @@ def check_programs(questions: Iterable[Question], tokens: Iterable[str]) -> None
 
 
 def check_teaching(questions: Sequence[Question], scenes: Scenes, use: str) -> None:
-    """For real scene graphs, where a question needs a program, or else both an answer and a scene.
+    """Check that each question about real scene graphs has a program, or both an answer and a scene.
 
-    Warns of those that have neither, and refuses them if they are all. ``use`` is what they are for.
+    This warns if some are unusable, and raises `InputError` if all are. ``use`` names their purpose in the
+    message.
     """
     faults = [fault for question in questions if (fault := _fault(question, scenes))]
     if questions and len(faults) == len(questions):
@@ -105,7 +106,7 @@ def _fault(question: Question, scenes: Scenes) -> str | None:
     )
     if all(part in said for part in re.split(", | and ", question.answer)):
         return None
-    return f"the answer {question.answer!r} of {question.label} is no word of its scene"
+    return f"the answer {question.answer!r} of {question.label} does not occur in its scene"
 
 
 def split(
@@ -115,7 +116,7 @@ def split(
     program_limit: int | None,
     seed: int,
 ) -> tuple[list[Question], list[Question], Scenes]:
-    """The training questions, the validation questions, and the scenes of those."""
+    """Return the training questions, the validation questions, and the validation scenes."""
     check_pairing(questions, scenes)
     if validation is not None:
         check_pairing(*validation)
@@ -137,7 +138,7 @@ def split(
 
 
 def with_answers(questions: Iterable[Question], scenes: Scenes) -> list[Question]:
-    """A question that has a program but no answer gets its program's."""
+    """Fill in missing answers by running the questions' programs."""
     return [
         replace(question, answer=run(question.program, scenes.for_question(question)).answer)
         if question.answer is None and question.program
@@ -147,7 +148,7 @@ def with_answers(questions: Iterable[Question], scenes: Scenes) -> list[Question
 
 
 def hold_out(questions: Sequence[Question]) -> tuple[list[Question], list[Question]]:
-    """Training and validation questions: a tenth is held out, or as many as a validation takes."""
+    """Split into training and validation questions, holding out a tenth (at most `VALIDATION_SIZE`)."""
     if len(questions) < 2:
         raise InputError("training needs at least two questions, or a validation set of its own")
     shuffled = shuffle(questions)

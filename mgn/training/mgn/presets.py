@@ -1,4 +1,4 @@
-"""Recipes: a model's settings with the schedules of its stages."""
+"""MGN's training recipes: model settings, amounts of data, and the schedules of the stages."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,27 +15,28 @@ from programs.world import World
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A stage with no steps, or with no labels of its kind, is left out.
+class MGNRecipe:
+    """The settings for training MGN. A stage with no steps, or with no labels of its kind, is skipped.
 
     Args:
         matcher, programs, answers: the stages on correspondence labels, on programs, and by REINFORCE.
         recombination: the share of program examples that are recombined.
-        noise: the rate at which words are dropped and put in.
+        noise: the rate at which words are dropped and inserted.
         samples: programs drawn for each question in REINFORCE.
         program_limit: use only this many programs, evenly over the families. The rest give only answers.
         grounding: the stage in which a soft matcher learns from answers alone.
         tagger: the stage that teaches the tagger. The settings below are also only for a model that has one.
-        made_questions, synonyms: how many questions to make about each scene graph, and the share of their
-            words that is said in another way.
+        made_questions, synonyms: how many questions to generate for each scene graph, and the share of their
+            words that is replaced by other words.
         graph_paraphrases, paraphrases: how many sentences to draw from the grammars of real graphs and of
             CLEVR. The second, and those below, are only for `train_everyday`.
-        clevr, recombined: the most of CLEVR's questions to learn from, and how many to make from their parts.
-        repeats: how often a question that one person typed is among the examples.
-        attachments: how many sentences to make whose reading depends on the scene graph.
+        clevr, recombined: how many of CLEVR's questions to use at most, and how many to generate by
+            recombining them.
+        repeats: how many copies of each CLEVR-Humans question to use.
+        attachments: how many sentences to generate whose reading depends on the scene graph.
         rounds: how often the stages `grounding` and `answers` are run, in turn.
         search: how many of the generator's programs are tried on each question before the stage `answers`.
-        rehearsal: how many sentences of our grammars a tuned model with a tagger learns from again.
+        rehearsal: how many sentences from our grammars a model with a tagger rehearses during fine-tuning.
     """
 
     model: MGNSettings = field(default_factory=MGNSettings)
@@ -73,18 +74,21 @@ class Recipe:
         if self.samples < 2:
             raise InputError("samples must be at least 2: each sample's baseline comes from the others")
         if self.rounds < 1 or self.rehearsal < 0 or not (self.search == 0 or 2 <= self.search <= 1000):
-            raise InputError("rounds is at least 1, rehearsal at least 0, and search 0 or from 2 to 1000")
+            raise InputError(
+                "rounds must be at least 1, rehearsal at least 0, and search 0 or from 2 to 1000"
+            )
         if self.program_limit is not None and self.program_limit < 0:
             raise InputError("program_limit cannot be negative")
 
 
-_EXACT = Recipe()
+_EXACT = MGNRecipe()
 _LEAST_SOFT_STEPS = 300
 
-# What `model.encoder=deal` brings with it: Transformers learn much sooner so than on the GIN's schedule.
+# The settings that `model.encoder=deal` implies. Transformers learn much faster with them than with the
+# GIN's.
 _WITH_DEAL = {"matcher.muon": True, "matcher.learning_rate": 4e-3, "model.soft_deal": True}
 
-_EVERYDAY = Recipe(
+_EVERYDAY = MGNRecipe(
     model=MGNSettings(
         features="gqa",
         feature_width=64,
@@ -166,7 +170,7 @@ PRESETS = {
         rehearsal=6000,
     ),
     # Section 4.2.1. It gives no rates for the first two stages, no length for the first, and no depth.
-    "paper": Recipe(
+    "paper": MGNRecipe(
         model=MGNSettings(
             features="en_core_web_sm",
             feature_width=96,
@@ -193,11 +197,11 @@ def make_recipe(
     tuning: MGNSettings | None = None,
     defaults: Defaults | None = None,
     world: World = CLEVR,
-) -> Recipe:
-    """A preset with some settings changed, such as ``{"programs.steps": 500, "model.beam": 1}``.
+) -> MGNRecipe:
+    """Return a preset with ``settings`` such as ``{"programs.steps": 500, "model.beam": 1}`` applied.
 
     Args:
-        tuning: the settings of the model that is tuned, if one is.
+        tuning: the settings of the model that is being fine-tuned, if any.
     """
     defaults = defaults or Defaults()
     if settings and settings.get("model.encoder") == "deal":
@@ -207,7 +211,7 @@ def make_recipe(
         preset = "tune-general" if tuning.parser == "tagger" else "tune"
     preset = preset or defaults_for(world).preset
     recipe = changed(presets, preset, settings)
-    # A soft matcher that has not learned answers nothing, where exact grounding needs no matcher at all.
+    # A barely trained soft matcher answers nothing, whereas exact grounding needs no matcher at all.
     brief = recipe.matcher.steps < _LEAST_SOFT_STEPS and "model.grounding" not in (settings or {})
     if preset == "default" and recipe.model.grounding == "soft" and brief:
         return changed(presets, "exact", settings)

@@ -1,4 +1,4 @@
-"""The search for programs that give a text's answers, which sampling alone would seldom find."""
+"""Searching for programs that give a text's answers, which sampling alone would seldom find."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,11 +15,13 @@ from programs.sketch import Sketch, anchors
 
 _ROWS = 1024  # programs that are decoded together
 _CHUNK = 8  # a text's candidates that are run together
-_UNREAD = 5.0  # what a program's log-probability loses for each phrase or number that it leaves out
-_MARGIN = 2.0  # how far a program's score may lie below that of the best that is right
+_UNREAD = 5.0  # the log-probability penalty for each phrase or number that a program leaves out
+_MARGIN = 2.0  # how far a program's score may be below that of the best correct program
 
 
 class Candidate(NamedTuple):
+    """A program sketch from the beam, with its score."""
+
     score: float
     sketch: Sketch
 
@@ -28,7 +30,7 @@ class Candidate(NamedTuple):
 def find_programs(
     network: MGNNetwork, texts: Sequence[AnsweredText], width: int, progress: bool = False
 ) -> list[list[Sketch]]:
-    """For each text, the best programs that give all its answers, among the generator's likeliest."""
+    """Find, for each text, the best of the generator's likeliest programs that give all its answers."""
     found: list[list[Sketch]] = []
     size = max(_ROWS // width, 1)
     with tqdm(desc="search", total=len(texts), disable=not progress, leave=False) as bar:
@@ -40,7 +42,7 @@ def find_programs(
 
 
 def _candidates(network: MGNNetwork, texts: Sequence[AnsweredText], width: int) -> list[list[Candidate]]:
-    """From two beams, of which the second must point at every phrase. The best come first."""
+    """Rank the candidates of two beam searches, of which the second must point at every phrase."""
     generator = network.generator
     encoded = generator.encode(network([one.phrases for one in texts], [one.scenes[0] for one in texts]))
     beams = [beam(generator, encoded, width // 2)]
@@ -68,7 +70,7 @@ def _covering(generator: Generator) -> Iterator[None]:
 
 
 def _unread(sketch: Sketch, text: AnsweredText, network: MGNNetwork) -> int:
-    """How many phrases the sketch leaves out, and in how many numbers it differs from the text."""
+    """Count the phrases that the sketch leaves out, and the numbers in which it differs from the text."""
     generic = network.inputs.generic
     phrases = {
         anchor
@@ -83,7 +85,7 @@ def _unread(sketch: Sketch, text: AnsweredText, network: MGNNetwork) -> int:
 def _best_right(
     network: MGNNetwork, texts: Sequence[AnsweredText], ranked: list[list[Candidate]]
 ) -> list[list[Sketch]]:
-    """Candidates are run from the best down, until the rest lie too far below one that is right."""
+    """Run candidates from the best down, until the rest score too far below a correct one."""
     right: list[list[Candidate]] = [[] for _ in texts]
     while batch := [(row, one) for row, own in enumerate(ranked) for one in own[:_CHUNK]]:
         outcomes = are_right(network, [(texts[row], one.sketch) for row, one in batch])

@@ -1,4 +1,4 @@
-"""The one recipe: from a list of corpora to a trained, calibrated model."""
+"""MGN's training pipeline, from a list of corpora to a trained and calibrated model."""
 
 import random
 import warnings
@@ -21,7 +21,7 @@ from mgn.training.mgn.corpora import Corpus, Split
 from mgn.training.mgn.distillation import word_vectors
 from mgn.training.mgn.entailments import entailments_of, with_sayings
 from mgn.training.mgn.examples import TrainingSet
-from mgn.training.mgn.presets import Recipe
+from mgn.training.mgn.presets import MGNRecipe
 from mgn.training.mgn.stages import Figures, run_stages
 from mgn.training.mgn.synonyms import Synonyms
 from parsers.text.words import split_words
@@ -30,7 +30,7 @@ from parsers.text.words import split_words
 def tag_annotator(
     config: MGNConfig, texts: Iterable[str], scenes: Sequence[Scene], start: MGN | None
 ) -> TagAnnotator:
-    """With the word vectors of ``start``, or those that the settings name, for these texts and scenes."""
+    """Build an annotator with the word vectors of ``start``, or else those that the settings name."""
     vectors = start.network.vectors if start else None
     if vectors is None:
         labels, relations = graph_counts(scenes)
@@ -43,18 +43,18 @@ def tag_annotator(
 
 @without_collection()
 def read_corpora(corpora: Sequence[Corpus], annotate: Annotator, run: Run) -> Split:
-    """Each corpus draws from a seed of its own, so that a change to one leaves the others as they are."""
+    """Read all corpora. Each has its own seed, so that a change to one does not affect the others."""
     split = Split([], [])
     for number, corpus in enumerate(tqdm(corpora, "corpora", disable=not run.progress, leave=False)):
         training, validation = corpus(annotate, random.Random(f"{run.seed} {number}"))
         split.training.extend(training)
         split.validation.extend(validation)
-    random.Random(0).shuffle(split.validation)  # a validation takes only its beginning
+    random.Random(0).shuffle(split.validation)  # validation uses only the first examples
     return split
 
 
 def follow_recipe(
-    recipe: Recipe,
+    recipe: MGNRecipe,
     config: MGNConfig,
     corpora: Sequence[Corpus],
     annotate: Annotator,
@@ -67,9 +67,9 @@ def follow_recipe(
     """Train a model into the run's folder.
 
     Args:
-        config: of the model. A new one's vocabulary is taken from the corpora.
-        record: gives the entry for the model's provenance from the validation figures.
-        start: the model to go on from.
+        config: the model's config. A new model's vocabulary is taken from the corpora.
+        record: builds the model's provenance entry from the validation metrics.
+        start: the model to fine-tune.
     """
     dataset, validation = (TrainingSet(part, config.world) for part in read_corpora(corpora, annotate, run))
     vectors, reword = None, None
@@ -95,9 +95,7 @@ def follow_recipe(
     network, config = model.network, model.config
     own = token_counts(dataset.with_given_programs)
     if start is not None and recipe.programs.steps and (lacking := own.keys() - network.catalogue.ids.keys()):
-        message = (
-            f"the model cannot write {', '.join(sorted(lacking)[:5])}, so it learns from no such program"
-        )
+        message = f"the model cannot write {', '.join(sorted(lacking)[:5])}, so such programs are skipped"
         warnings.warn(message, stacklevel=3)
     dataset, validation = (writable(part, network.catalogue.ids) for part in (dataset, validation))
 

@@ -1,6 +1,6 @@
-"""New training examples from the parts of old ones, by a rule that knows no wording.
+"""Compositional data augmentation: new examples from parts of old ones, with no rules about wording.
 
-A fragment is a sub-program that gives a set, together with the unbroken run of words that says it.
+A fragment is a sub-program that returns a set, together with the span of words that expresses it.
 
 - One that starts at a mention is a noun phrase if its surroundings also occur around a bare mention
   (the test of Andreas, 2020, "Good-enough compositional data augmentation"). What follows the
@@ -32,7 +32,7 @@ _FRONTED = 0.2  # the share of examples in which a frame is tried
 
 
 class _Site(NamedTuple):
-    """Where a fragment stands: the ranges of its sketch items, its anchors and its phrases."""
+    """The position of a fragment: the ranges of its sketch items, its anchors and its phrases."""
 
     items: range
     anchors: range
@@ -42,11 +42,15 @@ class _Site(NamedTuple):
 
 
 class _Fragment(NamedTuple):
+    """A span of phrases with the sub-program that it expresses."""
+
     phrases: tuple[Phrase, ...]
     sketch: Sketch  # its anchors count from zero
 
 
 class _Frame(NamedTuple):
+    """The words around a noun phrase that has been moved to the front of a question."""
+
     opening: tuple[Phrase, ...]
     pause: Phrase
     stand_in: Phrase  # takes the place of the noun phrase and the word before it
@@ -54,6 +58,8 @@ class _Frame(NamedTuple):
 
 
 class Recombiner:
+    """Collects the fragments and frames of some examples, and swaps them into others."""
+
     def __init__(self, examples: Sequence[TrainingExample]) -> None:
         hosts = [(example, list(_sites(example))) for example in examples]
         around_bare = {
@@ -94,7 +100,7 @@ class Recombiner:
         return swapped if len(anchors(swapped.phrases)) <= _MAX_ANCHORS else example
 
     def _is_whole(self, example: TrainingExample, site: _Site) -> bool:
-        """Words such as "cubes are left of the ball" are a fragment, but no noun phrase."""
+        """Return whether the site is a whole phrase, which "cubes are left of the ball" is not."""
         modifier = example.phrases[site.phrases.start + 1 : site.phrases.stop]
         return not site.is_mention or _wording(modifier) in self._modifiers
 
@@ -127,7 +133,7 @@ class Recombiner:
 
 
 class Recombination:
-    """Makes a new example from each, on a scene where its program runs if one is found."""
+    """Recombines a batch of examples, and looks for a scene on which each new program runs."""
 
     def __init__(self, dataset: TrainingSet) -> None:
         self._recombiner, self._world = Recombiner(dataset.with_programs), dataset.world
@@ -176,7 +182,7 @@ def _sites(example: TrainingExample) -> Iterator[_Site]:
 
     for start, end in subprograms.items():
         inside = [item for item in sketch[start:end] if isinstance(item, int)]
-        # Its anchors must be in order, with no other between them, and say all its filters and relations.
+        # The anchors must be consecutive and in order, and must express all its filters and relations.
         unsaid = any(not isinstance(i, int) and (i.value or i.attribute) for i in sketch[start:end])
         if inside and not unsaid and inside == list(range(inside[0], inside[0] + len(inside))):
             phrases = range(places[inside[0]], places[inside[-1]] + 1)
@@ -190,7 +196,7 @@ def _sites(example: TrainingExample) -> Iterator[_Site]:
 
 
 def _frames(hosts: list[tuple[TrainingExample, list[_Site]]]) -> list[_Frame]:
-    """A frame for each question that is another with a noun phrase moved to the front."""
+    """Find a frame for each question that equals another with a noun phrase moved to the front."""
     singles = [
         (example.phrases, site.phrases, site.anchors)
         for example, sites in hosts
@@ -214,7 +220,7 @@ def _frames(hosts: list[tuple[TrainingExample, list[_Site]]]) -> list[_Frame]:
 
 
 def _by_shape(fragments: list[_Fragment]) -> list[list[_Fragment]]:
-    """Grouped by their outermost construct, so that a rare one is drawn as often as a common one."""
+    """Group fragments by outermost construct, so that a rare one is drawn as often as a common one."""
     groups: dict[object, list[_Fragment]] = defaultdict(list)
     for fragment in fragments:
         kinds = [phrase.kind for phrase in anchors(fragment.phrases)]
@@ -228,7 +234,7 @@ def _is_bare(site: _Site) -> bool:
 
 
 def _wording(phrases: Sequence[Phrase]) -> tuple[str, ...]:
-    """The words, with each mention and relation reduced to its kind."""
+    """Return the words, with each mention and relation reduced to its kind."""
     return tuple(phrase.words[0] if phrase.kind == "word" else f"<{phrase.kind}>" for phrase in phrases)
 
 

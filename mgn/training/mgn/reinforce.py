@@ -16,16 +16,17 @@ from programs.generator.decoding import sample
 from programs.generator.network import Encoded
 from programs.sketch import Sketch
 
-_REMEMBERED = 2**17  # rewards
+_REMEMBERED = 2**17  # the size of the cache of rewards
 
 
 class Reinforce(GeneratorObjective):
-    """A sampled program earns 1 if it gives its text's answers on all the text's scenes. Its baseline is the
-    mean reward of the text's other samples. With exact grounding, the gradient reaches the matcher too,
-    through h_st.
+    """The REINFORCE loss. A sampled program earns 1 if it gives the right answer on all its text's scenes.
+
+    Its baseline is the mean reward of the text's other samples. With exact grounding, the gradient also
+    reaches the matcher, through h_st.
 
     Args:
-        rehearsal: its loss is added, so that the generator keeps what it has learned from programs.
+        rehearsal: an objective whose loss is added, so that the generator keeps what programs taught it.
 
     Attributes:
         found: for some ``texts``, right programs from a search. The loss also has the negative logarithm of
@@ -82,7 +83,7 @@ class Reinforce(GeneratorObjective):
         return {"loss": loss - self._log_found(encoded, texts) / len(texts), "reward": rewards.mean()}
 
     def rewards(self, actions: Tensor, texts: Sequence[AnsweredText]) -> Tensor:
-        """[texts, samples, steps] → [texts, samples]. A program's reward is remembered for later steps."""
+        """Map actions [texts, samples, steps] to rewards [texts, samples], which are cached."""
         drawn = [
             [(text, self.network.inputs.sketch(own, text.phrases)) for own in samples]
             for text, samples in zip(texts, actions.tolist(), strict=True)
@@ -95,7 +96,7 @@ class Reinforce(GeneratorObjective):
         return torch.tensor(rewards, device=actions.device).float()
 
     def _log_found(self, encoded: Encoded, texts: Sequence[AnsweredText]) -> Tensor | float:
-        """The sum over the texts of the log-probability of writing one of their found programs."""
+        """Sum, over the texts, the log-probability of writing one of their found programs."""
         found = [self.found.get(text, []) for text in texts]
         rows = [row for row, own in enumerate(found) for _ in own]
         if not rows:
@@ -109,5 +110,5 @@ class Reinforce(GeneratorObjective):
 
 
 def leave_one_out(rewards: Tensor) -> Tensor:
-    """Each reward [texts, samples], less the mean of the others for the same text."""
+    """Subtract from each reward [texts, samples] the mean of the others for the same text."""
     return rewards - (rewards.sum(dim=1, keepdim=True) - rewards) / (rewards.shape[1] - 1)

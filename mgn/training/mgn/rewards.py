@@ -1,4 +1,4 @@
-"""What a program earns: whether it gives a text's answer on each of the text's scenes."""
+"""Rewards for programs: whether a program gives a text's answer on each of the text's scenes."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from parsers.text.linker import text_graph
 from programs.phrase import Phrases
 from programs.sketch import Sketch
 
-_MOST_SCENES = 4  # of one group; with more, a single wrong answer would rule out the right program for many
+_MOST_SCENES = 4  # for one text; with more, a single wrong answer would rule out the right program for many
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class AnsweredText:
 
 
 def answered_texts(dataset: TrainingSet, network: MGNNetwork) -> list[AnsweredText]:
-    """The examples that have answers, in groups of one text."""
+    """Group the examples that have answers by their text."""
     by_text: dict[tuple[str, Phrases], dict[int, TrainingExample]] = defaultdict(dict)
     for example in dataset.with_answers:
         by_text[example.text, example.phrases][id(example.scene)] = example
@@ -46,7 +46,7 @@ def answered_texts(dataset: TrainingSet, network: MGNNetwork) -> list[AnsweredTe
 def gives_answers(
     network: MGNNetwork, hypotheses: Sequence[Hypothesis], texts: Sequence[AnsweredText], place: int
 ) -> list[bool]:
-    """Whether each gives the answer on its text's scene ``place``, after the checks that a user's gets."""
+    """Return whether each hypothesis answers right on its text's scene ``place``, checked as in inference."""
     scenes, answers = [one.scenes[place] for one in texts], [one.answers[place] for one in texts]
     ran = run_hypotheses(network, hypotheses, scenes)
     rows = [row for row, one in enumerate(ran) if one.answer == answers[row]]
@@ -58,7 +58,7 @@ def gives_answers(
 
 @torch.no_grad()
 def are_right(network: MGNNetwork, candidates: Sequence[tuple[AnsweredText, Sketch]]) -> list[bool]:
-    """Whether each sketch gives all its text's answers. One that has failed is not run on further scenes."""
+    """Return whether each sketch gives all its text's answers. A sketch is not run again once it fails."""
     right = [True] * len(candidates)
     written: dict[tuple[int, int], Hypothesis] = {}  # for a candidate and a world
     for place in range(_MOST_SCENES):

@@ -1,4 +1,4 @@
-"""The soft matcher's two stages: it learns from programs what words mean, and from answers alone."""
+"""The soft matcher's two stages, which learn what words mean from programs and from answers alone."""
 
 import random
 from collections import defaultdict
@@ -24,12 +24,15 @@ from programs.program import Program
 from programs.world import World
 
 _FLOOR = 1e-6
-_CANDIDATE = 0.2  # how well an object must fit a mention, by the words' targets
+_CANDIDATE = 0.2  # how well an object must fit a mention under the gold word scores
 _ILL_POSED = 8  # one question in this many
 
 
-class Grounded(NamedTuple):
-    """``meant`` is ``program`` step for step, with the scene's own words for the question's."""
+class GroundingExample(NamedTuple):
+    """A program with its scene, for training the soft matcher.
+
+    ``meant`` has the same steps as ``program``, with the scene's own words in place of the question's.
+    """
 
     program: Program
     scene: Scene
@@ -39,20 +42,24 @@ class Grounded(NamedTuple):
 
 
 class Reword(Protocol):
-    def __call__(self, example: Grounded, rng: random.Random) -> Grounded:
-        """The example with other words in its program and its scene, which may change its answer."""
+    """Data augmentation that replaces the words of programs and scenes."""
+
+    def __call__(self, example: GroundingExample, rng: random.Random) -> GroundingExample:
+        """Return the example with other words in its program and scene, which may change its answer."""
 
     def implied(self, arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tensor, Tensor]:
-        """As `exact_fits`, for the labels and relations that imply an argument without being it."""
+        """Like `exact_fits`, but for the labels and relations that imply an argument without equalling it."""
 
 
 class _SoftStage(Objective):
+    """The base class of the soft matcher's objectives."""
+
     def __init__(
         self,
         matcher: SoftMatcher,
         worlds: Sequence[World],
-        examples: Sequence[Grounded],
-        validation: Sequence[Grounded],
+        examples: Sequence[GroundingExample],
+        validation: Sequence[GroundingExample],
         reword: Reword | None = None,
     ) -> None:
         super().__init__()
@@ -64,7 +71,7 @@ class _SoftStage(Objective):
         self._targets: dict[int, Target] = {}
 
     def target(self, scene: Scene) -> Target:
-        """A reworded scene's is not kept."""
+        """Return the scene as the matcher's target. It is cached, unless the scene is a reworded one."""
         if id(scene) in self._targets:
             return self._targets[id(scene)]
         target = Target(self.matcher.arrays_of(scene, world_of(scene, self.worlds)))
@@ -72,8 +79,8 @@ class _SoftStage(Objective):
             self._targets[id(scene)] = target
         return target
 
-    def example(self, index: int) -> Grounded:
-        """``the`` fails where the plan finds no object, so some of its questions get another's scene."""
+    def example(self, index: int) -> GroundingExample:
+        """Return an example. Some get another scene, to teach that ``the`` fails if no object fits."""
         example = self.examples[index]
         meant, scene = example.meant or example.program, self.examples[index // 2].scene
         if index % _ILL_POSED == 0 and scene.is_open and any(step.operation == "the" for step in meant.steps):
@@ -82,11 +89,11 @@ class _SoftStage(Objective):
                 return example._replace(scene=scene, answer=None)
         return example
 
-    def match(self, examples: Sequence[Grounded]) -> SoftMatching:
+    def match(self, examples: Sequence[GroundingExample]) -> SoftMatching:
         graphs = [QuestionGraph(one.program) for one in examples]
         return self.matcher(graphs, [self.target(one.scene) for one in examples])
 
-    def batches(self, examples: Sequence[Grounded]) -> list[list[Grounded]]:
+    def batches(self, examples: Sequence[GroundingExample]) -> list[list[GroundingExample]]:
         parts = by_size(dict(enumerate(example.scene for example in examples)))
         return [[examples[index] for index in part] for part in parts]
 
@@ -102,7 +109,7 @@ class WordGrounding(_SoftStage):
         terms = self._terms(examples, self.match(examples))
         return terms | {"loss": terms["words"] + terms["mentions"]}
 
-    def _terms(self, examples: Sequence[Grounded], matching: SoftMatching) -> dict[str, Tensor]:
+    def _terms(self, examples: Sequence[GroundingExample], matching: SoftMatching) -> dict[str, Tensor]:
         arguments = [Arguments(example.meant or example.program) for example in examples]
         scenes = matching.scenes
         labels, relations = exact_fits(arguments, scenes)
@@ -132,7 +139,7 @@ class WordGrounding(_SoftStage):
     def _meant_objects(
         self, matching: SoftMatching, labels: Tensor, relations: Tensor
     ) -> tuple[list[int], Tensor]:
-        """The single mentions, up to a query's first that fits nothing, and their objects [rows, n]."""
+        """Return the single mentions, up to each query's first without a match, and objects [rows, n]."""
         scores = labels.logit(_FLOOR), relations.logit(_FLOOR)
         _, refined, _, _ = self.matcher.ground(matching.queries, matching.scenes, *scores)
         objects = refined > _CANDIDATE
@@ -152,8 +159,8 @@ class WordGrounding(_SoftStage):
         return {"score": -float(sum(losses)) / len(self.validation), **self.accuracy(self.validation)}
 
     @torch.no_grad()
-    def accuracy(self, examples: Sequence[Grounded]) -> dict[str, float]:
-        """How often the plan's largest entry is the object, over the mentions that name exactly one."""
+    def accuracy(self, examples: Sequence[GroundingExample]) -> dict[str, float]:
+        """Measure how often the plan's largest entry is right, over mentions that name one object."""
         hits: dict[str, list[bool]] = defaultdict(list)
         for batch in self.batches(examples):
             matching = self.match(batch)
@@ -188,7 +195,7 @@ class AnswerGrounding(_SoftStage):
     def validate(self) -> Mapping[str, float]:
         return dict.fromkeys(("score", "accuracy"), self.count_right(self.validation) / len(self.validation))
 
-    def count_right(self, examples: Sequence[Grounded]) -> int:
+    def count_right(self, examples: Sequence[GroundingExample]) -> int:
         right = 0
         for batch in self.batches(examples):
             executions = self.match(batch).run(self.matcher.settings.least_support).executions

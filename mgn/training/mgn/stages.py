@@ -1,4 +1,4 @@
-"""The stages of training, in their order."""
+"""Running the stages of MGN's training in order."""
 
 from collections.abc import Sequence
 from itertools import cycle, islice
@@ -15,10 +15,10 @@ from mgn.training.engine.schedule import Schedule
 from mgn.training.mgn.correspondence import Correspondence, matching_accuracy
 from mgn.training.mgn.examples import VALIDATION_SIZE, TrainingExample, TrainingSet
 from mgn.training.mgn.generation import GeneratorObjective, Imitation
-from mgn.training.mgn.presets import Recipe
+from mgn.training.mgn.presets import MGNRecipe
 from mgn.training.mgn.program_search import find_programs
 from mgn.training.mgn.reinforce import Reinforce
-from mgn.training.mgn.soft_grounding import AnswerGrounding, Grounded, Reword, WordGrounding
+from mgn.training.mgn.soft_grounding import AnswerGrounding, GroundingExample, Reword, WordGrounding
 from mgn.training.mgn.tagging import Tagging
 from mgn.training.mgn.word_learning import WordLearning
 from programs.notation import from_tokens
@@ -31,14 +31,14 @@ _MOST_SEARCHED = 2000  # texts, in one round
 
 def run_stages(
     model: MGN,
-    recipe: Recipe,
+    recipe: MGNRecipe,
     dataset: TrainingSet,
     validation: TrainingSet,
     run: Run,
     reword: Reword | None = None,
     tuning: bool = False,
 ) -> Figures:
-    """A stage with no steps, or with no labels of its kind, is left out.
+    """Train each stage, skipping those with no steps or no labels of their kind.
 
     The matcher comes before the generator, which learns to read its vectors. Both then learn from answers.
     """
@@ -55,7 +55,8 @@ def run_stages(
 
     imitation = None
     if dataset.with_programs and (recipe.programs.steps or recipe.rehearsal):
-        recombination = recipe.recombination if network.tagger is None else 0.0  # its corpora hold their own
+        # With a tagger, the corpora already hold recombined examples.
+        recombination = recipe.recombination if network.tagger is None else 0.0
         imitation = Imitation(network, dataset, validation, recombination, recipe.noise)
     only_rehearsed = recipe.rehearsal and not dataset.with_given_programs
     if imitation and recipe.programs.steps and not only_rehearsed:
@@ -93,7 +94,7 @@ def _fit_generator(
 
 def _train_matcher(
     network: MGNNetwork,
-    recipe: Recipe,
+    recipe: MGNRecipe,
     dataset: TrainingSet,
     validation: TrainingSet,
     run: Run,
@@ -114,14 +115,14 @@ def _train_matcher(
 
 def _ground_answers(
     model: MGN,
-    recipe: Recipe,
+    recipe: MGNRecipe,
     dataset: TrainingSet,
     validation: TrainingSet,
     run: Run,
     tuning: bool,
     stage: str,
 ) -> dict[str, float] | None:
-    """A tuned matcher that reads any words learns only single words, and so forgets nothing."""
+    """Train the matcher on answers. Fine-tuning with a tagger learns only word offsets, to forget nothing."""
     network, matcher = model.network, model.network.matcher
     if matcher is None or not recipe.grounding.steps:
         return None
@@ -137,8 +138,8 @@ def _ground_answers(
 @torch.no_grad()
 def _grounded(
     network: MGNNetwork, dataset: TrainingSet, examples: Sequence[TrainingExample], write: bool = False
-) -> list[Grounded]:
-    """The examples that have a scene and a program. With ``write``, the generator's stands in for none."""
+) -> list[GroundingExample]:
+    """Return the examples with a scene and a program. With ``write``, missing programs are generated."""
     programs = [example.program for example in examples]
     lacking = [index for index, program in enumerate(programs) if program is None and write]
     for start in range(0, len(lacking), _BATCH):
@@ -147,7 +148,7 @@ def _grounded(
         for index, own in zip(some, generate(network, network(texts, scenes), texts, scenes, 1), strict=True):
             programs[index] = own[0].program
     return [
-        Grounded(
+        GroundingExample(
             program,
             dataset.prepared(example.scene, network).scene,
             example.answer,
@@ -159,8 +160,10 @@ def _grounded(
     ]
 
 
-def _about_unasked_words(labelled: Sequence[Grounded], dataset: TrainingSet) -> list[Grounded]:
-    """Programs for the world's listed words that no question has, so that the matcher learns them too."""
+def _about_unasked_words(
+    labelled: Sequence[GroundingExample], dataset: TrainingSet
+) -> list[GroundingExample]:
+    """Add examples for the world's listed words that no question has, so that the matcher learns them."""
     world = dataset.world
     asked = {step for example in labelled for step in example.program.steps}
     programs = [
@@ -171,4 +174,4 @@ def _about_unasked_words(labelled: Sequence[Grounded], dataset: TrainingSet) -> 
     if not programs:
         return []
     count = max(len(labelled) // 2, 8 * len(programs))
-    return [Grounded(*pair) for pair in islice(zip(cycle(programs), cycle(dataset.scenes)), count)]
+    return [GroundingExample(*pair) for pair in islice(zip(cycle(programs), cycle(dataset.scenes)), count)]

@@ -1,4 +1,4 @@
-"""Other words for a graph's labels, so that the matcher learns to lean on meaning rather than on spelling."""
+"""Synonym augmentation, so that the matcher relies on the meaning of labels and not their spelling."""
 
 import random
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from executor.soft.implied import IMPLIED
 from executor.soft.scenes import SceneArrays, SceneBatch, padded
 from mgn.reasoners.mgn.entailment import LabelEntailment, RelationEntailment, parse_entry
 from mgn.reasoners.mgn.settings import MGNConfig
-from mgn.training.mgn.soft_grounding import Grounded
+from mgn.training.mgn.soft_grounding import GroundingExample
 from mgn.training.mgn.verbs import verb_forms
 from parsers.text.stretches import Kind
 from parsers.text.vectors import WordVectors
@@ -25,17 +25,20 @@ from programs.program import Program
 _LEAST_COSINE = 0.45
 _NEIGHBOURS = 10
 _MOST_NARROWER = 10
-_UNSTATED = 0.3  # that the graph's "on" is the text's "sitting on"
+_UNSTATED = 0.3  # the probability that the graph's "on" is the text's "sitting on"
 
 
 class Synonyms:
-    """A `Reword`. How a real question said a label still means that label. Any other word that is put in, for
-    its near vector or from the entailments, fits just what the entailments say: "wolf" does not fit "dog".
+    """A `Reword` that substitutes synonyms and related words.
+
+    A word that a real question used for a label still means that label. Any other substitute, whether a near
+    vector or an entailment, fits only what the entailments say: "wolf" does not fit "dog".
 
     Args:
-        sayings: an argument's kind, the argument, and how a question said it.
+        sayings: triples of an argument's kind, the argument, and its wording in a question.
         labels, relations: the graphs' own words.
-        share: of a question's words that is replaced; and of the scenes, in which half the labels then are.
+        share: the share of a question's words that is replaced. It is also the share of scenes in which half
+            the labels are replaced.
     """
 
     def __init__(
@@ -78,13 +81,13 @@ class Synonyms:
                 *random.Random(0).sample(rivals, min(len(rivals), _NEIGHBOURS)),
             ]
 
-    def __call__(self, example: Grounded, rng: random.Random) -> Grounded:
+    def __call__(self, example: GroundingExample, rng: random.Random) -> GroundingExample:
         if not example.scene.is_open:  # its world's own words are all that a program can hold
             return example
         both = zip(example.program.steps, (example.meant or example.program).steps, strict=True)
         said, meant = zip(*(self._step(*steps, rng) for steps in both), strict=True)
         scene = self._scene(example.scene, rng) if rng.random() < self.share else example.scene
-        return Grounded(Program(said), scene, meant=Program(meant))
+        return GroundingExample(Program(said), scene, meant=Program(meant))
 
     def _step(self, said: Function, meant: Function, rng: random.Random) -> tuple[Function, Function]:
         if said.operation not in ("filter", "exclude", "subjects", "objects") or rng.random() > self.share:
@@ -133,14 +136,14 @@ class Synonyms:
         return padded(labels, scenes.device), padded(relations, scenes.device)
 
     def _may_imply(self, argument: Argument, arrays: SceneArrays) -> list[bool]:
-        """Only a name implies a name. The world's lists alone say of which kind a usual label is."""
+        """Only a name implies a name, and only the world's lists give the class of a known label."""
         if argument.role in ("kind", "attribute"):
             return [label.value not in self.labels for label in arrays.labels]
         return [argument.step.attribute != NAME or label.attribute == NAME for label in arrays.labels]
 
 
 def _neighbours(words: Iterable[str], vectors: WordVectors) -> dict[str, list[str]]:
-    """For each word, those of the dictionary with the nearest vectors."""
+    """Find the dictionary words with the nearest vectors to each word."""
     listed, others = sorted(set(words)), [word for word in vectors.words if len(word) > 2]
     found = {}
     for word, cosines in zip(listed, vectors.matrix(listed) @ vectors.matrix(others).T, strict=True):

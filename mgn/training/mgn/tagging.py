@@ -16,6 +16,8 @@ from programs.phrase import Phrases
 
 
 class Tagging(Objective):
+    """The tagger's cross-entropy loss on each word's tag."""
+
     def __init__(self, tagger: Tagger, examples: Sequence[Phrases], validation: Sequence[Phrases]) -> None:
         super().__init__()
         self.tagger, self.examples, self.validation = tagger.requires_grad_(True), examples, validation
@@ -32,7 +34,7 @@ class Tagging(Objective):
         return {"loss": loss}
 
     def _split_lstm(self, texts: PackedSequence) -> tuple[PackedSequence]:
-        """The states of the tagger's LSTM, of which each process computes those of some texts."""
+        """Run the tagger's LSTM, with the texts divided among the processes."""
 
         def states(padded: Tensor, lengths: Tensor) -> Tensor:
             packed = pack_padded_sequence(padded, lengths, batch_first=True, enforce_sorted=False)
@@ -43,7 +45,7 @@ class Tagging(Objective):
         return (pack_padded_sequence(whole, lengths, batch_first=True, enforce_sorted=False),)
 
     def validate(self) -> Mapping[str, float]:
-        """The share of texts in which every word has its tag."""
+        """Measure the share of texts in which every word is tagged correctly."""
         texts, tags = zip(*map(tags_of, self.validation), strict=True)
         found = self.tagger(texts).argmax(1).cpu().split([len(text) for text in texts])
         return {"score": sum(map(np.array_equal, found, tags)) / len(texts)}

@@ -1,4 +1,4 @@
-"""Training an MGN on a user's questions: the checks of what was given, and the corpora that it makes."""
+"""Training an MGN on a user's questions: checking the input, and building the corpora."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ from mgn.training.mgn.corpora import Corpus
 from mgn.training.mgn.corpora.gqa import graph_corpora
 from mgn.training.mgn.corpora.questions import QuestionCorpus, caption_questions, hold_out_images
 from mgn.training.mgn.corpora.tuning import tuning_corpora
-from mgn.training.mgn.presets import Recipe, make_recipe
+from mgn.training.mgn.presets import MGNRecipe, make_recipe
 from mgn.training.mgn.recipe import follow_recipe, tag_annotator
 from parsers.text.lexicon import rule_lexicon, tagger_lexicon
 from programs.catalogue import SPECIAL_TOKENS
@@ -37,7 +37,7 @@ from programs.errors import InputError
 from programs.operations import built_in
 from programs.world import World
 
-# With fewer, none is held out when a general model is tuned, and it is validated on what it learns from.
+# With less data than this, a general model is fine-tuned on all of it, and validated on the same questions.
 _ENOUGH_QUESTIONS, _ENOUGH_SCENES = 300, 30
 
 
@@ -61,19 +61,20 @@ def train(
     encoder: EncoderFactory | None = None,
     captions: Sequence[CaptionPair] = (),
 ) -> MGN:
-    """Train a model into the folder ``out``. Called again with the same arguments, it resumes.
+    """Train an MGN into the folder ``out``. A call with the same arguments resumes the run.
 
     Args:
         validation: questions and scenes to choose checkpoints on. By default, a part of ``questions``.
-        world: by default the one of ``init`` that the scenes belong to, or else GQA's for real scene graphs,
-            or CLEVR's. With a tagger, a question without a scene teaches only that and the generator.
+        world: by default, the world of ``init`` that the scenes belong to. Without ``init``, it is GQA's for
+            real scene graphs and CLEVR's otherwise. With a tagger, a question without a scene trains only the
+            tagger and the generator.
         preset, settings: see `make_recipe`.
         init: a model to start from. It keeps its own model settings, and is then marked as not zero-shot.
         parsed: questions from `parse_questions`. If all are there, spaCy is not needed.
         devices, precision: how many processes train, and in which precision; see `launch`.
         command: the command line, to record in the model.
-        encoder: makes a graph network for the GIN's place from ``(features, width)``. That is called as
-            ``network(x, edge_index, edge_attr=...)``, and gives [nodes, width].
+        encoder: builds a graph network to replace the GIN, given ``(features, width)``. The network is called
+            as ``network(x, edge_index, edge_attr=...)``, and returns [nodes, width].
         captions: with a tagger, true and false phrases about ``scenes``; see `read_caption_pairs`.
     """
     set_aside_replaced_run(Path(out))
@@ -147,7 +148,7 @@ def train(
 
 
 def _start(init: PathLike, out: Path, encoder: EncoderFactory | None) -> MGN:
-    """The model to tune. A stopped run of format 1 began with the `clevr` that is now `clevr-exact`."""
+    """Load the model to fine-tune. For a format 1 run, `clevr` means what is now `clevr-exact`."""
     folder = find_model(init)
     if folder == SHIPPED / "clevr":
         folder = SHIPPED / Defaults(out).keep("shipped clevr", "clevr")
@@ -164,8 +165,8 @@ def _world_of(scenes: Scenes, start: MGN | None, defaults: Defaults) -> World:
 
 
 def _with_encoder(
-    recipe: Recipe, settings: Mapping[str, object] | None, encoder: EncoderFactory | None
-) -> Recipe:
+    recipe: MGNRecipe, settings: Mapping[str, object] | None, encoder: EncoderFactory | None
+) -> MGNRecipe:
     if encoder is None:
         return recipe
     if (settings or {}).get("model.encoder", "custom") != "custom":
@@ -173,7 +174,9 @@ def _with_encoder(
     return replace(recipe, model=replace(recipe.model, encoder="custom"))
 
 
-def _new_config(recipe: Recipe, world: World, questions: Sequence[Question], defaults: Defaults) -> MGNConfig:
+def _new_config(
+    recipe: MGNRecipe, world: World, questions: Sequence[Question], defaults: Defaults
+) -> MGNConfig:
     if recipe.model.parser != "tagger":
         world.check_closed("the rule-based parser", "use the preset gqa, which has a tagger")
         tokens = _tokens(world, defaults.keep("operations", _operations(questions)))
@@ -191,7 +194,7 @@ def _new_config(recipe: Recipe, world: World, questions: Sequence[Question], def
 
 
 def _tuned_config(config: MGNConfig, world: World, name: PathLike | None) -> MGNConfig:
-    """With ``world`` in the place of the model's own that has its schema. An open one extends that."""
+    """Put ``world`` in place of the model's world with the same schema. An open world extends it instead."""
     worlds = list(config.worlds)
     place = next((at for at, own in enumerate(worlds) if _schema(own) == _schema(world)), None)
     if place is None:
@@ -201,7 +204,7 @@ def _tuned_config(config: MGNConfig, world: World, name: PathLike | None) -> MGN
     implemented = [own for own in world.functions if own.code]
     if missing := [own.name for own in worlds[place].functions if own not in implemented]:
         raise InputError(f"{name}: uses your function {missing[0]}; give a world= that has it")
-    if config.settings.parser == "tagger":  # it learned with aliases of its own, in the place of CLEVR's
+    if config.settings.parser == "tagger":  # it was trained with its own aliases, not CLEVR's
         added = {alias: word for alias, word in world.aliases.items() if CLEVR.aliases.get(alias) != word}
         world = replace(world, aliases=worlds[place].aliases | added)
     if world.open and world != worlds[place]:
@@ -211,24 +214,24 @@ def _tuned_config(config: MGNConfig, world: World, name: PathLike | None) -> MGN
 
 
 def _operations(questions: Sequence[Question]) -> list[str]:
-    """CLEVR's, and any other that a program has: answers alone would hardly teach those."""
+    """Return CLEVR's operations and any others in the programs, which answers alone would hardly teach."""
     used = {step.operation for question in questions if question.program for step in question.program.steps}
     table = built_in().values()
     return list(dict.fromkeys(one.name for one in table if one.kernel is not None or one.name in used))
 
 
 def _tokens(world: World, operations: list[str]) -> tuple[str, ...]:
-    """The world's, for these built-in operations and its own functions."""
+    """Return the world's tokens for these built-in operations and for its own functions."""
     known = {*operations, *(function.name for function in world.functions)}
     return (*SPECIAL_TOKENS, *(f.token for f in world.catalogue.functions if f.operation in known))
 
 
 def _layers(encoder: EncoderFactory, settings: MGNSettings) -> list[str]:
-    """What tells one encoder from another, less the addresses that functions print."""
+    """Describe an encoder's layers, to identify it on resuming. Memory addresses are removed."""
     network = CustomEncoder(encoder, settings.feature_width, settings.node_width)
     return [re.sub(r" at 0x\w+", "", repr(layer)) for layer in network.network.modules()]
 
 
 def _schema(world: World) -> tuple[object, ...]:
-    """What the model's weights were made for: the listed values, classes of them, and relations."""
+    """Return what a model's weights depend on: the world's listed values, classes and relations."""
     return {attribute: list(labels) for attribute, labels in world.labels.items()}, list(world.relations)

@@ -1,4 +1,4 @@
-"""The other forms of a verb that a scene graph gives as a gerund."""
+"""Inflecting the verbs that scene graphs give as gerunds."""
 
 from collections.abc import Container
 
@@ -17,7 +17,7 @@ _PARTICIPLES = {
 
 
 def verb_forms(relation: str, dictionary: Container[str]) -> tuple[str, str, str] | None:
-    """ "sitting on" gives "sit on", "sits on" and "sat on". None if it does not begin with a gerund."""
+    """Turn "sitting on" into "sit on", "sits on" and "sat on". Return None if there is no gerund."""
     gerund, space, rest = relation.partition(" ")
     stem = gerund.removesuffix("ing")
     if stem == gerund or len(stem) < 2:

@@ -1,7 +1,7 @@
-"""The stage in which a tuned matcher learns from answers what new words mean.
+"""The fine-tuning stage in which the matcher learns from answers what new words mean.
 
-The gradient of the answers' likelihood proposes meanings, for several unknown words of a question at once.
-It also moves many pairs that only make up for wrong programs, so `MeaningChoice` then keeps those that the
+The gradient of the answers' likelihood proposes meanings, for several unknown words of a question at once. It
+also moves many pairs that only compensate for wrong programs, so `MeaningChoice` then keeps those that the
 answers need.
 """
 
@@ -20,15 +20,15 @@ from mgn.reasoners.mgn.matcher import SoftMatcher
 from mgn.reasoners.mgn.settings import MGNConfig, OffsetTable
 from mgn.reasoners.mgn.word_offsets import WordOffsets
 from mgn.training.mgn.meaning_choice import MeaningChoice
-from mgn.training.mgn.soft_grounding import AnswerGrounding, Grounded
+from mgn.training.mgn.soft_grounding import AnswerGrounding, GroundingExample
 from parsers.text.words import stem_of
 from programs.phrase import NAME
 from programs.world import World
 
-_PRICE = 0.1  # what the answers' total log-likelihood must gain for each unit of an offset
+_PRICE = 0.1  # the L1 penalty on the offsets, against the answers' total log-likelihood
 _MOVED, _MOST_PROPOSED = 1.0, 12  # how far the gradient must move a pair; how many pairs of a word are tried
 _HEAD_START = 4.0  # less than a learned offset, so that the gradient can still find a better meaning
-_MOST_ASKED = 48  # of a word's questions, on which its meanings are tried
+_MOST_ASKED = 48  # how many of a word's questions its meanings are tried on
 _SIDES = ("label_offsets", "relation_offsets")
 
 
@@ -39,27 +39,27 @@ class WordLearning(AnswerGrounding):
         self,
         matcher: SoftMatcher,
         worlds: Sequence[World],
-        examples: Sequence[Grounded],
-        validation: Sequence[Grounded],
+        examples: Sequence[GroundingExample],
+        validation: Sequence[GroundingExample],
     ) -> None:
         super().__init__(matcher, worlds, examples, validation)
         matcher.requires_grad_(False)
-        self._asking: dict[tuple[str, str], list[Grounded]] = defaultdict(list)  # by side and word
+        self._asking: dict[tuple[str, str], list[GroundingExample]] = defaultdict(list)  # by side and word
         self._known: dict[str, OffsetTable] = {side: getattr(matcher, side).table() for side in _SIDES}
         for side in _SIDES:
             offsets = WordOffsets(self._every_pair(side), getattr(matcher, side).key, trainable=True)
             setattr(matcher, side, offsets)
-            # A word's pairs rise together, and then the price lowers all but a few, not always the best.
+            # A word's offsets rise together. The penalty then lowers all but a few, and not always the best.
             self.register_buffer(f"peak_{side}", offsets.offsets.detach().clone())
 
     def _every_pair(self, side: str) -> OffsetTable:
-        """Each word of a question with each of its scene. The pairs that the matcher has start ahead."""
+        """Pair each word of a question with each word of its scene. Known pairs get a head start."""
         known, key = self._known[side], getattr(self.matcher, side).key
         spellings = {key(word): word for word in known}
         table: OffsetTable = defaultdict(dict)
         for example in self.examples:
             said, seen = _words(side, Arguments(example.program), self.target(example.scene).arrays)
-            # A word that the generator spelt out in a wrong program is no word to learn.
+            # Skip words that are not in the text, which the generator made up in a wrong program.
             said = [word for word in said if stem_of(word) in stem_of(example.text.lower())]
             for word in dict.fromkeys(spellings.setdefault(key(one), one) for one in said):
                 self._asking[side, word].append(example)
@@ -68,7 +68,7 @@ class WordLearning(AnswerGrounding):
             table[word] |= {other: math.copysign(_HEAD_START, offset) for other, offset in own.items()}
         return table
 
-    def example(self, index: int) -> Grounded:
+    def example(self, index: int) -> GroundingExample:
         return self.examples[index]  # only its own answers may teach a word
 
     def forward(self, indices: np.ndarray) -> Mapping[str, Tensor]:
@@ -80,13 +80,15 @@ class WordLearning(AnswerGrounding):
         return {"loss": loss}
 
     def validate(self) -> Mapping[str, float]:
-        """Proposals are judged only by `keep_needed`, so the last step's are taken."""
+        """Return a constant, so that the last step's weights are kept. `keep_needed` judges them."""
         return {"score": 0.0}
 
     @torch.no_grad()
     def keep_needed(self, start: MGNConfig) -> dict[str, float]:
-        """Leave the matcher with the meanings that put answers right, and with those of the model that
-        tuning began from, unless they do harm. Returns the validation figures."""
+        """Keep only the meanings that correct answers, and return the validation metrics.
+
+        The meanings of the model that fine-tuning began from are kept too, unless they do harm.
+        """
         learned = {side: getattr(self.matcher, side) for side in _SIDES}
         peaks = {side: _moved(learned[side].table(self.get_buffer(f"peak_{side}"))) for side in _SIDES}
         for side in _SIDES:
@@ -114,8 +116,10 @@ class WordLearning(AnswerGrounding):
             seen={word for one in scenes for word in (*one.words, *one.relations)},
         )
 
-    def _trial(self, side: str, word: str, asking: Sequence[Grounded]) -> Callable[[dict[str, float]], int]:
-        """A function that gives the word some offsets, and counts the questions that are then right."""
+    def _trial(
+        self, side: str, word: str, asking: Sequence[GroundingExample]
+    ) -> Callable[[dict[str, float]], int]:
+        """Return a function that gives the word some offsets, and counts the right answers."""
         others = getattr(self.matcher, side).table()
 
         def right_with(offsets: dict[str, float]) -> int:
@@ -134,14 +138,14 @@ class WordLearning(AnswerGrounding):
 
 
 def _words(side: str, arguments: Arguments, scene: SceneArrays) -> tuple[list[str], list[str]]:
-    """Those of a question, and those of its scene."""
+    """Return the labels or relations of a question, and those of its scene."""
     if side == "label_offsets":
         return [argument.word for argument in arguments.labels], scene.words
     return arguments.relations, scene.relations
 
 
 def _moved(table: OffsetTable) -> OffsetTable:
-    """The pairs that the gradient has moved most, the largest first."""
+    """Return the pairs that the gradient has moved most, with the largest first."""
     moved = {}
     for word, own in table.items():
         ranked = sorted(own.items(), key=lambda pair: -abs(pair[1]))[:_MOST_PROPOSED]

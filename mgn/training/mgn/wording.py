@@ -1,4 +1,4 @@
-"""What the training sentences show about their words."""
+"""Statistics of which words go with which program traits in training, for the confidence model."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,17 +11,22 @@ _LIFT, _MOST_TRAITS, _MOST_CUES = 3.0, 5, 30
 _MOSTLY = 0.6
 
 
-class Wording(NamedTuple):
+class TrainingSentence(NamedTuple):
+    """The words of a training sentence, the traits of its program, and whether that program is exact."""
+
     words: tuple[str, ...]
     traits: frozenset[str]  # of its program
     exact: bool
 
 
-def functions_of_words(sentences: Sequence[Wording]) -> dict[str, tuple[str, ...]]:
-    """A word matters if a few traits, which are rare without it, cover nearly all its programs; or if its
-    sentences mostly have no exact program, and then nothing will do."""
+def functions_of_words(sentences: Sequence[TrainingSentence]) -> dict[str, tuple[str, ...]]:
+    """Map each informative word to the program traits that account for it.
+
+    A word is informative if a few otherwise rare traits cover nearly all its programs. A word whose sentences
+    mostly have no exact program maps to no traits, so that no program accounts for it.
+    """
     overall = Counter(trait for sentence in sentences for trait in sentence.traits)
-    having: dict[str, list[Wording]] = defaultdict(list)
+    having: dict[str, list[TrainingSentence]] = defaultdict(list)
     for sentence in sentences:
         for word in set(sentence.words):
             having[word].append(sentence)
@@ -37,8 +42,8 @@ def functions_of_words(sentences: Sequence[Wording]) -> dict[str, tuple[str, ...
     return functions
 
 
-def cues_of_operations(sentences: Sequence[Wording]) -> dict[str, tuple[str, ...]]:
-    """The other way round: for an operation, a few words that cover nearly all its sentences."""
+def cues_of_operations(sentences: Sequence[TrainingSentence]) -> dict[str, tuple[str, ...]]:
+    """Map each operation to a few words that cover nearly all the sentences that use it."""
     overall = Counter(word for sentence in sentences for word in set(sentence.words))
     cues = {}
     for operation in {operation.name for operation in built_in().values()} - {"unsayable"}:
@@ -51,7 +56,7 @@ def cues_of_operations(sentences: Sequence[Wording]) -> dict[str, tuple[str, ...
 def _cover(
     sets: list[frozenset[str]], overall: Counter[str], total: int, most: int, share: float
 ) -> tuple[str, ...]:
-    """Greedily, at most ``most`` members that meet a ``share`` of the sets, and are rarer ``overall``."""
+    """Greedily pick at most ``most`` members that hit a ``share`` of the sets and are rarer ``overall``."""
     counts = Counter(member for own in sets for member in own)
     telling = [one for one in sorted(counts) if counts[one] / len(sets) >= _LIFT * overall[one] / total]
     chosen: list[str] = []

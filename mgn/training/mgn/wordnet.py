@@ -1,4 +1,4 @@
-"""What WordNet says about the words of scene graphs. NLTK reads it: ``nltk.download("wordnet")``."""
+"""Looking up the words of scene graphs in WordNet, through NLTK: ``nltk.download("wordnet")``."""
 
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -8,7 +8,7 @@ from mgn.reasoners.mgn.entailment import base_forms
 from programs.errors import InputError, require_extra
 
 NOUN, ADJECTIVE, VERB = "n", "a", "v"
-_SENSES = 3  # of a word, the commonest first
+_SENSES = 3  # how many senses of a word are used, the most common first
 # Hypernyms that are nearer than this to WordNet's root, such as "entity" and "matter", describe nothing.
 _LEAST_DEPTH = {NOUN: 4, ADJECTIVE: 0, VERB: 0}
 _STEPS_UP = {NOUN: 9, ADJECTIVE: 1, VERB: 1}
@@ -16,6 +16,8 @@ _PHYSICAL = ("animal", "artifact", "body", "food", "location", "object", "person
 
 
 class WordNet:
+    """Queries for the senses, synonyms, hypernyms and hyponyms of words."""
+
     def __init__(self) -> None:
         with require_extra("transformers", "distilling entailments"):
             from nltk.corpus import wordnet
@@ -27,42 +29,42 @@ class WordNet:
         self.senses = cache(self._senses)
 
     def infinitive(self, word: str) -> str | None:
-        """None if the word is no verb. For "singing", "sing" is taken, which is commoner than "singe"."""
+        """Return a verb's infinitive, or None. The most common wins: "sing", not "singe", for "singing"."""
         guesses = [guess for guess in base_forms(word, self.irregular_verbs) if self.senses(guess, VERB)]
         uses = {guess: sum(lemma.count() for lemma in self._reader.lemmas(guess, VERB)) for guess in guesses}
         return max(sorted(uses), key=uses.__getitem__, default=None)
 
     @cached_property
     def irregular_verbs(self) -> dict[str, str]:
-        """A form such as "held" or "sitting" → its infinitive."""
+        """A mapping from irregular forms, such as "held" or "sitting", to their infinitives."""
         lines = (line.split() for line in self._reader.raw("verb.exc").splitlines())
         return {form: base for form, base, *_ in lines if form.isalpha()}
 
     def _senses(self, word: str, part: str) -> list[Any]:
-        """A scene holds things that can be seen, so a noun's other senses are left out if it has such."""
+        """Return a word's first senses. Scenes show visible things, so physical senses are preferred."""
         lemmas = self._reader.lemmas(word.replace(" ", "_"), part)
         senses = [lemma.synset() for lemma in lemmas if not lemma.synset().instance_hypernyms()]
         return (list(filter(_is_physical, senses)) or senses)[:_SENSES]
 
     def is_plain(self, word: str, part: str) -> bool:
-        """Whether its first sense can be taken without a second opinion."""
+        """Return whether the word is unambiguous enough to use its first sense without the NLI model."""
         senses = self.senses(word, part)
         if part == NOUN and not any(map(_is_physical, senses)):
             return False
         return len(senses) == 1 or len({sense.lexname() for sense in senses}) == 1
 
     def is_usual(self, word: str, part: str, rank: int) -> bool:
-        """Whether a noun's sense is food, or of its first sense's sort: a "kite" is seldom a bird."""
+        """Return whether a noun sense is food or in the first sense's category. A kite is seldom a bird."""
         senses = self.senses(word, part)
         return part != NOUN or senses[rank].lexname() in (senses[0].lexname(), "noun.food")
 
     def may_be_alike(self, first: str, second: str) -> bool:
-        """False if no sense of the one noun is of the same sort, such as person, as a sense of the other."""
+        """Return False if the two nouns have no senses in a common category, such as person."""
         sorts = [{sense.lexname() for sense in self.senses(word, NOUN)} for word in (first, second)]
         return not all(sorts) or not sorts[0].isdisjoint(sorts[1])
 
     def implied(self, word: str, part: str) -> dict[str, tuple[int, int]]:
-        """Its synonyms and hypernyms, each with the rank of the word's sense and the rank of its own."""
+        """Map each synonym and hypernym to the ranks of the two senses involved: the word's, and its own."""
         found: dict[str, tuple[int, int]] = {}
         for rank, sense in enumerate(self.senses(word, part)):
             if part == NOUN:  # a boy is a "male child", and so a "child"
@@ -75,7 +77,7 @@ class WordNet:
         return found
 
     def implying(self, word: str, part: str) -> list[str]:
-        """Its synonyms, and its hyponyms of one step."""
+        """Return the word's synonyms and direct hyponyms."""
         related = [one for sense in self.senses(word, part) for one in (sense, *_downwards(sense, part))]
         return [
             other for other in dict.fromkeys(w for sense in related for w in _words(sense)) if other != word

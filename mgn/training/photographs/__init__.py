@@ -1,1 +1,1 @@
-"""The photograph parser's recipe."""
+"""Training the photograph parser."""

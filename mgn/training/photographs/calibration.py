@@ -1,4 +1,4 @@
-"""The last stage: on held-out photographs, when a thing counts as absent, and how sure an answer is."""
+"""The last stage, which fits the absence threshold and the answer confidence on held-out photographs."""
 
 from collections.abc import Iterable
 
@@ -12,12 +12,12 @@ from mgn.perception.photographs.roles import needs_right_boxes, reads_graph
 from mgn.perception.photographs.scenes import DOUBTFUL_PRESENCE, answer_features
 from mgn.training.photographs.trust import AnswerLikelihood
 
-_LOST = 0.025  # the share of sound questions that may get no answer because a thing seems to be absent
-_PULL = 2.0  # towards the soft executor's own probability
+_LOST = 0.025  # the share of valid questions that may get no answer because an object seems absent
+_PULL = 2.0  # the L2 penalty towards the soft executor's own probability
 
 
 def calibrate(folds: Iterable[AnswerLikelihood]) -> PhotoCalibration:
-    """Each fold's networks answer the questions about the photographs that they did not learn from."""
+    """Fit the calibration on each fold's answers about the photographs that it was not trained on."""
     presences, features, right = [], [], []
     for fold in folds:
         for asked, run, _ in fold.cpu().eval().validation_runs():

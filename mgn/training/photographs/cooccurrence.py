@@ -1,4 +1,4 @@
-"""Which words occur together: the names that a relation joins, and a name's attributes."""
+"""Learning which words co-occur: the names that a relation joins, and a name's attributes."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +11,7 @@ from mgn.perception.photographs.network import PRESUPPOSED, PhotoNetwork, Priors
 from mgn.perception.photographs.roles import mentions_of, step_roles
 from programs.program import Program
 
-_DRAWN = 256  # of each kind of fact, at a step
+_DRAWN = 256  # how many facts of each kind are sampled in a step
 
 Fact = tuple[str, str, str]  # subject, relation, reference; or attribute, "", name
 
@@ -37,7 +37,7 @@ def facts_of_scene(scene: Scene) -> set[Fact]:
 
 
 def facts_of_program(program: Program) -> Iterator[Fact]:
-    """What it takes for granted."""
+    """Yield the facts that the program presupposes."""
     for step, role, mention in zip(program.steps, step_roles(program), mentions_of(program), strict=True):
         if step.operation == "filter" and role == PRESUPPOSED:
             if step.attribute != "name":
@@ -48,7 +48,7 @@ def facts_of_program(program: Program) -> Iterator[Fact]:
 
 
 class Cooccurrence(nn.Module):
-    """The cross-entropy of a word of a fact, given the rest, for some facts that are drawn at random."""
+    """The cross-entropy of one word of a fact given the others, on a random sample of facts."""
 
     def __init__(self, network: PhotoNetwork, facts: Iterable[Fact]) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class Cooccurrence(nn.Module):
             {word: row for row, word in enumerate(words)}
             for words in (config.names, config.attributes, ("", *config.relations))
         )
-        # Rows of: the word that is wanted, the other, the relation, and whether the first is the subject.
+        # Each row holds the target word, the other word, the relation, and whether the target is the subject.
         links, owned = [], []
         for first, relation, second in sorted(facts):
             if not relation and first in attributes and second in names:

@@ -1,4 +1,4 @@
-"""Plain questions whether something is there, as people and captions ask. GQA has few of them."""
+"""Generating simple questions on whether something is present. Users often ask these, but GQA has few."""
 
 import random
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from mgn.perception.photographs.roles import step_roles
 from mgn.training.photographs.cooccurrence import Fact, facts_of_program
 from programs.world import World
 
-_EACH = 3  # of yes and of no, for a picture, about each of names, facts and directions
+_EACH = 3  # how many yes and no questions a picture gets about each of names, facts and directions
 _CLASSES = "person", "animal", "vehicle", "furniture", "food"
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ def _some(items: list[T], rng: random.Random) -> list[T]:
 
 
 def _shown(questions: Sequence[Question], world: World) -> list[str]:
-    """The names that a picture's questions take for granted, and their broad classes."""
+    """Return the names that a picture's questions presuppose, and their broad classes."""
     names = {
         step.value
         for program in filter(None, (one.program for one in questions))
@@ -32,7 +32,7 @@ def _shown(questions: Sequence[Question], world: World) -> list[str]:
 
 
 def _facts(questions: Sequence[Question]) -> list[Fact]:
-    """The attributes and relations of named things that a picture's questions take for granted."""
+    """Return the attributes and relations of named things that a picture's questions presuppose."""
     programs = filter(None, (one.program for one in questions))
     return sorted({fact for program in programs for fact in facts_of_program(program) if fact[0] and fact[2]})
 
@@ -43,7 +43,7 @@ def _phrase(fact: Fact) -> str:
 
 
 def _direction_questions(facts: list[Fact], world: World, rng: random.Random) -> list[Question]:
-    """Relations that hold, and the same the wrong way round, where both things are there."""
+    """Ask about relations that hold, and about their reverses, in which both objects are still present."""
     directed = [
         (subject, relation, reference)
         for subject, relation, reference in facts
@@ -59,10 +59,13 @@ def _direction_questions(facts: list[Fact], world: World, rng: random.Random) ->
 
 
 def presence_questions(by_picture: Sequence[Sequence[Question]], world: World) -> list[list[Question]]:
-    """A thing counts as absent if another picture shows it, and none of this one's many questions or answers
-    speaks of its like. So does another picture's fact, if this one shows one of its things, and its other
-    word is never said. That is sometimes wrong. For people it is wrong too often, since one person has many
-    names and passers-by go unmentioned, so no question takes a person for absent."""
+    """Generate yes/no questions for each picture from what its real questions presuppose.
+
+    An object counts as absent if another picture shows it and none of this picture's questions or answers
+    mentions anything like it. Another picture's fact counts as false if this picture shows one of its objects
+    and never mentions its other word. These labels are sometimes wrong. For people they are wrong too often,
+    since one person has many names and passers-by go unmentioned, so no person is ever taken to be absent.
+    """
     rng, shown = random.Random(0), [_shown(own, world) for own in by_picture]
     known = list(map(_facts, by_picture))
     all_names, all_facts, made = list(chain(*shown)), list(chain(*known)), []

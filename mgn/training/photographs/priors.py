@@ -1,4 +1,4 @@
-"""The first stage: from scene graphs, which attributes and relations go with names, boxes and colours."""
+"""The first stage, which learns from scene graphs how names, boxes and colours predict other labels."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,11 +14,13 @@ from mgn.perception.photographs.network import PhotoNetwork
 from mgn.training.engine.loop import Objective
 from mgn.training.photographs.cooccurrence import Cooccurrence, edges_of
 
-_MOST_OBJECTS = 24  # of a graph
+_MOST_OBJECTS = 24  # how many objects of a graph are used
 _COOCCURRENCE = 5.0  # the weight of its loss
 
 
 class GraphTensors(NamedTuple):
+    """One scene graph as tensors."""
+
     names: Tensor  # [objects]
     boxes: Tensor  # [objects, 4]
     colours: Tensor | None  # [objects, COLOURS], if its photograph is at hand
@@ -39,7 +41,7 @@ class GraphTensorizer:
     def __call__(
         self, scene: Scene, size: tuple[int, int] | None, thumbnail: Tensor | None
     ) -> GraphTensors | None:
-        """Without the picture's ``size``, the boxes are taken to fill it."""
+        """Convert a scene. Without the picture's ``size``, the boxes are assumed to fill the picture."""
         boxed = [
             i
             for i, item in enumerate(scene.objects)

@@ -40,13 +40,13 @@ from mgn.training.photographs.calibration import calibrate
 from mgn.training.photographs.cooccurrence import Cooccurrence, edges_of, facts_of_program, facts_of_scene
 from mgn.training.photographs.presence import presence_questions
 from mgn.training.photographs.priors import GraphTensorizer, GraphTensors, PriorLikelihood
-from mgn.training.photographs.trust import AnswerLikelihood, Asked, asked_of
+from mgn.training.photographs.trust import AnswerLikelihood, PhotoQuestion, asked_of
 from programs.errors import InputError
 from programs.world import World
 
 _LEAST_COUNT = 6
 _PICTURED = 4  # how much more often a graph is shown if its photograph is at hand
-_OWN = 2  # how much more often a given question is shown than a made one, whose answer may be wrong
+_OWN = 2  # how much more often a real question is used than a generated one, whose answer may be wrong
 _AT_ONCE = 32
 _HELD_GRAPHS = 20  # one in so many is held out, up to _MOST_HELD
 _MOST_HELD = 200
@@ -54,6 +54,8 @@ _MOST_HELD = 200
 
 @dataclass(frozen=True)
 class PhotoRecipe:
+    """The settings for training a photograph parser."""
+
     model: PhotoSettings = field(default_factory=lambda: PhotoSettings(folds=4))
     priors: Schedule = Schedule(
         2500, batch_size=16, learning_rate=4e-3, weight_decay=0.05, validate_every=500
@@ -86,15 +88,16 @@ def train_photo_parser(
     progress: bool = True,
     command: str | None = None,
 ) -> PhotoConfig:
-    """Train a photograph parser into the folder ``out``. Called again with the same arguments, it resumes.
+    """Train a photograph parser into the folder ``out``. A call with the same arguments resumes the run.
 
     Args:
         questions: with programs and answers, about photographs in ``images``. Each photograph is held
             out of one network's training, to choose its checkpoint and to calibrate the confidence.
         graphs: scene graphs with boxes. Those whose photograph is in ``images`` also teach colours.
-        more_questions: with programs, about any photographs. They show which words people use, and together.
-        leave_out: a test's questions, whose photographs are not learned from.
-        model: the MGN that is to answer. It does not change.
+        more_questions: questions with programs, about any photographs. They show which words people use, and
+            which they use together.
+        leave_out: the questions of a test set, whose photographs are excluded from training.
+        model: the MGN that will answer the questions. It is not changed.
     """
     defaults = Defaults(out)
     recipe, folder, reasoner = photo_recipe(settings, defaults), ImageFolder(images), MGN.load(model, device)
@@ -173,7 +176,7 @@ def _scene(parser: PhotoParser, path: Path) -> PhotoScene:
 
 
 def _measure_usual(parser: PhotoParser, paths: Sequence[Path], progress: bool) -> None:
-    """Set `PhotoNetwork.usual`."""
+    """Set `PhotoNetwork.usual` to the mean, over the photographs, of each word's best detector logit."""
     total = torch.zeros_like(parser.network.usual)
     for path in tqdm(paths, "photographs", disable=not progress, mininterval=1):
         sighting = _scene(parser, path).sighting
@@ -184,11 +187,11 @@ def _measure_usual(parser: PhotoParser, paths: Sequence[Path], progress: bool) -
 
 def _asked(
     reasoner: MGN, parser: PhotoParser, by_picture: Mapping[Path, list[Question]], progress: bool
-) -> tuple[dict[Path, list[Asked]], dict[Path, list[Asked]]]:
-    """Each photograph's given questions, and some made ones on whether a thing is there.
+) -> tuple[dict[Path, list[PhotoQuestion]], dict[Path, list[PhotoQuestion]]]:
+    """Prepare each photograph's real questions, and generated ones on whether something is present.
 
-    It also sets `PhotoNetwork.mentioned`. A photograph's own words are left out of that count while its
-    features are made, since a new photograph's will not be in it.
+    This also sets `PhotoNetwork.mentioned`. A photograph's own words are left out of that count while its
+    features are computed, since the count will not include a new photograph's words either.
     """
     network, given, made = parser.network, {}, {}
     more = dict(zip(by_picture, presence_questions(list(by_picture.values()), reasoner.world), strict=True))
@@ -206,7 +209,7 @@ def _asked(
 
 
 def _mentioned(questions: Sequence[Question], words: Sequence[str]) -> Tensor:
-    """[words, 2]: 1 if one of the questions has the word, and 1 if it is the answer to one."""
+    """Return [words, 2]: whether any of the questions has each word, and whether any has it as answer."""
     said = {step.value for one in questions if one.program for step in one.program.steps}
     answers = {one.answer for one in questions}
     return torch.tensor([(word in said, word in answers) for word in words]).float()

@@ -1,4 +1,4 @@
-"""The second stage: it learns a weight for each feature from answers, through Φ and the soft executor."""
+"""The second stage, which learns a weight for each feature from answers, through Φ and the soft executor."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,8 +28,11 @@ _FLOOR = 0.01  # bounds what a missed object, or a wrong answer in the data, can
 _WORD_PULL = 2e-3
 
 
-class Asked(NamedTuple):
-    """What the words mean does not depend on how likely the labels are, so the matcher scores them once."""
+class PhotoQuestion(NamedTuple):
+    """A question about a photograph, with its features and the matcher's word scores precomputed.
+
+    The word scores do not depend on the probabilities of the labels, so they are computed only once.
+    """
 
     query: QuestionGraph
     answer: str
@@ -38,12 +41,12 @@ class Asked(NamedTuple):
     edge_features: CandidateFeatures
     label_scores: np.ndarray
     relation_scores: np.ndarray
-    granted: list[CandidateFeatures]  # the `presence_features` of each name that it takes for granted
+    granted: list[CandidateFeatures]  # the `presence_features` of each name that the question presupposes
 
 
 @torch.no_grad()
-def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) -> list[Asked]:
-    """With the programs that the model itself writes, as those are what it will run."""
+def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) -> list[PhotoQuestion]:
+    """Prepare questions with the programs that the model itself writes, since it will run those."""
     network, matcher, world = reasoner.network, reasoner.network.matcher, reasoner.world
     assert scene.sighting is not None and matcher is not None
     prepared = [network.prepare(scene)] * len(questions)
@@ -67,7 +70,7 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
     matching = matcher(queries, targets)
     names = {name for query in queries for name in granted_names(query.program).values()}
     presences = {name: presence_features(scene.sighting, name, world) for name in sorted(names)}
-    # It has the same objects, is shared, and does not keep the picture in memory.
+    # This copy has the same objects and is shared, but does not keep the picture in memory.
     plain, asked = replace(scene, sighting=None), []
     for row, (query, (_, answer, _), own, target) in enumerate(
         zip(queries, answered, parts, targets, strict=True)
@@ -78,20 +81,22 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
         arrays.scene = plain
         scores = labels.cpu().numpy().copy(), relations.cpu().numpy().copy()
         granted = [presences[name] for name in granted_names(query.program).values()]
-        asked.append(Asked(query, answer, arrays, own.label_features, own.edge_features, *scores, granted))
+        asked.append(
+            PhotoQuestion(query, answer, arrays, own.label_features, own.edge_features, *scores, granted)
+        )
     return asked
 
 
 class AnswerLikelihood(Objective):
-    """It trains one member of each of the network's ensembles."""
+    """The negative log-likelihood of the answers, which trains one member of each calibrator ensemble."""
 
     def __init__(
         self,
         network: PhotoNetwork,
         member: int,
         matcher: SoftMatcher,
-        asked: Sequence[Asked],
-        validation: Sequence[Asked],
+        asked: Sequence[PhotoQuestion],
+        validation: Sequence[PhotoQuestion],
     ) -> None:
         super().__init__()
         self.trust_label = CalibratorEnsemble([network.trust_label[member]])
@@ -99,7 +104,7 @@ class AnswerLikelihood(Objective):
         self.matcher = matcher.requires_grad_(False)
         self.asked, self.validation, self.size = asked, validation, len(asked)
 
-    def _run(self, asked: Sequence[Asked]) -> SoftResults:
+    def _run(self, asked: Sequence[PhotoQuestion]) -> SoftResults:
         device = self.matcher.bias.device
         scenes = SceneBatch([one.arrays for one in asked], device)
         scenes.probabilities = _chances(self.trust_label, [one.label_features for one in asked], device)
@@ -120,8 +125,8 @@ class AnswerLikelihood(Objective):
         pull = sum(trust.by_word.weight.square().sum() for trust in (*self.trust_label, *self.trust_edge))
         return {"answers": answers, "loss": answers + _WORD_PULL * pull}
 
-    def validation_runs(self) -> Iterator[tuple[Asked, SoftExecution, float]]:
-        """Each validation question, how its program ran, and the probability of its answer."""
+    def validation_runs(self) -> Iterator[tuple[PhotoQuestion, SoftExecution, float]]:
+        """Yield each validation question, its execution, and the probability of its gold answer."""
         for start in range(0, len(self.validation), _BATCH):
             asked = self.validation[start : start + _BATCH]
             with torch.no_grad():
@@ -140,7 +145,7 @@ class AnswerLikelihood(Objective):
 def _chances(
     trust: CalibratorEnsemble, features: Sequence[CandidateFeatures], device: torch.device
 ) -> Tensor:
-    """[batch, the most items], padded with zeros."""
+    """Return the candidates' probabilities, [batch, most candidates], padded with zeros."""
     chances = trust(
         CandidateFeatures._make(torch.cat(parts).to(device) for parts in zip(*features, strict=True))
     )

@@ -8,9 +8,13 @@ from mgn.training.mgn.examples import TrainingExample
 
 
 class Split(NamedTuple):
+    """The training and validation examples of a corpus."""
+
     training: list[TrainingExample]
     validation: list[TrainingExample]
 
 
 class Corpus(Protocol):
+    """A source of examples, which it annotates with ``annotate``."""
+
     def __call__(self, annotate: Annotator, rng: random.Random) -> Split: ...

@@ -1,7 +1,7 @@
-"""Sentences whose reading depends on the scene, from which the generator learns to use h_st.
+"""Ambiguous sentences whose reading depends on the scene, which teach the generator to use h_st.
 
-In "a man on a horse wearing a hat", either the man or the horse wears the hat. Each sentence comes twice:
-with its real graph, and with a copy in which the other one does. So only the scene can tell the reading.
+In "a man on a horse wearing a hat", either the man or the horse wears the hat. Each sentence occurs twice:
+with its real graph, and with a copy in which the other one wears it. So only the scene decides the reading.
 """
 
 import random
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from executor.scene import Scene, SceneEdge, SceneObject
 from mgn.training.mgn.annotation import Annotator, TagAnnotator
 from mgn.training.mgn.corpora import Split
-from mgn.training.mgn.corpora.grammar import ATTACHMENT_FILE, GRAPH_FILES, Drawn, ParaphraseGrammar
+from mgn.training.mgn.corpora.grammar import ATTACHMENT_FILE, GRAPH_FILES, Derivation, ParaphraseGrammar
 from mgn.training.mgn.corpora.graph_words import GraphVocabulary, described
 from mgn.training.mgn.corpora.paraphrases import marked_example
 from mgn.training.mgn.examples import TrainingExample
@@ -20,12 +20,12 @@ from parsers.text.stretches import is_plural
 from programs.world import World
 
 _DEFINITE = 0.2  # the share of sentences that say "the"
-_PLAIN = 0.6  # the share of graphs that are made as plain as people's triples
-_TRIES = 10  # graphs, for each sentence
+_PLAIN = 0.6  # the share of graphs that are simplified to resemble the triples that users write
+_TRIES = 10  # how many graphs are tried for each sentence
 
 
 class Attachment(NamedTuple):
-    """The second edge leaves one end of the first, and the other end has no edge like it."""
+    """Two edges that form an ambiguous phrase. The second starts at exactly one end of the first."""
 
     first: SceneEdge
     second: SceneEdge
@@ -36,7 +36,7 @@ class Attachment(NamedTuple):
         return self.second.subject == self.first.subject
 
     def moved(self, scene: Scene) -> tuple["Attachment", Scene]:
-        """The other reading, and the scene in which that one holds."""
+        """Return the other reading, and a copy of the scene in which it holds."""
         first = self.first
         second = self.second._replace(subject=first.reference if self.is_high else first.subject)
         edges = tuple(second if edge == self.second else edge for edge in scene.edges)
@@ -51,7 +51,7 @@ class Attachment(NamedTuple):
 
 
 def attachments_of(scene: Scene, names: Container[str], relations: Container[str]) -> list[Attachment]:
-    """Those that can be said with these words, and with a different name for each of the three objects."""
+    """Find the attachments that use only these words, and whose three objects have different names."""
     edges = [edge for edge in scene.edges if edge.label in relations]
     stated = {(edge.subject, edge.label, edge.reference) for edge in edges}
     found = []
@@ -68,7 +68,7 @@ def attachments_of(scene: Scene, names: Container[str], relations: Container[str
 
 
 def _plainer(attachment: Attachment, scene: Scene, rng: random.Random) -> tuple[Attachment, Scene]:
-    """The three objects and a few others, without boxes, and with few labels and edges or none."""
+    """Reduce the scene to the three objects and a few others, with no boxes and few labels or edges."""
     others = rng.sample(range(len(scene.objects)), rng.randrange(min(len(scene.objects), 6)))
     kept = dict.fromkeys([*attachment.objects, *others])
     rows, detail = {old: new for new, old in enumerate(kept)}, rng.choice((0.0, rng.random()))
@@ -87,7 +87,7 @@ def _plainer(attachment: Attachment, scene: Scene, rng: random.Random) -> tuple[
 
 @dataclass(frozen=True)
 class AttachmentCorpus:
-    """Up to ``count`` examples."""
+    """A corpus of up to ``count`` sentences with an ambiguous attachment."""
 
     count: int
     vocabulary: GraphVocabulary
@@ -112,6 +112,8 @@ class AttachmentCorpus:
 
 @dataclass(frozen=True)
 class _Slots:
+    """Fills the grammar's slots with the words of one attachment."""
+
     attachment: Attachment
     scene: Scene
     world: World
@@ -120,7 +122,7 @@ class _Slots:
     def for_rule(self) -> "_Slots":
         return self
 
-    def __call__(self, slot: str) -> Drawn:
+    def __call__(self, slot: str) -> Derivation:
         head, middle, last = self.attachment.names(self.scene)
         if slot != "chain":
             is_singular = slot == "head" or is_plural(head, self.world)
@@ -129,8 +131,8 @@ class _Slots:
         wording = f"<r:{first}> {self._said(middle)} <r:{second}> {self._said(last)}"
         middles, related = described([], middle).program, f"subjects[{second}]({self._meant(last)})"
         if self.attachment.is_high:
-            return Drawn(wording, f"intersect(subjects[{first}]({self._meant(middle)}), {related})")
-        return Drawn(wording, f"subjects[{first}]({self._granted(f'intersect({middles}, {related})')})")
+            return Derivation(wording, f"intersect(subjects[{first}]({self._meant(middle)}), {related})")
+        return Derivation(wording, f"subjects[{first}]({self._granted(f'intersect({middles}, {related})')})")
 
     def _said(self, name: str) -> str:
         article = "the" if self.is_definite else "" if is_plural(name, self.world) else "a"

@@ -1,4 +1,4 @@
-"""CLEVR's own questions, as a model that reads any wording learns from them."""
+"""CLEVR's own questions, as a corpus for the general model."""
 
 import random
 from dataclasses import dataclass, replace
@@ -12,12 +12,12 @@ from mgn.training.mgn.examples import TrainingExample
 from mgn.training.mgn.recombination import Recombiner
 from programs.clevr import CLEVR
 
-_FOR_MATCHER, _FOR_ANSWERS = 3, 24  # one question in so many; CLEVR's few words are soon learned
+_FOR_MATCHER, _FOR_ANSWERS = 3, 24  # one question in this many; CLEVR's few words are soon learned
 _VALIDATION = 300
 _REFILLED = 0.15
 
 BACKDROPS = ("table", "tabletop", "floor", "ground", "surface", "plane")  # what CLEVR's objects stand on
-# More words for CLEVR's values and relations than a zero-shot model may know.
+# Extra synonyms for CLEVR's values and relations, which a zero-shot model is not allowed to know.
 _ALIASES = {
     "thing": ("solid", "entity", "one"),
     "large": ("enormous", "massive", "gigantic"),
@@ -49,9 +49,11 @@ EVERYDAY_CLEVR = replace(
 
 @dataclass(frozen=True)
 class ClevrCorpus:
-    """Args:
-    recombined: how many questions to make from the parts of the others.
-    vocabulary: the real graphs' words, with which some questions are refilled.
+    """CLEVR's questions, together with recombinations of them.
+
+    Args:
+        recombined: how many questions to generate from the parts of the others.
+        vocabulary: the real graphs' words, with which some questions are refilled.
     """
 
     questions: QuestionCorpus

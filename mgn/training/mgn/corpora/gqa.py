@@ -1,4 +1,4 @@
-"""Questions about real scene graphs: people's, and those that are made from the graphs."""
+"""Corpora of questions about real scene graphs, both given and generated from the graphs."""
 
 import random
 from collections.abc import Sequence
@@ -13,19 +13,21 @@ from mgn.training.mgn.corpora.graph_words import GraphVocabulary
 from mgn.training.mgn.corpora.paraphrases import GraphParaphrases
 from mgn.training.mgn.corpora.questions import QuestionCorpus, find_scene
 from mgn.training.mgn.examples import TrainingExample
-from mgn.training.mgn.presets import Recipe
+from mgn.training.mgn.presets import MGNRecipe
 
-_MADE_TEXTS = 12  # one made question in this many also teaches the generator, which has real ones
-_REPEATS = 4  # of each real question that has its graph, since there are few
+_MADE_TEXTS = 12  # one generated question in this many also trains the generator, which has real ones
+_REPEATS = 4  # copies of each real question that has its graph, since there are few
 
 
 @dataclass(frozen=True)
 class GraphCorpus:
-    """A question that has no graph teaches only the tagger and the generator. For h_st, it is given a graph
-    that has the things which it names.
+    """Real and generated questions about scene graphs.
+
+    A question without a graph trains only the tagger and the generator. For h_st, it is given a graph that
+    contains things which it names.
 
     Args:
-        made: how many questions to make about each graph, from which the matcher learns the graphs' words.
+        made: how many questions to generate for each graph. They teach the matcher the graphs' words.
     """
 
     questions: QuestionCorpus
@@ -53,7 +55,7 @@ class GraphCorpus:
 
 
 def graph_vocabulary(questions: QuestionCorpus, annotate: TagAnnotator) -> GraphVocabulary:
-    """Of the graphs that no validation question is about."""
+    """Return the vocabulary of the graphs that no validation question is about."""
     scenes = questions.scenes
     held_scenes = questions.validation_scenes or scenes
     held = {id(find_scene(question, held_scenes)) for question in questions.validation}
@@ -62,9 +64,9 @@ def graph_vocabulary(questions: QuestionCorpus, annotate: TagAnnotator) -> Graph
 
 
 def graph_corpora(
-    questions: QuestionCorpus, captions: Sequence[Question], recipe: Recipe, annotate: TagAnnotator
+    questions: QuestionCorpus, captions: Sequence[Question], recipe: MGNRecipe, annotate: TagAnnotator
 ) -> tuple[list[Corpus], GraphVocabulary]:
-    """All that real graphs teach, and their words."""
+    """Return all corpora that are based on real graphs, and the graphs' vocabulary."""
     scenes, vocabulary = questions.scenes, graph_vocabulary(questions, annotate)
     unseen = set(map(id, vocabulary.scenes))
     corpora: list[Corpus] = [

@@ -1,4 +1,4 @@
-"""The words of real scene graphs, for the slots of made sentences."""
+"""The words of real scene graphs, which fill the slots of generated sentences."""
 
 import random
 import re
@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Sequence
 
 from executor.scene import Scene
-from mgn.training.mgn.corpora.grammar import Drawn, draw_number
+from mgn.training.mgn.corpora.grammar import Derivation, draw_number
 from mgn.training.mgn.examples import PhraseStore
 from mgn.training.mgn.verbs import verb_forms
 from parsers.text.stretches import is_plural
@@ -26,8 +26,8 @@ _CLASSES = """
 """
 
 
-class Pool:
-    """Words to draw from, with the rare ones drawn more often than they occur."""
+class WordPool:
+    """Words to sample from, weighted by the square root of their counts to favour rare ones."""
 
     def __init__(self, counts: Counter[str], among: Container[str] | None = None) -> None:
         kept = {
@@ -41,8 +41,10 @@ class Pool:
 
 
 class GraphVocabulary:
-    """Args:
-    dictionary: ordinary words, so that the tagger also learns to find names that no graph has.
+    """The names, labels and relations of some scene graphs, in pools to sample from.
+
+    Args:
+        dictionary: ordinary words, so that the tagger also learns to find names that no graph has.
     """
 
     def __init__(self, scenes: Sequence[Scene], world: World, dictionary: Collection[str]) -> None:
@@ -63,28 +65,30 @@ class GraphVocabulary:
         )
         edges.update(name for scene in scenes for name in scene.relationships)
         self.verbs = {edge: forms for edge in sorted(edges) if (forms := verb_forms(edge, dictionary))}
-        self.names, self.labels, self.relations = Pool(names), Pool(labels), Pool(edges)
-        self.people = Pool(names, world.covered("person"))
-        self.classes = Pool(Counter(_CLASSES.split()))
-        self.kinds = {kind: Pool(labels, world.covered(kind)) for kind in (*_KINDS, "pose")}
-        self.gerunds = Pool(edges, self.verbs)
-        self.transitive = Pool(edges, [edge for edge in self.verbs if " " not in edge])
-        self.prepositions = Pool(edges, edges.keys() - self.verbs.keys())
+        self.names, self.labels, self.relations = WordPool(names), WordPool(labels), WordPool(edges)
+        self.people = WordPool(names, world.covered("person"))
+        self.classes = WordPool(Counter(_CLASSES.split()))
+        self.kinds = {kind: WordPool(labels, world.covered(kind)) for kind in (*_KINDS, "pose")}
+        self.gerunds = WordPool(edges, self.verbs)
+        self.transitive = WordPool(edges, [edge for edge in self.verbs if " " not in edge])
+        self.prepositions = WordPool(edges, edges.keys() - self.verbs.keys())
         self._having: dict[str, list[Scene]] = defaultdict(list)
         for scene in self.scenes:
             for name in dict.fromkeys(item.attributes.get("name", "") for item in scene.objects):
                 self._having[name].append(scene)
 
     def scene_for(self, phrases: Phrases, rng: random.Random) -> Scene:
-        """One that has the rarest of the text's names, if any has it."""
+        """Choose a scene that contains the rarest of the text's names, or any scene if none occurs."""
         names = (value for phrase in phrases for _, value, _ in phrase.values)
         having = [self._having[name] for name in names if name in self._having]
         return rng.choice(min(having, key=len, default=self.scenes))
 
 
 class SceneWalk:
-    """Words for one sentence, in the order of its text. They follow the edges of one graph where they can,
-    so that the sentence matches its scene about as well as a real question does."""
+    """Draws the words of one sentence, in order, by walking along the edges of one graph where it can.
+
+    The sentence then matches its scene about as well as a real question does.
+    """
 
     def __init__(self, vocabulary: GraphVocabulary, rng: random.Random) -> None:
         self.vocabulary, self.rng = vocabulary, rng
@@ -92,7 +96,7 @@ class SceneWalk:
         self._last: int | None = None  # the object that was named last
         self._next: int | None = None
 
-    def name(self, pool: Pool | None = None, plural: bool = False) -> str:
+    def name(self, pool: WordPool | None = None, plural: bool = False) -> str:
         vocabulary, rng = self.vocabulary, self.rng
         name = self.scene.objects[self._upcoming()].attributes.get("name", "")
         self._last, self._next = self._next, None
@@ -107,8 +111,8 @@ class SceneWalk:
             else name
         )
 
-    def label(self, pool: Pool | None = None) -> str:
-        """Of the object that is named next."""
+    def label(self, pool: WordPool | None = None) -> str:
+        """Draw a label, usually one of the object that is named next or was named last."""
         vocabulary, rng = self.vocabulary, self.rng
         if pool is None and vocabulary.dictionary and rng.random() < _RARE:
             return rng.choice(vocabulary.dictionary)
@@ -117,7 +121,7 @@ class SceneWalk:
         own = [label.value for label in self.scene.objects[item].labels or () if label.value in pool.words]
         return rng.choice(own) if own and rng.random() > _ABSENT else pool.draw(rng, "red")
 
-    def relation(self, pool: Pool) -> str:
+    def relation(self, pool: WordPool) -> str:
         edges = [edge for edge in self.scene.edges if edge.subject == self._last and edge.label in pool.words]
         if not edges:
             return pool.draw(self.rng, "holding")
@@ -132,14 +136,14 @@ class SceneWalk:
 
 
 class GraphSlots:
-    """The slots of the grammar for real graphs. Each marks its words, as in ``<n:cup>``."""
+    """Fills the slots of the grammar for real graphs, marking each word as in ``<n:cup>``."""
 
     def __init__(self, walk: SceneWalk) -> None:
         self.walk, self.vocabulary, self.rng = walk, walk.vocabulary, walk.rng
         self._kind = self.rng.choice(_KINDS)
         self._used: set[str] = set()
 
-    def __call__(self, slot: str) -> Drawn:
+    def __call__(self, slot: str) -> Derivation:
         vocabulary, plural = self.vocabulary, slot in ("nouns", "names", "people", "classes")
         match slot:
             case "noun" | "nouns":
@@ -155,41 +159,41 @@ class GraphSlots:
                 return described([], self._name(vocabulary.classes, plural))
             case "plain_thing" | "plain_things":
                 noun = self.rng.choice(("thing", "thing", "object", "object", "item"))
-                return Drawn(f"<n:{noun}{'s' * slot.endswith('s')}>", "scene")
+                return Derivation(f"<n:{noun}{'s' * slot.endswith('s')}>", "scene")
             case "adjective" | "hue" | "stuff" | "pose":
                 kind = {"hue": "color", "stuff": "material"}.get(slot, slot)
                 label = self.walk.label(vocabulary.kinds.get(kind))
-                return Drawn(f"<l:{label}>", f"filter[{label}](scene)")
+                return Derivation(f"<l:{label}>", f"filter[{label}](scene)")
             case "value":
                 label = self._fresh(vocabulary.kinds[self._kind])
-                return Drawn(f"<l:{label}>", label)
+                return Derivation(f"<l:{label}>", label)
             case "option":
                 name = self._fresh(vocabulary.names)
-                return Drawn(f"<n:{name}>", name)
+                return Derivation(f"<n:{name}>", name)
             case "attr" | "attrs":
                 said = "colour" if self._kind == "color" and self.rng.random() < 0.15 else self._kind
-                return Drawn(said + "s" * (slot == "attrs"), self._kind)
-            case "word":  # of a sentence that is not about the scene
-                return Drawn(self.rng.choice(vocabulary.dictionary or ["explain"]), "")
+                return Derivation(said + "s" * (slot == "attrs"), self._kind)
+            case "word":  # any word, for a sentence that is not about the scene
+                return Derivation(self.rng.choice(vocabulary.dictionary or ["explain"]), "")
             case "figure":
-                return Drawn(str(self.rng.randrange(10 ** self.rng.randint(1, 3))), "")
+                return Derivation(str(self.rng.randrange(10 ** self.rng.randint(1, 3))), "")
             case "n" | "several":
                 return draw_number(self.rng, least=2 * (slot == "several"))
         relation = self._relation(slot)
-        return Drawn(f"<r:{relation}>", relation)
+        return Derivation(f"<r:{relation}>", relation)
 
-    def _any_pool(self) -> Pool | None:
+    def _any_pool(self) -> WordPool | None:
         return self.rng.choices((None, self.vocabulary.people, self.vocabulary.classes), (86, 9, 5))[0]
 
-    def _name(self, pool: Pool | None, plural: bool) -> str:
-        """Another than before, if a few tries find one, so that it is clear which mention a step means."""
+    def _name(self, pool: WordPool | None, plural: bool) -> str:
+        """Draw a name, trying to avoid those already used, so that each step has a clear mention."""
         for _ in range(3):
             if (name := self.walk.name(pool, plural)) not in self._used:
                 break
         self._used.add(name)
         return name
 
-    def _fresh(self, pool: Pool) -> str:
+    def _fresh(self, pool: WordPool) -> str:
         words = (pool.draw(self.rng, "red") for _ in range(8))
         word = next((word for word in words if word not in self._used), "blue")
         self._used.add(word)
@@ -209,8 +213,8 @@ class GraphSlots:
         return vocabulary.verbs.get(gerund, ("hold", "holds", "held"))[form]
 
 
-def described(labels: Sequence[str], name: str) -> Drawn:
+def described(labels: Sequence[str], name: str) -> Derivation:
     wording, program = f"<n:{name}>", f"filter_name[{name}](scene)"
     for label in labels:
         wording, program = f"<l:{label}> {wording}", f"filter[{label}]({program})"
-    return Drawn(wording, program)
+    return Derivation(wording, program)

@@ -1,7 +1,7 @@
-"""CLEVR-Humans' training questions. A language model labelled their programs, without seeing the scenes.
+"""CLEVR-Humans' training questions, with programs that a language model labelled without the scenes.
 
-``humans_labels.tsv.gz`` has the image's name, a hash of the question, how well the program says it, and the
-program in prefix tokens. It holds no question.
+Each line of ``humans_labels.tsv.gz`` has the image's name, a hash of the question, whether the program is
+exact, and the program in prefix tokens. The file does not contain the questions themselves.
 """
 
 import hashlib
@@ -28,9 +28,9 @@ from programs.notation import from_tokens
 from programs.program import Program
 
 LABELS = Path(__file__).with_name("humans_labels.tsv.gz")
-_SET_APART = 1000  # two thirds of the images below this index are not learned from
+_SET_APART = 1000  # two thirds of the images below this index are held out
 _REFILLED = 0.3
-# The labels pass over "on the table". To learn that would be wrong for a real scene, which has tables.
+# The labels ignore "on the table". Learning to do so would be wrong for real scenes, which have tables.
 _ON_BACKDROP = re.compile(rf"\bon (\w+ ){{1,3}}({'|'.join(BACKDROPS)})\b")
 
 Part = Literal["test", "calibration", "training"]
@@ -38,6 +38,8 @@ _PARTS: tuple[Part, ...] = ("test", "calibration", "training")
 
 
 class ProgramLabel(NamedTuple):
+    """The model-labelled program of one question."""
+
     program: Program
     exact: bool  # false if the program only comes close, or is `unsayable`
 
@@ -63,10 +65,12 @@ def find_labels(questions: Sequence[Question]) -> list[ProgramLabel | None]:
 
 @dataclass(frozen=True)
 class HumansCorpus:
-    """A question without its scene teaches only by its label, and is given another scene for h_st.
+    """The corpus of CLEVR-Humans' questions.
+
+    A question without its scene teaches only through its program label, and gets a random scene for h_st.
 
     Args:
-        repeats: how often a labelled question comes. It comes less often if many people typed its like.
+        repeats: how many copies of a labelled question to use. A common wording gets fewer.
         vocabulary: the real graphs' words, with which some of the repeats are refilled.
     """
 

@@ -10,7 +10,7 @@ from mgn.datasets.records import Question
 from mgn.training.mgn.annotation import Annotator, TagAnnotator
 from mgn.training.mgn.corpora import Split
 from mgn.training.mgn.corpora.clevr_words import ClevrSlots
-from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, Drawn, ParaphraseGrammar
+from mgn.training.mgn.corpora.grammar import CLEVR_FILES, GRAPH_FILES, Derivation, ParaphraseGrammar
 from mgn.training.mgn.corpora.graph_words import GraphSlots, GraphVocabulary, SceneWalk
 from mgn.training.mgn.corpora.refilling import perhaps_refilled
 from mgn.training.mgn.examples import TrainingExample
@@ -27,7 +27,7 @@ _REFILLED = 0.45
 
 @dataclass(frozen=True)
 class ClevrParaphrases:
-    """From the grammar of CLEVR's scenes. Some are refilled with the words of ``vocabulary``."""
+    """Sentences from the grammar for CLEVR's scenes. Some are refilled with words of ``vocabulary``."""
 
     count: int
     scenes: Sequence[Scene]
@@ -46,7 +46,7 @@ class ClevrParaphrases:
 
 @dataclass(frozen=True)
 class GraphParaphrases:
-    """From the grammar of real scene graphs."""
+    """Sentences from the grammar for real scene graphs."""
 
     count: int
     vocabulary: GraphVocabulary
@@ -64,8 +64,8 @@ class GraphParaphrases:
         return replace(marked_example(grammar.sentence(lambda: slots), annotate), scene=slots.walk.scene)
 
 
-def marked_example(drawn: Drawn, annotate: TagAnnotator) -> TrainingExample:
-    """Of a sentence whose names, labels and relations are marked."""
+def marked_example(drawn: Derivation, annotate: TagAnnotator) -> TrainingExample:
+    """Build the training example for a sentence whose names, labels and relations are marked."""
     text, marks = _unmarked(drawn.wording)
     words = split_words(text, annotate.lexicon.equivalents)
     stretches = []
@@ -77,7 +77,7 @@ def marked_example(drawn: Drawn, annotate: TagAnnotator) -> TrainingExample:
 
 
 def _unmarked(marked: str) -> tuple[str, list[tuple[tuple[int, int], Kind]]]:
-    """The plain text, and the span and the kind of each marked phrase in it."""
+    """Return the plain text, and the span and kind of each marked phrase in it."""
     text, marks, done = "", [], 0
     for mark in _MARK.finditer(marked):
         text += marked[done : mark.start()]

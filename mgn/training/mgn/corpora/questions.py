@@ -17,10 +17,12 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class QuestionCorpus:
+    """A corpus of given training and validation questions, with their scenes."""
+
     training: Sequence[Question]
     scenes: Scenes
     validation: Sequence[Question] = ()
-    validation_scenes: Scenes | None = None  # by default the same
+    validation_scenes: Scenes | None = None  # by default, ``scenes``
 
     def __call__(self, annotate: Annotator, rng: random.Random) -> Split:
         held_scenes = self.scenes if self.validation_scenes is None else self.validation_scenes
@@ -38,7 +40,7 @@ def find_scene(question: Question, scenes: Scenes) -> Scene | None:
 
 
 def hold_out_images(questions: Sequence[Question], scenes: Scenes) -> tuple[list[Question], list[Question]]:
-    """A tenth of the images that are asked about and have a scene, and a few of the other questions."""
+    """Split for validation: hold out a tenth of the scenes, and some questions that have no scene."""
     rng = random.Random(0)
     found = [find_scene(question, scenes) for question in questions]
     asked = list(dict.fromkeys(id(scene) for scene in found if scene))
@@ -53,7 +55,7 @@ def hold_out_images(questions: Sequence[Question], scenes: Scenes) -> tuple[list
 
 
 def caption_questions(captions: Sequence[CaptionPair], scenes: Scenes) -> list[Question]:
-    """A caption is a question whose answer is yes or no."""
+    """Turn each pair of captions into two questions, with the answers yes and no."""
     questions = [
         Question(text, number, pair.image_index, answer=answer)
         for number, pair in enumerate(captions)

@@ -1,4 +1,4 @@
-"""A sentence about CLEVR's shapes, with a real graph's words in their place. Its sketch stays the same."""
+"""Refilling: replacing the words of a CLEVR sentence by a real graph's, while keeping its sketch."""
 
 import random
 from dataclasses import replace
@@ -18,7 +18,7 @@ _KEPT_RELATIONS, _KEPT_GENERIC = 0.2, 0.6
 def perhaps_refilled(
     example: TrainingExample, vocabulary: GraphVocabulary | None, share: float, rng: random.Random
 ) -> TrainingExample:
-    """With the probability ``share``, if the sentence would keep its sense."""
+    """Refill the example with probability ``share``, provided that the sentence keeps its sense."""
     if vocabulary is None or rng.random() >= share:
         return example
     words, tags = tags_of(example.phrases)

@@ -1,4 +1,4 @@
-"""What a general model goes over again while it is tuned. All of it is made from what the package holds."""
+"""Rehearsal data, which keeps a general model from forgetting during fine-tuning. It needs no downloads."""
 
 import random
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _CLEVR_SHARE, _ATTACHMENT_SHARE = 0.45, 0.05  # of the sentences
 
 
 def rehearsal_corpora(config: MGNConfig, count: int, annotate: TagAnnotator) -> list[Corpus]:
-    """About ``count`` sentences of our grammars, for each kind of scene that the model has learned about."""
+    """Return corpora of about ``count`` generated sentences, for the kinds of scene that the model knows."""
     graphs = _stand_in_graphs(config)
     vocabulary = GraphVocabulary(graphs, annotate.world, annotate.vectors.rows) if graphs else None
     about_clevr, attachments = round(_CLEVR_SHARE * count), round(_ATTACHMENT_SHARE * count)
@@ -33,7 +33,7 @@ def rehearsal_corpora(config: MGNConfig, count: int, annotate: TagAnnotator) -> 
 
 
 def _stand_in_graphs(config: MGNConfig) -> list[Scene]:
-    """Random graphs with the words of those that the model learned from, or none if it had none."""
+    """Generate random graphs with the words of the model's training graphs, or none if it had none."""
     rng, describing = random.Random(0), describing_words(config.world)
     labels = [word for word in config.label_counts if word in describing]
     names = [word for word in config.label_counts if word not in describing]

@@ -1,7 +1,7 @@
-"""A user's questions, as a model with a tagger is tuned on them.
+"""A user's questions, as a corpus for fine-tuning a model with a tagger.
 
-A program can only point at words that the tagger has found, and answers do not say which those are. So the
-tagger learns from its own tags, with those added that it seems to have missed.
+A program can only point at words that the tagger has found, and answers do not say which those should be. So
+the tagger is self-trained: it learns from its own tags, plus those that it seems to have missed.
 """
 
 import random
@@ -20,7 +20,7 @@ from mgn.training.mgn.corpora.paraphrases import GraphParaphrases
 from mgn.training.mgn.corpora.questions import QuestionCorpus
 from mgn.training.mgn.corpora.rehearsal import rehearsal_corpora
 from mgn.training.mgn.examples import TrainingExample
-from mgn.training.mgn.presets import Recipe
+from mgn.training.mgn.presets import MGNRecipe
 from parsers.text.lexicon import GRAMMAR
 from parsers.text.stretches import Kind, Stretch, is_plural, phrases_of, stretches_of, tags_of
 from parsers.text.words import Word
@@ -28,13 +28,13 @@ from programs.phrase import Phrases
 
 _MOST_REPEATS = 40
 _ARTICLES = ("the", "a")
-_MISREAD = 0.25  # a word that is left untagged counts as missed if this share of its questions go wrong
+_MISREAD = 0.25  # an untagged word counts as missed if this share of its questions is answered wrongly
 
 
 def tuning_corpora(
-    questions: QuestionCorpus, recipe: Recipe, annotate: TagAnnotator, start: MGN, on_graphs: bool
+    questions: QuestionCorpus, recipe: MGNRecipe, annotate: TagAnnotator, start: MGN, on_graphs: bool
 ) -> list[Corpus]:
-    """The user's questions, the grammar's with the words of the user's graphs, and what is rehearsed."""
+    """Return the user's questions, generated ones with the words of the user's graphs, and rehearsal."""
     corpora: list[Corpus] = [TuningCorpus(questions, start, recipe.rehearsal // 3)]
     if on_graphs:
         vocabulary = GraphVocabulary(list(questions.scenes.values()), annotate.world, annotate.vectors.rows)
@@ -44,9 +44,11 @@ def tuning_corpora(
 
 @dataclass(frozen=True)
 class TuningCorpus:
-    """Args:
-    start: the model before it is tuned.
-    least: few questions are repeated to about so many examples, so that rehearsal does not drown them.
+    """The user's questions, with corrected tags where the tagger seems to have missed a word.
+
+    Args:
+        start: the model before fine-tuning.
+        least: a small set is repeated to about this many examples, so that rehearsal does not swamp it.
     """
 
     questions: QuestionCorpus
@@ -58,7 +60,7 @@ class TuningCorpus:
         taught = [example for example in examples if example.phrases]
         if unaligned := [example.text for example in taught if not example.sketch]:
             message = (
-                f"the program of {unaligned[0]!r} does not follow its words, so no such program is learned"
+                f"the program of {unaligned[0]!r} does not follow its words, so such programs are skipped"
             )
             warnings.warn(message, stacklevel=2)
         answered = self._tagged([one for one in examples if not one.phrases and one.scene], taught)
@@ -72,7 +74,7 @@ class TuningCorpus:
     def _tagged(
         self, examples: Sequence[TrainingExample], taught: Sequence[TrainingExample]
     ) -> list[TrainingExample]:
-        """An example gets phrases only if the tagger missed one of its words."""
+        """Give corrected phrases to the examples in which the tagger missed a word, and to no others."""
         start = self.start
         scenes = [start.prepare(one.scene, one.text) for one in examples if one.scene]
         parsed = [text.phrases for text in start.parse([one.text for one in examples], scenes)]
@@ -93,8 +95,10 @@ class TuningCorpus:
         return tagged
 
     def _suspects(self, phrases: Phrases, known: Mapping[str, Kind]) -> dict[str, list[Stretch]]:
-        """What the tagger may have missed, by its words: a word that is ``known``, a noun that it passed
-        over, and a verb with its preposition that it took for a label."""
+        """Find the spans that the tagger may have missed, grouped by their words.
+
+        These are ``known`` words, untagged nouns, and verbs with a preposition that were tagged as labels.
+        """
         config, (words, tags) = self.start.config, tags_of(phrases)
         found = []
         for place, word in enumerate(words):
@@ -116,7 +120,7 @@ class TuningCorpus:
         return suspects
 
     def _with(self, phrases: Phrases, added: Sequence[Stretch]) -> Phrases:
-        """Each added stretch takes the place of any that starts where it does."""
+        """Add spans to the phrases. Each replaces any span that starts at the same word."""
         words, tags = tags_of(phrases)
         stretches = [*stretches_of(tags), *added]
         return phrases_of([Word(word, (0, 0)) for word in words], stretches, self.start.config.world)
