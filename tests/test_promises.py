@@ -130,7 +130,7 @@ def test_a_folder_with_a_base_has_its_weights_and_changes_only_what_it_names(tmp
 
 @pytest.mark.parametrize("base", ["nothing", "", "../models/clevr", str(FOLDERS / "mgn"), None, 3, ["clevr"]])
 def test_a_base_that_is_no_shipped_model_is_refused(base, tmp_path):
-    with pytest.raises(mgn.InputError, match=r"config\.json: its base is no shipped model"):
+    with pytest.raises(mgn.InputError, match=r"config\.json: its base is not a shipped model"):
         mgn.load(based_on(base, tmp_path))
 
 

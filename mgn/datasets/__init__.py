@@ -1,1 +1,1 @@
-"""Questions, scenes and regions, in the files of each data set."""
+"""Readers and writers for the questions, scenes and region features of each dataset."""

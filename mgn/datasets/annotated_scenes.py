@@ -1,7 +1,7 @@
-"""Scene graphs as data sets and annotation tools write them, respelt as records of our own open scenes.
+"""Convert scene graphs from datasets and annotation tools to mgn's own records of open-vocabulary scenes.
 
-Their objects have ids, names and boxes, and their relations stand with the objects or in one list.
-Visual Genome's files are of this kind, and so is whatever departs from GQA's exact form.
+Their objects have ids, names and boxes. Their relations are stored with each object or in one list. This
+covers Visual Genome's files, and any file that departs from GQA's exact format.
 """
 
 import re
@@ -37,21 +37,21 @@ _GAPS = (
 
 
 def is_scene_graph(record: Fields) -> bool:
-    """Whether no closed world can read it."""
+    """Return whether the record has a scene-graph layout that no closed world can read."""
     objects = record.get("objects")
     are_names = isinstance(objects, list) and any(isinstance(entry, str) for entry in objects)
     return are_names or isinstance(objects, dict) or isinstance(record.get("relationships"), list)
 
 
 def has_relations(record: Fields) -> bool:
-    """Other than CLEVR's lists and our own ``edges``."""
+    """Return whether the record has relations other than CLEVR's lists and mgn's own ``edges``."""
     of_objects = (name for fields in _listed(record) for name in fields)
     names = (*(record.keys() - {"edges", "relationships"}), *of_objects)
     return is_scene_graph(record) or any(map(RELATION_FIELD.fullmatch, names))
 
 
 def is_annotated(record: Fields) -> bool:
-    """Whether it holds something that our own form has no place for."""
+    """Return whether the record uses a field or layout that mgn's own format lacks, and needs converting."""
 
     def is_ours(fields: Fields) -> bool:
         is_boxed = isinstance(fields.get("box"), list) or not has_box(fields)
@@ -65,7 +65,7 @@ def is_annotated(record: Fields) -> bool:
 
 
 def _edges_give_ids(record: Fields) -> bool:
-    """As against positions, which our own ``edges`` give."""
+    """Return whether ``edges`` refers to objects by id. In mgn's own format it uses list positions."""
     if isinstance(record.get("objects"), dict):
         return True
     objects = list(_listed(record)) if record.get("edges") else []
@@ -87,9 +87,9 @@ def _edges_give_ids(record: Fields) -> bool:
 
 
 def open_record(record: Fields) -> Fields:
-    """``record`` has its fields under their names as programs spell them."""
+    """Convert an annotated scene to mgn's own format. Its field names must be normalised by `tidy`."""
     if record.keys() & {"boxes", "bboxes"}:
-        raise InputError("its boxes stand apart from its objects; give each object its own")
+        raise InputError("its boxes are listed apart from its objects; give each object its own box")
     by_ids = _edges_give_ids(record)
     listings = [name for name in record if RELATION_FIELD.fullmatch(name) and (by_ids or name != "edges")]
     listings = [name for name in listings if not (name == "relationships" and _is_clevrs(record[name]))]
@@ -156,7 +156,10 @@ def picture_size(record: Fields) -> Size | None:
 
 
 def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
-    """By id, or else by position. Visual Genome also gives objects inside relationships and attributes."""
+    """Return the objects by id, or by position if they have none.
+
+    Visual Genome also defines objects inside its relationships and attributes.
+    """
     given = record.get("objects", [])
     if not isinstance(given, dict | list):
         raise InputError("'objects' must be a list, or a mapping from ids")
@@ -178,14 +181,14 @@ def _objects(record: Fields, relations: list[Fields]) -> dict[str, Fields]:
         fields = _fields(entry, "each of its 'attributes'")
         fields = _fields(fields["attribute"], "") if isinstance(fields.get("attribute"), dict) else fields
         if (key := id_text(_first(fields, OBJECT_IDS))) is None:
-            raise InputError(f"{repr(entry)[:60]} has no object_id to say which object it is about")
+            raise InputError(f"{repr(entry)[:60]} has no object_id to say which object it describes")
         if key not in objects and _first(fields, _NAMES) is None:
-            raise InputError(f"its 'attributes' are about {key[:60]!r}, which is no object there")
+            raise InputError(f"its 'attributes' refer to {key[:60]!r}, which is not in the scene")
         known = objects.setdefault(key, fields)
         for name in filter(_ATTRIBUTE_FIELD.fullmatch, fields if known is not fields else ()):
             known[name] = [*_words(known.get(name, [])), *_words(fields[name])]
     if "objects" not in record and not objects:
-        raise InputError("has no 'objects', so it is no scene")
+        raise InputError("has no 'objects', so it is not a scene")
     return objects
 
 
@@ -219,7 +222,7 @@ def _object(given: Fields) -> Fields:
 
 
 def _entries(given: Any, name: str) -> list[Any]:
-    """Relations come as a list, under ids of their own, or as {"on": "2", "near": ["3", "4"]}."""
+    """List the relations, which may be a list, a mapping from ids, or {"on": "2", "near": ["3", "4"]}."""
     if isinstance(given, list):
         return given
     if not isinstance(given, dict):
@@ -261,7 +264,7 @@ def _relation(entry: Any) -> Fields:
 
 
 def _edges(relations: list[Fields], objects: dict[str, Fields], listed: list[Fields]) -> Iterator[SceneEdge]:
-    """An end is an object's id or, if only one object has that, its name."""
+    """Convert relations to edges. Each end is an object's id, or a name that only one object has."""
     names = [str(fields.get("name")) for fields in listed]
     times = Counter(names)
     rows = {name: row for row, name in enumerate(names) if times[name] == 1 and "name" in listed[row]}
@@ -284,9 +287,9 @@ def _edges(relations: list[Fields], objects: dict[str, Fields], listed: list[Fie
             )
         elif missing:
             raise InputError(
-                f"the relation {label[:60]!r} names {missing[0][:60]!r}, which is no object there"
+                f"the relation {label[:60]!r} names {missing[0][:60]!r}, which is not in the scene"
             )
-        elif rows[ends[0]] != rows[ends[1]]:  # no question is about an edge to itself
+        elif rows[ends[0]] != rows[ends[1]]:  # no question is about a self-loop
             probability = number(str(relation.get("probability", 1)))
             if probability is None or not 0 <= probability <= 1:
                 raise InputError(f"the probability of the relation {label[:60]!r} must be from 0 to 1")

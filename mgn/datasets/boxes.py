@@ -1,4 +1,4 @@
-"""Objects' boxes, however a file spells them, and the halves of the picture that they lie in."""
+"""Read bounding boxes in the common formats, and find the image halves that they lie in."""
 
 import math
 import re
@@ -48,14 +48,14 @@ def is_box_field(name: str, held: Any) -> bool:
 
 
 def _looks_like_box(name: str, held: Any) -> bool:
-    """Four numbers under a name such as box_2d or coordinates."""
+    """Return whether a field holds four numbers under a name such as box_2d or coordinates."""
     if not isinstance(held, list | tuple | Mapping) or len(held) != 4 or not _LIKE_A_BOX.search(name):
         return False
     return all(isinstance(one, int | float) for one in (held.values() if isinstance(held, Mapping) else held))
 
 
 def read_boxes(objects: Mapping[Any, Mapping[str, Any]], size: Size | None, what: str) -> list[Box | None]:
-    """The box of each object of one picture, from its fields. Errors call an object ``what``."""
+    """Read the box of each object in one image. ``what`` is the word for an object in error messages."""
     written = []
     for key, fields in objects.items():
         try:
@@ -70,7 +70,7 @@ def read_boxes(objects: Mapping[Any, Mapping[str, Any]], size: Size | None, what
 
 
 def in_pixels(boxes: Sequence[Box | None], size: Size | None) -> list[Box | None]:
-    """Boxes that all lie between 0 and 1 are shares of the picture."""
+    """Scale the boxes to pixels if they are normalised, that is, if all lie between 0 and 1."""
     if not size or min(size) <= 2 or not _are_shares(boxes):
         return list(boxes)
     width, height = size
@@ -78,7 +78,7 @@ def in_pixels(boxes: Sequence[Box | None], size: Size | None) -> list[Box | None
 
 
 def _extent(boxes: Sequence[Box | None]) -> Size | None:
-    """The size of a picture that ends with its boxes. A lone box tells nothing."""
+    """Estimate the image size from the extent of the boxes. A single box in pixels is not enough."""
     located = [box for box in boxes if box]
     if located and _are_shares(located):
         return 1, 1
@@ -86,10 +86,10 @@ def _extent(boxes: Sequence[Box | None]) -> Size | None:
 
 
 def halves(boxes: Sequence[Box | None], size: Size | None) -> list[list[Label]]:
-    """For each box, the halves that hold its centre. GQA's questions treat these as attributes."""
+    """Label each box with the image halves that hold its centre. GQA treats these as attributes."""
     if size is None and (size := _extent(boxes)) not in (None, (1, 1)):
         warnings.warn(
-            "a scene has boxes, but no width and height; its picture is taken to end with the boxes",
+            "a scene has boxes, but no width and height; the image size is estimated from the boxes",
             stacklevel=1,
         )
     return [
@@ -117,7 +117,7 @@ def _written(fields: Mapping[str, Any]) -> tuple[str, Box] | None:
         if _looks_like_box(name, held):
             if isinstance(held, Mapping):
                 return _nested(name, held)
-            # Some such lists begin with the top, and some with the centre.
+            # The order cannot be guessed: some such lists begin with the top, and some with the centre.
             raise InputError(f"{name!r} looks like a box; name it xyxy or xywh, by the order of its numbers")
     for names in _NUMBERS:
         if len(missing := [name for name in names if fields.get(name) is None]) == 1:
@@ -144,7 +144,7 @@ def _four(given: Any, what: str, form: str) -> Box:
 
 
 def _form_of(boxes: list[Box], size: Size | None) -> str:
-    """COCO's bbox ends with a width and a height, and many others with a corner."""
+    """Infer whether boxes end with a width and height, as in COCO, or with a corner."""
     if any(third < left or fourth < top for left, top, third, fourth in boxes):
         return _SIZED
     width, height = (1, 1) if _are_shares(boxes) else size or (math.inf, math.inf)

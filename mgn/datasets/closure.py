@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mgn.io.output import PathLike
 
-# Each test, by the older name that its template file carries.
+# Maps the older name of each template file to the name of its test.
 TEST_OF_TEMPLATE = {
     "and_sim_loc": "and_mat_spa",
     "or_sim": "or_mat",
@@ -17,7 +17,7 @@ TEST_OF_TEMPLATE = {
 }
 TESTS = tuple(TEST_OF_TEMPLATE.values())
 
-# Also what the release's scripts and people make of them: or_mat_val_questions.h5, "or_mat_val (1).json".
+# This also matches converted or copied files, such as or_mat_val_questions.h5 and "or_mat_val (1).json".
 _FILE = re.compile(rf"(?<![a-z])(({'|'.join(TESTS)})_(val|test|baseline)|closure_train_questions)(?![a-z])")
 
 

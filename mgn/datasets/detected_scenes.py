@@ -1,4 +1,4 @@
-"""What Scene-Graph-Benchmark (Tang et al., 2020) predicts for a folder of images, with its probabilities."""
+"""Read the scene graphs and probabilities that Scene-Graph-Benchmark (Tang et al., 2020) predicts."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from programs.errors import InputError
 
 INFO = "custom_data_info.json"
 _START = re.compile(r'\s*\{\s*"\d+"\s*:\s*\{\s*"(bbox|rel_)\w*"\s*:\s*\[')
-_LEAST_LIKELY = 0.05  # of a pair's further predicates
+_LEAST_LIKELY = 0.05  # the minimum probability for keeping a predicate other than a pair's best
 
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -42,7 +42,7 @@ def holds_detections(head: str) -> bool:
 
 def detected_scenes(text: TextIO, path: Path) -> Iterator[Scene]:
     if not (beside := path.with_name(INFO)).is_file():
-        raise InputError(f"holds Scene-Graph-Benchmark's predictions, whose words need {INFO} beside it")
+        raise InputError(f"holds Scene-Graph-Benchmark's predictions, whose labels need {INFO} beside it")
     with open_text(beside) as words:
         info = decode_json(words.read(), _Info)
     for key, raw in decode_by_id(text.read(), "images").items():
@@ -52,7 +52,7 @@ def detected_scenes(text: TextIO, path: Path) -> Iterator[Scene]:
         except InputError as error:
             raise InputError(f"image {key[:60]}: {error}") from None
         except (IndexError, ValueError):
-            raise InputError(f"image {key[:60]}: its lists do not fit each other, or {INFO}") from None
+            raise InputError(f"image {key[:60]}: its lists do not match each other or {INFO}") from None
 
 
 def _scene(image: _Image, info: _Info, index: int) -> Scene:

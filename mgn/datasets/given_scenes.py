@@ -1,4 +1,4 @@
-"""Scenes in whatever form a Python caller has them."""
+"""Convert the Python values that callers may pass as scenes to `Scene` and `Scenes`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -22,12 +22,12 @@ ScenesLike: TypeAlias = "Scenes | Mapping[Any, SceneLike] | Sequence[SceneLike] 
 
 
 def is_scene(source: object) -> bool:
-    """Whether `as_scene` takes its kind, as against a file's name or a picture."""
+    """Return whether ``source`` has a type that `as_scene` accepts, unlike a file name or an image."""
     return isinstance(source, Scene | Mapping) or is_graph(source)
 
 
 def as_scene(scene: SceneLike, world: Worlds = None) -> Scene:
-    """A scene as it is, or that of a networkx graph, of triples, or of one record of a scene file."""
+    """Convert a networkx graph, triples or one record of a scene file to a `Scene`, unless it is one."""
     if isinstance(scene, Scene):
         return scene
     if isinstance(scene, Mapping):
@@ -41,8 +41,11 @@ def as_scene(scene: SceneLike, world: Worlds = None) -> Scene:
 
 
 def as_scenes(scenes: ScenesLike, world: Worlds = None) -> Scenes:
-    """The scenes of a file; of a mapping from image indices or names; of a list, whose positions stand in for
-    missing indices; or the one scene that all questions are about."""
+    """Convert a file, a mapping, a list or a single scene to `Scenes`.
+
+    A mapping's keys are image indices or names. In a list, positions stand in for missing indices. A single
+    scene is the one that all questions are about.
+    """
     if isinstance(scenes, Scenes):
         return scenes
     if isinstance(scenes, str | os.PathLike):

@@ -1,4 +1,4 @@
-"""Scenes in a table of triples, a JSON list of them, or a network's file."""
+"""Read scenes from a table of triples, a JSON list of triples, or a graph file."""
 
 import re
 import warnings
@@ -26,22 +26,22 @@ _DESCRIBES = re.compile(r"attr|colou?r|material|box")
 
 
 def graph_scenes(text: TextIO, path: Path, head: str) -> Iterable[Scene]:
-    """``head`` is the start of the text."""
+    """Read the scenes of a graph file. ``head`` is the start of ``text``."""
     if head.lstrip().startswith("["):
         return [scene_from_graph([_from_json(entry) for entry in decode_json(text.read(), list[Any])])]
     suffix = network_format(text, path)
     if suffix is None and (triples := _triples(Table(text, plain=True), path)):
         return [_of_image(image, scene_from_graph(own)) for image, own in triples.items()]
     text.seek(0)
-    # A relation such as "on" goes one way, unless the file says otherwise.
+    # A relation such as "on" is directed, unless the file says otherwise.
     graph = network_of(text, path, directed=True if suffix == ".json" else None)
     if all(number(str(node)) is not None and not held for node, held in graph.nodes(data=True)):
-        raise InputError("is no scene: read as a graph, its nodes have numbers, but no names")
+        raise InputError("is not a scene: read as a graph, its nodes have numbers, but no names")
     return [scene_from_graph(graph)]
 
 
 def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
-    """The triples of each image. Nothing, if the table is another kind of graph."""
+    """Return the triples of each image, or an empty dict if the table holds another kind of graph."""
     if not (rows := list(islice(table, 2 * TITLE_ROWS))):
         raise InputError("the file is empty")
     if any(cell.endswith("?") for cell in rows[-1][1]):
@@ -52,7 +52,7 @@ def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
         if max(widths) == 3 and 2 not in widths and _has_relations_between(rows):
             return {"": [cells for _, cells in table]}
         if max(widths) > 3 and not any(number(cell) is not None for cell in rows[-1][1][1:3]):
-            raise InputError("is no table of triples; its header should have subject, relation and object")
+            raise InputError("is not a table of triples; its header should have subject, relation and object")
         return {}
     names = [field_name(name) for name in columns.names]
     is_gephis = any(cell.lower() in GEPHI_TYPES for cell in rows[-1][1])
@@ -94,7 +94,7 @@ def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
 
 
 def _has_relations_between(rows: list[Row]) -> bool:
-    """As against an edge list, whose second column has nodes too, and whose third may be a weight."""
+    """Tell triples from an edge list, whose second column holds nodes and whose third may hold weights."""
     first, second, third = ({cells[place] for _, cells in rows if cells[place:]} for place in range(3))
     return not first & second and not second & ARROWS.keys() and None in map(number, third)
 

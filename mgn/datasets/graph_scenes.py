@@ -1,4 +1,4 @@
-"""A networkx graph or a list of triples as an open scene, whose objects have a name and labels like GQA's."""
+"""Convert a networkx graph or a list of triples to an open-vocabulary scene with names and labels."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -23,10 +23,10 @@ GraphLike: TypeAlias = "nx.Graph | Iterable[Sequence[str]]"
 
 _UNLABELLED_EDGE = "connected to"
 _NODE_NAMES = ("label", "name")
-_KINDS = ("category", "class", "type")  # the name of a node that has only a number
-_NO_LABELS = {*_NODE_NAMES, "attributes", "id", "shared_name", "shape_type"}  # the last two are editors'
+_KINDS = ("category", "class", "type")  # fields that name a node whose key is only a number
+_NO_LABELS = {*_NODE_NAMES, "attributes", "id", "shared_name", "shape_type"}  # editors add the last two
 _EDGE_NAMES = ("label", "name", "relation", "predicate", "type")
-# The relations of a triple that describes its subject, and the attribute that each gives.
+# Relations that give their subject a label instead of an edge, and the attribute that each one sets.
 _DESCRIBING = {
     **dict.fromkeys(("is", "are", "has attribute"), ""),
     **dict.fromkeys(("is a", "is an"), "name"),
@@ -39,13 +39,13 @@ _NUMBERED = re.compile(r"(.*[^\s#-])[\s#-]+(\d+)|(.*[^\W\d]{3})(\d+)")
 
 
 def is_graph(source: object) -> TypeGuard[GraphLike]:
-    """A networkx graph is known by a method, so that other scenes need not import networkx."""
+    """Return whether ``source`` is triples or a networkx graph. Duck typing avoids importing networkx."""
     is_triples = isinstance(source, list | tuple | set | frozenset | Iterator) and not hasattr(source, "read")
     return is_triples or hasattr(source, "is_multigraph")
 
 
 def scene_from_graph(graph: GraphLike) -> Scene:
-    """The objects keep the order of the nodes, or that in which the triples first name them."""
+    """Convert a graph or triples to a scene, with the objects in node order or in order of first mention."""
     size = None
     if isinstance(graph, set | frozenset):
         objects, edges = _read_triples(sorted(graph, key=repr))
@@ -64,7 +64,7 @@ def scene_from_graph(graph: GraphLike) -> Scene:
 
 
 def _with_label(item: SceneObject, label: Label) -> SceneObject:
-    """An object that gets a second name holds both as labels."""
+    """Add a label to an object. If the label is a second name, both names become labels."""
     if label.attribute == "name":
         return replace(item, attributes={}, labels=(*item.all_labels, label))
     return replace(item, labels=(*(item.labels or ()), label))
@@ -99,7 +99,7 @@ def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[Scene
                 continue
             if (reference := row_of(triple[2])) == subject:
                 name, _ = _name_and_number(triple[0])
-                raise InputError(f"joins an object to itself; number two, as in '{name} 1' and '{name} 2'")
+                raise InputError(f"joins an object to itself; use numbers, as in '{name} 1' and '{name} 2'")
             edges.append(SceneEdge(subject, _relation(relation), reference, float(probability)))
         except InputError as error:
             raise InputError(f"triple {position}: {error}") from None
@@ -128,11 +128,11 @@ def _read_networkx(graph: "nx.Graph", size: Size | None) -> tuple[list[SceneObje
 
     rows = {key: row for row, key in enumerate(graph)}
     edges = []
-    words: set[int] = set()  # nodes such as "black" in cat → is → black, which are no objects
+    words: set[int] = set()  # nodes such as "black" in cat → is → black, which are not objects
     described: set[int] = set()
     listed = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
     for source, target, *key, fields in listed:
-        if source == target:  # no question is about such an edge
+        if source == target:  # no question is about a self-loop
             continue
         given = [fields[name] for name in _EDGE_NAMES if _is_given(fields.get(name))]
         given = [word for word in given if str(word).lower() not in GEPHI_TYPES]
@@ -169,7 +169,7 @@ def _without(
 
 
 def _node_object(key: Hashable, fields: Mapping[str, Any], box: Box | None) -> SceneObject:
-    """A node that has both a label and a name is called by the first, and the second is one more label."""
+    """Convert a node to an object. Given both, ``label`` is its name and ``name`` is an extra label."""
     names = [_word(fields[name]) for name in _NODE_NAMES if _is_given(fields.get(name))]
     kind = next((field for field in _KINDS if isinstance(fields.get(field), str) and fields[field]), None)
     if kind and not names and not re.search(r"[^\W\d_]{2}", str(key)):
@@ -197,8 +197,10 @@ def _is_given(field: object) -> bool:
 
 
 def _labels(given: object) -> list[Label]:
-    """From words, in a list or between commas; or from a mapping of attributes to their words, or of words
-    to their probabilities."""
+    """Read labels from a list of words, a comma-separated string, or a mapping.
+
+    A mapping goes from attributes to words, or from words to probabilities.
+    """
     if given is None:
         return []
     if isinstance(given, str):
@@ -222,7 +224,7 @@ def _labels(given: object) -> list[Label]:
 
 
 def _name_and_number(given: object) -> tuple[str, str]:
-    """``Cat_2`` as ``("cat", "2")``."""
+    """Split a name such as ``Cat_2`` into ``("cat", "2")``."""
     word = _word(given)
     if numbered := _NUMBERED.fullmatch(word):
         return numbered[1] or numbered[3], numbered[2] or numbered[4]
@@ -230,12 +232,12 @@ def _name_and_number(given: object) -> tuple[str, str]:
 
 
 def _relation(given: object) -> str:
-    """``is_on`` as ``on``."""
+    """Normalise a relation, so that ``is_on`` becomes ``on``."""
     return _word(given).removeprefix("is ").removeprefix("are ")
 
 
 def _word(given: object) -> str:
-    """In lower case, with spaces for underscores. A whole number will do for a word."""
+    """Normalise a word or an integer to lower-case text with spaces for underscores."""
     word = plain_word(str(given).replace("_", " ")) if isinstance(given, str | int) else ""
     if not word:
         raise InputError(f"needs a word where it has {_shown(given)}")

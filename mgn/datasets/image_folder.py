@@ -1,4 +1,4 @@
-"""Finding a question's or a scene's image in a folder."""
+"""Find the image file of a question or a scene in a folder."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -14,7 +14,7 @@ _SPLITS = {"train", "val", "valid", "validation", "dev", "test"}
 
 
 class ImageFolder:
-    """The images in and below a folder, by name and by the index in a name such as CLEVR's."""
+    """The images in a folder and its subfolders, indexed by name and by the number in a CLEVR-style name."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
@@ -40,7 +40,8 @@ class ImageFolder:
         paths, exact = self._found.get(image_key(name), []), self.folder / name.replace("\\", "/")
         if exact in paths or (exact.parent != self.folder and exact.is_file()):
             return [exact]
-        # The folder itself may be a renamed copy, unless the one that is named lies beside it.
+        # Ignore this folder's own name, as it may be a renamed copy, unless the folder in ``name`` exists
+        # nearby or the two are both names of splits.
         root, named = self.folder.resolve(), "".join(folders_of(name)[:1])
         own = "".join(folders_of(f"{root.parent.name}/{root.name}/")[:1])
         beside = any((parent / named).is_dir() for parent in root.parents[:2])
@@ -49,7 +50,7 @@ class ImageFolder:
         return [paths[index] for index in best_placed(name, places)]
 
     def paths(self) -> list[Path]:
-        """All images, each of which must have a name of its own."""
+        """Return the paths of all images. Their names must be unique."""
         if not self._found:
             raise InputError(f"{self.folder}: holds no images")
         return sorted(_only(paths) for key, paths in self._found.items() if isinstance(key, str))

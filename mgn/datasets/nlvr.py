@@ -1,4 +1,4 @@
-"""NLVR's JSON Lines. Each record has a sentence, perhaps its label, and its own scene of three boxes."""
+"""Read NLVR's JSON Lines. Each record has a sentence, an optional label, and a scene of three boxes."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -13,8 +13,8 @@ from mgn.io.decoding import Schema, json_records
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
-_WIDTH = 100  # of a box, which is a square
-_BLOCK, _TOWER_X, _GAP = 20, 40, 1  # a tower's blocks: their size, their place, and the gap between two
+_WIDTH = 100  # the side length of a box, which is a square
+_BLOCK, _TOWER_X, _GAP = 20, 40, 1  # the size, x coordinate and spacing of a tower's blocks
 _COLORS = {"#0099ff": "blue"}
 _SIZES = {10: "small", 20: "medium", 30: "large"}
 _LEVELS = ("first", "second", "third", "fourth")
@@ -24,7 +24,7 @@ _Length = Annotated[int, msgspec.Meta(ge=0, le=_WIDTH)]
 
 
 class _Item(msgspec.Struct):
-    """``x_loc`` and ``y_loc`` are its upper left corner."""
+    """A shape in a box. ``x_loc`` and ``y_loc`` give its upper left corner."""
 
     x_loc: _Length
     y_loc: _Length
@@ -49,12 +49,12 @@ _SCHEMA = Schema(_Record)
 
 
 def holds_nlvr(head: str) -> bool:
-    """Whether a file that starts so is NLVR's."""
+    """Return whether a file that starts with ``head`` is in NLVR's format."""
     return '"structured_rep"' in head.lower()
 
 
 def nlvr_questions(text: TextIO, path: PathLike) -> Iterator[Question]:
-    """A true sentence has the answer "yes"."""
+    """Yield the sentences as questions. A true sentence has the answer "yes"."""
     for position, (place, name, record) in enumerate(_records(text, path)):
         if not record.sentence:
             raise InputError(f"{place}: has no 'sentence'")
@@ -66,7 +66,7 @@ def nlvr_questions(text: TextIO, path: PathLike) -> Iterator[Question]:
 
 
 def nlvr_scenes(text: TextIO, path: PathLike) -> Iterator[Scene]:
-    """Each is named by its record's identifier."""
+    """Yield the scenes, each named by its record's identifier."""
     for place, name, record in _records(text, path):
         if record.structured_rep is None:
             raise InputError(f"{place}: has no 'structured_rep'")
@@ -74,7 +74,7 @@ def nlvr_scenes(text: TextIO, path: PathLike) -> Iterator[Scene]:
 
 
 def _records(text: TextIO, path: PathLike) -> Iterator[tuple[str, str, _Record]]:
-    """Each with its place and its identifier, for which its position stands in."""
+    """Yield each record with its location in the file and its identifier, which defaults to its position."""
     places: dict[str, str] = {}
     for position, (place, raw) in enumerate(json_records(text, path, "examples")[1]):
         record = _SCHEMA.decode(raw, place)
@@ -85,7 +85,7 @@ def _records(text: TextIO, path: PathLike) -> Iterator[tuple[str, str, _Record]]
 
 
 def _scene(boxes: list[list[_Item]], name: str) -> Scene:
-    """The walls and the corner come first, and stand for those of every box."""
+    """Build the scene of a record. The four walls and the corner come first, and all boxes share them."""
     check_size(sum(1 + len(items) for items in boxes))
     objects = [SceneObject({"name": "wall"}, labels=as_labels(side)) for side in _SIDES]
     objects.append(SceneObject({"name": "corner"}, labels=()))
@@ -117,14 +117,14 @@ def _color(item: _Item) -> str:
 
 
 def _box(items: list[_Item], is_tower: bool) -> SceneObject:
-    """Boxes are drawn gray. A tower whose blocks have one color has that too."""
+    """Build the object for a box. It is gray, and a tower of one color also has that color."""
     colors = {_color(item) for item in items}
     labels = ["gray", *(colors if is_tower and len(colors) == 1 else ())]
     return SceneObject({"name": "tower" if is_tower else "box"}, labels=as_labels(labels))
 
 
 def _item(items: list[_Item], level: int, in_tower: bool) -> SceneObject:
-    """``items`` are those of its box, the lowest first."""
+    """Build the object for ``items[level]``. ``items`` are the shapes of one box, lowest first."""
     item, shape = items[level], plain_word(items[level].type)
     attributes = {"name": "block" if in_tower else shape, "color": _color(item)}
     if not in_tower:

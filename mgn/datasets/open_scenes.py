@@ -1,4 +1,4 @@
-"""The labels and edges of open scenes, as scene files hold them."""
+"""Read and write the labels and edges of open-vocabulary scenes."""
 
 import re
 from collections.abc import Container, Iterable
@@ -12,7 +12,8 @@ from mgn.datasets.spelling import Spelling, plain_word
 from mgn.io.decoding import tidy
 from programs.errors import InputError
 
-# Nine of GQA's edges in ten are these. Lists hold them in less room, and graph encoders leave lists out.
+# These are 90% of GQA's edges. They are stored as adjacency lists, which are smaller and which graph encoders
+# ignore.
 SIDES = ("to the left of", "to the right of")
 RELATION_FIELD = re.compile(r"(\w+_)?(relat(ion|ionship)s?|rels|predicates|triplet?s|links|edges)")
 PROBABILITY_FIELDS = ("probability", "score", "confidence")
@@ -32,10 +33,10 @@ class _Edge(msgspec.Struct, forbid_unknown_fields=True):
 def read_labels(
     fields: dict[str, Any], spelling: Spelling, skipped: Container[str]
 ) -> tuple[dict[str, str], tuple[Label, ...]]:
-    """An object's attributes, which are its fields that hold one word, and its labels.
+    """Read an object's attributes, which are its fields that hold one word, and its labels.
 
-    Labels are a list of words, or a mapping of words to probabilities, under ``labels`` or under the name
-    of their attribute. Numbers, coordinates and nested records are passed over.
+    Labels are a list of words, or a mapping of words to probabilities, under ``labels`` or under the name of
+    their attribute. Numbers, coordinates and nested records are ignored.
     """
     attributes: dict[str, str] = {}
     labels: list[Label] = []
@@ -62,7 +63,7 @@ def read_labels(
 
 
 def is_about_words(held: Any) -> bool:
-    """As against a number, coordinates, or a record of its own such as a part."""
+    """Return whether a value holds words, rather than a number, coordinates or a nested record."""
     if isinstance(held, dict):
         nested = any(isinstance(value, dict | list) for value in held.values())
         return not nested and not held.keys() <= _COORDINATES
@@ -70,7 +71,7 @@ def is_about_words(held: Any) -> bool:
 
 
 def read_edges(records: Any) -> tuple[SceneEdge, ...]:
-    """Each is a mapping of `SceneEdge`'s fields, or a list of them in order."""
+    """Read edges, each a mapping of `SceneEdge`'s fields or a list of their values in order."""
     edges = []
     if not isinstance(records or [], list):
         raise InputError("'edges' must be a list")
@@ -88,7 +89,10 @@ def read_edges(records: Any) -> tuple[SceneEdge, ...]:
 def split_sides(
     edges: Iterable[tuple[int, str, int, float]], count: int
 ) -> tuple[dict[str, Any], tuple[SceneEdge, ...]]:
-    """The certain edges of `SIDES`, as the ``relationships`` of ``count`` objects, and the other edges."""
+    """Separate the `SIDES` edges of probability 1 from the other edges.
+
+    The former are returned as the ``relationships`` of a scene with ``count`` objects.
+    """
     sides: dict[str, list[list[int]]] = {side: [[] for _ in range(count)] for side in SIDES}
     others = []
     for subject, label, reference, probability in edges:
@@ -100,7 +104,7 @@ def split_sides(
 
 
 def label_fields(labels: Iterable[Label] | None) -> dict[str, object]:
-    """What `read_labels` reads as these labels."""
+    """Convert labels to an object's fields. This is the inverse of `read_labels`."""
     if labels is None:
         return {}
     groups: dict[str, dict[str, float]] = {"labels": {}}

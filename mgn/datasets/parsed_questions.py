@@ -1,4 +1,4 @@
-"""Questions that are already parsed, for training on a machine that has no spaCy."""
+"""Store parsed questions, so that training can run on a machine without spaCy."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -24,7 +24,7 @@ class _File(msgspec.Struct):
 def write_parsed_questions(
     path: PathLike, parsed: Parsed, world: World, inputs: Iterable[PathLike] = ()
 ) -> None:
-    """Store what `parse_questions` gave, for training where spaCy is missing."""
+    """Write the result of `parse_questions` to a file, for training on a machine without spaCy."""
     rows: dict[Phrase, int] = {}
     questions = {
         text: [rows.setdefault(phrase, len(rows)) for phrase in phrases] for text, phrases in parsed.items()
@@ -34,12 +34,12 @@ def write_parsed_questions(
 
 
 def read_parsed_questions(path: PathLike, world: World) -> Parsed:
-    """What `write_parsed_questions` stored, to give `train` as ``parsed``."""
+    """Read a file from `write_parsed_questions`. Pass the result to `train` as ``parsed``."""
     try:
         file = msgspec.json.decode(Path(path).read_bytes(), type=_File)
         parsed = {text: tuple(file.phrases[row] for row in rows) for text, rows in file.questions.items()}
     except (msgspec.DecodeError, UnicodeDecodeError, IndexError) as error:
-        raise InputError(f"{path}: not as `mgn parse questions` writes it ({error})") from None
+        raise InputError(f"{path}: is not a file from `mgn parse questions` ({error})") from None
     # Our aliases grow from version to version, and functions play no part in parsing.
     same_world = replace(file.world, aliases=world.aliases, functions=world.functions) == world
     if not same_world or file.format_version != 1:

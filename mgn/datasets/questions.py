@@ -1,4 +1,4 @@
-"""Reading question files: CLEVR's and its relatives, JSON Lines, tables, h5, GQA, VQAv2 and NLVR."""
+"""Read question files: CLEVR and its variants, JSON Lines, tables, h5, GQA, VQAv2 and NLVR."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from mgn.io.output import PathLike
 from mgn.io.tables import table_records
 from programs.errors import InputError
 
-_HEAD = 2**16  # characters in which a file shows what it is; these files are too large to decode twice
+_HEAD = 2**16  # characters used to detect the format; these files are too large to decode twice
 _FIELD = re.compile(r'"(\w+)"\s*:')
 _MAPPING_OF_IDS = re.compile(r'\s*\{\s*"(?!info")[^"]*"\s*:\s*\{')
 
@@ -30,11 +30,12 @@ def read_questions(
     vocabulary: PathLike | None = None,
     annotations: PathLike | None = None,
 ) -> list[Question]:
-    """All questions of a file, or of a folder of GQA's or GQA-SGL's files, in order.
+    """Read all questions, in order, from a file or from a folder of GQA or GQA-SGL files.
 
-    Of several worlds, GQA's programs are read in the first that has their functions, and all others in the
-    first. The default is CLEVR's, and then ``gqa``.
-    ``vocabulary`` is that of an h5 file, and ``annotations`` are VQAv2's, if they are not beside it.
+    If ``world`` lists several worlds, GQA's programs are read in the first that has their functions, and all
+    other programs in the first. By default these are the ``gqa`` and the CLEVR world. ``vocabulary`` is the
+    vocabulary of an h5 file, and ``annotations`` is VQAv2's file of answers. Both are looked for beside
+    ``path`` by default.
     """
     with without_collection():
         return list(iter_questions(path, world, vocabulary, annotations))
@@ -46,7 +47,7 @@ def iter_questions(
     vocabulary: PathLike | None = None,
     annotations: PathLike | None = None,
 ) -> Iterator[Question]:
-    """The questions one by one. JSON Lines, tables and h5 are read in flat memory."""
+    """Yield questions one by one, like `read_questions`. JSON Lines, tables and h5 use constant memory."""
     worlds = as_worlds(world)
     world, for_photographs = worlds[0], next(filter(has_gqa_functions, worlds), worlds[0])
     if Path(path).is_dir():
@@ -80,7 +81,7 @@ def iter_questions(
 
 
 def _iter_folder(folder: PathLike, worlds: Worlds, annotations: PathLike | None) -> Iterator[Question]:
-    homes: dict[str, Path] = {}  # of GQA's ids; GQA-SGL's repeat
+    homes: dict[str, Path] = {}  # the file of each GQA question id; GQA-SGL's ids may repeat
     for file in folder_files(folder):
         for question in iter_questions(file, worlds, annotations=annotations):
             origin = question.origin
@@ -99,7 +100,7 @@ def _iter_folder(folder: PathLike, worlds: Worlds, annotations: PathLike | None)
 def question_files(
     path: PathLike, vocabulary: PathLike | None = None, annotations: PathLike | None = None
 ) -> list[PathLike]:
-    """The files that reading the questions opens, which no output may replace."""
+    """List the files that reading the questions opens, so that no output overwrites them."""
     if Path(path).is_dir():
         return list(folder_files(path))
     if not is_h5(path):
@@ -110,7 +111,7 @@ def question_files(
 
 
 def holds_its_scenes(path: PathLike) -> bool:
-    """Whether a file of questions is also that of their scenes."""
+    """Return whether a question file also holds the scenes, as NLVR's files do."""
     if not Path(path).is_file() or is_h5(path):
         return False
     with open_text(path) as text:
@@ -122,7 +123,7 @@ def is_h5(path: PathLike) -> bool:
 
 
 def _recognise(text: TextIO) -> PhotoSet | Literal["FACTUAL", "NLVR"] | None:
-    """The set that a file is from, by the fields that it starts with."""
+    """Detect a file's dataset from its first fields."""
     head = text.read(_HEAD)
     text.seek(0)
     if holds_factual(head):
@@ -136,5 +137,5 @@ def _recognise(text: TextIO) -> PhotoSet | Literal["FACTUAL", "NLVR"] | None:
         return "GQA-SGL"
     if {"annotations", "answers", "question_id"} <= fields and "question" not in fields:
         raise InputError("holds VQAv2's annotations; name the file of its questions")
-    names_images = fields & {"image", "image_filename", "image_index"}  # as CLEVR's relatives do
+    names_images = fields & {"image", "image_filename", "image_index"}  # as CLEVR's variants do
     return "VQAv2" if {"questions", "question_id", "image_id"} <= fields and not names_images else None

@@ -1,4 +1,4 @@
-"""A question, whatever file it came from."""
+"""The `Question` record, which all question formats are read into."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,18 +15,21 @@ ID_FIELDS = ("question_id", "qid", "id", "uid", "uuid", "identifier")
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """What only the sets of photographs say of a question."""
+    """The metadata that only GQA, GQA-SGL and VQAv2 give for a question."""
 
     dataset: PhotoSet
-    question_id: str  # to the letter: GQA's may start with 0
-    type: str | None = None  # the kind by which the set reports its accuracy
-    votes: tuple[str, ...] = ()  # the answers of VQAv2's ten people
+    question_id: str  # verbatim, because GQA's ids may start with 0
+    type: str | None = None  # the question type by which the dataset breaks down accuracy
+    votes: tuple[str, ...] = ()  # the answers of VQAv2's ten annotators
     balanced: bool = True  # GQA's accuracy counts only these
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """``question_index`` is the file's own, or else the record's position. It need not be unique."""
+    """A question, with its image and, if they are known, its answer and program.
+
+    ``question_index`` is the index given in the file, or else the record's position. It need not be unique.
+    """
 
     question: str
     question_index: int = 0
@@ -35,28 +38,28 @@ class Question:
     split: str | None = None
     answer: str | None = None
     program: Program | None = None
-    family: str | None = None  # tells apart families of different template files
+    family: str | None = None  # includes the template's name, to distinguish different template files
     test_only: bool = False  # from a generalisation test: training refuses it
     generated: bool = False  # worded by our own grammar
     origin: Origin | None = None
-    program_error: str | None = None  # why there is no ``program``, if the file has one that the world lacks
-    # The file's further fields, such as an id, on which predictions can be joined.
+    program_error: str | None = None  # set if the file has a program that is unreadable in this world
+    # The record's other fields, such as an id, on which predictions can be joined.
     other_fields: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
     def require_readable_program(self) -> None:
-        """For whatever cannot do without a stored program."""
+        """Raise `InputError` if the file has a program for this question that could not be read."""
         if self.program_error:
             raise InputError(f"{self.label}: {self.program_error}")
 
     @property
     def credits(self) -> Mapping[str, float]:
-        """What each acceptable answer earns, from 0 to 1. Empty if the question has no labels."""
+        """The score of each acceptable answer, from 0 to 1. It is empty if the question has no answer."""
         if self.origin and self.origin.votes:
             return credits_by_votes(self.origin.votes)
         return {} if self.answer is None else {self.answer: 1.0}
 
     def credit(self, answer: str | None) -> float:
-        """What ``answer`` earns by the rules of the question's set."""
+        """Score ``answer`` from 0 to 1 by the metric of the question's dataset."""
         if answer is None:
             return 0
         if self.origin and self.origin.votes:
@@ -68,7 +71,7 @@ class Question:
 
     @property
     def id(self) -> str | None:
-        """The file's own id for it, to the letter."""
+        """The question's id exactly as the file gives it, if it has one."""
         if self.origin:
             return self.origin.question_id
         fields = dict(self.other_fields)
@@ -76,7 +79,7 @@ class Question:
 
     @property
     def label(self) -> str:
-        """The question as messages name it: ``question 7 (CLEVR_val_000000.png)``."""
+        """The question's name in messages, such as ``question 7 (CLEVR_val_000000.png)``."""
         image = self.image_filename or (
             "no image named" if self.image_index is None else f"image {self.image_index}"
         )
@@ -84,7 +87,7 @@ class Question:
 
     @property
     def naming_advice(self) -> str:
-        """To end a message about an image that was not found."""
+        """Advice to append to a missing-image error if the question names no image."""
         named = self.image_filename or self.image_index is not None
         return "" if named else "; name each question's image in a field image_filename, or image_index"
 
@@ -97,7 +100,7 @@ class Question:
 
 
 def unused_fields(questions: Iterable[Question]) -> tuple[str, ...]:
-    """The names of the further fields that give neither a question's id nor its image."""
+    """Return the names of the extra fields that give neither a question's id nor its image."""
     names = (
         name
         for question in questions

@@ -1,4 +1,4 @@
-"""Many images' regions on disk, memory-mapped: ``index.json`` and the numbers, which can hold no pickle."""
+"""A memory-mapped store of region features: ``index.json`` and a file of raw floats, with no pickle."""
 
 import hashlib
 from collections.abc import Iterable
@@ -30,14 +30,16 @@ class _Header(msgspec.Struct):
 class _Index(_Header):
     width: Annotated[int, msgspec.Meta(ge=1)]
     detector: str | None
-    counts: dict[str, Annotated[int, msgspec.Meta(ge=0)]]  # each image's rows, in the file's order
+    counts: dict[str, Annotated[int, msgspec.Meta(ge=0)]]  # rows per image, in file order
 
 
 class RegionStore:
-    """A folder that `write_regions` made. Only the regions that are used are read from the disk.
+    """The region features of many images, in a folder that `write_regions` created.
+
+    Only the regions that are used are read from disk.
 
     Attributes:
-        width: the number of features of a region.
+        width: the number of features per region.
         detector: the name of the detector that found the regions, if they are not from a TSV file.
     """
 
@@ -59,12 +61,12 @@ class RegionStore:
         return _key(question) in self._spans
 
     def check_detector(self, name: str | None) -> None:
-        """Another detector's features may be as wide, and mean something else."""
+        """Reject regions from another detector, whose features may be as wide but mean something else."""
         if name and self.detector not in (None, name):
             raise InputError(f"{self.folder}: has {self.detector}'s regions, but the model needs {name}'s")
 
     def for_question(self, question: Question) -> Regions:
-        """Read-only views of the file."""
+        """Return the regions of the question's image, as read-only views of the file."""
         if question not in self:
             raise InputError(f"{self.folder}: has no regions for {question.label}")
         rows = self._rows[slice(*self._spans[_key(question)])]
@@ -72,7 +74,7 @@ class RegionStore:
 
 
 def write_regions(out: PathLike, named: Iterable[tuple[str, Regions]], detector: str | None = None) -> int:
-    """Make the store ``out`` from images' names and regions, in flat memory. Returns the number of images."""
+    """Stream (image name, regions) pairs into a new store at ``out``, and return the number of images."""
     folder = Path(out)
     if folder.is_file():
         raise InputError(f"{folder}: is a file; name a folder to write")
@@ -98,7 +100,7 @@ def write_regions(out: PathLike, named: Iterable[tuple[str, Regions]], detector:
                 counts[key], digests[key] = len(regions), digest
                 file.write(numbers)
             elif digests[key] != digest:
-                raise InputError(f"the image {name!r} occurs twice, with other regions")
+                raise InputError(f"the image {name!r} occurs twice, with different regions")
         if not any(counts.values()):
             raise InputError("there are no regions to store")
         index.write_bytes(msgspec.json.encode(_Index(FORMAT_VERSION, width, detector, counts)))

@@ -1,4 +1,4 @@
-"""Region features as they are published: TSV with no header, an image a line, its arrays in base64."""
+"""Read published region features: TSV files with no header, one image per line, and base64 arrays."""
 
 import base64
 from collections.abc import Iterable, Iterator
@@ -11,13 +11,13 @@ from mgn.io.output import PathLike
 from programs.errors import InputError
 
 _COLUMNS = "image_id, image_w, image_h, num_boxes, boxes, features"
-# The number of columns → those of the width and the height. Anderson et al.'s files have six. LXMERT's
-# have the height first, and four columns of labels before the last three.
+# Maps the number of columns to the columns of the width and height. Anderson et al.'s files have six.
+# LXMERT's have the height first, and four columns of labels before the last three.
 _SIZE_COLUMNS = {6: (1, 2), 10: (2, 1)}
 
 
 def iter_region_files(paths: Iterable[PathLike]) -> Iterator[tuple[str, Regions]]:
-    """Each line's image and regions, in flat memory."""
+    """Yield the image name and regions of each line of the TSV files, in constant memory."""
     for path in paths:
         with open_text(path) as text:
             for number, line in enumerate(text, 1):
@@ -44,7 +44,7 @@ def _regions(cells: list[str]) -> Regions:
 
 
 def _array(cell: str, name: str, count: int) -> np.ndarray:
-    """[count, numbers]"""
+    """Decode a base64 cell to an array of shape [count, numbers]."""
     try:
         array = np.frombuffer(base64.b64decode(cell, validate=True), "<f4").reshape(count, -1)
     except ValueError:

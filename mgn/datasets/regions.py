@@ -1,4 +1,4 @@
-"""What DEAL sees of a picture."""
+"""Region features, which are DEAL's input, and their construction from scenes and scene graphs."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -11,17 +11,17 @@ from executor.scene import LIKELY, Scene, SceneError
 from executor.soft.implied import implied_facts
 from programs.world import World
 
-MOST_LABELS = 12  # of a region, with its name
+MOST_LABELS = 12  # per region, including its name
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Regions:
-    """A picture's regions, the most important first.
+    """The features and positions of an image's regions, the most important first.
 
     Args:
         features: [regions, width].
-        positions: [regions, 4]: left, top, right and bottom, as shares of the picture's width and height.
-            Regions made from a scene have instead one column for each relation of its world.
+        positions: [regions, 4]: left, top, right and bottom, as fractions of the image's width and height.
+            Regions built from a scene instead have one column for each relation of its world.
     """
 
     features: np.ndarray
@@ -33,18 +33,18 @@ class Regions:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class GraphRegions(Regions):
-    """The objects of a scene graph, with its words and its edges.
+    """The objects of a scene graph as regions, with the graph's labels and edges.
 
     Args:
-        labels: of each region. Its name comes first, or "" if it has none.
-        edges: a relation → the regions at the ends of its edges, [edges, 2]: subject, reference.
+        labels: the labels of each region. Its name comes first, or "" if it has none.
+        edges: for each relation, the subject and reference region of its edges, [edges, 2].
     """
 
     labels: tuple[tuple[str, ...], ...]
     edges: Mapping[str, np.ndarray]
 
     def first(self, count: int) -> "GraphRegions":
-        """So many regions, and the edges between them."""
+        """Keep the first ``count`` regions and the edges between them."""
         if count >= len(self):
             return self
         edges = {label: ends[ends.max(1) < count] for label, ends in self.edges.items()}
@@ -52,11 +52,12 @@ class GraphRegions(Regions):
 
 
 def scene_regions(scene: Scene, world: World, partial: bool = False) -> Regions:
-    """A region for each object. Its features flag its attribute values. Its position is
-    the number of objects left of it, right of it, and so on: that needs no coordinates.
+    """Build one region per object, with its one-hot attribute values as features.
+
+    A region's position counts the objects to its left, to its right, and so on, so it needs no coordinates.
 
     Args:
-        partial: let an object lack some of the world's attributes.
+        partial: allow an object to lack some of the world's attributes.
     """
     scene, values = closed_scene(scene, world), world.values
     features = np.zeros((len(scene.objects), len(values)), np.float32)
@@ -75,7 +76,7 @@ def scene_regions(scene: Scene, world: World, partial: bool = False) -> Regions:
 
 
 def object_facts(scene: Scene) -> list[set[str]]:
-    """For each object of an open scene: its labels, and the relations of which it is either end."""
+    """List the facts about each object of an open scene: its labels and the relations of its edges."""
     facts = [{label.value for label in item.holding} for item in scene.objects]
     for edge in scene.edges:
         if edge.probability > LIKELY:
@@ -85,7 +86,7 @@ def object_facts(scene: Scene) -> list[set[str]]:
 
 
 def fact_regions(scene: Scene, columns: Mapping[str, int]) -> Regions:
-    """A region for each object of an open scene. Its features flag the `object_facts` with a column."""
+    """Build one region per object of an open scene, with a binary feature for each fact in ``columns``."""
     features = np.zeros((len(scene.objects), len(columns)), bool)
     for row, facts in zip(features, object_facts(scene), strict=True):
         row[[columns[fact] for fact in facts if fact in columns]] = True
@@ -93,7 +94,7 @@ def fact_regions(scene: Scene, columns: Mapping[str, int]) -> Regions:
 
 
 def with_implied_labels(scene: Scene, world: World) -> Scene:
-    """With the labels that MGN infers too, such as "middle" from a box, and "sitting" from "sitting on"."""
+    """Add the labels that MGN also infers, such as "middle" from a box and "sitting" from "sitting on"."""
     objects = list(scene.objects)
     for item, label in implied_facts(scene, world).labels:
         objects[item] = replace(objects[item], labels=(*(objects[item].labels or ()), label))
@@ -101,8 +102,11 @@ def with_implied_labels(scene: Scene, world: World) -> Scene:
 
 
 def graph_regions(scene: Scene, world: World, vectors: Callable[[Sequence[str]], np.ndarray]) -> GraphRegions:
-    """A region for each object of an open scene. Its features are the word vector of its name, and the sum
-    of those of its other labels. ``vectors`` maps words to [words, width]."""
+    """Build one region per object of an open scene, with word vectors as features.
+
+    The features are the vector of the object's name, concatenated with the sum of the vectors of its other
+    labels. ``vectors`` maps words to [words, width].
+    """
     labels = []
     for item in with_implied_labels(scene, world).objects:
         name = item.value_of("name") or ""
@@ -119,6 +123,6 @@ def graph_regions(scene: Scene, world: World, vectors: Callable[[Sequence[str]],
 
 
 def _boxes(scene: Scene) -> np.ndarray:
-    """[objects, 4]: each box, as a share of what all boxes span, or zeros if there is none."""
+    """Return the boxes divided by their overall extent, [objects, 4]. A missing box is all zeros."""
     boxes = np.array([item.box or (0, 0, 0, 0) for item in scene.objects], np.float32).reshape(-1, 4)
     return boxes / np.tile(boxes[:, 2:].max(0, initial=1), 2)

@@ -1,4 +1,4 @@
-"""Finding a question's scene."""
+"""A collection of scenes in which a question's scene can be looked up."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import overload
@@ -10,7 +10,10 @@ from programs.errors import InputError
 
 
 class Scenes(Mapping[int, Scene]):
-    """Scenes by image index. One that has no index is kept under its position, which no question joins on."""
+    """A mapping from image indices to scenes.
+
+    A scene without an index is stored under its position, but questions are never matched by that position.
+    """
 
     def __init__(self, scenes: Iterable[Scene], source: str = "the scenes") -> None:
         self.source = source
@@ -24,7 +27,7 @@ class Scenes(Mapping[int, Scene]):
     @overload
     def __getitem__(self, image_index: slice) -> "Scenes": ...
     def __getitem__(self, image_index: int | str | slice) -> "Scene | Scenes":
-        """Also by the image's name, as in GQA's ``scenes["2408079"]``. A slice counts in the file's order."""
+        """Look up a scene by image index or name, as in ``scenes["2408079"]``, or slice in file order."""
         if isinstance(image_index, slice):
             part = Scenes((), self.source)
             for index, scene in list(self.items())[image_index]:
@@ -41,7 +44,7 @@ class Scenes(Mapping[int, Scene]):
                 self._by_name.setdefault(image_key(scene.image_filename), []).append(scene)
         elif self._by_index[index] != scene:
             raise InputError(
-                f"{self.source}: two scenes have the image index {index}; keep one split to a file"
+                f"{self.source}: two scenes have the image index {index}; put each split in its own file"
             )
 
     def _named(self, name: str) -> list[Scene]:
@@ -56,7 +59,7 @@ class Scenes(Mapping[int, Scene]):
         return len(self._by_index)
 
     def for_question(self, question: Question) -> Scene:
-        """The scene of the question's image name or, where either has no name, of its split and index."""
+        """Find a question's scene by image name or, if either has no name, by split and index."""
         name, index = question.image_filename, question.image_index
         if name and (named := self._named(name)):
             if len(named) > 1:
@@ -70,7 +73,7 @@ class Scenes(Mapping[int, Scene]):
             and not (scene and scene.image_index == index)
             and len(named := self._named(str(index))) == 1
         ):
-            return named[0]  # among ids that are not all numbers
+            return named[0]  # an index can be a name if the file's ids are not all numbers
         sample = scene or next(iter(self.values()), None)
         if sample and sample.split and question.split and sample.split.lower() != question.split.lower():
             raise InputError(

@@ -1,4 +1,4 @@
-"""One spelling for answers and attribute values, however a file has them."""
+"""Normalise the spelling of answers and attribute values."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ import unicodedata
 from programs.errors import InputError, suggestion
 from programs.world import World
 
-Answer = bool | int | float | str | None  # as a file may have it
+Answer = bool | int | float | str | None  # the types that an answer may have in a file
 
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d{1,18})([.,]0{1,2})?")
 _QUOTED = re.compile(r"[\"'`“‘„](.+)[\"'`”’“]")
@@ -15,7 +15,7 @@ NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "
 
 
 class Spelling:
-    """Turns synonyms, other letter case, ``True``, ``3.0`` and ``three`` into what programs give."""
+    """Maps synonyms, other letter case, ``True``, ``3.0`` and ``three`` to the forms that programs output."""
 
     def __init__(self, world: World) -> None:
         self._values: dict[str, dict[str, str]] = {}
@@ -41,12 +41,12 @@ class Spelling:
         return number[1] if number else text or None
 
     def label(self, word: str) -> str:
-        """A word of an open scene: the world's value if it says one, or else the word itself."""
+        """Normalise a label of an open scene, replacing a synonym with the world's value."""
         text = plain_word(word)
         return next((words[text] for words in self._values.values() if text in words), text)
 
     def is_value(self, word: object) -> bool:
-        """Whether it says a value of any attribute."""
+        """Return whether ``word`` names a value of any attribute."""
         text = plain_word(word)
         return any(text in words for words in self._values.values())
 
@@ -55,24 +55,24 @@ class Spelling:
         text = plain_word(word)
         if text not in words:
             raise InputError(
-                f"{text[:60]!r} is no {attribute} of this world{suggestion(text, words)}; "
+                f"{text[:60]!r} is not a known {attribute} in this world{suggestion(text, words)}; "
                 f"it has {', '.join(dict.fromkeys(words.values()))}"
             )
         return words[text]
 
 
 def plain(text: str) -> str:
-    """Text with ordinary letters and spaces in place of full-width and no-break ones, and none around it."""
+    """Apply NFKC normalisation, which replaces full-width and no-break characters, and strip the ends."""
     return unicodedata.normalize("NFKC", text).strip().strip("\0")
 
 
 def plain_word(word: object) -> str:
-    """Plain text in lower case, with single spaces and no full stop."""
+    """Normalise text to lower case, with single spaces and no final full stop."""
     return " ".join(plain(str(word)).lower().removesuffix(".").split())
 
 
 def bare_answer(answer: object) -> str:
-    """Without what makes no answer wrong: letter case, quotes around it, a full stop. ``true`` is yes."""
+    """Normalise an answer's letter case, quotes and full stop, and read true and false as yes and no."""
     text = plain_word(answer)
     if quoted := _QUOTED.fullmatch(text):
         text = plain_word(quoted[1])
@@ -80,5 +80,5 @@ def bare_answer(answer: object) -> str:
 
 
 def interned(word: str | int | None) -> str | None:
-    """One string for the many records that have it."""
+    """Strip and intern a value as a string, so that many records share one copy. A blank becomes None."""
     return None if word is None else sys.intern(str(word).strip()) or None

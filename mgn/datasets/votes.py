@@ -1,4 +1,4 @@
-"""What an answer earns against VQAv2's ten, by the rules of its official evaluation (Antol et al. 2015)."""
+"""VQAv2's official accuracy metric, which scores an answer against ten human ones (Antol et al. 2015)."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from mgn.datasets.spelling import NUMBER_WORDS
 
-_ENOUGH = 3  # people who must agree with an answer for full credit
+_ENOUGH = 3  # the number of annotators who must agree for full credit
 _MARKS = ';/[]"{}()=+\\_-><@`,?!'
 _THOUSANDS = re.compile(r"\d,\d")
 _FULL_STOP = re.compile(r"\.(?!\d)")
@@ -35,27 +35,30 @@ _RESPELT = {
 
 
 def credit_by_votes(answer: str, votes: Sequence[str]) -> float:
-    """Officially, answers are normalised only where people disagree. So "two" fails against ten "2"."""
+    """Score an answer against the annotators' answers, from 0 to 1.
+
+    The official code normalises answers only if the annotators disagree, so "two" fails against ten "2".
+    """
     if len(set(votes)) > 1:
         answer, votes = normalise(answer), list(map(normalise, votes))
     return _credit(votes.count(answer), len(votes))
 
 
 def credits_by_votes(votes: Sequence[str]) -> dict[str, float]:
-    """The credit of each answer that someone gave, the best first."""
+    """Return the score of each answer that an annotator gave, highest first."""
     counts = Counter(map(normalise, votes) if len(set(votes)) > 1 else votes)
     return {answer: _credit(count, len(votes)) for answer, count in counts.most_common() if answer}
 
 
 def _credit(agreeing: int, people: int) -> float:
-    """min(agreeing / 3, 1), averaged over the ways to leave one person out."""
+    """Compute min(agreeing / 3, 1), averaged over all ways to leave one annotator out."""
     earned = agreeing * min(agreeing - 1, _ENOUGH) + (people - agreeing) * min(agreeing, _ENOUGH)
     return earned / (_ENOUGH * people)
 
 
 @lru_cache(maxsize=2**16)
 def normalise(answer: str) -> str:
-    """Lower case, without punctuation and articles, with digits for number words and mended contractions."""
+    """Lower-case an answer, drop punctuation and articles, write numbers as digits, and fix contractions."""
     text, has_thousands = answer, _THOUSANDS.search(answer)
     for mark in _MARKS:
         joins_words = not (has_thousands or f"{mark} " in answer or f" {mark}" in answer)

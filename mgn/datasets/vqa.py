@@ -1,4 +1,4 @@
-"""VQAv2's questions and annotations. Their answers are kept as they are spelt."""
+"""Read VQAv2's questions and annotations. Answers keep their original spelling."""
 
 import re
 import sys
@@ -43,7 +43,7 @@ class _Annotations(msgspec.Struct):
 
 
 def iter_vqa(text: TextIO, annotations: PathLike | None) -> Iterator[Question]:
-    """Without ``annotations``, as for the test splits, the questions have no answers."""
+    """Yield VQAv2's questions. Without ``annotations``, as in the test splits, they have no answers."""
     document = decode_json(text.read(), _VQAQuestions, strict=False)
     labels = _read_annotations(annotations) if annotations else {}
     split = document.data_subtype.replace("-dev", "")  # test-dev asks about test's images
@@ -66,14 +66,14 @@ def iter_vqa(text: TextIO, annotations: PathLike | None) -> Iterator[Question]:
 
 
 def find_annotations(questions: PathLike) -> Path | None:
-    """The file beside VQAv2's questions that is named like them, as in the release."""
+    """Find the annotation file beside a VQAv2 question file, by the release's naming scheme."""
     path = Path(questions)
     beside = path.with_name(path.name.replace("OpenEnded_", "").replace("questions", "annotations"))
     return beside if "questions" in path.name and beside.is_file() else None
 
 
 def _read_annotations(path: PathLike) -> dict[int, tuple[Origin, str | None]]:
-    """Each question's origin and family, by its id."""
+    """Return each question's origin and family, by question id."""
     labels = {}
     with open_text(path) as text:
         for number, raw in enumerate(decode_json(text.read(), _Annotations).annotations):

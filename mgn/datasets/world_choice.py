@@ -1,4 +1,4 @@
-"""Which of several worlds the records of a scene file were written for."""
+"""Detect which of several worlds a scene file was written for."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,20 +9,23 @@ from mgn.io.decoding import tidy
 from programs.world import World
 
 
-class Sample(NamedTuple):
-    """What a file's first records hold."""
+class RecordSample(NamedTuple):
+    """The objects in a file's first records, and whether those records have edges."""
 
     objects: Sequence[dict[str, Any]]
     has_edges: bool
 
 
-def world_written_for(sample: Sample, worlds: Sequence[World]) -> World:
-    """The first world that fits, or else the last. A few slips do not count against a world: reading in it
-    then names them, which serves better than answers about a misspelt scene."""
+def world_written_for(sample: RecordSample, worlds: Sequence[World]) -> World:
+    """Return the first world that fits the sample, or else the last.
+
+    A few typos do not rule a world out. Reading the file then reports them, which is better than answering
+    questions about a misspelt scene.
+    """
     return next((world for world in worlds[:-1] if _fits(sample, world)), worlds[-1])
 
 
-def _fits(sample: Sample, world: World) -> bool:
+def _fits(sample: RecordSample, world: World) -> bool:
     if not world.required_attributes:
         return True
     objects = [tidy(fields) for fields in sample.objects]
@@ -40,9 +43,9 @@ def _has_labels(fields: dict[str, Any], world: World) -> bool:
 
 
 def _is_described(fields: dict[str, Any], world: World, spelling: Spelling) -> bool:
-    """Whether most of an object's words are the world's, and no other word stands in for its noun."""
+    """Return whether most of an object's words belong to the world, and no other word replaces its noun."""
     known = [spelling.is_value(fields[name]) for name in world.attributes if name in fields]
-    if len(known) < len(world.attributes):  # beside all of them, a field such as an id says nothing
+    if len(known) < len(world.attributes):  # other fields, such as an id, count only if one is missing
         known += [
             False for name, held in fields.items() if name not in world.attributes and is_about_words(held)
         ]

@@ -1,4 +1,4 @@
-"""Our worlds by name, and a user's from a JSON file."""
+"""Load a built-in world by name, or a user's world from a JSON file."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,10 +17,10 @@ from programs.clevr import CLEVR
 from programs.super_clevr import SUPER_CLEVR
 from programs.world import OPEN, Relation, World
 
-GQA = "gqa"  # its lists of classes are data, and ship beside the models
+GQA = "gqa"  # its class lists are a data file that ships with the models
 WORLDS = {"clevr": CLEVR, "super-clevr": SUPER_CLEVR, "open": OPEN}
 
-# One world; several, of which the first that fits is taken; or None for `usual_worlds`.
+# One world; several, of which the first that fits is used; or None for `usual_worlds`.
 Worlds = World | Sequence[World] | None
 
 
@@ -40,9 +40,9 @@ class _WorldFile(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_world(path: PathLike | None) -> World:
-    """The world of a file, or else one of ours by name, or CLEVR's for None.
+    """Load a world from a JSON file or by its built-in name. None gives CLEVR's world.
 
-    A closed world without ``relations`` has CLEVR's four.
+    A closed world without ``relations`` gets CLEVR's four spatial relations.
     """
     if path is None:
         return CLEVR
@@ -75,7 +75,7 @@ def read_world(path: PathLike | None) -> World:
 
 @cache
 def usual_worlds() -> tuple[World, ...]:
-    """Where no world is named: CLEVR's and Super-CLEVR's for their scenes, and GQA's open one for others."""
+    """Return the default worlds: CLEVR and Super-CLEVR for their scenes, and GQA's open world for others."""
     return CLEVR, SUPER_CLEVR, read_world(SHIPPED / GQA / "world.json")
 
 
@@ -86,23 +86,23 @@ def as_worlds(world: Worlds) -> tuple[World, ...]:
 
 
 def named_worlds(name: PathLike | None) -> tuple[World, ...]:
-    """The world of a name or a file alone, or else the usual ones."""
+    """Return only the world that ``name`` gives, or the default worlds if it is None."""
     return usual_worlds() if name is None else (read_world(name),)
 
 
 def world_for(world: PathLike | None, scenes: object) -> World:
-    """The world to train in: the named one, or else GQA's for a file of its ``scenes``, or CLEVR's."""
+    """Choose the world to train in: the named one, else GQA's if ``scenes`` is a GQA file, else CLEVR's."""
     return read_world(GQA if world is None and is_gqa_scene_file(scenes) else world)
 
 
 class WorldDefaults(NamedTuple):
-    """The parts that suit a world, where the user chooses none.
+    """The default components for a world, used when the user chooses none.
 
     Args:
-        preset: of ``mgn train``.
-        text_parser: "rules" finds the words that the world lists, and "tagger" any.
-        image_parser: "renders" gives each object the listed attributes, and "photographs" names and labels.
-        deal_features: DEAL sees an object as its listed "values", or as the commonest "facts" of the graphs.
+        preset: the preset of ``mgn train``.
+        text_parser: "rules" finds only the words that the world lists, and "tagger" finds any word.
+        image_parser: "renders" predicts the listed attributes, and "photographs" predicts names and labels.
+        deal_features: DEAL encodes an object by its attribute "values", or by the commonest graph "facts".
     """
 
     preset: str
@@ -118,12 +118,12 @@ def defaults_for(world: World) -> WorldDefaults:
 
 
 def with_general_world(world: World) -> tuple[World, ...]:
-    """The worlds of a model with a tagger. It writes the general language, which only an open world has."""
+    """Return the worlds of a model with a tagger, whose general-language programs need an open world."""
     return (world,) if world.open else (world, replace(read_world(GQA), functions=world.functions))
 
 
 def _tidied(part: Any) -> Any:
-    """JSON with each name and word spelt as questions and answers are when they are read."""
+    """Normalise every key and string in JSON data in the same way as questions and answers."""
     if isinstance(part, dict):
         return {plain_word(name): _tidied(value) for name, value in part.items()}
     if isinstance(part, list):

@@ -1,1 +1,1 @@
-"""Predicting over files, and scoring the predictions."""
+"""Run models over question files, and score their predictions."""

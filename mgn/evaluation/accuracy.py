@@ -1,4 +1,4 @@
-"""A share of right answers, with its interval."""
+"""Accuracy with a confidence interval."""
 
 import math
 from collections.abc import Iterable
@@ -10,7 +10,10 @@ _Z = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True)
 class Accuracy:
-    """``right`` is the sum of the answers' credits, each from 0 to 1. Only VQAv2's lie between."""
+    """The accuracy over ``total`` questions.
+
+    ``right`` is the sum of the answers' scores, each from 0 to 1. Only VQAv2 gives partial credit.
+    """
 
     right: float = 0
     total: int = 0
@@ -25,14 +28,14 @@ class Accuracy:
 
     @property
     def value(self) -> float:
-        """From 0 to 1; 0 if there is nothing to count."""
+        """The accuracy from 0 to 1, or 0 if there are no questions."""
         return self.right / self.total if self.total else 0.0
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays sound near 0 and 1.
+        """The 95% Wilson score interval, which stays valid near 0 and 1.
 
-        Partial credits vary less than whole ones of the same mean, so for them it errs on the wide side.
+        Partial credits vary less than binary ones of the same mean, so for them the interval is conservative.
         """
         centre = self.right + _Z**2 / 2
         half = _Z * math.sqrt(self.right * (1 - self.value) + _Z**2 / 4)

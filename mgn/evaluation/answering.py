@@ -1,4 +1,4 @@
-"""Putting a file's questions to a reasoner, a few thousand at a time."""
+"""Run a reasoner over many questions, a few thousand at a time."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,13 +25,16 @@ if TYPE_CHECKING:
     from mgn.datasets.region_store import RegionStore
 
 CHUNK = 2048
-_PICTURES = 512  # questions in a chunk that is answered from pictures; a photograph's scene has a megabyte
+_PICTURES = 512  # the chunk size when answering from images; a photograph's scene takes a megabyte
 _PAIRING_SAMPLE = 500
 
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    """``example`` is what the reasoner was shown; another system's predictions have none."""
+    """A question with its prediction.
+
+    ``example`` is the reasoner's input. It is None for predictions that come from another system.
+    """
 
     question: Question
     prediction: Prediction
@@ -56,11 +59,14 @@ def predict(
     regions: "RegionStore | None" = None,
     parser: ParserLike = None,
 ) -> Iterator[Answered]:
-    """An answer or an error for each question, in order: from ``regions``, else ``images``, else ``scenes``.
+    """Answer questions in order, and yield each with its prediction, which holds an answer or an error.
 
-    ``scenes`` are `Scenes`; a list of scenes in any form, or a mapping to them from image indices or names;
-    or the one scene that all questions are about.
-    ``parser`` reads the images: a `SceneParser`, a folder or a name.
+    The reasoner sees ``regions`` if they are given, or else ``images``, or else ``scenes``.
+
+    Args:
+        scenes: a `Scenes`; a list of scenes in any form, or a mapping to them from image indices or names;
+            or the one scene that all questions are about.
+        parser: the image parser, as a `SceneParser`, a model folder or a model name.
     """
     check_reasoner(reasoner)
     folder = None if images is None else ImageFolder(images)
@@ -85,12 +91,12 @@ def predict(
 
 
 def worlds_for(scenes: Scenes | None, worlds: Sequence[World]) -> Sequence[World]:
-    """The one of ``worlds`` that the scenes are of. Without scenes, all remain."""
+    """Narrow ``worlds`` to the one that the scenes belong to. Without scenes, return them all."""
     return [common_world(scenes.values(), worlds)] if scenes else worlds
 
 
 def perception_for(reasoner: Reasoner, parser: ParserLike, scenes: Scenes | None) -> Perception:
-    """Gold ``scenes`` show whether their images are CLEVR's renders or photographs."""
+    """Choose how to read images. Gold ``scenes`` show whether they are CLEVR renders or photographs."""
     worlds = worlds_for(scenes, worlds_of(reasoner))
     return perception_of(reasoner, worlds, parser, getattr(reasoner, "device", "cpu"))
 
@@ -109,7 +115,7 @@ def chunks(questions: Iterable[Question], size: int | None = None) -> Iterator[l
 
 
 class ImageJoins:
-    """Refuses a scene or a picture called 1.png, if both day/1.png and night/1.png find it."""
+    """Detects different image names, such as day/1.png and night/1.png, that resolve to one image."""
 
     def __init__(self) -> None:
         self._names: dict[Hashable, str] = {}
@@ -131,10 +137,10 @@ def check_pairing(
     images: PathLike | None = None,
     regions: "RegionStore | None" = None,
 ) -> int:
-    """Refuse questions that lack their scene or image, before the long run. Returns their number.
+    """Check before a long run that every question has its scene or image, and return their number.
 
-    Names and indices can agree by chance: h5 files have no split, and made data is named like
-    CLEVR's. So stored programs that have an answer must also, for the most part, run on their scenes.
+    Names and indices can agree by chance, since h5 files have no split and generated data is named like
+    CLEVR's. So most stored programs that have an answer must also run on their scenes.
     """
     folder = None if images is None else ImageFolder(images)
     count = tried = failed = 0
@@ -164,7 +170,7 @@ def check_pairing(
 
 
 def refuse_if_most_fail(scenes: Scenes, failed: int, tried: int) -> None:
-    """``tried`` counts programs that are stored with an answer, and so ran on their own scenes."""
+    """Reject the scenes if most programs fail. ``tried`` counts those that are stored with an answer."""
     if failed > max(4, tried // 2):
         raise InputError(
             f"{scenes.source}: these are not the questions' scenes: {failed} of {tried} stored programs "
@@ -173,5 +179,8 @@ def refuse_if_most_fail(scenes: Scenes, failed: int, tried: int) -> None:
 
 
 def _may_be_misread(scene: Scene) -> bool:
-    """A weak parser's scenes are to be scored, not refused. NS-VQA's have no name to be told apart by."""
+    """Return whether a scene may have parser errors, which should be scored rather than rejected.
+
+    NS-VQA's parsed scenes are not exempt, because they have no image name that confirms the pairing.
+    """
     return scene.parsed and scene.image_filename is not None

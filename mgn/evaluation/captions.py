@@ -1,4 +1,4 @@
-"""Scoring a model that judges captions."""
+"""Score a model that judges whether captions are true."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,13 +13,13 @@ _BATCH = 512
 
 
 def log_odds(network: nn.Module, captions: Sequence[Caption], views: Sequence[Any]) -> Tensor:
-    """``views`` holds each scene in the form that the network reads."""
+    """Return the log-odds that each caption is true. ``views`` holds the scenes in the network's format."""
     return network([caption.text for caption in captions], [views[caption.scene] for caption in captions])
 
 
 @torch.no_grad()
 def margins(network: nn.Module, captions: Sequence[Caption], views: Sequence[Any]) -> Tensor:
-    """The log-odds of the right verdict on each caption."""
+    """Return the log-odds of the correct verdict on each caption."""
     batches = (captions[start : start + _BATCH] for start in range(0, len(captions), _BATCH))
     logits = torch.cat([torch.zeros(0), *(log_odds(network, batch, views).cpu() for batch in batches)])
     return torch.where(

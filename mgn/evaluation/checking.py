@@ -1,4 +1,4 @@
-"""What to know about a data set before a long run."""
+"""Check a dataset before a long run: count its contents and find its faults."""
 
 import re
 from collections import Counter, defaultdict
@@ -24,13 +24,18 @@ _EXAMPLES = 3
 
 @dataclass
 class Fault:
+    """The number of occurrences of one kind of fault, and the first few examples."""
+
     count: int = 0
     examples: list[str] = field(default_factory=list)
 
 
 @dataclass
 class DataCheck:
-    """``answers`` counts each answer by question type, and ``unknown_words`` the questions with each."""
+    """The statistics and faults that `check_data` found.
+
+    ``answers`` counts each answer by question type. ``unknown_words`` counts the questions with each word.
+    """
 
     counts: Counter[str] = field(default_factory=Counter)
     answers: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -51,9 +56,10 @@ def check_data(
     world: Worlds = None,
     regions: RegionStore | None = None,
 ) -> DataCheck:
-    """Count the questions and their answers, and find the faults, in one pass."""
+    """Count a dataset's questions and answers, and find faults such as missing scenes, in one pass."""
     world = worlds_for(scenes, as_worlds(world))[0]
-    words = _Words(world) if defaults_for(world).text_parser == "rules" else None  # a tagger reads any word
+    # A tagger reads any word, so only the rule-based parser has unknown ones.
+    words = _UnknownWordFinder(world) if defaults_for(world).text_parser == "rules" else None
     check = DataCheck()
     folder = None if images is None else ImageFolder(images)
     indices, pictures, families = set(), set(), set()
@@ -74,7 +80,7 @@ def check_data(
         if question.answer is not None:
             check.answers[question_type(question, world)][question.answer] += 1
         try:
-            if question.origin or words is None:  # no world has the words for photographs
+            if question.origin or words is None:  # no world lists all the words for photographs
                 check_question(question.question)
             else:
                 check.unknown_words.update(words.unknown(question.question))
@@ -109,7 +115,7 @@ def _check_answer(check: DataCheck, question: Question, scenes: Scenes) -> None:
         found = execution.answer or execution.error
     except InputError as error:
         found = str(error)
-    if found != question.answer and question.origin:  # its words need not be the graph's, so this is no fault
+    if found != question.answer and question.origin:  # it may use synonyms of the graph's labels: no fault
         check.counts["whose program gives another answer on exact labels"] += 1
     elif found != question.answer:
         check.add_fault(
@@ -118,8 +124,8 @@ def _check_answer(check: DataCheck, question: Question, scenes: Scenes) -> None:
         )
 
 
-class _Words:
-    """Finds unknown words. A question made only of words from understood ones is not parsed again."""
+class _UnknownWordFinder:
+    """Finds unknown words. A question whose words all occurred in understood questions is not parsed."""
 
     def __init__(self, world: World) -> None:
         self._parser = TextParser(world)

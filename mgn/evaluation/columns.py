@@ -1,6 +1,6 @@
-"""Which column of another system's file holds its answers, and which tells the question.
+"""Detect the answer column and the question id column in another system's prediction file.
 
-A wrong guess at either gives a wrong score with no sign, so where the file leaves a doubt, reading stops.
+A wrong guess at either would silently give a wrong score, so an ambiguous file is an error.
 """
 
 import re
@@ -28,7 +28,7 @@ PREDICTED = (
 _PREDICTED = re.compile(r"(model|system|y)_pred(iction|icted)?|(model|system)_output|pred(icted)?_label")
 _ID = re.compile(r"(?!image|img)(\w+_|q|question)?(id|idx|index|key|no|nr|number|uid|uuid)")
 _ROW_NUMBERS = ("", "unnamed_0")  # as pandas writes them
-_WORDS = re.compile(r"(?<![\w.:/-])\w+(?![\w:/-]|\.\w)")  # and no part of a decimal, a date or a path
+_WORDS = re.compile(r"(?<![\w.:/-])\w+(?![\w:/-]|\.\w)")  # not parts of a decimal, a date or a path
 _NEARLY_ALL = 0.95
 _EXPLAINED = {
     *("question", "question_index", "image_index", "image_filename", "split", "answer"),
@@ -37,16 +37,16 @@ _EXPLAINED = {
 
 
 class Join(NamedTuple):
-    """``keys`` are the questions', and ``given`` the rows'."""
+    """A join of rows to questions on ``column``. ``keys`` are the questions' keys, ``given`` the rows'."""
 
     column: str
     keys: Sequence[str]
     given: Sequence[str | None]
-    by_position: bool  # whether the keys are the questions' indices, for want of ids
+    by_position: bool  # whether the keys are the questions' indices, because they have no ids
 
 
 def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | None) -> Join | None:
-    """None for a file that is in the questions' order, which a ``column`` of "" declares."""
+    """Choose the column to join on, or return None to join in order. A ``column`` of "" forces that."""
     if column == "":
         return None
     filled = [name for name in column_names(rows) if any(_key(row.get(name)) for row in rows)]
@@ -61,7 +61,7 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
         return Join(name, keys, [_key(row.get(name)) for row in rows], keys is indices)
 
     if column is None and "question_id" in filled and "question_index" in filled:
-        # As we write them. Ids stay true in a part of the questions, and positions do not.
+        # mgn writes both columns. Prefer ids, which unlike positions stay valid for a subset of questions.
         ids = [_key(question.id) or "" for question in questions]
         both = join("question_id")._replace(keys=ids, by_position=False)
         if len(set(ids) - {""}) == len(ids) and set(ids) & set(both.given):
@@ -80,21 +80,21 @@ def find_join(rows: Sequence[Row], questions: Sequence[Question], column: str | 
             and not are_serial(found.given)
         ):
             return found
-    for found in others if "question" not in filled else ():  # the texts would show a wrong order
+    for found in others if "question" not in filled else ():  # question texts would reveal a wrong order
         words = [key or "" for key in found.given]
         looks_like_id = (
             len(rows) > 20 and words != sorted(words) and all(re.fullmatch(r"[\w-]+", w) for w in words)
         )
         if _ID.fullmatch(found.column) or found.column in (*theirs, *_ROW_NUMBERS) or looks_like_id:
             raise InputError(
-                f"its column {found.column!r} may tell the questions; join on it with --id-column "
+                f"its column {found.column!r} may identify the questions; join on it with --id-column "
                 f"{found.column or 'NAME'}, or in the questions' order with --id-column ''"
             )
     return None
 
 
 def _only_numbers_rows(found: Join, is_shared: bool) -> bool:
-    """Such a column says nothing, unless the questions have the same numbers in another order."""
+    """Return whether a column merely numbers the rows, and the questions do not use it in another order."""
     may_be_ids = is_shared or (_ID.fullmatch(found.column) and set(found.given) == set(found.keys))
     return are_serial(found.given) and (are_serial(found.keys) or not may_be_ids)
 
@@ -106,7 +106,7 @@ def find_answers(
     column: str | None,
     joined_on: str | None,
 ) -> str:
-    """``truths`` has the stored answer to each row's question."""
+    """Choose the column that holds the predictions. ``truths`` has the stored answer for each row."""
     names = column_names(rows)
     if column is not None:
         return _named(column, names)
@@ -123,7 +123,7 @@ def find_answers(
         )
     rivals = said[1:]
     if not said:
-        # "answer" may be the truth, if another column holds answers that agree less with the stored ones.
+        # "answer" may be the ground truth, if another column has answers that match the stored ones less.
         right = {name: sum(map(eq, values, truths)) for name, values in spelt.items()}
         known, like_truth = {*truths, *spelling.known_answers}, right[chosen] >= _NEARLY_ALL * len(rows)
         rivals = [
@@ -142,7 +142,10 @@ def find_answers(
 
 
 def _may_be_answers(values: Sequence[str | None], known: set[str | None], beside_truth: bool) -> bool:
-    """Beside what may be the truth, numbers count too, and so do sentences that hold an answer."""
+    """Return whether a column looks like answers.
+
+    Beside a likely ground-truth column, numbers count too, and so do sentences that contain an answer.
+    """
     words = [value for value in values if value]
     if beside_truth:
         hits = sum(word in known or not known.isdisjoint(_WORDS.findall(word)) for word in words)
@@ -170,7 +173,7 @@ def _named(column: str, names: Sequence[str]) -> str:
 
 
 def _own_keys(questions: Sequence[Question]) -> dict[str, list[str]]:
-    """The further fields of the questions' file that tell all of them apart."""
+    """Return the extra fields of the question file that identify every question uniquely."""
     if questions and questions[0].origin:
         return {"question_id": [str(_key(one.origin and one.origin.question_id)) for one in questions]}
     fields = [dict(question.other_fields) for question in questions]
@@ -187,6 +190,6 @@ def _is_answer_name(name: str) -> bool:
 
 
 def _key(value: object) -> str | None:
-    """As text. Spreadsheets and pandas make 7.0 of 7."""
+    """Return a join key as text. Spreadsheets and pandas write 7 as 7.0."""
     text = "" if value is None else str(value).strip()
     return re.sub(r"^(\d+)\.0$", r"\1", text) or None

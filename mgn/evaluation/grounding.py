@@ -1,4 +1,4 @@
-"""How often a matcher finds the objects that the stored programs mean."""
+"""Measure grounding accuracy: how often a matcher finds the objects that stored programs refer to."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,10 +16,10 @@ KINDS = ("own words", "one relation", "the same", "two relations")
 
 
 def grounding_accuracy(cases: Iterable[tuple[Answered, Scene]]) -> dict[str, Accuracy]:
-    """By what describes the mention, over those that the stored program takes for exactly one object.
+    """Return the grounding accuracy by kind of mention, over the mentions of exactly one object.
 
-    One is found if the matcher chose its object for a mention of the same depth in the model's own program.
-    Empty unless some prediction ran on a matcher's choices.
+    A mention in the stored program counts as found if the matcher chose its object for a mention of the same
+    depth in the predicted program. The result is empty unless some prediction used a matcher's choices.
     """
     hits: dict[str, list[bool]] = defaultdict(list)
     matched = False

@@ -1,4 +1,4 @@
-"""Which row of a file of predictions answers each question."""
+"""Join the rows of a prediction file to their questions."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from programs.errors import InputError
 
 
 def check_counting(join: Join, is_settled: bool) -> None:
-    """Refuse numbers that may count from 1 where the questions' count from 0, or the other way round.
+    """Reject indices that may count from 1 where the questions' count from 0, or the other way round.
 
     Args:
-        is_settled: whether the user named the column, or the questions' texts will show a wrong join.
+        is_settled: whether the user named the column, or the question texts would reveal a wrong join.
     """
     if not all(key and key.isdecimal() and len(key) < 19 for key in chain(join.keys, join.given)):
         return
@@ -21,7 +21,7 @@ def check_counting(join: Join, is_settled: bool) -> None:
     first, shift = min(ours), min(theirs) - min(ours)
     if abs(shift) == 1 and not theirs <= ours and {number - shift for number in theirs} <= ours:
         raise InputError(f"its {join.column} counts from {first + shift}, but the questions' from {first}")
-    # Our own files, under question_index, may be any part of the whole.
+    # mgn's own files, keyed by question_index, may cover any subset of the questions.
     may_be_shifted = first == 0 < shift and (shift == 1 or join.column != "question_index")
     if may_be_shifted and join.by_position and not is_settled:
         raise InputError(
@@ -31,7 +31,7 @@ def check_counting(join: Join, is_settled: bool) -> None:
 
 
 def joined_rows(join: Join | None, rows: int, questions: Sequence[Question]) -> Sequence[int | None]:
-    """Each question's row. A key that repeats among the questions is joined in order."""
+    """Return each question's row, or None if it has none. Repeated keys are joined in order."""
     if join is None:
         if rows != len(questions):
             raise InputError(f"has {rows} answers for {len(questions)} questions, and no question_index")
@@ -51,5 +51,5 @@ def joined_rows(join: Join | None, rows: int, questions: Sequence[Question]) -> 
             )
     joined = [found.popleft() if (found := by_key[key]) else None for key in join.keys]
     if all(row is None for row in joined):
-        raise InputError(f"none of its {join.column} values is that of a question")
+        raise InputError(f"none of its {join.column} values matches a question")
     return joined

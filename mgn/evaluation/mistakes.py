@@ -1,4 +1,4 @@
-"""Why an answer is wrong."""
+"""Diagnose why answers are wrong, and write a report of the mistakes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,28 +25,32 @@ _FIELDS = (
 
 
 class Cause(StrEnum):
+    """The reason why an answer is wrong."""
+
     WRONG_LABEL = "wrong label"  # the stored program does not give the stored answer on the gold scene
     WRONG_SCENE = "wrong scene"
-    WRONG_MATCH = "wrong match"  # the program is right if its words are taken to the letter
+    WRONG_MATCH = "wrong match"  # the program gives the right answer if its words are matched exactly
     WORDS = "words not understood"
     PROGRAM_FAILED = "program failed"
     WRONG_PROGRAM = "wrong program"
-    NO_ANSWER = "no answer"  # these two are all that can be said of a system that shows no program
+    NO_ANSWER = "no answer"  # only these two apply to a system that outputs no program
     WRONG_ANSWER = "wrong answer"
 
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
+    """A wrongly answered question, and the cause."""
+
     answered: Answered
     cause: Cause
 
 
 def find_cause(item: Answered, gold: Scene | None, parsed: bool) -> Cause:
-    """The first cause that applies.
+    """Return the first cause that explains a wrong answer.
 
     Args:
-        gold: the true scene, where it is known.
-        parsed: whether an image parser was to give the reasoner its scene.
+        gold: the true scene, if it is known.
+        parsed: whether the reasoner's scene was to come from an image parser.
     """
     question, prediction = item.question, item.prediction
 
@@ -81,7 +85,7 @@ def find_cause(item: Answered, gold: Scene | None, parsed: bool) -> Cause:
 def write_mistakes(
     path: PathLike, mistakes: Iterable[Mistake], inputs: Iterable[PathLike | None] = ()
 ) -> None:
-    """JSON Lines or a table: each wrong prediction, with its cause, its question and what was expected."""
+    """Write each mistake with its cause, question and expected answer, as JSON Lines or a table."""
     with open_output(path, inputs) as file:
         write = record_writer(file, path, (*_FIELDS, *FIELDS, "question_id"))
         for mistake in mistakes:

@@ -1,4 +1,4 @@
-"""Scoring an image parser against gold scenes."""
+"""Score an image parser against gold scenes."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,20 +16,23 @@ TOLERANCE = 20  # pixels of a 480×320 image
 
 @dataclass(frozen=True)
 class ParserScore:
-    """An object is right if all its attributes are, and its centre is within 20 pixels."""
+    """An image parser's precision, recall and F1 over objects, from 0 to 1, and the counts behind them.
+
+    An object is right if all its attributes are right and its centre is within 20 pixels of the gold one.
+    """
 
     precision: float
     recall: float
     f1: float
     images: int
-    exact_images: int  # with every object right and none too many
+    exact_images: int  # images with every object right and no extra object
     gold_objects: int
     found_objects: int
     right_objects: int
 
 
 def score_scenes(parsed: Iterable[Scene], gold: Iterable[Scene]) -> ParserScore:
-    """Compare each parsed scene with the gold scene at the same place. Shares run from 0 to 1."""
+    """Score parsed scenes against the gold scenes in the same order. See `ParserScore` for the metrics."""
     images = exact = wanted = found = right = 0
     for seen, truth in zip(parsed, gold, strict=True):
         matches = len(matched_objects(seen, truth))
@@ -42,7 +45,7 @@ def score_scenes(parsed: Iterable[Scene], gold: Iterable[Scene]) -> ParserScore:
 
 
 def matched_objects(parsed: Scene, gold: Scene) -> list[tuple[int, int]]:
-    """The largest set of pairs (parsed object, the gold object that it gets right) that repeats neither."""
+    """Return a maximum one-to-one matching of parsed objects to the gold objects that they get right."""
     if any(truth.pixel_coords is None for truth in gold.objects) and parsed.objects:
         raise InputError(f"the gold scene of image {gold.image_index} has no pixel_coords to score by")
     usual = [_centre(item) for item in parsed.objects]
@@ -50,7 +53,7 @@ def matched_objects(parsed: Scene, gold: Scene) -> list[tuple[int, int]]:
     found = _matched(parsed, usual, gold, TOLERANCE)
     if not own or len(own) < len(usual):
         return found
-    # Gold scenes do not say which picture's pixels they count: 480×320, or those of the parsed one.
+    # Gold scenes do not state their image size, so try both 480×320 and that of the parsed image.
     scale = sum(x for x, _ in own) / max(sum(x for x, _ in usual), 1)
     return max(found, _matched(parsed, own, gold, TOLERANCE * scale), key=len)
 
@@ -68,10 +71,10 @@ def _matched(
 
 
 def _centre(item: SceneObject) -> tuple[float, ...]:
-    """A parsed object's centre in 480×320 pixels, whatever the size of the copy that was parsed.
+    """Return a parsed object's centre in 480×320 pixels, whatever the size of the parsed image.
 
-    Our parser finds a position by casting that centre through the camera at rest, as the equal depths
-    show. Projecting the position undoes this.
+    mgn's parser computes a position by back-projecting that centre through the camera without jitter. Equal
+    depths identify this case, and projecting the position then recovers the centre.
     """
     at_rest = item.position and Camera().project(item.position)
     if at_rest and (item.pixel_coords is None or abs(at_rest[2] - item.pixel_coords[2]) < 0.002):

@@ -1,4 +1,4 @@
-"""Answering a file of questions into a file, in flat memory, and going on after a stop."""
+"""Answer a file of questions and write the predictions, in constant memory and resumably."""
 
 import hashlib
 import tempfile
@@ -42,11 +42,13 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class PredictedFile:
+    """The counts that `predict_file` reports about a run."""
+
     questions: int
     unanswered: int
-    resumed: int  # questions that an earlier, stopped run had done
+    resumed: int  # questions that an earlier, interrupted run had already answered
     warned: int = 0  # answers that come with a warning
-    unused: tuple[str, ...] = ()  # the fields of the questions that played no part
+    unused: tuple[str, ...] = ()  # the fields of the question file that were ignored
 
 
 def predict_file(
@@ -64,14 +66,15 @@ def predict_file(
     parser: ParserLike = None,
     workers: int = 1,
 ) -> PredictedFile:
-    """Write a prediction for each question: from ``regions``, else ``images``, else ``scenes``.
+    """Answer the questions of a file, and write one prediction for each to ``out``.
 
-    Until all are answered, they gather in ``<out>.partial``, from which the same call goes on.
+    The reasoner sees ``regions`` if they are given, or else ``images``, or else ``scenes``. Predictions
+    collect in ``<out>.partial`` until all are done, so repeating the call resumes an interrupted run.
 
     Args:
         parser: as for `predict`.
-        vocabulary: that of an h5 file, if it is not beside it.
-        inputs: further files not to replace.
+        vocabulary: the vocabulary of an h5 file, if it is not beside that file.
+        inputs: other files that must not be overwritten.
         workers: how many processes share 5,000 or more questions about scenes. Under
             ``joblib.parallel_config(backend="dask")`` the cluster answers them instead, however few they are.
             In both cases the reasoner is pickled.
@@ -85,7 +88,7 @@ def predict_file(
     store = RegionStore(regions) if regions else None
     images = None if regions else images
     worlds = worlds_of(reasoner)
-    # Beside images, scenes serve only to tell which of several worlds is meant.
+    # With images, the scenes are needed only to choose among several worlds.
     needed = not regions and (not images or len(worlds) > 1)
     with ExitStack() as stack:
         given = (
@@ -100,7 +103,7 @@ def predict_file(
             [__version__, _model_stamp(reasoner), parser.stamp if images else "", *map(file_stamp, about)]
         )
 
-        image_stamp = lru_cache(maxsize=16)(file_stamp)  # an image's questions mostly follow one another
+        image_stamp = lru_cache(maxsize=16)(file_stamp)  # the questions about one image are usually adjacent
 
         def stamp(numbered: tuple[int, Question]) -> str:
             _, question = numbered
@@ -127,20 +130,23 @@ def predict_file(
         bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)
         copied = map(msgspec.json.Decoder(Question).decode, copy)
         resumed = journal.complete(enumerate(copied), stamp, answer, bar)
-        copy.close()  # the output needs its room
+        copy.close()  # free its disk space for the output
         count, unanswered, warned = write_prediction_records(out, journal.results())
         return PredictedFile(count, unanswered, resumed, warned, unused_fields(first))
 
 
 def _copying(questions: Iterable[Question], copy: IO[bytes]) -> Iterator[Question]:
-    """The copy lacks the programs, which are most of the work of reading. A pipe can be read only once."""
+    """Yield the questions and copy them to ``copy``, because a pipe can be read only once.
+
+    The copy leaves out the programs, which are most of the cost of reading.
+    """
     for question in questions:
         copy.write(json_line(question if question.program is None else replace(question, program=None)))
         yield question
 
 
 def _model_stamp(reasoner: Reasoner) -> str:
-    """A hash of what the reasoner saves. One that saves nothing cannot be recognised, so never resumes."""
+    """Hash the files that the reasoner saves. One without ``save`` gets a random stamp, so never resumes."""
     with tempfile.TemporaryDirectory() as folder:
         if hasattr(reasoner, "save"):
             reasoner.save(folder)

@@ -1,4 +1,4 @@
-"""Files of predictions: ours, CLEVR's hand-in format, and other systems'."""
+"""Read and write prediction files: mgn's own, CLEVR's submission format, and other systems'."""
 
 import math
 import re
@@ -45,21 +45,24 @@ FIELDS = (
     "corrections",
     "warning",
 )
-NO_ANSWER = "<UNK>"  # in the hand-in format, where a blank line could shift the others
+NO_ANSWER = "<UNK>"  # for the submission format, where a blank line could shift the others
 _WARNINGS_SHOWN = 10
 
 
 def write_predictions(
     path: PathLike, answers: Iterable[Answered], inputs: Iterable[PathLike | None] = ()
 ) -> tuple[int, int]:
-    """Write JSON Lines, a table, or to ``.txt`` one answer a line. Counts all, and those without one."""
+    """Write predictions as JSON Lines, a table, or one answer per line if ``path`` ends in ``.txt``.
+
+    Returns the number of predictions, and how many of them have no answer.
+    """
     return write_prediction_records(path, map(prediction_record, answers), inputs)[:2]
 
 
 def write_prediction_records(
     path: PathLike, records: Iterable[dict[str, object]], inputs: Iterable[PathLike | None] = ()
 ) -> tuple[int, int, int]:
-    """Counts all, those without an answer, and those with a warning."""
+    """Write the records, and return their number, how many have no answer, and how many have a warning."""
     hand_in = format_suffix(path) == ".txt"
     lines = unanswered = warned = 0
     with open_output(path, inputs) as file:
@@ -117,13 +120,15 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True):
 
 
 _SCHEMA = Schema(_Record)
-# The first of these that a file has counts: beside a predicted one, "program" is the stored one.
+# The first of these columns in a file is used: beside a predicted program, "program" is the stored one.
 _PROGRAMS = ("predicted_program", "pred_program", "program_pred", "model_program", "program")
 _SEVERAL_CELLS = re.compile(r"[\t,;|]|^\d+[:.)]? +\S")
 _NUMBERED_LINE = re.compile(r"(\d+)[.)]\s+(.+)")
 
 
 class PredictionFile(NamedTuple):
+    """The predictions read from a file, and the columns that they were read from."""
+
     predictions: list[Prediction]  # one for each question
     answer_column: str
     id_column: str | None  # None if it was read in order
@@ -138,10 +143,12 @@ def read_predictions(
     answer_column: str | None = None,
     id_column: str | None = None,
 ) -> list[Prediction]:
-    """One prediction for each question, joined on an id, or in order if the file has none.
+    """Read a prediction file, and return one prediction for each question.
+
+    Rows are joined to questions on an id, or in order if the file has none.
 
     Args:
-        answer_column, id_column: needed where the file leaves a doubt. An ``id_column`` of "" joins in order.
+        answer_column, id_column: needed only if the file is ambiguous. An ``id_column`` of "" joins in order.
     """
     return read_prediction_file(path, questions, world, answer_column, id_column).predictions
 
@@ -195,7 +202,7 @@ def read_prediction_file(
 
 
 def _chosen(row: dict[str, Any], answer: str, program: str) -> dict[str, Any]:
-    """A confidence may be 0.9, 0,9 or 90%. One in words is no reason to leave the answers unscored."""
+    """Extract a row's answer, program and confidence. A confidence not like 0.9, 0,9 or 90% is ignored."""
     written = str(row.get("confidence")).strip()
     confidence = number(written.removesuffix("%"))
     if confidence is not None and written.endswith("%"):
@@ -220,7 +227,7 @@ def _placed(text: TextIO, path: PathLike, answer_column: str | None) -> Iterable
 
 
 def _json_rows(records: list[Placed], names: Sequence[str]) -> list[Placed]:
-    """A record may be a bare answer, and a lone one may map the questions' ids to such records."""
+    """Convert JSON records to rows. A record may be a bare answer, and a sole one may map ids to records."""
 
     def fields(raw: Any) -> dict[str, Any]:
         held = decode_json(raw)
@@ -233,7 +240,7 @@ def _json_rows(records: list[Placed], names: Sequence[str]) -> list[Placed]:
 
 
 def _other_subject(record: _Record, question: Question) -> str | None:
-    """What shows that a prediction was made for another question than the one that it joins."""
+    """Describe the question or image that a prediction was made for, if it is not this question's."""
     if record.question and _letters(record.question) != _letters(question.question):
         return f"another question: {record.question[:80]!r}"
     if record.image_filename and question.image_filename:
@@ -250,11 +257,11 @@ def _letters(text: str) -> list[str]:
 
 
 def _prediction(record: _Record, spelling: Spelling | None, world: World) -> Prediction:
-    """Without ``spelling``, the answer stays as it is: GQA and VQAv2 have rules of their own."""
+    """Convert a record. Without ``spelling`` the answer is kept as is, for GQA's and VQAv2's own rules."""
     program, error = None, record.error
     try:
         program = parse_program(record.program, world) if record.program and spelling else None
-    except ProgramError as problem:  # a system's own mistake, and no fault of its file
+    except ProgramError as problem:  # this is the system's mistake, not an error in the file
         error = error or f"program: {problem}"
     written = bare_answer(record.answer) if isinstance(record.answer, bool) else record.answer
     given = "" if written is None else str(written).strip()

@@ -1,4 +1,4 @@
-"""Scoring a reasoner, or another system's predictions, against stored answers."""
+"""Score a reasoner, or another system's predictions, against stored answers."""
 
 import math
 import re
@@ -42,20 +42,22 @@ _LENGTH_STEP = 5
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A question without an answer counts as wrong everywhere. Mistakes are the answers that earn nothing.
+    """The result of `evaluate`: the overall accuracy, its breakdowns, and the mistakes.
+
+    An unanswered question counts as wrong everywhere. Mistakes are the answers that score zero.
 
     Args:
-        source: what was answered from: gold scenes, parsed scenes, pixels, regions, or predictions.
-        dataset: GQA, GQA-SGL or VQAv2, if the questions are scored by that set's rules.
-        generated: how many of the questions are from our own grammar.
-        programs: predicted programs that equal the stored ones, step for step.
-        programs_in_any_order: the same, whatever the order of the inputs of union, intersect and equal.
-        by_confidence: least confidence → the accuracy of the answers that have at least that much.
+        source: the input that was used: gold scenes, parsed scenes, pixels, regions, or predictions.
+        dataset: GQA, GQA-SGL or VQAv2, if the questions are scored by that dataset's rules.
+        generated: how many of the questions mgn generated.
+        programs: how often the predicted program equals the stored one, step for step.
+        programs_in_any_order: the same, ignoring the order of the inputs of union, intersect and equal.
+        by_confidence: for each threshold, the accuracy of the answers with at least that confidence.
         parser: the image parser's score, given both images and gold scenes.
-        zero_shot: false if the reasoner says so of itself, as a tuned model does.
-        grounding: kind of mention → how often Φ has its object; see `grounding_accuracy`.
-        parts: GQA's binary and open questions; those on images that were trained on, and on others; and
-            those that are not balanced, which as in GQA's own script no other figure counts.
+        zero_shot: false if the reasoner declares that it is not zero-shot, as a fine-tuned model does.
+        grounding: for each kind of mention, how often Φ finds its object; see `grounding_accuracy`.
+        parts: the accuracy on GQA's binary and open questions; on training images and on others; and on
+            unbalanced questions, which no other figure counts, as in GQA's own script.
     """
 
     accuracy: Accuracy
@@ -93,12 +95,12 @@ def evaluate(
     parser: ParserLike = None,
     trained_on: Container[str] = (),
 ) -> Evaluation:
-    """Score a reasoner, or one prediction for each question (of ``world``, by default the scenes').
+    """Score a reasoner, or a list of one prediction per question, against the questions' answers.
 
-    With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and
-    to tell a wrong scene from a wrong program. Stored ``regions`` take the place of images.
-    For ``parser`` and the forms of ``scenes``, see `predict`. Questions on the photographs whose ids are
-    in ``trained_on`` also get a figure of their own.
+    With ``images`` the reasoner answers from pixels, and ``scenes`` serve to score the parser and to tell a
+    wrong scene from a wrong program. Stored ``regions`` take the place of images. For ``parser`` and the
+    forms of ``scenes``, see `predict`. ``world`` applies to a list of predictions, and defaults to that of
+    the scenes. Accuracy is also reported separately for the images whose ids are in ``trained_on``.
     """
     check_reasoner(system)
     if not questions:
@@ -170,17 +172,17 @@ def evaluate(
 
 
 def evaluate_parser(parser: ParserLike, scenes: Mapping[int, Scene], images: PathLike) -> "ParserScore":
-    """Score a parser, or that of a folder or a name, on those of the gold ``scenes`` that have an image."""
+    """Score an image parser, or its folder or name, on the gold ``scenes`` that have an image."""
     folder = ImageFolder(images)
     found = {path: scene for scene in scenes.values() if (path := folder.find(scene))}
     if not found:
-        raise InputError(f"{images}: has the image of none of the scenes")
+        raise InputError(f"{images}: has no image for any of the scenes")
     examples = open_parser(parser).with_scenes([Example("", image=path) for path in found])
     return _parser_score(zip(examples, found.values(), strict=True))
 
 
 def _parser_score(seen: Iterable[tuple[Example, Scene]]) -> "ParserScore":
-    """Each image counts once. In one that cannot be read, nothing was found."""
+    """Score each image once. An unreadable image counts as one in which nothing was found."""
     from mgn.evaluation.parsing import score_scenes
 
     pairs = {example.image: (example.scene or Scene((), {}), gold) for example, gold in seen}.values()
@@ -188,7 +190,7 @@ def _parser_score(seen: Iterable[tuple[Example, Scene]]) -> "ParserScore":
 
 
 def question_type(question: Question, world: World = CLEVR) -> str:
-    """The set's own type, or one of CLEVR's five by the program's last step, or else the kind of answer."""
+    """Return the dataset's question type, else CLEVR's type by the last step, else the kind of answer."""
     if question.origin and question.origin.type:
         return question.origin.type
     if question.program:
@@ -212,13 +214,13 @@ def _gqa_answer_type(question: Question) -> str | None:
 
 
 def _image_use(question: Question, trained_on: Container[str]) -> str:
-    """Only GQA's ids are known to mean one image everywhere."""
+    """Say whether the question's image was trained on. Only GQA's ids are known to be globally unique."""
     is_gqa = question.origin and question.origin.dataset != "VQAv2"
     return TRAINED_ON if is_gqa and image_key(question.image_filename or "") in trained_on else NOT_TRAINED_ON
 
 
 def _program_accuracy(items: list[Answered], same: Callable[[Program, Program], bool]) -> Accuracy | None:
-    """None unless the questions store programs and the system shows some."""
+    """Return the program accuracy, or None unless there are both stored and predicted programs."""
     pairs = [(item.question.program, item.prediction.program) for item in items if item.question.program]
     if not pairs or not any(item.prediction.program for item in items):
         return None
@@ -242,7 +244,7 @@ def _grouped(items: list[Answered], group: Callable[[Question], str | None]) -> 
 
 
 def _by_confidence(items: list[Answered]) -> dict[float, Accuracy]:
-    """Answers of equal confidence are kept or set aside together, so that order does not matter."""
+    """Return the accuracy above each confidence threshold. Ties stay together, so order does not matter."""
     predictions = ((item.prediction, item.credit) for item in items)
     rated = [(p.confidence, credit) for p, credit in predictions if p.answer and p.confidence is not None]
     ranked = sorted((confidence for confidence, _ in rated), reverse=True)

@@ -1,4 +1,4 @@
-"""Running the programs that a question file stores."""
+"""Execute the programs that a question file stores."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -27,9 +27,10 @@ def execute_file(
     vocabulary: PathLike | None = None,
     inputs: Iterable[PathLike | None] = (),
 ) -> tuple[int, int]:
-    """Write a prediction for each question. Returns their number, and how many have no answer.
+    """Execute each question's stored program on its scene, and write the answers as predictions.
 
-    ``vocabulary`` is that of an h5 file, and ``inputs`` are further files not to replace.
+    Returns the number of questions, and how many have no answer. ``vocabulary`` is the vocabulary of an h5
+    file, and ``inputs`` are other files that must not be overwritten.
     """
     known = read_scenes(scenes, world)
     world = common_world(known.values(), as_worlds(world))
@@ -41,10 +42,10 @@ def execute_file(
 def execute_questions(
     questions: Iterable[Question], scenes: ScenesLike, world: Worlds = None
 ) -> Iterator[Answered]:
-    """What each question's own program gives on its scene, in order.
+    """Execute each question's stored program on its scene, and yield the results in order.
 
-    Programs may fail freely, except where only an index ties a question to its scene, as in an h5 file:
-    if most of those that are stored with an answer fail, the scenes are another split's.
+    A failing program gives an error in its prediction. But if only indices tie questions to scenes, as in an
+    h5 file, and most programs with a stored answer fail, the scenes are rejected as another split's.
     """
     scenes = as_scenes(scenes, world)
     world = common_world(scenes.values(), as_worlds(world))
@@ -69,7 +70,7 @@ def _by_index(question: Question, scene: Scene) -> bool:
 
 
 def _cause(question: Question, scene: Scene) -> str | None:
-    """The batch engine tells only that a program failed. The interpreter tells why."""
+    """Explain why a program failed. The batch engine does not say, so this reruns it in the interpreter."""
     if question.program is None:
         return question.program_error or "the question has no program"
     try:

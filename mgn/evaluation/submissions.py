@@ -1,4 +1,4 @@
-"""Answers to GQA, GQA-SGL and VQAv2, in the form that those sets' servers and scripts take."""
+"""Write answers in the submission formats of GQA, GQA-SGL and VQAv2."""
 
 from collections.abc import Iterable, Sequence
 
@@ -17,7 +17,10 @@ def write_submission(
     predictions: Sequence[Prediction],
     inputs: Iterable[PathLike | None] = (),
 ) -> None:
-    """A JSON list under the questions' own ids. A missing answer is an empty one: the servers want all."""
+    """Write predictions as the JSON list that the evaluation server of GQA or VQAv2 accepts.
+
+    Each has its question's own id. A missing answer is written as "", since the servers need every question.
+    """
     refuse_table(path)
     records: list[dict[str, object]] = []
     for question, prediction in zip(questions, predictions, strict=True):

@@ -1,1 +1,1 @@
-"""Bytes, tables, images, atomic outputs, journals and model folders. Nothing here knows a data set."""
+"""Dataset-independent input and output: text, tables, images, atomic writes, journals and model folders."""

@@ -1,4 +1,4 @@
-"""From a file to its records: a JSON document, JSON Lines or a table, plain or compressed."""
+"""Decode the records of a JSON document, JSON Lines or a table, plain or compressed."""
 
 import gc
 import io
@@ -21,10 +21,10 @@ from programs.errors import InputError
 T = TypeVar("T", bound=msgspec.Struct)
 R = TypeVar("R")
 
-# A record's place in its file ("line 3"), and the record: JSON that is still to be decoded, or a table's row.
+# A record's location in its file ("line 3"), and the record itself: undecoded JSON, or a table row.
 Placed = tuple[str, msgspec.Raw | str | dict[str, Any]]
 
-_Part = list[msgspec.Raw] | dict[str, Any] | str | int | float | bool | None  # of a document
+_Part = list[msgspec.Raw] | dict[str, Any] | str | int | float | bool | None  # a document's top-level value
 
 _STRING_OR_NAN = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)|NaN|-?Infinity')
 _UNPACKERS = re.compile("gzip|zlib|lzma|zstd")
@@ -33,9 +33,9 @@ _FIRST_LINE = 2**24  # characters; a longer first line is a whole document
 
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
-    """The file as text. What goes wrong while it is read becomes an `InputError` that names it."""
+    """Open a plain or compressed file as text. Decoding errors become an `InputError` that names the file."""
     with Path(path).open("rb", buffering=0) as file:
-        file.name = ""  # so that xopen goes by the content: browsers unpack a download, and keep its name
+        file.name = ""  # xopen must go by the content, as browsers unpack a download but keep its name
         rewindable: Any = io.BufferedReader(file if file.seekable() else io.BytesIO(file.read()))
         try:
             stream: Any = xopen(rewindable, "rb", threads=0)
@@ -60,14 +60,14 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
 
 
 def _is_from_unpacking(error: Exception) -> bool:
-    """xopen chooses among several libraries, each with its own error. That of bzip2 is a bare `OSError`."""
+    """Recognise a decompression error. Each of xopen's backends has its own; bzip2's is a bare `OSError`."""
     is_bare = type(error) is OSError and error.errno is None
     return is_bare or isinstance(error, EOFError) or bool(_UNPACKERS.search(type(error).__module__))
 
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Pause the cycle collector, which would walk millions of new records again and again for nothing."""
+    """Pause the garbage collector, which would otherwise scan millions of new records repeatedly."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -79,9 +79,9 @@ def without_collection() -> Iterator[None]:
 
 @contextmanager
 def long_lived(build: Callable[[], R]) -> Iterator[R]:
-    """Yield what ``build`` makes, such as a model or a file's scenes, and hide it from the cycle collector.
+    """Yield the result of ``build``, such as a model or scenes, and hide it from the garbage collector.
 
-    Walking so many objects, none of which is garbage before the block ends, would take up to a second.
+    None of those objects is garbage before the block ends, and scanning them would take up to a second.
     """
     with without_collection():
         built = build()
@@ -93,7 +93,7 @@ def long_lived(build: Callable[[], R]) -> Iterator[R]:
 
 
 class Id:
-    """A key of a JSON object. No two are equal, so that a key which occurs twice is not lost."""
+    """A JSON object key that is compared by identity, so that duplicate keys survive decoding."""
 
     __slots__ = ("text",)
 
@@ -117,7 +117,7 @@ def check_distinct(ids: Iterable[str], what: str) -> None:
 
 
 def decode_json(data: Any, schema: Any = Any, strict: bool = True) -> Any:
-    """Python writes NaN and Infinity, which JSON lacks. They are read as null."""
+    """Decode JSON. NaN and Infinity, which Python writes although JSON lacks them, are read as null."""
     decode = partial(msgspec.json.decode, type=schema, strict=strict, dec_hook=lambda _, text: Id(text))
     try:
         return decode(data)
@@ -131,21 +131,21 @@ def decode_json(data: Any, schema: Any = Any, strict: bool = True) -> Any:
 
 
 def decode_by_id(data: Any, what: str) -> dict[str, msgspec.Raw]:
-    """The values of a JSON object whose keys are the ids of ``what``."""
+    """Decode a JSON object whose keys are the ids of ``what``, and reject duplicate ids."""
     return by_id(decode_json(data, dict[Id, msgspec.Raw]).items(), what)
 
 
 def is_table(text: TextIO, path: PathLike) -> bool:
-    """Whether the file is neither named like JSON nor starts like it."""
+    """Return whether the file has neither a JSON extension nor JSON's first character."""
     start = text.read(4096).lstrip()
     text.seek(0)
     return format_suffix(path) not in (".json", *LINES_SUFFIXES) and not start.startswith(("{", "["))
 
 
 def json_records(text: TextIO, path: PathLike, key: str) -> tuple[str | None, Iterator[Placed]]:
-    """The split that the file's ``info`` names, and its records.
+    """Return the split that the file's ``info`` names, and an iterator over its records.
 
-    It holds ``{key: [...]}``, a bare list, a lone record, or JSON Lines, which is read as it is asked for.
+    The file holds ``{key: [...]}``, a bare list, a single record, or JSON Lines, which is read lazily.
     """
     while (first := text.readline(_FIRST_LINE)).isspace():
         pass
@@ -175,8 +175,8 @@ def json_records(text: TextIO, path: PathLike, key: str) -> tuple[str | None, It
 class Schema(Generic[T]):
     """Decodes records to a struct whose fields all have defaults, and which forbids unknown fields.
 
-    A record as a program wrote it takes one step. One with other fields, names in other letter
-    case, blanks, or numbers as text is tidied first.
+    A well-formed record is decoded in one step. One with extra fields, other letter case, blanks, or numbers
+    as text is normalised first.
     """
 
     def __init__(self, struct: type[T]) -> None:
@@ -187,7 +187,7 @@ class Schema(Generic[T]):
         return self.decode_all(record, place)[0]
 
     def decode_all(self, record: msgspec.Raw | str | dict[str, Any], place: str) -> tuple[T, dict[str, str]]:
-        """The struct, and as text the record's other words and whole numbers."""
+        """Return the struct, and the record's other string and integer fields as text."""
         if not isinstance(record, dict):
             try:
                 return self._decode(record), {}
@@ -204,7 +204,7 @@ class Schema(Generic[T]):
 
 
 def id_text(value: object) -> str | None:
-    """A word or a whole number, as text. pandas writes 7 as 7.0."""
+    """Return a string or a whole number as text, or else None. pandas writes 7 as 7.0."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value) if isinstance(value, str | int) else None
@@ -218,17 +218,17 @@ def decode_record(record: Any, schema: type[R], place: str) -> R:
 
 
 def named_fields(record: msgspec.Raw | str | dict[str, Any], place: str) -> dict[str, Any]:
-    """All of a record's fields, blank ones too, under their names as programs spell them."""
+    """Return all of a record's fields, including blank ones, with their names in snake case."""
     fields = record if isinstance(record, dict) else decode_record(record, dict[str, Any], place)
     return {field_name(name): value for name, value in fields.items()}
 
 
 def tidy(record: dict[str, Any]) -> dict[str, Any]:
-    """The fields that hold something, under their names as programs spell them."""
+    """Return a record's non-blank fields, with their names in snake case."""
     return {field_name(name): value for name, value in record.items() if value not in (None, "")}
 
 
 @lru_cache(maxsize=1024)
 def field_name(name: str) -> str:
-    """``Image Filename`` and ``imageFilename`` as ``image_filename``."""
+    """Convert a name such as ``Image Filename`` or ``imageFilename`` to ``image_filename``."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()

@@ -1,4 +1,4 @@
-"""From records to a file: a JSON document or JSON Lines, plain or gzipped."""
+"""Write records as a JSON document, JSON Lines or a table, plain or gzipped."""
 
 import csv
 import gzip
@@ -16,21 +16,21 @@ from programs.errors import InputError
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SEPARATORS = {".csv": ",", ".tsv": "\t"}
-# What a spreadsheet would run, also behind apostrophes, so that such a text of the user's is read back whole.
+# Text that a spreadsheet would run as a formula. Leading apostrophes match too, so escaping is reversible.
 _FORMULA = re.compile(r"'*\s*(?![-+]\d+([.,]\d+)?([eE][-+]?\d+)?\Z)[-+=@]")
 
-# The hook takes numpy's numbers and arrays.
+# The hook converts NumPy's numbers and arrays.
 _encode = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode
 
 
 def format_suffix(path: PathLike) -> str:
-    """``.json`` for both ``a.json`` and ``a.JSON.gz``."""
+    """Return the extension that gives a file's format: ``.json`` for both ``a.json`` and ``a.JSON.gz``."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
 def open_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[BufferedIOBase]:
-    """A file that appears whole or not at all, gzipped if its name ends in ``.gz``."""
+    """Open a file for atomic writing, gzipped if its name ends in ``.gz``."""
     with atomic_path(path, inputs) as draft, draft.open("wb") as file:
         if draft.suffix.lower() == ".gz":
             with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=6, mtime=0) as packed:
@@ -46,7 +46,7 @@ def json_line(record: object) -> bytes:
 def record_writer(
     file: BufferedIOBase, path: PathLike, columns: Sequence[str]
 ) -> Callable[[Mapping], object]:
-    """Writes each record as a row if the name ends in .csv or .tsv, and else as a line of JSON."""
+    """Return a function that writes a record: as a row if ``path`` is .csv or .tsv, or else as JSON."""
     separator = TABLE_SEPARATORS.get(format_suffix(path))
     if separator is None:
         return lambda record: file.write(json_line(record))
@@ -60,7 +60,7 @@ def refuse_table(path: PathLike) -> None:
 
 
 def table_row(cells: Iterable[object], separator: str) -> str:
-    """What a spreadsheet would run as a formula gets an apostrophe. A number such as "-1" stays as it is."""
+    """Format a table row, escaping spreadsheet formulas with an apostrophe. Numbers such as "-1" are kept."""
     texts = (_encode(cell).decode() if isinstance(cell, list | tuple | dict) else cell for cell in cells)
     safe = [f"'{text}" if isinstance(text, str) and _FORMULA.match(text) else text for text in texts]
     like_comment = str(safe[0]).lstrip().startswith(("#", "%"))
@@ -82,7 +82,7 @@ def write_records(
     info: Mapping[str, object] | None = None,
     inputs: Iterable[PathLike | None] = (),
 ) -> int:
-    """Write ``{"info": info, key: records}``, or JSON Lines if the name says so. Returns their number."""
+    """Write ``{"info": info, key: records}``, or JSON Lines by extension, and return the record count."""
     refuse_table(path)
     in_lines = format_suffix(path) in LINES_SUFFIXES
     count = 0

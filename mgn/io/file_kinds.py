@@ -1,4 +1,4 @@
-"""Recognising files that people give by mistake where a graph, a scene file or a table is needed."""
+"""Recognise files that users give by mistake where a graph, a scene file or a table is needed."""
 
 import re
 
@@ -10,7 +10,7 @@ _PICTURE = "give a file that lists nodes and edges, or records, such as JSON, Gr
 _UNPACK = "unpack it, and give one of the files in it"
 _SAVE_AS_CSV = "save the sheet as CSV UTF-8, and give that file"
 _EXPORT = "export its content as JSON, GraphML or CSV, and give that file"
-# How each kind of file starts, what it is called, and what to do with it. The first that fits is taken.
+# Each file type's signature, its name, and advice for the user. The first match is used.
 _KINDS = (
     (rb"PK\x03\x04.*xl/", "an Excel workbook", _SAVE_AS_CSV),
     (rb"PK\x03\x04.*opendocument\.spreadsheet", "an OpenDocument spreadsheet", _SAVE_AS_CSV),
@@ -39,7 +39,7 @@ _KINDS = (
 
 
 def refuse_other_kinds(head: bytes) -> None:
-    """Raise an `InputError` that says what the file is, if its first `HEAD_BYTES` show such a kind."""
+    """Raise an `InputError` that names the file type, if the first `HEAD_BYTES` show an unsupported one."""
     for start, kind, remedy in _KINDS:
         if re.match(start, head, re.DOTALL):
             raise InputError(f"is {kind}; {remedy}")

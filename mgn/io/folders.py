@@ -1,4 +1,4 @@
-"""The files in and below a folder."""
+"""List the files in a folder and its subfolders."""
 
 import os
 from collections import deque
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def is_litter(name: str) -> bool:
-    """What macOS adds to archives and to foreign disks, under the names of real files."""
+    """Return whether ``name`` is metadata that macOS adds to archives and to non-Apple disks."""
     return name.startswith("._") or name == "__MACOSX"
 
 
@@ -17,7 +17,10 @@ def matching_files(folder: Path, pattern: str) -> list[Path]:
 
 
 def files_below(folder: Path) -> Iterator[Path]:
-    """Hidden folders are left out. Links are followed last, and to each folder once, so a loop ends."""
+    """Yield the files below ``folder``, skipping hidden folders.
+
+    Symbolic links are followed last, and each folder is visited once, so a cycle of links is harmless.
+    """
     waiting, seen = deque([folder]), set()
     while waiting:
         parent = waiting.popleft()

@@ -1,8 +1,7 @@
-"""Reading an HDF5 file in a process of its own.
+"""Read an HDF5 file in a subprocess.
 
-On a damaged file, the HDF5 library may crash, loop for ever, or take all memory. Only that process is
-lost then. It reads the file from its standard input, and writes a `Header` and then blocks of rows, as
-lines of JSON.
+On a damaged file, the HDF5 library may crash, hang, or exhaust the memory, and then only the subprocess is
+lost. It reads the file from its standard input, and writes a `Header` and then blocks of rows as JSON Lines.
 """
 
 import faulthandler
@@ -18,25 +17,29 @@ import msgspec
 
 from programs.errors import InputError
 
-_ROWS = 1024  # in a block
-_PATIENCE = 30  # seconds for a block
-_MEMORY = 2**29  # bytes, beside the room for one chunk
+_ROWS = 1024  # per block
+_PATIENCE = 30  # the timeout for one block, in seconds
+_MEMORY = 2**29  # the memory limit in bytes, not counting the room for one chunk
 _COMPRESSION = 100  # a chunk may be this many times as large as the file
 
 
 class Dataset(msgspec.Struct):
+    """The shape and type of one HDF5 dataset."""
+
     shape: tuple[int, ...]
     dtype: str  # NumPy's name, such as int32
 
 
 class Header(msgspec.Struct):
-    datasets: dict[str, Dataset]  # those that hold anything
+    """A description of an HDF5 file, which the subprocess sends before the rows."""
+
+    datasets: dict[str, Dataset]  # empty ones are left out
     texts: dict[str, str]  # the file's attributes that are strings of fixed length
 
 
 @contextmanager
 def read_hdf5(file: BinaryIO, names: Iterable[str]) -> Iterator[tuple[Header, Iterator[dict[str, Any]]]]:
-    """The header, and the rows of the datasets ``names``. Check that their lengths agree before iterating."""
+    """Yield the header and the rows of the datasets ``names``. Check that their lengths agree first."""
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, *names],
         stdin=file,
@@ -57,7 +60,7 @@ def _lines(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
     said = process.stderr.read().decode(errors="replace").strip()
     if process.wait():
         cause = said.splitlines()[-1] if said else "HDF5 crashed or hung on it"
-        raise InputError(f"is damaged, or is no h5 file ({cause})")
+        raise InputError(f"is damaged, or is not an h5 file ({cause})")
 
 
 def _rows(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
@@ -84,7 +87,7 @@ def _messages(file: BinaryIO, names: Sequence[str]) -> Iterator[object]:
 
 
 def _limit_memory(file_size: int) -> None:
-    """Other systems do not enforce such a limit. There, only the time is limited."""
+    """Limit this process's memory on Linux. Other systems do not enforce the limit."""
     if sys.platform == "linux":
         import resource
 
@@ -99,7 +102,7 @@ def _main(names: Sequence[str]) -> None:
     messages = _messages(sys.stdin.buffer, names)
     with Path(os.devnull).open("w") as nowhere:
         while True:
-            # Unlike a timer of Python's, this one also ends a loop in native code.
+            # Unlike a Python timer, this one also interrupts a loop in native code.
             faulthandler.dump_traceback_later(_PATIENCE, exit=True, file=nowhere)
             message = next(messages, None)
             faulthandler.cancel_dump_traceback_later()

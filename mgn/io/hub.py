@@ -1,11 +1,11 @@
-"""Models of the Hugging Face hub: the revisions that we use, and why fetching one failed."""
+"""The pinned revisions of Hugging Face Hub models, and the handling of download errors."""
 
 import errno
 import os
 import shutil
 from pathlib import Path
 
-# Commits, so that a change on the hub changes no answer.
+# Commits are pinned, so that a change on the hub cannot change an answer.
 _REVISIONS = {
     "Salesforce/blip-vqa-base": "787b3d35d57e49572baabd22884b3d5a05acf072",
     "facebook/bart-large-mnli": "d7645e127eaf1aefc7862fd59a17a5aa8558b8ce",
@@ -19,12 +19,12 @@ _REVISIONS = {
 
 
 def revision_of(name: str) -> str:
-    """For ``from_pretrained``. A model of the user's choice is taken as it is now."""
+    """Return the revision to pass to ``from_pretrained``. A model that is not pinned uses "main"."""
     return _REVISIONS.get(name, "main")
 
 
 def is_busy(error: BaseException) -> bool:
-    """Whether the hub answered that it has too much to do. A download tries again after that."""
+    """Return whether the hub answered with a rate limit or a server error, which is worth a retry."""
     status = getattr(getattr(error, "response", None), "status_code", 0)
     return status == 429 or status >= 500
 
@@ -48,7 +48,7 @@ def _full_disk(code: int, details: str = "") -> OSError:
 
 
 def refuse_full_disk(error: BaseException | None) -> None:
-    """The hub's clients wrap a full disk in errors of their own, some of which keep only its words."""
+    """Raise a clear error if a full disk caused ``error``. Some hub clients keep only the message's text."""
     while error is not None:
         for code in (errno.ENOSPC, errno.EDQUOT):
             if os.strerror(code) in str(error):

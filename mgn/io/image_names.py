@@ -1,4 +1,4 @@
-"""What an image file's name tells."""
+"""Parse and compare image file names."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,38 +20,38 @@ _ANY_FOLDER = {
     "pictures",
     "photos",
     "data",
-}  # they tell nothing
+}  # generic folder names, which do not help to identify an image
 _COCO_NAME = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
 _RELEASE_NAME = re.compile(r"CLEVR_([a-z0-9]+)_(\d{1,18})(\.\w+)?", re.IGNORECASE)
 
 
-@lru_cache(maxsize=256)  # an image's questions mostly follow one another
+@lru_cache(maxsize=256)  # the questions about one image are usually adjacent
 def image_key(filename: str) -> str:
-    """What names of one image share, whatever their folders, letter case and ending. For COCO, the id."""
+    """Return a key for an image that ignores folders, letter case and extension. For COCO it is the id."""
     name = _base_name(filename).lower()
     stem = name.rpartition(".")[0] if IMAGE_NAME.fullmatch(name) else name
     return str(int(coco[1])) if (coco := _COCO_NAME.fullmatch(stem)) else stem
 
 
 def named_image(fields: Mapping[str, str]) -> str | None:
-    """The image that a record names in another field than image_filename."""
+    """Return the image file that a record names in a field other than ``image_filename``."""
     values = (fields.get(name, "").strip() for name in _IMAGE_FIELDS)
     return next(filter(IMAGE_NAME.fullmatch, values), None)
 
 
 def index_of(image_id: str) -> int | None:
-    """The number that an id is. Ids are text, and "007" is not 7. Spreadsheets write 7 as 7.0."""
+    """Return an id as an integer, if it is one. "007" is not 7, but "7.0", as spreadsheets write it, is."""
     return int(whole[1]) if (whole := re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.0)?", image_id)) else None
 
 
 def split_and_index(filename: str | None) -> tuple[str | None, int | None]:
-    """What a name such as ``CLEVR_val_000012.png`` tells."""
+    """Parse the split and the image index from a name such as ``CLEVR_val_000012.png``."""
     match = _RELEASE_NAME.fullmatch(_base_name(filename)) if filename else None
     return (match[1], int(match[2])) if match else (None, None)
 
 
 def folders_of(filename: str) -> list[str]:
-    """The folders in a name, the innermost first. A release's name is its own anywhere, so it has none."""
+    """List the folders in a path, innermost first. CLEVR and COCO names are unique, so they get none."""
     *folders, name = re.split(r"[/\\]", filename.strip().lower())
     if _RELEASE_NAME.fullmatch(name) or _COCO_NAME.fullmatch(name.partition(".")[0]):
         return []
@@ -59,8 +59,10 @@ def folders_of(filename: str) -> list[str]:
 
 
 def best_placed(filename: str, others: Sequence[str]) -> list[int]:
-    """Which of ``others``, all with the key of ``filename``, may be that image: those whose folders agree
-    with its own the furthest. A folder that only one of two names has is no disagreement."""
+    """Return the indices of the paths in ``others`` whose folders best match those of ``filename``.
+
+    All of them have the same `image_key`. Folders are compared from the innermost, as far as both paths go.
+    """
     wanted, depths = folders_of(filename), {}
     for index, theirs in enumerate(map(folders_of, others)):
         pairs = list(zip(wanted, theirs, strict=False))

@@ -1,4 +1,4 @@
-"""Image files as people have them."""
+"""Read images of any common format, orientation and bit depth as RGB."""
 
 import os
 from contextlib import suppress
@@ -19,12 +19,12 @@ ImageSource = PathLike | Image.Image | np.ndarray
 
 
 class ImageError(InputError):
-    """A picture is damaged, missing or too large."""
+    """An image is damaged, missing or too large."""
 
 
 @cache
 def _formats() -> tuple[str, ...]:
-    """HEIF, the format of .heic files, needs a plug-in that the extra for photographs installs."""
+    """List the readable formats. HEIF (.heic) needs a plug-in that the extra for photographs installs."""
     try:
         from pillow_heif import register_heif_opener
     except ImportError:
@@ -34,9 +34,9 @@ def _formats() -> tuple[str, ...]:
 
 
 def read_image(source: ImageSource, clear: str = "white") -> Image.Image:
-    """A file, a PIL image or an array [height, width(, channels)], as upright 8-bit RGB.
+    """Read a file, a PIL image or an array [height, width(, channels)] as upright 8-bit RGB.
 
-    Where it is transparent, the colour ``clear`` shows through, or with `GROUND` what lies around.
+    Transparent areas get the colour ``clear`` or, if that is `GROUND`, the colours around them.
     """
     if isinstance(source, np.ndarray):
         source = _from_array(source)
@@ -61,7 +61,7 @@ def read_image(source: ImageSource, clear: str = "white") -> Image.Image:
 
 
 def holds_image(path: PathLike) -> bool:
-    """Whether the file starts as an image does, sound or not."""
+    """Return whether the file starts like an image, even if it is damaged."""
     try:
         with Image.open(path, formats=_formats()):
             return True
@@ -70,7 +70,7 @@ def holds_image(path: PathLike) -> bool:
 
 
 def is_drawing(path: PathLike) -> bool:
-    """Whether it is a PNG on which we drew what a parser found."""
+    """Return whether the file is a PNG on which mgn drew a parser's detections."""
     with (
         suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError),
         Image.open(path, formats=["PNG"]) as image,
@@ -106,7 +106,7 @@ def _upright_rgb(image: Image.Image, clear: str) -> Image.Image:
 
 
 def _ground(image: Image.Image) -> Image.Image:
-    """CLEVR's grey, or in a hole the shades around it: a patch of one grey would look like a cube."""
+    """Build a background of CLEVR's grey, or inpaint small holes: a flat patch would look like a cube."""
     ground = Image.new("RGBA", (1, 1), "#7a7a78")
     if 128 < np.asarray(image.getchannel("A")).mean() < 255:
         for factor in (64, 32, 16, 8, 4, 2):
@@ -117,7 +117,7 @@ def _ground(image: Image.Image) -> Image.Image:
 
 
 def _to_bytes(levels: np.ndarray) -> np.ndarray:
-    """32 bits do not say what is white. It is the least usual full scale that holds the picture."""
+    """Scale 32-bit pixels to 8 bits. White is taken to be the smallest common full scale that fits."""
     if levels.dtype.kind == "i" and levels.min() < 0:  # Pillow reads unsigned numbers as signed
         levels = levels.view(np.uint32)
     levels = np.nan_to_num(levels.astype(np.float64)).clip(0, 2.0**32 - 1)

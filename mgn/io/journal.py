@@ -1,4 +1,4 @@
-"""Long work towards one output: done by one run at a time, and going on from where it was stopped."""
+"""A journal that makes a long job resumable, and lets only one run work on an output at a time."""
 
 import errno
 import hashlib
@@ -16,13 +16,15 @@ from mgn.io.output import PathLike, check_output, claim, copy_permissions, worki
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_SEAL = 16  # characters
+_SEAL = 16  # the length of a line's checksum, in characters
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Journal(Generic[Result]):
-    """Results in their tasks' order, one to a line. Each line starts with a seal: a hash of the result
-    and of its task's stamp. A line that is torn, or was made from other inputs, does not fit its seal.
+    """A file of results in task order, one per line.
+
+    Each line starts with a checksum of the result and of its task's stamp. A line that is truncated, or that
+    was computed from other inputs, therefore fails its checksum.
     """
 
     def __init__(self, path: Path, schema: type[Result]) -> None:
@@ -36,11 +38,11 @@ class Journal(Generic[Result]):
         work: Callable[[Iterator[Task]], Iterable[Result]],
         bar: tqdm,
     ) -> int:
-        """Add the results that are missing. Returns how many an earlier run had left.
+        """Compute and append the missing results, and return how many were reused from an earlier run.
 
         Args:
-            stamp: names all that a task's result depends on.
-            work: gives one result for each task.
+            stamp: returns a string that identifies everything that a task's result depends on.
+            work: yields one result for each task.
         """
         stamped = ((task, stamp(task)) for task in tasks)
         kept = length = 0
@@ -71,7 +73,7 @@ class Journal(Generic[Result]):
 def open_journal(
     out: PathLike, schema: type[Result], inputs: Iterable[PathLike | None] = ()
 ) -> Iterator[Journal[Result]]:
-    """The journal ``<out>.partial``, which is deleted if the block ends well. No other run can open it."""
+    """Open and lock the journal ``<out>.partial``, and delete it if the block succeeds."""
     kept = list(inputs)
     check_output(Path(out), kept)
     with ExitStack() as stack:
@@ -82,13 +84,13 @@ def open_journal(
         stack.enter_context(claim(out, lock))
         try:
             path.touch()
-            copy_permissions(place, path)  # it holds what the output will
+            copy_permissions(place, path)  # it holds the same data as the output
             yield Journal(path, schema)
         except BaseException as error:
             if path.exists() and not path.stat().st_size:
                 path.unlink()
             if isinstance(error, OSError) and error.errno in _NO_ROOM:
-                advice = "make room, and the same call goes on from where this one stopped"
+                advice = "make room, then repeat the call to resume where it stopped"
                 raise OSError(error.errno, f"{error.strerror}; {advice}", str(out)) from None
             raise
         path.unlink(missing_ok=True)

@@ -1,6 +1,6 @@
-"""A model on disk: ``config.json`` and safetensors weights. Neither can hold a pickle.
+"""Read and write model folders: ``config.json`` and safetensors weights. Neither can hold a pickle.
 
-A config that names a shipped model as its ``base`` has that model's weights, and changes only some fields.
+A config that names a shipped model as its ``base`` uses that model's weights, and overrides some fields.
 """
 
 from collections import Counter
@@ -39,20 +39,20 @@ Model = TypeVar("Model", bound="nn.Module | _HasNetwork")
 
 
 class _Version(msgspec.Struct):
-    """All that a later format is sure to keep."""
+    """The only field that every future format is sure to have."""
 
     format_version: int
 
 
 class _Header(_Version):
-    """Reading these fields alone is quick, even where the config holds large tables."""
+    """The fields that identify a model. They are quick to read, even if the config holds large tables."""
 
     kind: str
     base: str | None = None
 
 
 def find_model(name: PathLike) -> Path:
-    """The folder ``name`` if it holds a model, or else the shipped model of that name."""
+    """Return the folder ``name`` if it holds a model, or else the shipped model of that name."""
     for folder in (Path(name), SHIPPED / name):
         if (folder / CONFIG).is_file():
             return folder
@@ -75,7 +75,7 @@ def model_kind(folder: Path) -> str:
 
 
 def read_config(folder: Path, kind: str, schema: type[T]) -> T:
-    """The config of a model of ``kind``, as the dataclass ``schema``."""
+    """Read and check the config of a model of ``kind``, as the dataclass ``schema``."""
     found = model_kind(folder)
     if found != kind:
         raise InputError(f"{folder}: holds a model of kind {found!r}, but {kind!r} is needed here")
@@ -88,7 +88,7 @@ def read_config(folder: Path, kind: str, schema: type[T]) -> T:
 def read_model(
     folder: Path, kind: str, schema: type[T], build: Callable[[T], Model], remedy: str = REMEDY
 ) -> Model:
-    """What ``build`` makes of the config, with the folder's weights in it or in its ``network``."""
+    """Call ``build`` on the config, and load the folder's weights into the result or its ``network``."""
     from torch import nn
 
     from mgn.io.weights import SizeLimit, WeightsError, fill, read_tensors
@@ -122,17 +122,17 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
 
 
 def model_files(folder: Path) -> list[Path]:
-    """What loading the model reads. Its weights come last."""
+    """List the files that loading the model reads, with the weights last."""
     base = _stored(folder, _Header).base
     if base is None:
         return [folder / CONFIG, folder / WEIGHTS]
     if base not in [weights.parent.name for weights in SHIPPED.glob(f"*/{WEIGHTS}")]:
-        raise InputError(f"{folder / CONFIG}: its base is no shipped model; {REMEDY}")
+        raise InputError(f"{folder / CONFIG}: its base is not a shipped model; {REMEDY}")
     return [folder / CONFIG, SHIPPED / base / CONFIG, SHIPPED / base / WEIGHTS]
 
 
 def trained_images(folder: Path) -> set[str]:
-    """The ids of the photographs that the model learned from, if its weights have such a list beside them."""
+    """Return the ids of the model's training images, if a list of them is stored beside its weights."""
     listing = model_files(folder)[-1].with_name(TRAINED_IMAGES)
     if not listing.is_file():
         return set()
@@ -141,7 +141,7 @@ def trained_images(folder: Path) -> set[str]:
 
 
 def _stored(folder: Path, schema: type[T]) -> T:
-    """The config as it was written."""
+    """Read the config as it was written, without upgrading its format."""
     try:
         with open_text(folder / CONFIG) as text:
             return msgspec.json.decode(text.read(), type=schema)
@@ -150,7 +150,7 @@ def _stored(folder: Path, schema: type[T]) -> T:
 
 
 def _decode(folder: Path, schema: type[T]) -> T:
-    """The config in the current format, whichever it was written in."""
+    """Read the config, and upgrade it to the current format."""
     fields, changes = _stored(folder, _Fields), {}
     if "base" in fields:
         fields, changes = _stored(model_files(folder)[-1].parent, _Fields), fields
@@ -165,7 +165,7 @@ def _decode(folder: Path, schema: type[T]) -> T:
 
 
 def _faults(config: object) -> Iterator[str]:
-    """What no config of any kind holds. Its records of training are dicts, and may hold anything."""
+    """Yield the problems that make any config invalid. Training records are dicts, and are not checked."""
     for name, value in vars(config).items():
         if is_dataclass(value):
             yield from _faults(value)

@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all, have one writer, and never replace an input."""
+"""Write outputs atomically, with one writer at a time, and never over an input."""
 
 import errno
 import os
@@ -14,7 +14,7 @@ from programs.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-# What a model's folder and a region store hold.
+# The files of a model folder and of a region store.
 FOLDER_FILES = ("config.json", "weights.safetensors", "metrics.jsonl", "index.json", "regions.f32")
 _DRAFT = ".draft"
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
@@ -22,14 +22,14 @@ _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 @contextmanager
 def atomic_path(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[Path]:
-    """A scratch path of the same name to write to, which becomes ``path`` if the block ends well."""
+    """Yield a temporary path with the same file name, which replaces ``path`` if the block succeeds."""
     with atomic_paths([path], inputs) as (draft,):
         yield draft
 
 
 @contextmanager
 def atomic_paths(paths: Sequence[PathLike], inputs: Iterable[PathLike | None] = ()) -> Iterator[list[Path]]:
-    """`atomic_path` for files that belong together. The last is never seen beside others of another age."""
+    """Write several related files like `atomic_path`. The last never exists beside mismatched others."""
     targets, sources = list(map(Path, paths)), list(inputs)
     for target in targets:
         check_output(target, sources)
@@ -48,7 +48,10 @@ def atomic_paths(paths: Sequence[PathLike], inputs: Iterable[PathLike | None] = 
 
 
 def check_output(target: Path, inputs: Iterable[PathLike | None]) -> None:
-    """An input that is a folder stands for the pictures, models and region stores in and below it."""
+    """Raise `InputError` if ``target`` cannot be written or would overwrite one of ``inputs``.
+
+    An input that is a folder stands for the images, models and region stores in and below it.
+    """
     if target.is_dir():
         raise InputError(f"{target}: is a folder; name a file to write")
     for path in map(Path, filter(None, inputs)) if target.is_file() else ():
@@ -60,7 +63,7 @@ def check_output(target: Path, inputs: Iterable[PathLike | None]) -> None:
 
 
 def _check_writable(target: Path) -> None:
-    """Replacing a file asks only for its folder's permission, so its own is checked here."""
+    """Check the file's own permissions too, since replacing it needs only those of its folder."""
     place = Path(os.path.realpath(target))
     folder = next(parent for parent in place.parents if parent.exists())
     if not folder.is_dir():
@@ -72,7 +75,7 @@ def _check_writable(target: Path) -> None:
 
 
 def copy_permissions(old: Path, new: Path) -> None:
-    """Give ``new`` the mode, the access list and, as far as we may, the owner of ``old``, if that exists."""
+    """Copy the mode, the access list and, if permitted, the owner from ``old`` to ``new``, if it exists."""
     if not old.is_file():
         return
     status = old.stat()
@@ -85,7 +88,7 @@ def copy_permissions(old: Path, new: Path) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe, a device or our own standard output: something to write into, and never to replace."""
+    """Return whether ``path`` is a pipe, a device or standard output, which must never be replaced."""
     return path.exists() and (not path.is_file() or is_stdout(path))
 
 
@@ -103,7 +106,7 @@ def _deliver(draft: Path, target: Path) -> None:
     if not is_stream(target):
         draft.replace(os.path.realpath(target))
         return
-    # Opened anew, a file that the shell has redirected us to would lose what it holds.
+    # Reopening a file that the shell redirected standard output to would truncate it.
     stream = os.fdopen(os.dup(1), "wb") if is_stdout(target) else target.open("wb")
     with stream, draft.open("rb") as source:
         shutil.copyfileobj(source, stream)
@@ -111,9 +114,9 @@ def _deliver(draft: Path, target: Path) -> None:
 
 @contextmanager
 def claim(output: PathLike, lock_file: Path) -> Iterator[None]:
-    """Be the only writer of ``output``, a file or a folder. The claim of a killed process lapses.
+    """Lock ``output``, a file or a folder, against other writers. A killed process releases its lock.
 
-    On a file system without locks, nobody is kept out. Folders that were made for nothing are removed.
+    On a file system without locks this has no effect. Folders created for the lock are removed if empty.
     """
     from filelock import FileLock, Timeout
 
@@ -144,7 +147,7 @@ def claim_folder(folder: PathLike) -> AbstractContextManager[None]:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Delete what killed writers left in ``folder``, which the caller has claimed."""
+    """Delete the temporary files of killed writers in ``folder``, which the caller must have locked."""
     for scratch in folder.glob(f".*{_DRAFT}"):
         shutil.rmtree(scratch)
     for lock_file in folder.glob(f".*{_DRAFT}.lock"):
@@ -153,7 +156,10 @@ def remove_drafts(folder: Path) -> None:
 
 @contextmanager
 def working_place(target: Path) -> Iterator[Path]:
-    """The path beside which unfinished work is kept: where a link leads, or for a stream a temporary one."""
+    """Yield the path that unfinished work is kept beside: ``target`` or, for a link, what it points to.
+
+    For a stream, it is a temporary path.
+    """
     if is_stream(target):
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder, target.name)
@@ -163,7 +169,7 @@ def working_place(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def _draft(target: Path) -> Iterator[Path]:
-    """Always in the same place, so that the next writer clears away what a killed one left."""
+    """Yield a temporary path. Its location is fixed, so the next writer cleans up after a killed one."""
     with working_place(target) as place, claim(target, place.with_name(f".{place.name}{_DRAFT}.lock")):
         scratch = place.with_name(f".{place.name}{_DRAFT}")
         try:

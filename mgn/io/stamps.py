@@ -1,15 +1,15 @@
-"""Telling whether a file is still the one that a result was made from."""
+"""Fingerprint files, to detect whether one has changed since a result was computed from it."""
 
 import hashlib
 import os
 import uuid
 from pathlib import Path
 
-_MOST_HASHED = 2**30  # bytes; a region store may hold a hundred times that
+_MOST_HASHED = 2**30  # bytes; larger files, such as region stores, are identified by size and time
 
 
 def file_stamp(path: str | os.PathLike[str]) -> str:
-    """A hash of the content, since a copy or a quick rewrite may keep the size and the time."""
+    """Return a hash of the file's content, since a copy or a quick rewrite may keep its size and time."""
     path = Path(path)
     try:
         if not path.is_file():  # a pipe can be read only once
@@ -18,5 +18,5 @@ def file_stamp(path: str | os.PathLike[str]) -> str:
             return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:  # its reader says why
+    except OSError:  # the code that reads the file reports the error
         return "unreadable"

@@ -1,4 +1,4 @@
-"""A model's weights, checked against the network that its config describes."""
+"""Save and load a model's weights, and check them against the network that its config describes."""
 
 import hashlib
 import math
@@ -19,42 +19,42 @@ from programs.errors import InputError
 _FACTORIES = {torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn}
 # Besides its weights, a network makes scratch tensors and tables that are not saved.
 _SPARE_TENSORS, _SPARE_NUMBERS = 200, 2**22
-# No training gives a weight this large, and the product of a few would overflow. One flipped bit can.
+# Training never gives a weight this large, but a flipped bit can. The product of a few would overflow.
 _LARGEST_WEIGHT = 1e9
 _CHECKSUM = "sha256"
 _UNSAVED = ContextVar("unsaved", default=False)
 
 
 class WeightsError(InputError):
-    """The weights are damaged, or are not those of the config."""
+    """The weights are damaged, or do not match the config."""
 
 
 def weights_file(weights: dict[str, Tensor]) -> bytes:
-    """As safetensors, with a checksum in the header."""
+    """Serialise weights as safetensors, with a checksum in the header."""
     return save(weights, {_CHECKSUM: _checksum(save(weights))})
 
 
 def _checksum(content: bytes) -> str:
-    """Of what follows the header, whose length is in the first eight bytes."""
+    """Hash the bytes after the safetensors header, whose length is in the first eight bytes."""
     return hashlib.sha256(memoryview(content)[8 + int.from_bytes(content[:8], "little") :]).hexdigest()
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    """Files of earlier releases and of other programs have no checksum."""
+    """Read a safetensors file, and verify its checksum. Files of older releases or other tools have none."""
     if not path.is_file():
         raise WeightsError("is missing")
     try:
         with safe_open(path, "pt") as file:
             stored = (file.metadata() or {}).get(_CHECKSUM)
         if stored and stored != _checksum(path.read_bytes()):
-            raise WeightsError("is damaged: its checksum does not fit its numbers")
+            raise WeightsError("is damaged: its checksum does not match its contents")
         return load_file(path)
     except SafetensorError as error:
         raise WeightsError(f"damaged or cut short ({' '.join(str(error).split())[:200]})") from None
 
 
 class SizeLimit(TorchFunctionMode):
-    """While a network is built, refuses to make far more tensors or numbers than ``weights`` could fill.
+    """Stops a network that is being built from allocating far more tensors or values than ``weights`` has.
 
     Building on the meta device would save the memory too, but not the time that a million layers take.
     """
@@ -78,7 +78,7 @@ class SizeLimit(TorchFunctionMode):
 
 @contextmanager
 def unsaved() -> Iterator[None]:
-    """Lifts the `SizeLimit` for a pre-trained part whose weights lie elsewhere."""
+    """Suspend the `SizeLimit` while building a pretrained part whose weights are stored elsewhere."""
     token = _UNSAVED.set(True)
     try:
         yield

@@ -1,1 +1,1 @@
-"""Making scenes, questions and images."""
+"""Generate synthetic scenes, questions and images."""

@@ -17,13 +17,13 @@ class Camera:
     position: Vector = (7.4811, -6.5076, 5.3437)
 
     def jittered(self, rng: random.Random) -> "Camera":
-        """The camera moved along each axis, as it is for each of CLEVR's images."""
+        """Return a camera shifted at random along each axis, as CLEVR does for each image."""
         x, y, z = (value + rng.uniform(-JITTER, JITTER) for value in self.position)
         return Camera((x, y, z))
 
     @cached_property
     def axes(self) -> tuple[Vector, Vector, Vector]:
-        """The unit vectors to the image's right, to its top, and into it."""
+        """The camera's right, up and forward unit vectors."""
         x, y, z = self.position
         flat, distance = math.hypot(x, y), math.hypot(x, y, z)
         right = (-y / flat, x / flat, 0.0)
@@ -31,7 +31,7 @@ class Camera:
         return right, up, (-x / distance, -y / distance, -z / distance)
 
     def project(self, point: Vector) -> Vector:
-        """The pixel's column and row, and the depth: CLEVR's ``pixel_coords`` before rounding."""
+        """Project a point to its pixel column, row and depth: CLEVR's ``pixel_coords`` before rounding."""
         dx, dy, dz = (a - b for a, b in zip(point, self.position, strict=True))
         right, up, depth = (dx * x + dy * y + dz * z for x, y, z in self.axes)
         return (WIDTH / 2 + FOCAL_LENGTH * right / depth, HEIGHT / 2 - FOCAL_LENGTH * up / depth, depth)

@@ -1,4 +1,4 @@
-"""True and false captions, as many of each."""
+"""Generate equal numbers of true and false captions of scenes."""
 
 import random
 from collections import defaultdict
@@ -13,25 +13,27 @@ from programs.world import World
 
 Values = tuple[tuple[str, str], ...]  # attribute and value
 
-_NEAR_MISSES = 0.75  # the share of false captions that are wrong in one attribute alone
+_NEAR_MISSES = 0.75  # the fraction of false captions that are wrong in only one attribute
 _TRIES = 30
 
 
 class Caption(NamedTuple):
+    """A generated caption, and whether it is true of its scene."""
+
     text: str
-    scene: int  # a place in the list of scenes
+    scene: int  # an index into the list of scenes
     truth: bool
-    values: Values = ()  # what it says of its first object
+    values: Values = ()  # the attribute values that it gives its first object
     referents: tuple[tuple[int, ...], ...] = ()  # for each mention, the objects that fit it and its relations
 
 
 def attribute_captions(
     rng: random.Random, scenes: Sequence[Scene], per_scene: int, world: World = CLEVR
 ) -> list[Caption]:
-    """Section 4.1's captions of one-object scenes: attributes in every order and number.
+    """Generate section 4.1's captions of one-object scenes, which list attributes in any order and number.
 
-    Each text is used twice, for its own scene and for one of which it is false. So the words alone
-    tell nothing, and no caption pairs values that no scene pairs.
+    Each text is used twice: for its own scene, and for one of which it is false. The words alone therefore do
+    not reveal the label, and no caption combines values that no scene combines.
     """
     names = list(world.attributes)
     orders = [order for count in range(1, len(names) + 1) for order in permutations(names, count)]
@@ -57,7 +59,7 @@ def attribute_captions(
 
 
 class _Mention(NamedTuple):
-    """Mentions form a tree: each but the first is the reference of an earlier one's relation."""
+    """An object in a caption. Mentions form a tree: all but the first are references of an earlier one."""
 
     values: Values
     subject: int = -1
@@ -67,7 +69,7 @@ class _Mention(NamedTuple):
 def scene_captions(
     rng: random.Random, scenes: Sequence[Scene], per_scene: int, world: World = CLEVR
 ) -> list[Caption]:
-    """Captions of one to three related objects. Each true one is followed by a false one, a slip away."""
+    """Generate captions of one to three related objects. Each true one is followed by a false near miss."""
     captions = []
     for index, scene in enumerate(scenes):
         for _ in range(per_scene if scene.objects else 0):
@@ -125,7 +127,7 @@ def _true_mentions(rng: random.Random, scene: Scene, world: World) -> list[_Ment
 
 
 def _slip(rng: random.Random, mentions: Sequence[_Mention], world: World) -> list[_Mention]:
-    """The mentions with one relation changed, or one value changed or added."""
+    """Corrupt the mentions by changing one relation, or by changing or adding one value."""
     place = rng.randrange(len(mentions))
     mention = mentions[place]
     if mention.relation and rng.random() < 0.6:

@@ -1,4 +1,4 @@
-"""Making a data set: scenes, questions and images, in memory or in the layout of CLEVR's release."""
+"""Generate a dataset of scenes, questions and images, in memory or in the layout of CLEVR's release."""
 
 import random
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike, atomic_path
 from mgn.synthesis.families import clevr_families, closure_families
-from mgn.synthesis.questions import MadeQuestion, ask_about
+from mgn.synthesis.questions import GeneratedQuestion, ask_about
 from mgn.synthesis.scene_graphs import graph_questions
 from mgn.synthesis.scenes import make_scene
 from programs.clevr import CLEVR
@@ -26,8 +26,8 @@ from programs.world import World
 
 
 @dataclass(frozen=True)
-class MadeData:
-    """Where the splits are, and how many records each file has."""
+class GeneratedData:
+    """The paths of a generated dataset, and the number of records in each file."""
 
     train: SplitPaths
     val: SplitPaths
@@ -45,9 +45,9 @@ def make_scenes(
     max_objects: int = 10,
     visible: bool = False,
 ) -> Scenes:
-    """Scenes that depend only on the seed, the split and their index.
+    """Generate ``number`` random scenes. Each depends only on the settings, the seed and its index.
 
-    With ``visible``, a scene is drawn again until each object would show in its image.
+    With ``visible``, a scene is resampled until every object would be visible in its image.
     """
     if visible:
         from mgn.synthesis.render.visibility import all_visible
@@ -71,9 +71,10 @@ def make_questions(
     seed: int = 0,
     templates: Collection[str] | None = None,
 ) -> list[Question]:
-    """Questions of CLEVR's kinds, or of some ``templates`` such as zero_hop, with programs and answers.
+    """Generate questions about scenes, with their programs and answers.
 
-    In an open world they are of GQA's kinds.
+    The questions are of CLEVR's types, or of GQA's in an open world. ``templates`` restricts them to some of
+    CLEVR's templates, such as zero_hop.
     """
     if templates is None and has_gqa_functions(world):
         return list(graph_questions(_listed(scenes), per_scene, world, random.Random(f"graphs {seed}")))
@@ -83,9 +84,9 @@ def make_questions(
 def make_closure_tests(
     scenes: Collection[Scene] | Mapping[int, Scene], per_scene: int = 1, world: World = CLEVR, seed: int = 0
 ) -> dict[str, list[Question]]:
-    """Test-only questions with the structures of CLOSURE's tests, by test. Counts run from 1 to 3.
+    """Generate test-only questions with the structures of CLOSURE's tests, keyed by test name.
 
-    A scene that offers no question of a structure is passed over.
+    Counting answers range from 1 to 3. A scene that allows no question of a structure is skipped.
     """
     tests = {}
     for test in TESTS:
@@ -109,14 +110,14 @@ def make_data(
     images: bool = False,
     workers: int | None = None,
     seed: int = 0,
-) -> MadeData:
-    """Write ``train`` and ``val`` scenes with their questions, and the CLOSURE structures on the latter.
+) -> GeneratedData:
+    """Generate ``train`` and ``val`` scenes with questions, and write them to ``out`` in CLEVR's layout.
 
-    The palettes A and B make the splits trainA, valA, trainB and valB, which can share a folder.
-    The same call again finishes a run that was stopped.
+    The validation scenes also get CLOSURE-style tests. The palettes A and B produce the splits trainA, valA,
+    trainB and valB, which can share a folder. Repeating a call resumes an interrupted run.
     """
     folder, suffix = Path(out), "" if palette == "all" else palette
-    made = MadeData(
+    made = GeneratedData(
         SplitPaths(folder, f"train{suffix}"),
         SplitPaths(folder, f"val{suffix}"),
         folder / f"closure{suffix}",
@@ -126,7 +127,7 @@ def make_data(
         raise InputError("only CLEVR's sizes, colors, materials and shapes can be rendered")
     make_scene(
         random.Random(), world, palette, min_objects, max_objects
-    )  # refuses before anything is written
+    )  # this rejects bad settings before anything is written
     settings = {
         "train": train, "val": val, "per_scene": per_scene, "min_objects": min_objects,
         "max_objects": max_objects, "images": images, "seed": seed, "world": world,
@@ -157,8 +158,8 @@ def make_data(
     return made
 
 
-def _claim(made: MadeData, stamp: Path, settings: Mapping[str, object]) -> None:
-    """Record the settings, unless the folder holds data that they would not make again."""
+def _claim(made: GeneratedData, stamp: Path, settings: Mapping[str, object]) -> None:
+    """Record the settings, or raise if the folder holds data that was generated with other settings."""
     text = msgspec.json.format(msgspec.json.encode(settings), indent=1) + b"\n"
     if stamp.is_file() and stamp.read_bytes() == text:
         return
@@ -189,7 +190,7 @@ def _clevr_questions(
     return _numbered(made, test_only=False)
 
 
-def _numbered(made: Iterable[MadeQuestion], test_only: bool) -> Iterator[Question]:
+def _numbered(made: Iterable[GeneratedQuestion], test_only: bool) -> Iterator[Question]:
     for index, item in enumerate(made):
         image = (item.scene.image_index, item.scene.image_filename, item.scene.split)
         yield Question(item.text, index, *image, item.answer, item.program, item.family, test_only, True)

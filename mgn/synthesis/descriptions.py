@@ -1,4 +1,4 @@
-"""Descriptions of objects, as noun phrases give them, and drawing ones that fit a scene."""
+"""Sample referring expressions: descriptions of the objects in a scene, as noun phrases give them."""
 
 import random
 from collections.abc import Collection, Mapping, Sequence
@@ -13,19 +13,19 @@ _TRIES = 12
 
 
 class Hop(NamedTuple):
-    """The plan of a link: its kind, the plan of its anchor, and the attribute if that is fixed."""
+    """A template for a relational clause: its kind, its anchor's plan, and the attribute if that is fixed."""
 
     kind: str
     inner: "tuple[Hop, ...]" = ()
     attribute: str = ""
 
 
-Plan = tuple[Hop, ...]  # a description's links: none, one, or two that must both hold
+Plan = tuple[Hop, ...]  # a description's clauses: none, one, or two that must both hold
 
 
 @dataclass(slots=True)
 class RelationalClause:
-    """Standing in the relation ``name`` to one object, or sharing the attribute ``name`` with it."""
+    """A clause that selects the objects in relation ``name`` to ``anchor``, or sharing that attribute."""
 
     kind: str
     name: str
@@ -35,7 +35,7 @@ class RelationalClause:
 
 @dataclass(slots=True)
 class Description:
-    """The objects that pass the ``filters`` and the ``links``. A set of objects is a bit mask."""
+    """A description by attribute ``filters`` and relational ``links``. Sets of objects are bit masks."""
 
     filters: dict[str, str]
     links: tuple[RelationalClause, ...]
@@ -44,11 +44,11 @@ class Description:
 
     @property
     def object(self) -> int:
-        """The number of the one object."""
+        """The index of the described object, if there is exactly one."""
         return self.objects.bit_length() - 1
 
     def set_tokens(self) -> list[str]:
-        """The steps that find the objects, in the order in which they run."""
+        """Return the program steps that select the objects, in execution order."""
         tokens = [] if self.links else ["scene"]
         for link in self.links:
             tokens += link.anchor.object_tokens()
@@ -65,11 +65,11 @@ class Description:
 
 
 class NoFitError(Exception):
-    """This draw found nothing in the scene. Another may."""
+    """This sample found nothing that fits the scene. Another attempt may succeed."""
 
 
 class DescriptionSampler:
-    """Draws descriptions for one scene. Leaving out any link would change what one describes."""
+    """Samples descriptions for one scene. No clause is redundant: dropping one changes the objects."""
 
     def __init__(self, scene: Scene, world: World, rng: random.Random) -> None:
         self.rng = rng
@@ -87,7 +87,7 @@ class DescriptionSampler:
         }
 
     def one(self, plan: Plan, unsaid: Collection[str] = ()) -> Description:
-        """A description that fits exactly one object, and names none of the attributes ``unsaid``."""
+        """Sample a description of exactly one object that mentions no attribute in ``unsaid``."""
         links = self._links(plan, unsaid)
         unsaid = {*unsaid, *(link.name for link in links if link.kind == MATCHING)}
         candidates = [
@@ -100,7 +100,7 @@ class DescriptionSampler:
         raise NoFitError
 
     def some(self, plan: Plan, unsaid: Collection[str] = (), bare: bool = False) -> Description:
-        """A description of any number of objects. Only a ``bare`` one may lack both links and filters."""
+        """Sample a description of any number of objects. It has a link or a filter unless ``bare``."""
         links = self._links(plan, ())
         unsaid = {*unsaid, *(link.name for link in links if link.kind == MATCHING)}
         for _ in range(_TRIES if self.items else 0):
@@ -141,8 +141,8 @@ class DescriptionSampler:
         unsaid: Collection[str],
         share: float,
     ) -> Description | None:
-        """A description by about a ``share`` of the values ``like``, or None if a link would be idle."""
-        share *= min(1, 4 / len(self.attributes))  # nobody says ten adjectives
+        """Filter by a random ``share`` of the values in ``like``. Return None if a link is redundant."""
+        share *= min(1, 4 / len(self.attributes))  # keep noun phrases short in worlds with many attributes
         filters, passing = {}, self.everything
         for name in self.attributes:
             if name not in unsaid and self.rng.random() < share:

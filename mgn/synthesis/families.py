@@ -1,4 +1,4 @@
-"""The families of questions: what each asks, of descriptions of which plan."""
+"""The question families: what each one asks, and the structure of its descriptions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -26,7 +26,10 @@ _PAIRS = [(first, second) for first in (_PLAIN, _SPATIAL) for second in (_PLAIN,
 
 @dataclass(frozen=True)
 class Family:
-    """``asks`` is count, exist, query, equal (of attributes), either, or one of `COUNT_COMPARISONS`."""
+    """A question family: one kind of question about descriptions of a fixed structure.
+
+    ``asks`` is count, exist, query, equal (of attributes), either, or one of `COUNT_COMPARISONS`.
+    """
 
     template: str
     asks: str
@@ -36,14 +39,14 @@ class Family:
     counts: range = range(5)  # the answers to "how many"
 
     def answers(self, world: World, most_objects: int) -> list[str]:
-        """The answers to keep in balance. Counts stop at half of the largest scene: more are too rare."""
+        """List the answers to balance. Counts above half of the largest scene are too rare to include."""
         if self.asks == "query":
             return list(world.attributes[self.attribute])
         counts = [count for count in self.counts if count <= max(1, most_objects // 2)]
         return [str(count) for count in counts] if self.asks in ("count", "either") else ["yes", "no"]
 
     def draw(self, describer: DescriptionSampler) -> tuple[list[Description], str]:
-        """The descriptions of one question, and its answer. Raises `NoFitError`."""
+        """Sample the descriptions of one question, and return them with its answer. Raises `NoFitError`."""
         if self.asks in ("query", "equal"):
             parts = [describer.one(plan, (self.attribute,)) for plan in self.plans]
             values = [describer.items[part.object][self.attribute] for part in parts]
@@ -74,7 +77,7 @@ class Family:
         return [first, second, among], str(objects.bit_count())
 
     def tokens(self, parts: list[Description]) -> list[str]:
-        """The program's steps, in the order in which they run."""
+        """Return the program's steps in execution order."""
         first = parts[0]
         if self.asks in ("count", "exist"):
             return [*first.set_tokens(), self.asks]
@@ -87,14 +90,14 @@ class Family:
 
 
 def _keep_apart(first: Description, second: Description) -> None:
-    """Refuse two sets of which one holds the other in every scene."""
+    """Reject two descriptions if one is a subset of the other in every scene."""
     for part, whole in ((first, second), (second, first)):
         if whole.filters.items() <= part.filters.items() and all(link in part.links for link in whole.links):
             raise NoFitError
 
 
 def clevr_families(world: World) -> list[Family]:
-    """CLEVR's kinds of question. In none does a matching relation meet another relation or a comparison."""
+    """List CLEVR's families. None combines a matching relation with another relation or a comparison."""
     families: list[Family] = []
     plan = _PLAIN
     for template in ("zero_hop", "one_hop", "two_hop", "three_hop"):
@@ -112,7 +115,7 @@ def clevr_families(world: World) -> list[Family]:
 
 
 def closure_families(world: World) -> list[Family]:
-    """The structures of CLOSURE's seven tests, each under its test's name."""
+    """List the families of CLOSURE's seven tests. Each has its test's name as its template."""
     families = [
         Family("embed_spa_mat", "exist", ((Hop(MATCHING, _SPATIAL),),)),
         Family("embed_mat_spa", "exist", ((Hop(SPATIAL, _MATCHING),),)),

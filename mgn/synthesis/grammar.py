@@ -1,4 +1,4 @@
-"""A small grammar of English that words descriptions and questions."""
+"""A small English grammar that turns descriptions and question families into text."""
 
 import random
 from string import Formatter
@@ -7,7 +7,7 @@ from mgn.synthesis.descriptions import MATCHING, Description, RelationalClause
 from mgn.synthesis.families import Family
 from programs.world import World
 
-# A slot names a method of `Grammar` and the description that it words: {the:0}. {A} is the attribute.
+# A slot such as {the:0} names a method of `Grammar` and the description to pass it. {A} is the attribute.
 _FRAMES = {
     "count": [
         "How many {plural:0} are there?",
@@ -63,11 +63,11 @@ _FRAMES = {
         "Is there the same number of {plural:0} and {plural:1}?",
     ],
 }
-# For a first description with links, which become the main verb.
+# Frames for a first description that has links, which become the main verb.
 _LINKED_FRAMES = {
     "count": ["How many {heads:0} {are:0}?"] * 4 + ["What number of {heads:0} {are:0}?"] * 2,
 }
-# For a first description that "There is …;" has introduced.
+# Frames for a first description that "There is …;" has already introduced.
 _PRONOUN_FRAMES = {
     "query": ["What is its {A}?", "What {A} is it?", "Which {A} does it have?"],
     "equal": [
@@ -76,7 +76,7 @@ _PRONOUN_FRAMES = {
         "Is its {A} the same as that of {the:1}?",
     ],
 }
-# What English has for attributes of these names.
+# Idiomatic frames for particular attributes.
 _IDIOMS = {
     ("query", "material"): ["What is {the:0} made of?", "What material is {the:0} made of?"],
     ("query", "size"): ["How big is {the:0}?"],
@@ -85,7 +85,7 @@ _IDIOMS = {
 
 
 class Grammar:
-    """Each object is named by one noun phrase, whose words are its filters. Links follow their noun."""
+    """Writes questions in English. A description becomes a noun phrase of its filters, then its links."""
 
     def __init__(self, world: World, rng: random.Random) -> None:
         self.world = world
@@ -132,15 +132,15 @@ class Grammar:
         return self.heads(description) + self._clause(description, True)
 
     def heads(self, description: Description) -> str:
-        """The plural without its links."""
+        """Write the plural noun phrase without its links."""
         return ("other " if self._is_other(description) else "") + self._head(description, True)
 
     def are(self, description: Description) -> str:
-        """The links as what a plural does."""
+        """Write the links as a plural verb phrase."""
         return self._predicate(description.links, True)
 
     def _is_other(self, description: Description) -> bool:
-        """Whether to say "other": always where the words would otherwise fit the object that is matched."""
+        """Decide whether to say "other". It is required if the words would also fit the anchor object."""
         for link in description.links:
             if link.kind == MATCHING:
                 return description.filters.items() <= link.anchor.filters.items() or self.rng.random() < 0.2
@@ -155,7 +155,7 @@ class Grammar:
         return " ".join(words)
 
     def _clause(self, description: Description, plural: bool) -> str:
-        """A relative clause, full or reduced."""
+        """Write the links as a full or reduced relative clause."""
         links = description.links
         if not links:
             return ""

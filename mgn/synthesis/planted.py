@@ -6,7 +6,9 @@ from typing import NamedTuple
 import networkx as nx
 
 
-class Planted(NamedTuple):
+class PlantedPair(NamedTuple):
+    """Two graphs, and the true mapping from source nodes to target nodes."""
+
     source: nx.Graph
     target: nx.Graph
     truth: dict[int, int]
@@ -14,12 +16,12 @@ class Planted(NamedTuple):
 
 def planted_pair(
     rng: random.Random, nodes: int, noise: float = 0.0, extra: float = 0.0, labels: int = 4, degree: int = 6
-) -> Planted:
-    """A uniformly random graph, and a shuffled copy.
+) -> PlantedPair:
+    """Generate a uniformly random graph and a shuffled, optionally noisy copy.
 
     Args:
-        noise: the share of the copy's edges that are moved to random places.
-        extra: how many nodes the copy gains, as a share of ``nodes``. Each brings ``degree`` edges.
+        noise: the fraction of the copy's edges that are rewired at random.
+        extra: the number of nodes added to the copy, as a fraction of ``nodes``. Each has ``degree`` edges.
     """
     source = nx.gnm_random_graph(nodes, nodes * degree // 2, seed=rng)
     nx.set_node_attributes(source, {node: rng.randrange(labels) for node in source}, "label")
@@ -33,8 +35,8 @@ def planted_pair(
         copy.add_edges_from((node, other) for other in rng.sample(range(node), min(degree, node)))
 
     names = rng.sample(range(len(copy)), len(copy))
-    # Nodes and edges are added in the order of their new names, which gives nothing away.
+    # Add nodes and edges in the order of their new names, so that the order does not leak the mapping.
     target = nx.Graph()
     target.add_nodes_from(sorted((names[node], held) for node, held in copy.nodes(data=True)))
     target.add_edges_from(sorted(sorted((names[u], names[v])) for u, v in copy.edges))
-    return Planted(source, target, dict(zip(source, names, strict=False)))
+    return PlantedPair(source, target, dict(zip(source, names, strict=False)))

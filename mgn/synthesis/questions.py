@@ -1,4 +1,4 @@
-"""Making questions about scenes, with answers balanced within each family."""
+"""Generate questions about scenes, with balanced answers within each family."""
 
 import random
 from collections.abc import Collection, Iterator
@@ -13,11 +13,13 @@ from mgn.synthesis.grammar import Grammar
 from programs.program import Program
 from programs.world import World
 
-_DRAWS = 20  # for one family on one scene, before the next family has its turn
+_DRAWS = 20  # attempts for one family on one scene, before moving on to the next family
 
 
 @dataclass(frozen=True, slots=True)
-class MadeQuestion:
+class GeneratedQuestion:
+    """A generated question, with its scene, program and answer."""
+
     scene: Scene
     text: str
     program: Program
@@ -35,7 +37,7 @@ class _Tally:
     made: int = 0
 
     def draw(self, describer: DescriptionSampler) -> tuple[list[Description], str] | None:
-        """A question whose answer is about as rare as any: waiting for the very rarest would be slow."""
+        """Sample a question with one of the rarer answers. Insisting on the rarest would be slow."""
         rarest = min(self.answers.values())
         most = rarest + rarest // 20 + (len(self.answers) > 2)
         for _ in range(_DRAWS):
@@ -54,8 +56,8 @@ def ask_about(
     per_scene: int,
     world: World,
     rng: random.Random,
-) -> Iterator[MadeQuestion]:
-    """Up to ``per_scene`` different questions about each scene. Families that are behind go first."""
+) -> Iterator[GeneratedQuestion]:
+    """Yield up to ``per_scene`` distinct questions per scene, trying the least used families first."""
     most_objects = max((len(scene.objects) for scene in scenes), default=0)
     tallies = [
         _Tally(family, f"{family.template}/{index}", dict.fromkeys(family.answers(world, most_objects), 0))
@@ -68,7 +70,7 @@ def ask_about(
         describer = DescriptionSampler(scene, world, rng)
         asked: set[tuple[str, ...]] = set()
         waiting = sorted(tallies, key=lambda tally: tally.made + rng.random())
-        for tally in waiting:  # which grows: a family that fits the scene queues again
+        for tally in waiting:  # the list grows: a family that fits the scene is queued again
             if len(asked) == per_scene:
                 break
             if (drawn := tally.draw(describer)) is None:
@@ -83,4 +85,4 @@ def ask_about(
             tally.answers[answer] += 1
             tally.made += 1
             waiting.append(tally)
-            yield MadeQuestion(scene, grammar.question(tally.family, parts), program, answer, tally.name)
+            yield GeneratedQuestion(scene, grammar.question(tally.family, parts), program, answer, tally.name)

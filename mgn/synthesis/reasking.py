@@ -1,4 +1,4 @@
-"""Asking questions again, of other scenes. Their programs give the new answers."""
+"""Augment data by asking existing questions about other scenes, where their programs give new answers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,11 +12,11 @@ from executor.scene import Scene
 from mgn.datasets.records import Question
 from programs.world import World
 
-_CHUNK = 500  # questions whose answers on every scene are held at once
-_CANDIDATES = 20  # scenes that are weighed for each one that is drawn
+_CHUNK = 500  # the number of questions whose answers on every scene are in memory at once
+_CANDIDATES = 20  # candidate scenes for each scene that is sampled
 _BALANCE = 0.8  # 1 would make all of a question's answers equally frequent, however rare some are
-_IDLE = 0.15  # the weight of a scene on which the question's relations decide nothing
-_FAILURES = 3  # failing scenes that are weighed for each one that is drawn
+_IDLE = 0.15  # the weight of a scene on which the question's relations do not affect the answer
+_FAILURES = 3  # candidate failing scenes for each one that is sampled
 
 
 def ask_again(
@@ -27,13 +27,13 @@ def ask_again(
     rng: np.random.Generator,
     ill_posed: float = 0.0,
 ) -> Iterator[tuple[Question, int]]:
-    """Each question about ``times`` scenes: itself with the answer there, and that scene's place.
+    """Pair each question with ``times`` scenes, and yield it with its new answer and the scene's index.
 
-    The answers to each are nearly balanced, so that its wording gives little away. One that few scenes
-    can answer meets them several times, and one that none can is left out.
+    Each question's answers are nearly balanced, so that its wording reveals little. If few scenes can answer
+    a question they are repeated, and if none can the question is left out.
 
     Args:
-        ill_posed: the share of the scenes on which the program is to fail, so that the answer is None.
+        ill_posed: the fraction of scenes on which the program should fail, so that the answer is None.
     """
     table = SceneTable(scenes, world)
     unrelated = SceneTable(map(_all_related, scenes), world)
@@ -64,8 +64,11 @@ def ask_again(
 def _failures(
     question: Question, scenes: Sequence[Scene], failing: np.ndarray, count: int, rng: np.random.Generator
 ) -> list[int]:
-    """``count`` of the ``failing`` rows, nearly balanced over which step fails and whether it found nothing
-    or too much. Most scenes simply lack the first thing that a question names."""
+    """Sample ``count`` of the ``failing`` rows, nearly balanced over the causes of failure.
+
+    A cause is the step that fails, and whether it found no object or too many. Without balancing, most scenes
+    would simply lack the first object that the question names.
+    """
     assert question.program is not None
     rows = rng.choice(failing, _FAILURES * count)
     runs = [run(question.program, scenes[row]).values for row in rows]
@@ -74,7 +77,7 @@ def _failures(
 
 
 def _answers(table: SceneTable, questions: Sequence[Question]) -> np.ndarray:
-    """The answers' codes: [questions, scenes]."""
+    """Run every question on every scene, and return the answer codes, [questions, scenes]."""
     batch = table.pack_programs([one.program for one in questions], np.zeros(len(questions), np.uint32))
     codes = np.empty((len(table.scenes), len(questions)), np.int16)
     for row in range(len(codes)):
@@ -90,13 +93,13 @@ def _answers_of_one(table: SceneTable, question: Question, rows: np.ndarray) -> 
 
 
 def _chances(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """``weights`` share out each answer's chance among its scenes."""
+    """Return sampling probabilities that nearly balance the answers. ``weights`` apply within an answer."""
     chances = weights / np.bincount(codes, weights)[codes] * np.bincount(codes)[codes] ** (1 - _BALANCE)
     return chances / chances.sum()
 
 
 def _all_related(scene: Scene) -> Scene:
-    """The scene with every object in every relation to every other."""
+    """Return the scene with every pair of objects in every relation."""
     objects = range(len(scene.objects))
     others = [[other for other in objects if other != index] for index in objects]
     return replace(scene, relationships=dict.fromkeys(scene.relationships, others))

@@ -1,4 +1,4 @@
-"""Asking real questions again, about other scene graphs, with those graphs' words in the place of theirs."""
+"""Augment data by using real questions as templates, and filling them with words from other scene graphs."""
 
 import random
 from collections import Counter, defaultdict
@@ -15,14 +15,14 @@ from programs.operations import BOOLEAN, SET
 from programs.program import Program
 from programs.world import World
 
-_TRIES = 12  # scenes, for one question
+_TRIES = 12  # scenes to try for one question
 _LINKS = ("subjects", "objects")
 _FILTERS = ("filter", "exclude")
 _OPPOSITES = {a: b for pair in (SIDES, ("left", "right"), ("top", "bottom")) for a, b in (pair, pair[::-1])}
 
 
 class _Graph:
-    """A scene, indexed for walking. Each object has its name, its other labels and its links."""
+    """A scene indexed for traversal, with each object's name, other labels and edges."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -41,7 +41,7 @@ class _Graph:
 
 
 class _Slot(NamedTuple):
-    """Where a program's word stands in the text."""
+    """The span of a program's word in the question text."""
 
     start: int
     end: int
@@ -49,8 +49,10 @@ class _Slot(NamedTuple):
 
 
 class _Template:
-    """A question whose words can be replaced where the text says them once, to the letter. The names of
-    classes stay, so that "Which animal ..." is asked about an animal."""
+    """A question with a slot for each program word that appears verbatim exactly once in its text.
+
+    Class names are not slots, so that "Which animal ..." is still asked about an animal.
+    """
 
     def __init__(self, question: Question, world: World) -> None:
         assert question.program is not None
@@ -68,26 +70,29 @@ class _Template:
                 text = text[:start] + "#" * len(form) + text[start + len(form) :]
                 if len(found) == every.count(word) == 1 and len(world.covered(word)) <= 4:
                     self.slots[word] = _Slot(start, start + len(form), form != word)
-        # The steps that describe something which the question takes for granted.
+        # The steps that describe something which the question presupposes.
         self.granted: set[int] = set()
         for index in reversed(range(len(self.steps))):
             if index in self.granted or self.steps[index].operation == "the":
                 self.granted.update(self.inputs[index])
 
     def chain(self, index: int) -> list[int]:
-        """The step, its last input, that one's last input, and so on."""
+        """Return a step's index, that of its last input, that of the input's last input, and so on."""
         return [index, *(self.chain(self.inputs[index][-1]) if self.inputs[index] else ())]
 
 
 def _places(word: str, text: str) -> list[int]:
-    """Where the whole word starts in the text."""
+    """Return the offsets at which ``word`` occurs in ``text`` as a whole word."""
     starts = [start for start in range(len(text)) if text.startswith(word, start)] if word in text else []
     return [at for at in starts if not (text[at - 1 : at] + text[at + len(word) :][:1]).strip(" ?,.'")]
 
 
-class Refiller:
-    """Walks a program from its answer down to its last noun, along the edges of a graph. A word that does
-    not fit is replaced with one that does. The interpreter then gives the answer."""
+class TemplateFiller:
+    """Generates new questions by fitting existing ones to other scene graphs.
+
+    It follows a program from its answer down to its last noun, along the edges of a graph, and replaces each
+    word that does not fit with one that does. The interpreter then computes the answer.
+    """
 
     def __init__(self, scenes: Sequence[Scene], world: World, rng: random.Random) -> None:
         self.world, self.rng = world, rng
@@ -111,7 +116,7 @@ class Refiller:
         return [row for label in sorted(self.covered(word)) for row in self.rows.get(label, ())]
 
     def _kin(self, word: str) -> list[str]:
-        """The members of the word's smallest class, such as the colours for "red"."""
+        """Return the members of the word's smallest class, such as the colours for "red"."""
         if word in _OPPOSITES:
             return [word, _OPPOSITES[word]]
         classes = [members for members in self.world.classes.values() if word in members]
@@ -119,8 +124,11 @@ class Refiller:
         return list(smallest)
 
     def ask(self, question: Question, times: int, ill_posed: float) -> Iterator[tuple[Question, int]]:
-        """Up to ``times`` questions in this wording, each with the row of its scene. Yes and no are about
-        equally frequent. The share ``ill_posed`` has the answer None, since its program fails."""
+        """Yield up to ``times`` variants of a question, each with the index of its scene.
+
+        Yes and no are about equally frequent. A fraction ``ill_posed`` have a program that fails, and the
+        answer None.
+        """
         template = _Template(question, self.world)
         is_binary = template.steps[-1].output == BOOLEAN
         for _ in range(times):
@@ -147,7 +155,7 @@ class Refiller:
         return Question(text, answer=execution.answer, program=program, generated=True), row
 
     def _scene_for(self, template: _Template) -> int:
-        """One that has the rarest of the words that cannot be replaced, and perhaps of one more."""
+        """Sample a scene that has the rarest fixed word. Each slot's word is sometimes treated as fixed."""
         words = [word for words in template.words for word in words]
         fixed = [word for word in words if word not in template.slots or self.rng.random() < 0.15]
         fixed += [step.value for step in template.steps if step.operation in ("describe", "alike")]
@@ -155,7 +163,7 @@ class Refiller:
         return self.rng.choice(min(having, key=len) if having else range(len(self.graphs)))
 
     def _spoiled(self, template: _Template, wanted: str) -> set[int]:
-        """The steps that are not to fit: one that is taken for granted, or one before each ``exist``."""
+        """Choose the steps that must not fit: a presupposed one, or up to one before each ``exist``."""
         worded = [index for index, words in enumerate(template.words) if words]
         if wanted == "none":
             granted = [index for index in worded if index in template.granted]
@@ -173,15 +181,17 @@ class Refiller:
 
 
 class _Walk:
-    """One attempt to fit a template to a graph. ``chosen`` maps its words to those that replace them."""
+    """One attempt to fit a template to a graph. ``chosen`` maps its words to their replacements."""
 
-    def __init__(self, refiller: Refiller, template: _Template, graph: _Graph, spoiled: set[int]) -> None:
+    def __init__(
+        self, refiller: TemplateFiller, template: _Template, graph: _Graph, spoiled: set[int]
+    ) -> None:
         self.refiller, self.template, self.graph, self.spoiled = refiller, template, graph, spoiled
         self.rng = refiller.rng
         self.chosen: dict[str, str] = {}
 
     def fit_result(self, index: int) -> bool:
-        """Of a step that gives no set."""
+        """Choose words for a step that does not output a set, and return whether that succeeded."""
         step, inputs = self.template.steps[index], self.template.inputs[index]
         if SET not in step.inputs:
             return all(map(self.fit_result, inputs))
@@ -207,7 +217,7 @@ class _Walk:
         )
 
     def fit_set(self, index: int, item: int) -> bool:
-        """Choose words with which the step's set holds ``item``, but for the spoiled steps."""
+        """Choose words so that the step's set contains ``item``, except that spoiled steps must not fit."""
         step, inputs = self.template.steps[index], self.template.inputs[index]
         if step.operation in _LINKS:
             return self._fit_link(index, item)
@@ -223,7 +233,7 @@ class _Walk:
         step, (source,) = self.template.steps[index], self.template.inputs[index]
         word, links = step.value, self.graph.links[step.operation][item]
         if word in self.template.slots:
-            # Left and right would drown the other relations, so they only replace each other.
+            # Left and right far outnumber the other relations, so they only replace each other.
             links = [link for link in links if (link[0] in SIDES) == (word in SIDES)]
         else:
             links = [link for link in links if link[0] == word]
@@ -239,7 +249,7 @@ class _Walk:
         return False
 
     def _fit_options(self, index: int, item: int) -> bool:
-        """Of ``choose``, which gets one option that the object has, and one that it lacks."""
+        """Give a ``choose`` step one option that the object has, and one that it lacks."""
         options = self.template.words[index]
         if len(options) != 2:
             return True
@@ -249,7 +259,7 @@ class _Walk:
         return self._choose(right, own, is_name, True) and self._choose(wrong, own, is_name, False)
 
     def _choose(self, word: str, own: list[str], is_name: bool, should_hold: bool) -> bool:
-        """Keep or replace the word, so that it is among an object's ``own``, or so that it is not."""
+        """Keep or replace ``word`` so that it is among the object's ``own`` words only if ``should_hold``."""
         refiller, is_free = self.refiller, word in self.template.slots
         self.chosen.pop(word, None)
         is_right = refiller.covered(word).isdisjoint(own) != should_hold

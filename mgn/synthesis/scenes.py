@@ -1,4 +1,4 @@
-"""Random scenes, laid out by CLEVR's rules."""
+"""Generate random scenes that follow CLEVR's layout rules."""
 
 import math
 import random
@@ -36,14 +36,14 @@ def make_scene(
     image_index: int = 0,
     split: str = "train",
 ) -> Scene:
-    """A scene whose ``pixel_coords`` are those of the camera at rest.
+    """Generate one random scene. Its ``pixel_coords`` are those of the camera without jitter.
 
-    As in the release, an object's z is its radius, or a cube's half-edge.
+    As in CLEVR's release, an object's z is its radius, or half of a cube's edge.
     """
     world.check_closed("making scenes")
     if not 1 <= min_objects <= max_objects <= MAX_MADE_OBJECTS:
         raise InputError(
-            f"a made scene has 1 to {MAX_MADE_OBJECTS} objects, not {min_objects} to {max_objects}"
+            f"a generated scene has 1 to {MAX_MADE_OBJECTS} objects, not {min_objects} to {max_objects}"
         )
     described = [_attributes(rng, world, palette) for _ in range(rng.randint(min_objects, max_objects))]
     radii = [RADII.get(item.get("size", ""), _OTHER_RADIUS) for item in described]
@@ -75,7 +75,7 @@ def _attributes(rng: random.Random, world: World, palette: str) -> dict[str, str
 
 
 def _layout(rng: random.Random, radii: list[float], directions: list[Vector]) -> list[Vector]:
-    """CLEVR's ground holds ten objects, kept apart along two axes. For more, it grows until they fit."""
+    """Place the objects. CLEVR's ground holds ten, kept apart along two axes; for more, it is enlarged."""
     axes = {(x / n, y / n) for x, y, _ in directions if (n := math.copysign(math.hypot(x, y), x or y))}
     patience = 1000 if len(radii) <= 10 and len(axes) <= 2 else 3
     failures = 0
@@ -87,7 +87,7 @@ def _layout(rng: random.Random, radii: list[float], directions: list[Vector]) ->
 def _place(
     rng: random.Random, radii: list[float], axes: set[tuple[float, float]], extent: float
 ) -> list[Vector] | None:
-    """A place for each object, or None if those placed first left no room."""
+    """Sample a position for each object, or return None if the earlier ones leave no room."""
     placed: list[Vector] = []
     for radius in radii:
         for _ in range(50):

@@ -1,4 +1,4 @@
-"""Small parts of a scene graph."""
+"""Sample small subgraphs of a scene graph."""
 
 import random
 
@@ -6,7 +6,7 @@ from executor.scene import Scene, SceneEdge
 
 
 def random_subgraph(scene: Scene, size: int, rng: random.Random) -> Scene:
-    """At most ``size`` objects, with all that holds among them. The ends of a few edges come first."""
+    """Sample an induced subgraph of up to ``size`` objects, starting with the ends of a few random edges."""
     linked = [end for edge in rng.sample(scene.edges, min(len(scene.edges), size // 2)) for end in edge[:3:2]]
     shuffled = rng.sample(range(len(scene.objects)), len(scene.objects))
     kept = sorted(list(dict.fromkeys(linked + shuffled))[:size])

@@ -112,7 +112,10 @@ def test_commands_know_the_file_and_its_world(cli, tmp_path):
         ({}, "0"),
         ({str(n): {"name": "cup"} for n in range(1000)}, "1000"),
         ({str(n): {"name": "cup"} for n in range(1001)}, "at most 1000 objects"),
-        ({"1": {"name": "cup", "relations": [{"name": "on", "object": "9"}]}}, "'9', which is no object"),
+        (
+            {"1": {"name": "cup", "relations": [{"name": "on", "object": "9"}]}},
+            "'9', which is not in the scene",
+        ),
     ],
 )
 def test_an_odd_graph_gets_an_answer_or_its_cause(objects, outcome, cli, tmp_path):

@@ -38,7 +38,7 @@ def test_several_files_make_one_store_with_boxes_as_shares(tmp_path):
     [
         (SECOND + FIRST[:-7], "line 2: its features .* cut short"),
         (FIRST.replace("\t", ","), "line 1: has 1 column"),
-        (FIRST + tsv_line(9, [[0, 0, 1, 1]], [[7, 7, 7]]), "'9' occurs twice, with other regions"),
+        (FIRST + tsv_line(9, [[0, 0, 1, 1]], [[7, 7, 7]]), "'9' occurs twice, with different regions"),
         (FIRST + tsv_line(3, [[0, 0, 1, 1]], [[1]]), "has 1 features a region, but those before it have 3"),
         (tsv_line(3, [[0, 0, 1, 1]], [[np.nan]]), "not all numbers"),
         (tsv_line(3, [[0, 0, 1, 1]], [[1]], size=(0, 5)), "above 0"),

@@ -71,7 +71,7 @@ def test_nsvqa_scenes_have_their_own_axes_no_margin_and_no_name(saved):
     [
         ([], "holds no scenes"),
         ({"questions": []}, "no 'objects'"),
-        ([{"objects": [CUBE, CUBE | {"color": "pink"}]}], "record 0: object 1: 'pink' is no color"),
+        ([{"objects": [CUBE, CUBE | {"color": "pink"}]}], "record 0: object 1: 'pink' is not a known color"),
         ({"objects": [{"shape": "cube"}]}, "object 0: has no 'size'"),
         ({"objects": [CUBE | {"3d_coords": [1, 2]}]}, "object 0: .*3d_coords"),
         ({"objects": [CUBE | {"3d_coords": [1, 2, "nan"]}]}, "not finite"),

@@ -51,7 +51,7 @@ def test_other_scenes_are_read_as_open(record, tmp_path):
 @pytest.mark.parametrize(
     ("objects", "message"),
     [
-        ([CUBE | {"shape": "cub"}], "object 0: 'cub' is no shape"),
+        ([CUBE | {"shape": "cub"}], "object 0: 'cub' is not a known shape"),
         ([CUBE, {"name": "cat"}, CUBE], "object 1: has no 'size'"),
         ([{"color": "red", "shape": "cube"}], "object 0: has no 'size'"),
         ([{"colour" if name == "color" else name: word for name, word in CUBE.items()}], "has no 'color'"),

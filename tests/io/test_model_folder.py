@@ -143,5 +143,5 @@ def test_damage_that_leaves_plausible_numbers_is_refused(tmp_path):
         "mgn",
         folder / WEIGHTS,
         lambda data: data[:-256] + bytes(256),
-        f"its checksum does not fit its numbers{REMEDY}",
+        f"its checksum does not match its contents{REMEDY}",
     )

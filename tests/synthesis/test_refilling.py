@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 import mgn
-from mgn.synthesis.refilling import Refiller
+from mgn.synthesis.refilling import TemplateFiller
 from mgn.synthesis.subgraphs import random_subgraph
 
 WORLD = mgn.read_world("gqa")
@@ -31,7 +31,9 @@ def wording(text, program):
 
 def asked(text, program, ill_posed=0.0):
     """Each new question's words and answer, with the names and colours of its room."""
-    for question, row in Refiller(ROOMS, WORLD, random.Random(0)).ask(wording(text, program), 200, ill_posed):
+    for question, row in TemplateFiller(ROOMS, WORLD, random.Random(0)).ask(
+        wording(text, program), 200, ill_posed
+    ):
         objects = ROOMS[row].objects
         names, colors = [one.attributes["name"] for one in objects], [one.labels[0].value for one in objects]
         yield question.question.rstrip("?").split(), question.answer, names, colors

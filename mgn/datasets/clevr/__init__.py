@@ -1,1 +1,1 @@
-"""The files of CLEVR and its relatives."""
+"""The file formats of CLEVR and of the datasets derived from it."""

@@ -1,4 +1,4 @@
-"""Converting files, and writing questions: CLEVR's JSON, JSON Lines or NS-VQA's h5."""
+"""Convert question and scene files, and write questions as CLEVR's JSON, JSON Lines or NS-VQA's h5."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -21,7 +21,7 @@ def convert_questions(
     vocabulary: PathLike | None = None,
     inputs: Iterable[PathLike | None] = (),
 ) -> int:
-    """Write a question file in the format that the name ``out`` says. Returns the number of questions."""
+    """Convert a question file to the format of ``out``'s extension, and return the number of questions."""
     if is_h5(source) and not vocabulary:
         from mgn.datasets.clevr.h5 import find_vocabulary
 
@@ -39,7 +39,7 @@ def convert_questions(
 def convert_scenes(
     source: PathLike, out: PathLike, world: Worlds = None, inputs: Iterable[PathLike | None] = ()
 ) -> int:
-    """Write a scene file, or a folder of them, as one file in CLEVR's form. Returns the number of scenes."""
+    """Convert a scene file or folder to one file in CLEVR's format, and return the number of scenes."""
     _require_json(out, ".json or .jsonl (either with .gz if you like)")
     scenes = read_scenes(source, world)
     write_scenes(out, scenes, inputs=[*scene_files(source), *inputs])
@@ -53,9 +53,9 @@ def write_questions(
     inputs: Iterable[PathLike | None] = (),
     vocabulary: PathLike | None = None,
 ) -> int:
-    """Write the questions, and return their number.
+    """Write questions as JSON, JSON Lines or h5, by the extension of ``path``, and return their number.
 
-    ``inputs`` are files not to replace. An h5 file keeps the token ids of ``vocabulary``.
+    ``inputs`` are files that must not be overwritten. An h5 file reuses the token ids of ``vocabulary``.
     """
     questions = map(_whole, questions)
     if is_h5(path):
@@ -67,7 +67,7 @@ def write_questions(
 
 
 def _whole(question: Question) -> Question:
-    question.require_readable_program()  # or it would be lost
+    question.require_readable_program()  # otherwise the program would be lost
     return question
 
 

@@ -1,4 +1,4 @@
-"""The h5 files of NS-VQA, IEP and FiLM, which hold token ids, with the vocabulary that spells them."""
+"""Read and write the h5 files of NS-VQA, IEP and FiLM, which hold token ids, and their vocabularies."""
 
 import io
 import math
@@ -26,7 +26,7 @@ from programs.world import World
 
 UNKNOWN = "<UNK>"
 _MAX_WIDTH = 4096
-# Each dataset's number of axes. The last two are ours, and other programs pass them over.
+# The number of axes of each dataset. The last two are mgn's additions, which other programs ignore.
 _DATASETS = {
     **dict.fromkeys(("questions", "programs"), 2),
     **dict.fromkeys(("answers", "image_idxs", "orig_idxs", "question_families", "test_only", "generated"), 1),
@@ -78,7 +78,7 @@ def iter_h5(path: PathLike, world: World, vocabulary: PathLike | None) -> Iterat
 
 
 def find_vocabulary(path: PathLike) -> Path:
-    """``<name>_vocab.json``, or else the only vocabulary in the file's folder."""
+    """Find ``<name>_vocab.json``, or else the only vocabulary in the h5 file's folder."""
     own = _own_vocabulary(path)
     found = [own] if own.is_file() else matching_files(own.parent, "*vocab*.json")
     if len(found) != 1:
@@ -122,11 +122,11 @@ def _sentence(words: list[str]) -> str:
 
 
 def _program(tokens: list[str], world: World) -> tuple[Program | None, str | None]:
-    """The program, or what the world lacks for it."""
+    """Return the program, or an error message if the world lacks one of its functions."""
     if not tokens:
         return None, None
     try:
-        if tokens[0] != "scene":  # only postfix order, of which chain order is a case, starts so
+        if tokens[0] != "scene":  # only postfix order, which includes chain order, starts with "scene"
             return from_tokens(tokens, world), None
         return from_postfix(tokens, world), None
     except UnknownFunctionError as error:
@@ -139,7 +139,7 @@ def write_h5(
     inputs: Sequence[PathLike | None],
     vocabulary: PathLike | None,
 ) -> int:
-    """Write the file and ``<name>_vocab.json``, which keeps the ids of ``vocabulary`` and adds to them."""
+    """Write the h5 file and ``<name>_vocab.json``, which extends the token ids of ``vocabulary``."""
     known = _read_vocabulary(vocabulary) if vocabulary else _Vocabulary({})
     for question in questions:
         if question.image_index is None and question.image_filename:
@@ -179,11 +179,11 @@ def write_h5(
         if question.program
         for step in question.program.steps
     }
-    for token in known.program_token_to_idx:  # CLOSURE's code looks each one up; its special ones have 1
+    for token in known.program_token_to_idx:  # CLOSURE's code looks up each one; special tokens have arity 1
         function = CLEVR.catalogue.by_token.get(token)
         known.program_token_arity.setdefault(token, function.arity if function else 1)
 
-    # Through memory, since HDF5 crashes where the disk fills up.
+    # Build the file in memory, because HDF5 crashes if the disk fills up.
     with h5py.File(content := io.BytesIO(), "w") as file:
         for name, column in columns.items():
             file[name] = column
@@ -196,7 +196,7 @@ def write_h5(
 
 
 def _padded(rows: list[list[str]], ids: dict[str, int]) -> np.ndarray:
-    """The rows between <START> and <END>, as ids [rows, longest + 2]. New tokens join ``ids``."""
+    """Encode rows as ids between <START> and <END>, [rows, longest + 2]. Add new tokens to ``ids``."""
     tokens = (*SPECIAL_TOKENS, UNKNOWN, *sorted({token for row in rows for token in row}))
     new = [token for token in dict.fromkeys(tokens) if token not in ids]
     ids.update({token: index for index, token in enumerate(new, max(ids.values(), default=-1) + 1)})
@@ -207,7 +207,7 @@ def _padded(rows: list[list[str]], ids: dict[str, int]) -> np.ndarray:
 
 
 def _family_numbers(questions: Sequence[Question]) -> list[int | None]:
-    """The families' own numbers if those tell them apart, or else new ones."""
+    """Return each question's family number, renumbering the families if their numbers are not unique."""
     numbers = {question.family: question.template_and_index[1] for question in questions}
     if len(set(numbers.values()) - {None}) < len(numbers):
         numbers = {family: number for number, family in enumerate(numbers)}

@@ -1,4 +1,4 @@
-"""Question records, as CLEVR's release and its generator write them."""
+"""Read question records in the formats of CLEVR's release and of its question generator."""
 
 import re
 import sys
@@ -24,7 +24,7 @@ from programs.world import World
 
 
 class _Node(msgspec.Struct, frozen=True, gc=False):
-    """A program's node, in the release's spelling or the generator's."""
+    """A program node, with the field names of either the release or the generator."""
 
     function: str = ""
     type: str = ""
@@ -38,7 +38,7 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     question_index: int | None = None
     image_index: int | None = None
     image_filename: str | None = None
-    image: str | None = None  # the generator's: the file name without its ending
+    image: str | None = None  # the generator's field: the file name without its extension
     split: str | None = None
     answer: Answer = None
     program: list[_Node | str] | str | None = None
@@ -102,28 +102,33 @@ def clevr_questions(
 
 
 def _is_of_a_fork(program: list[_Node | str] | str) -> bool:
-    """Whether it has a function that CLEVR lacks. One of ours by that name may take other inputs."""
+    """Return whether the program has a function that CLEVR lacks.
+
+    It then comes from a derived dataset, whose functions may share a name with ours but take other inputs.
+    """
     steps = re.findall(r"\w+", re.sub(r"\[[^\]]*\]", "", program)) if isinstance(program, str) else program
     names = (step if isinstance(step, str) else step.function or step.type for step in steps)
     return not all(map(_OF_CLEVR.match, names))
 
 
 class _Programs:
-    """Reads programs. Checking nodes one by one is most of the work of reading a large file, so
-    a program whose nodes and wiring were all seen in sound ones is put together from those.
+    """A program reader that caches validated nodes and wirings.
+
+    Validating nodes is most of the cost of reading a large file. A program whose nodes and wiring have all
+    appeared in valid programs is therefore assembled from the cache.
     """
 
     def __init__(self, world: World) -> None:
         self._world = world
         self._functions: dict[_Node | str, Function] = {}
-        self._orders: dict[tuple[tuple[int, ...], ...], list[int]] = {}  # wiring → the nodes as they run
+        self._orders: dict[tuple[tuple[int, ...], ...], list[int]] = {}  # wiring → execution order
 
     def read(self, program: list[Any] | str) -> Program:
         try:
             order = self._orders[tuple(map(_INPUTS, program))]
             return Program(tuple([self._functions[program[index]] for index in order]))
         except (AttributeError, KeyError, ProgramError):
-            pass  # text, tokens, something new, or a fault that the full check explains better
+            pass  # text, tokens, a cache miss, or an error that the full check explains better
         if not all(isinstance(node, _Node) for node in program):
             return parse_program(program, self._world)
         return self._check(list(program))
@@ -142,8 +147,8 @@ class _Programs:
 
 @lru_cache(maxsize=1024)
 def _family(template_filename: str | None, index: int | None) -> tuple[str | None, bool]:
-    """The family as ``template/index``, and whether it is one of CLOSURE's."""
-    template = PureWindowsPath(template_filename or "").stem  # it knows both kinds of slash
+    """Return the family as ``template/index``, and whether it is one of CLOSURE's."""
+    template = PureWindowsPath(template_filename or "").stem  # this accepts both kinds of slash
     template = TEST_OF_TEMPLATE.get(template, template)
     return "/".join(
         str(part) for part in (template, index) if part not in ("", None)

@@ -1,4 +1,4 @@
-"""Where an unpacked release keeps a split's files."""
+"""Find the files of a split in an unpacked CLEVR release."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class SplitPaths:
-    """The paths in CLEVR's layout. A test split has no scenes, and a download may lack images."""
+    """The paths of one split in CLEVR's layout. A test split has no scenes, and images may be missing."""
 
     folder: Path
     name: str
@@ -33,7 +33,7 @@ class SplitPaths:
 
 
 def find_split(folder: PathLike, name: str) -> SplitPaths:
-    """The split ``name`` of the release in ``folder``, or in the only release directly below it."""
+    """Find the split ``name`` of the CLEVR release in ``folder``, or of the only release directly below."""
     pattern = "questions/CLEVR_*_questions.json*"
     files = list(Path(folder).glob(pattern)) or list(Path(folder).glob(f"*/{pattern}"))
     roots = sorted({file.parent.parent for file in files})

@@ -1,4 +1,4 @@
-"""One record of a scene file in CLEVR's layout, as a scene of a given world."""
+"""Read one record of a CLEVR-style scene file as a scene of a given world."""
 
 import json
 import math
@@ -35,7 +35,7 @@ class _Record(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 class _Geometry(msgspec.Struct, gc=False):
     coords: Vector | None = msgspec.field(default=None, name="3d_coords")
-    position: Vector | None = None  # NS-VQA's: along right, along front, up
+    position: Vector | None = None  # NS-VQA's axes: right, front, up
     pixel_coords: Vector | None = None
     rotation: float | None = None
     box: tuple[float, float, float, float] | None = None
@@ -49,7 +49,7 @@ _OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a fil
 
 
 class SceneReader:
-    """Makes scenes of records. Equal attributes and directions are shared, which halves the memory."""
+    """Converts records to scenes. They share equal attributes and directions, which halves the memory."""
 
     def __init__(self, world: World) -> None:
         self.world, self.required = world, world.required_attributes
@@ -74,7 +74,7 @@ class SceneReader:
 
     def scene(self, record: _Record, file_split: str | None) -> Scene:
         if record.objects is None:
-            raise InputError("has no 'objects', so it is no scene")
+            raise InputError("has no 'objects', so it is not a scene")
         check_size(len(record.objects))
         objects = []
         for number, fields in enumerate(record.objects):
@@ -97,7 +97,7 @@ class SceneReader:
             and (named_split == "val" or bool(objects))
             and all(isinstance(fields.get("position"), list) for fields in record.objects)
         )
-        if from_nsvqa and named_split == "val":  # which it calls every image
+        if from_nsvqa and named_split == "val":  # NS-VQA names every image "val", whatever its split
             filename = split = None
         parsed = record.parsed or from_nsvqa
 
@@ -128,7 +128,7 @@ class SceneReader:
         )
 
     def known(self, by_relation: dict[str, Any] | None) -> dict[str, Any]:
-        """The entries for the world's relations, in its order."""
+        """Keep only the entries for the world's relations, in the world's order."""
         entries = {name.lower(): entry for name, entry in (by_relation or {}).items()}
         return {name: entries[name] for name in self.directions if name in entries}
 
@@ -137,7 +137,7 @@ class SceneReader:
         if not self.required:
             fields = tidy(fields)
             attributes, labels = read_labels(fields, self.spelling, _NO_LABELS)
-            if isinstance(fields.get("id"), str) and "name" not in fields:  # it may be all the name there is
+            if isinstance(fields.get("id"), str) and "name" not in fields:  # it may be the object's only name
                 attributes["id"] = self.spelling.label(fields["id"])
         else:
             if not fields.keys() >= names.keys():
@@ -172,7 +172,7 @@ class SceneReader:
 
 
 def _placed(objects: list[SceneObject], size: Size | None) -> list[SceneObject]:
-    """With boxes in pixels and, in an open scene that does not state them, the halves that they lie in."""
+    """Scale the boxes to pixels, and label the image halves in an open scene that does not state them."""
     boxes = in_pixels([item.box for item in objects], size)
     objects = [
         item if item.box == box else replace(item, box=box) for item, box in zip(objects, boxes, strict=True)
@@ -185,7 +185,7 @@ def _placed(objects: list[SceneObject], size: Size | None) -> list[SceneObject]:
 
 
 def _respelt(raw: Any, place: str) -> dict[str, Any]:
-    """The fields of an open scene, in our own form."""
+    """Return the fields of an open scene in mgn's own format."""
     fields = tidy(named_fields(raw, place))
     if size := picture_size(fields):
         fields["image_size"] = list(size)
@@ -203,7 +203,7 @@ def _respelt(raw: Any, place: str) -> dict[str, Any]:
 
 
 def _unnested(fields: dict[str, Any]) -> dict[str, Any]:
-    """Super-CLEVR's ``pixel_coords`` are CLEVR's, then the picture's size."""
+    """Unwrap Super-CLEVR's ``pixel_coords``, which hold CLEVR's coordinates and then the image size."""
     match fields.get("pixel_coords"):
         case [list() as coords, *_]:
             return fields | {"pixel_coords": coords}

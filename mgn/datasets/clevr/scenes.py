@@ -1,4 +1,4 @@
-"""Scene files: telling their layout and their world, and writing CLEVR's."""
+"""Read scene files, detecting their format and world, and write scenes in CLEVR's format."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ from mgn.datasets.gqa.scenes import file_head, gqa_scene, holds_gqa_scenes
 from mgn.datasets.nlvr import holds_nlvr, nlvr_scenes
 from mgn.datasets.open_scenes import label_fields
 from mgn.datasets.scenes import Scenes
-from mgn.datasets.world_choice import Sample, world_written_for
+from mgn.datasets.world_choice import RecordSample, world_written_for
 from mgn.datasets.worlds import Worlds, as_worlds
 from mgn.io.decoding import (
     Placed,
@@ -36,15 +36,15 @@ from programs.errors import InputError
 from programs.world import OPEN, World
 
 _IMAGE_DATA = "image_data.json"
-_SAMPLE = 20  # records that show which world a file is of
+_SAMPLE = 20  # the number of records used to detect a file's world
 _TRIPLES = re.compile(r'\s*\[\s*(\[\s*"|\{[^{\[]*"subject"\s*:\s*")', re.IGNORECASE)
 
 
 def read_scenes(path: PathLike, world: Worlds = None) -> Scenes:
-    """The scenes of a file, or of a folder that has one JSON file for each.
+    """Read the scenes of a file, or of a folder that has one JSON file per scene.
 
-    Of several worlds, such as a model's ``worlds``, the first that fits is taken. By default CLEVR's and
-    Super-CLEVR's scenes are read as such, and all others as open scenes.
+    If ``world`` lists several worlds, such as a model's ``worlds``, the first that fits is used. By default,
+    CLEVR and Super-CLEVR scenes are read in their own worlds, and all others as open-vocabulary scenes.
     """
     reader = _FileReader(as_worlds(world))
     with without_collection():
@@ -55,7 +55,7 @@ def read_scenes(path: PathLike, world: Worlds = None) -> Scenes:
 
 
 def read_record(record: Mapping[str, Any], world: Worlds = None) -> Scene:
-    """The scene of one record of a scene file, as `json.load` gives it."""
+    """Read a scene from one record of a scene file, as `json.load` returns it."""
     placed: list[Any] = [("the scene", json_line(record))]
     return gqa_scene(placed[0][1]) or next(_FileReader(as_worlds(world)).scenes(iter(placed)))
 
@@ -67,7 +67,7 @@ def scene_files(path: PathLike) -> list[Path]:
 
 
 class _FileReader:
-    """Reads files in one of several worlds: that which the first records with objects were written for."""
+    """Reads scene files in whichever of several worlds fits the first records that have objects."""
 
     def __init__(self, worlds: Sequence[World]) -> None:
         self.worlds, self.reader = worlds, SceneReader(worlds[0])
@@ -100,7 +100,7 @@ class _FileReader:
                 yield self.reader.record(raw, place, split)
 
     def _scenes_by_id(self, text: TextIO) -> Iterator[Scene]:
-        """The ids are indices too, if they are all different numbers."""
+        """Read a mapping from image ids to scenes. If the ids are distinct numbers, they are indices too."""
         records = decode_by_id(text.read(), "images")
         numbered = len({int(key) for key in records if key.isdecimal() and len(key) < 19}) == len(records)
         for key, raw in records.items():
@@ -125,7 +125,7 @@ class _FileReader:
             world = next((world for world in self.worlds if not world.required_attributes), OPEN)
         elif objects:
             has_edges = any(record.get("edges") or has_relations(record) for record in records)
-            world = world_written_for(Sample(objects, has_edges), self.worlds)
+            world = world_written_for(RecordSample(objects, has_edges), self.worlds)
         else:
             return
         self.is_chosen = True
@@ -134,7 +134,7 @@ class _FileReader:
 
 
 def _with_sizes(records: Iterator[Placed], image_data: Path) -> Iterator[Placed]:
-    """Visual Genome keeps its images' widths and heights in a file of their own."""
+    """Add the image sizes, which Visual Genome keeps in a separate file."""
     with open_text(image_data) as text:
         images = decode_json(text.read(), list[dict[str, Any]])
     sizes = {str(one.get("image_id", one.get("id"))): [one.get("width"), one.get("height")] for one in images}
@@ -145,7 +145,7 @@ def _with_sizes(records: Iterator[Placed], image_data: Path) -> Iterator[Placed]
 
 
 def _holds_graph(head: str) -> bool:
-    """Whether it is JSON of triples, or of nodes and links."""
+    """Return whether the text starts like JSON that holds triples, or nodes and links."""
     is_mapping = head.lstrip().startswith("{")
     return bool(_TRIPLES.match(head)) or (is_mapping and '"nodes"' in head and '"objects"' not in head)
 
@@ -156,7 +156,10 @@ def write_scenes(
     info: Mapping[str, object] | None = None,
     inputs: Iterable[PathLike | None] = (),
 ) -> None:
-    """Write CLEVR's format, or JSON Lines if the name says so. ``inputs`` are files not to replace."""
+    """Write scenes in CLEVR's JSON format, or as JSON Lines if ``path`` has that extension.
+
+    ``inputs`` are files that must not be overwritten.
+    """
     scenes = scenes.values() if isinstance(scenes, Mapping) else scenes
     write_records(path, "scenes", map(_scene_record, scenes), info, inputs)
 

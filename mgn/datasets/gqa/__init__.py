@@ -1,1 +1,1 @@
-"""GQA (Hudson and Manning, 2019), and the sets that are made from it."""
+"""The file formats of GQA (Hudson and Manning, 2019) and of related datasets."""

@@ -8,13 +8,15 @@ from mgn.io.output import PathLike
 
 
 class CaptionPair(msgspec.Struct, frozen=True, rename={"image_index": "imageId"}):
+    """A true and a false caption of one image."""
+
     image_index: int
     true: str
     false: str
 
 
 def read_caption_pairs(path: PathLike) -> list[CaptionPair]:
-    """From a JSON list of records with ``imageId``, ``true`` and ``false``."""
+    """Read caption pairs from a JSON list of records with ``imageId``, ``true`` and ``false``."""
     with open_text(path) as text:
         pairs = decode_json(text.read(), list[CaptionPair], strict=False)
     return [CaptionPair(pair.image_index, plain(pair.true), plain(pair.false)) for pair in pairs]

@@ -1,4 +1,4 @@
-"""FACTUAL's captions (Li et al., 2023), each with the program that tests it.
+"""Read FACTUAL's captions (Li et al., 2023), and convert each one's graph to a program that checks it.
 
 A caption's graph is a list of triples: ``( trunk , is , large ) , ( trunk , v:come through , deck )``.
 """
@@ -19,14 +19,14 @@ _COLUMNS = ("image_id", "region_id", "caption", "scene_graph")
 
 
 def holds_factual(head: str) -> bool:
-    """Whether a file that starts so is a table with FACTUAL's columns."""
+    """Return whether a file that starts with ``head`` is a table with FACTUAL's columns."""
     lines = () if head.lstrip().startswith(("{", "[")) else head.splitlines()[:TITLE_ROWS]
     headers = ({field_name(cell) for cell in re.split(r"[,;|\t]", line)} for line in lines)
     return any({"caption", "scene_graph"} <= names and "question" not in names for names in headers)
 
 
 def iter_factual(text: TextIO, world: World) -> Iterator[Question]:
-    """They name no image, as the caption's graph is not the image's."""
+    """Yield the captions as questions. They name no image, since a graph describes only its caption."""
     for position, (place, record) in enumerate(table_records(text, ["scene_graph"], _COLUMNS)):
         row = named_fields(record, place)
         if not (caption := plain(row.get("caption", "")).removesuffix(".").strip()):
@@ -41,7 +41,7 @@ def iter_factual(text: TextIO, world: World) -> Iterator[Question]:
 def _tokens(graph: str, caption: str) -> list[str]:
     triples = [[part.strip() for part in inner.split(",")] for inner in re.findall(r"\(([^()]*)\)", graph)]
     if not triples or any(len(triple) not in (1, 3) for triple in triples):
-        raise ProgramError("the graph is no list of triples")
+        raise ProgramError("the graph is not a list of triples")
     if any(triple[1:2] == ["is"] and triple[2].isdigit() for triple in triples):
         raise ProgramError("the graph has a number as an attribute")
     for triple in triples:  # where FACTUAL says that a bird has a leg, GQA's graphs follow the caption

@@ -1,7 +1,7 @@
-"""Logical forms of GQA's questions, such as ``exists($X) and color(red, $X) and object(bus, $X)``.
+"""Convert logical forms of GQA's questions to GQA's program steps.
 
-Their variables are lettered in the order in which GQA's own steps found the objects, so those steps can
-be written again.
+An example is ``exists($X) and color(red, $X) and object(bus, $X)``. The variables are lettered in the order
+in which the original steps found the objects, so those steps can be reconstructed.
 """
 
 import re
@@ -63,6 +63,8 @@ def _is_question(atom: _Atom) -> bool:
 
 
 class _Writer:
+    """Collects the steps that compute a logical form. A step is referred to by its index."""
+
     def __init__(self) -> None:
         self.steps: list[Step] = []
 
@@ -101,7 +103,7 @@ class _Writer:
         return self.add(operation, atom.word, *inputs)
 
     def objects(self, variable: str, facts: list[_Atom]) -> int:
-        """The step that gives what ``variable`` stands for."""
+        """Add the steps that select the objects of ``variable``, and return the index of the last."""
         name = _name(variable, facts)
         links = [atom for atom in facts if _is_relation(atom) and max(atom.variables, key=_order) == variable]
         if links:

@@ -1,4 +1,4 @@
-"""GQA's ``semantic`` steps as our programs. The object ids in them give answers away, and are dropped."""
+"""Convert GQA's ``semantic`` steps to mgn programs. Object ids are dropped, because they leak answers."""
 
 import re
 from collections.abc import Sequence
@@ -19,13 +19,15 @@ _WHOLE = ["scene"]
 
 
 class Step(msgspec.Struct, frozen=True, gc=False):
+    """One entry of a GQA question's ``semantic`` list."""
+
     operation: str
     argument: str = ""
     dependencies: tuple[int, ...] = ()
 
 
 def has_gqa_functions(world: World) -> bool:
-    """GQA's programs name objects by any word."""
+    """Return whether the world can express GQA's programs, which filter objects by any name."""
     return world.takes_any_word("filter_name")
 
 

@@ -1,4 +1,4 @@
-"""The questions of GQA and GQA-SGL. Their answers are kept as they are spelt."""
+"""Read the questions of GQA and GQA-SGL. Answers keep their original spelling."""
 
 import sys
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from programs.errors import InputError, ProgramError
 from programs.program import Program
 from programs.world import World
 
-# What GQA-SGL's files are called, and the names that GQA and the papers give those types.
+# Maps GQA-SGL's file names to the names that GQA and the papers use for those question types.
 _SGL_TYPES = {
     "choose_attr": "choose",
     "exist_and": "logical",
@@ -50,14 +50,14 @@ class _SGLRecord(msgspec.Struct, gc=False):
 
 
 def iter_gqa(text: TextIO, world: World) -> Iterator[Question]:
-    """Their programs are read if the world has the functions for them."""
+    """Yield GQA's questions, with their programs if the world has the functions for them."""
     reads_programs = has_gqa_functions(world)
     records = decode_by_id(text.read(), "questions")
     for position, (question_id, raw) in enumerate(records.items()):
         place = f"question {question_id!r}"
         record = decode_record(raw, _GQARecord, place)
         has_program = record.logical_form or bytes(record.semantic) != b"[]"
-        if record.image_id is None and not (has_program and reads_programs):  # a program alone can teach
+        if record.image_id is None and not (has_program and reads_programs):  # a program suffices to train
             raise InputError(f"{place}: has no `imageId`")
         program, program_error = _program(record, world, place) if reads_programs else (None, None)
         yield Question(
@@ -73,7 +73,7 @@ def iter_gqa(text: TextIO, world: World) -> Iterator[Question]:
 
 
 def _program(record: _GQARecord, world: World, place: str) -> tuple[Program | None, str | None]:
-    """The program, or why there is none. The release has a few that no function computes."""
+    """Return the program, or the reason why it is unreadable. A few in the release use unsupported steps."""
     steps = decode_record(record.semantic, list[Step] | None, place)  # type: ignore[arg-type]
     try:
         steps = logical_form_steps(record.logical_form) if record.logical_form else steps
@@ -99,7 +99,7 @@ def iter_sgl(text: TextIO, path: PathLike) -> Iterator[Question]:
 
 
 def folder_files(folder: PathLike) -> list[Path]:
-    """The files of GQA-SGL's tests in a folder, or else those of GQA's questions."""
+    """List GQA-SGL's test files in a folder, or else GQA's question files."""
     found = [path for name in _SGL_TYPES for path in Path(folder).glob(f"test_{name}_base.json*")]
     found = sorted(found) or matching_files(Path(folder), "*questions*.json*")
     if not found:

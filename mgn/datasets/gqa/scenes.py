@@ -1,4 +1,4 @@
-"""GQA's scene graphs, as open scenes."""
+"""Read GQA's scene graphs as open-vocabulary scenes."""
 
 import json
 import re
@@ -56,7 +56,7 @@ def file_head(text: TextIO) -> str:
 
 
 def holds_gqa_scenes(head: str) -> bool:
-    """Whether a file that starts so maps ids to scenes."""
+    """Return whether a file that starts with ``head`` maps image ids to scenes."""
     if not (key := _FIRST_KEY.match(head)):
         return False
     try:
@@ -75,7 +75,7 @@ def is_gqa_scene_file(path: object) -> bool:
 def gqa_scene(
     record: msgspec.Raw | bytes, index: int | None = None, filename: str | None = None
 ) -> Scene | None:
-    """None unless the record has the release's exact form, which is read quickly."""
+    """Read a record in the release's exact format. This is the fast path; it returns None for any other."""
     try:
         graph: _Graph = decode_json(record, _Graph)
     except msgspec.ValidationError:
@@ -104,8 +104,8 @@ def gqa_scene(
     for subject, item in enumerate(listed.values()):
         for relation in item.relations:
             if (reference := rows.get(str(relation.object))) is None:
-                return None  # it may be a name
-            if reference != subject:  # no question is about an edge to itself
+                return None  # the relation may refer to its object by name
+            if reference != subject:  # no question is about a self-loop
                 edges.append((subject, _word(relation.name), reference, 1.0))
     relationships, others = split_sides(edges, len(objects))
     return Scene(tuple(objects), relationships, index, filename, edges=others, image_size=size)

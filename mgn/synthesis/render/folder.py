@@ -1,4 +1,4 @@
-"""Rendering many scenes into a folder."""
+"""Render many scenes into a folder."""
 
 import hashlib
 import zlib
@@ -26,8 +26,11 @@ STAMP = "mgn scene"  # a PNG text field that says which scene and seed an image 
 def render_images(
     scenes: Iterable[Scene], folder: PathLike, seed: int = 0, workers: int | None = None
 ) -> list[Scene]:
-    """Write each scene's ``image_filename`` into ``folder``, and return the scenes with their
-    ``pixel_coords`` and boxes. An image that is there already, of the same scene and seed, is kept."""
+    """Render each scene to its ``image_filename`` in ``folder``.
+
+    Returns the scenes with their ``pixel_coords`` and boxes. An existing image of the same scene and seed is
+    kept.
+    """
     scenes = list(scenes)
     done = in_threads(lambda scene: _render_file(scene, Path(folder), seed), scenes, workers)
     return list(tqdm(done, "images", len(scenes), disable=None, mininterval=1))
@@ -42,7 +45,7 @@ def _render_file(scene: Scene, folder: Path, seed: int) -> Scene:
     # A missing or broken image is rendered again.
     with suppress(OSError, SyntaxError), Image.open(path) as image:
         if STAMP not in image.info:
-            raise InputError(f"{path}: is no render of ours, and would be replaced; use another folder")
+            raise InputError(f"{path}: was not rendered by mgn, and would be replaced; use another folder")
         if image.info[STAMP] == stamp:
             image.verify()
             camera = Camera().jittered(scene_rng(scene, seed))
@@ -50,6 +53,6 @@ def _render_file(scene: Scene, folder: Path, seed: int) -> Scene:
     picture, fields = render(scene, seed), PngInfo()
     fields.add_text(STAMP, stamp)
     with atomic_path(path) as draft:
-        # On these smooth pictures, run lengths are both quicker and smaller than deflate's search.
+        # On these smooth images, run-length encoding is faster and smaller than deflate's default.
         Image.fromarray(picture.image).save(draft, "PNG", compress_type=zlib.Z_RLE, pnginfo=fields)
     return picture.scene

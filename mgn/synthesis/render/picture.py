@@ -1,4 +1,4 @@
-"""One scene to one picture."""
+"""Render one scene to an image."""
 
 from dataclasses import dataclass, replace
 
@@ -16,13 +16,13 @@ from mgn.synthesis.render.visibility import Box, Silhouettes, silhouettes
 from programs.clevr import CLEVR
 from programs.errors import InputError
 
-GROUND_CELLS = 176  # along a side of the ground's grid, at full size
-PIXEL_FILTER = 0.4  # the softness of Blender's pictures, in pixels
+GROUND_CELLS = 176  # cells along one side of the ground's grid, at full image size
+PIXEL_FILTER = 0.4  # the blur of Blender's images, in pixels
 
 
 @dataclass(frozen=True)
-class Picture:
-    """A render. Its ``scene`` has the ``pixel_coords`` and boxes that the objects have in it."""
+class RenderedImage:
+    """A rendered image. Its ``scene`` has each object's ``pixel_coords`` and box in that image."""
 
     image: np.ndarray  # [height, width, 3], uint8 sRGB
     scene: Scene
@@ -30,7 +30,7 @@ class Picture:
 
     @property
     def masks(self) -> np.ndarray:
-        """[objects, height, width], boolean."""
+        """The boolean mask of each object, [objects, height, width]."""
         return self.silhouettes.masks
 
     @property
@@ -40,13 +40,13 @@ class Picture:
 
 def render(
     scene: Scene, seed: int = 0, size: tuple[int, int] = (WIDTH, HEIGHT), variety: float = 0.0
-) -> Picture:
-    """Render a scene of CLEVR's world, with the camera and the lamps moved at random as in CLEVR.
+) -> RenderedImage:
+    """Render a scene of CLEVR's world, with the camera and the lamps jittered at random as in CLEVR.
 
     Args:
-        size: width and height. Every size shows the same view.
-        variety: from 0 to 1, how far lamps, materials and bevels may stray from CLEVR's. A model that
-            trains on varied renders cannot lean on this renderer's quirks.
+        size: the width and height in pixels. Every size shows the same view.
+        variety: from 0 to 1, how far lamps, materials and bevels may deviate from CLEVR's. A model that
+            trains on varied renders cannot rely on this renderer's quirks.
     """
     scene = closed_scene(as_scene(scene, CLEVR), CLEVR)
     if min(size) < 1 or not 0 <= variety <= 1:
@@ -68,11 +68,11 @@ def render(
     side = vary(rng, PIXEL_FILTER, 1.4, variety) ** 2 / 2
     taps = (side, 1 - 2 * side, side)
     image = Image.fromarray(pixels).filter(ImageFilter.Kernel((3, 3), [a * b for a in taps for b in taps]))
-    return Picture(np.array(image), as_seen(scene, camera, outlines), outlines)
+    return RenderedImage(np.array(image), as_seen(scene, camera, outlines), outlines)
 
 
 def as_seen(scene: Scene, camera: Camera, outlines: Silhouettes) -> Scene:
-    """The scene with the ``pixel_coords`` and boxes that it has through ``camera``."""
+    """Return the scene with the ``pixel_coords`` and boxes that its objects have through ``camera``."""
     height, width = outlines.owners.shape
     objects = []
     for item, box in zip(scene.objects, outlines.boxes, strict=True):

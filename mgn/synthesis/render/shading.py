@@ -1,6 +1,6 @@
-"""How much light leaves a point. Closed forms stand in for path tracing, so there is no noise.
+"""Shading: the light that leaves a point. Closed forms replace path tracing, so there is no noise.
 
-Radiance is linear RGB. The ground's is worked out once, on a grid that pixels and reflections share.
+Radiance is linear RGB. The ground's radiance is computed once, on a grid that pixels and reflections share.
 """
 
 import math
@@ -13,13 +13,13 @@ from programs.geometry import Vector
 
 GROUND_ALBEDO = 0.8
 GRID_SCALE = 6.0  # the ground's grid is finest within about this distance of the origin
-BEHIND = (-0.7545, 0.6563, 0.0)  # where the backdrop stands
+BEHIND = (-0.7545, 0.6563, 0.0)  # the direction of the backdrop
 BLACK = (0.0, 0.0, 0.0)
 
 
 @kernel
 def incoming(lamp: np.record, point: Vector) -> tuple[Vector, Vector, float]:
-    """A lamp's direction, the radiance of a white surface that faces it, and its angular radius."""
+    """Return a lamp's direction, the radiance of a white surface that faces it, and its angular radius."""
     place, colour = (lamp.x, lamp.y, lamp.z), (lamp.red, lamp.green, lamp.blue)
     if lamp.sun:
         return unit(place), colour, lamp.radius
@@ -34,7 +34,7 @@ def incoming(lamp: np.record, point: Vector) -> tuple[Vector, Vector, float]:
 def neighbours(
     solids: np.ndarray, point: Vector, axis: Vector, skip: int, sharpness: float
 ) -> tuple[float, Vector]:
-    """The share of the view around ``axis`` that other solids fill, and their colours weighted by it."""
+    """Return the fraction of the view around ``axis`` that other solids fill, and their weighted colour."""
     covered, colour = 0.0, BLACK
     for index in range(len(solids)):
         solid = solids[index]
@@ -52,7 +52,7 @@ def neighbours(
 
 @kernel
 def uncovered(solids: np.ndarray, point: Vector) -> Vector:
-    """A point of the ground, moved out from under any solid, whose darkness would leak along the grid."""
+    """Move a ground point out from under any solid, so that its darkness does not leak along the grid."""
     for index in range(len(solids)):
         solid = solids[index]
         if (
@@ -104,7 +104,7 @@ def ground_at(ground: np.ndarray, x: float, y: float) -> Vector:
 def surroundings(
     ground: np.ndarray, finish: np.record, point: Vector, direction: Vector, blur: float
 ) -> Vector:
-    """What a ray sees where it meets no object: the ground, the backdrop or the black sky."""
+    """Return the radiance of a ray that hits no object, and so sees the ground, backdrop or black sky."""
     skyward = smoothstep(-blur, blur, direction[2])
     height = finish.wall_height * dot(direction, BEHIND) + finish.wall_base
     wall = skyward * finish.wall * smoothstep(-0.1 - blur, 0.1 + blur, height - direction[2])
@@ -117,7 +117,7 @@ def surroundings(
 
 @kernel
 def gloss(normal: Vector, around: Vector, view: Vector, light: Vector, across: float, down: float) -> float:
-    """π·cosθ times the GGX lobe, with roughness ``across`` along ``around`` and ``down`` at right angles."""
+    """Return π·cosθ times the GGX lobe, with roughness ``across`` along ``around`` and ``down`` across it."""
     half = unit(along(view, light, 1.0))
     n, t = dot(half, normal), dot(half, around)
     slope = t * t / across**2 + max(1 - n * n - t * t, 0.0) / down**2 + n * n
@@ -136,7 +136,7 @@ def shade(
     normal: Vector,
     ray: Vector,
 ) -> tuple[Vector, Vector]:
-    """The radiance that solid ``index`` sends back along ``ray``, and the tint of its mirror image."""
+    """Return the radiance that solid ``index`` sends back along ``ray``, and the tint of its reflection."""
     solid = solids[index]
     colour = (solid.red, solid.green, solid.blue)
     view = scaled(ray, -1.0)

@@ -1,4 +1,4 @@
-"""Where rays meet objects. Every object is a bevelled cube or cylinder: a sphere is all bevel."""
+"""Ray intersection and shadows. Every object is a bevelled cube or cylinder; a sphere is all bevel."""
 
 import math
 
@@ -12,7 +12,7 @@ FAR = 1e9
 SOLID = np.dtype(
     [
         *((name, "f8") for name in ("x", "y", "z", "half", "bevel", "cos", "sin", "red", "green", "blue")),
-        ("reach", "f8"),  # the radius of a sphere that holds it
+        ("reach", "f8"),  # the radius of its bounding sphere
         ("cylinder", "?"),
         ("metal", "?"),
     ],
@@ -22,7 +22,7 @@ SOLID = np.dtype(
 
 @kernel
 def surface(solid: np.record, point: Vector) -> tuple[float, Vector]:
-    """The signed distance from ``point`` to the solid, and its gradient: on the surface, the normal."""
+    """Return the signed distance from ``point`` to the solid, and its gradient (the surface normal)."""
     x, y, z = point[0] - solid.x, point[1] - solid.y, point[2] - solid.z
     core = solid.half - solid.bevel
     if solid.cylinder:
@@ -45,7 +45,7 @@ def surface(solid: np.record, point: Vector) -> tuple[float, Vector]:
 
 @kernel
 def passing(solid: np.record, origin: Vector, direction: Vector) -> tuple[float, float]:
-    """How far along a ray it comes closest to the solid's centre, and the square of that gap."""
+    """Return how far along a ray it is closest to the solid's centre, and the squared gap there."""
     offset = (solid.x - origin[0], solid.y - origin[1], solid.z - origin[2])
     t = dot(offset, direction)
     return t, dot(offset, offset) - t * t
@@ -53,7 +53,7 @@ def passing(solid: np.record, origin: Vector, direction: Vector) -> tuple[float,
 
 @kernel
 def hit(solid: np.record, origin: Vector, direction: Vector) -> float:
-    """How far along the ray the solid begins, or FAR."""
+    """Return the distance along the ray to the solid, or FAR if the ray misses it."""
     t, gap = passing(solid, origin, direction)
     if gap > solid.reach**2 or t < -solid.reach:
         return FAR
@@ -72,7 +72,7 @@ def hit(solid: np.record, origin: Vector, direction: Vector) -> float:
 
 @kernel
 def nearest(solids: np.ndarray, origin: Vector, direction: Vector, skip: int) -> tuple[int, float]:
-    """The first solid on a ray, other than ``skip``, and its distance; or -1 and FAR."""
+    """Return the index and distance of the first solid on a ray other than ``skip``, or -1 and FAR."""
     first, least = -1, FAR
     for index in range(len(solids)):
         if index != skip:
@@ -84,7 +84,7 @@ def nearest(solids: np.ndarray, origin: Vector, direction: Vector, skip: int) ->
 
 @kernel
 def unshadowed(solids: np.ndarray, point: Vector, direction: Vector, spread: float, skip: int) -> float:
-    """The share of a lamp of angular radius ``spread`` that ``point`` sees."""
+    """Return the fraction of a lamp of angular radius ``spread`` that is visible from ``point``."""
     share = 1.0
     for index in range(len(solids)):
         solid = solids[index]

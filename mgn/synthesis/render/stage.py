@@ -1,4 +1,4 @@
-"""What stands in front of the camera, as the arrays that the tracer reads."""
+"""Convert a scene's objects, lamps, materials and camera to the arrays that the ray tracer reads."""
 
 import math
 import random
@@ -21,13 +21,13 @@ COLORS = {
     "cyan": (41, 208, 208),
     "yellow": (255, 238, 51),
 }
-BEVELS = {"cube": 0.18, "cylinder": 0.07, "sphere": 1.0}  # as shares of the object's radius
+BEVELS = {"cube": 0.18, "cylinder": 0.07, "sphere": 1.0}  # as fractions of the object's radius
 MATERIALS = ("metal", "rubber")
 
 LAMP = np.dtype(
     [*((name, "f8") for name in ("x", "y", "z", "red", "green", "blue", "radius")), ("sun", "?")], align=True
 )
-# Key, fill and back: place, watts, colour, side.
+# The key, fill and back lights: position, watts, colour and side length.
 AREA_LAMPS = (
     ((6.45, -2.91, 4.26), 78.5, (1.0, 0.93, 0.82), 0.5),
     ((-4.67, -4.01, 3.01), 23.6, (0.76, 0.82, 1.0), 0.5),
@@ -35,16 +35,16 @@ AREA_LAMPS = (
 )
 SUN_PLACE, SUN_STRENGTH, SUN_RADIUS = (11.66, -6.63, 25.82), 0.45, 0.1
 
-# How surfaces look: each setting's usual value, and by what factor ``variety`` may move it either way.
+# Material settings: each one's default, and the factor by which ``variety`` may scale it up or down.
 FINISH = {
     "mirror": (0.5, 1.5),  # the sharp lobe's share of a metal
-    "sharp": (0.012, 1.6),  # its roughness
-    "rough": (0.22, 1.4),  # the other lobe's
+    "sharp": (0.012, 1.6),  # the sharp lobe's roughness
+    "rough": (0.22, 1.4),  # the other lobe's roughness
     "anisotropy": (0.7, 1.35),
-    "albedo": (0.92, 1.15),  # of rubber, as a share of its colour
+    "albedo": (0.92, 1.15),  # of rubber, as a fraction of its colour
     "flatness": (0.15, 3.0),  # how evenly rubber is lit from all angles
     "sheen": (0.05, 2.0),  # rubber's gloss
-    "dullness": (0.45, 1.4),  # its roughness
+    "dullness": (0.45, 1.4),  # the roughness of that gloss
     "ambient": (0.02, 1.8),  # light from the backdrop on the ground
     "bounce": (0.11, 1.6),  # light that objects throw on their neighbours
     "crevice": (0.4, 1.8),  # how dark the ground is where an object meets it
@@ -56,12 +56,12 @@ _FINISH = np.dtype([(name, "f8") for name in FINISH])
 
 
 def scene_rng(scene: Scene, seed: int) -> random.Random:
-    """Each scene has its own random numbers, so its picture does not depend on the others."""
+    """Return a random generator for one scene, so that its image does not depend on other scenes."""
     return random.Random(f"render {seed} {scene.split} {scene.image_index}")
 
 
 def make_solids(scene: Scene, bevel: float = 1.0) -> np.ndarray:
-    """The scene's objects. Each rests on the ground, so its height gives its size."""
+    """Convert the scene's objects to solids. Each rests on the ground, so its z gives its size."""
     solids = np.zeros(len(scene.objects), SOLID)
     for index, item in enumerate(scene.objects):
         for name, known in (("color", COLORS), ("shape", BEVELS), ("material", MATERIALS)):
@@ -82,7 +82,7 @@ def make_solids(scene: Scene, bevel: float = 1.0) -> np.ndarray:
 
 
 def make_lamps(rng: random.Random, variety: float) -> np.ndarray:
-    """CLEVR's lamps, moved as it moves them. A colour is the radiance of white at a distance of 1."""
+    """Return CLEVR's lamps, jittered as in CLEVR. A colour is the radiance of white at a distance of 1."""
     lamps = []
     for place, watts, color, side in AREA_LAMPS:
         moved = (value + rng.uniform(-1, 1) * (1 + variety / 2) for value in place)
@@ -104,14 +104,14 @@ def vary(rng: random.Random, value: float, factor: float, variety: float) -> flo
 
 
 def make_view(camera: Camera, size: tuple[int, int]) -> np.ndarray:
-    """The tracer's ``view``. Any size shows what CLEVR's 480×320 shows, as a resized copy would."""
+    """Return the tracer's ``view``. Every size has the field of view of CLEVR's 480×320 images."""
     right, up, forward = np.array(camera.axes)
     across, down = right * WIDTH / FOCAL_LENGTH, -up * HEIGHT / FOCAL_LENGTH
     return np.stack([camera.position, forward - (across + down) / 2, across / size[0], down / size[1]])
 
 
 def pixel_bounds(solids: np.ndarray, camera: Camera, size: tuple[int, int]) -> np.ndarray:
-    """For each solid, a rectangle of pixels that holds it: [solids, 4]."""
+    """Return a bounding rectangle in pixels for each solid, [solids, 4]."""
     centres = np.stack([solids["x"], solids["y"], solids["z"]], 1) - camera.position
     # [solids, 8 corners of a cube around it, right/up/depth]
     corners = (centres @ np.array(camera.axes).T)[:, None] + solids["reach"][:, None, None] * _CORNERS

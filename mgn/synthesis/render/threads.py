@@ -1,4 +1,4 @@
-"""Working on several pictures at once. The tracer and Pillow release the GIL, so threads are enough."""
+"""Process several images in parallel. The tracer and Pillow release the GIL, so threads are enough."""
 
 import os
 from collections import deque
@@ -11,7 +11,7 @@ R = TypeVar("R")
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
-    """``map``, on one thread a core by default. It runs only a little ahead, so memory stays flat."""
+    """Map in threads, one per core by default. It runs only a little ahead, which bounds the memory."""
     workers = workers or os.cpu_count() or 1
     with ThreadPoolExecutor(workers) as pool:
         running: deque[Future[R]] = deque()

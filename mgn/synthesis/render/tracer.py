@@ -1,5 +1,8 @@
-"""From rays to pixels. A ``view`` [4, 3] is the camera's place, the direction to the image's top left
-corner, and how that direction changes with one pixel to the right and one down."""
+"""Trace rays and fill in pixels.
+
+A ``view`` [4, 3] holds the camera's position, the direction to the image's top left corner, and the change in
+that direction for one pixel to the right and for one pixel down.
+"""
 
 import math
 
@@ -29,8 +32,11 @@ def ray_through(view: np.ndarray, x: float, y: float) -> tuple[Vector, Vector]:
 def find_owners(
     solids: np.ndarray, view: np.ndarray, bounds: np.ndarray, owners: np.ndarray, areas: np.ndarray
 ) -> None:
-    """Write into ``owners`` [height, width] the solid that each pixel shows, looking for each within its
-    ``bounds`` [solids, 4]. Count in ``areas`` the pixels that each would fill if it stood alone."""
+    """Write the solid that each pixel shows into ``owners`` [height, width].
+
+    Each solid is tested only within its ``bounds`` [solids, 4]. ``areas`` receives the number of pixels that
+    each would fill without occlusion.
+    """
     for index in range(len(solids)):
         for y in range(bounds[index, 1], bounds[index, 3]):
             for x in range(bounds[index, 0], bounds[index, 2]):
@@ -44,7 +50,7 @@ def find_owners(
 
 @kernel
 def crevice(solids: np.ndarray, finish: np.record, origin: Vector, ray: Vector) -> float:
-    """How much light reaches the ground under a bevel: a line too fine for the ground's grid."""
+    """Return the light that reaches the ground under a bevel, a shadow too thin for the ground's grid."""
     point, gap = along(origin, ray, -origin[2] / ray[2]), FAR
     for index in range(len(solids)):
         gap = min(gap, surface(solids[index], point)[0])
@@ -55,7 +61,7 @@ def crevice(solids: np.ndarray, finish: np.record, origin: Vector, ray: Vector) 
 def radiance(
     solids: np.ndarray, lamps: np.ndarray, finish: np.record, ground: np.ndarray, origin: Vector, ray: Vector
 ) -> Vector:
-    """Follow a ray from mirror to mirror."""
+    """Return the radiance along a ray, following its mirror reflections."""
     total, tint, index = BLACK, (1.0, 1.0, 1.0), -1
     for bounce in range(BOUNCES):
         index, t = nearest(solids, origin, ray, index)
@@ -83,9 +89,9 @@ def paint(
     linear: np.ndarray,
     pixels: np.ndarray,
 ) -> None:
-    """Fill ``pixels`` [height, width, 3] with sRGB: one ray a pixel, and more where there is an edge.
+    """Fill ``pixels`` [height, width, 3] with sRGB, using one ray per pixel and more at edges.
 
-    ``linear`` [height, width, 4] is room for each first ray's radiance and tone.
+    ``linear`` [height, width, 4] is a buffer for the radiance and tone of each pixel's first ray.
     """
     height, width = owners.shape
     tone = linear[:, :, 3]

@@ -1,4 +1,4 @@
-"""Which pixels each object shows. No light is traced, so this is much cheaper than a picture."""
+"""Compute which pixels show each object. No light is traced, so this is much cheaper than rendering."""
 
 from dataclasses import dataclass
 
@@ -17,22 +17,24 @@ Box = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Silhouettes:
+    """The pixels that each object covers in an image."""
+
     owners: np.ndarray  # [height, width]: the object that each pixel shows, or -1
     areas: np.ndarray  # [objects]: the pixels that each would fill with nothing in front of it
 
     @property
     def masks(self) -> np.ndarray:
-        """[objects, height, width], boolean."""
+        """The boolean mask of each object, [objects, height, width]."""
         return self.owners == np.arange(len(self.areas))[:, None, None]
 
     @property
     def shown(self) -> np.ndarray:
-        """[objects]: the pixels that each does fill."""
+        """The number of visible pixels of each object, [objects]."""
         return np.bincount(self.owners[self.owners >= 0], minlength=len(self.areas))
 
     @property
     def boxes(self) -> list[Box | None]:
-        """Left, top, right and bottom of what shows of each object; None if nothing does."""
+        """The left, top, right and bottom of each object's visible part, or None if it is hidden."""
         spans = ndimage.find_objects(self.owners + 1, len(self.areas))
         return [span and (span[1].start, span[0].start, span[1].stop, span[0].stop) for span in spans]
 
@@ -45,6 +47,6 @@ def silhouettes(solids: np.ndarray, camera: Camera, size: tuple[int, int] = (WID
 
 
 def all_visible(scene: Scene, seed: int = 0) -> bool:
-    """Whether each object shows enough of itself in the picture that ``seed`` gives."""
+    """Return whether every object has at least `MIN_PIXELS` visible pixels when rendered with ``seed``."""
     camera = Camera().jittered(scene_rng(scene, seed))
     return bool((silhouettes(make_solids(scene), camera).shown >= MIN_PIXELS).all())

@@ -13,7 +13,7 @@ from mgn.datasets.regions import Regions, with_implied_labels
 from mgn.datasets.scenes import Scenes
 from mgn.reasoners.deal.words import split_words
 from mgn.synthesis.dataset import make_questions
-from mgn.synthesis.refilling import Refiller
+from mgn.synthesis.refilling import TemplateFiller
 from mgn.synthesis.subgraphs import random_subgraph
 from mgn.training.deal.examples import TrainingExample
 from mgn.training.deal.fresh import as_taught, distinct_wordings
@@ -73,7 +73,7 @@ class Refilling:
         graphs = [graph for graph in whole if len(graph.objects) <= _LARGEST]
         for _ in range(recipe.fresh_scenes):
             graphs.append(random_subgraph(rng.choice(whole), rng.randint(*_PART_SIZES), rng))
-        refiller = Refiller([with_implied_labels(graph, world) for graph in graphs], world, rng)
+        refiller = TemplateFiller([with_implied_labels(graph, world) for graph in graphs], world, rng)
         regions = list(map(read_scene, graphs))
         extended = examples * _REPEATS
         for wording, share in zip(wordings, _shares(wordings), strict=True):

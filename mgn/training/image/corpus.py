@@ -17,7 +17,7 @@ from mgn.datasets.clevr.scenes import read_scenes, write_scenes
 from mgn.io.images import read_image
 from mgn.io.output import atomic_path
 from mgn.synthesis.camera import HEIGHT, WIDTH, Camera
-from mgn.synthesis.render.picture import Picture, as_seen, render
+from mgn.synthesis.render.picture import RenderedImage, as_seen, render
 from mgn.synthesis.render.stage import make_solids, scene_rng
 from mgn.synthesis.render.threads import in_threads
 from mgn.synthesis.render.visibility import MIN_PIXELS, Silhouettes, silhouettes
@@ -47,7 +47,9 @@ class RenderSet:
         return Image.fromarray(np.ascontiguousarray(self.images[index, top:bottom, left:right]))
 
 
-def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], workers: int | None) -> RenderSet:
+def stored_corpus(
+    run: Run, count: int, picture: Callable[[int], RenderedImage], workers: int | None
+) -> RenderSet:
     """The pictures 0 to ``count`` - 1. A run that resumes finds them there."""
     images, hidden, scenes = (
         run.folder / CHECKPOINTS / name for name in ("images.npy", "hidden.npy", "scenes.json")
@@ -79,7 +81,7 @@ def stored_corpus(run: Run, count: int, picture: Callable[[int], Picture], worke
     return RenderSet(pixels, labels, np.split(np.load(hidden), ends[:-1]))
 
 
-def rendered_picture(index: int, palette: str, seed: int) -> Picture:
+def rendered_picture(index: int, palette: str, seed: int) -> RenderedImage:
     """A varied render of the more crowded of two scenes: a parser errs where objects hide one another."""
     rng = random.Random(f"parser {seed} {palette} {index}")
     drawn = [_visible_part(_training_scene(rng, palette, index), seed) for _ in range(2)]
@@ -129,7 +131,7 @@ def _worn(image: Image.Image, rng: random.Random) -> Image.Image:
     return image.convert("RGB").resize(size, Image.Resampling.BICUBIC)
 
 
-def downloaded_picture(index: int, known: Sequence[tuple[Scene, Path]]) -> Picture:
+def downloaded_picture(index: int, known: Sequence[tuple[Scene, Path]]) -> RenderedImage:
     """One of CLEVR's own images. It has centres but no masks, so those are traced from its scene."""
     scene, path = known[index]
     if not scene.objects or not all(item.position and item.pixel_coords for item in scene.objects):
@@ -141,7 +143,7 @@ def downloaded_picture(index: int, known: Sequence[tuple[Scene, Path]]) -> Pictu
         )
     camera, outlines = traced(scene)
     labelled = replace(as_seen(scene, camera, outlines), image_index=index)
-    return Picture(np.asarray(_worn(image, random.Random(index))), labelled, outlines)
+    return RenderedImage(np.asarray(_worn(image, random.Random(index))), labelled, outlines)
 
 
 def traced(scene: Scene) -> tuple[Camera, Silhouettes]:

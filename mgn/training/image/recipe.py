@@ -16,7 +16,7 @@ from mgn.io.model_folder import write_model
 from mgn.io.output import PathLike
 from mgn.perception.image_parser import KIND, ParserConfig, load_parser
 from mgn.synthesis.camera import FOCAL_LENGTH, HEIGHT, WIDTH, Camera
-from mgn.synthesis.render.picture import Picture
+from mgn.synthesis.render.picture import RenderedImage
 from mgn.synthesis.scenes import RADII
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
@@ -100,11 +100,11 @@ def train_parser(
 
 def _pictures(
     count: int, palette: str, images: PathLike | None, scenes: PathLike | None, seed: int
-) -> tuple[Callable[[int], Picture], int, list[Scene | Path]]:
+) -> tuple[Callable[[int], RenderedImage], int, list[Scene | Path]]:
     """What makes each picture, how many there are, and the scenes and files that they are read from."""
     if (images is None) != (scenes is None):
         raise InputError("training on your own images needs both the images and their scenes")
-    picture: Callable[[int], Picture] = partial(rendered_picture, palette=palette, seed=seed)
+    picture: Callable[[int], RenderedImage] = partial(rendered_picture, palette=palette, seed=seed)
     if not (images and scenes):
         return picture, count, []
     folder = ImageFolder(images)
