@@ -1,4 +1,4 @@
-"""What each part of the model adds: train it again without that part, and measure."""
+"""The ablation study, which retrains MGN without each of its parts and measures the result."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,14 +20,14 @@ from programs.errors import InputError, suggestion
 
 @dataclass(frozen=True)
 class Variant:
-    """``shares`` names the stages that are the same as the full model's, and are not trained twice."""
+    """An ablated model. ``shares`` names the stages that are copied from the full model, not retrained."""
 
     settings: Mapping[str, object] = field(default_factory=dict)
     shares: tuple[str, ...] = ()
     preset: str = "exact"
 
     def changes(self, settings: Mapping[str, object] | None = None) -> dict[str, object]:
-        """To its preset, given the caller's ``settings``. What the variant switches off stays off."""
+        """Return the changes to the preset. The caller's ``settings`` cannot undo the ablation."""
         off = {name: value for name, value in self.settings.items() if not value}
         return {**BUDGET, **self.settings, **(settings or {}), **off}
 
@@ -85,7 +85,7 @@ def ablate(
     """Train and measure the named variants, or all, in ``out/<variant>/seed-N``. Stopped runs resume.
 
     Args:
-        tests: CLOSURE's. With None, whole structures are held out of the training and validation
+        tests: the CLOSURE tests. With None, whole structures are held out of the training and validation
             questions and measured instead, which is how settings are to be chosen.
         settings: changes to every variant, such as other numbers of steps than `BUDGET`'s.
     """
@@ -103,7 +103,7 @@ def ablate(
             )
         features = make_recipe(VARIANTS[name].preset, VARIANTS[name].changes(settings)).model.features
         if features != "learned":
-            spacy_vectors(features, ["cube"])  # a missing pipeline should not show only after an hour
+            spacy_vectors(features, ["cube"])  # report a missing pipeline now, not after an hour
     (questions, scenes), (held, held_scenes) = training, validation
     if tests is None:
         questions, (held, structures) = split_by_structure(questions)[0], split_by_structure(held)
@@ -157,7 +157,7 @@ def ablate(
 
 
 def borrow_checkpoints(source: Path, target: Path, stages: Sequence[str]) -> None:
-    """Take checkpoints from a finished run, and its defaults, without which they would seem of format 1."""
+    """Copy checkpoints from a finished run, and its defaults, without which they would pass for format 1."""
     from mgn.training.engine.checkpoints import checkpoint_path
     from mgn.training.engine.defaults import DEFAULTS
 

@@ -17,7 +17,7 @@ _TRIES = 400  # for each question
 
 
 def attachment_questions(scenes: Sequence[Scene], count: int = 500, world: World = CLEVR) -> list[Question]:
-    """Up to ``count`` questions, with each of the two readings in turn."""
+    """Generate up to ``count`` questions, alternating between the two readings."""
     rng = random.Random(0)
     roomy = [scene for scene in scenes if len(scene.objects) >= 4]
     questions: list[Question] = []
@@ -48,7 +48,7 @@ def attachment_questions(scenes: Sequence[Scene], count: int = 500, world: World
 
 
 def _mention(item: SceneObject, world: World, rng: random.Random, unsaid: str = "") -> tuple[str, str]:
-    """Some of the object's attributes as words, and as filters around a ``%s``."""
+    """Describe the object by some attributes, both as words and as nested filters around a ``%s``."""
     said = {name: value for name, value in item.attributes.items() if name != unsaid and rng.random() < 0.5}
     words, filters = [world.words(*pair)[0] for pair in said.items()], "%s"
     for name, value in said.items():

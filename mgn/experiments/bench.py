@@ -39,7 +39,7 @@ def bench(
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"there is no benchmark {unknown[0]!r}; choose from {', '.join(known)}")
     if data is not None and not Path(data).is_dir():
-        raise InputError(f"{data}: is no folder")
+        raise InputError(f"{data}: is not a folder")
     options: dict[str, dict[str, object]] = {}
     if features:
         options["features"] = {"features": features}

@@ -1,4 +1,4 @@
-"""Section 4.1: train on palette A, and judge captions of palettes A and B."""
+"""The caption truth experiment (section 4.1): train on palette A, and judge captions of palettes A and B."""
 
 import random
 import tempfile
@@ -45,7 +45,7 @@ PARSER = "parser-a"
 
 @dataclass(frozen=True)
 class _Images:
-    """One-object pictures: their scenes, what the baselines see, and what the image parser saw."""
+    """One-object pictures, as gold scenes, as the baselines' input, and as parsed scenes."""
 
     gold: list[Scene]
     views: list[Tensor]
@@ -65,7 +65,9 @@ def run_caption_truth(
     precision: str = "auto",
     progress: bool = True,
 ) -> Table:
-    """Table 1. The images are the same for all seeds; each seed has its own split, captions and weights.
+    """Reproduce table 1 of the MGN paper, which compares models on judging whether captions are true.
+
+    All seeds use the same images. Each has its own split, captions and weights.
 
     Args:
         out: a folder for checkpoints and logs, from which the same call resumes.
@@ -93,7 +95,7 @@ def run_caption_truth(
         processes = launch(device, devices, precision)
         stack.enter_context(processes.holding(claim_folder(folder)))
         processes.require_shared(folder)
-        # How many seeds and test images there are has no bearing on what one seed learns.
+        # The numbers of seeds and of test images do not affect what one seed learns.
         recipe, numbers = replace(sizes, seeds=1, test_images=10), range(seed, seed + sizes.seeds)
         opened = partial(open_run, device=device, progress=progress, precision=precision)
         runs = [stack.enter_context(opened(folder / f"seed-{n}", recipe, n)) for n in numbers]
@@ -118,15 +120,15 @@ def run_caption_truth(
 
 
 def is_new(caption: Caption) -> bool:
-    """Whether it names a colour and a shape that palette A never pairs."""
+    """Return whether the caption names a colour and a shape that palette A never pairs."""
     said = dict(caption.values)
     return said.get("color") in PALETTES["B"].get(said.get("shape", ""), ())
 
 
 def swapped(captions: Sequence[Caption]) -> list[Caption]:
-    """Each true caption of a new pair, and beside it the shape that its colour has in A.
+    """Pair each true caption of a new colour-shape pair with a false one that has palette A's shape.
 
-    Within one palette a colour tells cubes from cylinders. Here only the shape itself does.
+    Within one palette, colour tells cubes from cylinders. In these pairs only the shape itself does.
     """
     pairs = []
     for caption in captions:
@@ -153,7 +155,7 @@ def _score(
 def evaluate_checker(
     checker: CaptionChecker, scenes: Sequence[Scene], per_scene: int = 8, seed: int = 0
 ) -> dict[str, Accuracy]:
-    """Accuracy on as many false captions as true ones, made for these scenes."""
+    """Measure a checker's accuracy on generated captions of these scenes, half true and half false."""
     checker.world.check_closed("making captions")
     scenes = [closed_scene(scene, checker.world) for scene in scenes]
     captions = scene_captions(random.Random(f"checking {seed}"), scenes, per_scene, checker.world)
@@ -171,7 +173,7 @@ def _is_right(checker: CaptionChecker, caption: Caption, scene: Scene) -> bool:
 
 
 def _looking(sizes: Preset, device: str) -> Callable[[Scene], Tensor]:
-    """What the baselines see: a ResNet's features of the whole picture, or a window on the object."""
+    """Return the function that makes the baselines' input: ResNet features, or a crop around the object."""
     if sizes.baseline_settings.backbone:
         backbone = Backbone(sizes.baseline_settings.backbone, find_device(device))
         return lambda scene: backbone(render(scene).image)
@@ -206,7 +208,7 @@ def _models(sizes: Preset, shape: Sequence[int], seed: int) -> Iterator[tuple[st
 
 
 def _views(network: nn.Module, images: _Images) -> dict[str, Sequence[Any]]:
-    """The images in each form that the network is tested on. It trains on the first."""
+    """Return the images in each form that the network is tested on. It trains on the first form."""
     if not isinstance(network, CaptionClassifier):
         return {"pixels": images.views}
     return {

@@ -33,9 +33,9 @@ class ClosureTests:
 def read_closure_tests(
     folder: PathLike, split: str = "val", world: World = CLEVR
 ) -> dict[str, list[Question]]:
-    """The files ``<test>_<split>.json`` of CLOSURE's release, plain or gzipped."""
+    """Read the files ``<test>_<split>.json`` of CLOSURE's release, plain or gzipped."""
     if not Path(folder).is_dir():
-        raise InputError(f"{folder}: is no folder")
+        raise InputError(f"{folder}: is not a folder")
     found = {test: next(Path(folder).glob(f"{test}_{split}.json*"), None) for test in TESTS}
     if missing := [f"{test}_{split}.json" for test, path in found.items() if path is None]:
         raise InputError(f"{folder}: lacks CLOSURE's {', '.join(missing)}")
@@ -43,7 +43,7 @@ def read_closure_tests(
 
 
 def generated_tests(split: str = "val", world: World = CLEVR) -> ClosureTests:
-    """The seven structures in our own wording, on made scenes. Each split is always the same."""
+    """Generate the seven tests in our own wording, on synthetic scenes. Each split is deterministic."""
     from mgn.synthesis.dataset import make_closure_tests, make_scenes
 
     scenes = make_scenes(_MADE_SCENES, world, split=split)
@@ -85,7 +85,7 @@ def train_seeds(
     devices: int | None = None,
     **options: Any,
 ) -> list[Reasoner]:
-    """One model for each seed, in ``out/seed-N``. The options are `mgn.train`'s. Stopped runs resume."""
+    """Train a model for each seed in ``out/seed-N``, with `mgn.train`'s options. Stopped runs resume."""
     from mgn.training.engine.processes import launch
     from mgn.training.mgn.train import train
 

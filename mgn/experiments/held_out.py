@@ -1,4 +1,4 @@
-"""Structures held out of CLEVR's own families, on which settings are chosen without touching a test."""
+"""Program structures held out of CLEVR's own questions, for choosing settings without using a test set."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from programs.program import Program
 
 
 def structure_of(program: Program) -> str | None:
-    """Which held-out structure the program has, if any. Every function and wording stays in training."""
+    """Name the program's held-out structure, if any. Every function and wording remains in training."""
     operations = [step.operation for step in program.steps]
     root_inputs = program.inputs[-1]
     if len(root_inputs) == 2 and "relate" in operations[root_inputs[0] :]:
@@ -24,7 +24,7 @@ def structure_of(program: Program) -> str | None:
 
 
 def split_by_structure(questions: Iterable[Question]) -> tuple[list[Question], dict[str, list[Question]]]:
-    """The questions that have none of the structures, and those of each structure."""
+    """Split questions into those with no held-out structure, and a list for each structure."""
     rest: list[Question] = []
     held: dict[str, list[Question]] = {}
     for question in questions:

@@ -1,4 +1,4 @@
-"""What each part of the matcher adds on real scene graphs. All rows share one model's programs."""
+"""An ablation of the matcher's parts on real scene graphs. All rows use the same model's programs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -35,7 +35,10 @@ _TRAINED: dict[str, dict[str, Any]] = {
 
 
 class AblationRow(NamedTuple):
-    """``by_relation`` is the share of made mentions that need a relation, and whose object Φ has."""
+    """The results of one variant of the matcher.
+
+    ``by_relation`` is the accuracy of the correspondence Φ on generated mentions that need a relation.
+    """
 
     answers: dict[str, Accuracy]  # for each test
     by_relation: float | None = None
@@ -53,11 +56,13 @@ def ablate_matcher(
     device: str = "cpu",
     progress: bool = True,
 ) -> dict[str, AblationRow]:
-    """The last row is ``model`` itself. The two before it get matchers of their own, trained into ``out``.
+    """Measure each variant of the matcher.
+
+    The last row is ``model`` itself. The two before it get their own matchers, trained into ``out``.
 
     Args:
-        training: what ``model`` learned from.
-        scenes: those of the ``tests``.
+        training: the questions and scenes that ``model`` was trained on.
+        scenes: the scenes of the ``tests``.
     """
     if model.network.tagger is None:
         raise InputError("this ablation needs a model for real scene graphs")
@@ -120,7 +125,7 @@ def ablate_matcher(
 
 @torch.no_grad()
 def _accuracy(variant: MGN, answered: Sequence[Answered], scenes: Scenes) -> Accuracy:
-    """Of the programs that were written for these questions, through the variant's matcher."""
+    """Return the accuracy of the already predicted programs when run with the variant's matcher."""
     written = [(item.question, item.prediction.program) for item in answered if item.prediction.program]
     prepared = [variant.network.prepare(scenes.for_question(question)) for question, _ in written]
     outcomes = run_programs(variant.network.matcher, [program for _, program in written], prepared)

@@ -1,4 +1,4 @@
-"""Other libraries' graph matchers, each told as much of two networkx graphs as it can take."""
+"""Other libraries' graph matchers as baselines, each given as much of two networkx graphs as it can use."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -12,14 +12,19 @@ Assignment = dict[Hashable, Hashable]
 
 
 class Peer(NamedTuple):
+    """Another library's graph matcher, with the package that it needs and its size limit."""
+
     name: str
     package: str
     solve: Callable[[nx.Graph, nx.Graph], Assignment]
-    most_pairs: int  # of nodes; with more it needs far more than five minutes, or than a laptop's memory
+    most_pairs: int  # node pairs; larger problems need far over five minutes, or more than a laptop's memory
 
 
 def faq(source: nx.Graph, target: nx.Graph) -> Assignment:
-    """Labels enter as heavy edges to seed nodes, one for each label. Isolated nodes pad the smaller graph."""
+    """Match with SciPy's FAQ solver.
+
+    Labels enter as heavy edges to seed nodes, one for each label. Isolated nodes pad the smaller graph.
+    """
     labels = _labels(source, target)
     count = max(own.max() for own in labels) + 1
     seeds = count if count > 1 else 0
@@ -36,7 +41,7 @@ def faq(source: nx.Graph, target: nx.Graph) -> Assignment:
 
 
 def gromov_wasserstein(source: nx.Graph, target: nx.Graph) -> Assignment:
-    """Between the adjacency matrices; fused with the labels, if there are any."""
+    """Match adjacency matrices with POT's Gromov-Wasserstein solver, fused with any labels."""
     from ot import gromov
 
     ours, theirs = _labels(source, target)
@@ -47,7 +52,10 @@ def gromov_wasserstein(source: nx.Graph, target: nx.Graph) -> Assignment:
 
 
 def rrwm(source: nx.Graph, target: nx.Graph, width: float = 1.0) -> Assignment:
-    """Two edges have an affinity if their ends' labels agree: a Gaussian of ``width`` on their weights."""
+    """Match with pygmtools' reweighted random walks.
+
+    Two edges have an affinity if their ends' labels agree: a Gaussian of ``width`` on their weights.
+    """
     import pygmtools
     import torch
 
@@ -69,7 +77,7 @@ def rrwm(source: nx.Graph, target: nx.Graph, width: float = 1.0) -> Assignment:
 
 
 def batched_rrwm(sources: Sequence[nx.Graph], targets: Sequence[nx.Graph]) -> Callable[[], object]:
-    """The work of matching all pairs in one padded batch. Reading the graphs is no part of it."""
+    """Return a function that matches all pairs in one padded batch, so that conversion is not timed."""
     import pygmtools
     import torch
 
@@ -95,7 +103,7 @@ def batched_rrwm(sources: Sequence[nx.Graph], targets: Sequence[nx.Graph]) -> Ca
 
 
 def faq_from_starts(flow: np.ndarray, distance: np.ndarray, starts: int = 20) -> float:
-    """The least cost of a quadratic assignment that SciPy finds from random starts."""
+    """Return the least cost of a quadratic assignment that SciPy finds from random starts."""
     options = {"P0": "randomized", "rng": np.random.default_rng(0)}
     return min(float(quadratic_assignment(flow, distance, options=options).fun) for _ in range(starts))
 

@@ -45,18 +45,18 @@ class Timing:
 
     @property
     def time_ratio(self) -> float | None:
-        """How many times as long as the baseline the work takes."""
+        """The work's running time as a multiple of the baseline's."""
         return self.baseline_rate / self.rate if self.baseline_rate else None
 
     @property
     def memory_ratio(self) -> float | None:
-        """How many times the baseline's peak memory the work needs."""
+        """The work's peak memory as a multiple of the baseline's."""
         ours, theirs = (usage.peak_mb if usage else None for usage in (self.usage, self.baseline_usage))
         return ours / theirs if ours and theirs else None
 
 
 def rate(work: Callable[[], object], items: int) -> float:
-    """Items per CPU second, where one call of ``work`` handles ``items``.
+    """Measure items per CPU second, where one call of ``work`` handles ``items``.
 
     The first call is not counted: it pays for compiling and for cold caches.
     """

@@ -21,7 +21,7 @@ SAMPLING_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Usage:
-    """What some work took.
+    """The time and memory that some work took.
 
     Args:
         cpu_seconds: the time of this process and of the child processes that ended during the work.

@@ -1,1 +1,1 @@
-"""Pictures to scenes or regions, before any reasoner."""
+"""Perception: turning pictures into scenes or region features for a reasoner."""

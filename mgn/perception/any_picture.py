@@ -1,4 +1,4 @@
-"""The parser for a model that answers both about CLEVR's renders and about photographs."""
+"""The scene parser for models that answer questions about both CLEVR renders and photographs."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class AnyPictureParser(SceneParser):
-    """Parses a render as one, and takes every other picture for a photograph."""
+    """A parser that reads CLEVR renders with the CLEVR parser and all other pictures as photographs."""
 
     kind = "any picture"
 
@@ -28,7 +28,7 @@ class AnyPictureParser(SceneParser):
         return PhotoParser(device=self.device)
 
     def renders(self, pictures: Sequence[Image.Image]) -> list[Scene | None]:
-        """The scene of each picture that is a render."""
+        """Return a scene for each picture that is a CLEVR render, and None for the others."""
         candidates = [index for index, picture in enumerate(pictures) if has_ground(picture)]
         scenes = self.parse([pictures[index] for index in candidates]) if candidates else []
         found = dict(zip(candidates, scenes, strict=True))
@@ -44,5 +44,5 @@ class AnyPictureParser(SceneParser):
         ]
 
     def _photograph(self, source: ImageSource) -> Scene:
-        """It is read again, since the two parsers fill transparent pixels differently."""
+        """Parse a photograph. The image is read again, as the parsers fill transparency differently."""
         return self.photographs.parse([read_image(source, self.photographs.clear)])[0]

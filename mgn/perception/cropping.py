@@ -1,7 +1,7 @@
-"""Cropped pictures of CLEVR scenes.
+"""Parsing cropped pictures of CLEVR scenes.
 
-The parser tells an object's size by how much of the whole view it fills, so in a crop everything looks too
-large. The crop is therefore set into wider views, and the one in which the parser is surest wins.
+The parser infers an object's size from how much of the camera's view it fills, so everything in a crop looks
+too large. We pad the crop to several wider views and keep the parse with the highest confidence.
 """
 
 import math
@@ -18,12 +18,12 @@ from parsers.image.plausibility import MIN_WIDTH, doubt
 if TYPE_CHECKING:
     from parsers.image.parser import ImageParser
 
-_WIDENINGS = (1.0, 1.15, 1.32, 1.52, 1.75, 2.0, 2.3)  # of the narrowest view that holds the picture
-_CONVINCING = 6.0  # certainty for each object; whole pictures have 6 to 8
+_WIDENINGS = (1.0, 1.15, 1.32, 1.52, 1.75, 2.0, 2.3)  # multiples of the narrowest view's width
+_CONVINCING = 6.0  # the least `_certainty` per object; uncropped pictures have 6 to 8
 
 
 def uncropped(parser: "ImageParser", picture: Image.Image, scene: Scene) -> Scene:
-    """``scene``, which was parsed from the RGB ``picture``, or, if it is in doubt, a better one."""
+    """Return ``scene``, the parse of the RGB ``picture``, or a better parse if ``scene`` has a warning."""
     view = parser.settings.viewpoint.size
     if not scene.doubt or picture.size == view:
         return scene
@@ -41,16 +41,16 @@ def uncropped(parser: "ImageParser", picture: Image.Image, scene: Scene) -> Scen
 
 
 def _certainty(scene: Scene) -> float:
-    """Minus the log-chance that an object is misread, summed over the objects."""
+    """Return the negative log-probability that an object is misread, summed over the objects."""
     return -sum(math.log(1.0001 - (item.confidence or 0)) for item in scene.objects)
 
 
 def _in_view(
     picture: Image.Image, box: Window, view: tuple[int, int], width: float
 ) -> tuple[Image.Image, Window]:
-    """A view, ``width`` of the picture's pixels wide, with the ``box`` in its middle; and where it lies.
+    """Centre ``box`` in a view that spans ``width`` of the picture's pixels, padding with its edge pixels.
 
-    What the picture lacks repeats its edge.
+    Returns the view and its window in the picture's coordinates.
     """
     scale = width / view[0]
     size = [max(1, round((box[axis + 2] - box[axis]) / scale)) for axis in (0, 1)]
@@ -62,7 +62,7 @@ def _in_view(
 
 
 def _in_picture(item: SceneObject, window: Window, view: tuple[int, int], box: Window) -> SceneObject:
-    """With its centre and its box in the picture's own pixels."""
+    """Convert the object's centre and box from the view's pixels to the picture's."""
     assert item.pixel_coords and item.box
     corner, scale = np.array(window[:2]), (window[2] - window[0]) / view[0]
     x, y = (corner + scale * np.array(item.pixel_coords[:2])).round().astype(int).tolist()

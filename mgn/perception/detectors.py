@@ -1,4 +1,4 @@
-"""What finds the regions of a picture: one of our parsers, or a model from the hub."""
+"""Region detectors, backed by one of our image parsers or by a model from the Hugging Face hub."""
 
 import os
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Detector(Protocol):
-    """Finds the regions of a picture."""
+    """The interface of a model that finds an image's regions and their features."""
 
     name: str
 
@@ -33,7 +33,7 @@ class Detector(Protocol):
 
 
 class ParserDetector:
-    """The objects that an image parser finds, with the pooled features that its heads read."""
+    """A detector whose regions are the objects found by a CLEVR image parser, with their pooled features."""
 
     def __init__(self, name: str, device: str = "cpu") -> None:
         self.name, self.device = name, device
@@ -51,7 +51,7 @@ class ParserDetector:
 
 
 class PhotoDetector:
-    """The objects that a `PhotoParser` finds, with a rough probability for each word of its vocabulary."""
+    """A detector whose regions are a `PhotoParser`'s objects, with rough word probabilities as features."""
 
     def __init__(self, name: str, parser: SceneParser) -> None:
         self.name, self.parser = name, parser
@@ -63,8 +63,8 @@ class PhotoDetector:
 
 
 def open_detector(name: str, device: str = "cpu") -> Detector:
-    """An image parser of ours, by folder or shipped name, or else a detector of the hub's."""
-    # The hub's folders have a config.json too, but call their weights otherwise.
+    """Open one of our image parsers, by folder or shipped name, or else a detector from the hub."""
+    # A hub model's folder also has a config.json, but its weights file has another name.
     if any((folder / WEIGHTS).is_file() for folder in (Path(name), SHIPPED / name)):
         parser = open_parser(name, device)
         return PhotoDetector(name, parser) if parser.kind == PHOTO_PARSER else ParserDetector(name, device)
@@ -78,7 +78,10 @@ def detect_regions(
     device: str = "cpu",
     progress: bool = False,
 ) -> int:
-    """Store in ``out`` the regions of some images, or of all in and below a folder. Returns their number."""
+    """Detect regions in images, write them to the region store ``out``, and return the number of images.
+
+    ``images`` is a list of files, or a folder that is searched recursively.
+    """
     paths = ImageFolder(images).paths() if isinstance(images, str | os.PathLike) else images
     finder, bar = open_detector(detector, device), tqdm(paths, unit="image", disable=not progress or None)
     return write_regions(out, ((path.name, finder.regions(path)) for path in bar), detector)

@@ -1,4 +1,4 @@
-"""A question with what it is about, before and after its picture has been looked at."""
+"""The input of a reasoner: a question with its scene, image or region features."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +14,9 @@ ROUGH_GRAPH = "this rests on the photograph's rough graph, which is often wrong"
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A question, with what it is about: a scene, an image file, or region features.
+    """A question together with the scene, image file or region features that it asks about.
 
-    MGN and DEAL also take a networkx graph, triples or a scene file's record for the ``scene``.
+    MGN and DEAL also accept a networkx graph, triples or a record from a scene file as the ``scene``.
     """
 
     question: str
@@ -26,7 +26,7 @@ class Example:
 
 
 def not_clevr(scene: Scene | None, picture: object = "the picture") -> str | None:
-    """The warning for a scene that was parsed from a picture unlike CLEVR's."""
+    """Return a warning if the scene was parsed from a picture that does not look like CLEVR, else None."""
     if scene is None or scene.doubt is None:
         return None
     remedy = "--model gqa takes every picture for a photograph"

@@ -1,4 +1,4 @@
-"""The images of a folder that are to be parsed, and the tally of what came of them."""
+"""Listing the images to parse in a folder, and counting the results."""
 
 import stat
 from dataclasses import dataclass, field
@@ -12,14 +12,16 @@ from programs.errors import InputError
 
 @dataclass
 class ParsedFolder:
+    """The counts and failures from parsing a folder of images."""
+
     images: int = 0
     objects: int = 0
-    resumed: int = 0  # images that an earlier, stopped run had done
-    failures: list[str] = field(default_factory=list)  # for each file that was left out, its name and why
+    resumed: int = 0  # images that an earlier, interrupted run had already parsed
+    failures: list[str] = field(default_factory=list)  # the name of each skipped file, and the reason
 
 
 def listed_images(source: Path, failures: list[str]) -> tuple[Path, list[str]]:
-    """The folder, and the images to parse, by their paths from it."""
+    """Return the base folder and the images' relative paths, adding unusable names to ``failures``."""
     if not stat.S_ISDIR(source.stat().st_mode):
         return source.parent, [source.name]
     names: dict[tuple[Path, str], str] = {}

@@ -17,8 +17,8 @@ from programs.errors import InputError, require_extra
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 REGIONS = 12
 
-# DETR's checkpoints ask for timm's ResNets, and so for torchvision. transformers has the same
-# networks itself, under other names.
+# DETR checkpoints ask for timm's ResNets, which need torchvision. We load the weights into the same networks
+# in transformers, whose parameters have other names.
 _RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 _BLOCK_PARTS = {
     r"downsample\.0": "shortcut.convolution",
@@ -38,7 +38,7 @@ _RESNET_NAMES = {
 
 
 class HubDetector:
-    """``name`` is a model on the Hugging Face hub, or a folder with one. It is loaded when first used."""
+    """A detector from the Hugging Face hub, given by name or as a folder, and loaded on first use."""
 
     def __init__(self, name: str = DEFAULT_DETECTOR, device: str = "cpu") -> None:
         self.name = name
@@ -46,7 +46,7 @@ class HubDetector:
 
     @torch.inference_mode()
     def regions(self, image: ImageSource) -> Regions:
-        """The 12 most confident detections, the best first. Their features are the decoder's last states."""
+        """Return the 12 most confident detections, best first, with the last decoder states as features."""
         picture = read_image(image)
         processor, model = self._loaded
         output = model(**processor(images=picture, return_tensors="pt").to(self._device))
@@ -71,13 +71,15 @@ class HubDetector:
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"{self.name}: cannot be loaded as a detector: {cause}") from None
         if missing:
-            raise InputError(f"{self.name}: is no trained detector: it lacks weights such as {min(missing)}")
+            raise InputError(
+                f"{self.name}: is not a trained detector: it lacks weights such as {min(missing)}"
+            )
         return processor, model.to(self._device)
 
 
 @contextmanager
 def quietly(logging: Any, hide_bars: bool = False) -> Iterator[None]:
-    """Loading prints a table of harmless leftovers. What matters in it, missing weights, is checked here."""
+    """Silence transformers' report of unused weights on loading. Callers check for missing weights."""
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     if hide_bars:
         logging.disable_progress_bar()
@@ -91,7 +93,7 @@ def quietly(logging: Any, hide_bars: bool = False) -> Iterator[None]:
 
 
 def _load(transformers: Any, name: str) -> tuple[Any, Any, set[str]]:
-    """The image processor, the model, and the weights that the checkpoint lacks."""
+    """Return the image processor, the model, and the names of the weights that the checkpoint lacks."""
     source = {"revision": revision_of(name), "trust_remote_code": False}
     config = transformers.AutoConfig.from_pretrained(name, **source)
     depths = _RESNET_DEPTHS.get(getattr(getattr(config, "backbone_config", None), "backbone", ""))
@@ -108,6 +110,6 @@ def _load(transformers: Any, name: str) -> tuple[Any, Any, set[str]]:
         output_loading_info=True,
         **source,
     )
-    # Always Pillow's resizing, so that features do not depend on what else is installed.
+    # Always resize with Pillow, so that the features do not depend on which packages are installed.
     processor = transformers.AutoImageProcessor.from_pretrained(name, backend="pil", **source)
     return processor, model, report["missing_keys"]

@@ -1,4 +1,4 @@
-"""An image parser from its folder, turned on files and on examples."""
+"""Loading the CLEVR image parser, and running it on image files and examples."""
 
 import os
 import warnings
@@ -29,23 +29,25 @@ if TYPE_CHECKING:
     from parsers.image.parser import ImageParser
 
 KIND, DEFAULT_PARSER = "parser", "parser"
-PHOTO_PARSER = "photo-parser"  # a kind of folder, and the shipped one's name
-BATCH = 4  # more images at once fall out of the processor's cache
-REMEMBERED = 16_384  # scenes; CLEVR's val and test splits have 15,000 each
+PHOTO_PARSER = "photo-parser"  # both a kind of model folder and the name of the shipped model
+BATCH = 4  # larger batches do not fit in the CPU cache
+REMEMBERED = 16_384  # the number of cached scenes; CLEVR's val and test splits have 15,000 each
 
 
 class NotClevrWarning(UserWarning):
-    """A picture is plainly no CLEVR scene, so what the parser sees in it means nothing."""
+    """Warns that a picture is clearly not a CLEVR scene, so that its parsed scene is meaningless."""
 
 
 @dataclass(frozen=True)
 class ParserConfig:
+    """The contents of an image parser's config file."""
+
     settings: ParserSettings
-    training: dict[str, object]  # the command, data and seed that made it, and its validation figures
+    training: dict[str, object]  # the training command, data and seed, and the validation results
 
 
 def load_parser(name: PathLike, device: str = "cpu") -> "ImageParser":
-    """The parser in a folder, or the shipped one of that name."""
+    """Load an image parser from a folder, or the shipped parser of that name."""
     from mgn.nn.devices import find_device
     from parsers.image.parser import ImageParser
 
@@ -54,13 +56,14 @@ def load_parser(name: PathLike, device: str = "cpu") -> "ImageParser":
 
 
 class SceneParser:
-    """Sees scenes in images. The parser, a folder or a shipped one's name, loads when first needed.
+    """Parses images of CLEVR scenes into `Scene` objects.
 
-    ``failures`` maps each file that could not be read to the cause.
+    ``parser`` is a model folder or the name of a shipped parser, and is loaded on first use. ``failures``
+    maps each file that could not be read to the reason.
     """
 
     kind, batch, remembered = KIND, BATCH, REMEMBERED
-    clear = GROUND  # what shows through transparent pixels
+    clear = GROUND  # the colour that fills transparent pixels
 
     def __init__(self, parser: PathLike | None = None, device: str = "cpu") -> None:
         self.name, self.device = parser or DEFAULT_PARSER, device
@@ -77,11 +80,11 @@ class SceneParser:
 
     @property
     def stamp(self) -> str:
-        """Changes when the parser does."""
+        """A fingerprint that changes whenever the parser's files change."""
         return " ".join(file_stamp(find_model(self.name) / name) for name in (CONFIG, WEIGHTS))
 
     def parse(self, pictures: Sequence[Image.Image]) -> list[Scene]:
-        """Of upright RGB pictures."""
+        """Parse upright RGB pictures into scenes."""
         scenes = self.parser.parse(list(pictures))
         return [
             uncropped(self.parser, picture, replace(scene, doubt=doubt(picture, scene)))
@@ -89,7 +92,7 @@ class SceneParser:
         ]
 
     def see(self, image: ImageSource) -> Scene:
-        """The scene in a file, a PIL image or an array. A recent file is not read again."""
+        """Parse a file, a PIL image or an array into a scene. Recently parsed files come from a cache."""
         if isinstance(image, str | os.PathLike) and Path(image).is_file():
             scene = self.with_scenes([Example("", image=Path(image))])[0].scene
         else:
@@ -99,7 +102,7 @@ class SceneParser:
         return scene
 
     def see_all(self, images: Iterable[ImageSource]) -> Iterator[Scene | None]:
-        """A scene for each image, a few at a time; None for a file that cannot be read."""
+        """Parse images in batches, yielding a scene for each, or None for a file that cannot be read."""
         stream = iter(images)
         while sources := list(islice(stream, self.batch)):
             pictures = {}
@@ -119,12 +122,12 @@ class SceneParser:
         return self.parse(pictures)
 
     def with_scenes(self, examples: Sequence[Example]) -> list[Example]:
-        """The examples, with a scene for each that has only an image. No recent image is parsed again."""
+        """Return the examples with a scene added to each that has only an image. Recent ones are cached."""
         paths = dict.fromkeys(e.image for e in examples if e.scene is None and e.image)
         keys = {path: (path, file_stamp(path)) for path in paths}
         new = [key for key in keys.values() if key not in self._seen]
         found = self.see_all(path for path, _ in new)
-        # Only slow work is worth a bar, and only on a terminal.
+        # The progress bar appears only on a terminal, and only if the work is slow.
         self._seen.update(
             zip(
                 new,
@@ -146,7 +149,7 @@ class SceneParser:
 
 
 def _finished(scene: Scene, source: ImageSource) -> Scene:
-    """Name the scene after its file, and warn if the picture is none of CLEVR's."""
+    """Name the scene after its file, and warn if the picture does not look like CLEVR."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if message := not_clevr(scene, path or "the image"):
         warnings.warn(message, NotClevrWarning, stacklevel=3)

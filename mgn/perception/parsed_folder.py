@@ -1,4 +1,4 @@
-"""Parsing a folder of images into a scene file, in flat memory, and going on after a stop."""
+"""Parsing a folder of images into a scene file, in constant memory and resumably."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ _SAMPLE = 7
 
 
 class _Entry(msgspec.Struct):
-    """A line of the journal."""
+    """A line of the journal: one image's scene, or the reason why it could not be read."""
 
     scene: Scene | None
     failure: str | None
@@ -41,12 +41,13 @@ def parse_images(
     each: Callable[[Path, Scene], None] | None = None,
     progress: bool = False,
 ) -> ParsedFolder:
-    """Write to ``out`` the scenes of one image, or of those in and below a folder, and call ``each``
-    with every one. Our own drawings in the folders below are passed over.
+    """Parse one image, or a folder of images recursively, and write the scenes to ``out``.
 
-    Until all are parsed, scenes gather in ``<out>.partial``, from which the same call goes on.
-    ``parser`` is a `SceneParser`, a folder or a name; by default, the one that suits most of the pictures.
-    A `PhotoParser` writes GQA's format.
+    Drawings that mgn made in subfolders are skipped. ``each`` is called with every path and its scene. Scenes
+    accumulate in ``<out>.partial``, so repeating an interrupted call resumes it.
+
+    ``parser`` is a `SceneParser`, a model folder or a shipped parser's name. The default is the parser that
+    suits most of the pictures. A `PhotoParser` writes scene graphs in GQA's format.
     """
     parser, result = open_parser(parser, world=None), ParsedFolder()
     folder, names = listed_images(Path(source), result.failures)
@@ -91,17 +92,17 @@ def parse_images(
 
 
 def _one_for_all(parser: AnyPictureParser, paths: list[Path]) -> SceneParser:
-    """A file holds one kind of scene, so a few pictures, spread through the folder, choose for all."""
+    """Choose one parser from an evenly spaced sample of the pictures, as a file holds one kind of scene."""
     pictures = []
     for path in paths[:: math.ceil(len(paths) / _SAMPLE)]:
-        with suppress(ImageError):  # parsing names it
+        with suppress(ImageError):  # the failure is reported when the file is parsed
             pictures.append(read_image(path, parser.clear))
     photographs = parser.renders(pictures).count(None)
     return parser.photographs if 2 * photographs > len(pictures) else SceneParser(None, parser.device)
 
 
 def _indices(names: list[str]) -> Iterator[int]:
-    """The index in each name such as CLEVR's. Other names, and a second split's, get the next free ones."""
+    """Yield the index in each CLEVR-style file name. Other names and repeated indices get new indices."""
     given = [split_and_index(name)[1] for name in names]
     unused = {index for index in given if index is not None}
     free = count(max(unused, default=-1) + 1)

@@ -1,4 +1,4 @@
-"""The one step from pictures to what a reasoner reads: scenes, or the regions that its detector finds."""
+"""The perception step, which turns pictures into a reasoner's input: scenes or detected regions."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Perception:
-    """Looks at pictures through ``detector`` or, without one, through ``parser``."""
+    """Turns pictures into regions with ``detector`` or, if there is none, into scenes with ``parser``."""
 
     def __init__(
         self, detector: "Detector | None" = None, parser: ParserLike = None, device: str = "cpu"
@@ -30,20 +30,20 @@ class Perception:
         self._regions_of = Memo(self._detect, REMEMBERED)
 
     def look(self, question: str, image: ImageSource) -> Example:
-        """The question, with what is seen in a file, a PIL image or an array."""
+        """Build an example from a question and an image, which is a file, a PIL image or an array."""
         if self.detector is None:
             return Example(question, self.parser.see(image))
         return Example(question, regions=self.detector.regions(image))
 
     def prepare(self, examples: Sequence[Example]) -> list[Example]:
-        """The examples, with what is seen in their image files. No recent picture is looked at again."""
+        """Add scenes or regions to the examples that have image files. Recent results are cached."""
         if self.detector is None:
             return self.parser.with_scenes(examples)
         stamp = cache(file_stamp)  # many questions share a picture
         return [self._with_regions(example, stamp) for example in examples]
 
     def failure(self, example: Example) -> str | None:
-        """Why nothing was seen in the image of a prepared example."""
+        """Return the reason why a prepared example's image could not be read, or None."""
         unseen = example.regions is None and (self.detector or example.scene is None)
         return self.parser.failures.get(example.image) if example.image and unseen else None
 
@@ -64,12 +64,12 @@ class Perception:
 def perception_of(
     reasoner: object, worlds: Sequence[World], parser: ParserLike = None, device: str = "cpu"
 ) -> Perception:
-    """How pictures reach ``reasoner``. They are parsed for ``worlds``."""
+    """Return the perception step that ``reasoner`` needs. The default parser is chosen by ``worlds``."""
     detector, own = getattr(reasoner, "detector", None), getattr(reasoner, "perception", None)
     if detector is None:
         chosen = open_parser(parser, device, worlds)
         if parser is None and own is not None and own.parser.kind == chosen.kind != KIND:
-            return own  # which keeps the hub's models loaded
+            return own  # this keeps the pretrained models loaded
         return Perception(None, chosen)
     name = open_parser(parser).name
     if name != DEFAULT_PARSER and name != detector.name:

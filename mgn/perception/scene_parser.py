@@ -1,4 +1,4 @@
-"""Which scene parser reads a picture: that for CLEVR's renders, or that for photographs."""
+"""Choosing between the scene parser for CLEVR renders and the one for photographs."""
 
 import os
 from contextlib import suppress
@@ -16,16 +16,16 @@ ParserLike = SceneParser | PathLike | None
 
 
 def open_parser(parser: ParserLike, device: str = "cpu", world: Worlds = CLEVR) -> SceneParser:
-    """A parser as it is, or that of a folder or a name. By default, the shipped one for ``world``; of
-    several worlds, the one that suits each picture.
+    """Open the parser with the given folder or name. A `SceneParser` is returned unchanged.
 
-    A folder of the hub's models is taken for the shipped photograph parser's copies of them.
+    The default is the shipped parser for ``world``; with several worlds, it is chosen for each picture. A
+    folder of hub models is taken as local copies for the shipped photograph parser.
     """
     if not isinstance(parser, str | os.PathLike | None):
         return parser
     is_copy = parser is not None and any(Path(parser).glob("*/model.safetensors"))
     if parser is not None and Path(parser, "model.safetensors").is_file():
-        raise InputError(f"{parser}: is one model of the hub's; give the folder that holds both copies")
+        raise InputError(f"{parser}: is a single hub model; give the folder that holds both copies")
     kinds = {defaults_for(one).image_parser for one in as_worlds(world)}
     if not parser and len(kinds) > 1:
         return AnyPictureParser(None, device)
@@ -37,6 +37,6 @@ def open_parser(parser: ParserLike, device: str = "cpu", world: Worlds = CLEVR) 
 
 
 def _is_for_photographs(name: PathLike) -> bool:
-    with suppress(InputError):  # loading it says what is wrong
+    with suppress(InputError):  # the error is reported when the parser is loaded
         return model_kind(find_model(name)) == PHOTO_PARSER
     return False

@@ -1,4 +1,4 @@
-"""The scene that a question is about, from wherever the user has it."""
+"""Loading a scene from any supported source: a Python object, a scene file or an image."""
 
 import os
 from collections.abc import Sequence
@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 
 
 def is_image(source: object) -> "TypeGuard[ImageSource]":
-    """Whether ``source`` is pixels or an image file: by its ending or, failing that, its content."""
+    """Return whether ``source`` is pixels or an image file, judging a file by suffix and then content."""
     if not isinstance(source, str | os.PathLike):
         return not is_scene(source)
     if IMAGE_NAME.fullmatch(Path(source).name):
         return True
     if format_suffix(source) in (".json", *LINES_SUFFIXES) or not Path(source).is_file():
         return False
-    from mgn.io.images import holds_image  # scene files need none of what this imports
+    from mgn.io.images import holds_image  # imported late, as scene files do not need its imports
 
     return holds_image(source)
 
@@ -42,10 +42,11 @@ def load_scene(
     parser: "ParserLike" = None,
     device: str = DEFAULT_DEVICE,
 ) -> Scene:
-    """A scene as it is, or from a dict, a networkx graph or triples; the scene ``image_index`` of a scene
-    file; or what ``parser`` sees in an image (a path, a PIL image or an array).
+    """Load one scene from a Python object, a scene file or an image.
 
-    Of several worlds, the source is read in the first that fits it.
+    ``source`` is a `Scene`, a dict, a networkx graph or triples; a scene file, from which ``image_index``
+    selects; or an image (a path, a PIL image or an array), which ``parser`` parses. If ``world`` lists
+    several worlds, the first that fits the source is used.
     """
     if is_scene(source):
         return as_scene(cast(SceneLike, source), world)
@@ -57,7 +58,7 @@ def load_scene(
 
 
 def with_scenes_read(examples: Sequence[Example], world: Worlds) -> list[Example]:
-    """Callers may give an example's scene in any form. One that several examples share is read once."""
+    """Convert the examples' scenes from any accepted form to `Scene`. A shared scene is converted once."""
     given = {id(one.scene): one.scene for one in examples if not isinstance(one.scene, Scene | None)}
     read = {key: as_scene(scene, world) for key, scene in given.items()}
     return [replace(one, scene=read[id(one.scene)]) if id(one.scene) in read else one for one in examples]

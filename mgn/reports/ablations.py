@@ -14,9 +14,9 @@ class Ablation:
     """One variant's results. Each list has an entry for each seed.
 
     Args:
-        steps: its budget in each of the three stages.
-        attachments: on questions with two readings; ``attachments_greedy`` without the beam.
-        stages: the validation figures of the stages of its training.
+        steps: the number of training steps in each of the three stages.
+        attachments: accuracy on ambiguous questions; ``attachments_greedy`` is that without beam search.
+        stages: the validation results of each training stage.
     """
 
     name: str
@@ -29,7 +29,7 @@ class Ablation:
 
 
 def ablation_json(ablation: Ablation) -> dict[str, object]:
-    """Accuracies in percent, as means over the seeds."""
+    """Return a variant's accuracies in percent, averaged over the seeds."""
     by_test = {name: figure.value for name, figure in ablation.tests.tests.items()}
     matching = [stages["final_matching"]["score"] for stages in ablation.stages if "final_matching" in stages]
     figures = {

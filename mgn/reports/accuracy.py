@@ -1,4 +1,4 @@
-"""An evaluation as text and as JSON."""
+"""Formatting an evaluation as text and as JSON."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -15,7 +15,7 @@ _COLUMNS = ("right", "of", "accuracy %", "95% interval")
 
 
 def format_evaluation(result: Evaluation) -> str:
-    """The details first and the summary last, where a terminal leaves it in view."""
+    """Format the details first and the summary last, where it stays visible in a terminal."""
     groups = {"family": result.by_family, "program steps": result.by_length, "question type": result.by_type}
     groups |= {"Φ on a mention by": result.grounding, "questions": result.parts}
     parts = [accuracy_table(title, rows) for title, rows in groups.items() if rows]
@@ -57,7 +57,7 @@ def format_parser_score(score: "ParserScore") -> str:
 
 
 def printable(text: str) -> str:
-    """A file's text without the control characters that a terminal would act on."""
+    """Escape text from a file if it has control characters that a terminal would act on."""
     return text if text.isprintable() else repr(text)
 
 

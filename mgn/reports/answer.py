@@ -1,4 +1,4 @@
-"""Answers, for people and as JSON."""
+"""Formatting answers as text and as JSON."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -8,7 +8,7 @@ from mgn.reasoners.interface import Prediction
 
 
 def format_answer(prediction: Prediction, scene: Scene | None, deciding: Sequence[int] = ()) -> str:
-    """``deciding`` are the objects that decided the answer, if they are to be listed."""
+    """Format a prediction. ``deciding`` are the objects that decided the answer, if they are to be listed."""
     answer = f"none: {prediction.error}" if prediction.answer is None else prediction.answer
     if prediction.answer is not None and prediction.confidence is not None:
         answer += f"  (confidence {prediction.confidence:.2f})"
@@ -32,7 +32,7 @@ def format_answer(prediction: Prediction, scene: Scene | None, deciding: Sequenc
 
 
 def format_answers(questions: Sequence[str], predictions: Sequence[Prediction], scene: Scene | None) -> str:
-    """Of several answers, each stands under its question."""
+    """Format the answers. If there are several, each is printed under its question."""
     blocks = [format_answer(prediction, scene) for prediction in predictions]
     if len(blocks) == 1:
         return blocks[0]
@@ -40,7 +40,7 @@ def format_answers(questions: Sequence[str], predictions: Sequence[Prediction], 
 
 
 def object_ids(scene: Scene | None, objects: Sequence[int]) -> dict[str, object]:
-    """The field that goes beside ``objects``, if the scene's file gives ids."""
+    """Return the ``object_ids`` field that accompanies ``objects``, or nothing if the scene has no ids."""
     if scene is None or all(item.id is None for item in scene.objects):
         return {}
     return {"object_ids": [scene.objects[index].id for index in objects]}
@@ -62,7 +62,7 @@ def _matches(prediction: Prediction) -> dict[str, str]:
 
 
 def answers_json(questions: Sequence[str], predictions: Sequence[Prediction], scene: Scene | None) -> object:
-    """One answer's fields, or for several a list in which each has its question too."""
+    """Return one answer's fields or, for several answers, a list of records that include the questions."""
     records = [answer_json(prediction, scene) for prediction in predictions]
     if len(records) == 1:
         return records[0]

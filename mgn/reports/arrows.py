@@ -1,4 +1,4 @@
-"""The arrows for a scene's relations: each is a curve, with its label where that hides the least."""
+"""Laying out a scene's relations as curved arrows, with each label placed where it covers the least."""
 
 from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
@@ -10,15 +10,17 @@ from mgn.reports.labels import covered_shares
 _LETTER, _LINE = 6.1, 12  # pixels
 _BEND = 0.14  # of an arrow's length, so that two arrows in opposite directions lie apart
 _SAMPLES = np.linspace(0, 1, 41)[:, None]
-_LABEL_PLACES = np.array([0.5, 0.38, 0.62, 0.26, 0.74, 0.14, 0.86])  # as shares of the way
+_LABEL_PLACES = np.array([0.5, 0.38, 0.62, 0.26, 0.74, 0.14, 0.86])  # as fractions of the curve's length
 
 Pair = tuple[int, int]  # the subject and the reference
 
 
 class Arrow(NamedTuple):
+    """A labelled curve from a relation's subject to its reference."""
+
     ends: Pair
     label: str
-    points: str  # as SVG writes a polyline
+    points: str  # in the format of an SVG polyline
     label_at: tuple[float, float]  # the label's centre
     is_faint: bool
 
@@ -31,7 +33,7 @@ def draw_arrows(
     taken: Sequence[Sequence[float]],
     size: tuple[float, float],
 ) -> list[Arrow]:
-    """An arrow joins the centres of two ``boxes``, or ends at the border of one that is among ``nodes``.
+    """Lay out arrows between the centres of ``boxes``. At a box in ``nodes``, they end at its border.
 
     Args:
         faint: the arrows that are hidden at first, whose labels therefore take up no room.
@@ -61,7 +63,7 @@ def draw_arrows(
 
 
 def _curve(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """[samples, 2]: a quadratic Bézier curve."""
+    """Sample a quadratic Bézier curve, [samples, 2]."""
     across, down = end - start
     control = (start + end) / 2 + _BEND * np.array([down, -across])
     return (1 - _SAMPLES) ** 2 * start + 2 * _SAMPLES * (1 - _SAMPLES) * control + _SAMPLES**2 * end

@@ -1,4 +1,4 @@
-"""Table 1 of the paper, beside ours."""
+"""The caption truth results, beside table 1 of the MGN paper."""
 
 from dataclasses import dataclass
 from statistics import mean, stdev
@@ -16,6 +16,8 @@ _TESTS = {"A": "A", "B": "B", "new": "new pairs", "swapped": "swapped"}
 
 @dataclass(frozen=True)
 class Row:
+    """One model's accuracies from one kind of input."""
+
     model: str
     source: str  # "gold scenes" or "pixels"
     seeds: list[dict[str, Accuracy]]  # for each seed, by test
@@ -34,6 +36,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
+    """The results of the caption truth experiment, which print as a table."""
+
     rows: list[Row]
     seeds: list[int]
     preset: str

@@ -25,7 +25,7 @@ _CHART_TYPES = (".png", ".svg", ".pdf")
 
 @dataclass(frozen=True)
 class Figure:
-    """An accuracy for each seed, and the 95% interval that the number of questions leaves their mean."""
+    """An accuracy for each seed, with a 95% interval for their mean that reflects the number of questions."""
 
     seeds: list[float]
     interval: tuple[float, float]
@@ -43,7 +43,10 @@ class Figure:
 
 @dataclass(frozen=True)
 class ClosureResult:
-    """``runs`` holds each model's accuracy by test. ``source`` is what they answered from."""
+    """The results of one or more models on the CLOSURE tests.
+
+    ``runs`` holds each model's accuracy by test. ``source`` names the input that they answered from.
+    """
 
     runs: Sequence[Mapping[str, Accuracy]]
     source: str
@@ -63,7 +66,7 @@ class ClosureResult:
 
     @property
     def mean(self) -> Figure:
-        """Each test weighs the same. Their margins add in quadrature."""
+        """The unweighted mean over the tests. Their margins of error add in quadrature."""
         tests = self.tests.values()
         seeds = [fmean(accuracy.value for accuracy in run.values()) for run in self.runs]
         below, above = (
@@ -79,7 +82,7 @@ class ClosureResult:
             "generated questions (CLOSURE's structures in our wording)" if self.generated else "questions"
         )
         seeds = f"{len(self.runs)} seeds" if len(self.runs) > 1 else "one model"
-        # The word lists know our grammar's wording, so only its structures are new to a model.
+        # The word lists cover our grammar's wording, so only its structures are new to a model.
         unseen = "zero-shot in structure" if self.generated else "zero-shot"
         setting = unseen if self.zero_shot else "not zero-shot"
         return f"{self.mean.questions:,} {questions}, from {self.source}; {seeds}; {setting}"
@@ -128,7 +131,7 @@ def check_chart_path(path: PathLike) -> None:
 
 
 def draw_closure(result: ClosureResult, path: PathLike) -> None:
-    """Bars by test, as in the paper's figure 5, and the mean beside the published ones."""
+    """Save a bar chart of each test's accuracy (the paper's figure 5), and of our and published means."""
     from matplotlib.figure import Figure as Canvas
 
     check_chart_path(path)

@@ -1,4 +1,4 @@
-"""Table IV of the DEAL paper beside ours, and its figures 4 and 5."""
+"""The CoGenT results beside table IV of the DEAL paper, and charts like its figures 4 and 5."""
 
 from dataclasses import dataclass
 from statistics import mean
@@ -29,7 +29,7 @@ PUBLISHED = {PLAIN: (98.2, 84.3), DISENTANGLED: (98.3, 85.2), EQUIVARIANT: (98.8
 _WITH_LOSSES = (DISENTANGLED, EQUIVARIANT, BOTH, AS_PUBLISHED)
 _GROUNDED = "The losses are the grounded ones, but in the row that has them as published."
 _TESTS = {"A": "A", "B": "B", "new": "new pairs", "hops": "B with hops"}
-# For each difference: its symbol, what it is of, and the sign that shows the loss at work.
+# For each difference: its symbol, its title, and the sign that it has if the loss works.
 _PANELS = {
     "vision": ("Δω", "vision", 1),
     "language": ("Δω", "language", 1),
@@ -40,11 +40,13 @@ _PANELS = {
 
 @dataclass(frozen=True)
 class CogentResult:
-    """Args:
-    rows: for each model and each seed, the accuracy on ``A``, on ``B``, on B's ``new`` pairs, and
-        on B's questions with ``hops``.
-    differences: the first seed's Δω of ``vision`` and ``language``, and Δφ as ``phi`` and
-        ``relative_phi``, by sample of B.
+    """The results of the CoGenT experiment, which print as a table.
+
+    Args:
+        rows: for each model and each seed, the accuracy on ``A``, on ``B``, on B's ``new`` pairs, and
+            on B's questions with ``hops``.
+        differences: for each sample of B, the first seed's Δω of ``vision`` and ``language``, and its Δφ as
+            ``phi`` and ``relative_phi``.
     """
 
     rows: dict[str, list[dict[str, Accuracy]]]
@@ -55,21 +57,21 @@ class CogentResult:
     sizes: dict[str, object]
 
     def as_intended(self, name: str) -> float:
-        """The share of samples on which the difference has the sign that the loss aims at."""
+        """Return the share of samples on which the difference has the sign that the loss aims at."""
         return float(np.mean(_PANELS[name][2] * self.differences[name] > 0))
 
     @property
     def _tests(self) -> dict[str, str]:
-        """Without the column of hops, if DEAL was asked none."""
+        """The table's columns. That for hops is left out if DEAL got no such questions."""
         hops = self.rows[BOTH][0].get("hops")
         return {test: title for test, title in _TESTS.items() if test != "hops" or (hops and hops.total)}
 
     def values(self, name: str, test: str) -> list[float]:
-        """A model's accuracy on a test, for each seed."""
+        """Return a model's accuracy on a test, for each seed."""
         return [run[test].value for run in self.rows[name]]
 
     def gains(self, name: str) -> list[float]:
-        """For each seed, what a variant of DEAL has on B over the one with neither loss."""
+        """Return, for each seed, a variant's gain on B over DEAL with neither loss."""
         return [
             own - plain for own, plain in zip(self.values(name, "B"), self.values(PLAIN, "B"), strict=True)
         ]
@@ -145,7 +147,7 @@ class CogentResult:
         return {"rows": rows, "differences": differences, **fields}
 
     def draw(self, path: PathLike) -> None:
-        """Δω and Δφ of each sample."""
+        """Save a scatter plot of each sample's Δω and Δφ."""
         from matplotlib.figure import Figure
 
         check_chart_path(path)

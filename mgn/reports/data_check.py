@@ -1,4 +1,4 @@
-"""A data check as text and as JSON."""
+"""Formatting a data check as text and as JSON."""
 
 from collections import Counter
 from dataclasses import asdict

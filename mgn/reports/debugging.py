@@ -1,4 +1,4 @@
-"""What the debugger shows: runs under their scenes, and a question's gold program beside a model's."""
+"""The debugger's output: program traces with their scenes, and gold programs beside a model's."""
 
 import json
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from programs.world import World
 
 
 def with_scenes(shown: Execution | Comparison) -> str:
-    """A trace or a comparison, under the objects that its numbers stand for."""
+    """Format a trace or a comparison, below a list of the objects that its numbers refer to."""
     if isinstance(shown, Execution):
         return f"{shown.scene.listing()}\n\n{shown}"
     first, second = (execution.scene for execution in shown.runs)
@@ -32,13 +32,13 @@ def with_scenes(shown: Execution | Comparison) -> str:
 
 
 def traced(execution: Execution) -> str:
-    """`with_scenes`, followed by the objects that decided the answer."""
+    """Format a trace as `with_scenes` does, followed by the objects that decided the answer."""
     objects = decision_of(execution).all_objects if execution.answer is not None else ()
     return with_scenes(execution) + f"\nDecided by {describe_set(objects, execution.scene)}" * bool(objects)
 
 
 def execution_json(execution: Execution) -> dict[str, object]:
-    """A run's fields, with the objects that decided its answer."""
+    """Return a run's fields, with the objects that decided its answer."""
     return execution.to_json() | {"deciding_objects": decision_of(execution).all_objects}
 
 
@@ -60,7 +60,7 @@ def _paired_objects(first: Scene, second: Scene, names: tuple[str, str]) -> str:
 
 
 def compare_scenes(execution: Execution, other: Scene) -> Comparison:
-    """A run beside that of the same program on another scene."""
+    """Compare a run with a run of the same program on another scene."""
     kinds = ["parsed" if scene.parsed else "gold" for scene in (execution.scene, other)]
     names = (kinds[0], kinds[1]) if kinds[0] != kinds[1] else ("first", "second")
     return compare(execution, run(execution.program, other), names)
@@ -68,7 +68,7 @@ def compare_scenes(execution: Execution, other: Scene) -> Comparison:
 
 @dataclass(frozen=True)
 class Review:
-    """One question. ``runs`` is None if neither the file nor the model gave a program."""
+    """The result of `review` for one question. ``runs`` is None if there was no gold or predicted program."""
 
     question: Question
     prediction: Prediction | None
@@ -112,7 +112,10 @@ def _quoted(text: str) -> str:
 def review(
     question: Question, scene: Scene, model: Reasoner | None = None, other_scene: Scene | None = None
 ) -> Review:
-    """A question's gold program beside the ``model``'s, or its one program on two scenes."""
+    """Compare a question's gold program with the one that ``model`` predicts, step by step.
+
+    With ``other_scene``, compare the runs of one program on the two scenes instead.
+    """
     prediction = None if model is None else model.predict([Example(question.question, scene)])[0]
     runs = [run(question.program, scene)] if question.program else []
     if prediction and prediction.program:
@@ -127,7 +130,7 @@ def review(
 def find_questions(
     path: PathLike, index: int, world: World = CLEVR, vocabulary: PathLike | None = None
 ) -> list[Question]:
-    """The records whose ``question_index`` is ``index``. Files that join several sets repeat indices."""
+    """Return the questions with this ``question_index``. Files that join several sets repeat indices."""
     found, lowest, highest = [], float("inf"), float("-inf")
     for question in iter_questions(path, world, vocabulary):
         lowest, highest = min(lowest, question.question_index), max(highest, question.question_index)

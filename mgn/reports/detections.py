@@ -15,7 +15,7 @@ SURE_FROM = 0.9
 
 
 def draw_objects(image: Image.Image, scene: Scene) -> Image.Image:
-    """The RGB image with each object's box, centre and number, above a list of the objects."""
+    """Draw each object's box, centre and number on the RGB image, above a list of the objects."""
     scale = max(1.0, MIN_WIDTH / image.width)
     width, height = round(image.width * scale), round(image.height * scale)
     line = width // 45
@@ -39,10 +39,10 @@ def draw_objects(image: Image.Image, scene: Scene) -> Image.Image:
 
 
 def write_drawing(image: Path, scene: Scene, folder: PathLike, source: PathLike | None = None) -> None:
-    """Draw on the file ``image``, and save that under its name as a PNG in ``folder``.
+    """Draw the scene on the file ``image``, and save the result as a PNG of the same name in ``folder``.
 
     Args:
-        source: the folder of pictures, of which none may be replaced.
+        source: the folder of input pictures, which must not be overwritten.
     """
     target, mark = Path(folder, scene.image_filename or image.name).with_suffix(".png"), PngInfo()
     mark.add_text(*next(iter(DRAWING.items())))

@@ -1,4 +1,4 @@
-"""One page that shows each stage of an answer."""
+"""The explanation page, which shows each stage of an answer as HTML."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -42,9 +42,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Explanation:
-    """``html`` is a whole page, which loads nothing from elsewhere. A notebook shows it in a frame.
+    """An answer with a page that shows how it was reached. A notebook displays the page in a frame.
 
-    ``objects`` are the numbers of the objects that decided the answer, which the page frames.
+    ``html`` is a complete, self-contained page. ``objects`` are the indices of the objects that decided the
+    answer, which the page highlights.
     """
 
     prediction: Prediction
@@ -70,11 +71,11 @@ def explain(
     parser: PathLike | None = None,
     device: str = DEFAULT_DEVICE,
 ) -> Explanation:
-    """Answer a question about a scene in any form, a scene file or an image, and show how.
+    """Answer a question about a scene in any form, a scene file or an image, and explain the answer.
 
     Args:
-        model: any reasoner; by default the shipped one. Stages that it lacks get no panel. One that
-            can ``weigh`` words and regions, as DEAL does, has those shown in place of the graphs.
+        model: any reasoner; by default the shipped one. Stages that it lacks get no panel. If it can
+            ``weigh`` words and regions, as DEAL can, the weights are shown instead of the graphs.
     """
     check_question(question)
     model = load(None, device) if model is None else model
@@ -87,7 +88,7 @@ def image_of(source: "SceneLike | ImageSource") -> Image.Image | None:
 
 
 def explain_example(model: Reasoner, example: Example, image: Image.Image | None) -> Explanation:
-    """`explain`, once the model has looked at the source."""
+    """Build the page of `explain` for an example that already has its scene or regions."""
     scene, prediction = _closed(example, model), with_doubt(model.predict([example])[0], example)
     weights = model.weigh(example) if hasattr(model, "weigh") and prediction.answer is not None else None
     graphs = graph_panels(model, example.question, scene, prediction) if scene and weights is None else None
@@ -95,7 +96,7 @@ def explain_example(model: Reasoner, example: Example, image: Image.Image | None
 
 
 def explain_caption(model: MGN, example: Example, image: Image.Image | None) -> Explanation:
-    """The same page for a caption, with each of its claims. The answer is "true" or "false"."""
+    """Build the explanation page for a caption and its claims. The answer is "true" or "false"."""
     assert example.scene is not None
     verdict = judge(model, example.question, example.scene)
     # A caption of several sentences, or whose "the" fits several objects, has no one program to show.
@@ -115,7 +116,7 @@ def explain_caption(model: MGN, example: Example, image: Image.Image | None) -> 
 def explain_program(
     model: Reasoner, example: Example, image: Image.Image | None, program: ProgramLike
 ) -> Explanation:
-    """The same page for a program of one's own, which runs as the model's own programs do."""
+    """Build the explanation page for a user's program, which runs as the model's own programs do."""
     scene = _closed(example, model)
     if scene is None:
         raise InputError("this model finds regions, and no scene for a program to run on; choose another")
@@ -130,7 +131,7 @@ def explain_program(
 
 
 def preview(title: str, shown: Scene | Image.Image) -> str:
-    """The page of a scene, or of a picture that has not been parsed, before anything is asked."""
+    """Build the page that shows a scene, or an unparsed picture, before any question is asked."""
     if isinstance(shown, Scene):
         return str(fill("preview.html", title=title, picture=draw_scene(shown), objects=_objects(shown)))
     return str(fill("preview.html", title=title, picture=draw_regions(shown, np.zeros((0, 4))), objects=None))
@@ -191,7 +192,7 @@ def _execution(prediction: Prediction, scene: Scene) -> Execution | None:
 def _decision(
     model: Reasoner, prediction: Prediction, execution: Execution | None, verdict: Verdict | None
 ) -> Decision:
-    """A false caption is decided by its false claims alone."""
+    """Find the objects that decided the answer. A false caption is decided by its false claims alone."""
     if verdict is not None:
         objects = {item for claim in verdict.claims if claim.truth == verdict.truth for item in claim.objects}
         return Decision(tuple(sorted(objects)))
@@ -203,7 +204,7 @@ def _decision(
 
 
 def _objects(scene: Scene) -> list[dict[str, Any]]:
-    """A row for each object, with its name, its other labels and the relations that it is the subject of."""
+    """Return a row for each object, with its name, its other labels and its outgoing relations."""
     named = with_names_only(scene)
     rows: dict[int, dict[str, Any]] = {}
     for index, item in enumerate(scene.objects[: getattr(scene, "distinct", None)]):
@@ -219,7 +220,7 @@ def _objects(scene: Scene) -> list[dict[str, Any]]:
 
 
 def _words(question: str, prediction: Prediction) -> list[tuple[str, tuple[int, ...] | None]]:
-    """The question in stretches, each with the objects that it refers to, if it does."""
+    """Split the question into spans, each with the objects that it refers to, or None."""
     stretches: list[tuple[str, tuple[int, ...] | None]] = []
     done = 0
     for reference in sorted(prediction.references, key=lambda reference: reference.span):
@@ -231,7 +232,7 @@ def _words(question: str, prediction: Prediction) -> list[tuple[str, tuple[int, 
 
 
 def _steps(execution: Execution, scene: Scene) -> list[dict[str, Any]]:
-    """A step whose value is no set or object lights up the objects that it was worked out from."""
+    """Describe each step. One that returns no set or object highlights the objects of its inputs."""
     execution, named = consistent(execution), with_names_only(scene)
     program, values = execution.program, execution.values
     steps: list[dict[str, Any]] = []

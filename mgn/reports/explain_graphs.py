@@ -1,6 +1,6 @@
-"""The explain page's panels on the two graphs and their correspondence.
+"""The explanation page's panels for the text graph, the scene graph and their correspondence.
 
-Each has a drawing, and the same in words for a screen that is too narrow for the drawing.
+Each has a drawing, and a text version for screens that are too narrow for the drawing.
 """
 
 from collections.abc import Sequence
@@ -44,9 +44,9 @@ def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Predi
             for reference in meanings.get(text.nodes[edge.target].owner, ())
         }
         relations = [edge for edge in graph.edges if (edge.kind, edge.label, *edge[:2]) in asked]
-        # A photograph's program is matched to labels of its own, and not to the plain graph.
+        # A photograph's program is matched to its own candidate labels, not to the plain graph.
         if hasattr(model, "match") and not has_candidates(scene):
-            with suppress(InputError):  # how a model that was trained without a matcher says so
+            with suppress(InputError):  # raised by a model that was trained without a matcher
                 plan = model.match(text, graph).plan[0, :, : len(graph.nodes)].tolist()
                 panels["correspondence"] = _correspondence(plan, text, graph)
     itself = {index: (index,) for index in range(len(scene.objects))}
@@ -57,7 +57,7 @@ def graph_panels(model: Reasoner, question: str, scene: Scene, prediction: Predi
 
 
 def _without_setting(scene: Scene) -> Scene:
-    """The readers put the setting last and give it no edges, so the objects keep their numbers."""
+    """Drop the setting. Scene readers put it last and give it no edges, so objects keep their indices."""
     last = len(scene.objects) - 1
     if scene.setting != last or any(
         last in (edge.subject, edge.reference) for edge in scene.edges_that(bool)

@@ -11,7 +11,7 @@ from programs.notation import parse_program
 from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, Operation, built_in
 from programs.world import World
 
-# What each operation gives, by topic.
+# What each operation returns, by topic.
 MEANINGS = {
     "Finding objects": {
         "scene": "All the objects.",
@@ -123,13 +123,15 @@ _ON_ALL_OBJECTS = (
 
 
 class Listed(NamedTuple):
+    """A function's entry in the list: its name, what it returns, and an example call."""
+
     name: str
     meaning: str
     example: str
 
 
 def list_functions(scene: Scene, world: World) -> dict[str, list[Listed]]:
-    """By topic, the functions that the world has. Their examples use the scene's own words."""
+    """List the world's functions by topic, with examples that use the scene's own words."""
     examples = _Examples(scene, world)
     return {
         topic: [
@@ -162,7 +164,7 @@ class _Examples:
             self.words = [name or word for name, word in zip(names, self.words, strict=True)]
 
     def of(self, name: str) -> str | None:
-        """None if the world lacks the function."""
+        """Return an example call of the function, or None if the world lacks it."""
         for operation in built_in().values():
             if operation.name == name:
                 inputs = ", ".join(self._inputs(operation))

@@ -13,7 +13,7 @@ from parsers.graphs.graph import OBJECT, Edge, Graph, Node
 if TYPE_CHECKING:
     from mgn.matching.result import Match
 
-Meanings = Mapping[int, Sequence[int]]  # a mention, or an object → the scene's objects that it lights up
+Meanings = Mapping[int, Sequence[int]]  # a mention or an object → the scene objects that it highlights
 
 # In pixels. The drawings use a fixed-width font, so a text's width follows from its length.
 _LETTER, _ROW, _LANE, _CELL = 7.3, 44, 20, 15
@@ -22,7 +22,7 @@ _LONGEST = 32  # characters of a node's name
 
 
 def node_name(node: Node) -> str:
-    """A mention's words, an object's number, or an attribute's value."""
+    """Return a mention's words, an object's number, or an attribute's value."""
     if node.kind != OBJECT:
         return node.label
     name = " ".join(node.text.split()) if node.span else f"#{node.owner}"
@@ -34,7 +34,7 @@ def relation_name(edge: Edge) -> str:
 
 
 def format_graph(graph: Graph) -> str:
-    """The nodes, and the relations between them."""
+    """Format a table of the nodes and a table of the relations between them."""
     rows = ((index, node.kind, node.label, repr(node.text)) for index, node in enumerate(graph.nodes))
     parts = [
         format_table(("node", "kind", "label", "words"), rows) if graph.nodes else "No objects are named."
@@ -47,7 +47,7 @@ def format_graph(graph: Graph) -> str:
 
 
 def format_match(result: "Match", text: Graph, scene: Graph) -> str:
-    """The plan, with each object's nodes summed into one column, and the assignment."""
+    """Format the plan, with each object's nodes summed into one column, and the assignment."""
     owners = range(len(scene.objects))
     rows = []
     for index, (node, masses) in enumerate(zip(text.nodes, result.plan.tolist(), strict=True)):
@@ -80,7 +80,7 @@ def match_json(result: "Match", text: Graph, scene: Graph) -> dict[str, object]:
 def draw_graph(
     graph: Graph, meanings: Meanings | None = None, relations: Sequence[Edge] | None = None
 ) -> Markup:
-    """A row for each object with its attributes, and an arrow for each of ``relations``: by default, all."""
+    """Draw a row for each object and its attributes, and an arrow for each relation (by default, all)."""
     if relations is None:
         relations = [edge for edge in graph.edges if edge.kind != "attribute"]
     members: dict[int, list[Node]] = {}
@@ -116,16 +116,16 @@ def draw_graph(
 
 
 def _is_short(edge: Edge, graph: Graph) -> bool:
-    """Whether its arrow spans just one row, which must then leave room for its name."""
+    """Return whether the edge joins adjacent rows, which must then be far enough apart for its label."""
     return abs(graph.nodes[edge.source].owner - graph.nodes[edge.target].owner) == 1
 
 
 class HeatRow(NamedTuple):
-    """A node of the text."""
+    """A row of the correspondence heat map, for one node of the text."""
 
     name: str
     is_mention: bool
-    cells: list[tuple[int, float]]  # a node of the scene, or one past them for the unmatched slot; its mass
+    cells: list[tuple[int, float]]  # (scene node, mass); the index after the last node is the unmatched slot
     objects: list[int]  # those with at least half of the greatest mass
 
 
@@ -140,7 +140,7 @@ def heat_rows(plan: Sequence[Sequence[float]], text: Graph, scene: Graph) -> lis
 
 
 def draw_correspondence(plan: Sequence[Sequence[float]], text: Graph, scene: Graph) -> Markup:
-    """Φ as a heat map, with the unmatched slot as its last column."""
+    """Draw the correspondence Φ as a heat map, with the unmatched slot as its last column."""
     left = round(max((len(node_name(node)) for node in text.nodes), default=0) * _LETTER) + 28
     top = round(max(len(name) for name in ("unmatched", *map(node_name, scene.nodes))) * _LETTER) + 12
     columns = [(node_name(node), node.kind == OBJECT, node.owner) for node in scene.nodes]

@@ -1,4 +1,4 @@
-"""What a search found, as text and as JSON."""
+"""Formatting search results as text and as JSON."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Where to write each box's label, so that it hides the least."""
+"""Placing each box's label where it covers the least."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _LABEL, _OTHER, _OWN = 20, 4, 1
 def place_labels(
     boxes: Sequence[Sequence[float]], labels: Sequence[str], width: float, height: float
 ) -> list[list[float]]:
-    """Each label's own box. All boxes are left, top, right and bottom."""
+    """Return a box for each label. All boxes are (left, top, right, bottom)."""
     frames, taken = np.array(boxes, float).reshape(-1, 4), np.zeros((len(boxes), 4))
     # The smallest boxes have the least choice, and so choose first.
     for index in np.argsort(_areas(frames), kind="stable"):
@@ -41,7 +41,7 @@ def _areas(boxes: np.ndarray) -> np.ndarray:
 
 
 def covered_shares(places: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """[places, boxes]: the share of each box that lies under each place."""
+    """Return the fraction of each box that each place covers, [places, boxes]."""
     starts = np.maximum(places[:, None, :2], boxes[:, :2])
     ends = np.minimum(places[:, None, 2:], boxes[:, 2:])
     return _areas(np.concatenate([starts, ends], 2)) / _areas(boxes).clip(1)

@@ -1,4 +1,4 @@
-"""Filling the templates, and writing the result. Every value is escaped."""
+"""Rendering the HTML and SVG templates, and writing the result. Every value is escaped."""
 
 from collections.abc import Iterable
 from html import escape
@@ -27,7 +27,7 @@ def fill(template: str, **values: object) -> Markup:
 
 
 def framed(page: str, title: str) -> str:
-    """A whole page as an element of another, which its scripts cannot reach."""
+    """Embed a whole page in a sandboxed iframe, so that its scripts cannot reach the outer page."""
     return (
         f'<iframe title="{escape(title)}" sandbox="allow-scripts" srcdoc="{escape(page)}" '
         'style="width:100%;height:760px;border:0"></iframe>'

@@ -34,6 +34,8 @@ Box = Sequence[float]  # left, top, right and bottom
 
 
 class Picture(NamedTuple):
+    """An SVG drawing of a scene or of regions, with its caption."""
+
     svg: Markup
     caption: str
     names: list[str]  # of each object or region
@@ -41,11 +43,11 @@ class Picture(NamedTuple):
 
 @dataclass
 class _Mark:
-    """One object or region.
+    """One object or region in a drawing.
 
     Args:
-        is_node: its label stands in its box, which says nothing of its place.
-        is_faint: it is shown only while it is pointed at, or if it decided the answer.
+        is_node: it is drawn as a graph node, with its label inside a box that is not its real position.
+        is_faint: it is shown only on hover, or if it decided the answer.
         item: on a map, the object whose shape and colour are drawn.
     """
 
@@ -65,7 +67,7 @@ class _Mark:
 
 
 def with_names_only(scene: Scene) -> Scene:
-    """The scene whose objects are described by their name alone, if they have one: "#3 cat"."""
+    """Return a copy of the scene whose named objects are described by their name alone: "#3 cat"."""
     names = [None if item.is_setting else item.value_of("name") for item in scene.objects]
     objects = (
         SceneObject({"name": name}, labels=()) if name else item
@@ -75,7 +77,7 @@ def with_names_only(scene: Scene) -> Scene:
 
 
 def draw_regions(image: Image.Image, boxes: np.ndarray, weights: Sequence[float] = ()) -> Picture:
-    """``boxes`` is [regions, 4]: left, top, right and bottom, as shares of the image."""
+    """Draw ``boxes`` [regions, 4] on the image. They are (left, top, right, bottom), from 0 to 1."""
     height = round(image.height * WIDTH / image.width)
     marks = [
         _Mark(index, f"region #{index}", f"#{index}", box)
@@ -91,7 +93,7 @@ def draw_scene(
     decision: Decision = _NO_DECISION,
     weights: Sequence[float] = (),
 ) -> Picture:
-    """The scene's `Scene.setting` is no object, and is named in the caption instead."""
+    """Draw a scene in the best layout that its data allows. `Scene.setting` appears only in the caption."""
     marks = [
         _Mark(index, scene.describe(index), _label(index, item), item.box or ())
         for index, item in enumerate(scene.objects)
@@ -134,7 +136,7 @@ def _label(index: int, item: SceneObject) -> str:
 
 
 def _relations(scene: Scene, shows_sides: bool) -> dict[tuple[int, int], list[str]]:
-    """The labels from each subject to each reference, less left and right if the layout ``shows_sides``."""
+    """Map each (subject, reference) to its labels, without directions if the layout ``shows_sides``."""
     labels = defaultdict(list)
     for edge in scene.edges_that(lambda label: not (shows_sides and label in (*SIDES, *DIRECTIONS))):
         if edge.probability > LIKELY and scene.setting not in (edge.subject, edge.reference):
@@ -143,7 +145,7 @@ def _relations(scene: Scene, shows_sides: bool) -> dict[tuple[int, int], list[st
 
 
 def _put_on_image(marks: list[_Mark], image: Image.Image) -> int:
-    """Like the other ``_put`` functions, this sets the marks' boxes and gives the drawing's height."""
+    """Like the other ``_put`` functions, set the marks' boxes and return the drawing's height."""
     for mark in marks:
         mark.box = [side * WIDTH / image.width for side in mark.box]
     return round(image.height * WIDTH / image.width)
@@ -161,7 +163,7 @@ def _put_at_boxes(marks: list[_Mark]) -> int:
 
 
 def _put_on_grid(marks: list[_Mark], scene: Scene, top: int) -> int:
-    """Related objects come near each other, and each gets a cell of its own, so that no name is hidden."""
+    """Give each object its own grid cell, so that no name is hidden, with related objects close together."""
     import networkx as nx
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
@@ -186,7 +188,7 @@ def _put_on_grid(marks: list[_Mark], scene: Scene, top: int) -> int:
 
 
 def _ground_positions(scene: Scene) -> np.ndarray:
-    """[objects, 2]: from above, with the front at the bottom."""
+    """Return the objects' positions seen from above, with the front at the bottom, [objects, 2]."""
     axes = np.array([scene.directions["right"], scene.directions["front"]])
     return np.array([item.position for item in scene.objects]).reshape(-1, 3) @ axes.T
 
@@ -239,7 +241,7 @@ def _draw(
 
 
 def _drawing_order(mark: _Mark) -> float:
-    """The largest boxes go first, so that one within another can still be pointed at."""
+    """Sort the largest boxes first, so that a box inside another can still be hovered over."""
     left, top, right, bottom = mark.box
     return 0 if mark.item or mark.is_node else -(right - left) * (bottom - top)
 
@@ -251,7 +253,7 @@ def _arrows(
     deciding: set[int],
     height: int,
 ) -> list[Arrow]:
-    """Those between deciding objects come first. In a crowded scene, the others are faint."""
+    """Lay out the arrows, those between deciding objects first. In a crowded scene the rest are faint."""
     pairs = sorted(relations, key=lambda pair: not deciding.issuperset(pair))[:_MOST_ARROWS]
     is_crowded = len(pairs) > _MOST_SHOWN_ARROWS
     return draw_arrows(

@@ -1,4 +1,4 @@
-"""What each pair of weights of DEAL's losses gives on the pairs that are held out of palette A."""
+"""The results of sweeping DEAL's loss weights, on colour-shape pairs that are held out of palette A."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,10 +15,12 @@ _COLUMNS = ("features", "losses", "α", "β", "seen", "unseen", "new pairs", *_P
 
 @dataclass(frozen=True)
 class Probe:
-    """Args:
-    seen, new: for each attribute, the accuracy of a linear probe of each slot, on objects of the pairs
-        that it was fitted on, and on those of the pairs that were held out.
-    separation: from 0, if all attributes move the slots alike, to 1, if no two move the same slot.
+    """How well the concept slots encode and separate the attributes.
+
+    Args:
+        seen, new: for each attribute, the accuracy of a linear probe of each slot, on objects of the pairs
+            that it was fitted on, and on those of the held-out pairs.
+        separation: from 0, if all attributes affect the slots alike, to 1, if no two affect the same slot.
     """
 
     seen: dict[str, list[float]]
@@ -26,14 +28,20 @@ class Probe:
     separation: float
 
     def summary(self) -> list[float]:
-        """The worst attribute's worst slot on seen pairs, its best on new ones, and the separation."""
+        """Return the worst slot's accuracy on seen pairs, the best slot's on new pairs, and the separation.
+
+        Each accuracy is that of the worst attribute.
+        """
         return [min(map(min, self.seen.values())), min(map(max, self.new.values())), self.separation]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """``scores`` are on pictures without the held-out pairs (``seen``), on those with them (``unseen``),
-    and on the questions there that name one (``new``)."""
+    """The results of one training run of the sweep.
+
+    ``scores`` are on pictures without the held-out pairs (``seen``), on those with them (``unseen``), and on
+    the questions there that name such a pair (``new``).
+    """
 
     features: str
     losses: str
@@ -46,7 +54,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class SweepResult:
-    """``given`` probes each kind of features itself, and the slots of a network that has not been trained."""
+    """The results of a sweep. ``given`` holds probes of the raw features and of an untrained network."""
 
     trials: list[Trial]
     given: dict[str, Probe]

@@ -7,7 +7,7 @@ _NUMERIC = re.compile(r"[-+–]?\d.*|[-–]?")
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Aligned columns under a header. Columns of numbers align right; None is an empty cell."""
+    """Align columns under a header. Columns of numbers align right; None is an empty cell."""
     cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
     columns = []
     for title, *body in zip(header, *cells, strict=True):

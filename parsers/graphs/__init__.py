@@ -1,1 +1,1 @@
-"""The graph type, scenes as graphs, and graphs as other libraries and the networks read them."""
+"""The `Graph` type, scene graphs, node features, and conversion to and from other graph libraries."""

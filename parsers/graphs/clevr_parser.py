@@ -1,4 +1,4 @@
-"""Our graphs to and from the networkx schema of the clevr-parser library."""
+"""Conversion between `Graph` and the networkx schema of the clevr-parser library."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -18,7 +18,10 @@ _RELATIONS = {"spatial": "spatial_re", "matching": "matching_re"}
 
 
 def to_clevr_parser(graph: Graph, directed: bool = True) -> nx.MultiGraph:
-    """In that schema "thing" is a shape, and objects that have positions have no relation edges."""
+    """Convert a `Graph` to a networkx graph in the schema of the clevr-parser library.
+
+    In that schema "thing" is a shape, and objects that have positions have no relation edges.
+    """
     result = nx.MultiDiGraph() if directed else nx.MultiGraph()
     for owner, index in enumerate(graph.objects):
         node = graph.nodes[index]
@@ -49,7 +52,11 @@ def to_clevr_parser(graph: Graph, directed: bool = True) -> nx.MultiGraph:
 
 
 def from_clevr_parser(graph: nx.Graph, world: World = CLEVR) -> Graph:
-    """Words become the world's values. In an undirected graph, a relation's subject is the earlier object."""
+    """Convert a networkx graph in the schema of the clevr-parser library to a `Graph`.
+
+    Words are mapped to the world's values. In an undirected graph, a relation's subject is the earlier
+    object.
+    """
     nodes: list[Node] = []
     edges: list[Edge] = []
     index: dict[Hashable, int] = {}
@@ -69,7 +76,7 @@ def from_clevr_parser(graph: nx.Graph, world: World = CLEVR) -> Graph:
                 edges.append(Edge(index[name], len(nodes), "attribute", attribute))
                 nodes.append(Node(attribute, value, owner, word))
     if strays := [name for name in graph if name not in placed]:
-        raise GraphError(f"node {strays[0]!r} is no object, and no object has an edge to it")
+        raise GraphError(f"node {strays[0]!r} is not an object, and no object has an edge to it")
     for source, target, held in graph.edges(data=True):
         if source in index and target in index:
             edges.append(_relation(index[source], index[target], held, f"edge {source!r} → {target!r}"))
@@ -103,7 +110,7 @@ def _pos(name: Hashable, held: Mapping[str, Any]) -> tuple[float, float, float] 
 
 
 def _value(attribute: str, word: str, name: Hashable, world: World) -> str | None:
-    """The value that ``word`` says, or None for a noun that fits any object."""
+    """Return the attribute value that ``word`` means, or None for a noun that fits any object."""
     if attribute not in world.attributes:
         raise GraphError(f"node {name!r}: its label {attribute!r} is none of {', '.join(world.attributes)}")
     meanings: dict[str, str | None] = dict.fromkeys(world.nouns)
@@ -113,7 +120,7 @@ def _value(attribute: str, word: str, name: Hashable, world: World) -> str | Non
     meanings |= {alias: meanings[meant] for alias, meant in world.aliases.items() if meant in meanings}
     meanings |= {world.plural(said): value for said, value in meanings.items()}
     if word.lower() not in meanings and word.lower() not in _PRONOUNS:
-        raise GraphError(f"node {name!r}: {word!r} is no {attribute} of this world")
+        raise GraphError(f"node {name!r}: {word!r} is not a {attribute} of this world")
     return meanings.get(word.lower())
 
 

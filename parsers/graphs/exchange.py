@@ -1,4 +1,4 @@
-"""Our graphs to and from networkx, without loss."""
+"""Lossless conversion between `Graph` and networkx."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -15,11 +15,14 @@ GRAPH_FIELDS = tuple(field.name for field in fields(Graph))[2:]
 
 
 class GraphError(InputError):
-    """A graph lacks what is needed of it."""
+    """A graph cannot be converted, because a field is missing or invalid."""
 
 
 def to_networkx(graph: Graph) -> nx.MultiDiGraph:
-    """Nodes are named by their index, and an edge's key is its index. Every field becomes an attribute."""
+    """Convert a `Graph` to networkx, with every field as an attribute.
+
+    Each node is named by its index, and each edge has its index as its key.
+    """
     result = nx.MultiDiGraph(**{name: getattr(graph, name) for name in GRAPH_FIELDS})
     result.add_nodes_from((index, node._asdict()) for index, node in enumerate(graph.nodes))
     for key, (source, target, *rest) in enumerate(graph.edges):
@@ -28,7 +31,10 @@ def to_networkx(graph: Graph) -> nx.MultiDiGraph:
 
 
 def from_networkx(graph: nx.Graph) -> Graph:
-    """Nodes need a ``kind``, a ``label`` and an ``owner``, and edges a ``kind`` and a ``label``."""
+    """Convert a networkx graph, such as one from `to_networkx`, to a `Graph`.
+
+    Nodes need the attributes ``kind``, ``label`` and ``owner``, and edges need ``kind`` and ``label``.
+    """
     index = {name: place for place, name in enumerate(graph)}
     nodes = [field_values(Node, held, f"node {name!r}") for name, held in graph.nodes(data=True)]
     keyed = nx.MultiDiGraph(graph) if graph.is_directed() else nx.MultiGraph(graph)
@@ -49,7 +55,7 @@ def field_values(kind: type[Node] | type[Edge], held: Mapping[str, Any], place: 
 
 
 def checked_graph(parts: Mapping[str, Any]) -> Graph:
-    """Checks the types, and makes tuples again of what JSON made lists."""
+    """Build a `Graph` from plain data, checking the types and turning JSON's lists back into tuples."""
     try:
         return msgspec.convert(parts, Graph)
     except msgspec.ValidationError as error:

@@ -1,4 +1,4 @@
-"""Graphs as tensors, with features from one table that text and scenes share."""
+"""Graphs as tensors, with features from one embedding table shared by text graphs and scene graphs."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ class FeatureTable(nn.Module):
 
     def __init__(self, world: World, width: int, pretrained_width: int | None = None) -> None:
         super().__init__()
-        # A label as the graphs hold it → the words that say it.
+        # Maps each (kind, label) in a graph to the words that express it.
         said = {(OBJECT, OBJECT): OBJECT}
         for attribute, values in world.labels.items():
             said |= {(attribute, value): value for value in values}
@@ -31,18 +31,19 @@ class FeatureTable(nn.Module):
         self.words = [words.replace("_", " ") for words in said.values()]
         self.rows = {label: row for row, label in enumerate(said)}
         vectors = torch.randn(len(said), pretrained_width or width)
-        # An object has a few attributes but dozens of relations. Starting those quiet, below the
-        # GIN's ReLU, keeps their sum from drowning the attributes.
+        # An object has a few attributes but dozens of relations. The relations start below the threshold of
+        # the GIN's ReLU, so that their sum does not swamp the attributes.
         vectors[[row for (kind, _), row in self.rows.items() if kind in ("spatial", "matching")]] -= 2
         self.vectors = nn.Buffer(vectors) if pretrained_width else nn.Parameter(vectors)
         self.project = nn.Linear(pretrained_width, width) if pretrained_width else nn.Identity()
         self.place = nn.Linear(3, width, bias=False)
 
     def index(self, graph: Graph) -> Data:
-        """``x`` [nodes] and ``edge_attr`` [edges] hold rows of the table, and ``pos`` [nodes, 3] the
-        positions, or zero where there is none.
+        """Convert a graph to indices into the table.
 
-        Messages flow from a reference to its subject, and both ways along an attribute edge.
+        ``x`` [nodes] and ``edge_attr`` [edges] hold rows of the table, and ``pos`` [nodes, 3] the positions,
+        or zero where there is none. Messages flow from a reference to its subject, and both ways along an
+        attribute edge.
         """
         rows = self.rows
         try:
@@ -65,7 +66,7 @@ class FeatureTable(nn.Module):
         )
 
     def forward(self, graphs: Sequence[Data]) -> Batch:
-        """The graphs of `index` as one, with vectors for rows. `Batch.from_data_list` is slower."""
+        """Batch graphs from `index` and look up their vectors, faster than `Batch.from_data_list` does."""
         device = self.vectors.device
 
         def joined(field: str, dim: int = 0) -> Tensor:
@@ -84,7 +85,7 @@ class FeatureTable(nn.Module):
 
 
 def spacy_vectors(pipeline: str, words: Sequence[str]) -> Tensor:
-    """Vectors [words, width] from an installed spaCy pipeline, such as ``en_core_web_sm``."""
+    """Return vectors [words, width] from an installed spaCy pipeline, such as ``en_core_web_sm``."""
     import spacy
 
     try:

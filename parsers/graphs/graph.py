@@ -1,4 +1,4 @@
-"""The one graph type, which questions and scenes are both parsed into."""
+"""The graph type that both questions and scenes are parsed into."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -14,7 +14,7 @@ class Node(NamedTuple):
 
     kind: str  # "object", or the attribute's name
     label: str  # "object", or the attribute's value as the world names it
-    owner: int  # which mention of the text, or which object of the scene
+    owner: int  # the index of the mention in the text, or of the object in the scene
     text: str = ""  # the words as they were written
     span: Span | None = None
     position: Vector | None = None
@@ -22,7 +22,7 @@ class Node(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """From an object to its attribute, or from a relation's subject to its reference."""
+    """An edge from an object to its attribute, or from a relation's subject to its reference."""
 
     source: int
     target: int
@@ -33,16 +33,20 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Graph:
-    """Each object's node is followed by those of its attributes. Only text has the other fields."""
+    """The graph of a question or a scene, with nodes for objects and their attributes.
+
+    Each object's node is followed by those of its attributes. Only a graph that was parsed from text has
+    ``text``, ``phrases``, ``unknown_words`` and ``corrections``.
+    """
 
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]
     text: str = ""
     phrases: tuple[Phrase, ...] = ()
     unknown_words: tuple[str, ...] = ()
-    corrections: tuple[tuple[str, str], ...] = ()  # as typed, as read
+    corrections: tuple[tuple[str, str], ...] = ()  # spelling corrections: (typed word, corrected word)
 
     @property
     def objects(self) -> list[int]:
-        """The object nodes, in the order of the text's mentions or the scene's objects."""
+        """The indices of the object nodes, in the order of the text's mentions or the scene's objects."""
         return [index for index, node in enumerate(self.nodes) if node.kind == OBJECT]

@@ -1,4 +1,4 @@
-"""Our graphs to and from PyTorch Geometric, without loss."""
+"""Lossless conversion between `Graph` and PyTorch Geometric."""
 
 import torch
 from torch_geometric.data import Data
@@ -10,10 +10,10 @@ from programs.world import World
 
 
 def to_pyg(graph: Graph, world: World = CLEVR) -> Data:
-    """``x`` and ``edge_attr`` are one-hot over the labels that the world lists.
+    """Convert a `Graph` to a PyTorch Geometric ``Data`` object.
 
-    The nodes' fields are lists under their own names, the edges' under ``edge_…``, and the graph's
-    stand under ``graph_…``.
+    ``x`` and ``edge_attr`` are one-hot over the world's labels. The nodes' fields are stored as lists under
+    their own names, the edges' fields under ``edge_…``, and the graph's under ``graph_…``.
     """
 
     def one_hot(items: tuple[Node, ...] | tuple[Edge, ...], labels: list[tuple[str, str]]) -> torch.Tensor:
@@ -40,7 +40,7 @@ def to_pyg(graph: Graph, world: World = CLEVR) -> Data:
 
 
 def from_pyg(data: Data) -> Graph:
-    """The inverse of `to_pyg`."""
+    """Convert a ``Data`` object from `to_pyg` back to a `Graph`."""
     columns = {name: data[name] for name in Node._fields if name in data}
     nodes = [
         field_values(Node, {name: column[index] for name, column in columns.items()}, f"node {index}")

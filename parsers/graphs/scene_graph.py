@@ -1,4 +1,4 @@
-"""A scene as a graph, and back."""
+"""Conversion between a `Scene` and its `Graph`."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,7 +11,10 @@ MAX_EDGES = 300_000  # about 290 of CLEVR's objects; each edge takes a kilobyte 
 
 
 def scene_graph(scene: Scene) -> Graph:
-    """Object and attribute nodes, with an edge for each spatial relation and each shared attribute."""
+    """Build a scene's graph, with a node for each object and for each of its attributes.
+
+    Objects are joined by an edge for each spatial relation and each shared attribute.
+    """
     _check_edges(scene)
     nodes: list[Node] = []
     edges: list[Edge] = []
@@ -52,7 +55,7 @@ def _check_edges(scene: Scene) -> None:
 
 
 def graph_scene(graph: Graph, relations: Iterable[str]) -> Scene:
-    """The scene that a graph holds. Its ``relations`` become relationships, and any other edges."""
+    """Convert a graph to a scene. The named ``relations`` become relationships, and the others edges."""
     attributes: list[dict[str, str]] = [{} for _ in graph.objects]
     labels: list[list[Label]] = [[] for _ in graph.objects]
     for node in graph.nodes:

@@ -1,4 +1,4 @@
-"""The second stage: a close look at each proposal."""
+"""The image parser's second stage, which classifies a crop around each proposal."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,15 +14,17 @@ from parsers.image.settings import COLOR, SIZE
 
 CROP = 48  # pixels along a side
 WINDOW = 1.8  # a crop reaches this many of the object's radii from its centre
-GROUND = (118, 117, 116)  # what lies beyond the image's edge
+GROUND = (118, 117, 116)  # the colour that fills a crop beyond the image's edge
 _GRID = CROP // 4  # cells along a side of the colour head's attention
 
 
 def crops(
     images: Iterable[Image.Image], centres: np.ndarray, radii: np.ndarray, mirrored: np.ndarray
 ) -> np.ndarray:
-    """[n, CROP, CROP, 3]: from each image, what surrounds an object at ``centres`` [n, 2] that has
-    ``radii`` [n, 2] along x and y. Objects come out equally large, whatever their size and distance."""
+    """Crop around one object in each image, giving [n, CROP, CROP, 3].
+
+    ``centres`` and ``radii`` are [n, 2], along x and y. All objects come out at the same scale.
+    """
     pixels = np.empty((len(centres), CROP, CROP, 3), np.uint8)
     corners = np.floor(centres - WINDOW * radii).astype(int)
     boxes = np.hstack([centres - corners - WINDOW * radii, centres - corners + WINDOW * radii]).clip(0)
@@ -35,10 +37,10 @@ def crops(
 
 
 class Describer(nn.Module):
-    """Says whether a crop has an object of the proposed size near its middle, where, and what it is.
+    """A network that predicts whether a crop holds an object of the proposed size, its place and attributes.
 
-    The heads cannot lean on one another. Colour is read from a weighted mean over pixels, which has no
-    shape. All else is read from ``forms``, which training recolours at random.
+    The heads cannot exploit correlations between colour and shape. Colour is read from a weighted mean over
+    pixels, which has no shape. All else is read from ``forms``, which training recolours at random.
     """
 
     def __init__(self, attributes: Mapping[str, Sequence[str]], heights: int) -> None:
@@ -66,14 +68,14 @@ class Describer(nn.Module):
         self.color = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, len(attributes[COLOR])))
 
     def forward(self, forms: Tensor, colors: Tensor, sizes: Tensor) -> dict[str, Tensor]:
-        """Two views [batch, 3, CROP, CROP] of the same crops, and the proposed ``sizes`` [batch].
+        """Describe two views [batch, 3, CROP, CROP] of the same crops, given the proposed ``sizes`` [batch].
 
         Returns logits for ``object``, ``height`` and each attribute but size; ``offset`` [batch, 2] from
         the crop's middle to the object's centre; and ``box`` [batch, 4] from that middle. Lengths are in
         radii, of which the crop reaches WINDOW. ``features`` [batch, 288] is what the heads read.
         """
         near = self.near(centred(forms))  # [batch, 48, grid, grid]
-        # Flattened as it lies in memory, so that gradients stay channels last.
+        # Flatten in memory order, so that the gradients stay channels-last.
         summary = self.summary(self.far(near).permute(0, 2, 3, 1).flatten(1)) + self.size(sizes)
         outputs = dict(
             zip(self.widths, self.heads(summary).split(list(self.widths.values()), 1), strict=True)

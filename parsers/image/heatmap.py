@@ -1,4 +1,4 @@
-"""The compact first stage: a heat map of centres for each size."""
+"""The image parser's compact first stage, which predicts a heat map of object centres for each size."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,13 @@ from parsers.image.layers import Residual, as_input, centred, convolution
 
 SHRINK = 2  # the network sees the image at half its size
 STRIDE = 8  # pixels of the whole image to a cell of the heat map
-MIN_HEAT = 0.06  # low: the second stage throws out what is no object
+MIN_HEAT = 0.06  # low, because the second stage rejects false proposals
 MAX_PROPOSALS = 32
 
 
 @dataclass(frozen=True)
 class Proposals:
-    """Where a first stage thinks that one image has objects."""
+    """The candidate objects that the first stage found in one image."""
 
     centres: np.ndarray  # [n, 2], x and y
     sizes: np.ndarray  # [n], indices of the size attribute's values
@@ -26,7 +26,7 @@ class Proposals:
 
 
 class HeatmapFinder(nn.Module):
-    """Fully convolutional, so it trains on windows and runs on whole images."""
+    """A fully convolutional centre detector, which trains on crops and runs on whole images."""
 
     def __init__(self, sizes: int) -> None:
         super().__init__()
@@ -61,7 +61,7 @@ class HeatmapFinder(nn.Module):
 
 
 def _proposals(padded: np.ndarray, peaks: np.ndarray) -> Proposals:
-    """The hottest peaks, each at the centre of mass of the nine cells around it."""
+    """Turn the highest peaks into proposals, each at the centre of mass of the nine cells around it."""
     sizes, rows, columns = np.nonzero(peaks)
     cells = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))[sizes, rows, columns]
     mass = cells**2 / (cells**2).sum((1, 2), keepdims=True)

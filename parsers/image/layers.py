@@ -1,4 +1,4 @@
-"""What both stages of the parser are made of."""
+"""Layers and input conversions that both stages of the image parser use."""
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ def as_input(pixels: np.ndarray, device: torch.device) -> Tensor:
 
 
 def centred(images: Tensor) -> Tensor:
-    """Puts the ground's grey near zero, which is what convolutions pad with."""
+    """Shift the ground's grey to near zero, which is the value that convolutions pad with."""
     return (images - 0.45) * 5
 
 
@@ -24,7 +24,7 @@ def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> 
 
 
 def fold_normalization(network: nn.Module) -> None:
-    """Merge each batch norm into the convolution before it. After that, ``network`` can only be run."""
+    """Merge each batch norm into the convolution before it. ``network`` cannot be trained after that."""
     for block in list(network.modules()):
         match list(block.children()):
             case [nn.Conv2d() as layer, nn.BatchNorm2d() as norm, *_] if isinstance(block, nn.Sequential):
@@ -32,6 +32,8 @@ def fold_normalization(network: nn.Module) -> None:
 
 
 class Residual(nn.Module):
+    """A convolution block with a skip connection."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.change = convolution(width, width)

@@ -10,6 +10,8 @@ from programs.errors import require_extra
 
 
 class MaskRCNNFinder(nn.Module):
+    """A first stage that proposes objects with Mask R-CNN."""
+
     def __init__(self, sizes: int, image_size: tuple[int, int]) -> None:
         super().__init__()
         with require_extra("maskrcnn", "the paper's parser"):
@@ -31,7 +33,7 @@ class MaskRCNNFinder(nn.Module):
         )
 
     def propose(self, images: list[Image.Image]) -> list[Proposals]:
-        """Each box's middle. The second stage moves it to the centre of an object that is partly hidden."""
+        """Propose each box's centre. The second stage corrects it for objects that are partly hidden."""
         pixels = as_input(np.stack([np.asarray(image) for image in images]), next(self.parameters()).device)
         return [
             Proposals(

@@ -1,4 +1,4 @@
-"""Images to scenes: propose centres, look closely at each, and keep the objects that have room to stand."""
+"""The CLEVR image parser: it proposes centres, classifies a crop of each, and drops overlapping objects."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -17,18 +17,18 @@ from parsers.image.layers import as_input
 from parsers.image.maskrcnn import MaskRCNNFinder
 from parsers.image.settings import SIZE, ParserSettings
 
-SURE = 0.995  # below this confidence, a proposal gets more looks
-HOPELESS = 0.01  # and below this chance of being an object, none
+SURE = 0.995  # proposals below this confidence are classified again, with test-time augmentation
+HOPELESS = 0.01  # unless their probability of being an object is below this
 MORE_LOOKS = ((1.0, True), (0.92, False), (1.08, True))  # zoom, and whether mirrored
-FINDER_WEIGHT = 0.5  # of the first stage's log-odds, beside the second's
+FINDER_WEIGHT = 0.5  # the weight of the first stage's log-odds, which are added to the second's
 MIN_SPACING = 0.85  # between two centres, as a share of the two radii together
 
-# What the describer says of n proposals, in pixels: each entry is [n, ...].
+# The describer's outputs for n proposals, with lengths in pixels. Each entry is [n, ...].
 Findings = dict[str, np.ndarray]
 
 
 class ImageParser(nn.Module):
-    """Two stages: a ``finder`` that proposes centres and sizes, and a ``describer``."""
+    """A two-stage parser: ``finder`` proposes centres and sizes, and ``describer`` classifies them."""
 
     def __init__(self, settings: ParserSettings) -> None:
         super().__init__()
@@ -43,18 +43,18 @@ class ImageParser(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def parse(self, images: Sequence[Image.Image]) -> list[Scene]:
-        """A scene for each RGB image, with ``pixel_coords`` and boxes in that image's own pixels."""
+        """Parse each RGB image, with ``pixel_coords`` and boxes in that image's own pixels."""
         return [scene for scene, _ in self.describe(images)]
 
     def describe(self, images: Sequence[Image.Image]) -> list[tuple[Scene, np.ndarray]]:
-        """Each image's scene, with its objects' pooled features [objects, width]."""
+        """Return each image's scene, with its objects' pooled features [objects, width]."""
         view = self.settings.viewpoint.size
         choices = [windows(image, view) for image in images]
         looks = [
             (framed(image, one, view), one) for image, own in zip(images, choices, strict=True) for one in own
         ]
         found = iter(self._describe(looks) if looks else ())
-        # Through the wrong window, objects are distorted, and the parser is less sure of them.
+        # A wrong window distorts the objects, which lowers the parser's confidence.
         return [min(islice(found, len(own)), key=lambda seen: _unsureness(seen[0])) for own in choices]
 
     @torch.no_grad()
@@ -105,7 +105,7 @@ class ImageParser(nn.Module):
         return findings | {"centre": centres + radii * offset, "box": np.tile(centres, 2) + radii * box}
 
     def _confidence(self, findings: Findings) -> np.ndarray:
-        """The chance that there is an object and that all its attributes are right."""
+        """Return the probability that there is an object and that all its attributes are right."""
         chances = [softmax(findings[name], 1).max(1) for name in self.settings.attributes if name != SIZE]
         return expit(findings["object"][:, 0]) * np.prod(chances, 0)
 
@@ -145,11 +145,11 @@ class ImageParser(nn.Module):
 
 
 def _unsureness(scene: Scene) -> float:
-    """The mean log-chance that an object is misread."""
+    """Return the mean log-probability that an object is misread."""
     chances = [1.0001 - (item.confidence or 0) for item in scene.objects]
     return float(np.log(chances or [1]).mean())
 
 
 def mirrored_boxes(boxes: np.ndarray) -> np.ndarray:
-    """Boxes [..., 4], mirrored about x = 0."""
+    """Mirror boxes [..., 4] about x = 0."""
     return boxes[..., [2, 1, 0, 3]] * (-1, 1, -1, 1)

@@ -1,4 +1,4 @@
-"""Telling CLEVR's pictures from others, about which a parser can only be wrong."""
+"""Heuristics that tell CLEVR renders from other pictures, which the CLEVR parser cannot read."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ MIN_GROUND = 0.5  # ten large objects leave more than this
 _GROUND_OF_A_CROP = 0.25
 _PLAIN_BACKGROUND = 0.8  # the share of ground around the objects; whole renders have over 0.9
 MIN_WIDTH = 128  # pixels; in smaller copies the shipped parser starts to miss objects
-_SURE = 0.97  # of an object that nothing hides
-_STRAY = 8  # cells of 96×64 that are coloured, and in no object's box
+_SURE = 0.97  # the least confidence expected for an unoccluded object
+_STRAY = 8  # the most coloured cells, of 96×64, allowed outside all objects' boxes
 
 
 class _Cells(NamedTuple):
-    """A picture's content on a coarse grid: each is [64, 96]."""
+    """Colour statistics of a picture on a coarse grid. Each field is [64, 96]."""
 
     brightest: np.ndarray  # of the three channels
     tint: np.ndarray  # the brightest channel less the darkest
@@ -33,7 +33,7 @@ def _cells(image: Image.Image, box: Window) -> _Cells:
 
 
 def _background(scene: Scene, box: Window) -> np.ndarray:
-    """[64, 96]: the cells that are in no object's box."""
+    """Return a mask of the cells that lie outside all objects' boxes, [64, 96]."""
     left, top, right, bottom = box
     boxes = np.array([item.box or box for item in scene.objects]).reshape(-1, 4)
     corners = (boxes - (left, top) * 2) / (((right - left) / 96, (bottom - top) / 64) * 2)
@@ -44,12 +44,12 @@ def _background(scene: Scene, box: Window) -> np.ndarray:
 
 
 def has_ground(image: Image.Image) -> bool:
-    """Whether enough of it is plain grey for it to be a render, or a crop of one."""
+    """Return whether enough of the image is plain grey for it to be a render, or a crop of one."""
     return _cells(image, content(image)).is_ground.mean() >= _GROUND_OF_A_CROP
 
 
 def is_render(image: Image.Image, scene: Scene) -> bool:
-    """Whether ``image``, parsed as ``scene``, shows CLEVR's objects on its ground, even if in doubt."""
+    """Return whether ``image`` shows CLEVR objects on CLEVR's ground, even if ``scene`` has a warning."""
     if scene.doubt is None:
         return True
     box = content(image)
@@ -59,7 +59,7 @@ def is_render(image: Image.Image, scene: Scene) -> bool:
 
 
 def doubt(image: Image.Image, scene: Scene) -> str | None:
-    """Why the RGB ``image``, parsed as ``scene``, is plainly no CLEVR scene; or None."""
+    """Return the reason why the RGB ``image``, parsed as ``scene``, is clearly not CLEVR, or None."""
     left, top, right, bottom = box = content(image)
     width, height = right - left, bottom - top
     if not 0.9 < width / height < 1.85:
@@ -75,7 +75,7 @@ def doubt(image: Image.Image, scene: Scene) -> str | None:
         return "it is in greyscale, so every object looks grey"
     coloured = (tint > 0.35 * brightest) & (tint > 20)
     if (coloured & _background(scene, box)).sum() > _STRAY:
-        return "it shows something coloured that is no cube, sphere or cylinder"
+        return "it shows something coloured that is not a cube, sphere or cylinder"
     boxes = np.array([item.box or box for item in scene.objects])
     meeting = (
         np.minimum(boxes[:, None, 2:], boxes[:, 2:]) > np.maximum(boxes[:, None, :2], boxes[:, :2])

@@ -1,4 +1,4 @@
-"""What a parser knows of its world and its camera."""
+"""The image parser's settings: its attributes, object sizes and camera."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,9 +8,9 @@ import numpy as np
 from programs.errors import InputError
 from programs.geometry import Vector
 
-# The attribute that the finder tells, and the one that a head of its own reads from the pixels' colours.
+# The finder predicts size, and a separate head reads colour from the pixels.
 SIZE, COLOR = "size", "color"
-# What the stages find besides the attributes, under these names.
+# The names of the stages' other outputs, which no attribute may use.
 _FINDINGS = frozenset({"object", "offset", "box", "height", "centre", "features"})
 _CELL, _LONGEST_SIDE = 32, 4096  # pixels
 
@@ -25,7 +25,7 @@ class Viewpoint:
     size: tuple[int, int]
 
     def locate(self, centres: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The points [n, 3] at ``heights`` [n] that show at ``centres`` [n, 2], and their depths."""
+        """Unproject pixels ``centres`` [n, 2] at ``heights`` [n] to 3D points [n, 3] and their depths."""
         slopes = (centres - np.divide(self.size, 2)) / (self.focal_length, -self.focal_length)
         rays = slopes @ np.array(self.axes[:2]) + self.axes[2]
         depths = (heights - self.position[2]) / rays[:, 2]
@@ -34,7 +34,8 @@ class Viewpoint:
 
 @dataclass(frozen=True)
 class ParserSettings:
-    """
+    """The settings of an image parser.
+
     Args:
         finder: the first stage, which proposes centres and sizes.
         attributes: attribute → values, in the world's order.
@@ -73,6 +74,6 @@ class ParserSettings:
             raise InputError("the camera must look down on the ground, and show an object anywhere on it")
 
     def pixel_radii(self, centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """How large objects of ``sizes`` [n] look at ``centres`` [n, 2]."""
+        """Return the radii in pixels of objects of ``sizes`` [n] at ``centres`` [n, 2]."""
         radii = np.array(self.radii)[sizes]
         return self.viewpoint.focal_length * radii / self.viewpoint.locate(centres, radii)[1]

@@ -18,7 +18,7 @@ def test_rows_stand_beside_their_baselines(cli, monkeypatch):
 def test_bad_input(cli, tmp_path):
     for arguments, cause in [
         (["exector"], "no benchmark 'exector'"),
-        (["--data", tmp_path / "no"], "is no folder"),
+        (["--data", tmp_path / "no"], "is not a folder"),
         (["--feature", "asks"], "no feature 'asks'"),
         (["--feature", "photographs"], "name a data folder"),
         (["--against", tmp_path], "does not hold the source of mgn"),

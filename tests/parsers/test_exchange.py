@@ -79,7 +79,7 @@ def test_every_graph_of_the_real_library_writes_back_the_same(data):
     ("held", "cause"),
     [
         ({"label": "color"}, "needs a 'label' and a 'val'"),
-        ({"label": "color", "val": "pink"}, "'pink' is no color"),
+        ({"label": "color", "val": "pink"}, "'pink' is not a color"),
         ({"label": "taste", "val": "sweet"}, "'taste' is none of size"),
         ({"label": "CLEVR_OBJ", "val": "ball"}, "needs 'spatial_re' or 'matching_re'"),
         ({"label": "CLEVR_OBJ", "val": "ball", "pos": [1]}, "three numbers"),

@@ -90,7 +90,7 @@ def test_the_vectors_are_not_stored_again_and_other_ones_are_refused(folder, mod
     for change, cause in (
         ({"vectors_sha256": "0" * 64}, "have changed"),
         ({"settings": config["settings"] | {"lexicon": "clevr"}}, "has no word vectors"),
-        ({"settings": config["settings"] | {"lexicon": str(folder)}}, "no shipped model"),
+        ({"settings": config["settings"] | {"lexicon": str(folder)}}, "not a shipped model"),
     ):
         model.save(tmp_path)
         (tmp_path / "config.json").write_text(json.dumps(config | change), "utf-8")

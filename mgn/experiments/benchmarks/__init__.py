@@ -1,1 +1,1 @@
-"""One module for each benchmark of ``mgn bench``, with ``rows(data, quick) -> Iterator[Timing]``."""
+"""The benchmarks of ``mgn bench``. Each module defines ``rows(data, quick) -> Iterator[Timing]``."""

@@ -1,4 +1,4 @@
-"""`match` beside SciPy, POT and pygmtools, where they are installed, on the pairs in the folder graphs/."""
+"""Benchmark of `match` against SciPy, POT and pygmtools, if installed, on the pairs in graphs/."""
 
 import random
 import time
@@ -42,7 +42,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
 
 
 def _with_truth(path: Path) -> NetworkPair | None:
-    """Networks of two species have no true match, so nothing here can be measured on them."""
+    """Read a pair, or skip it with a warning. Networks of two species, say, have no true match to score."""
     try:
         return read_network_pair(path)
     except InputError as error:
@@ -57,7 +57,7 @@ def _ours(seeds: dict[int, int]) -> Callable[[nx.Graph, nx.Graph], Assignment]:
 def _measure(
     solve: Callable[[nx.Graph, nx.Graph], Assignment], pair: NetworkPair, shuffles: int
 ) -> tuple[float, float]:
-    """Pairs a CPU second on one thread, and the share of nodes on their true partner."""
+    """Return pairs per CPU second on one thread, and the share of nodes matched to their true partner."""
     seconds, shares, threads = 0.0, [], torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -76,7 +76,7 @@ def _measure(
 
 
 def _karate() -> NetworkPair:
-    """Zachary's karate club, and a copy without every twentieth edge."""
+    """Pair Zachary's karate club with a copy without every twentieth edge."""
     edges: list[list[float]] = [list(edge) for edge in nx.karate_club_graph().edges]
     fewer = [edge for number, edge in enumerate(edges, 1) if number % 20]
     return NetworkPair(Network(34, edges), Network(34, fewer), {}, {node: node for node in range(34)})

@@ -1,4 +1,4 @@
-"""Reading questions, answering them, and MGN's training steps."""
+"""Benchmarks of question parsing, answering, and MGN's training steps."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -76,13 +76,13 @@ def _decoding(network: MGNNetwork, dataset: TrainingSet) -> Callable[[], object]
 
 
 def _reinforce(objective: Reinforce) -> Iterator[Timing]:
-    """The ratio to the whole step is the inverse of the rewards' share in it."""
+    """Time a REINFORCE step and its rewards, whose ratio is the inverse of the rewards' share of the step."""
     network, texts = objective.network, objective.texts[:BATCH]
     inputs = network([one.phrases for one in texts], [one.scenes[0] for one in texts])
     drawn = sample(network.generator, network.generator.encode(inputs), SAMPLES)
 
     def afresh(work: Callable[[], object]) -> float:
-        """The same batch is timed again and again, so no reward may be remembered."""
+        """Time ``work`` with the reward cache cleared each time, since the same batch is repeated."""
 
         def once() -> None:
             objective.remembered.clear()

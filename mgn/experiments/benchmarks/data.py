@@ -1,4 +1,4 @@
-"""Making and reading data."""
+"""Benchmarks of generating and reading data."""
 
 import tempfile
 from collections.abc import Iterator

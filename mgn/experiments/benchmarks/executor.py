@@ -1,4 +1,4 @@
-"""The interpreter, packing and the batch engine."""
+"""Benchmarks of the interpreter, packing and the batch engine."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,7 +43,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
     for row, program in zip(tokens, programs, strict=True):
         row[: len(program)] = [catalogue.ids[token] for token in program.to_tokens()]
 
-    # A processor learns the branches of a small batch that runs again and again, but not those of this one.
+    # The CPU's branch predictor learns a small batch that is run repeatedly, but cannot learn this one.
     rng = np.random.default_rng(0)
     drawn = rng.integers(count, size=30 * count)
     shuffled = table.pack_tokens(tokens[drawn], batch.scene_rows[drawn])

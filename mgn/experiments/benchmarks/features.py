@@ -1,4 +1,4 @@
-"""Every feature, through the command and through Python, on a small and on a large input.
+"""Benchmarks of every feature, through the command and through Python, on a small and on a large input.
 
 A command is timed from the start of its process to its end. A Python call is timed after a first call on
 another input has imported the libraries and loaded the model. So their ratio shows what starting costs.

@@ -1,4 +1,4 @@
-"""The renderer and the image parser, from and to PNG files."""
+"""Benchmarks of the renderer and the image parser, including PNG input and output."""
 
 import tempfile
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def rows(data: Path | None, quick: bool) -> Iterator[Timing]:
         "render in memory", rate(lambda: [render(scene).image.shape for scene in scenes], len(scenes)), UNIT
     )
     with tempfile.TemporaryDirectory() as scratch:
-        folders = (Path(scratch, str(number)) for number in count())  # a used one would be resumed
+        folders = (Path(scratch, str(number)) for number in count())  # a reused folder would be resumed
         to_files = rate(lambda: render_images(scenes, next(folders), workers=1), len(scenes))
         yield Timing("render to PNG files", to_files, UNIT)
 

@@ -1,4 +1,4 @@
-"""Sinkhorn and lists of small graphs beside pygmtools, if it is installed, and other matching."""
+"""Benchmarks of Sinkhorn, graph matching and quadratic assignment, against pygmtools and SciPy."""
 
 import random
 from collections.abc import Callable, Iterator

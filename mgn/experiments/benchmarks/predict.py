@@ -1,4 +1,4 @@
-"""``mgn predict`` on 10,000 distinct questions, beside another version of mgn if its source is given.
+"""Benchmark of ``mgn predict`` on 10,000 distinct questions, optionally against another version of mgn.
 
 Both versions run the same command on the same files, with the same Python and libraries. The questions come
 from training files or from our generators. So the accuracy shows whether the versions agree in quality, and

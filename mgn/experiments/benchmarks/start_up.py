@@ -1,4 +1,4 @@
-"""Commands on tiny inputs, beside a process that only imports the libraries that they need."""
+"""Benchmark of start-up: commands on tiny inputs, against a process that only imports their libraries."""
 
 import tempfile
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""CoGenT's three splits, from the release or made here, with what a palette-A parser sees in them."""
+"""CoGenT's three splits, official or generated, with the regions that a palette-A parser finds in them."""
 
 import hashlib
 from collections.abc import Collection, Sequence
@@ -37,7 +37,7 @@ _SHORT_PER_TEST_SCENE, _ANY_PER_SCENE = 10, 8
 
 @dataclass(frozen=True)
 class Part:
-    """One split. ``short`` are the questions for DEAL, and ``longer`` the others."""
+    """One split of CoGenT. ``short`` are the questions that DEAL gets, and ``longer`` are the others."""
 
     short: list[Question]
     longer: list[Question]
@@ -47,14 +47,14 @@ class Part:
 
 
 def check_parser(parser: str) -> None:
-    """Refuse a parser whose record shows renders of palette B. What a user's own images held is not known."""
+    """Reject a parser that may have been trained on palette B. A user's own images cannot be checked."""
     record = read_config(find_model(parser), KIND, ParserConfig).training
     if record.get("init") or record.get("palette") not in ("A", None):
-        raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from nothing")
+        raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from scratch")
 
 
 def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
-    """Data and regions are kept between calls, so they must be what this call would make."""
+    """Record the data settings in ``folder``, and reject a folder whose cached data used other settings."""
     counts = [sizes.images, sizes.test_images, sizes.hops]
     scenes = [sizes.max_objects, sizes.data_seed]
     if scenes == [Preset.max_objects, Preset.data_seed]:
@@ -74,7 +74,7 @@ def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str)
 
 
 def _content_stamp(release: PathLike) -> str:
-    """Of the questions, scenes and images of the three splits, wherever they lie."""
+    """Return a digest of the three splits' questions, scenes and images that ignores their location."""
     digest, root = hashlib.sha256(), find_split(release, SPLITS[0]).folder
     for split in (SplitPaths(root, name) for name in SPLITS):
         for path in (split.questions, split.scenes, *files_below(split.images)):
@@ -83,7 +83,7 @@ def _content_stamp(release: PathLike) -> str:
 
 
 def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) -> None:
-    """Write the splits in the release's layout, unless they are there."""
+    """Generate the splits in the layout of the official release, unless they already exist."""
     if sizes.images is None or sizes.test_images is None:
         raise InputError("this preset needs the release's folder, or the numbers of images to make")
     for name in splits:
@@ -118,7 +118,7 @@ def read_part(
     store: Path,
     processes: ProcessGroup,
 ) -> Part:
-    """The images' regions are found once, and kept in ``store``."""
+    """Read one split. Its images' regions are detected once and cached in ``store``."""
     split = find_split(release, name)
     scenes = read_scenes(split.scenes)
     kept = dict(islice(scenes.items(), sizes.images if name == "trainA" else sizes.test_images))
@@ -141,7 +141,7 @@ def _store_regions(questions: list[Question], images: Path, scene_parser: SceneP
 
 
 def is_short(question: Question, hops: int | None) -> bool:
-    """By the stored program, which no model is shown."""
+    """Return whether the gold program is a plain chain of at most ``hops`` relations. No model sees it."""
     if hops is None:
         return True
     operations = [step.operation for step in question.program.steps] if question.program else []
@@ -149,7 +149,7 @@ def is_short(question: Question, hops: int | None) -> bool:
 
 
 def is_new(question: Question, pairs: Collection[tuple[str, str]] = PAIRS_OF_B) -> bool:
-    """Whether it says of one object, or its answer does, one of these ``pairs`` of a colour and a shape."""
+    """Return whether the question, with its answer, gives an object one of the colour-shape ``pairs``."""
     described: list[set[str | None]] = []
     for step in question.program.steps if question.program else ():
         if step.operation == "filter":

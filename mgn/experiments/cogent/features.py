@@ -1,4 +1,4 @@
-"""What DEAL sees of a region: the parser's features, an entangled form of them, or the true attributes."""
+"""DEAL's region features in CoGenT: the parser's, an entangled form of those, or the true attributes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +21,7 @@ ATTRIBUTES = ("color", "shape", "size", "material")  # in the order in which the
 
 
 def with_features(kind: str, part: Part, training: Part, processes: ProcessGroup) -> Part:
-    """``part`` with regions of this ``kind``, which are made once and stored beside the parser's."""
+    """Return ``part`` with regions of this ``kind``, which are computed once and cached on disk."""
     if kind == "parser":
         return part
     name = "entangled" if kind == "entangled" else "labels"
@@ -32,7 +32,7 @@ def with_features(kind: str, part: Part, training: Part, processes: ProcessGroup
 
 
 def recipe_for(kind: str, recipe: Recipe) -> Recipe:
-    """With ``concepts``, each slot gets one attribute, and no vision layer mixes them again."""
+    """Adapt the recipe to ``concepts`` features: one attribute per slot, and no vision layer to mix them."""
     if kind != "concepts":
         return recipe
     encoders = replace(recipe.model.encoders, given_concepts=True, concepts=len(ATTRIBUTES), vision_layers=0)
@@ -40,7 +40,7 @@ def recipe_for(kind: str, recipe: Recipe) -> Recipe:
 
 
 def labelled(scene: Scene) -> Regions:
-    """A region at each object's centre, with its attributes one-hot in parts of equal width."""
+    """Make a region at each object's centre, with its attributes one-hot in blocks of equal width."""
     values = [list(CLEVR.attributes[name]) for name in ATTRIBUTES]
     features = np.zeros((len(scene.objects), len(values), max(map(len, values))), np.float32)
     centres = np.zeros((len(scene.objects), 2), np.float32)
@@ -54,9 +54,10 @@ def labelled(scene: Scene) -> Regions:
 
 
 def entangler(sample: np.ndarray) -> Callable[[Regions], Regions]:
-    """Each new feature is the product of two random mixtures of the old, so of colour and of shape.
+    """Return a function that entangles features, such as those of colour and of shape.
 
-    ``sample`` [regions, features] gives the old features' scale.
+    Each new feature is the product of two random mixtures of the old ones. ``sample`` [regions, features]
+    gives the old features' scale.
     """
     mean, spread = sample.mean(0), sample.std(0) + 1e-6
     rng, width = np.random.default_rng(0), sample.shape[1]
@@ -83,5 +84,5 @@ def _store(name: str, part: Part, training: Part, out: Path) -> None:
 
 
 def _pictures(part: Part) -> dict[str, Question]:
-    """A question on each picture, by the picture's name."""
+    """Map each picture's name to one question about it."""
     return {one.image_filename or str(one.image_index): one for one in part.short}

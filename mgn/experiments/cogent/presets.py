@@ -1,4 +1,4 @@
-"""The sizes of the experiment."""
+"""The presets of the CoGenT experiment."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,14 +13,16 @@ Features = Literal["parser", "entangled", "labels", "concepts"]
 
 @dataclass(frozen=True)
 class Preset:
-    """Args:
-    images, test_images: how many to render, or to take at most from a release; None takes all.
-    hops: DEAL gets the questions that follow at most this many spatial relations, and nothing else
-        that joins objects. With None it gets all.
-    per_image: how many of those to make for each training image.
-    max_objects, data_seed: of the scenes that are made.
-    features: what DEAL sees of a region. "entangled" features are products of random mixtures of the
-        "parser"'s. The controls have the true attributes: "labels" as one vector, "concepts" one a slot.
+    """The data sizes and training recipes of a CoGenT experiment.
+
+    Args:
+        images, test_images: how many images to render, or to take at most from a release; None takes all.
+        hops: DEAL gets the questions that follow at most this many spatial relations, and nothing else
+            that joins objects. With None it gets all.
+        per_image: how many such questions to generate for each training image.
+        max_objects, data_seed: the settings of the generated scenes.
+        features: DEAL's region features. "entangled" features are products of random mixtures of the
+            "parser" ones. The controls are the true attributes: "labels" in one vector, "concepts" by slot.
     """
 
     seeds: int
@@ -46,13 +48,13 @@ class Preset:
 
 
 def _shallow(easiest: int, rest: int) -> deal.Recipe:
-    """Questions without relations need only two cross-modal layers."""
+    """Return a recipe with two cross-modal layers, which is enough for questions without relations."""
     steps = {"easiest.steps": easiest, "short.steps": 0, "all.steps": rest, "all.validate_every": rest // 4}
     return changed(deal.PRESETS, "default", {"model.encoders.cross_layers": 2, **steps})
 
 
 def _small(steps: int) -> deal.Recipe:
-    """The grounded losses, on a network that learns questions without relations in half a minute."""
+    """Return a recipe with the grounded losses, which learns questions without relations in half a minute."""
     encoders = {"width": 32, "inner_width": 64, "cross_layers": 2, "concepts": 4, "fixed_words": True}
     settings: dict[str, object] = {f"model.encoders.{name}": value for name, value in encoders.items()}
     settings |= {"model.directed": False, "losses": "grounded", "alpha": 1, "beta": 1, "group": 8}
@@ -61,7 +63,7 @@ def _small(steps: int) -> deal.Recipe:
 
 
 def _one_hop(steps: int) -> deal.Recipe:
-    """A shallower ``skills``, with the two losses on from the first step.
+    """Return a shallower ``skills`` recipe, with the two losses on from the first step.
 
     Lessons have a fixed length, or a variant that learns slowly would get more steps than the others.
     """

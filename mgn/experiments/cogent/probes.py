@@ -1,4 +1,4 @@
-"""Section V-E: whether each loss does what it is meant to, sample by sample."""
+"""Per-sample measurements of whether each of DEAL's losses has its intended effect (section V-E)."""
 
 import random
 from collections import defaultdict
@@ -19,7 +19,7 @@ SAMPLES, _BATCH = 1000, 50
 
 @torch.no_grad()
 def probe(model: DEAL, examples: Sequence[TrainingExample], rounds: int) -> dict[str, np.ndarray]:
-    """ω of ``vision`` and of ``language``, and ``phi``, for each of up to `SAMPLES` examples.
+    """Measure ω of ``vision`` and of ``language``, and ``phi``, for each of up to `SAMPLES` examples.
 
     ``relative_phi`` is φ over the variance of the outputs, since drawing all outputs together lowers φ too.
     Every model gets the same samples, kept positions, donors, partners and replaced positions.

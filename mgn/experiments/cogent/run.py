@@ -52,7 +52,7 @@ from mgn.training.engine.settings import changed, flatten
 from mgn.training.mgn.train import train
 from programs.clevr import CLEVR
 
-RECONSTRUCTING = "reconstruction"  # for ω alone: table IV has no such row
+RECONSTRUCTING = "reconstruction"  # used only to measure ω; table IV has no such row
 VARIANTS: dict[str, dict[str, object]] = {
     PLAIN: {"alpha": 0, "beta": 0},
     DISENTANGLED: {"beta": 0},
@@ -81,8 +81,8 @@ def run_cogent(
 
     Args:
         out: a folder for the data and the models, from which the same call resumes.
-        data: the release's folder. By default, data is made.
-        seeds: how many, in place of the preset's. MGN is trained with the first alone.
+        data: the folder of the official release. By default, data is generated.
+        seeds: the number of seeds, instead of the preset's. MGN is trained with the first seed only.
         settings: changes to the preset, such as ``{"hops": 1, "deal.alpha": 0.05, "deal.eta": 2}``.
         parser: an image parser that has seen only palette A.
     """
@@ -136,7 +136,7 @@ def run_cogent(
         if all(test.longer for test in tests.values()):
             rows[MGN_LONGER].append(processes.once(_scores, mgn, tests, "longer", scene_parser))
 
-        # ω and φ measure the published losses. A model that the table has already is only opened.
+        # ω and φ measure the published losses. A model already trained for the table is only loaded.
         first = {PLAIN: trained(PLAIN, table[PLAIN], seed)}
         for name in (DISENTANGLED, EQUIVARIANT, RECONSTRUCTING):
             own = name if published == recipe else f"{AS_PUBLISHED}-{name}"
@@ -149,7 +149,7 @@ def run_cogent(
 
 
 def as_published(recipe: Recipe) -> Recipe:
-    """With the paper's losses and weights in place of the grounded ones."""
+    """Return the recipe with the paper's losses and weights instead of the grounded ones."""
     if recipe.losses == "published":
         return recipe
     return replace(recipe, losses="published", alpha=Recipe.alpha, beta=Recipe.beta)
@@ -162,9 +162,9 @@ def _some(questions: Sequence[Question], count: int) -> list[Question]:
 def _scores(
     model: Reasoner, tests: Mapping[str, Part], which: str, scene_parser: SceneParser | None
 ) -> dict[str, Accuracy]:
-    """On each palette, on B's questions about a pair that A lacks, and on those with a relation.
+    """Score a model on each palette, on B's questions about new pairs, and on those with a relation.
 
-    Without a parser, from regions.
+    Without a parser, the model answers from the stored regions.
     """
     scores = {}
     for palette, test in tests.items():
@@ -179,7 +179,7 @@ def _scores(
 
 
 def differences(values: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Δω and Δφ, with the paper's signs, from each variant's `probe`."""
+    """Compute Δω and Δφ, with the paper's signs, from each variant's `probe`."""
     omega = {
         part: values[RECONSTRUCTING][part] - values[DISENTANGLED][part] for part in ("vision", "language")
     }

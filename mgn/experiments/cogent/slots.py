@@ -1,4 +1,4 @@
-"""Whether a region's concept slots each hold one attribute: what they tell, and what moves them."""
+"""Probes of whether each of a region's concept slots encodes a single attribute."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -12,30 +12,30 @@ from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reports.sweep import Probe
 
 _BATCH = 100
-_NEAR = 20 / 480  # of the picture's width, between a region's centre and its object's
+_NEAR = 20 / 480  # the largest distance between a region's centre and its object's, in picture widths
 PICTURE = np.array([480, 320])
 _RIDGE = 1.0
 
 
 class Objects(NamedTuple):
-    """The regions of some pictures that are known objects."""
+    """The regions of some pictures that could be matched to gold objects, with their attributes."""
 
     pictures: list[Regions]
     places: np.ndarray  # [objects, 2]: the picture, and the region in it
     attributes: dict[str, np.ndarray]  # each [objects], of values
 
     def among(self, pairs: Collection[tuple[str, str]]) -> np.ndarray:
-        """[objects]: which have one of these pairs of a colour and a shape."""
+        """Return a mask of the objects that have one of these colour-shape pairs, [objects]."""
         own = zip(self.attributes["color"], self.attributes["shape"], strict=True)
         return np.array([pair in pairs for pair in own], bool)
 
     def features(self) -> np.ndarray:
-        """[objects, 1, features]: what the model is given."""
+        """Return the model's input features, [objects, 1, features]."""
         return np.array([self.pictures[picture].features[region] for picture, region in self.places])[:, None]
 
 
 def find_objects(pictures: Iterable[tuple[Scene, Regions]], most: int) -> Objects:
-    """Each of a picture's first ``most`` regions is the object at its centre, if there is one."""
+    """Match each picture's first ``most`` regions to the objects at their centres, where there are any."""
     kept, places, items = [], [], []
     for index, (scene, regions) in enumerate(pictures):
         kept.append(regions)
@@ -54,7 +54,7 @@ def find_objects(pictures: Iterable[tuple[Scene, Regions]], most: int) -> Object
 
 @torch.no_grad()
 def slots_of(model: DEAL, objects: Objects) -> np.ndarray:
-    """Z_v: [objects, concepts, width]."""
+    """Return the objects' concept slots Z_v, [objects, concepts, width]."""
     network, concepts, by_picture = model.network, model.config.settings.encoders.concepts, []
     for start in range(0, len(objects.pictures), _BATCH):
         pictures = objects.pictures[start : start + _BATCH]
@@ -66,7 +66,7 @@ def slots_of(model: DEAL, objects: Objects) -> np.ndarray:
 
 
 def probed(fitting: np.ndarray, values: np.ndarray, testing: np.ndarray) -> np.ndarray:
-    """The values that a ridge classifier of each slot gives ``testing``: [slots, objects].
+    """Fit a ridge classifier on each slot, and return its predictions for ``testing``, [slots, objects].
 
     Args:
         fitting, testing: [objects, slots, width].
@@ -82,10 +82,10 @@ def probed(fitting: np.ndarray, values: np.ndarray, testing: np.ndarray) -> np.n
 
 
 def separation(slots: np.ndarray, attributes: Mapping[str, np.ndarray]) -> float:
-    """From 0, if all attributes are spread alike over the slots, to 1, if no two share a slot.
+    """Score the slots from 0, if all attributes are spread alike over them, to 1, if no two share a slot.
 
-    A probe reads even a faint trace, so this goes by size: the variance that each attribute causes in each
-    slot [objects, slots, width], in a linear model of them all.
+    A linear probe detects even a faint signal, so this measures effect size instead: the variance that each
+    attribute explains in each of the ``slots`` [objects, slots, width], in a joint linear model.
     """
     codes = [np.unique(values)[1:] == values[:, None] for values in attributes.values()]
     columns = [code - code.mean(0) for code in codes if code.size]  # each [objects, values - 1]

@@ -1,4 +1,4 @@
-"""Choosing the weights of DEAL's two losses without palette B, on pairs that are held out of A."""
+"""Choosing the weights of DEAL's two losses without palette B, on colour-shape pairs held out of A."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -123,7 +123,7 @@ def sweep_cogent(
 
 
 def _recipes(recipe: Recipe, losses: Sequence[str], weights: Sequence[tuple[float, float]]) -> list[Recipe]:
-    """Weights of zero give one recipe, whatever the losses."""
+    """Build a recipe for each choice of losses and weights. Zero weights give only one recipe."""
     settings = (
         {"losses": name if alpha or beta else "published", "alpha": alpha, "beta": beta}
         for name, (alpha, beta) in product(losses, weights)
@@ -150,7 +150,7 @@ def hold_pairs_out(part: Part) -> _Split:
 
 
 def _objects(part: Part, split: _Split, store: RegionStore, most: int) -> list[Objects]:
-    """Those that fit the probes, and those that test them."""
+    """Return the objects for fitting the probes, and those for testing them."""
     found = []
     for questions in (split.training, split.unseen):
         each = list({question.image_index: question for question in questions}.values())[: 2 * _TESTED]

@@ -1,4 +1,4 @@
-"""What boxes and pixels say, as features. A box is left, top, right, bottom, from 0 to 1."""
+"""Geometry and colour features of boxes. A box is (left, top, right, bottom), each from 0 to 1."""
 
 import numpy as np
 import torch
@@ -6,7 +6,7 @@ from PIL import Image
 from torch import Tensor
 
 SHAPE, PAIR, COLOURS = 6, 14, 54
-# A box's centre along an axis, and the sign, by which GQA gives these labels.
+# For each of GQA's position labels, the axis and the direction in which the box's centre is offset.
 POSITIONS = {"left": (0, -1), "right": (0, 1), "top": (1, -1), "bottom": (1, 1)}
 AXES = "hposition", "vposition"
 _HUES = 12
@@ -22,12 +22,12 @@ def centres(boxes: Tensor) -> Tensor:
 
 
 def shape_features(boxes: Tensor) -> Tensor:
-    """[..., SHAPE]"""
+    """Return the centre and size features of each box, [..., SHAPE]."""
     return torch.cat([4 * centres(boxes) - 2, 2 * _sides(boxes), _sides(boxes).log() / 2 + 1], dim=-1)
 
 
 def _shared(first: Tensor, second: Tensor) -> Tensor:
-    """The sides of the overlap, which are negative for a gap: [..., 2]."""
+    """Return the width and height of the intersection, [..., 2]. They are negative where there is a gap."""
     return torch.minimum(first[..., 2:], second[..., 2:]) - torch.maximum(first[..., :2], second[..., :2])
 
 
@@ -38,7 +38,7 @@ def overlaps(first: Tensor, second: Tensor) -> Tensor:
 
 
 def pair_features(subjects: Tensor, references: Tensor) -> Tensor:
-    """[..., PAIR]"""
+    """Return the relative position, size and overlap of each pair of boxes, [..., PAIR]."""
     own, other, shared = _sides(subjects), _sides(references), _shared(subjects, references)
     apart, area = centres(subjects) - centres(references), shared.clamp(min=0).prod(-1, keepdim=True)
     parts = (
@@ -54,8 +54,10 @@ def pair_features(subjects: Tensor, references: Tensor) -> Tensor:
 
 
 def colour_features(thumbnail: Tensor, boxes: Tensor) -> Tensor:
-    """[boxes, COLOURS]: the roots of a histogram of six greys and four tones of each hue. The middle of a box
-    counts most, as its corners are mostly background."""
+    """Return the square root of each box's colour histogram, [boxes, COLOURS].
+
+    The bins are six greys and four tones of each hue. The centre counts most, as corners are background.
+    """
     hue, saturation, value = torch.as_tensor(
         np.array(Image.fromarray(thumbnail.numpy()).convert("HSV")) / 255
     ).unbind(2)

@@ -1,6 +1,6 @@
 """Replacements for BLIP's attention layers, with the same weights and results.
 
-Those of transformers 5 write out every attention score, compute a picture's keys and values anew for each
+The layers of transformers 5 materialise all attention scores, recompute a picture's keys and values for each
 question, and ignore the mask of the cross-attention.
 """
 
@@ -29,7 +29,7 @@ class PatchAttention(nn.Module):
 
 
 class CrossAttention(nn.Module):
-    """It keeps the keys and values of the last tensor that it attended to."""
+    """Cross-attention that caches the keys and values of the last tensor that it attended to."""
 
     def __init__(self, original: Any) -> None:
         super().__init__()

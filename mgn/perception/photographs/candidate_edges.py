@@ -1,4 +1,4 @@
-"""The edges that a program needs of a photograph, each with its features."""
+"""The candidate edges that a program needs from a photograph, with their features."""
 
 import torch
 
@@ -12,14 +12,14 @@ from mgn.perception.photographs.roles import step_roles
 from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 
-_MOST_EDGES = 500  # of a relation
+_MOST_EDGES = 500  # per relation
 _PER_WIDTH = 25.0  # log-odds of "to the left of", for centres that are the picture's width apart
-_OWNING = "belonging_to", "owners_of", "with_"  # how the operations on ownership begin
-_OWNERSHIPS = 3  # relations that are offered to those, in each direction
+_OWNING = "belonging_to", "owners_of", "with_"  # name prefixes of the ownership operations
+_OWNERSHIPS = 3  # the number of relations offered to those operations, in each direction
 
 
 def _relations(program: Program, counts: dict[str, int]) -> dict[str, int]:
-    """Those that the program needs, each with its role. ``counts`` say how common each relation is."""
+    """Map each relation that the program needs to its role. ``counts`` are the training frequencies."""
     relations = {
         relation: network.OPTION if step.options[1:] else role
         for step, role in zip(program.steps, step_roles(program), strict=True)
@@ -36,14 +36,14 @@ def _relations(program: Program, counts: dict[str, int]) -> dict[str, int]:
 def candidate_edges(
     sighting: Sighting, program: Program, examination: Examination
 ) -> tuple[list[tuple[int, str, int]], CandidateFeatures]:
-    """Each is a subject, a relation and a reference."""
+    """Return the candidate edges, as (subject, relation, reference), and their features."""
     relations = _relations(program, sighting.network.config.relations)
     words, ends = list(relations), sighting.ends
     guesses = sighting.relation_guesses(words) if words else torch.zeros(len(ends), 0)
     across = centres(sighting.boxes)[ends, 0].diff()[:, 0]  # [pairs]: how far the reference is to the right
     by_boxes = torch.full_like(guesses, torch.nan)
     for sign, word in zip((1, -1), SIDES, strict=True):
-        # Graphs state these only of some pairs, so the priors would deny many that hold.
+        # Training graphs annotate left and right for only some pairs, so the priors would miss many.
         if relations.get(word) in (network.TESTED, network.OPTION):
             odds, column = _PER_WIDTH * sign * across, words.index(word)
             guesses[:, column], by_boxes[:, column] = odds.clamp(-8, 2) - 2, odds.sigmoid()

@@ -1,4 +1,4 @@
-"""The labels that a program needs of a photograph's objects, each with its features."""
+"""The candidate labels that a program needs for a photograph's objects, with their features."""
 
 from typing import NamedTuple
 
@@ -22,27 +22,27 @@ from mgn.perception.photographs.sighting import Sighting
 from programs.program import Program
 from programs.world import World
 
-_MEMBERS = 3  # of a class, for each object
+_MEMBERS = 3  # how many members of a class are candidates for each object
 _KINDS = {"": network.ATTRIBUTE, "name": network.NAME}
-_SUGGESTED = 0.5  # how far the examiner's log-probability counts in choosing the labels to offer
+_SUGGESTED = 0.5  # the weight of the examiner's log-probability when candidates are ranked
 
 
 class _Columns(NamedTuple):
-    """Some labels of each object: all are [objects, labels]."""
+    """A block of candidate labels for every object. Each field is [objects, labels]."""
 
-    rows: Tensor  # of the vocabulary; below 0, of the words outside it
+    rows: Tensor  # vocabulary rows; negative for out-of-vocabulary words
     guesses: Tensor
     logits: Tensor
-    lead: Tensor  # of the guess over that of the best label for the same argument
+    lead: Tensor  # the guess minus the best guess for the same argument
     roles: Tensor
 
 
 class CandidateLabels:
-    """Each object is offered as many labels as any other, for each of the program's arguments in turn.
+    """The candidate labels for each argument of a program. Every object has the same number of them.
 
     Attributes:
-        labels: each is an object, a word and its attribute, in the order of the objects.
-        arguments: for each label, the argument that it is offered to.
+        labels: (object, word, attribute) for each candidate, ordered by object.
+        arguments: for each label, the index of the argument that it is a candidate for.
     """
 
     def __init__(self, sighting: Sighting, program: Program, world: World, examination: Examination) -> None:
@@ -72,7 +72,7 @@ class CandidateLabels:
         return self.vocabulary.words[row], "name" if row < self.vocabulary.names else ""
 
     def _columns(self, argument: Argument, suggestions: Tensor, role: int, classes: list[str]) -> _Columns:
-        """``suggestions`` [words] are the examiner's."""
+        """Choose one argument's candidates. ``suggestions`` [words] are the examiner's scores."""
         word, vocabulary = argument.word, self.vocabulary
         is_kind, is_name = argument.role in ("kind", "attribute"), argument.step.attribute == "name"
         if is_kind and word == "name":
@@ -124,7 +124,7 @@ class CandidateLabels:
         whole: _Columns,
         examination: Examination,
     ) -> CandidateFeatures:
-        """``columns`` are each argument's, and ``whole`` has them side by side."""
+        """Build the features from each argument's ``columns`` and their concatenation, ``whole``."""
         vocabulary, rows = self.vocabulary, whole.rows
         said, mentions = {step.value for step in program.steps}, mentions_of(program)
 
@@ -162,9 +162,11 @@ class CandidateLabels:
         return CandidateFeatures(numbers, whole.roles.flatten(), kinds.flatten(), words, fixed)
 
     def _fix_numbers(self, examination: Examination, offered: list[int]) -> None:
-        """Where the examiner says how many objects fit an argument, the k-th likeliest object keeps its best
-        label, with the probability that there are at least k. Otherwise many faint boxes would add up to
-        things that are not there."""
+        """Fix the labels' probabilities wherever the examiner says how many objects fit an argument.
+
+        The k-th likeliest object keeps only its best label, with the probability that there are at least k.
+        Otherwise many low-scoring boxes would add up to objects that are not there.
+        """
         shape = len(self.sighting.boxes), len(offered)
         for argument in set(offered):
             at_least = examination.at_least(argument)
@@ -178,7 +180,7 @@ class CandidateLabels:
             self.features.fixed.view(shape)[:, is_own] = fixed
 
     def _seen(self, columns: _Columns, kinds: Tensor) -> list[Tensor]:
-        """The features that do not depend on the rest of the question, each [objects, labels]."""
+        """Return the features that do not depend on the rest of the question, each [objects, labels]."""
         sighting, names, learned = self.sighting, self.vocabulary.names, self.sighting.network
         rows, guesses, logits, lead, _ = columns
         known, is_known, is_seen = rows.clamp(min=0), rows >= 0, kinds != network.PLACE
@@ -205,7 +207,7 @@ class CandidateLabels:
         ]
 
     def _cooccurrence(self, columns: _Columns, mention: MentionWords) -> Tensor:
-        """[objects, labels]: how usual a name is in the mention's relation, or an attribute for its name."""
+        """Score how typical a name is for its relation, or an attribute for its name: [objects, labels]."""
         vocabulary, names, learned = self.vocabulary, self.vocabulary.names, self.sighting.network
         known, lifts = columns.rows.clamp(min=0), torch.zeros(len(vocabulary.words))
         links = [

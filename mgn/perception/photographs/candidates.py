@@ -1,4 +1,4 @@
-"""The labels and edges that a program needs of a photograph."""
+"""The candidate labels and edges that a program needs from a photograph."""
 
 from typing import NamedTuple
 
@@ -16,10 +16,10 @@ from programs.world import World
 
 
 class CandidateFacts(NamedTuple):
-    """Labels are in the order of their objects."""
+    """A program's candidate labels, ordered by object, and candidate edges, with their features."""
 
     labels: list[tuple[int, str, str]]  # object, word, attribute
-    arguments: list[int]  # for each label, the argument of the program that it is offered to
+    arguments: list[int]  # for each label, the index of the program argument that it is a candidate for
     label_features: CandidateFeatures
     edges: list[tuple[int, str, int]]
     edge_features: CandidateFeatures
@@ -35,13 +35,13 @@ def candidates_of(sighting: Sighting, program: Program, world: World, question: 
 
 
 def presence_features(sighting: Sighting, name: str, world: World) -> CandidateFeatures:
-    """Of the labels for the question "Is there a …?"."""
+    """Return the features of the candidate labels for the question "Is there a <name>?"."""
     named = call(f"filter_name[{name}]", [call("scene", [], world)], world)
     return candidates_of(sighting, call("exist", [named], world).program, world).label_features
 
 
 @torch.no_grad()
 def presence_of(calibrator: CalibratorEnsemble, features: CandidateFeatures, objects: int) -> float:
-    """The probability that one of the objects has one of the labels of `presence_features`."""
+    """Return the probability that some object has one of the labels from `presence_features`."""
     chances: Tensor = calibrator(features).view(objects, -1)
     return 1 - float((1 - chances.amax(1)).prod())

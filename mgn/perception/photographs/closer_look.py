@@ -1,4 +1,4 @@
-"""What the examiner has said of one photograph, as scores for words."""
+"""The examiner's replies about one photograph, and the word scores that they give."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -11,12 +11,12 @@ from torch.nn.functional import normalize
 from mgn.perception.photographs.examiner import Examiner, Probe, Reply
 from mgn.perception.photographs.vocabulary import Vocabulary
 
-UNSAID = -10.0  # the log-probability of an answer that is not among the likeliest
-_REMEMBERED = 4096  # replies about one photograph
+UNSAID = -10.0  # the log-probability given to an answer that is not among the top-scoring tokens
+_REMEMBERED = 4096  # the number of replies cached per photograph
 
 
 class AnswerWords:
-    """The vocabulary in the examiner's tokens."""
+    """The vocabulary, tokenised for the examiner."""
 
     def __init__(self, examiner: Examiner, vocabulary: Vocabulary) -> None:
         self.examiner, self._vocabulary = examiner, vocabulary
@@ -30,28 +30,31 @@ class AnswerWords:
 
     @cached_property
     def firsts(self) -> Tensor:
-        """[words]"""
+        """The first token of each word, [words]."""
         return self.first_tokens(self._vocabulary.words)
 
     @cached_property
     def heads(self) -> Tensor:
-        """[words]: of each one's last part, as "table" is of "coffee table"."""
+        """The first token of each word's head, such as "table" in "coffee table", [words]."""
         return self.first_tokens([word.split()[-1] for word in self._vocabulary.words])
 
     @cached_property
     def are_single(self) -> Tensor:
-        """[words]: whether its first token is all of it."""
+        """Whether each word is a single token, [words]."""
         return torch.tensor([len(tokens) == 3 for tokens in self.examiner.tokens(self._vocabulary.words)])
 
     @cached_property
     def meanings(self) -> Tensor:
-        """[words, WIDTH], of length 1, and spread about their mean."""
+        """The word embeddings, centred and scaled to unit length, [words, WIDTH]."""
         embeddings = self._vocabulary.embeddings
         return normalize(embeddings - embeddings.mean(0), dim=1)
 
 
 class CloserLook:
-    """Probes wait until a reply is needed, since many together cost little more than one."""
+    """A cache of the examiner's replies about one photograph.
+
+    Probes are queued until a reply is needed, because a batch costs little more than a single probe.
+    """
 
     def __init__(self, picture: Image.Image, words: AnswerWords) -> None:
         self.words, self._picture = words, words.examiner.fitted(picture)
@@ -71,26 +74,32 @@ class CloserLook:
         return self._replies[probe]
 
     def scores(self, probe: Probe, tokens: Tensor) -> Tensor:
-        """The log-probability that the answer begins with each token."""
+        """Return the log-probability that the answer begins with each token."""
         reply = self.reply(probe)
         return torch.where(tokens[..., None] == reply.tokens, reply.scores, UNSAID).amax(-1).clamp(min=UNSAID)
 
     def agreement(self, probe: Probe) -> float:
-        """The log-odds of "yes" against "no"."""
+        """Return the log-odds of "yes" against "no"."""
         yes, no = self.scores(probe, self.words.yes_and_no).tolist()
         return yes - no
 
     def word_scores(self, probe: Probe) -> Tensor:
-        """[words, 3]: the log-probabilities that the answer begins with a word's first part and with its
-        last, and the word's likeness in meaning to the expected answer."""
+        """Score each word as the answer to ``probe``, [words, 3].
+
+        The columns are the log-probabilities that the answer begins with the word's first token and with its
+        head, and the word's embedding similarity to the expected answer.
+        """
         words = self.words
         firsts, heads = self.scores(probe, words.firsts), self.scores(probe, words.heads)
         expected = firsts.masked_fill(~words.are_single, UNSAID).softmax(0) @ words.meanings
         return torch.stack([firsts, heads, words.meanings @ expected], dim=1)
 
     def at_least(self, probe: Probe, most: int) -> Tensor:
-        """[most]: the probability that the answer is a number of at least 1, 2, and so on. What the likeliest
-        number lacks goes to its neighbours, as the examiner's long tail would raise the executor's count."""
+        """Return the probability that the answer is a number of at least 1, 2, and so on, [most].
+
+        All mass outside the likeliest number is moved to its two neighbours, because the examiner's long tail
+        would inflate the executor's count.
+        """
         numbers = self.words.first_tokens([str(number) for number in range(most + 1)])
         chance, likeliest = self.scores(probe, numbers).softmax(0).max(0)
         chances = (torch.arange(most + 2) <= likeliest).float()

@@ -1,4 +1,4 @@
-"""OWL-ViT (Minderer et al., 2022), which gives boxes that any words can be scored against."""
+"""OWL-ViT (Minderer et al., 2022), an open-vocabulary detector whose boxes can be scored against any text."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,13 +12,13 @@ from torch.nn.functional import normalize
 
 from mgn.perception.photographs.hub_models import DETECTOR_MEGABYTES, HubModel
 
-WIDTH = 512  # of its embeddings
+WIDTH = 512  # the embedding width
 THUMBNAIL = 96
 _TEXT_BATCH = 256
 
 
 class Detections(NamedTuple):
-    """A box's logit for a text is ``(embedding · text + shift) * scale``."""
+    """The detector's output for a picture. A box's logit is ``(embedding · text + shift) * scale``."""
 
     boxes: Tensor  # [boxes, 4]: left, top, right, bottom, from 0 to 1
     embeddings: Tensor  # [boxes, WIDTH], of length 1, in half precision
@@ -32,6 +32,8 @@ def thumbnail_of(picture: Image.Image) -> Tensor:
 
 
 class OpenDetector(HubModel):
+    """OWL-ViT, with its detections cached on disk."""
+
     name, megabytes = "google/owlvit-base-patch32", DETECTOR_MEGABYTES
     files = (*HubModel.files, "vocab.json", "merges.txt")
 
@@ -40,7 +42,7 @@ class OpenDetector(HubModel):
 
     def _detect(self, picture: Image.Image) -> dict[str, Tensor]:
         processor, model = self._loaded
-        # It sees the whole picture, squeezed to a square, so its boxes are shares of the sides.
+        # The model sees the whole picture resized to a square, so its boxes are fractions of the sides.
         pixels = processor.image_processor(images=picture, return_tensors="pt").pixel_values
         grid, _ = model.image_embedder(pixel_values=pixels.to(model.device, model.owlvit.dtype))
         grid = grid.float()
@@ -56,7 +58,7 @@ class OpenDetector(HubModel):
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
-        """[texts, WIDTH], of length 1. It reads at most 16 tokens of each."""
+        """Embed texts as unit vectors, [texts, WIDTH]. Only the first 16 tokens of each are read."""
         processor, model = self._loaded
         limit, parts = model.config.text_config.max_position_embeddings, []
         for start in range(0, len(texts), _TEXT_BATCH):

@@ -1,4 +1,4 @@
-"""What the examiner is asked for one program, and the features that its replies give."""
+"""Choosing the examiner's probes for a program, and turning its replies into features."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -26,51 +26,53 @@ from programs.world import World
 
 # How many of the likeliest regions are examined.
 _FOR_A_NAME, _FOR_AN_ATTRIBUTE, _FOR_A_SET, _FOR_A_RELATION = 3, 2, 6, 2
-_MISPLACED = 3.0  # what an object on the other side of the picture loses of its log-odds
-# These spread `CloserLook.word_scores` about 0.
+_MISPLACED = 3.0  # the log-odds penalty for an object on the wrong side of the picture
+# These centre and scale `CloserLook.word_scores`.
 _SCALES, _SHIFTS = torch.tensor([1 / 3, 1 / 3, 3]), torch.tensor([2, 2, 0])
 
 
 class Probes(NamedTuple):
-    """One question, about the whole picture and about some regions."""
+    """One question, asked about the whole picture and about several regions."""
 
     whole: Probe
     regions: dict[tuple[int, ...], Probe]  # by the object, or the pair, that the region holds
 
 
 class _LabelProbes(NamedTuple):
-    """What is asked for one argument of the program."""
+    """The probes for one argument of the program."""
 
     closed: Probes | None = None  # answered by "yes" if the label holds
     open: Probes | None = None  # answered by the label
-    question: Probes | None = None  # the user's own wording, where the label is to answer it
+    question: Probes | None = None  # the user's own question, if the label is its answer
     number: Probes | None = None  # how many objects have the label, where that matters
-    anything: Probes | None = None  # whether any object has it, where the program names none
-    is_per_object: bool = False  # the objects may differ, so a reply about the whole picture is for none
+    anything: Probes | None = None  # whether any object has the label, if the program names no object
+    is_per_object: bool = False  # the objects may differ, so replies about single regions are preferred
     is_single: bool = False  # the program needs exactly one object, so only the best is offered
 
 
 class Examination:
+    """The probes that one program needs about one photograph, and the features from their replies."""
+
     def __init__(self, sighting: Sighting, program: Program, world: World, question: str = "") -> None:
         self._sighting, self._closer, self._world = sighting, sighting.closer, world
         self._program, self._question = program, question
         self._mentions, self._counted = mentions_of(program), counted_steps(program)
         self._roles = step_roles(program)
         self._labels = [self._label_probes(argument) for argument in Arguments(program).labels]
-        # For each relation, each use of it: its probes, and how well each pair has its names [n, n].
+        # For each use of each relation: its probes, and how well each pair fits the two names, [n, n].
         self._edges: dict[str, list[tuple[Probes, Tensor]]] = defaultdict(list)
         for subject, word, reference in probes.relations_of(program):
-            if subject and reference and word not in SIDES:  # boxes tell those better
+            if subject and reference and word not in SIDES:  # left and right come from the boxes
                 self._edges[word].append(self._edge_probes(subject, word, reference))
 
     def queue(self) -> None:
-        """Its probes are then answered together, and with those that other programs have queued."""
+        """Queue the probes, so that they are answered in one batch with those of other programs."""
         groups = [group for own in self._labels for group in own if isinstance(group, Probes)]
         for group in groups + [group for uses in self._edges.values() for group, _ in uses]:
             self._closer.expect([group.whole, *group.regions.values()])
 
     def _asking(self, question: str, regions: Tensor | None = None) -> Probes | None:
-        """``regions`` is [regions, objects in each]."""
+        """Build the probes for a question, if there is one. ``regions`` is [regions, objects in each]."""
         if not question:
             return None
         groups = [] if regions is None else map(tuple, regions.tolist())
@@ -82,7 +84,7 @@ class Examination:
         return left, top, right, bottom
 
     def _likeliest(self, name: str, position: str, count: int) -> Tensor | None:
-        """[count, 1]: the objects that the detector would give the name, those in the position first."""
+        """Return the objects that best fit the name, preferring those in ``position``, [count, 1]."""
         if not name:
             return None
         guesses = self._sighting.name_guesses(name, self._world)
@@ -103,7 +105,7 @@ class Examination:
                 number=self._asking(probes.number(word, world) if is_counted else ""),
                 is_single=self._is_single(argument, mention),
             )
-        if word in (*POSITIONS, *AXES):  # boxes tell these better
+        if word in (*POSITIONS, *AXES):  # positions come from the boxes
             return _LabelProbes()
         if argument.role == "filter" and not (mention.name or mention.relation):
             if is_counted:
@@ -124,7 +126,10 @@ class Examination:
         )
 
     def _is_single(self, argument: Argument, mention: MentionWords) -> bool:
-        """Of "the cup", in a test of left or right: some faint other box is nearly always on that side."""
+        """Return whether to keep only the best object: for ``unique``, and "the cup" in a left/right test.
+
+        In such a test, some other low-scoring box is nearly always on the tested side.
+        """
         is_plain = (
             mention == MentionWords(argument.word, article="the")
             and self._program.steps[argument.place + 1].operation == "the"
@@ -142,15 +147,17 @@ class Examination:
         return group, named
 
     def suggestions(self, argument: int) -> Tensor:
-        """[words]: the log-probability that the examiner answers with each, or zeros."""
+        """Return the examiner's log-probability of each word, [words], or zeros if it was not asked."""
         own = self._labels[argument]
         asked = [group.whole for group in (own.open, own.question) if group]
         scores = [self._closer.word_scores(probe)[:, :2].amax(1) for probe in asked]
         return torch.stack(scores).mean(0) if scores else torch.zeros(len(self._sighting.vocabulary.words))
 
     def label_features(self, argument: int, rows: Tensor) -> Tensor:
-        """[objects, labels] rows of the vocabulary, below 0 for other words → [objects, labels,
-        EXAMINED_LABEL]. What was not asked is 0."""
+        """Return the examiner's features, [objects, labels, EXAMINED_LABEL], with 0 for unasked probes.
+
+        ``rows`` [objects, labels] are vocabulary rows, negative for out-of-vocabulary words.
+        """
         own, closer = self._labels[argument], self._closer
         closed, opened, question = (torch.zeros(*rows.shape, width) for width in (4, 9, 3))
         known, is_known = rows.clamp(min=0), (rows >= 0)[..., None]
@@ -179,7 +186,7 @@ class Examination:
         return torch.cat([closed, opened, question, self._naming_features(rows)], dim=2)
 
     def _naming_features(self, rows: Tensor) -> Tensor:
-        """[objects, labels, 3]: how well each name fits what the examiner calls the object."""
+        """Score how well each name fits the examiner's name for the object, [objects, labels, 3]."""
         is_name = (rows >= 0) & (rows < self._sighting.vocabulary.names)
         if not is_name.any():
             return torch.zeros(*rows.shape, 3)
@@ -187,7 +194,7 @@ class Examination:
         return (scores * _SCALES + _SHIFTS) * is_name[..., None]
 
     def edge_features(self, word: str, ends: Tensor) -> Tensor:
-        """[edges, 2] → [edges, EXAMINED_EDGE]"""
+        """Return the examiner's features, [edges, EXAMINED_EDGE], for the pairs ``ends`` [edges, 2]."""
         features = torch.zeros(len(ends), EXAMINED_EDGE)
         best = torch.full((len(ends),), -torch.inf)
         for group, named in self._edges.get(word, ()):
@@ -200,8 +207,10 @@ class Examination:
         return features
 
     def at_least(self, argument: int) -> Tensor | None:
-        """[objects]: the probability that at least 1, 2, … objects have the argument's label, where that
-        is not left to the labels' own probabilities."""
+        """Return the probability that at least 1, 2, … objects have the argument's label, [objects].
+
+        Returns None if the number is left to the labels' own probabilities.
+        """
         own, count = self._labels[argument], len(self._sighting.boxes)
         if own.number:
             return self._closer.at_least(own.number.whole, count)

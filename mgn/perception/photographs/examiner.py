@@ -1,4 +1,4 @@
-"""BLIP (Li et al., 2022), which answers a short question about one region of a picture."""
+"""The examiner: BLIP (Li et al., 2022), which answers a short question about one region of a picture."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -17,11 +17,13 @@ WHOLE: Box = 0.0, 0.0, 1.0, 1.0
 _SIDE, _GRID = 480, 30
 _MARGIN = 1.0  # patches around a box that are seen with it
 _LONGEST = 32  # tokens of a question
-_PACKED = 400  # tokens in one pass. Self-attention costs their square
-_KEPT = 100  # of the likeliest tokens
+_PACKED = 400  # tokens per forward pass; the cost of self-attention is quadratic in this
+_KEPT = 100  # the number of top-scoring tokens kept in a reply
 
 
 class Probe(NamedTuple):
+    """A short question for the examiner, and the region of the picture that it may attend to."""
+
     question: str
     region: Box = WHOLE
 
@@ -34,24 +36,26 @@ class Reply(NamedTuple):
 
 
 class Examiner(HubModel):
+    """BLIP for visual question answering, which scores only the first token of each answer."""
+
     name, megabytes = "Salesforce/blip-vqa-base", EXAMINER_MEGABYTES
     files = (*HubModel.files, "tokenizer.json", "tokenizer_config.json")
     _last: tuple[Image.Image, Tensor] | None = None  # a picture and its patches
 
     @staticmethod
     def fitted(picture: Image.Image) -> Image.Image:
-        """The picture at the size that the model takes."""
+        """Resize the picture to the model's input size."""
         return picture.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
 
     def _encode(self, picture: Image.Image) -> dict[str, Tensor]:
-        """[1 + patches, width]: a summary of the picture, then its patches row by row."""
+        """Encode the picture as a class token and then its patches row by row, [1 + patches, width]."""
         processor, model = self._loaded
         pixels = processor.image_processor(images=picture, do_resize=False, return_tensors="pt").pixel_values
         encoded = model.vision_model(pixels.to(model.device, model.dtype), interpolate_pos_encoding=True)
         return {"patches": encoded.last_hidden_state[0].half()}
 
     def _patches(self, picture: Image.Image) -> Tensor:
-        """[1, 1 + patches, width]. Further questions get the same tensor, which `CrossAttention` knows."""
+        """Return the encoded picture, [1, 1 + patches, width], reusing the tensor for `CrossAttention`."""
         last, model = self._last, self._loaded[1]
         if last is None or last[0] is not picture:
             patches = self.cached(picture, self._encode)["patches"]
@@ -64,7 +68,7 @@ class Examiner(HubModel):
 
     @torch.no_grad()
     def answer(self, picture: Image.Image, probes: Sequence[Probe]) -> Iterator[Reply]:
-        """``picture`` must be `fitted`."""
+        """Yield a reply to each probe. ``picture`` must have been resized by `fitted`."""
         patches = self._patches(picture)
         questions = self.tokens([probe.question for probe in probes])
         start = 0
@@ -79,7 +83,10 @@ class Examiner(HubModel):
             start = end
 
     def _first_tokens(self, patches: Tensor, questions: list[list[int]], regions: Tensor) -> Tensor:
-        """[questions, vocabulary]. The questions form one sequence, in which masks keep them apart."""
+        """Return the log-probabilities of each answer's first token, [questions, vocabulary].
+
+        The questions are packed into one sequence, and attention masks keep them apart.
+        """
         model = self._loaded[1]
         numbers = torch.arange(len(questions))
         owners = numbers.repeat_interleave(torch.tensor(list(map(len, questions))))  # [tokens]
@@ -118,7 +125,7 @@ class Examiner(HubModel):
 
 
 def _visible(regions: Tensor) -> Tensor:
-    """[regions, 4] → [regions, 1 + patches]: the summary, and the patches in and around each region."""
+    """Mask the class token and the patches in and near each region: [regions, 4] → [regions, 1 + patches]."""
     middles = torch.arange(_GRID) + 0.5
     low, high = _GRID * regions[:, :2, None] - _MARGIN, _GRID * regions[:, 2:, None] + _MARGIN
     across, down = ((low <= middles) & (middles <= high)).unbind(1)

@@ -1,4 +1,4 @@
-"""Writing photographs' graphs in GQA's format, which people can correct and ask about."""
+"""Writing photographs' scene graphs in GQA's format, so that users can correct them and ask about them."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +24,10 @@ def write_graphs(
     progress: bool,
     result: ParsedFolder,
 ) -> ParsedFolder:
-    """Each under its file's name, less the ending. The detector's cache lets a stopped run go on."""
+    """Write each image's graph, keyed by its file name without the suffix.
+
+    An interrupted run is cheap to repeat, because the detector's outputs are cached.
+    """
     if format_suffix(out) != ".json":
         raise InputError(f"{out}: the graphs go into a file such as graphs.json")
     paths = [folder / name for name in names]

@@ -1,4 +1,4 @@
-"""Fetching and loading the pretrained models, and keeping what they saw."""
+"""Downloading and loading the pretrained models, and caching their outputs on disk."""
 
 import hashlib
 import sys
@@ -25,7 +25,7 @@ from programs.errors import InputError, require_extra
 DETECTOR_MEGABYTES, EXAMINER_MEGABYTES = 613, 1539
 _PURPOSE = "a photograph"
 _WEIGHTS = "model.safetensors"
-# What `save_pretrained` writes in the place of the hub's files.
+# The file names that `save_pretrained` uses in place of those on the hub.
 _SAVED_AS = {
     "preprocessor_config.json": "processor_config.json",
     **dict.fromkeys(("vocab.json", "merges.txt"), "tokenizer.json"),
@@ -37,7 +37,7 @@ class HubModel:
     """A model of the Hugging Face hub, which is loaded when first needed.
 
     Args:
-        copies: a folder that holds a copy of it, under the last part of its name.
+        copies: a folder with a local copy of the model, in a subfolder named like the last part of its name.
     """
 
     name: str
@@ -49,7 +49,7 @@ class HubModel:
         self._copy = None if copies is None else Path(copies, self.name.partition("/")[2])
 
     def __getstate__(self) -> dict[str, object]:
-        """A copy loads the network again, if it needs it."""
+        """Leave the network out of a pickled copy, which reloads it on demand."""
         return {"_device": self._device, "_copy": self._copy}
 
     @cached_property
@@ -64,7 +64,7 @@ class HubModel:
     def cached(
         self, picture: Image.Image, look: Callable[[Image.Image], dict[str, Tensor]]
     ) -> dict[str, Tensor]:
-        """What ``look`` gives: from the disk, if these pixels were seen before."""
+        """Return ``look(picture)``, from the disk cache if the same pixels were processed before."""
         with require_extra("transformers", _PURPOSE):
             from huggingface_hub import constants
         digest = hashlib.sha256(f"{self.stamp} {picture.size}".encode())
@@ -85,7 +85,7 @@ class HubModel:
             )
 
     def load_network(self, kind: str) -> Any:
-        """Parsers that live at the same time share it."""
+        """Load the network of the transformers class ``kind``, or share one that is already loaded."""
         key = self.stamp, self._copy, kind, find_device(self._device)
         network = _NETWORKS.get(key) or self._read_network(kind, key[-1])
         return _NETWORKS.setdefault(key, network)
@@ -101,23 +101,23 @@ class HubModel:
                 output_loading_info=True,
             )
         if report["missing_keys"]:
-            raise InputError(f"{source}: is no copy of {self.name}")
+            raise InputError(f"{source}: is not a copy of {self.name}")
         self._adapt(network)
         return network.to(device)
 
     def _adapt(self, network: Any) -> None:
-        """Changes to the network that are made once, as it is loaded."""
+        """Modify the network once, after it is loaded. Subclasses may override this."""
 
     @cached_property
     def _is_here(self) -> bool:
-        """If not, this says what will be fetched."""
+        """Whether the model is on disk. If it is not, this checks the hub and announces the download."""
         from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
         revision = revision_of(self.name)
         kept = {one: try_to_load_from_cache(self.name, one, revision=revision) for one in self.files}
         if self._copy or all(isinstance(path, str) for path in kept.values()):
             return True
-        try:  # a download would try again for minutes
+        try:  # a download would keep retrying for minutes
             get_hf_file_metadata(hf_hub_url(self.name, self.files[0], revision=revision))
         except Exception as error:  # noqa: BLE001 - its transport's errors have no common base
             if not is_busy(error):
@@ -137,12 +137,12 @@ class HubModel:
         try:
             with torch.inference_mode(False), quietly(transformers.logging, hide_bars=is_here):
                 yield transformers, source, is_here
-        except Exception as error:  # noqa: BLE001 - of the hub's client, or any of the files' readers
+        except Exception as error:  # noqa: BLE001 - from the hub's client or any file reader
             refuse_full_disk(error)
             if not is_here:
                 raise self._unreachable() from None
             cause = " ".join(str(error).split())[:200]
-            raise InputError(f"{source}: is no sound copy of {self.name}: {cause}") from None
+            raise InputError(f"{source}: is not a valid copy of {self.name}: {cause}") from None
 
     def _unreachable(self) -> InputError:
         return InputError(

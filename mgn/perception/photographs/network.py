@@ -1,4 +1,4 @@
-"""The learned part of the photograph parser: what is usual in scene graphs, and how far to trust a score."""
+"""The learned part of the photograph parser: scene graph priors, and calibrators of the models' scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,22 +12,24 @@ from mgn.perception.photographs.appearance import COLOURS, PAIR, SHAPE, pair_fea
 from mgn.perception.photographs.detector import WIDTH
 from programs.errors import InputError
 
-# The numbers of features: of the question, from the examiner, and in all.
+# Feature counts: those from the question, those from the examiner, and the totals.
 CIRCUMSTANCES, EXAMINED_LABEL, EXAMINED_EDGE = 8, 19, 4
 LABEL_FEATURES, EDGE_FEATURES = 15 + SHAPE + CIRCUMSTANCES + EXAMINED_LABEL, 8 + PAIR + EXAMINED_EDGE
 _RECOGNISER_FEATURES, _RECOGNISER_WIDTH = 4, 768
-# What a label's or an edge's word does in the question.
+# The roles that the word of a label or an edge can have in a question.
 UNASKED, PRESUPPOSED, TESTED, OPTION, DESCRIBED, COMPARED = ROLES = range(6)
-ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # of label
+ATTRIBUTE, NAME, PLACE = KINDS = range(3)  # the kinds of label
 
 
 @dataclass(frozen=True)
 class PhotoSettings:
-    """Args:
-    objects: how many boxes make a scene.
-    names: how many are weighed for each object, where a question asks what it is.
-    recogniser: whether SigLIP's scores are used too. Only a parser of format 2 has weights for them.
-    folds: how many networks share the weighing of features. Each learns without a share of the photographs.
+    """The hyperparameters of the photograph parser.
+
+    Args:
+        objects: the number of boxes in a scene.
+        names: the number of candidate names for each object, when a question asks what it is.
+        recogniser: whether SigLIP's scores are used too. Only a parser of format 2 has weights for them.
+        folds: the number of calibrators in the ensemble. Each is trained without one fold of the photographs.
     """
 
     objects: int = 32
@@ -38,18 +40,18 @@ class PhotoSettings:
 
     def __post_init__(self) -> None:
         if not (2 <= self.objects <= 100 and 1 <= self.names <= 100 and self.width >= 1):
-            raise InputError("objects is 2 to 100, names is 1 to 100, and width is at least 1")
+            raise InputError("objects must be 2 to 100, names 1 to 100, and width at least 1")
         if not 1 <= self.folds <= 100:
-            raise InputError("folds is 1 to 100")
+            raise InputError("folds must be 1 to 100")
 
 
 @dataclass(frozen=True)
 class PhotoCalibration:
-    """The defaults change nothing.
+    """The calibration of answers' probabilities. The defaults leave them unchanged.
 
     Args:
-        least_presence: a question that takes a less likely thing for granted has no answer.
-        weights: of the logistic regression on `answer_features`.
+        least_presence: a question has no answer if it presupposes an object that is less likely than this.
+        weights: the coefficients of the logistic regression on `answer_features`.
     """
 
     least_presence: float = 0.0
@@ -58,7 +60,7 @@ class PhotoCalibration:
 
 @dataclass(frozen=True)
 class PhotoConfig:
-    """Each word comes with how often the training data has it."""
+    """The contents of a photograph parser's config file. Each word maps to its training frequency."""
 
     settings: PhotoSettings
     names: dict[str, int]
@@ -98,30 +100,31 @@ class Priors(nn.Module):
         nn.init.normal_(self.embed_relation.weight[1:], std=0.1)
 
     def objects(self, names: Tensor, boxes: Tensor) -> Tensor:
-        """[objects, WIDTH] of embedded names, and [objects, 4] → what the other methods take."""
+        """Build the other methods' object features from name embeddings [objects, WIDTH] and boxes."""
         return torch.cat([self.read_name(names), shape_features(boxes)], dim=1)
 
     def attributes(self, objects: Tensor) -> Tensor:
-        """[objects, attributes]; `by_colour` adds to it."""
+        """Return log-odds, [objects, attributes], to which the caller adds the output of `by_colour`."""
         return self.by_name(objects) - 5
 
     def pairs(self, objects: Tensor, boxes: Tensor, ends: Tensor) -> Tensor:
-        """``ends`` [pairs, 2] are subjects and references."""
+        """Embed pairs of objects. ``ends`` [pairs, 2] holds the subject and the reference of each."""
         return self.read_pair(
             torch.cat([objects[ends].flatten(1), pair_features(*boxes[ends].unbind(1))], dim=1)
         )
 
     def relations(self, pairs: Tensor, words: Tensor) -> Tensor:
-        """A relation is the mean of its words [relations, 4]: [pairs, relations]."""
+        """Return log-odds, [pairs, relations]. A relation is the mean of its ``words`` [relations, 4]."""
         return pairs @ _mean_of(self.embed_relation, words).T - 5
 
     def cooccurrence(self, others: Tensor, words: Tensor, are_subjects: Tensor, labels: Tensor) -> Tensor:
-        """[links, labels]: how much likelier than usual each name is at one end of a relation or, where
-        ``words`` are zeros, each attribute is for a name. It is a logarithm.
+        """Return the log lift of each name at one end of a relation, [links, labels].
+
+        Where ``words`` are zeros, it is the log lift of each attribute given a name.
 
         Args:
-            others: [links, WIDTH], the name that is known; zeros for any.
-            are_subjects: [links], whether the end in question is the subject.
+            others: [links, WIDTH], the embedding of the known name, or zeros for any name.
+            are_subjects: [links], whether the end being scored is the subject.
         """
         sides = 2 * are_subjects[:, None].float() - 1
         links = torch.cat([self.read_name(others), _mean_of(self.embed_relation, words), sides], dim=1)
@@ -129,10 +132,11 @@ class Priors(nn.Module):
 
 
 class LabelCalibrator(nn.Module):
-    """From a candidate's features to its log-odds.
+    """A network that maps a candidate's features to its log-odds.
 
-    The first feature is a fair guess at the log-odds, which this corrects: linearly for each role and kind,
-    and by a small network. No name has weights of its own, as a few hundred pictures would overfit them.
+    The first feature is an estimate of the log-odds, which is corrected by a linear model for each role and
+    kind, and by a small MLP. Names have no weights of their own, as a few hundred pictures would overfit
+    them.
     """
 
     def __init__(self, features: int, words: int, width: int = 48) -> None:
@@ -149,7 +153,7 @@ class LabelCalibrator(nn.Module):
         nn.init.normal_(self.embed_role.weight, std=0.3)
 
     def forward(self, candidates: CandidateFeatures) -> Tensor:
-        """[items]"""
+        """Return each candidate's log-odds, [items]."""
         numbers, roles, kinds, words, _ = candidates
         weights = self.by_kind(kinds) + self.by_role(kinds * len(ROLES) + roles)
         linear = (weights[:, :-1] * numbers).sum(1) + weights[:, -1] + self.by_word(words)[:, 0]
@@ -161,7 +165,7 @@ class CalibratorEnsemble(nn.ModuleList):
     """Several `LabelCalibrator`s, whose log-odds are averaged."""
 
     def forward(self, candidates: CandidateFeatures) -> Tensor:
-        """[items]: each candidate's probability."""
+        """Return each candidate's probability, [items]."""
         odds = torch.stack([member(candidates) for member in self]).mean(0)
         return torch.where(candidates.fixed.isnan(), odds.sigmoid(), candidates.fixed)
 
@@ -171,14 +175,14 @@ def _mean_of(embedding: nn.Embedding, words: Tensor) -> Tensor:
 
 
 class PhotoNetwork(nn.Module):
-    """Its words are the names, then the attributes."""
+    """The photograph parser's priors, calibrators and word statistics. Words are names, then attributes."""
 
     texts: Tensor  # [words, WIDTH]: the detector's embeddings
-    asked: Tensor  # [words]: how often training's questions have each
+    asked: Tensor  # [words]: how often each word occurs in the training questions
     mentioned: Tensor  # [words, 2]: how many training photographs have each in a question, and as an answer
     usual: Tensor  # [words]: the mean over pictures of the detector's best logit
-    gists: Tensor  # [words, width], and
-    usual_gists: Tensor  # [words]: with a recogniser, its embeddings and its mean logits
+    gists: Tensor  # [words, width]: the recogniser's embeddings, if it is used
+    usual_gists: Tensor  # [words]: the recogniser's mean logits, if it is used
 
     def __init__(self, config: PhotoConfig) -> None:
         super().__init__()
@@ -203,11 +207,11 @@ class PhotoNetwork(nn.Module):
         )
 
     def embeddings(self) -> Tensor:
-        """[words, WIDTH], of length 1."""
+        """Return the words' unit-length embeddings, [words, WIDTH]."""
         return normalize(self.texts.float(), dim=1)
 
     def relation_words(self, relations: Sequence[str]) -> Tensor:
-        """[relations, 4]"""
+        """Return the indices of each relation's last four words, padded with 0, [relations, 4]."""
         rows = [
             [self._relation_words.get(word, 0) for word in relation.split()[-4:]] for relation in relations
         ]

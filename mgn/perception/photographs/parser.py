@@ -22,12 +22,12 @@ from mgn.perception.photographs.vocabulary import Vocabulary
 
 
 class PhotoParser(SceneParser):
-    """Sees open scenes in photographs. Nothing is loaded or fetched before the first.
+    """Parses photographs into open-vocabulary scenes. Models are downloaded and loaded on first use.
 
     Args:
-        parser: a folder from `train_photo_parser`; by default the shipped one.
-        device: for the hub's models; by default a GPU if there is one.
-        copies: a folder with a copy of each of those, to use in the hub's place.
+        parser: a folder written by `train_photo_parser`; by default the shipped parser.
+        device: the device for the pretrained models; by default a GPU if there is one.
+        copies: a folder with a local copy of each pretrained model, to use instead of the hub.
     """
 
     clear = "white"

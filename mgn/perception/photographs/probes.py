@@ -41,7 +41,7 @@ def relation(subject: str, word: str, reference: str, world: World) -> str:
 
 
 def identity(mention: MentionWords, kind: str, world: World) -> str:
-    """Asks for the name of what the mention describes, as in "what fruit is on the table?"."""
+    """Word a question about the name of what the mention describes, as in "what fruit is on the table?"."""
     what = f"what {kind}" if kind else "what"
     if mention.relation and mention.is_subject:
         return f"{what} is {mention.relation} the {mention.other or 'object'}?"
@@ -51,11 +51,9 @@ def identity(mention: MentionWords, kind: str, world: World) -> str:
 
 
 def about_label(argument: Argument, mention: MentionWords, kind: str, world: World) -> tuple[str, str]:
-    """A question that is answered by "yes" if the label holds, and one that is answered by the label.
-    Either may be empty.
+    """Word a yes/no question about the label, and an open question that the label answers.
 
-    Args:
-        kind: the class of the argument's word, such as "color" for "red", if it has one.
+    Either may be empty. ``kind`` is the class of the argument's word, if any, such as "color" for "red".
     """
     word, is_it = argument.word, _is_the(mention.name, world)
     if argument.role in ("kind", "attribute"):
@@ -69,7 +67,7 @@ def about_label(argument: Argument, mention: MentionWords, kind: str, world: Wor
 
 
 def relations_of(program: Program) -> Iterator[tuple[str, str, str]]:
-    """The subject's name, the relation and the reference's name. A name may be empty."""
+    """Yield (subject name, relation, reference name) for each relation used. A name may be empty."""
     mentions = mentions_of(program)
     for step, sources, mention in zip(program.steps, program.inputs, mentions, strict=True):
         if step.operation == "subjects":

@@ -1,5 +1,7 @@
-"""SigLIP (Zhai et al., 2023), whose scores for a picture and its halves the photograph parsers of format 2
-learned to use."""
+"""The recogniser: SigLIP (Zhai et al., 2023), which scores words against a picture and its two halves.
+
+Only photograph parsers saved in format 2 use it.
+"""
 
 from functools import cached_property
 from typing import Any
@@ -15,17 +17,17 @@ from mgn.perception.photographs.network import PhotoNetwork
 
 _SCALE = 117.0  # from a cosine to its logit
 _HALF = 0.6  # of the longer side
-_NAMING = 0.1  # how far each of the two logits adds to the detector's
+_NAMING = 0.1  # the weight with which each of the two logits is added to the detector's
 
 
 def _views(size: tuple[int, int]) -> Tensor:
-    """[3, 4]: the boxes of the whole picture and of its two halves, from 0 to 1."""
+    """Return the boxes of the whole picture and of its two halves, [3, 4], from 0 to 1."""
     boxes = torch.tensor([[0, 0, 1, 1], [0, 0, _HALF, 1], [1 - _HALF, 0, 1, 1]])
     return boxes if size[0] >= size[1] else boxes[:, [1, 0, 3, 2]]
 
 
 class Recognised:
-    """The logits of the network's words, less what is usual for each."""
+    """SigLIP's logits for the vocabulary on one picture, minus each word's mean logit."""
 
     def __init__(self, views: Tensor, size: tuple[int, int], network: PhotoNetwork) -> None:
         self._usual, self._names, self._size = network.usual_gists, len(network.config.names), size
@@ -34,7 +36,7 @@ class Recognised:
             part -= part.mean(1, keepdim=True)
 
     def _local(self, boxes: Tensor) -> Tensor:
-        """[boxes, words]: mostly of the half that a box is in."""
+        """Return logits, [boxes, words], weighted towards the half of the picture that holds each box."""
         distances = (centres(boxes)[:, None] - centres(_views(self._size)[1:])).square().sum(2)
         return (-15 * distances).softmax(1) @ self._logits[1:]
 
@@ -47,6 +49,8 @@ class Recognised:
 
 
 class Recogniser(HubModel):
+    """SigLIP's vision encoder, with its outputs cached on disk."""
+
     name, megabytes = "google/siglip-base-patch16-224", 813
 
     def recognise(self, picture: Image.Image, network: PhotoNetwork) -> Recognised:

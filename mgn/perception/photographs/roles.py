@@ -1,4 +1,4 @@
-"""What each word of a program does in its question, and what company it keeps."""
+"""Analysis of a program: the role of each word in its question, and the words that it occurs with."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,14 +13,14 @@ from programs.program import Program
 from programs.world import World
 
 _NARROWING = "filter", "exclude", "the", "unique"
-# These need a set's best objects, or that it has any, but not that each of its members is right.
+# These operations need a set's best objects, or only that it is not empty, and tolerate wrong members.
 _TOLERANT = "the", "unique", "exist", "describe", "choose", "uniform"
-_OTHER_OBJECTS = "sharing", "belonging_to", "owners_of"  # these give other objects than they get
-_TESTING = "all", "only", "most", "half", "without"  # the second input says something of the first
+_OTHER_OBJECTS = "sharing", "belonging_to", "owners_of"  # these return objects other than their inputs
+_TESTING = "all", "only", "most", "half", "without"  # the second input is a predicate on the first
 
 
 class MentionWords(NamedTuple):
-    """How a program finds some objects. Each word may be empty."""
+    """The words by which a program refers to some objects. Each may be empty."""
 
     name: str = ""
     relation: str = ""
@@ -28,7 +28,7 @@ class MentionWords(NamedTuple):
     other: str = ""  # the name at the relation's other end
     attribute: str = ""
     position: str = ""  # in the picture, such as "left"
-    article: str = ""  # the operation "the" or "unique", if the objects are taken for granted
+    article: str = ""  # the operation "the" or "unique", if the objects are presupposed
 
 
 def is_name_filter(argument: Argument) -> bool:
@@ -36,7 +36,7 @@ def is_name_filter(argument: Argument) -> bool:
 
 
 def counted_steps(program: Program) -> list[bool]:
-    """For each step, whether its objects go on to be counted, ranked or listed."""
+    """Return, for each step, whether its objects are later counted, ranked or listed."""
     counted = [False] * len(program)
     for index in program.prefix_order():
         step = program.steps[index]
@@ -47,7 +47,7 @@ def counted_steps(program: Program) -> list[bool]:
 
 
 def reads_graph(program: Program) -> bool:
-    """Whether it needs labels, edges or objects for which it has no word, as ``where`` does."""
+    """Return whether the program needs labels, edges or objects that it does not name, as ``where`` does."""
     arguments = Arguments(program)
     return not (arguments.labels or arguments.relations) or any(
         step.operation not in RULES and (step.output == WORD or step.options or step.attribute)
@@ -56,7 +56,7 @@ def reads_graph(program: Program) -> bool:
 
 
 def tests_side(program: Program) -> bool:
-    """Whether it asks if one thing is to the left or to the right of another."""
+    """Return whether the program asks if one thing is to the left or to the right of another."""
     roles = step_roles(program)
     return any(
         step.value in SIDES and role == TESTED for step, role in zip(program.steps, roles, strict=True)
@@ -64,8 +64,10 @@ def tests_side(program: Program) -> bool:
 
 
 def needs_right_boxes(program: Program) -> bool:
-    """Whether one wrong box changes the answer: in a test of left or right, and in a count of things
-    that have more than a name, such as "red buses" or "cups on the table"."""
+    """Return whether one wrong box can change the answer.
+
+    It can in a left/right test, and in a count of described objects: "red buses", "cups on the table".
+    """
     counted = [
         step for step, is_counted in zip(program.steps, counted_steps(program), strict=True) if is_counted
     ]
@@ -74,7 +76,7 @@ def needs_right_boxes(program: Program) -> bool:
 
 
 def granted_names(program: Program) -> dict[int, str]:
-    """The names that it takes for granted, by the number of their argument."""
+    """Return the names of the objects that the program presupposes, keyed by argument index."""
     roles = step_roles(program)
     return {
         number: argument.word
@@ -84,7 +86,7 @@ def granted_names(program: Program) -> dict[int, str]:
 
 
 def step_roles(program: Program) -> list[int]:
-    """For each step, what becomes of the objects that it gives."""
+    """Return the role of each step's objects: ``TESTED``, ``DESCRIBED`` or ``PRESUPPOSED``."""
     steps, inputs, counted = program.steps, program.inputs, counted_steps(program)
     roles = [TESTED if steps[-1].output == BOOLEAN else DESCRIBED] * len(steps)
     wants_name = "name" in (steps[-1].value, steps[-1].attribute)
@@ -106,7 +108,7 @@ def role_of(argument: Argument, roles: list[int]) -> int:
 
 
 def mentions_of(program: Program) -> list[MentionWords]:
-    """For each step, the whole mention that it narrows, or else that of its first input."""
+    """Return, for each step, the whole mention that it filters, or else the mention of its first input."""
     steps, inputs = program.steps, program.inputs
     mentions: list[MentionWords] = []
     for step, sources in zip(steps, inputs, strict=True):
@@ -133,7 +135,7 @@ def mentions_of(program: Program) -> list[MentionWords]:
 
 
 def circumstances(program: Program, arguments: Sequence[Argument], world: World) -> list[list[bool]]:
-    """For each argument, facts about its question that bear on how readily a label should be believed."""
+    """Return each argument's binary features of the question, which the label calibrator takes."""
     roles, mentions, last = step_roles(program), mentions_of(program), program.steps[-1].operation
     tested = sum(roles[one.place] == TESTED and one.role in ("filter", "label") for one in arguments)
     whole = [*(last == operation for operation in ("or", "and", "not", "common")), tested > 1]

@@ -1,4 +1,4 @@
-"""A photograph as a scene: its plain graph, and the fuller one that a question calls for."""
+"""The scene of a photograph: a plain graph that needs no question, and a graph built for each program."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -24,17 +24,17 @@ from programs.operations import WORD
 from programs.program import Program
 from programs.world import World
 
-# The least guesses, in log-odds, with which an object, an attribute and a relation enter the plain graph.
+# The log-odds that an object, an attribute and a relation need to enter the plain graph.
 _OBJECT, _ATTRIBUTE, _RELATION = -2.2, -1.5, -1.5
 _COMMON_RELATIONS = 40
-DOUBTFUL_PRESENCE = 0.25  # an answer about a thing that is less likely to be there has a warning
-_CLEAR = 0.72  # a less likely answer has a warning; chosen so that about four in five others are right
-_RIGHT_BOXES = 0.7  # the most confidence where `needs_right_boxes`; tests of left or right are right so often
-_ROUGH = 0.5  # the most confidence in an answer from the plain graph, for which nothing is calibrated
+DOUBTFUL_PRESENCE = 0.25  # an answer gets a warning if an object that it presupposes is less likely
+_CLEAR = 0.72  # less likely answers get a warning; chosen so that about four in five others are right
+_RIGHT_BOXES = 0.7  # the confidence cap where `needs_right_boxes`; it is the accuracy of left/right tests
+_ROUGH = 0.5  # the confidence cap for answers from the plain graph, which is not calibrated
 
 
 class _Offering(SceneObject):
-    """Two arguments may be offered one word, each with its own probability, so labels are not merged."""
+    """An object whose labels are not merged, since two arguments may give a word different probabilities."""
 
     def __post_init__(self) -> None:
         pass
@@ -42,12 +42,15 @@ class _Offering(SceneObject):
 
 @dataclass(frozen=True)
 class PhotoScene(Scene):
-    """The first ``distinct`` objects stand out, and have edges. The rest count if a question fits them."""
+    """The scene of a photograph, which can compute the labels and edges that a given program needs.
+
+    The first ``distinct`` objects are confident detections and have edges. The rest are only candidates.
+    """
 
     sighting: Sighting | None = field(default=None, compare=False, repr=False)
     distinct: int = 0
-    question: str = field(default="", compare=False)  # whose wording may prompt it too
-    # Those found so far, by the name and the words that it covers.
+    question: str = field(default="", compare=False)  # the user's wording, which the examiner is asked too
+    # A cache of `presence`, keyed by the name and the words that it covers.
     presences: dict[tuple[str, frozenset[str]], float] = field(
         default_factory=dict, compare=False, repr=False
     )
@@ -64,7 +67,7 @@ class PhotoScene(Scene):
         Examination(self._seen, program, world, self.question).queue()
 
     def presence(self, name: str, world: World) -> float:
-        """The probability that the photograph shows such a thing, as "Is there a …?" would find it."""
+        """Return the probability that the photograph shows such an object, as "Is there a …?" would."""
         key = name, world.covered(name)
         if key not in self.presences:
             features = presence_features(self._seen, name, world)
@@ -73,11 +76,13 @@ class PhotoScene(Scene):
 
     @torch.no_grad()
     def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:
-        """The same objects, with a probability for each label and edge that the program asks about; and
-        the argument that each label is offered to."""
+        """Return a scene with a probability for each label and edge that the program asks about.
+
+        The second result gives, for each label, the argument that it is a candidate for.
+        """
         network, parts = self._seen.network, candidates_of(self._seen, program, world, self.question)
         labels = network.trust_label(parts.label_features).view(len(self.objects), -1)
-        offered = torch.tensor(parts.arguments[: labels.shape[1]])  # each object's labels are in one order
+        offered = torch.tensor(parts.arguments[: labels.shape[1]])  # all objects share this order
         for argument, name in granted_names(program).items():
             if self.presence(name, world) < network.config.calibration.least_presence:
                 labels[:, offered == argument] = 0
@@ -103,8 +108,10 @@ class PhotoScene(Scene):
     def _with_plain_graph(
         self, scene: Scene, program: Program, offered: list[int]
     ) -> tuple[Scene, list[int]]:
-        """For steps that read labels or edges for which the program has no word, such as ``where``. No
-        argument is offered those labels. If there is no word to find, faint objects are left out."""
+        """Add the plain graph, for steps such as ``where`` that read labels or edges without naming them.
+
+        The added labels belong to no argument. If the program has no words, faint objects are left out.
+        """
         arguments = Arguments(program)
         nobody, objects, owners = len(arguments.labels), [], []
         count = len(self.objects) if arguments.labels or arguments.relations else self.distinct
@@ -117,7 +124,7 @@ class PhotoScene(Scene):
         return replace(scene, objects=tuple(objects), edges=tuple(edges)), owners
 
     def assess(self, program: Program, world: World, probability: float) -> tuple[float, str | None]:
-        """The soft executor's ``probability`` of an answer, calibrated; and a reason for doubt, if any."""
+        """Calibrate the soft executor's ``probability`` of an answer, and return it with any warning."""
         weights = self._seen.network.config.calibration.weights
         features = answer_features(program, probability)
         odds = sum(weight * x for weight, x in zip(weights, features, strict=True))
@@ -135,8 +142,10 @@ class PhotoScene(Scene):
 
 
 def answer_features(program: Program, probability: float) -> list[float]:
-    """The inputs of the calibration: the log-odds and a bias, in the place for the kind of answer. That is a
-    yes, a no or a number; a choice among a few words; or any word."""
+    """Return the calibration's inputs: the log-odds and a bias, in the two slots for the kind of answer.
+
+    The three kinds are yes/no or a number, a choice among a few words, and any word.
+    """
     probability, last = min(max(probability, 1e-3), 1 - 1e-3), program.steps[-1]
     if last.output != WORD:
         place = 0
@@ -150,7 +159,7 @@ def answer_features(program: Program, probability: float) -> list[float]:
 
 
 def plain_scene(sighting: Sighting) -> PhotoScene:
-    """Each object with its likeliest name, and the attributes and relations that are likely enough."""
+    """Build the plain graph: each object's likeliest name, and the likely attributes and relations."""
     vocabulary, names = sighting.vocabulary, sighting.vocabulary.names
     distinct = max(int((sighting.distinctness > _OBJECT).sum()), 1)
     middles, objects = centres(sighting.boxes).tolist(), []

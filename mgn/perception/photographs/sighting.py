@@ -1,4 +1,4 @@
-"""A photograph's objects, with each one's score for any word."""
+"""The objects detected in a photograph, which can be scored against any word."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,16 +18,18 @@ from mgn.perception.photographs.vocabulary import Vocabulary
 from programs.world import World
 
 _SAME_OBJECT = 0.55  # intersection over union
-_VIEWS = 4  # of the detector's boxes stand for one object
-_BY_FREQUENCY = 0.35  # how far a name's log count adds to the detector's logit
+_VIEWS = 4  # the number of the detector's boxes that represent one object
+_BY_FREQUENCY = 0.35  # the weight with which a name's log count is added to the detector's logit
 
 
 class Sighting:
-    """Attributes:
-    boxes: [objects, 4], from 0 to 1, the most distinct object first.
-    logits: [objects, words], the detector's.
-    guesses: [objects, words], rough log-odds: the detector's for a name, and the priors' for an attribute.
-    closer: what the examiner says of the picture.
+    """The objects detected in one photograph, with their scores for every word of the vocabulary.
+
+    Attributes:
+        boxes: [objects, 4], from 0 to 1, the most confident detection first.
+        logits: [objects, words], the detector's logits.
+        guesses: [objects, words], rough log-odds, from the detector for names and the priors for attributes.
+        closer: the examiner's replies about the picture.
     """
 
     @torch.no_grad()
@@ -65,18 +67,18 @@ class Sighting:
         self.guesses = torch.cat([named, network.priors.attributes(self.objects) + self.by_colour], dim=1)
 
     def score(self, texts: Tensor) -> Tensor:
-        """[texts, WIDTH] → [objects, texts], each object by its best view."""
+        """Score ``texts`` [texts, WIDTH] against each object's best box, giving [objects, texts]."""
         return _logits(self._views, texts).amax(1)
 
     def name_guesses(self, name: str, world: World) -> Tensor:
-        """[objects]: rough log-odds that each has the name, or a name of that class."""
+        """Return rough log-odds that each object has the name, or a name of that class, [objects]."""
         if rows := self.vocabulary.meant(name, world, True):
             return self.guesses[:, rows].amax(1)
         return self.score(self.vocabulary.embed(name, True)[None])[:, 0]
 
     @cached_property
     def examined_names(self) -> Tensor:
-        """[objects, names, 3]: `CloserLook.word_scores` for the question what each object is."""
+        """`CloserLook.word_scores` for "what is this?" about each object, [objects, names, 3]."""
         asked = [Probe(NAMING, (left, top, right, low)) for left, top, right, low in self.boxes.tolist()]
         self.closer.expect(asked)
         scores = [self.closer.word_scores(probe)[: self.vocabulary.names] for probe in asked]
@@ -84,12 +86,12 @@ class Sighting:
 
     @property
     def ends(self) -> Tensor:
-        """[pairs, 2]: each subject with each other object."""
+        """All ordered pairs of different objects, [pairs, 2]."""
         return (1 - torch.eye(len(self.boxes))).nonzero()
 
     @torch.no_grad()
     def relation_guesses(self, relations: list[str]) -> Tensor:
-        """[pairs, relations]"""
+        """Return the priors' log-odds of each relation for each pair in `ends`, [pairs, relations]."""
         priors = self.network.priors
         return priors.relations(
             priors.pairs(self.objects, self.boxes, self.ends), self.network.relation_words(relations)

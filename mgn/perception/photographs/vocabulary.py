@@ -13,11 +13,11 @@ from mgn.perception.photographs.network import PhotoNetwork
 from programs.memo import Memo
 from programs.world import World
 
-_PROMPTS = {True: ("a photo of a {}", "{}"), False: ("a photo of a {} object", "{}")}  # for a name, and else
+_PROMPTS = {True: ("a photo of a {}", "{}"), False: ("a photo of a {} object", "{}")}  # by is_name
 
 
 def embed_words(detector: OpenDetector, words: Sequence[str], are_names: bool) -> Tensor:
-    """[words, WIDTH]: the mean over the prompts."""
+    """Embed each word as the normalised mean over its prompts, [words, WIDTH]."""
     prompts = _PROMPTS[are_names]
     embedded = detector.embed([prompt.format(word) for word in words for prompt in prompts])
     return normalize(embedded.view(len(words), len(prompts), -1).sum(1), dim=1)
@@ -28,6 +28,8 @@ def _embed_word(detector: OpenDetector, word: str, is_name: bool) -> Tensor:
 
 
 class Vocabulary:
+    """The photograph parser's names, attributes and relations, with their rows, embeddings and counts."""
+
     def __init__(self, network: PhotoNetwork, detector: OpenDetector) -> None:
         config, world = network.config, read_world(GQA)
         self.words, self.names = network.words, len(config.names)  # the names come first
@@ -45,15 +47,15 @@ class Vocabulary:
         self.embed = Memo(partial(_embed_word, detector), 4096)
 
     def name_embedding(self, word: str) -> Tensor:
-        """Zeros for no name, or for one that the priors never met."""
+        """Return the name's embedding, or zeros if it is empty or outside the vocabulary."""
         return self.embeddings[self.name_rows[word]] if word in self.name_rows else torch.zeros(WIDTH)
 
     def meant(self, word: str, world: World, only_names: bool) -> list[int]:
-        """The rows of a word, of its alias, and of their members if they are classes."""
+        """Return the rows of a word, of its alias, and of their members if they are classes."""
         return self.rows(world.covered(word) | world.covered(world.aliases.get(word, word)), only_names)
 
     def rows(self, words: frozenset[str], only_names: bool) -> list[int]:
-        """Of the attributes among ``words`` or, if most are names or names are wanted, of the names."""
+        """Return the rows of the attributes in ``words``, or of the names if they dominate or are wanted."""
         names, attributes = (
             sorted(rows[word] for word in words if word in rows)
             for rows in (self.name_rows, self.attribute_rows)

@@ -1,4 +1,4 @@
-"""Questions and scene graphs as tensors, with cues to which words mean which labels and edges."""
+"""DEAL's tensors for questions and scene graphs, with features of how well words match labels and edges."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -13,7 +13,7 @@ from mgn.reasoners.deal.lexicon import SharedLexicon
 
 
 class GraphInputs(NamedTuple):
-    """Each has a row for each question, and is padded with zeros."""
+    """A zero-padded batch of questions and their scene graphs. "Cues" are those of `SharedLexicon.cues`."""
 
     word_vectors: Tensor  # [questions, length, vector width]
     labels: Tensor  # [questions, regions, labels]: rows of `label_vectors`. A region's name comes first.
@@ -35,7 +35,7 @@ def graph_inputs(
     answers: Sequence[str],
     device: torch.device,
 ) -> GraphInputs:
-    """``shape`` holds the numbers of words and of regions to which the batch is padded."""
+    """Build a batch's tensors. ``shape`` holds the numbers of words and regions to pad to."""
     length, regions = shape
     said, words = _numbered([question[:length] for question in questions], length)
     labelled = [[*graph.labels, *[()] * (regions - len(graph))] for graph in graphs]
@@ -69,7 +69,7 @@ def graph_inputs(
 
 
 def _numbered(lists: Sequence[Sequence[str]], least: int) -> tuple[list[str], np.ndarray]:
-    """The distinct words, and each list as 1 + their places: [lists, at least ``least``]. "" is padding."""
+    """Return the distinct words, and the lists as 1-based indices, [lists, >= ``least``]. "" pads as 0."""
     numbers = {"": 0}
     rows = np.zeros((len(lists), max(least, *map(len, lists))), np.int64)
     for row, words in zip(rows, lists, strict=True):

@@ -1,4 +1,4 @@
-"""When an answer of a DEAL for real scene graphs is not to be trusted."""
+"""Warnings for the answers of a DEAL model on real scene graphs."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from mgn.perception.example import ROUGH_GRAPH
 from programs.world import World
 
 _LEAST_CONFIDENCE = 0.75  # for a yes or a no, halfway between a guess and certainty
-# It learns from GQA's kinds of question, which do not count, deny existence or quantify.
+# The model is trained on GQA's question types, which do not count, deny existence or quantify.
 _UNLEARNED = frozenset(["many", "number", "count", "more", "fewer", "most", "no", "none", "every", "each"])
 
 
@@ -27,7 +27,7 @@ def graph_warning(
 
 
 def _implied_relation(words: Sequence[str], scene: Scene, world: World) -> str | None:
-    """A relation of the question that a converse or the boxes give for some pair of objects."""
+    """Return a relation in the question that the graph implies by a converse or by its boxes, if any."""
     implied, said = implied_facts(scene, world), f" {' '.join(words)} "
     relations = [edge.label for edge in implied.edges]
     relations += [relation for relation, chances in implied.from_boxes.items() if chances.any()]

@@ -1,4 +1,4 @@
-"""The three parts with which DEAL reads a scene graph. None holds a weight for any one label."""
+"""The three modules with which DEAL reads a scene graph. None of them has label-specific weights."""
 
 import torch
 from torch import Tensor, nn
@@ -6,14 +6,17 @@ from torch import Tensor, nn
 from mgn.nn.settings import EncoderSettings
 from mgn.reasoners.deal.graph_inputs import GraphInputs
 
-_CUES = 2  # of `SharedLexicon.cues`
-_GAIN = 4.0  # scores have to move by several units, which takes too long at the rate of the other weights
+_CUES = 2  # the number of features from `SharedLexicon.cues`
+_GAIN = 4.0  # scores must move by several units, which would be too slow at the shared learning rate
 _TINY = 1e-20
 
 
 class WordMatching(nn.Module):
-    """A region takes in the words that fit its name, its other labels and its edges, each as the language
-    encoder read it. A word learns whether anything fits it."""
+    """A layer that exchanges information between words and the regions that they match.
+
+    A region receives the encoded words that match its name, its other labels and its edges. A word receives a
+    signal of whether anything in the graph matches it.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -22,8 +25,10 @@ class WordMatching(nn.Module):
         self.to_words = nn.Linear(channels, width)
 
     def forward(self, words: Tensor, graphs: GraphInputs) -> tuple[Tensor, Tensor]:
-        """Words [questions, length, width] → what to add to the regions [questions, regions, width], and to
-        the words."""
+        """Return the updates to the regions and to ``words`` [questions, length, width].
+
+        The first is [questions, regions, width], and the second is shaped like ``words``.
+        """
         implied = graphs.relation_cues[..., 0]
         by_edges = [(graphs.adjacency.amax(end).mT @ implied).clamp(max=1)[..., None] for end in (3, 2)]
         by_name, by_label = graphs.label_cues[:, :, 0], graphs.label_cues[:, :, 1:].amax(2)
@@ -33,8 +38,10 @@ class WordMatching(nn.Module):
 
 
 class EdgeAttention(nn.Module):
-    """Lets a region attend to the other ends of its edges. Each head scores an edge by its direction, its
-    label, and the words that the label fits."""
+    """An attention bias that lets a region attend to its neighbours in the scene graph.
+
+    Each head scores an edge by its direction, its label, and the words that match the label.
+    """
 
     def __init__(self, settings: EncoderSettings, vector_width: int) -> None:
         super().__init__()
@@ -52,7 +59,7 @@ class EdgeAttention(nn.Module):
                 self.unlinked[:, head] = -0.75
 
     def forward(self, words: Tensor, graphs: GraphInputs) -> Tensor:
-        """[layers, questions, heads, regions, regions], to add to the attention's scores."""
+        """Return the bias for the attention scores, [layers, questions, heads, regions, regions]."""
         gates = self.by_word(words).view(len(words), words.shape[1] * _CUES, -1)
         scores = graphs.relation_cues.flatten(2) @ gates + self.by_label(graphs.relation_vectors) / _GAIN
         scores = torch.cat(scores.chunk(2, 2), 1)  # [questions, 2 × relations, layers × heads]
@@ -62,8 +69,10 @@ class EdgeAttention(nn.Module):
 
 
 class LabelPointer(nn.Module):
-    """Answers by copying a region's label, as a pointer network does. The odds of an answer are the sum of
-    the classifier's and those of each place where it stands."""
+    """A pointer network that answers by copying a region's label.
+
+    An answer's odds are the classifier's odds plus those of every region that has it as a label.
+    """
 
     def __init__(self, width: int, vector_width: int) -> None:
         super().__init__()
@@ -78,7 +87,10 @@ class LabelPointer(nn.Module):
     def forward(
         self, logits: Tensor, output: Tensor, regions: Tensor, words: Tensor, graphs: GraphInputs
     ) -> Tensor:
-        """The classifier's ``logits``, o and the fused ``regions`` → [questions, `GraphInputs.answers`]."""
+        """Add copying to the classifier's ``logits``, giving [questions, `GraphInputs.answers`].
+
+        ``output`` is the paper's vector o, and ``regions`` are the fused region vectors.
+        """
         kinds = (torch.arange(graphs.labels.shape[2], device=logits.device) > 0).long()
         meanings = self.by_meaning(output) @ graphs.label_vectors.T / graphs.label_vectors.shape[1] ** 0.5
         gates = self.by_word(words).unflatten(2, (2, _CUES))[:, :, kinds]

@@ -1,4 +1,4 @@
-"""What DEAL knows of words before it has seen a graph. It is a shipped MGN's, and is not stored again."""
+"""DEAL's word vectors and entailments, which are borrowed from a shipped MGN model and not saved again."""
 
 import hashlib
 from collections.abc import Sequence
@@ -23,10 +23,10 @@ class SharedLexicon:
 
     def __init__(self, name: str, world: World) -> None:
         if name not in [config.parent.name for config in SHIPPED.glob(f"*/{CONFIG}")]:
-            raise InputError(f"{name[:60]!r} is no shipped model, and so cannot lend its word vectors")
+            raise InputError(f"{name[:60]!r} is not a shipped model, so its word vectors cannot be used")
         config = replace(read_config(SHIPPED / name, KIND, MGNConfig), world=world)
         if not config.vector_words:
-            raise InputError(f"{name}: has no word vectors; take those of everyday")
+            raise InputError(f"{name}: has no word vectors; use those of the model everyday")
         with unsaved():
             self.vectors = WordVectors(config.vector_words, config.settings.vector_width)
         weights = read_tensors(model_files(SHIPPED / name)[-1])
@@ -41,7 +41,7 @@ class SharedLexicon:
         self._phrases = {tuple(map(stem_of, phrase.split())) for phrase in listed if " " in phrase}
 
     def phrases(self, words: Sequence[str]) -> list[str]:
-        """The words, with those joined that make up a listed label or relation, such as "trash cans"."""
+        """Join the words that form a known label or relation, such as "trash cans", into phrases."""
         stems, phrases, start = tuple(map(stem_of, words)), [], 0
         while start < len(words):
             ends = range(min(start + _LONGEST_PHRASE, len(words)), start + 1, -1)
@@ -51,10 +51,13 @@ class SharedLexicon:
         return phrases
 
     def lists(self, word: str) -> bool:
-        """Whether the word has a vector of its own, and not only that of its letters."""
+        """Return whether the word has its own vector, as opposed to one built from its spelling."""
         return word in self.vectors.rows or word.removesuffix("s") in self.vectors.rows
 
     def cues(self, said: Sequence[str], seen: Sequence[str], entailment: Entailment) -> np.ndarray:
-        """[said, seen, 2]: the probability that the seen word implies the said one, and their similarity."""
+        """Compare a question's words (``said``) with a graph's labels (``seen``), giving [said, seen, 2].
+
+        The two features are the probability that the label entails the word, and their similarity.
+        """
         cosines = self.vectors(said) @ self.vectors(seen).T
         return np.stack([entailment(said, seen), cosines.float().clamp(min=0).numpy() ** 4], axis=2)

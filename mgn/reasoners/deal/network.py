@@ -1,4 +1,4 @@
-"""The trainable parts of DEAL, and how words and regions become their tensors."""
+"""DEAL's network, and the batching of words and regions into its input tensors."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,23 +19,23 @@ from mgn.reasoners.deal.settings import DEALConfig
 from mgn.reasoners.deal.words import BertWords, LearnedWords, LexiconWords, Reading
 from programs.errors import InputError
 
-_BEHIND = -6.0  # added to the score of a region that lies where a head does not look
+_BEHIND = -6.0  # the attention bias of a region on the side that a head does not look at
 
 
 class Batch(NamedTuple):
-    """Questions that are about one picture share its regions, which are then encoded once."""
+    """A batch of questions. Those about one picture share its regions, which are encoded only once."""
 
     words: Tensor  # [questions, length], with 0 for padding
     picture_of: Tensor  # [questions]
     features: Tensor  # [pictures, regions, features]
     positions: Tensor  # [pictures, regions, positions]
     mask: Tensor  # [pictures, regions]
-    answers: tuple[str, ...]  # what the logits stand for
+    answers: tuple[str, ...]  # the answer for each column of the logits
     graphs: GraphInputs | None = None  # for a model with a lexicon
 
 
 class Pass(NamedTuple):
-    """Each stage of answering a batch. Vision has a row for each picture, all else one for each question."""
+    """The results of each stage of a forward pass. Vision has a row per picture, the rest per question."""
 
     vision_embeddings: Tokens  # S_v
     language_embeddings: Tokens  # S_q
@@ -47,12 +47,12 @@ class Pass(NamedTuple):
 
     @property
     def visual_concepts(self) -> int:
-        """M"""
+        """The number of visual concepts, M in the paper."""
         return self.vision.mask.shape[1]
 
 
 class Standardise(nn.Module):
-    """Brings features of any source to one scale."""
+    """A layer that standardises features by a fitted mean and standard deviation."""
 
     mean: Tensor
     spread: Tensor
@@ -63,7 +63,7 @@ class Standardise(nn.Module):
         self.register_buffer("spread", torch.ones(width))
 
     def fit(self, sample: Tensor) -> None:
-        """``sample`` is [count, width]. A feature that hardly varies in it is not blown up."""
+        """Fit to ``sample`` [count, width], with a floor so that near-constant features are not amplified."""
         spread = sample.std(0, correction=0)
         self.mean.copy_(sample.mean(0))
         self.spread.copy_(spread.clamp(min=0.3 * float(spread.mean()) or 1.0))
@@ -73,6 +73,8 @@ class Standardise(nn.Module):
 
 
 class DEALNetwork(nn.Module):
+    """DEAL's network: vision, language and cross-modal encoders, an answer head, and training decoders."""
+
     signs: Tensor
 
     def __init__(self, config: DEALConfig) -> None:
@@ -102,15 +104,15 @@ class DEALNetwork(nn.Module):
         self.features, self.positions = Standardise(region_spec.features), Standardise(region_spec.positions)
         self.embed_regions = RegionEmbedding(settings.encoders, region_spec.features, region_spec.positions)
         self.encoders = Encoders(settings.encoders)
-        # Equation 13 is the slope along (1, …, 1), to which layers that normalise first are blind: every
-        # word's weight would be zero. Flipping every other sign on the way in makes them see it.
+        # Equation 13 is the derivative along (1, …, 1), which is zero for pre-norm layers, so every word's
+        # weight would be zero. Flipping every other sign of the input avoids this.
         flipped = torch.arange(width) % 2 * settings.encoders.norm_first
         self.register_buffer("signs", 1.0 - 2 * flipped, persistent=False)
         self.output_norm = nn.LayerNorm(width, elementwise_affine=False)
         scores = nn.Linear(2 * width, len(config.answers))
         nn.init.constant_(scores.bias, -np.log(len(config.answers)))  # all answers start about equally likely
         self.head = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.LayerNorm(2 * width), scores)
-        # The decoders d_v and d_q, built like the encoders. Answering has no use for them.
+        # The decoders d_v and d_q are built like the encoders, and are used only in training.
         sizes = settings.encoders
         self.vision_decoding = Disentanglement(Stack(sizes, sizes.vision_layers), variational=width)
         self.language_decoding = Disentanglement(Stack(sizes, sizes.language_layers, sizes.reach))
@@ -118,8 +120,10 @@ class DEALNetwork(nn.Module):
     def batch(
         self, words: Sequence[Sequence[int]], pictures: Sequence[Regions], spelt: Sequence[Sequence[str]] = ()
     ) -> Batch:
-        """From the word ids and the regions of each question, cut to the model's limits. A model with a
-        lexicon also needs the words as they are ``spelt``."""
+        """Batch each question's word ids and regions, truncated to the model's limits.
+
+        A model with a lexicon also needs the words themselves, as ``spelt``.
+        """
         distinct = {id(picture): picture for picture in pictures}
         rows = {key: row for row, key in enumerate(distinct)}
         ids = np.zeros((len(words), min(max(1, *map(len, words)), self.settings.words)), np.int64)
@@ -148,11 +152,11 @@ class DEALNetwork(nn.Module):
         return Batch._make([*tensors, inputs.answers, inputs])
 
     def batch_of(self, readings: Sequence[Reading], pictures: Sequence[Regions]) -> Batch:
-        """`batch`, from what ``read`` made of each question."""
+        """Call `batch` on questions that ``read`` has tokenised."""
         return self.batch([one.ids for one in readings], pictures, [one.words for one in readings])
 
     def forward(self, batch: Batch) -> Pass:
-        """Equations 1 and 8."""
+        """Encode and fuse the batch, and score the answers (equations 1 and 8)."""
         positions, graphs = self.positions(batch.positions), batch.graphs
         embeddings = (
             self.embed_regions(self.features(batch.features), positions, batch.mask),
@@ -167,7 +171,7 @@ class DEALNetwork(nn.Module):
             seen = seen + to_regions.repeat_interleave(concepts, 1)
             said = said + nn.functional.pad(to_words, (0, 0, 1, 0))
         if self.settings.directed:
-            # Positions ride on the features, so that a replaced concept brings its own.
+            # Positions are appended to the features, so that a replaced concept brings its own.
             seen = torch.cat([seen, positions.repeat_interleave(concepts, 1)[batch.picture_of]], 2)
             said = nn.functional.pad(said, (0, positions.shape[2]))
         both = Tokens(
@@ -184,13 +188,13 @@ class DEALNetwork(nn.Module):
         return Pass(*embeddings, vision, language, both, output, logits)
 
     def fuse(self, vectors: Tensor, mask: Tensor, visual_concepts: int) -> Tensor:
-        """f_c on Z_c: [questions, width]."""
+        """Apply the cross-modal encoder f_c to Z_c, giving [questions, width]."""
         return self.output_norm(self.encoders.cross(*self._parts(vectors, mask, visual_concepts)))
 
     def _parts(
         self, vectors: Tensor, mask: Tensor, visual_concepts: int
     ) -> tuple[Tokens, Tokens, Tensor | None]:
-        """Z_c as the cross-modal encoder takes it: vision, language and the direction bias."""
+        """Split Z_c into the cross-modal encoder's inputs: vision, language and the direction bias."""
         sizes, width = [visual_concepts, mask.shape[1] - visual_concepts], self.settings.encoders.width
         vision, language = map(
             Tokens, (vectors[..., :width] * self.signs).split(sizes, 1), mask.split(sizes, 1)
@@ -201,7 +205,7 @@ class DEALNetwork(nn.Module):
         return vision, language, self._direction_bias(positions)
 
     def _direction_bias(self, positions: Tokens) -> Tensor:
-        """[questions, heads, n, n]: each head looks one way along one column of the positions."""
+        """Bias each head to look one way along one column of the positions, [questions, heads, n, n]."""
         joined = self.encoders.cross.joined
         counts = positions.mask.unflatten(1, (-1, joined)).sum(2, keepdim=True)
         places = positions.cleared().unflatten(1, (-1, joined)).sum(2) / counts.clamp(min=1)

@@ -1,4 +1,4 @@
-"""DEAL behind the `Reasoner` protocol."""
+"""The DEAL model, as an implementation of the `Reasoner` protocol."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,17 +38,21 @@ _ILL_POSED = (
 
 @dataclass(frozen=True)
 class Weights:
-    """How much each word and each region bears on the answer: |λ| of equation 13, summing to 1 for each."""
+    """The influence of each word and each region on an answer: |λ| of equation 13, normalised per kind."""
 
     words: tuple[str, ...]
     word_weights: np.ndarray
     regions: Regions
     region_weights: np.ndarray
-    answers: dict[str, float]  # the likeliest, with their probabilities
+    answers: dict[str, float]  # the likeliest answers, with their probabilities
 
 
 class DEAL(Asking):
-    """Encodes the words and the regions, fuses them, and chooses among the answers that it was trained on."""
+    """A Transformer that answers questions from words and regions, without a program.
+
+    It encodes both, fuses them, and chooses among the answers that it was trained on. A model with a lexicon
+    can also copy a label from the scene graph.
+    """
 
     def __init__(self, config: DEALConfig, device: str = "cpu") -> None:
         self.config = config
@@ -81,7 +85,7 @@ class DEAL(Asking):
 
     @torch.inference_mode()
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
-        """One for each example, in order."""
+        """Return a prediction for each example, in order."""
         predictions: dict[int, Prediction] = {}
         inputs: dict[int, tuple[Reading, Regions]] = {}
         examples = self.perception.prepare(with_scenes_read(examples, self.world))
@@ -116,7 +120,7 @@ class DEAL(Asking):
 
     @torch.enable_grad()
     def weigh(self, example: Example) -> Weights:
-        """The weights of the words and regions for the likeliest answer."""
+        """Return how much each word and each region influences the likeliest answer."""
         settings = self.config.settings
         reading, regions = self._read(example.question), self._regions(self.perception.prepare([example])[0])
         result = self.network(batch := self.network.batch_of([reading], [regions]))
@@ -142,7 +146,7 @@ class DEAL(Asking):
         return reading
 
     def _regions(self, example: Example) -> Regions:
-        """A source of the wrong kind for this model is the caller's mistake, and stops the whole batch."""
+        """Return the example's regions. An input of the wrong kind for this model fails the whole batch."""
         spec, regions = self.config.region_spec, example.regions
         if cause := self.perception.failure(example):
             raise ImageError(cause)

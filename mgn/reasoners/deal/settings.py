@@ -1,4 +1,4 @@
-"""What a DEAL model is made of, and what its folder records."""
+"""DEAL's hyperparameters, and the configuration that its model folder stores."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,18 +13,20 @@ from programs.errors import InputError
 from programs.world import World
 
 KIND = "deal"
-NO_ANSWER = "(no answer)"  # among a model's answers, if it learned from ill-posed questions
+NO_ANSWER = "(no answer)"  # an extra answer of models that were trained on ill-posed questions
 
 
 @dataclass(frozen=True)
 class DEALSettings:
-    """Args:
-    bert: the hub name or folder of a BERT, which stays fixed, to embed the words. Else they are learned.
-    words, regions: a question and a picture are cut to this many. No regions gives a question-only baseline.
-    directed: in the cross-modal encoder, each head lets a region attend mostly to those on one side of it.
-        Without this, as in the paper, a small model takes very long to learn left from right.
-    lexicon: the shipped MGN whose word vectors and entailments the model reads scene graphs with. Its regions
-        then attend along the graph's edges, and it can answer with any of their labels.
+    """The hyperparameters of a DEAL model.
+
+    Args:
+        bert: the hub name or folder of a frozen BERT that embeds the words. With None, they are learned.
+        words, regions: the most words and regions that are read. Zero regions gives a question-only baseline.
+        directed: in the cross-modal encoder, each head lets a region attend mostly to those on one side of
+            it. Without this, as in the paper, a small model takes very long to learn left from right.
+        lexicon: the shipped MGN whose word vectors and entailments are used to read scene graphs. Regions
+            then attend along the graph's edges, and the model can answer with any of their labels.
     """
 
     encoders: EncoderSettings = field(default_factory=EncoderSettings)
@@ -43,13 +45,13 @@ class DEALSettings:
 
 @dataclass(frozen=True)
 class RegionSpec:
-    """Where a model's regions come from.
+    """The source and the shape of a model's regions.
 
     Args:
-        reads: "scenes" makes a region of each object, from its attributes and relations.
-        features, positions: the widths of a region's two parts.
+        reads: with "scenes", each object becomes a region, built from its attributes and relations.
+        features, positions: the widths of a region's feature and position vectors.
         detector: the image parser or hub model that finds such regions in a picture, if one is known.
-        facts: in an open world, what each feature says of an object.
+        facts: in an open world, the fact about an object that each feature encodes.
     """
 
     reads: Literal["scenes", "regions"]
@@ -68,7 +70,7 @@ class RegionSpec:
 def scene_reader(
     world: World, facts: Sequence[str] = (), lexicon: SharedLexicon | None = None
 ) -> Callable[[Scene], Regions]:
-    """How a model with this world, these `RegionSpec.facts` and this lexicon sees a scene."""
+    """Return the function that turns a scene into regions for this world, facts and lexicon."""
     if lexicon:
         return partial(graph_regions, world=world, vectors=lexicon.vectors.matrix)
     if facts:
@@ -78,12 +80,14 @@ def scene_reader(
 
 @dataclass(frozen=True)
 class DEALConfig:
-    """Args:
-    vocabulary: the learned words; empty with BERT, and with a lexicon only the commonest.
-    zero_shot: false once the model was trained on our grammar, which also words a test.
-    provenance: the command, recipe, data and seed of each training that the weights went through.
-    word_pairs: the neighbouring words of the training questions; any others draw a warning.
-    vectors_sha256: of the lexicon's word vectors. The model is refused if those have changed.
+    """The contents of a DEAL model's config file.
+
+    Args:
+        vocabulary: the words with learned embeddings; empty with BERT, and only the commonest with a lexicon.
+        zero_shot: false if the model was trained on our grammar, which also generates a test set.
+        provenance: the command, recipe, data and seed of each training run behind the weights.
+        word_pairs: the bigrams of the training questions; any other bigram causes a warning.
+        vectors_sha256: the digest of the lexicon's word vectors. Loading fails if those have changed.
     """
 
     world: World

@@ -1,4 +1,4 @@
-"""A question's words as ids, and the ids as vectors: learned ones, a lexicon's, or BERT's."""
+"""DEAL's tokenisation and word embeddings, which are learned or come from a lexicon or from BERT."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -16,6 +16,8 @@ from programs.errors import InputError, require_extra
 
 
 class Reading(NamedTuple):
+    """A tokenised question, with the words that the model does not know."""
+
     words: list[str]
     ids: list[int]  # 0 is kept for padding
     unknown: tuple[str, ...] = ()
@@ -26,12 +28,12 @@ def split_words(question: str) -> list[str]:
 
 
 def word_pairs(question: str) -> list[str]:
-    """Each word with the next. An empty word stands before the first and after the last."""
+    """Return the question's bigrams, with an empty word before the first and after the last."""
     return [" ".join(pair) for pair in pairwise(["", *split_words(question), ""])]
 
 
 def unfamiliar(question: str, reading: Reading, pairs: Collection[str]) -> str | None:
-    """Why the model may misread the question, given the `word_pairs` that it learned from, if it has any."""
+    """Return a warning if the question has unknown words, or bigrams outside the training ``pairs``."""
     if reading.unknown:
         return (
             f"the model does not know {', '.join(map(repr, reading.unknown))}, and may have misread the rest"
@@ -44,12 +46,14 @@ def unfamiliar(question: str, reading: Reading, pairs: Collection[str]) -> str |
 
 
 class LearnedWords(nn.Embedding):
+    """Word embeddings that are learned from scratch."""
+
     def __init__(self, vocabulary: Sequence[str], width: int) -> None:
         super().__init__(1 + len(vocabulary), width)
         self.ids = {word: index for index, word in enumerate(vocabulary, 1)}
 
     def read(self, question: str) -> Reading:
-        """Unknown words are left out."""
+        """Tokenise the question, leaving out unknown words."""
         words = split_words(question)
         known = [word for word in words if word in self.ids]
         unknown = tuple(dict.fromkeys(word for word in words if word not in self.ids))
@@ -57,7 +61,7 @@ class LearnedWords(nn.Embedding):
 
 
 class LexiconWords(nn.Embedding):
-    """What is learned of the commonest words, to add to their fixed vectors. All others share the id 1."""
+    """Learned offsets to the lexicon's fixed vectors of the commonest words. Other words share the id 1."""
 
     def __init__(self, vocabulary: Sequence[str], width: int, lexicon: SharedLexicon) -> None:
         super().__init__(2 + len(vocabulary), width)
@@ -66,7 +70,7 @@ class LexiconWords(nn.Embedding):
         self.ids = {word: index for index, word in enumerate(vocabulary, 2)}
 
     def read(self, question: str) -> Reading:
-        """A phrase that the lexicon lists is one word. An unknown word is read by its letters."""
+        """Tokenise the question. A known phrase is one token; an unknown word is embedded by spelling."""
         words = split_words(question)
         phrases = self.lexicon.phrases(words)
         unknown = (word for word in words if word not in self.ids and not self.lexicon.lists(word))

@@ -1,4 +1,4 @@
-"""A caption as claims: graphs that must each fit the scene for it to be true."""
+"""Splitting a caption into claims: graphs that must all match the scene for the caption to be true."""
 
 import networkx as nx
 
@@ -9,20 +9,20 @@ from programs.phrase import Phrase
 from programs.world import World
 
 VOCABULARY = GRAMMAR | {"which", "contains"}
-# A graph can say that something is there; it cannot deny, count, choose or ask.
+# A graph can state that something exists, but cannot express negation, counts, choices or questions.
 _BEYOND = INEXPRESSIBLE | {
     *("either", "equal", "fewer", "greater", "how", "less", "many", "more", "never"),
     *("nothing", "number", "or", "several", "than", "what"),
     *("absent", "arent", "cannot", "doesnt", "eleven", "everything", "false", "isnt", "lacks"),
     *("missing", "nowhere", "twelve", "zero"),
-    # Where the world lacks these, leaving them out would make a false caption true.
+    # If the world lacks these words, ignoring them could make a false caption true.
     *("beige", "black", "glass", "magenta", "maroon", "orange", "pink", "white", "wooden"),
 }
 _DISTINCT = ("another", "other", "else")  # only a relation keeps two mentions apart
 
 
 def claims_of(parsed: Graph, world: World) -> list[Graph]:
-    """One graph for each group of related mentions, with "the cube is red" read as "red cube"."""
+    """Return a graph for each group of related mentions, with "the cube is red" read as "red cube"."""
     for phrase in parsed.phrases:
         word = phrase.words[0]
         if phrase.kind == "word" and (word in _BEYOND or word in world.relations or word.isdigit()):
@@ -44,7 +44,7 @@ def claims_of(parsed: Graph, world: World) -> list[Graph]:
 
 
 def refuse_classes(parsed: Graph, world: World) -> None:
-    """A scene's graph has nodes for values, and none for the classes that they belong to."""
+    """Raise a `TextError` if the text names a class, since scene graphs have nodes only for values."""
     for node in parsed.nodes:
         if node.kind in world.attributes and node.label in world.classes:
             raise TextError(
@@ -60,12 +60,12 @@ def _beyond(parsed: Graph, phrase: Phrase) -> TextError:
 
 
 class _ClauseLinker(Linker):
-    """No generator puts a caption's links right, so this also follows clauses, and refuses to guess."""
+    """A linker that also follows clauses and refuses to guess, as no generator corrects a caption's links."""
 
     def __init__(self, parsed: Graph, world: World) -> None:
         super().__init__(parsed.phrases, parsed.text)
         self.parsed, self.world = parsed, world
-        self.subjects: list[int] = []  # of the clause
+        self.subjects: list[int] = []  # the subjects of the current clause
         self.fronted: tuple[int, Phrase] | None = None  # "behind the cube", waiting for "is a ball"
         self.has_verb = False
         self.since: list[str] = []  # the words since the last mention or relation
@@ -142,7 +142,7 @@ class _ClauseLinker(Linker):
         self.has_verb, self.related = "there" in self.since, []
 
     def _describes(self, phrase: Phrase, next_word: str) -> bool:
-        """Whether the phrase says more of an object that was named before."""
+        """Return whether the phrase further describes an object that was named before."""
         if "is" in self.since and "there" not in self.since:
             return True
         if not self._is_adjective(phrase):

@@ -21,12 +21,14 @@ from parsers.text.parser import TextParser
 from programs.memo import Memo
 from programs.world import World
 
-_BAR = 0.8  # to beat the unmatched slot, a target needs about this share of a node's score with itself
-_PRESENCE = 5.0  # each node vector's last entry, by which the joint vector counts nodes and matched mass
-_UNSUPPORTED = -30.0  # the score of an object that stands in a relation to nothing
+_BAR = 0.8  # to beat the unmatched slot, a target needs about this share of a node's self-similarity
+_PRESENCE = 5.0  # each node vector's last entry, which lets the joint vector count nodes and matched mass
+_UNSUPPORTED = -30.0  # the score of an object that has no partner in a required relation
 
 
 class CaptionClassifier(nn.Module):
+    """A classifier of whether a caption is true of a scene, by matching each of its claims to the scene."""
+
     def __init__(self, world: World, settings: ClassifierSettings) -> None:
         super().__init__()
         self.world = world
@@ -51,10 +53,10 @@ class CaptionClassifier(nn.Module):
         return self.encode(scene_graph(scene))
 
     def encode(self, graph: Graph) -> Data:
-        """A claim or a scene. Its edges are the attribute edges, which go to the graph network.
+        """Index the graph of a claim or a scene. Only attribute edges are kept for the graph network.
 
-        ``objects`` lists the object nodes. ``links`` [relations, 3] has the relations, which go to
-        consensus: which relation, subject node, reference node.
+        ``objects`` lists the object nodes. ``links`` [relations, 3] holds the relations, which consensus
+        uses, as (relation, subject node, reference node).
         """
         nodes = tuple(node._replace(position=None) for node in graph.nodes)
         held = tuple(edge for edge in graph.edges if edge.kind == "attribute")
@@ -64,14 +66,14 @@ class CaptionClassifier(nn.Module):
             if (edge.kind, edge.label) in self._relations
         ]
         indexed = self.features.index(Graph(nodes, held))
-        # Only objects listen, so an attribute's vector is the same whatever it is paired with.
+        # Only objects receive messages, so an attribute's vector does not depend on its object.
         inward = np.isin(indexed.edge_index[1], graph.objects)
         indexed.edge_index, indexed.edge_attr = indexed.edge_index[:, inward], indexed.edge_attr[inward]
         indexed.objects, indexed.links = graph.objects, np.array(links, int).reshape(-1, 3)
         return indexed
 
     def forward(self, captions: Sequence[str], scenes: Sequence[Data]) -> Tensor:
-        """The log-odds [batch] that each caption is true: those of its weakest claim."""
+        """Return the log-odds [batch] that each caption is true, which are those of its weakest claim."""
         read = [self.read(caption) for caption in captions]
         owners = [row for row, claims in enumerate(read) for _ in claims]
         logits = self.judge(
@@ -81,7 +83,7 @@ class CaptionClassifier(nn.Module):
         return logits.new_zeros(len(read)).scatter_reduce(0, index, logits, "amin", include_self=False)
 
     def judge(self, matching: Matching) -> Tensor:
-        """The layer's weights on the joint vector's two halves are opposite: it weighs what is missing."""
+        """Return each claim's log-odds, from the difference between the joint vector's two halves."""
         said, found = matching.joint.chunk(2, dim=1)
         return self.verdict(said - found)[:, 0]
 
@@ -102,8 +104,11 @@ class CaptionClassifier(nn.Module):
         return self.matcher.correspond(vectors._replace(source=source, target=target), scores)
 
     def _bounded(self, scores: Tensor, links: Links, rounds: int) -> Tensor:
-        """A relation's subject fits an object, and its attributes, no better than the reference fits some
-        object that is so related. ``scores`` is [batch, n, m]."""
+        """Bound ``scores`` [batch, n, m] by the relations.
+
+        A relation's subject may match an object, and its attributes, no better than the reference matches
+        some object that is related to it in that way.
+        """
         flat = scores.flatten(0, 1)
         for _ in range(rounds):
             bound = weakest_support(flat[:, :: self.stride], links, _UNSUPPORTED)
@@ -111,7 +116,7 @@ class CaptionClassifier(nn.Module):
         return flat.view_as(scores)
 
     def _links(self, claims: Sequence[Data], scenes: Sequence[Data], rows: Tensor, n: int) -> Links:
-        """The relations of claims that are padded to n nodes. Claim i is about ``scenes[rows[i]]``."""
+        """Collect the relations of claims padded to n nodes. Claim i is about ``scenes[rows[i]]``."""
         size = max(1, *(len(scene.objects) for scene in scenes))
         related = np.zeros((len(scenes), len(self._relations), size, size), dtype=bool)
         for row, scene in enumerate(scenes):

@@ -1,4 +1,4 @@
-"""What the models that judge captions are made of."""
+"""The settings of the caption classifier and its baselines."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -11,9 +11,11 @@ KIND = "caption-truth"
 
 @dataclass(frozen=True)
 class ClassifierSettings:
-    """Args:
-    node_width: D of equation 1. The joint vector is twice as wide.
-    capacity: how many nodes of a claim may share one node of the scene.
+    """The hyperparameters of the caption classifier.
+
+    Args:
+        node_width: D of equation 1. The joint vector is twice as wide.
+        capacity: how many nodes of a claim may share one node of the scene.
     """
 
     encoder: Literal["gin", "gcn"] = "gin"
@@ -35,16 +37,20 @@ class ClassifierSettings:
 
 @dataclass(frozen=True)
 class ClassifierConfig:
+    """The contents of a caption classifier's config file."""
+
     world: World
     settings: ClassifierSettings
-    training: dict[str, Any] = field(default_factory=dict)  # the command, data and seed that made it
+    training: dict[str, Any] = field(default_factory=dict)  # the training command, data and seed
 
 
 @dataclass(frozen=True)
 class BaselineSettings:
-    """Args:
-    backbone: a ResNet on the model hub, which stays frozen. Without one, a small CNN is trained.
-    width: of the LSTM, and of the attention layers.
+    """The hyperparameters of the CNN+LSTM baselines.
+
+    Args:
+        backbone: a ResNet on the model hub, which stays frozen. Without one, a small CNN is trained.
+        width: of the LSTM, and of the attention layers.
     """
 
     backbone: str | None = None

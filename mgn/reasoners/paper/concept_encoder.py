@@ -1,4 +1,4 @@
-"""DEAL's encoders in the GIN's place."""
+"""A node encoder for the matcher that uses DEAL's Transformer encoders instead of the GIN."""
 
 import torch
 from torch import Tensor, nn
@@ -43,7 +43,10 @@ class ConceptEncoder(nn.Module):
         )
 
     def _pool(self, tokens: Tensor, members: Tensor, kinds: Tensor) -> tuple[Tensor, Tensor]:
-        """[batch, length, width], [batch, nodes, length] and [batch, nodes] → node vectors and their mask."""
+        """Average ``tokens`` [batch, length, width] into node vectors, and return them with their mask.
+
+        ``members`` is [batch, nodes, length], and ``kinds`` is [batch, nodes].
+        """
         means = members / members.sum(2, keepdim=True).clamp(min=1) @ tokens
         mask = kinds > 0
         return self.output(self.norm(means) + self.embed_kind(kinds)) * mask[:, :, None], mask

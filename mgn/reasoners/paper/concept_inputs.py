@@ -13,7 +13,7 @@ from parsers.graphs.graph import OBJECT, Graph
 from parsers.graphs.scene_graph import graph_scene
 from programs.world import World
 
-LONGEST = 128  # words. Attention's memory grows with their square, so any more are left unread.
+LONGEST = 128  # words; attention's memory is quadratic in the length, so longer texts are truncated
 
 
 class IndexedRegions(NamedTuple):
@@ -26,7 +26,7 @@ class IndexedRegions(NamedTuple):
 
 
 class WordsAndRegions(NamedTuple):
-    """A batch of pairs, padded with zeros. A node's kind is 1 for an object, and above for an attribute."""
+    """A zero-padded batch of text-scene pairs. A node's kind is 1 for an object, more for an attribute."""
 
     words: Tensor  # [batch, length]
     spans: Tensor  # [batch, n, 2]: each text node's first word, and the one after its last
@@ -38,10 +38,11 @@ class WordsAndRegions(NamedTuple):
 
 
 class ConceptInputs:
-    """A text is spelt from its phrases, since parsed and recombined questions have no characters.
+    """A converter of text graphs to words, and of scene graphs to regions, for `ConceptEncoder`.
 
-    Each value and each relation is one word, whichever synonym said it, and each mention ends in a noun.
-    The text graph's edges are not read.
+    A text is rebuilt from its phrases, since parsed and recombined questions have no characters. Each value
+    and each relation is one word, whichever synonym was used, and each mention ends in a noun. The text
+    graph's edges are not read.
     """
 
     def __init__(self, world: World, vocabulary: Sequence[str]) -> None:
@@ -73,7 +74,7 @@ class ConceptInputs:
         return WordsAndRegions(*(torch.as_tensor(_padded(column), device=device) for column in columns))
 
     def _spell(self, text: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Its words, and its nodes' spans and kinds."""
+        """Return the text's word ids, and its nodes' spans and kinds."""
         words: list[int] = []
         spans: list[tuple[int, int]] = []
         for phrase in text.phrases:
@@ -94,7 +95,7 @@ class ConceptInputs:
 
 
 def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """To at least one row each, for a batch that names no object or whose scenes are empty."""
+    """Pad and stack arrays. Each gets at least one row, for batches with no mentions or no objects."""
     stack = np.zeros((len(arrays), max(1, *map(len, arrays)), *arrays[0].shape[1:]), dtype=arrays[0].dtype)
     for row, array in zip(stack, arrays, strict=True):
         row[: len(array)] = array

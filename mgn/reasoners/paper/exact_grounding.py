@@ -16,7 +16,7 @@ from parsers.graphs.graph import Graph
 
 
 class GraphGrounding(nn.Module):
-    """Equations 1 to 5, from the labels of both graphs to their correspondence."""
+    """Matches a text graph to a scene graph with a graph network (equations 1 to 5)."""
 
     def __init__(self, config: MGNConfig, make_encoder: EncoderFactory) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class GraphGrounding(nn.Module):
         self.matcher = Matcher(encoder, settings.capacity, settings.sinkhorn_iterations)
 
     def forward(self, texts: Sequence[Graph], scenes: Sequence[Data]) -> Matching:
-        """One matching for each pair. A scene that several texts share is encoded once."""
+        """Return a matching for each pair. A scene that several texts share is encoded once."""
         distinct = {id(scene): scene for scene in scenes}
         rows = {key: row for row, key in enumerate(distinct)}
         source = self.features([self.features.index(text) for text in texts])
@@ -36,7 +36,7 @@ class GraphGrounding(nn.Module):
 
 
 class ConceptGrounding(nn.Module):
-    """The same correspondence, with DEAL's encoders for equations 1 and 2."""
+    """Matches like `GraphGrounding`, but with DEAL's encoders for equations 1 and 2."""
 
     def __init__(self, config: MGNConfig) -> None:
         super().__init__()
