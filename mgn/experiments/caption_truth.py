@@ -25,7 +25,7 @@ from mgn.nn.devices import find_device
 from mgn.perception.image_parser import load_parser
 from mgn.reasoners.paper.caption_classifier import CaptionClassifier
 from mgn.reasoners.paper.caption_settings import ClassifierSettings
-from mgn.reports.caption_truth import Row, Table
+from mgn.reports.caption_truth import CaptionTruthResult, CaptionTruthRow
 from mgn.synthesis.camera import HEIGHT, WIDTH
 from mgn.synthesis.captions import Caption, attribute_captions, scene_captions
 from mgn.synthesis.render.picture import render
@@ -64,7 +64,7 @@ def run_caption_truth(
     devices: int | None = None,
     precision: str = "auto",
     progress: bool = True,
-) -> Table:
+) -> CaptionTruthResult:
     """Reproduce table 1 of the MGN paper, which compares models on judging whether captions are true.
 
     All seeds use the same images. Each has its own split, captions and weights.
@@ -116,7 +116,9 @@ def run_caption_truth(
                     shown = {palette: seen[palette][source] for palette in seen}
                     figures = processes.once(_score, network, asked, shown)
                     results.setdefault((name, source), []).append(figures)
-    return Table([Row(*key, figures) for key, figures in results.items()], list(numbers), preset, sizes)
+    return CaptionTruthResult(
+        [CaptionTruthRow(*key, figures) for key, figures in results.items()], list(numbers), preset, sizes
+    )
 
 
 def is_new(caption: Caption) -> bool:

@@ -22,7 +22,7 @@ _FEW_STEPS = {"matcher.steps": 10, "programs.steps": 10, "answers.steps": 2}
 
 
 @dataclass(frozen=True)
-class Peer:
+class PeerCall:
     """Another library's call on the same arguments, and the largest size that it finishes in seconds."""
 
     name: str
@@ -52,7 +52,7 @@ class Feature:
     command: str | None
     call: Callable[[Any], object]
     prepare: Callable[[Inputs], Any] = dict
-    peer: Peer | None = None
+    peer: PeerCall | None = None
     imports: str = "torch"
     compiles: bool = False
     needs_data: bool = False
@@ -91,7 +91,7 @@ def _peers() -> Any:
     return peers
 
 
-_FAQ_ON_EACH_PAIR = Peer("SciPy's FAQ on each pair", lambda lists: list(map(_peers().faq, *lists)))
+_FAQ_ON_EACH_PAIR = PeerCall("SciPy's FAQ on each pair", lambda lists: list(map(_peers().faq, *lists)))
 
 FEATURES = {
     "ask": Feature(
@@ -170,7 +170,7 @@ FEATURES = {
         "align {source} {target} --out {out}/pairs.csv",
         lambda graphs: mgn.match(graphs[0], graphs[1], progress=False),
         _read_networks,
-        Peer("SciPy's FAQ", lambda graphs: _peers().faq(*graphs), largest=1000),
+        PeerCall("SciPy's FAQ", lambda graphs: _peers().faq(*graphs), largest=1000),
         imports=GRAPH_LIBRARIES,
         compiles=True,
     ),
@@ -199,7 +199,7 @@ FEATURES = {
         None,
         lambda problem: mgn.quadratic_assignment(*problem),
         lambda inputs: workloads.assignment_problem(int(inputs["size"])),
-        Peer("SciPy's FAQ, 20 starts", lambda problem: _peers().faq_from_starts(*problem)),
+        PeerCall("SciPy's FAQ, 20 starts", lambda problem: _peers().faq_from_starts(*problem)),
     ),
     "train": Feature(
         (50, 2000),

@@ -15,7 +15,7 @@ _TESTS = {"A": "A", "B": "B", "new": "new pairs", "swapped": "swapped"}
 
 
 @dataclass(frozen=True)
-class Row:
+class CaptionTruthRow:
     """One model's accuracies from one kind of input."""
 
     model: str
@@ -35,10 +35,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class CaptionTruthResult:
     """The results of the caption truth experiment, which print as a table."""
 
-    rows: list[Row]
+    rows: list[CaptionTruthRow]
     seeds: list[int]
     preset: str
     sizes: Preset

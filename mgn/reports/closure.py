@@ -24,7 +24,7 @@ _CHART_TYPES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
-class Figure:
+class SeedAccuracies:
     """An accuracy for each seed, with a 95% interval for their mean that reflects the number of questions."""
 
     seeds: list[float]
@@ -54,25 +54,25 @@ class ClosureResult:
     zero_shot: bool
 
     @property
-    def tests(self) -> dict[str, Figure]:
+    def tests(self) -> dict[str, SeedAccuracies]:
         figures = {}
         for name, first in self.runs[0].items():
             # All seeds answer the same questions, so more seeds do not narrow the interval.
             low, high = zip(*(run[name].interval for run in self.runs), strict=True)
-            figures[name] = Figure(
+            figures[name] = SeedAccuracies(
                 [run[name].value for run in self.runs], (fmean(low), fmean(high)), first.total
             )
         return figures
 
     @property
-    def mean(self) -> Figure:
+    def mean(self) -> SeedAccuracies:
         """The unweighted mean over the tests. Their margins of error add in quadrature."""
         tests = self.tests.values()
         seeds = [fmean(accuracy.value for accuracy in run.values()) for run in self.runs]
         below, above = (
             math.hypot(*(test.interval[end] - test.value for test in tests)) / len(tests) for end in (0, 1)
         )
-        return Figure(
+        return SeedAccuracies(
             seeds, (fmean(seeds) - below, fmean(seeds) + above), sum(test.questions for test in tests)
         )
 
@@ -89,7 +89,7 @@ class ClosureResult:
 
 
 def format_closure(result: ClosureResult) -> str:
-    def cells(name: str, figure: Figure) -> list[object]:
+    def cells(name: str, figure: SeedAccuracies) -> list[object]:
         spread = (
             [f"{', '.join(_percent(figure.seeds))} (sd {100 * figure.spread:.2f})"]
             if figure.spread is not None
@@ -112,7 +112,7 @@ def format_closure(result: ClosureResult) -> str:
 
 
 def closure_json(result: ClosureResult) -> dict[str, object]:
-    def fields(figure: Figure) -> dict[str, object]:
+    def fields(figure: SeedAccuracies) -> dict[str, object]:
         return {"accuracy": figure.value, "spread": figure.spread, **vars(figure)}
 
     return {
@@ -132,10 +132,10 @@ def check_chart_path(path: PathLike) -> None:
 
 def draw_closure(result: ClosureResult, path: PathLike) -> None:
     """Save a bar chart of each test's accuracy (the paper's figure 5), and of our and published means."""
-    from matplotlib.figure import Figure as Canvas
+    from matplotlib.figure import Figure
 
     check_chart_path(path)
-    canvas = Canvas(figsize=(11, 4), layout="constrained")
+    canvas = Figure(figsize=(11, 4), layout="constrained")
     by_test, means = canvas.subplots(1, 2, sharey=True)
     bars = means.bar(list(PUBLISHED), [100 * value for value in PUBLISHED.values()], color="#adb5bd")
     means.bar_label(bars, fmt="%.1f", label_type="center")

@@ -122,7 +122,7 @@ _ON_ALL_OBJECTS = (
 )
 
 
-class Listed(NamedTuple):
+class FunctionEntry(NamedTuple):
     """A function's entry in the list: its name, what it returns, and an example call."""
 
     name: str
@@ -130,12 +130,14 @@ class Listed(NamedTuple):
     example: str
 
 
-def list_functions(scene: Scene, world: World) -> dict[str, list[Listed]]:
+def list_functions(scene: Scene, world: World) -> dict[str, list[FunctionEntry]]:
     """List the world's functions by topic, with examples that use the scene's own words."""
     examples = _Examples(scene, world)
     return {
         topic: [
-            Listed(name, meaning, call) for name, meaning in meanings.items() if (call := examples.of(name))
+            FunctionEntry(name, meaning, call)
+            for name, meaning in meanings.items()
+            if (call := examples.of(name))
         ]
         for topic, meanings in MEANINGS.items()
     }

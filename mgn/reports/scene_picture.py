@@ -33,7 +33,7 @@ _NO_DECISION = Decision()
 Box = Sequence[float]  # left, top, right and bottom
 
 
-class Picture(NamedTuple):
+class SceneDrawing(NamedTuple):
     """An SVG drawing of a scene or of regions, with its caption."""
 
     svg: Markup
@@ -76,7 +76,7 @@ def with_names_only(scene: Scene) -> Scene:
     return replace(scene, objects=tuple(objects))
 
 
-def draw_regions(image: Image.Image, boxes: np.ndarray, weights: Sequence[float] = ()) -> Picture:
+def draw_regions(image: Image.Image, boxes: np.ndarray, weights: Sequence[float] = ()) -> SceneDrawing:
     """Draw ``boxes`` [regions, 4] on the image. They are (left, top, right, bottom), from 0 to 1."""
     height = round(image.height * WIDTH / image.width)
     marks = [
@@ -84,7 +84,9 @@ def draw_regions(image: Image.Image, boxes: np.ndarray, weights: Sequence[float]
         for index, box in enumerate((boxes * (WIDTH, height, WIDTH, height)).tolist())
     ]
     svg = _draw(marks, height, image=image, weights=weights)
-    return Picture(svg, "The regions that the model's detector found." * bool(marks), [m.name for m in marks])
+    return SceneDrawing(
+        svg, "The regions that the model's detector found." * bool(marks), [m.name for m in marks]
+    )
 
 
 def draw_scene(
@@ -92,7 +94,7 @@ def draw_scene(
     image: Image.Image | None = None,
     decision: Decision = _NO_DECISION,
     weights: Sequence[float] = (),
-) -> Picture:
+) -> SceneDrawing:
     """Draw a scene in the best layout that its data allows. `Scene.setting` appears only in the caption."""
     marks = [
         _Mark(index, scene.describe(index), _label(index, item), item.box or ())
@@ -126,7 +128,7 @@ def draw_scene(
         setting = scene.objects[scene.setting]
         caption += f" The setting is {', '.join(label.value for label in setting.labels or ()) or setting}."
     svg = _draw(marks, height, image, weights, decision, relations)
-    return Picture(svg, caption, list(map(with_names_only(scene).describe, range(len(scene.objects)))))
+    return SceneDrawing(svg, caption, list(map(with_names_only(scene).describe, range(len(scene.objects)))))
 
 
 def _label(index: int, item: SceneObject) -> str:

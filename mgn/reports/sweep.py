@@ -14,7 +14,7 @@ _COLUMNS = ("features", "losses", "α", "β", "seen", "unseen", "new pairs", *_P
 
 
 @dataclass(frozen=True)
-class Probe:
+class SlotProbeScores:
     """How well the concept slots encode and separate the attributes.
 
     Args:
@@ -49,7 +49,7 @@ class Trial:
     beta: float
     seed: int
     scores: dict[str, Accuracy]
-    probe: Probe
+    probe: SlotProbeScores
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class SweepResult:
     """The results of a sweep. ``given`` holds probes of the raw features and of an untrained network."""
 
     trials: list[Trial]
-    given: dict[str, Probe]
+    given: dict[str, SlotProbeScores]
     held_out: tuple[tuple[str, str], ...]
     sizes: dict[str, object]
 

@@ -16,7 +16,7 @@ from mgn.datasets.questions import read_questions
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import INDEX, RegionStore
 from mgn.datasets.scenes import Scenes
-from mgn.experiments.cogent.presets import Preset
+from mgn.experiments.cogent.presets import CogentPreset
 from mgn.io.folders import files_below
 from mgn.io.model_folder import find_model, read_config
 from mgn.io.output import PathLike, atomic_path
@@ -36,7 +36,7 @@ _SHORT_PER_TEST_SCENE, _ANY_PER_SCENE = 10, 8
 
 
 @dataclass(frozen=True)
-class Part:
+class CogentSplit:
     """One split of CoGenT. ``short`` are the questions that DEAL gets, and ``longer`` are the others."""
 
     short: list[Question]
@@ -53,18 +53,18 @@ def check_parser(parser: str) -> None:
         raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from scratch")
 
 
-def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
+def record_data(folder: Path, data: PathLike | None, sizes: CogentPreset, parser: str) -> None:
     """Record the data settings in ``folder``, and reject a folder whose cached data used other settings."""
     counts = [sizes.images, sizes.test_images, sizes.hops]
     scenes = [sizes.max_objects, sizes.data_seed]
-    if scenes == [Preset.max_objects, Preset.data_seed]:
+    if scenes == [CogentPreset.max_objects, CogentPreset.data_seed]:
         scenes = []  # as in the records of formats 1 and 2
     wanted = [data and _content_stamp(data), *counts, SceneParser(parser).stamp, sizes.per_image, *scenes]
     record = folder / "data.json"
     if record.exists():
         # Formats 1 and 2 recorded paths, and format 1 not the last number, which was always the default.
         by_path = [data and str(data), *counts, parser, sizes.per_image, *scenes]
-        known = [wanted, by_path, by_path[:-1] if sizes.per_image == Preset.per_image else by_path]
+        known = [wanted, by_path, by_path[:-1] if sizes.per_image == CogentPreset.per_image else by_path]
         if record.read_bytes() not in map(msgspec.json.encode, known):
             raise InputError(
                 f"{folder}: holds a run on other data, or with another parser; use another folder"
@@ -82,7 +82,7 @@ def _content_stamp(release: PathLike) -> str:
     return digest.hexdigest()
 
 
-def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) -> None:
+def make_release(folder: Path, sizes: CogentPreset, splits: Sequence[str] = SPLITS) -> None:
     """Generate the splits in the layout of the official release, unless they already exist."""
     if sizes.images is None or sizes.test_images is None:
         raise InputError("this preset needs the release's folder, or the numbers of images to make")
@@ -113,11 +113,11 @@ def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) ->
 def read_part(
     release: PathLike,
     name: str,
-    sizes: Preset,
+    sizes: CogentPreset,
     scene_parser: SceneParser,
     store: Path,
     processes: ProcessGroup,
-) -> Part:
+) -> CogentSplit:
     """Read one split. Its images' regions are detected once and cached in ``store``."""
     split = find_split(release, name)
     scenes = read_scenes(split.scenes)
@@ -131,7 +131,7 @@ def read_part(
     if not short[True]:
         raise InputError(f"{split.questions}: has no question of at most {sizes.hops} hops on these images")
     processes.once(_store_regions, short[True], split.images, scene_parser, store)
-    return Part(short[True], short[False], scenes, split.images, RegionStore(store))
+    return CogentSplit(short[True], short[False], scenes, split.images, RegionStore(store))
 
 
 def _store_regions(questions: list[Question], images: Path, scene_parser: SceneParser, store: Path) -> None:

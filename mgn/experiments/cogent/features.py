@@ -10,7 +10,7 @@ from executor.scene import Scene
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import INDEX, RegionStore, write_regions
 from mgn.datasets.regions import Regions
-from mgn.experiments.cogent.data import Part
+from mgn.experiments.cogent.data import CogentSplit
 from mgn.experiments.cogent.slots import PICTURE
 from mgn.training.deal.presets import Recipe
 from mgn.training.engine.processes import ProcessGroup
@@ -20,7 +20,9 @@ from programs.errors import InputError
 ATTRIBUTES = ("color", "shape", "size", "material")  # in the order in which the grounded losses fill slots
 
 
-def with_features(kind: str, part: Part, training: Part, processes: ProcessGroup) -> Part:
+def with_features(
+    kind: str, part: CogentSplit, training: CogentSplit, processes: ProcessGroup
+) -> CogentSplit:
     """Return ``part`` with regions of this ``kind``, which are computed once and cached on disk."""
     if kind == "parser":
         return part
@@ -70,7 +72,7 @@ def entangler(sample: np.ndarray) -> Callable[[Regions], Regions]:
     return entangled
 
 
-def _store(name: str, part: Part, training: Part, out: Path) -> None:
+def _store(name: str, part: CogentSplit, training: CogentSplit, out: Path) -> None:
     if (out / INDEX).exists():
         return
     pictures = _pictures(part)
@@ -83,6 +85,6 @@ def _store(name: str, part: Part, training: Part, out: Path) -> None:
     write_regions(out, zip(pictures, made, strict=True))
 
 
-def _pictures(part: Part) -> dict[str, Question]:
+def _pictures(part: CogentSplit) -> dict[str, Question]:
     """Map each picture's name to one question about it."""
     return {one.image_filename or str(one.image_index): one for one in part.short}

@@ -12,7 +12,7 @@ Features = Literal["parser", "entangled", "labels", "concepts"]
 
 
 @dataclass(frozen=True)
-class Preset:
+class CogentPreset:
     """The data sizes and training recipes of a CoGenT experiment.
 
     Args:
@@ -91,10 +91,10 @@ def _brief(programs: int) -> mgn.Recipe:
 
 
 PRESETS = {
-    "default": Preset(
+    "default": CogentPreset(
         8, 2400, 500, 0, _small(1600), _brief(600), max_objects=6, data_seed=1, features="entangled"
     ),
-    "quick": Preset(1, 300, 50, 0, _shallow(200, 200), _brief(200)),
-    "one-hop": Preset(3, 4000, 500, 1, _one_hop(2000), _brief(600), per_image=60),
-    "paper": Preset(3, None, None, None, deal.PRESETS["paper"], mgn.PRESETS["default"]),
+    "quick": CogentPreset(1, 300, 50, 0, _shallow(200, 200), _brief(200)),
+    "one-hop": CogentPreset(3, 4000, 500, 1, _one_hop(2000), _brief(600), per_image=60),
+    "paper": CogentPreset(3, None, None, None, deal.PRESETS["paper"], mgn.PRESETS["default"]),
 }

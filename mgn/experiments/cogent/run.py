@@ -18,7 +18,7 @@ from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import predict
 from mgn.experiments.cogent.data import (
     SPLITS,
-    Part,
+    CogentSplit,
     check_parser,
     is_new,
     is_short,
@@ -160,7 +160,7 @@ def _some(questions: Sequence[Question], count: int) -> list[Question]:
 
 
 def _scores(
-    model: Reasoner, tests: Mapping[str, Part], which: str, scene_parser: SceneParser | None
+    model: Reasoner, tests: Mapping[str, CogentSplit], which: str, scene_parser: SceneParser | None
 ) -> dict[str, Accuracy]:
     """Score a model on each palette, on B's questions about new pairs, and on those with a relation.
 

@@ -9,7 +9,7 @@ import torch
 from executor.scene import Scene
 from mgn.datasets.regions import Regions
 from mgn.reasoners.deal.reasoner import DEAL
-from mgn.reports.sweep import Probe
+from mgn.reports.sweep import SlotProbeScores
 
 _BATCH = 100
 _NEAR = 20 / 480  # the largest distance between a region's centre and its object's, in picture widths
@@ -17,7 +17,7 @@ PICTURE = np.array([480, 320])
 _RIDGE = 1.0
 
 
-class Objects(NamedTuple):
+class MatchedRegions(NamedTuple):
     """The regions of some pictures that could be matched to gold objects, with their attributes."""
 
     pictures: list[Regions]
@@ -34,7 +34,7 @@ class Objects(NamedTuple):
         return np.array([self.pictures[picture].features[region] for picture, region in self.places])[:, None]
 
 
-def find_objects(pictures: Iterable[tuple[Scene, Regions]], most: int) -> Objects:
+def find_objects(pictures: Iterable[tuple[Scene, Regions]], most: int) -> MatchedRegions:
     """Match each picture's first ``most`` regions to the objects at their centres, where there are any."""
     kept, places, items = [], [], []
     for index, (scene, regions) in enumerate(pictures):
@@ -47,13 +47,13 @@ def find_objects(pictures: Iterable[tuple[Scene, Regions]], most: int) -> Object
                 places.append((index, region))
                 items.append(placed[distances.argmin()][0])
     names = items[0].attributes if items else ()
-    return Objects(
+    return MatchedRegions(
         kept, np.array(places), {name: np.array([one.attributes[name] for one in items]) for name in names}
     )
 
 
 @torch.no_grad()
-def slots_of(model: DEAL, objects: Objects) -> np.ndarray:
+def slots_of(model: DEAL, objects: MatchedRegions) -> np.ndarray:
     """Return the objects' concept slots Z_v, [objects, concepts, width]."""
     network, concepts, by_picture = model.network, model.config.settings.encoders.concepts, []
     for start in range(0, len(objects.pictures), _BATCH):
@@ -102,8 +102,8 @@ def separation(slots: np.ndarray, attributes: Mapping[str, np.ndarray]) -> float
 
 
 def probe_slots(
-    objects: Sequence[Objects], vectors: Sequence[np.ndarray], new_pairs: Collection[tuple[str, str]]
-) -> Probe:
+    objects: Sequence[MatchedRegions], vectors: Sequence[np.ndarray], new_pairs: Collection[tuple[str, str]]
+) -> SlotProbeScores:
     """Fit on the first of the two ``objects`` and their ``vectors``, and test on the second."""
     (fitting, testing), (known, unknown) = objects, vectors
     new = testing.among(new_pairs)
@@ -113,4 +113,4 @@ def probe_slots(
     }
     old = {name: hits[:, ~new].mean(1).tolist() for name, hits in right.items()}
     held_out = {name: hits[:, new].mean(1).tolist() for name, hits in right.items()}
-    return Probe(old, held_out, separation(known, fitting.attributes))
+    return SlotProbeScores(old, held_out, separation(known, fitting.attributes))

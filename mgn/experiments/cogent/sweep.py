@@ -14,10 +14,17 @@ from mgn.datasets.records import Question
 from mgn.datasets.region_store import RegionStore
 from mgn.evaluation.accuracy import Accuracy
 from mgn.evaluation.answering import predict
-from mgn.experiments.cogent.data import Part, check_parser, is_new, make_release, read_part, record_data
+from mgn.experiments.cogent.data import (
+    CogentSplit,
+    check_parser,
+    is_new,
+    make_release,
+    read_part,
+    record_data,
+)
 from mgn.experiments.cogent.features import recipe_for, with_features
 from mgn.experiments.cogent.presets import PRESETS, Features
-from mgn.experiments.cogent.slots import Objects, find_objects, probe_slots, slots_of
+from mgn.experiments.cogent.slots import MatchedRegions, find_objects, probe_slots, slots_of
 from mgn.io.output import PathLike, claim_folder
 from mgn.perception.image_parser import SceneParser
 from mgn.reasoners.deal.reasoner import DEAL
@@ -131,7 +138,7 @@ def _recipes(recipe: Recipe, losses: Sequence[str], weights: Sequence[tuple[floa
     return list(dict.fromkeys(changed({"deal": recipe}, "deal", one) for one in settings))
 
 
-def hold_pairs_out(part: Part) -> _Split:
+def hold_pairs_out(part: CogentSplit) -> _Split:
     showing = {
         index: any((item.attributes["color"], item.attributes["shape"]) in HELD_OUT for item in scene.objects)
         for index, scene in part.scenes.items()
@@ -149,7 +156,7 @@ def hold_pairs_out(part: Part) -> _Split:
     return _Split(training, seen, unseen_questions)
 
 
-def _objects(part: Part, split: _Split, store: RegionStore, most: int) -> list[Objects]:
+def _objects(part: CogentSplit, split: _Split, store: RegionStore, most: int) -> list[MatchedRegions]:
     """Return the objects for fitting the probes, and those for testing them."""
     found = []
     for questions in (split.training, split.unseen):

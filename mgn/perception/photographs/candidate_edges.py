@@ -9,7 +9,7 @@ from mgn.perception.photographs.appearance import centres, pair_features
 from mgn.perception.photographs.examination import Examination
 from mgn.perception.photographs.network import CandidateFeatures
 from mgn.perception.photographs.roles import step_roles
-from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.sighting import DetectedObjects
 from programs.program import Program
 
 _MOST_EDGES = 500  # per relation
@@ -34,7 +34,7 @@ def _relations(program: Program, counts: dict[str, int]) -> dict[str, int]:
 
 
 def candidate_edges(
-    sighting: Sighting, program: Program, examination: Examination
+    sighting: DetectedObjects, program: Program, examination: Examination
 ) -> tuple[list[tuple[int, str, int]], CandidateFeatures]:
     """Return the candidate edges, as (subject, relation, reference), and their features."""
     relations = _relations(program, sighting.network.config.relations)

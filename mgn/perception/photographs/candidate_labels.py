@@ -18,7 +18,7 @@ from mgn.perception.photographs.roles import (
     role_of,
     step_roles,
 )
-from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.sighting import DetectedObjects
 from programs.program import Program
 from programs.world import World
 
@@ -45,7 +45,9 @@ class CandidateLabels:
         arguments: for each label, the index of the argument that it is a candidate for.
     """
 
-    def __init__(self, sighting: Sighting, program: Program, world: World, examination: Examination) -> None:
+    def __init__(
+        self, sighting: DetectedObjects, program: Program, world: World, examination: Examination
+    ) -> None:
         self.sighting, self.vocabulary, self.world = sighting, sighting.vocabulary, world
         self._others: list[tuple[str, str]] = []  # words outside the vocabulary, with their attributes
         arguments, roles = Arguments(program).labels, step_roles(program)

@@ -9,7 +9,7 @@ from mgn.perception.photographs.candidate_edges import candidate_edges
 from mgn.perception.photographs.candidate_labels import CandidateLabels
 from mgn.perception.photographs.examination import Examination
 from mgn.perception.photographs.network import CalibratorEnsemble, CandidateFeatures
-from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.sighting import DetectedObjects
 from programs.program import Program
 from programs.shorthand import call
 from programs.world import World
@@ -26,7 +26,9 @@ class CandidateFacts(NamedTuple):
 
 
 @torch.no_grad()
-def candidates_of(sighting: Sighting, program: Program, world: World, question: str = "") -> CandidateFacts:
+def candidates_of(
+    sighting: DetectedObjects, program: Program, world: World, question: str = ""
+) -> CandidateFacts:
     examination = Examination(sighting, program, world, question)
     examination.queue()
     labels = CandidateLabels(sighting, program, world, examination)
@@ -34,7 +36,7 @@ def candidates_of(sighting: Sighting, program: Program, world: World, question: 
     return CandidateFacts(labels.labels, labels.arguments, labels.features, *edges)
 
 
-def presence_features(sighting: Sighting, name: str, world: World) -> CandidateFeatures:
+def presence_features(sighting: DetectedObjects, name: str, world: World) -> CandidateFeatures:
     """Return the features of the candidate labels for the question "Is there a <name>?"."""
     named = call(f"filter_name[{name}]", [call("scene", [], world)], world)
     return candidates_of(sighting, call("exist", [named], world).program, world).label_features

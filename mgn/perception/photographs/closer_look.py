@@ -50,7 +50,7 @@ class AnswerWords:
         return normalize(embeddings - embeddings.mean(0), dim=1)
 
 
-class CloserLook:
+class ExaminerReplies:
     """A cache of the examiner's replies about one photograph.
 
     Probes are queued until a reply is needed, because a batch costs little more than a single probe.

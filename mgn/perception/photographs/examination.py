@@ -20,18 +20,18 @@ from mgn.perception.photographs.roles import (
     step_roles,
     tests_side,
 )
-from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.sighting import DetectedObjects
 from programs.program import Program
 from programs.world import World
 
 # How many of the likeliest regions are examined.
 _FOR_A_NAME, _FOR_AN_ATTRIBUTE, _FOR_A_SET, _FOR_A_RELATION = 3, 2, 6, 2
 _MISPLACED = 3.0  # the log-odds penalty for an object on the wrong side of the picture
-# These centre and scale `CloserLook.word_scores`.
+# These centre and scale `ExaminerReplies.word_scores`.
 _SCALES, _SHIFTS = torch.tensor([1 / 3, 1 / 3, 3]), torch.tensor([2, 2, 0])
 
 
-class Probes(NamedTuple):
+class ProbeGroup(NamedTuple):
     """One question, asked about the whole picture and about several regions."""
 
     whole: Probe
@@ -41,11 +41,11 @@ class Probes(NamedTuple):
 class _LabelProbes(NamedTuple):
     """The probes for one argument of the program."""
 
-    closed: Probes | None = None  # answered by "yes" if the label holds
-    open: Probes | None = None  # answered by the label
-    question: Probes | None = None  # the user's own question, if the label is its answer
-    number: Probes | None = None  # how many objects have the label, where that matters
-    anything: Probes | None = None  # whether any object has the label, if the program names no object
+    closed: ProbeGroup | None = None  # answered by "yes" if the label holds
+    open: ProbeGroup | None = None  # answered by the label
+    question: ProbeGroup | None = None  # the user's own question, if the label is its answer
+    number: ProbeGroup | None = None  # how many objects have the label, where that matters
+    anything: ProbeGroup | None = None  # whether any object has the label, if the program names no object
     is_per_object: bool = False  # the objects may differ, so replies about single regions are preferred
     is_single: bool = False  # the program needs exactly one object, so only the best is offered
 
@@ -53,30 +53,30 @@ class _LabelProbes(NamedTuple):
 class Examination:
     """The probes that one program needs about one photograph, and the features from their replies."""
 
-    def __init__(self, sighting: Sighting, program: Program, world: World, question: str = "") -> None:
+    def __init__(self, sighting: DetectedObjects, program: Program, world: World, question: str = "") -> None:
         self._sighting, self._closer, self._world = sighting, sighting.closer, world
         self._program, self._question = program, question
         self._mentions, self._counted = mentions_of(program), counted_steps(program)
         self._roles = step_roles(program)
         self._labels = [self._label_probes(argument) for argument in Arguments(program).labels]
         # For each use of each relation: its probes, and how well each pair fits the two names, [n, n].
-        self._edges: dict[str, list[tuple[Probes, Tensor]]] = defaultdict(list)
+        self._edges: dict[str, list[tuple[ProbeGroup, Tensor]]] = defaultdict(list)
         for subject, word, reference in probes.relations_of(program):
             if subject and reference and word not in SIDES:  # left and right come from the boxes
                 self._edges[word].append(self._edge_probes(subject, word, reference))
 
     def queue(self) -> None:
         """Queue the probes, so that they are answered in one batch with those of other programs."""
-        groups = [group for own in self._labels for group in own if isinstance(group, Probes)]
+        groups = [group for own in self._labels for group in own if isinstance(group, ProbeGroup)]
         for group in groups + [group for uses in self._edges.values() for group, _ in uses]:
             self._closer.expect([group.whole, *group.regions.values()])
 
-    def _asking(self, question: str, regions: Tensor | None = None) -> Probes | None:
+    def _asking(self, question: str, regions: Tensor | None = None) -> ProbeGroup | None:
         """Build the probes for a question, if there is one. ``regions`` is [regions, objects in each]."""
         if not question:
             return None
         groups = [] if regions is None else map(tuple, regions.tolist())
-        return Probes(Probe(question), {own: Probe(question, self._around(own)) for own in groups})
+        return ProbeGroup(Probe(question), {own: Probe(question, self._around(own)) for own in groups})
 
     def _around(self, objects: tuple[int, ...]) -> Box:
         boxes = self._sighting.boxes[list(objects)]
@@ -136,7 +136,7 @@ class Examination:
         )
         return mention.article == "unique" or (is_plain and tests_side(self._program))
 
-    def _edge_probes(self, subject: str, word: str, reference: str) -> tuple[Probes, Tensor]:
+    def _edge_probes(self, subject: str, word: str, reference: str) -> tuple[ProbeGroup, Tensor]:
         sighting, ends = self._sighting, self._sighting.ends
         subjects, references = (sighting.name_guesses(name, self._world) for name in (subject, reference))
         named = subjects[:, None] + references

@@ -11,13 +11,13 @@ from mgn.io.model_folder import SHIPPED, find_model, read_model
 from mgn.io.output import PathLike
 from mgn.nn.default_device import for_large_model
 from mgn.perception.image_parser import PHOTO_PARSER, SceneParser
-from mgn.perception.photographs.closer_look import AnswerWords, CloserLook
+from mgn.perception.photographs.closer_look import AnswerWords, ExaminerReplies
 from mgn.perception.photographs.detector import OpenDetector
 from mgn.perception.photographs.examiner import Examiner
 from mgn.perception.photographs.network import PhotoConfig, PhotoNetwork
 from mgn.perception.photographs.recogniser import Recogniser
 from mgn.perception.photographs.scenes import PhotoScene, plain_scene
-from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.sighting import DetectedObjects
 from mgn.perception.photographs.vocabulary import Vocabulary
 
 
@@ -67,7 +67,7 @@ class PhotoParser(SceneParser):
             older = (
                 self._recogniser.recognise(picture, network) if network.config.settings.recogniser else None
             )
-            closer = CloserLook(picture, self._answer_words)
-            sighting = Sighting(detections, picture.size, network, self._vocabulary, closer, older)
+            closer = ExaminerReplies(picture, self._answer_words)
+            sighting = DetectedObjects(detections, picture.size, network, self._vocabulary, closer, older)
             self._last = picture, plain_scene(sighting)
         return self._last[1]

@@ -26,7 +26,7 @@ def _views(size: tuple[int, int]) -> Tensor:
     return boxes if size[0] >= size[1] else boxes[:, [1, 0, 3, 2]]
 
 
-class Recognised:
+class RecogniserScores:
     """SigLIP's logits for the vocabulary on one picture, minus each word's mean logit."""
 
     def __init__(self, views: Tensor, size: tuple[int, int], network: PhotoNetwork) -> None:
@@ -53,8 +53,8 @@ class Recogniser(HubModel):
 
     name, megabytes = "google/siglip-base-patch16-224", 813
 
-    def recognise(self, picture: Image.Image, network: PhotoNetwork) -> Recognised:
-        return Recognised(self.cached(picture, self._look)["views"], picture.size, network)
+    def recognise(self, picture: Image.Image, network: PhotoNetwork) -> RecogniserScores:
+        return RecogniserScores(self.cached(picture, self._look)["views"], picture.size, network)
 
     def _look(self, picture: Image.Image) -> dict[str, Tensor]:
         processor, tower = self._loaded

@@ -19,7 +19,7 @@ from mgn.perception.photographs.candidates import (
 )
 from mgn.perception.photographs.examination import Examination
 from mgn.perception.photographs.roles import granted_names, needs_right_boxes, reads_graph
-from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.sighting import DetectedObjects
 from programs.operations import WORD
 from programs.program import Program
 from programs.world import World
@@ -33,7 +33,7 @@ _RIGHT_BOXES = 0.7  # the confidence cap where `needs_right_boxes`; it is the ac
 _ROUGH = 0.5  # the confidence cap for answers from the plain graph, which is not calibrated
 
 
-class _Offering(SceneObject):
+class _CandidateObject(SceneObject):
     """An object whose labels are not merged, since two arguments may give a word different probabilities."""
 
     def __post_init__(self) -> None:
@@ -47,7 +47,7 @@ class PhotoScene(Scene):
     The first ``distinct`` objects are confident detections and have edges. The rest are only candidates.
     """
 
-    sighting: Sighting | None = field(default=None, compare=False, repr=False)
+    sighting: DetectedObjects | None = field(default=None, compare=False, repr=False)
     distinct: int = 0
     question: str = field(default="", compare=False)  # the user's wording, which the examiner is asked too
     # A cache of `presence`, keyed by the name and the words that it covers.
@@ -56,7 +56,7 @@ class PhotoScene(Scene):
     )
 
     @property
-    def _seen(self) -> Sighting:
+    def _seen(self) -> DetectedObjects:
         assert self.sighting is not None
         return self.sighting
 
@@ -97,7 +97,8 @@ class PhotoScene(Scene):
         for (item, word, attribute), chance in zip(parts.labels, label_chances, strict=True):
             labels[item].append(Label(word, chance, attribute))
         objects = tuple(
-            _Offering(box=item.box, labels=tuple(own)) for item, own in zip(self.objects, labels, strict=True)
+            _CandidateObject(box=item.box, labels=tuple(own))
+            for item, own in zip(self.objects, labels, strict=True)
         )
         edges = tuple(
             SceneEdge(*edge, chance) for edge, chance in zip(parts.edges, edge_chances, strict=True)
@@ -118,7 +119,7 @@ class PhotoScene(Scene):
         for plain, item in zip(self.objects[:count], scene.objects, strict=False):
             is_named = any(label.attribute == "name" for label in item.holding)
             added = [label for label in plain.all_labels if not (is_named and label.attribute == "name")]
-            objects.append(_Offering(box=item.box, labels=(*item.all_labels, *added)))
+            objects.append(_CandidateObject(box=item.box, labels=(*item.all_labels, *added)))
             owners += offered + [nobody] * len(added)
         edges = [edge for edge in (*scene.edges, *self.edges) if max(edge.subject, edge.reference) < count]
         return replace(scene, objects=tuple(objects), edges=tuple(edges)), owners
@@ -158,7 +159,7 @@ def answer_features(program: Program, probability: float) -> list[float]:
     return features
 
 
-def plain_scene(sighting: Sighting) -> PhotoScene:
+def plain_scene(sighting: DetectedObjects) -> PhotoScene:
     """Build the plain graph: each object's likeliest name, and the likely attributes and relations."""
     vocabulary, names = sighting.vocabulary, sighting.vocabulary.names
     distinct = max(int((sighting.distinctness > _OBJECT).sum()), 1)
@@ -200,7 +201,7 @@ def plain_scene(sighting: Sighting) -> PhotoScene:
     )
 
 
-def _edges(sighting: Sighting, distinct: int) -> tuple[SceneEdge, ...]:
+def _edges(sighting: DetectedObjects, distinct: int) -> tuple[SceneEdge, ...]:
     counts = sighting.network.config.relations
     relations = sorted(counts.keys() - set(SIDES), key=lambda word: (-counts[word], word))[:_COMMON_RELATIONS]
     if not relations:

@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from mgn.perception.photographs.appearance import colour_features, overlaps
-from mgn.perception.photographs.closer_look import CloserLook
+from mgn.perception.photographs.closer_look import ExaminerReplies
 from mgn.perception.photographs.detector import Detections
 from mgn.perception.photographs.examiner import Probe
 from mgn.perception.photographs.network import PhotoNetwork
 from mgn.perception.photographs.probes import NAMING
-from mgn.perception.photographs.recogniser import Recognised
+from mgn.perception.photographs.recogniser import RecogniserScores
 from mgn.perception.photographs.vocabulary import Vocabulary
 from programs.world import World
 
@@ -22,7 +22,7 @@ _VIEWS = 4  # the number of the detector's boxes that represent one object
 _BY_FREQUENCY = 0.35  # the weight with which a name's log count is added to the detector's logit
 
 
-class Sighting:
+class DetectedObjects:
     """The objects detected in one photograph, with their scores for every word of the vocabulary.
 
     Attributes:
@@ -39,8 +39,8 @@ class Sighting:
         size: tuple[int, int],
         network: PhotoNetwork,
         vocabulary: Vocabulary,
-        closer: CloserLook,
-        recognised: Recognised | None = None,
+        closer: ExaminerReplies,
+        recognised: RecogniserScores | None = None,
     ) -> None:
         self.size, self.network, self.vocabulary, self.closer = size, network, vocabulary, closer
         self.recognised, names = recognised, vocabulary.names
@@ -78,7 +78,7 @@ class Sighting:
 
     @cached_property
     def examined_names(self) -> Tensor:
-        """`CloserLook.word_scores` for "what is this?" about each object, [objects, names, 3]."""
+        """`ExaminerReplies.word_scores` for "what is this?" about each object, [objects, names, 3]."""
         asked = [Probe(NAMING, (left, top, right, low)) for left, top, right, low in self.boxes.tolist()]
         self.closer.expect(asked)
         scores = [self.closer.word_scores(probe)[: self.vocabulary.names] for probe in asked]

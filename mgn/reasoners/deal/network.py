@@ -16,13 +16,13 @@ from mgn.reasoners.deal.graph_inputs import GraphInputs, graph_inputs
 from mgn.reasoners.deal.graph_reading import EdgeAttention, LabelPointer, WordMatching
 from mgn.reasoners.deal.lexicon import SharedLexicon
 from mgn.reasoners.deal.settings import DEALConfig
-from mgn.reasoners.deal.words import BertWords, LearnedWords, LexiconWords, Reading
+from mgn.reasoners.deal.words import BertWords, LearnedWords, LexiconWords, TokenisedQuestion
 from programs.errors import InputError
 
 _BEHIND = -6.0  # the attention bias of a region on the side that a head does not look at
 
 
-class Batch(NamedTuple):
+class DEALBatch(NamedTuple):
     """A batch of questions. Those about one picture share its regions, which are encoded only once."""
 
     words: Tensor  # [questions, length], with 0 for padding
@@ -34,7 +34,7 @@ class Batch(NamedTuple):
     graphs: GraphInputs | None = None  # for a model with a lexicon
 
 
-class Pass(NamedTuple):
+class DEALOutputs(NamedTuple):
     """The results of each stage of a forward pass. Vision has a row per picture, the rest per question."""
 
     vision_embeddings: Tokens  # S_v
@@ -119,7 +119,7 @@ class DEALNetwork(nn.Module):
 
     def batch(
         self, words: Sequence[Sequence[int]], pictures: Sequence[Regions], spelt: Sequence[Sequence[str]] = ()
-    ) -> Batch:
+    ) -> DEALBatch:
         """Batch each question's word ids and regions, truncated to the model's limits.
 
         A model with a lexicon also needs the words themselves, as ``spelt``.
@@ -142,20 +142,20 @@ class DEALNetwork(nn.Module):
             torch.as_tensor(array, device=device) for array in (ids, picture_of, features, positions, mask)
         ]
         if self.lexicon is None:
-            return Batch._make([*tensors, self.answers, None])
+            return DEALBatch._make([*tensors, self.answers, None])
         graphs = [picture.first(most) for picture in distinct.values() if isinstance(picture, GraphRegions)]
         if len(graphs) < len(distinct):
             raise InputError("this model reads scene graphs, so give it those or photographs, not regions")
         inputs = graph_inputs(
             self.lexicon, spelt, graphs, picture_of, (ids.shape[1], shape[1]), self.answers, device
         )
-        return Batch._make([*tensors, inputs.answers, inputs])
+        return DEALBatch._make([*tensors, inputs.answers, inputs])
 
-    def batch_of(self, readings: Sequence[Reading], pictures: Sequence[Regions]) -> Batch:
+    def batch_of(self, readings: Sequence[TokenisedQuestion], pictures: Sequence[Regions]) -> DEALBatch:
         """Call `batch` on questions that ``read`` has tokenised."""
         return self.batch([one.ids for one in readings], pictures, [one.words for one in readings])
 
-    def forward(self, batch: Batch) -> Pass:
+    def forward(self, batch: DEALBatch) -> DEALOutputs:
         """Encode and fuse the batch, and score the answers (equations 1 and 8)."""
         positions, graphs = self.positions(batch.positions), batch.graphs
         embeddings = (
@@ -185,7 +185,7 @@ class DEALNetwork(nn.Module):
         else:
             output = self.fuse(*both, visual_concepts=seen.shape[1])
             logits = self.head(output)
-        return Pass(*embeddings, vision, language, both, output, logits)
+        return DEALOutputs(*embeddings, vision, language, both, output, logits)
 
     def fuse(self, vectors: Tensor, mask: Tensor, visual_concepts: int) -> Tensor:
         """Apply the cross-modal encoder f_c to Z_c, giving [questions, width]."""

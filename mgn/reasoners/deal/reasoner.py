@@ -24,7 +24,7 @@ from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.graph_limits import graph_warning
 from mgn.reasoners.deal.network import DEALNetwork
 from mgn.reasoners.deal.settings import KIND, NO_ANSWER, DEALConfig, scene_reader
-from mgn.reasoners.deal.words import Reading, unfamiliar
+from mgn.reasoners.deal.words import TokenisedQuestion, unfamiliar
 from mgn.reasoners.interface import Prediction, with_doubt
 from parsers.text.lexicon import TextError, check_question
 from programs.errors import InputError
@@ -87,7 +87,7 @@ class DEAL(Asking):
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         """Return a prediction for each example, in order."""
         predictions: dict[int, Prediction] = {}
-        inputs: dict[int, tuple[Reading, Regions]] = {}
+        inputs: dict[int, tuple[TokenisedQuestion, Regions]] = {}
         examples = self.perception.prepare(with_scenes_read(examples, self.world))
         for index, example in enumerate(examples):
             try:
@@ -138,7 +138,7 @@ class DEAL(Asking):
             {batch.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
         )
 
-    def _read(self, question: str) -> Reading:
+    def _read(self, question: str) -> TokenisedQuestion:
         check_question(question)
         reading = self.network.read(question)
         if not reading.ids:
@@ -167,7 +167,7 @@ class DEAL(Asking):
             )
         return regions
 
-    def _cut(self, reading: Reading, regions: Regions) -> str | None:
+    def _cut(self, reading: TokenisedQuestion, regions: Regions) -> str | None:
         settings = self.config.settings
         if len(reading.ids) > settings.words:
             return f"the model read only the first {settings.words} words"

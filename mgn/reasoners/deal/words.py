@@ -15,7 +15,7 @@ from mgn.reasoners.deal.lexicon import SharedLexicon
 from programs.errors import InputError, require_extra
 
 
-class Reading(NamedTuple):
+class TokenisedQuestion(NamedTuple):
     """A tokenised question, with the words that the model does not know."""
 
     words: list[str]
@@ -32,7 +32,7 @@ def word_pairs(question: str) -> list[str]:
     return [" ".join(pair) for pair in pairwise(["", *split_words(question), ""])]
 
 
-def unfamiliar(question: str, reading: Reading, pairs: Collection[str]) -> str | None:
+def unfamiliar(question: str, reading: TokenisedQuestion, pairs: Collection[str]) -> str | None:
     """Return a warning if the question has unknown words, or bigrams outside the training ``pairs``."""
     if reading.unknown:
         return (
@@ -52,12 +52,12 @@ class LearnedWords(nn.Embedding):
         super().__init__(1 + len(vocabulary), width)
         self.ids = {word: index for index, word in enumerate(vocabulary, 1)}
 
-    def read(self, question: str) -> Reading:
+    def read(self, question: str) -> TokenisedQuestion:
         """Tokenise the question, leaving out unknown words."""
         words = split_words(question)
         known = [word for word in words if word in self.ids]
         unknown = tuple(dict.fromkeys(word for word in words if word not in self.ids))
-        return Reading(known, [self.ids[word] for word in known], unknown)
+        return TokenisedQuestion(known, [self.ids[word] for word in known], unknown)
 
 
 class LexiconWords(nn.Embedding):
@@ -69,12 +69,12 @@ class LexiconWords(nn.Embedding):
         self.lexicon = lexicon
         self.ids = {word: index for index, word in enumerate(vocabulary, 2)}
 
-    def read(self, question: str) -> Reading:
+    def read(self, question: str) -> TokenisedQuestion:
         """Tokenise the question. A known phrase is one token; an unknown word is embedded by spelling."""
         words = split_words(question)
         phrases = self.lexicon.phrases(words)
         unknown = (word for word in words if word not in self.ids and not self.lexicon.lists(word))
-        return Reading(
+        return TokenisedQuestion(
             phrases, [self.ids.get(phrase, 1) for phrase in phrases], tuple(dict.fromkeys(unknown))
         )
 
@@ -95,9 +95,9 @@ class BertWords(nn.Module):
         self._unregistered = (bert.eval().requires_grad_(False),)
         self.project = nn.Linear(bert.config.hidden_size, width)
 
-    def read(self, question: str) -> Reading:
+    def read(self, question: str) -> TokenisedQuestion:
         ids = self.tokenizer(question)["input_ids"]
-        return Reading(self.tokenizer.convert_ids_to_tokens(ids), [1 + index for index in ids])
+        return TokenisedQuestion(self.tokenizer.convert_ids_to_tokens(ids), [1 + index for index in ids])
 
     def forward(self, ids: Tensor) -> Tensor:
         """[batch, length] → [batch, length, width]"""

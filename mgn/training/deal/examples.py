@@ -19,7 +19,7 @@ from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike
 from mgn.perception.detectors import Detector
 from mgn.reasoners.deal.lexicon import SharedLexicon
-from mgn.reasoners.deal.network import Batch
+from mgn.reasoners.deal.network import DEALBatch
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import scene_reader
 from mgn.reasoners.deal.words import split_words
@@ -103,7 +103,7 @@ def grouped(examples: Sequence[TrainingExample], size: int) -> list[list[Trainin
     return [some[start : start + size] for some in ordered for start in range(0, len(some), size)]
 
 
-def as_tensors(model: DEAL, examples: Sequence[TrainingExample]) -> tuple[Batch, Tensor]:
+def as_tensors(model: DEAL, examples: Sequence[TrainingExample]) -> tuple[DEALBatch, Tensor]:
     """A batch, and each answer's credit [examples, answers]."""
     readings = [model.network.read(example.question.question) for example in examples]
     batch = model.network.batch_of(readings, [example.regions for example in examples])

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mgn.nn.tokens import Tokens
-from mgn.reasoners.deal.network import Batch, DEALNetwork, Pass
+from mgn.reasoners.deal.network import DEALBatch, DEALNetwork, DEALOutputs
 from mgn.reasoners.deal.reasoner import DEAL
 from programs.errors import InputError
 
@@ -64,13 +64,13 @@ class GroundedLosses(nn.Module):
         among_rivals = torch.where(self.rivals, scores[:, :, None], -torch.inf).logsumexp(3)
         return (scores - among_rivals).exp() * embeddings.mask[:, :: self.slots, None]
 
-    def naming(self, concepts: Tensor, batch: Batch, credits: Tensor) -> Tensor:
+    def naming(self, concepts: Tensor, batch: DEALBatch, credits: Tensor) -> Tensor:
         """If the answer is "red", some region is red: −log of the share of the regions that are."""
         shares = concepts.sum(1) / batch.mask.sum(1, keepdim=True).clamp(min=1)  # [pictures, C]
         answered = credits[:, self.answer_of]
         return -(answered * (shares[batch.picture_of] + _TINY).log()).sum() / answered.sum().clamp(min=1)
 
-    def autoencoding(self, network: DEALNetwork, concepts: Tensor, batch: Batch) -> dict[str, Tensor]:
+    def autoencoding(self, network: DEALNetwork, concepts: Tensor, batch: DEALBatch) -> dict[str, Tensor]:
         """Equations 3 and 7 around a region's features, with a decoder that adds one vector a concept.
 
         The intervention gives each slot of a region the concept of a random region of the batch. It keeps
@@ -98,7 +98,7 @@ class GroundedLosses(nn.Module):
         return rows, torch.stack([first, _draw(others[first], 1)[:, 0]], 1)
 
     def exchanged(
-        self, network: DEALNetwork, concepts: Tensor, batch: Batch, result: Pass, credits: Tensor
+        self, network: DEALNetwork, concepts: Tensor, batch: DEALBatch, result: DEALOutputs, credits: Tensor
     ) -> tuple[Tokens, Tensor]:
         """T_i(Z_c) and T_o(answer) of equation 9: two rival concepts trade places in the regions, in the
         words and in the answer. "What shape is the red thing?" then asks about a blue thing of that shape.

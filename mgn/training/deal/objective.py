@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from mgn.nn.equivariance import Equivariance, gradient_weights
 from mgn.nn.tokens import Tokens
-from mgn.reasoners.deal.network import Batch, DEALNetwork, Pass
+from mgn.reasoners.deal.network import DEALBatch, DEALNetwork, DEALOutputs
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.training.deal.concepts import find_attributes
 from mgn.training.deal.examples import VALIDATION_SIZE, TrainingExample, as_tensors, grouped
@@ -81,7 +81,7 @@ class Answering(Objective):
     def _losses(self, indices: np.ndarray) -> dict[str, Tensor]:
         groups = [self.groups[index] for index in indices]
         batch, credits = self.as_tensors([example for some in groups for example in some])
-        result: Pass = self.network(batch)
+        result: DEALOutputs = self.network(batch)
         terms = {"answers": batch_mean(answer_loss(result.logits, credits), len(credits))}
         if self.grounded is None:
             terms |= self._published_terms(result, credits, [len(some) for some in groups])
@@ -93,7 +93,7 @@ class Answering(Objective):
         return terms | {"loss": loss + terms.get("probe", 0)}
 
     def _grounded_terms(
-        self, grounded: GroundedLosses, batch: Batch, result: Pass, credits: Tensor
+        self, grounded: GroundedLosses, batch: DEALBatch, result: DEALOutputs, credits: Tensor
     ) -> dict[str, Tensor]:
         network, embeddings = self.network, result.vision_embeddings
         if self.recipe.alpha:
@@ -113,7 +113,9 @@ class Answering(Objective):
                 terms["equivariance"] = answer_loss(logits, answers)
         return terms
 
-    def _published_terms(self, result: Pass, credits: Tensor, group_sizes: list[int]) -> dict[str, Tensor]:
+    def _published_terms(
+        self, result: DEALOutputs, credits: Tensor, group_sizes: list[int]
+    ) -> dict[str, Tensor]:
         """Estimated on one question of each group."""
         sizes = torch.tensor(group_sizes)
         chosen = (torch.rand(len(sizes)) * sizes).long()
@@ -127,7 +129,7 @@ class Answering(Objective):
             terms["equivariance"] = self.equivariance(fuse, features, outputs, weights)
         return terms
 
-    def _disentanglement(self, result: Pass, rows: Tensor) -> dict[str, Tensor]:
+    def _disentanglement(self, result: DEALOutputs, rows: Tensor) -> dict[str, Tensor]:
         """Each term is the sum of vision's and language's."""
         network = self.network
         modalities = [
