@@ -81,7 +81,7 @@ def test_a_cone_and_a_small_copy_get_a_warning():
     with pytest.warns(mgn.NotClevrWarning, match="too small"):
         PARSER.see(image.resize((96, 64)))
     ImageDraw.Draw(image).polygon([(70, 150), (30, 230), (110, 230)], (173, 35, 35))
-    with pytest.warns(mgn.NotClevrWarning, match="no cube, sphere or cylinder|may be something else"):
+    with pytest.warns(mgn.NotClevrWarning, match="not a cube, sphere or cylinder|may be something else"):
         PARSER.see(image)
 
 

@@ -50,7 +50,7 @@ class BaselineSettings:
 
     Args:
         backbone: a ResNet on the model hub, which stays frozen. Without one, a small CNN is trained.
-        width: of the LSTM, and of the attention layers.
+        width: the width of the LSTM and of the attention layers.
     """
 
     backbone: str | None = None
