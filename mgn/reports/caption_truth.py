@@ -1,4 +1,4 @@
-"""Table 1 of the paper, beside ours."""
+"""The caption truth results, beside table 1 of the MGN paper."""
 
 from dataclasses import dataclass
 from statistics import mean, stdev
@@ -15,7 +15,9 @@ _TESTS = {"A": "A", "B": "B", "new": "new pairs", "swapped": "swapped"}
 
 
 @dataclass(frozen=True)
-class Row:
+class CaptionTruthRow:
+    """One model's accuracies from one kind of input."""
+
     model: str
     source: str  # "gold scenes" or "pixels"
     seeds: list[dict[str, Accuracy]]  # for each seed, by test
@@ -33,8 +35,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
-    rows: list[Row]
+class CaptionTruthResult:
+    """The results of the caption truth experiment, which print as a table."""
+
+    rows: list[CaptionTruthRow]
     seeds: list[int]
     preset: str
     sizes: CaptionTruthPreset

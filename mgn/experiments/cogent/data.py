@@ -1,4 +1,4 @@
-"""CoGenT's three splits, from the release or made here, with what a palette-A parser sees in them."""
+"""CoGenT's three splits, official or generated, with the regions that a palette-A parser finds in them."""
 
 import hashlib
 from collections.abc import Collection, Sequence
@@ -16,7 +16,7 @@ from mgn.datasets.questions import read_questions
 from mgn.datasets.records import Question
 from mgn.datasets.region_store import INDEX, RegionStore
 from mgn.datasets.scenes import Scenes
-from mgn.experiments.cogent.presets import Preset
+from mgn.experiments.cogent.presets import CogentPreset
 from mgn.io.folders import files_below
 from mgn.io.model_folder import find_model, read_config
 from mgn.io.output import PathLike, atomic_path
@@ -36,8 +36,8 @@ _SHORT_PER_TEST_SCENE, _ANY_PER_SCENE = 10, 8
 
 
 @dataclass(frozen=True)
-class Part:
-    """One split. ``short`` are the questions for DEAL, and ``longer`` the others."""
+class CogentSplit:
+    """One split of CoGenT. ``short`` are the questions that DEAL gets, and ``longer`` are the others."""
 
     short: list[Question]
     longer: list[Question]
@@ -47,24 +47,24 @@ class Part:
 
 
 def check_parser(parser: str) -> None:
-    """Refuse a parser whose record shows renders of palette B. What a user's own images held is not known."""
+    """Reject a parser that may have been trained on palette B. A user's own images cannot be checked."""
     record = read_config(find_model(parser), KIND, ParserConfig).training
     if record.get("init") or record.get("palette") not in ("A", None):
-        raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from nothing")
+        raise InputError(f"{parser}: may have seen palette B; use parser-a, or train one on A from scratch")
 
 
-def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str) -> None:
-    """Data and regions are kept between calls, so they must be what this call would make."""
+def record_data(folder: Path, data: PathLike | None, sizes: CogentPreset, parser: str) -> None:
+    """Record the data settings in ``folder``, and reject a folder whose cached data used other settings."""
     counts = [sizes.images, sizes.test_images, sizes.hops]
     scenes = [sizes.max_objects, sizes.data_seed]
-    if scenes == [Preset.max_objects, Preset.data_seed]:
+    if scenes == [CogentPreset.max_objects, CogentPreset.data_seed]:
         scenes = []  # as in the records of formats 1 and 2
     wanted = [data and _content_stamp(data), *counts, SceneParser(parser).stamp, sizes.per_image, *scenes]
     record = folder / "data.json"
     if record.exists():
         # Formats 1 and 2 recorded paths, and format 1 not the last number, which was always the default.
         by_path = [data and str(data), *counts, parser, sizes.per_image, *scenes]
-        known = [wanted, by_path, by_path[:-1] if sizes.per_image == Preset.per_image else by_path]
+        known = [wanted, by_path, by_path[:-1] if sizes.per_image == CogentPreset.per_image else by_path]
         if record.read_bytes() not in map(msgspec.json.encode, known):
             raise InputError(
                 f"{folder}: holds a run on other data, or with another parser; use another folder"
@@ -74,7 +74,7 @@ def record_data(folder: Path, data: PathLike | None, sizes: Preset, parser: str)
 
 
 def _content_stamp(release: PathLike) -> str:
-    """Of the questions, scenes and images of the three splits, wherever they lie."""
+    """Return a digest of the three splits' questions, scenes and images that ignores their location."""
     digest, root = hashlib.sha256(), find_split(release, SPLITS[0]).folder
     for split in (SplitPaths(root, name) for name in SPLITS):
         for path in (split.questions, split.scenes, *files_below(split.images)):
@@ -82,8 +82,8 @@ def _content_stamp(release: PathLike) -> str:
     return digest.hexdigest()
 
 
-def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) -> None:
-    """Write the splits in the release's layout, unless they are there."""
+def make_release(folder: Path, sizes: CogentPreset, splits: Sequence[str] = SPLITS) -> None:
+    """Generate the splits in the layout of the official release, unless they already exist."""
     if sizes.images is None or sizes.test_images is None:
         raise InputError("this preset needs the release's folder, or the numbers of images to make")
     for name in splits:
@@ -113,12 +113,12 @@ def make_release(folder: Path, sizes: Preset, splits: Sequence[str] = SPLITS) ->
 def read_part(
     release: PathLike,
     name: str,
-    sizes: Preset,
+    sizes: CogentPreset,
     scene_parser: SceneParser,
     store: Path,
     processes: ProcessGroup,
-) -> Part:
-    """The images' regions are found once, and kept in ``store``."""
+) -> CogentSplit:
+    """Read one split. Its images' regions are detected once and cached in ``store``."""
     split = find_split(release, name)
     scenes = read_scenes(split.scenes)
     kept = dict(islice(scenes.items(), sizes.images if name == "trainA" else sizes.test_images))
@@ -131,7 +131,7 @@ def read_part(
     if not short[True]:
         raise InputError(f"{split.questions}: has no question of at most {sizes.hops} hops on these images")
     processes.once(_store_regions, short[True], split.images, scene_parser, store)
-    return Part(short[True], short[False], scenes, split.images, RegionStore(store))
+    return CogentSplit(short[True], short[False], scenes, split.images, RegionStore(store))
 
 
 def _store_regions(questions: list[Question], images: Path, scene_parser: SceneParser, store: Path) -> None:
@@ -141,7 +141,7 @@ def _store_regions(questions: list[Question], images: Path, scene_parser: SceneP
 
 
 def is_short(question: Question, hops: int | None) -> bool:
-    """By the stored program, which no model is shown."""
+    """Return whether the gold program is a plain chain of at most ``hops`` relations. No model sees it."""
     if hops is None:
         return True
     operations = [step.operation for step in question.program.steps] if question.program else []
@@ -149,7 +149,7 @@ def is_short(question: Question, hops: int | None) -> bool:
 
 
 def is_new(question: Question, pairs: Collection[tuple[str, str]] = PAIRS_OF_B) -> bool:
-    """Whether it says of one object, or its answer does, one of these ``pairs`` of a colour and a shape."""
+    """Return whether the question, with its answer, gives an object one of the colour-shape ``pairs``."""
     described: list[set[str | None]] = []
     for step in question.program.steps if question.program else ():
         if step.operation == "filter":

@@ -1,4 +1,4 @@
-"""The labels and edges that a program needs of a photograph."""
+"""The candidate labels and edges that a program needs from a photograph."""
 
 from typing import NamedTuple
 
@@ -9,24 +9,26 @@ from mgn.perception.photographs.candidate_edges import candidate_edges
 from mgn.perception.photographs.candidate_labels import CandidateLabels
 from mgn.perception.photographs.examination import Examination
 from mgn.perception.photographs.network import CalibratorEnsemble, CandidateFeatures
-from mgn.perception.photographs.sighting import Sighting
+from mgn.perception.photographs.sighting import DetectedObjects
 from programs.program import Program
 from programs.shorthand import call
 from programs.world import World
 
 
 class CandidateFacts(NamedTuple):
-    """Labels are in the order of their objects."""
+    """A program's candidate labels, ordered by object, and candidate edges, with their features."""
 
     labels: list[tuple[int, str, str]]  # object, word, attribute
-    arguments: list[int]  # for each label, the argument of the program that it is offered to
+    arguments: list[int]  # for each label, the index of the program argument that it is a candidate for
     label_features: CandidateFeatures
     edges: list[tuple[int, str, int]]
     edge_features: CandidateFeatures
 
 
 @torch.no_grad()
-def candidates_of(sighting: Sighting, program: Program, world: World, question: str = "") -> CandidateFacts:
+def candidates_of(
+    sighting: DetectedObjects, program: Program, world: World, question: str = ""
+) -> CandidateFacts:
     examination = Examination(sighting, program, world, question)
     examination.queue()
     labels = CandidateLabels(sighting, program, world, examination)
@@ -34,14 +36,14 @@ def candidates_of(sighting: Sighting, program: Program, world: World, question: 
     return CandidateFacts(labels.labels, labels.arguments, labels.features, *edges)
 
 
-def presence_features(sighting: Sighting, name: str, world: World) -> CandidateFeatures:
-    """Of the labels for the question "Is there a …?"."""
+def presence_features(sighting: DetectedObjects, name: str, world: World) -> CandidateFeatures:
+    """Return the features of the candidate labels for the question "Is there a <name>?"."""
     named = call(f"filter_name[{name}]", [call("scene", [], world)], world)
     return candidates_of(sighting, call("exist", [named], world).program, world).label_features
 
 
 @torch.no_grad()
 def presence_of(calibrator: CalibratorEnsemble, features: CandidateFeatures, objects: int) -> float:
-    """The probability that one of the objects has one of the labels of `presence_features`."""
+    """Return the probability that some object has one of the labels from `presence_features`."""
     chances: Tensor = calibrator(features).view(objects, -1)
     return 1 - float((1 - chances.amax(1)).prod())

@@ -1,4 +1,4 @@
-"""DEAL behind the `Reasoner` protocol."""
+"""The DEAL model, as an implementation of the `Reasoner` protocol."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from mgn.reasoners.asking import Asking
 from mgn.reasoners.deal.graph_limits import graph_warning
 from mgn.reasoners.deal.network import DEALNetwork
 from mgn.reasoners.deal.settings import KIND, NO_ANSWER, DEALConfig, scene_reader
-from mgn.reasoners.deal.words import Reading, unfamiliar
+from mgn.reasoners.deal.words import TokenisedQuestion, unfamiliar
 from mgn.reasoners.interface import Prediction, with_doubt
 from parsers.text.lexicon import TextError, check_question
 from programs.errors import InputError
@@ -38,17 +38,21 @@ _ILL_POSED = (
 
 @dataclass(frozen=True)
 class Weights:
-    """How much each word and each region bears on the answer: |λ| of equation 13, summing to 1 for each."""
+    """The influence of each word and each region on an answer: |λ| of equation 13, normalised per kind."""
 
     words: tuple[str, ...]
     word_weights: np.ndarray
     regions: Regions
     region_weights: np.ndarray
-    answers: dict[str, float]  # the likeliest, with their probabilities
+    answers: dict[str, float]  # the likeliest answers, with their probabilities
 
 
 class DEAL(Asking):
-    """Encodes the words and the regions, fuses them, and chooses among the answers that it was trained on."""
+    """A Transformer that answers questions from words and regions, without a program.
+
+    It encodes both, fuses them, and chooses among the answers that it was trained on. A model with a lexicon
+    can also copy a label from the scene graph.
+    """
 
     def __init__(self, config: DEALConfig, device: str = "cpu") -> None:
         self.config = config
@@ -81,9 +85,9 @@ class DEAL(Asking):
 
     @torch.inference_mode()
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
-        """One for each example, in order."""
+        """Return a prediction for each example, in order."""
         predictions: dict[int, Prediction] = {}
-        inputs: dict[int, tuple[Reading, Regions]] = {}
+        inputs: dict[int, tuple[TokenisedQuestion, Regions]] = {}
         examples = self.perception.prepare(with_scenes_read(examples, self.world))
         for index, example in enumerate(examples):
             try:
@@ -116,7 +120,7 @@ class DEAL(Asking):
 
     @torch.enable_grad()
     def weigh(self, example: Example) -> Weights:
-        """The weights of the words and regions for the likeliest answer."""
+        """Return how much each word and each region influences the likeliest answer."""
         settings = self.config.settings
         reading, regions = self._read(example.question), self._regions(self.perception.prepare([example])[0])
         result = self.network(batch := self.network.batch_of([reading], [regions]))
@@ -134,7 +138,7 @@ class DEAL(Asking):
             {batch.answers[a]: p for a, p in zip(answers.tolist(), chances.tolist(), strict=True)},
         )
 
-    def _read(self, question: str) -> Reading:
+    def _read(self, question: str) -> TokenisedQuestion:
         check_question(question)
         reading = self.network.read(question)
         if not reading.ids:
@@ -142,7 +146,7 @@ class DEAL(Asking):
         return reading
 
     def _regions(self, example: Example) -> Regions:
-        """A source of the wrong kind for this model is the caller's mistake, and stops the whole batch."""
+        """Return the example's regions. An input of the wrong kind for this model fails the whole batch."""
         spec, regions = self.config.region_spec, example.regions
         if cause := self.perception.failure(example):
             raise ImageError(cause)
@@ -163,7 +167,7 @@ class DEAL(Asking):
             )
         return regions
 
-    def _cut(self, reading: Reading, regions: Regions) -> str | None:
+    def _cut(self, reading: TokenisedQuestion, regions: Regions) -> str | None:
         settings = self.config.settings
         if len(reading.ids) > settings.words:
             return f"the model read only the first {settings.words} words"

@@ -19,7 +19,7 @@ from mgn.datasets.scenes import Scenes
 from mgn.io.output import PathLike
 from mgn.perception.detectors import Detector
 from mgn.reasoners.deal.lexicon import SharedLexicon
-from mgn.reasoners.deal.network import Batch
+from mgn.reasoners.deal.network import DEALBatch
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import scene_reader
 from mgn.reasoners.deal.words import split_words
@@ -108,7 +108,7 @@ def grouped(examples: Sequence[DEALExample], size: int) -> list[list[DEALExample
     return [some[start : start + size] for some in ordered for start in range(0, len(some), size)]
 
 
-def as_tensors(model: DEAL, examples: Sequence[DEALExample]) -> tuple[Batch, Tensor]:
+def as_tensors(model: DEAL, examples: Sequence[DEALExample]) -> tuple[DEALBatch, Tensor]:
     """Return the examples as a batch, and each answer's credit [examples, answers]."""
     readings = [model.network.read(example.question.question) for example in examples]
     batch = model.network.batch_of(readings, [example.regions for example in examples])
