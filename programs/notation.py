@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -160,17 +161,24 @@ def _is_list_of(items: object, kind: type) -> bool:
     return isinstance(items, list | tuple) and all(type(item) is kind for item in items)
 
 
+@lru_cache(maxsize=2**14)
+def _name_and_value(token: str) -> tuple[str, str] | None:
+    """Split ``name[value]``, whatever its case, spaces and quotes."""
+    match = _TOKEN.fullmatch(token.strip().lower())
+    return (match[1], " ".join((match[2] or "").strip().strip("'\"").split())) if match else None
+
+
 def _function(world: World, token: str, wanted: str | None, unit: str, position: int) -> Function:
     """The function that ``token`` spells, which must give the type ``wanted``."""
     catalogue = world.catalogue
     function = catalogue.by_token.get(token) or numbered_object(token)
     if function is None:
-        match = _TOKEN.fullmatch(token.strip().lower())
-        if match is None:
+        parts = _name_and_value(token)
+        if parts is None:
             problem = f"a function is missing: found {_quoted(token)}"
             _fail(unit, position, problem, world.function_names(wanted))
-        name, value = match[1], (match[2] or "").strip().strip("'\"")
-        function = world.find_function(name, " ".join(value.split()))
+        name, value = parts
+        function = world.find_function(name, value)
         if function is None:
             if name not in catalogue.names():
                 names = world.function_names(wanted)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict, TypeVar
 
 import msgspec
 
@@ -26,7 +26,6 @@ TRAINED_IMAGES = "trained_images.txt"
 
 REMEDY = "copy or train the model again"
 _LARGEST_SETTING = 2**20
-_Fields = dict[str, Any]
 
 
 class _HasNetwork(Protocol):
@@ -44,11 +43,16 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-class _Header(_Version):
+class _Kind(msgspec.Struct):
+    kind: str
+
+
+class _Header(TypedDict, total=False):
     """The fields that identify a model. They are quick to read, even if the config holds large tables."""
 
-    kind: str
-    base: str | None = None
+    format_version: Any
+    kind: Any
+    base: Any
 
 
 def find_model(name: PathLike) -> Path:
@@ -63,7 +67,7 @@ def find_model(name: PathLike) -> Path:
 
 
 def model_kind(folder: Path) -> str:
-    version = _stored(folder, _Version).format_version
+    version = _decode(folder, _Version, header_only=True).format_version
     if version > FORMAT_VERSION:
         raise InputError(
             f"{folder}: the model has format {version}, and this version of mgn reads "
@@ -71,7 +75,7 @@ def model_kind(folder: Path) -> str:
         )
     if version < 1:
         raise InputError(f"{folder / CONFIG}: there is no format {version}; {REMEDY}")
-    return _stored(folder, _Header).kind
+    return _decode(folder, _Kind, header_only=True).kind
 
 
 def read_config(folder: Path, kind: str, schema: type[T]) -> T:
@@ -96,8 +100,8 @@ def read_model(
     config, path = read_config(folder, kind, schema), model_files(folder)[-1]
     try:
         weights = read_tensors(path)
-        if _stored(path.parent, _Version).format_version < 3:
-            weights = format_2.upgrade_weights(_stored(path.parent, _Fields), weights)
+        if _stored(path.parent, header_only=True)["format_version"] < 3:
+            weights = format_2.upgrade_weights(_stored(path.parent), weights)
         with SizeLimit(weights):
             model = build(config)
         fill(model if isinstance(model, nn.Module) else model.network, weights)
@@ -123,9 +127,10 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
 
 def model_files(folder: Path) -> list[Path]:
     """List the files that loading the model reads, with the weights last."""
-    base = _stored(folder, _Header).base
-    if base is None:
+    header = _stored(folder, header_only=True)
+    if "base" not in header:
         return [folder / CONFIG, folder / WEIGHTS]
+    base = header["base"]
     if base not in [weights.parent.name for weights in SHIPPED.glob(f"*/{WEIGHTS}")]:
         raise InputError(f"{folder / CONFIG}: its base is not a shipped model; {REMEDY}")
     return [folder / CONFIG, SHIPPED / base / CONFIG, SHIPPED / base / WEIGHTS]
@@ -140,8 +145,9 @@ def trained_images(folder: Path) -> set[str]:
         return set(text.read().split())
 
 
-def _stored(folder: Path, schema: type[T]) -> T:
+def _stored(folder: Path, header_only: bool = False) -> dict[str, Any]:
     """Read the config as it was written, without upgrading its format."""
+    schema: Any = _Header if header_only else dict[str, Any]
     try:
         with open_text(folder / CONFIG) as text:
             return msgspec.json.decode(text.read(), type=schema)
@@ -149,15 +155,15 @@ def _stored(folder: Path, schema: type[T]) -> T:
         raise InputError(f"{error}; {REMEDY}") from None
 
 
-def _decode(folder: Path, schema: type[T]) -> T:
+def _decode(folder: Path, schema: type[T], header_only: bool = False) -> T:
     """Read the config, and upgrade it to the current format."""
-    fields, changes = _stored(folder, _Fields), {}
+    fields, changes = _stored(folder, header_only), {}
     if "base" in fields:
-        fields, changes = _stored(model_files(folder)[-1].parent, _Fields), fields
+        fields, changes = _stored(model_files(folder)[-1].parent, header_only), fields
     try:
-        if fields.get("format_version") == 1:
+        if fields.get("format_version") == 1 and not header_only:
             fields = format_1.upgrade_config(fields)
-        if fields.get("format_version") in (1, 2):
+        if fields.get("format_version") in (1, 2) and not header_only:
             fields = format_2.upgrade_config(fields)
         return msgspec.convert(fields | changes, schema)
     except msgspec.ValidationError as error:

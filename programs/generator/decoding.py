@@ -23,10 +23,16 @@ class Decoded(NamedTuple):
 _Choice = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
-def beam(generator: Generator, encoded: Encoded, width: int, floor: float = NEVER) -> Decoded:
+def beam(
+    generator: Generator, encoded: Encoded, width: int, floor: float = NEVER, known: Tensor | None = None
+) -> Decoded:
     """The ``width`` likeliest programs that the search finds, best first. A width of 1 is greedy.
 
     One whose log-probability falls below the best finished one's plus ``floor`` is given up.
+
+    Args:
+        known: [batch], the log-probability of a program that an earlier search finished. With it, hopeless
+            programs are given up from the first step.
     """
 
     def keep_best(scores: Tensor, next_scores: Tensor) -> tuple[Tensor, Tensor]:
@@ -35,7 +41,8 @@ def beam(generator: Generator, encoded: Encoded, width: int, floor: float = NEVE
 
     scores = encoded.summary.new_full((len(encoded.summary), width), NEVER)
     scores[:, 0] = 0.0
-    actions, scores = _decode(generator, encoded, scores, keep_best, floor)
+    least = NEVER if known is None else known[:, None] + floor
+    actions, scores = _decode(generator, encoded, scores, keep_best, floor, least)
     # The best may have been given up in the last step, for its length.
     scores, order = scores.sort(dim=1, descending=True, stable=True)
     actions = actions.take_along_dim(order[:, :, None], dim=1)
@@ -56,7 +63,12 @@ def sample(generator: Generator, encoded: Encoded, count: int) -> Decoded:
 
 @torch.no_grad()
 def _decode(
-    generator: Generator, encoded: Encoded, scores: Tensor, choose: _Choice, floor: float = NEVER
+    generator: Generator,
+    encoded: Encoded,
+    scores: Tensor,
+    choose: _Choice,
+    floor: float = NEVER,
+    least: Tensor | float = NEVER,
 ) -> Decoded:
     inputs = encoded.inputs
     batch, programs = scores.shape
@@ -90,7 +102,7 @@ def _decode(
             finished |= progress.holes[:, :, 0] == NO_HOLE
         scores = scores.masked_fill(~finished & (written.shape[2] > limits), NEVER)
         best = scores.masked_fill(~finished, NEVER).amax(dim=1, keepdim=True)
-        scores = scores.masked_fill(scores < best + floor, NEVER)
+        scores = scores.masked_fill((scores < best + floor) | (scores < least), NEVER)
         finished |= scores <= NEVER / 2
 
     return Decoded(written[:, :, 1:], scores)

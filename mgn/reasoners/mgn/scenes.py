@@ -1,7 +1,7 @@
 """A scene as the model works on it: in its world, and with its graph Gt."""
 
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeGuard
+from typing import Any, Protocol, TypeGuard
 
 from executor.scene import Scene
 from executor.soft.scenes import SceneArrays
@@ -16,7 +16,7 @@ from programs.world import World
 class Promptable(Protocol):
     """A scene, such as a photograph's, whose labels are scored against each program's own words."""
 
-    def asked(self, question: str) -> Self:
+    def asked(self, question: str) -> Scene:
         """The same scene, whose prompts may also use the wording of ``question``."""
 
     def expect(self, program: Program, world: World) -> None:

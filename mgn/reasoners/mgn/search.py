@@ -56,7 +56,8 @@ def search(
     if not doubtful or width == 1:
         return best
     some = [texts[row] for row in doubtful], [scenes[row] for row in doubtful]
-    each = generate(network, inputs.select(inputs.roles.new_tensor(doubtful)), *some, width)
+    greedy = torch.tensor([best[row].probability for row in doubtful], device=network.device).log()
+    each = generate(network, inputs.select(inputs.roles.new_tensor(doubtful)), *some, width, greedy)
     rows = [row for row, own in zip(doubtful, each, strict=True) for _ in own]
     flat = [hypothesis for own in each for hypothesis in own]
     ran = iter(_run(network, flat, [texts[row] for row in rows], [scenes[row] for row in rows]))
@@ -66,11 +67,16 @@ def search(
 
 
 def generate(
-    network: MGNNetwork, inputs: Inputs, texts: Sequence[Phrases], scenes: Sequence[PreparedScene], width: int
+    network: MGNNetwork,
+    inputs: Inputs,
+    texts: Sequence[Phrases],
+    scenes: Sequence[PreparedScene],
+    width: int,
+    known: Tensor | None = None,
 ) -> list[list[Hypothesis]]:
-    """Each text's distinct programs, the likeliest first. They have not been run."""
+    """Each text's distinct programs, the likeliest first, not yet run. ``known`` is as in `beam`."""
     found = {}
-    for rows, ranked in ranked_programs(network.generator, inputs, width):
+    for rows, ranked in ranked_programs(network.generator, inputs, width, known):
         gives = network.generator.constraints.output_of(ranked.actions[:, :, 0])
         columns = rows, ranked.actions, ranked.log_probability.exp(), gives
         for row, actions, chances, kinds in zip(*(column.tolist() for column in columns), strict=True):
@@ -87,10 +93,13 @@ def generate(
     return [found[row] for row in range(len(texts))]
 
 
-def ranked_programs(generator: Generator, inputs: Inputs, width: int) -> Iterator[tuple[Tensor, Decoded]]:
+def ranked_programs(
+    generator: Generator, inputs: Inputs, width: int, known: Tensor | None = None
+) -> Iterator[tuple[Tensor, Decoded]]:
     """Groups of rows, with their likeliest programs."""
     for rows in inputs.by_length(max(_GROUP // width, _GROUP // 2)):
-        yield rows, beam(generator, generator.encode(inputs.select(rows)), width, math.log(_RENESTED))
+        encoded, bounds = generator.encode(inputs.select(rows)), None if known is None else known[rows]
+        yield rows, beam(generator, encoded, width, math.log(_RENESTED), bounds)
 
 
 def hypothesis_of(
