@@ -1,19 +1,28 @@
-"""Loading a model in a command that ends soon after."""
+"""Loading a model in a command that ends soon afterwards."""
 
 import atexit
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import mgn
-from mgn.io.decoding import without_collection
 from mgn.io.output import PathLike
 
 if TYPE_CHECKING:
     from mgn.reasoners.interface import Reasoner
 
 
-def load_quickly(model: PathLike | None, device: str) -> "Reasoner":
-    # Collecting among all that torch and spaCy import, as they load and again at exit, takes a second.
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Keep the cycle collector from walking all that torch and spaCy import, now and again at exit."""
+    from mgn.io.decoding import without_collection
+
     atexit.register(gc.freeze)
     with without_collection():
+        yield
+
+
+def load_quickly(model: PathLike | None, device: str) -> "Reasoner":
+    with quick_imports():
         return mgn.load(model, device)

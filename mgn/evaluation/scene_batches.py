@@ -21,8 +21,8 @@ from mgn.reasoners.interface import Reasoner
 
 MANY = 5_000  # Fewer questions are answered before another process has loaded the model.
 _WINDOW = 16_384  # the questions that are regrouped at a time, and so about the most that a stop can lose
-_SMALLEST = 256
-_TAPER = 6  # A batch takes at most one in this many of the remaining questions.
+_SMALLEST = 512
+_TAPER = 4  # A batch takes at most one in this many of the remaining questions.
 
 Record = dict[str, object]
 _Row = tuple[str, Scene, int, str | None]  # a question's text, scene, index and id, which pickle quickly

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+import mgn
 from mgn.cli import options, source_options
 from mgn.cli.source_options import Sources
+from mgn.cli.start_up import quick_imports
 
 
 @click.command()
@@ -18,8 +20,6 @@ def command(
     source: Path, question: tuple[str, ...], model: str | None, sources: Sources, as_json: bool
 ) -> None:
     """Answer one or more questions about an image or a scene file. Put each in quotes."""
-    from mgn.cli.start_up import load_quickly
-    from mgn.io.decoding import without_collection
     from mgn.reasoners.asking import examples_of
     from mgn.reports.answer import answers_json, format_answers
     from parsers.text.lexicon import check_question
@@ -30,8 +30,8 @@ def command(
     for text in question:
         check_question(text)
     source.stat()
-    with without_collection():
-        reasoner = load_quickly(model, sources.device)
+    with quick_imports():
+        reasoner = mgn.load(model, sources.device)
         examples = examples_of(
             reasoner, source, question, sources.image_index, sources.parser, sources.device
         )

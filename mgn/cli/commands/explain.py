@@ -7,6 +7,7 @@ import click
 import mgn
 from mgn.cli import options, source_options
 from mgn.cli.source_options import Sources
+from mgn.cli.start_up import quick_imports
 
 
 @click.command()
@@ -20,11 +21,12 @@ def command(
     source: Path, question: str, out: Path, model: str | None, sources: Sources, as_json: bool
 ) -> None:
     """Show every stage of an answer, on one page."""
-    from mgn.reports.answer import answer_json, format_answer
-    from mgn.reports.explain import explain
-
     source.stat()  # a mistyped name should not wait for the model to load
-    reasoner = mgn.load(model, sources.device)
+    with quick_imports():
+        from mgn.reports.answer import answer_json, format_answer
+        from mgn.reports.explain import explain
+
+        reasoner = mgn.load(model, sources.device)
     explanation = explain(source, question, reasoner, sources.image_index, sources.parser, sources.device)
     explanation.save(out, [source])
     prediction, scene, objects = explanation.prediction, explanation.scene, explanation.objects

@@ -151,21 +151,23 @@ def draft_sketch(phrases: Sequence[Phrase], world: World) -> Sketch:
     """Asks whether the mentions exist as the linker relates them, less any link that closes a circle."""
     linker = Linker(phrases)
     linker.read()
-    functions, said = world.catalogue.by_token, anchors(phrases)
-    single = functions.get("the", functions["unique"])
-    mentions = mention_anchors(phrases)
-    waiting = list(range(min(len(mentions), _MOST_DRAFTED)))
-
-    def described(mention: int) -> list[Function | int]:
-        branches = []
-        for link in linker.links:
-            if link.subject == mention and link.reference in waiting:
-                waiting.remove(link.reference)
-                branches.append([said.index(link.relation), single, *described(link.reference)])
-        joined = [functions["intersect"]] * (len(branches) - 1) + [item for one in branches for item in one]
-        return [mentions[mention], *(joined or [functions["scene"]])]
-
+    functions = world.catalogue.by_token
+    waiting = list(range(min(len(mention_anchors(phrases)), _MOST_DRAFTED)))
     claims = []
     while waiting:
-        claims.append([functions["exist"], *described(waiting.pop(0))])
+        claims.append([functions["exist"], *_described(waiting.pop(0), linker, waiting, functions)])
     return (*[functions["and"]] * (len(claims) - 1), *(item for claim in claims for item in claim))
+
+
+def _described(
+    mention: int, linker: Linker, waiting: list[int], functions: Mapping[str, Function]
+) -> list[Function | int]:
+    """The sketch of a mention and of the ``waiting`` mentions that it is linked to, which leave that list."""
+    single, branches = functions.get("the", functions["unique"]), []
+    for link in linker.links:
+        if link.subject == mention and link.reference in waiting:
+            waiting.remove(link.reference)
+            reference = _described(link.reference, linker, waiting, functions)
+            branches.append([anchors(linker.phrases).index(link.relation), single, *reference])
+    joined = [functions["intersect"]] * (len(branches) - 1) + [item for one in branches for item in one]
+    return [mention_anchors(linker.phrases)[mention], *(joined or [functions["scene"]])]

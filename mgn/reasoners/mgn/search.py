@@ -26,7 +26,7 @@ from programs.phrase import Phrases
 from programs.program import Program
 from programs.sketch import Sketch, align, program_of
 
-_GROUP = 512
+_GROUP = 256  # questions that are decoded together
 _SURE = 0.95  # no other program is looked for beside one that is this likely, and has an answer
 # How likely a program must be, against the best, to be looked at. That is enough to stand in for the best
 # if it only nests the same steps in another way.
@@ -97,7 +97,7 @@ def ranked_programs(
     generator: Generator, inputs: Inputs, width: int, known: Tensor | None = None
 ) -> Iterator[tuple[Tensor, Decoded]]:
     """Groups of rows, with their likeliest programs."""
-    for rows in inputs.by_length(max(_GROUP // width, _GROUP // 2)):
+    for rows in inputs.by_length(_GROUP):
         encoded, bounds = generator.encode(inputs.select(rows)), None if known is None else known[rows]
         yield rows, beam(generator, encoded, width, math.log(_RENESTED), bounds)
 
