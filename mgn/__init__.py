@@ -25,7 +25,7 @@ __all__ = list(_HOMES)
 
 
 def _hidden(*names: str) -> str | None:
-    """Three of our packages have common names, and a user's module of such a name comes first."""
+    """Return a message if a user's module shadows one of our top-level packages, which have common names."""
     for name in names:
         spec = importlib.util.find_spec(name) if name not in sys.modules else sys.modules[name].__spec__
         if spec and spec.origin and not Path(spec.origin).parent.samefile(Path(__file__).parents[1] / name):

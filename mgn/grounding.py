@@ -18,13 +18,18 @@ from programs.world import World
 
 
 class Grounding(NamedTuple):
+    """The graphs of a text and a scene, and the match between them."""
+
     text: Graph
     scene: Graph
     match: Match  # its nodes are indices into the two graphs
 
 
 def ground(scene: SceneLike, text: str, model: Reasoner | None = None, world: World = CLEVR) -> Grounding:
-    """Without a model, by `match` untrained on the graphs of ``world``."""
+    """Match the objects that ``text`` mentions to those of ``scene``.
+
+    Without a ``model``, the untrained `match` is applied to the graphs of ``world``.
+    """
     parser = getattr(model, "text_parser", None) or TextParser(world)
     worlds = worlds_of(model) if model else (world,)
     scene = as_scene(scene, worlds)
@@ -38,5 +43,5 @@ def ground(scene: SceneLike, text: str, model: Reasoner | None = None, world: Wo
     if not hasattr(model, "match"):
         raise InputError("this model has no matcher; choose another, or match untrained")
     names = range(len(graph.nodes)), range(len(target.nodes))
-    # Two mentions may well mean one object.
+    # Two mentions may refer to the same object.
     return Grounding(graph, target, decide(model.match(graph, target), 0, *names, capacity=len(graph.nodes)))

@@ -1,4 +1,4 @@
-"""The interpreter and the soft executor, for scenes in any form that a caller has."""
+"""`execute` and `execute_soft`, which accept scenes in any supported form."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def execute(program: ProgramLike, scene: SceneLike, world: World | None = None) -> interpreter.Execution:
     """Run a program, given in any notation, on a scene, a networkx graph, triples, or a scene file's record.
 
-    Without a ``world``, that is the first of ``clevr``, ``super-clevr`` and ``gqa`` that the scene fits.
+    ``world`` defaults to the first of ``clevr``, ``super-clevr`` and ``gqa`` that the scene fits.
     """
     scene = as_scene(scene, world)
     return interpreter.execute(program, scene, world_of(scene, as_worlds(world)))
@@ -29,7 +29,7 @@ def execute_soft(
 ) -> list["SoftExecution"]:
     """Run each program on its scene's uncertain labels and edges, for an answer with its ``probability``.
 
-    Where all is certain, this is `execute`. That also runs the programs that hold a caller's own function.
+    On a scene without uncertainty this equals `execute`, which also runs any program with a custom function.
     """
     from executor.soft import executor  # which loads torch
 

@@ -1,1 +1,1 @@
-"""``mgn app``: a local page to ask, debug and match on."""
+"""``mgn app``: a local web page for asking questions, debugging programs and matching networks."""

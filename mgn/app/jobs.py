@@ -1,4 +1,4 @@
-"""The work behind the buttons for scenes. Each job gives HTML in which the user's text is escaped."""
+"""The jobs behind the buttons of the scene tab. The user's text is escaped in all HTML that they return."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -37,15 +37,15 @@ from programs.errors import InputError
 _SHIPPED = (DEFAULT_MODEL, GQA, "clevr", "clevr-exact", "deal", "deal-gqa")
 _GENERATED_SCENES, _HITS = 100, 12
 
-Report = Callable[[float, str], object]  # is told the share of a job that is done, and its stage
+Report = Callable[[float, str], object]  # receives the finished share of a job and its current stage
 
 
 class Subject(NamedTuple):
-    """What is asked about, and which model is asked.
+    """The file, scene and model that the user is working with.
 
     Args:
         scene: its number or its image's name, if the file holds scenes. By default it is the first.
-        question: the last one. A photograph's labels depend on its wording.
+        question: the last question asked. A photograph's labels depend on its wording.
     """
 
     source: Path
@@ -55,12 +55,17 @@ class Subject(NamedTuple):
 
 
 class Sample(NamedTuple):
+    """A built-in example file, with a question to ask about it."""
+
     source: Path
     question: str
 
 
 class Jobs:
-    """``models`` are offered beside the shipped ones. The page can name no others."""
+    """Runs the scene tab's jobs and caches models and scenes.
+
+    ``models`` are offered in addition to the shipped ones. The page cannot load any other model.
+    """
 
     def __init__(self, models: Sequence[str], device: str, folder: Path) -> None:
         self.models = {name: SHIPPED / name for name in _SHIPPED}
@@ -80,7 +85,7 @@ class Jobs:
         }
 
     def subject_for(self, source: Path) -> Subject:
-        """An upload gets the first of the user's own models whose world it fits, and all else the default."""
+        """Choose the first of the user's models whose world fits an upload, or else the default model."""
         is_sample = any(source == sample.source for sample in self.samples.values())
         for name in () if is_sample else self._own_models:
             with suppress(InputError):
@@ -94,7 +99,7 @@ class Jobs:
         return None if is_image(subject.source) else self._read(subject.source, subject.model)
 
     def show(self, subject: Subject) -> str:
-        """The scene or the picture. A picture is not parsed yet, since that may need a large download."""
+        """Render the scene or picture. A picture is not parsed yet, since that may need a large download."""
         titles = {sample.source: title for title, sample in self.samples.items()}
         title, scenes = titles.get(subject.source, subject.source.name), self.scenes(subject)
         if scenes is None:

@@ -25,7 +25,7 @@ class _Cancelled(Exception):
 class MatchTab:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._wanted: set[str | None] = set()  # the browser sessions whose match is to go on
+        self._wanted: set[str | None] = set()  # the browser sessions whose match has not been cancelled
         with gr.Row(elem_classes="columns"):
             with gr.Column(scale=0, min_width=270, elem_classes="inputs"):
                 uploads, options = self._add_inputs()

@@ -1,4 +1,4 @@
-"""The work behind the button that matches two networks."""
+"""Matching two uploaded networks for the page."""
 
 from base64 import b64encode
 from collections.abc import Hashable
@@ -33,14 +33,16 @@ class MatchRequest(NamedTuple):
 
 
 class MatchResult(NamedTuple):
+    """A match in the forms that the page shows and offers for download."""
+
     html: str
-    pairs: list[list[Any]]  # two names and the confidence, the surest first
+    pairs: list[list[Any]]  # two names and the confidence, most confident first
     unmatched: list[list[str]]  # a name and its network
     csv: str  # the pairs, as `mgn align` writes them
 
 
 def match_files(request: MatchRequest, report: Report) -> MatchResult:
-    """An exception that ``report`` raises stops the match."""
+    """Read and match the uploaded networks. An exception raised by ``report`` cancels the match."""
     if request.first is None or request.second is None:
         raise InputError("upload two networks: GraphML, GEXF, GML, JSON, Matrix Market or edge lists")
     report(0, "Reading the networks")

@@ -1,4 +1,4 @@
-"""The page, in Gradio."""
+"""The layout of the Gradio page."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from mgn.app.scene_tab import SceneTab
 
 
 def build_page(jobs: Jobs, folder: Path) -> gr.Blocks:
-    """``folder`` is where Gradio keeps uploads, and the only one that it serves."""
+    """Build the page. ``folder`` holds Gradio's uploads, and is the only folder that it serves."""
     with gr.Blocks(title="mgn", analytics_enabled=False, fill_width=True) as page:
         with gr.Tab("Scenes and pictures"):
             SceneTab(jobs, folder)

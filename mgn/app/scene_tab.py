@@ -23,7 +23,7 @@ _MOST_LISTED = 1000  # scenes in the list; any other can be typed
 _SEARCH_HINT = (
     '<p class="hint">Describe a scene, and the scenes of the file are ranked by how well they fit.</p>'
 )
-# This runs in the browser, and so sees what was typed while the answer was being worked out.
+# This runs in the browser, so it sees text that was typed while the answer was being computed.
 _OFFER_PROGRAM = """(typed, offered, latest) =>
     !typed.trim() || typed === offered ? [latest, latest] : [typed, offered]"""
 
@@ -31,8 +31,10 @@ Updates = dict[Any, Any]  # a component → its new value
 
 
 class SceneTab:
-    """The `Subject` is kept on the server, so that a question which is asked just after an upload is about
-    that upload."""
+    """The components and event handlers of the scene tab.
+
+    The `Subject` is kept on the server, so that a question asked just after an upload is about that upload.
+    """
 
     def __init__(self, jobs: Jobs, folder: Path) -> None:
         self.jobs, self.folder = jobs, folder
@@ -122,8 +124,10 @@ class SceneTab:
         scroll_on(searching, "search-bar")
 
     def _offer_program(self, event: Any, source: gr.Textbox | None = None) -> None:
-        """After the event, put the last answer's program, or that of ``source``, into the field. What the
-        user has typed there is kept."""
+        """After ``event``, put the last answer's program, or the value of ``source``, into the program field.
+
+        Text that the user has typed there is kept.
+        """
         fields = [self.program, self.offered]
         event.then(None, [*fields, source or self.latest], fields, js=_OFFER_PROGRAM)
 
@@ -132,7 +136,7 @@ class SceneTab:
         return self._open(sample.source) | {self.sample: title, self.upload: None, self.text: sample.question}
 
     def _open_upload(self, path: str | None, text: str) -> Updates:
-        """A typed question is kept, and a sample's is not. Without a file, the first sample is shown."""
+        """Open an upload, or the first sample if it was cleared. A question that the user typed is kept."""
         is_typed = text.strip() and all(text != sample.question for sample in self.jobs.samples.values())
         sample = self.jobs.samples[self.first_title]
         if path is None:
@@ -142,7 +146,7 @@ class SceneTab:
         return updates | {self.text: gr.skip()} if is_typed else updates
 
     def _open(self, source: Path) -> Updates:
-        """Nothing of the previous file stays: not its results, its scene number or its model."""
+        """Open a file, and reset the results, the scene number and the model."""
         gr.Progress()(0, f"Reading {source.name}")
         subject, choices, count, messages = Subject(source), [], 0, Messages(self.folder)
         with messages.caught():

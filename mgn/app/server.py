@@ -1,4 +1,4 @@
-"""Serving the page to this computer alone."""
+"""Serving the page on localhost only."""
 
 import os
 import tempfile
@@ -17,7 +17,7 @@ _POLICY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-
 
 @contextmanager
 def serving(models: Sequence[str], device: str, port: int | None, open_browser: bool) -> Iterator[str]:
-    """Gives the page's address. Uploads are deleted at the end."""
+    """Serve the page and yield its address. Uploads are deleted on exit."""
     with tempfile.TemporaryDirectory(prefix="mgn-app-") as temporary:
         folder = Path(temporary).resolve()
         # Gradio's settings for other apps could share this one, or let it serve other folders.
@@ -26,7 +26,7 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
         os.environ.update(
             GRADIO_TEMP_DIR=str(folder), GRADIO_EXAMPLES_CACHE=str(folder), GRADIO_ANALYTICS_ENABLED="False"
         )
-        # Gradio starts by asking its own address, which a proxy cannot reach.
+        # Gradio requests its own address at start-up, which a proxy cannot reach.
         os.environ["no_proxy"] = f"{_HOST},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}"
         with require_extra("app", "mgn app"):
             import gradio as gr
@@ -38,7 +38,7 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
         from mgn.reports.pages import fill
 
         page = build_page(Jobs(models, device, folder), folder)
-        # A site whose own name leads to 127.0.0.1 must not reach the page.
+        # Checking the host name blocks DNS rebinding, where another site resolves to 127.0.0.1.
         hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
         try:
             _, address, _ = page.launch(
@@ -59,9 +59,9 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
                 app_kwargs={"middleware": [hosts, Middleware(_NoOtherHosts)]},
             )
         except OSError as error:
-            if error.errno:  # Gradio's own, about the port, has none
+            if error.errno:  # Gradio's own error about the port has no errno
                 raise
-            raise InputError("the port is in use, or not ours to use; choose another with --port") from None
+            raise InputError("the port is in use, or needs privileges; choose another with --port") from None
         try:
             yield address
         finally:
@@ -69,7 +69,7 @@ def serving(models: Sequence[str], device: str, port: int | None, open_browser: 
 
 
 class _NoOtherHosts:
-    """The browser may load nothing from elsewhere, and Gradio's routes that fetch a URL are shut."""
+    """Middleware that stops the browser loading from other hosts, and blocks routes that fetch a URL."""
 
     def __init__(self, app: Callable[..., Awaitable[None]]) -> None:
         self.app = app

@@ -21,7 +21,7 @@ _ON_THE_PAGE = {
         "check the internet connection and ask again. Scene files and the samples work offline"
     ),
 }
-# Jobs take turns, since they share the models, the cores and Python's warnings.
+# Jobs run one at a time, since they share the models, the cores and Python's warning state.
 QUEUED: dict[str, Any] = {"concurrency_id": "jobs", "trigger_mode": "multiple", "api_visibility": "private"}
 # A click on a button with `data-value` sends that value to the component's `click` event.
 SENDS_CLICKS = """element.addEventListener("click", ({ target }) => {
@@ -31,7 +31,7 @@ SENDS_CLICKS = """element.addEventListener("click", ({ target }) => {
 
 
 def upload_box(label: str, name: str) -> gr.File:
-    """Gradio would download a "file" whose path is a URL."""
+    """Create an upload box that rejects URLs. Gradio would download a "file" whose path is a URL."""
     upload = gr.File(label=label, elem_id=name, elem_classes="upload")
     keep = upload.async_move_resource_to_block_cache
 
@@ -51,7 +51,7 @@ def result_box(name: str, value: str = "", js_on_load: str | None = None) -> gr.
 def queue_job(
     triggers: Sequence[Any], job: Callable[..., Any], inputs: Sequence[Any], outputs: Sequence[Any]
 ) -> Any:
-    """The progress bar is shown on the first of the ``outputs``."""
+    """Queue ``job`` on each trigger, and show its progress on the first of the ``outputs``."""
     return gr.on(list(triggers), job, list(inputs), list(outputs), show_progress_on=outputs[0], **QUEUED)
 
 
@@ -66,7 +66,7 @@ def scroll_on(triggers: Sequence[Any], element_id: str) -> None:
 
 
 class Messages:
-    """A job's warnings and its error, as HTML. ``folder`` is where Gradio keeps uploads."""
+    """Collects a job's warnings and error as HTML. ``folder`` is where Gradio keeps uploads."""
 
     def __init__(self, folder: Path) -> None:
         self._upload_folder = re.compile(rf"{re.escape(str(folder))}[/\\]\w+[/\\]")
@@ -74,7 +74,7 @@ class Messages:
 
     @contextmanager
     def caught(self) -> Iterator[None]:
-        """Bad input ends the block, and becomes a message."""
+        """Record the block's warnings, and turn an input or file error into a message."""
         error = ""
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always", UserWarning)
@@ -90,7 +90,7 @@ class Messages:
             self.html += self._paragraph("error", error)
 
     def _paragraph(self, kind: str, message: str) -> str:
-        """An upload is named as the user knows it, without the folder that Gradio put it in."""
+        """Format one message, removing Gradio's temporary folder from the names of uploads."""
         text = in_page_terms(self._upload_folder.sub("", " ".join(message.splitlines())))
         return str(Markup('<p role="alert" class="{}"><b>{}:</b> {}</p>').format(kind, kind.title(), text))
 

@@ -47,9 +47,9 @@ class _Commands(click.Group):
             raise click.ClickException(" ".join(str(error).splitlines())) from None
         except KeyboardInterrupt:
             resumes = ctx.invoked_subcommand in ("predict", "parse")
-            raise Interrupted(f"interrupted{'; the same command goes on' * resumes}") from None
+            raise Interrupted(f"interrupted{'; repeat the command to resume' * resumes}") from None
         except BrokenPipeError:
-            raise  # click ends quietly when a reader such as `head` has had enough
+            raise  # click exits quietly when a reader such as `head` closes the pipe
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             bare = error.strerror == os.strerror(error.errno or 0)  # else it brings its own advice

@@ -50,7 +50,7 @@ def print_json(result: object) -> None:
 
 
 def warning_of(scene: "Scene") -> dict[str, str]:
-    """The field that a JSON result gains if its picture was none of CLEVR's."""
+    """Return the ``warning`` field for a JSON result if the picture does not look like CLEVR's."""
     from mgn.perception.example import not_clevr
 
     return {"warning": warning} if (warning := not_clevr(scene)) else {}

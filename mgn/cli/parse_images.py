@@ -16,7 +16,7 @@ from mgn.cli import options, question_options
     "--out",
     type=options.PATH,
     required=True,
-    help="The scene file: .json or, but for GQA's, .jsonl; or either .gz.",
+    help="The scene file: .json, or .jsonl except for GQA's format; optionally .gz.",
 )
 @click.option("--draw", type=options.PATH, help="Also draw what was found, into this folder.")
 @click.option("--model", type=options.MODEL, help="Parse for this model, whatever the pictures look like.")
@@ -35,7 +35,7 @@ def command(
     """Write the scenes of the images in and below a folder, or of one image.
 
     Renders are written in CLEVR's format, and photographs in GQA's.
-    A file that cannot be read is named, and the rest go on. A stopped run resumes.
+    A file that cannot be read is reported and skipped. An interrupted run resumes.
     """
     from mgn.perception.parsed_folder import parse_images
     from mgn.perception.scene_parser import open_parser

@@ -12,7 +12,7 @@ from mgn.cli import options
 @click.argument("text")
 @click.option("--out", type=options.PATH, help="Write the graph as JSON.")
 @click.option("--draw", type=options.PATH, help="Draw the graph, in SVG.")
-@click.option("--schema", type=click.Choice(["mgn", "clevr-parser"]), default="mgn", help="Of the JSON.")
+@click.option("--schema", type=click.Choice(["mgn", "clevr-parser"]), default="mgn", help="The JSON format.")
 @options.world
 @options.as_json
 def command(

@@ -1,4 +1,4 @@
-"""The types of options that name files. Together they keep a command's outputs off its inputs."""
+"""Click types for options that name files. Together they stop a command from overwriting its inputs."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ OUTPUTS = ("out", "draw", "mistakes")
 
 
 class FilePath(click.Path):
-    """Whether it exists is for the readers to say: a missing file is bad input (1), not a wrong call (2)."""
+    """A path that need not exist, so that a missing file exits as bad input (1), not as a usage error (2)."""
 
     def __init__(self) -> None:
         super().__init__(path_type=Path, readable=False)
@@ -35,7 +35,7 @@ class ModelName(click.ParamType):
 
 
 def _note(context: click.Context, path: Path, is_output: bool) -> None:
-    """Check a path against those that came before it, and so before any work is done."""
+    """Record a path and check it against the command's earlier paths, before any work is done."""
     from mgn.io.model_folder import SHIPPED
     from mgn.io.output import FOLDER_FILES, check_output
 

@@ -37,7 +37,7 @@ _OPTIONS = [
     click.option("--images", type=options.PATH, help="The folder of the questions' images."),
     click.option("--regions", type=options.PATH, help="The images' regions, from `mgn data regions`."),
     click.option(
-        "--data", type=options.PATH, help="A release's folder, in which to find questions, scenes and images."
+        "--data", type=options.PATH, help="A dataset's folder, in which to find questions, scenes and images."
     ),
     click.option("--split", help="Which split of --data.  [default: val]"),
     click.option("--pixels", is_flag=True, help="Use the split's images even if it has scenes."),
@@ -48,6 +48,8 @@ _OPTIONS = [
 
 @dataclass(frozen=True)
 class Files:
+    """The input files that the question options name."""
+
     questions: Path | None
     scenes: Path | None
     images: Path | None
@@ -57,7 +59,7 @@ class Files:
 
     @property
     def paths(self) -> "list[PathLike | None]":
-        """Those that an output must not replace."""
+        """The input paths, which an output must not overwrite."""
         from mgn.datasets.clevr.scenes import scene_files
         from mgn.datasets.questions import question_files
 
@@ -78,7 +80,7 @@ class Files:
             raise click.UsageError("give --scenes or --images, or for DEAL --regions")
 
     def read(self, worlds: "Sequence[World]") -> "tuple[Iterator[Question], Scenes | None, World]":
-        """The questions and their scenes, and the one of ``worlds`` that the scenes are of."""
+        """Return the questions, their scenes, and the one of ``worlds`` that the scenes belong to."""
         from mgn.datasets.clevr.scenes import read_scenes
         from mgn.datasets.questions import iter_questions
         from mgn.datasets.records import unused_fields
@@ -97,7 +99,7 @@ class Files:
         return RegionStore(self.regions) if self.regions else None
 
     def scene_parser(self, parser: str | None, device: str) -> "SceneParser | None":
-        """None leaves the choice to the model, which knows whether it is for photographs."""
+        """Open the image parser, or return None to let the model choose the one that suits it."""
         if self.images:
             from mgn.perception.scene_parser import open_parser
 
@@ -145,7 +147,7 @@ def print_unused(source: Path, columns: Sequence[str]) -> None:
 
 
 def print_written(count: int, unanswered: int, out: Path, as_json: bool, warned: int = 0) -> None:
-    """Say what a file of predictions holds."""
+    """Print a summary of a prediction file that was written."""
     if as_json:
         options.print_json({"questions": count, "unanswered": unanswered, "warned": warned, "out": out})
     else:

@@ -19,7 +19,7 @@ from programs.world import World
 PROMPT = "mgn> "
 COMMANDS = {
     ":scene": "list the objects",
-    ":compare": "show where the last two programs part",
+    ":compare": "show where the last two programs differ",
     ":help": "show this",
     ":quit": "leave, as Ctrl-D does",
 }
@@ -32,7 +32,7 @@ HELP = "\n".join(
 
 
 class ProgramCompleter(Completer):
-    """Offers the functions that give the type needed at the cursor."""
+    """Completes the names of functions that return the type needed at the cursor."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -55,7 +55,7 @@ class ProgramCompleter(Completer):
 
 
 def interact(scene: Scene, world: World) -> None:
-    """Answer lines until the input ends. Lines from a pipe get no prompt."""
+    """Run each input line until the input ends. No prompt is shown if the input is a pipe."""
     terminal = sys.stdin.isatty()
     if terminal:
         click.echo(f"{scene.listing()}\n\n{HELP}")

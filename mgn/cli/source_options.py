@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Sources:
+    """The options for reading a scene file or an image."""
+
     image_index: int | None
     parser: str | None
     device: str
 
     def load(self, source: str | Path, world: "Worlds", index: int | None = None) -> "Scene":
-        """``index`` takes the place of ``--image-index``."""
+        """Load the scene of ``source``. ``index`` overrides ``--image-index``."""
         from mgn.perception.sources import load_scene
 
         index = self.image_index if index is None else index

@@ -1,4 +1,4 @@
-"""Loading a model in a command that ends soon afterwards."""
+"""Fast model loading for short-lived commands."""
 
 import atexit
 import gc
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """Keep the cycle collector from walking all that torch and spaCy import, now and again at exit."""
+    """Keep the garbage collector from scanning the objects that imports create, both now and at exit."""
     from mgn.io.decoding import without_collection
 
     atexit.register(gc.freeze)

@@ -12,11 +12,11 @@ from mgn.cli import options, question_options, training_options
 @click.command("deal")
 @click.option("--questions", type=options.PATH, help="Questions with answers: CLEVR's, GQA's or VQAv2's.")
 @click.option(
-    "--more-questions", type=options.PATH, multiple=True, help="A further file of them; may be repeated."
+    "--more-questions", type=options.PATH, multiple=True, help="Another question file; may be repeated."
 )
-@click.option("--scenes", type=options.PATH, help="Their scenes,")
-@click.option("--images", type=options.PATH, help="or the folder of their images,")
-@click.option("--regions", type=options.PATH, help="or their regions, from `mgn data regions`.")
+@click.option("--scenes", type=options.PATH, help="The questions' scenes.")
+@click.option("--images", type=options.PATH, help="The folder of their images, in place of --scenes.")
+@click.option("--regions", type=options.PATH, help="Regions from `mgn data regions`, in place of --scenes.")
 @click.option(
     "--detector",
     type=options.MODEL,

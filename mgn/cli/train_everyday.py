@@ -15,9 +15,9 @@ from mgn.cli import options, training_options
 @click.option("--scenes", type=options.PATH, help="CLEVR's training scenes.")
 @click.option("--graphs", type=options.PATH, help="Real scene graphs, in GQA's format.")
 @click.option(
-    "--graph-questions", type=options.PATH, multiple=True, help="Questions about those; may be repeated."
+    "--graph-questions", type=options.PATH, multiple=True, help="Questions about --graphs; may be repeated."
 )
-@click.option("--captions", type=options.PATH, help="True and false phrases about those.")
+@click.option("--captions", type=options.PATH, help="True and false phrases about --graphs.")
 @training_options.out
 @click.option("--init", type=options.MODEL, help="Train this general model further, and not a new one.")
 @training_options.settings
@@ -35,7 +35,7 @@ def command(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Train the general MGN, which reads what people type about any scene."""
+    """Train the general MGN, which answers free-form questions about any scene."""
     if show_settings:
         from mgn.training.mgn.presets import make_recipe
 

@@ -20,10 +20,10 @@ from mgn.cli import options, training_options
 @click.option("--images", type=options.PATH, help="The folder of their photographs.")
 @click.option("--scenes", type=options.PATH, help="Scene graphs with boxes, of any photographs.")
 @click.option(
-    "--leave-out", type=options.PATH, help="A test's questions, whose photographs are not learned from."
+    "--leave-out", type=options.PATH, help="Test questions whose photographs are excluded from training."
 )
 @click.option(
-    "--model", type=options.MODEL, default="gqa", show_default=True, help="The MGN that is to answer."
+    "--model", type=options.MODEL, default="gqa", show_default=True, help="The MGN that will use the parser."
 )
 @training_options.out
 @training_options.settings

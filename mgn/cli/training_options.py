@@ -1,4 +1,4 @@
-"""What the commands that train have in common."""
+"""Options and helpers that the training commands share."""
 
 import functools
 import io
@@ -41,7 +41,7 @@ validation = options.stacked(
         click.option(
             "--val-questions",
             type=options.PATH,
-            help="To choose checkpoints on.  [default: held out of --questions]",
+            help="Validation questions, for choosing checkpoints.  [default: held out of --questions]",
         ),
         click.option("--val-scenes", type=options.PATH, help="Their scenes.  [default: --scenes]"),
     ]
@@ -49,7 +49,7 @@ validation = options.stacked(
 release = options.stacked(
     [
         click.option(
-            "--data", type=options.PATH, help="A release's folder, in which to find questions and scenes."
+            "--data", type=options.PATH, help="A dataset's folder, in which to find questions and scenes."
         ),
         click.option("--split", default="train", help="Which split of --data."),
     ]
@@ -65,7 +65,7 @@ _RUNNING = [
     click.option(
         "--devices",
         type=click.IntRange(1),
-        help="Processes that share each batch, one to a GPU.  [default: 1, or torchrun's]",
+        help="Processes that share each batch, one per GPU.  [default: 1, or torchrun's]",
     ),
     click.option(
         "--precision",
@@ -79,7 +79,7 @@ _EXPERIMENT = [
     click.option("--quick", is_flag=True, help="A short run: --preset quick."),
     click.option("--out", type=options.PATH, help="Keep the work here. A run there is resumed."),
     click.option(
-        "--seeds", type=click.IntRange(1), help="How many, from --seed on.  [default: the preset's]"
+        "--seeds", type=click.IntRange(1), help="How many seeds, from --seed up.  [default: the preset's]"
     ),
     click.option(
         "--parser",
@@ -94,7 +94,7 @@ _EXPERIMENT = [
 
 
 def trains(function: Command) -> Command:
-    """Adds --seed, --device, --devices, --precision and --json. Of several processes, one prints."""
+    """Add --seed, --device, --devices, --precision and --json. Only the first process prints."""
 
     @functools.wraps(function)
     def command(*arguments: Any, **given: Any) -> None:
@@ -102,10 +102,10 @@ def trains(function: Command) -> Command:
         try:
             with nullcontext() if first else redirect_stdout(io.StringIO()):
                 function(*arguments, **given)
-        # The others end quietly and well: a launcher would kill the first before it had said why.
+        # The other processes exit with status 0, or the launcher would kill the first before it reports.
         except KeyboardInterrupt:
             if first:
-                advice = "; the same command goes on from the last checkpoint" if given["out"] else ""
+                advice = "; repeat the command to resume from the last checkpoint" if given["out"] else ""
                 raise options.Interrupted(f"interrupted{advice}") from None
         except InputError as error:
             from mgn.training.engine.processes import RelayedError
@@ -118,7 +118,7 @@ def trains(function: Command) -> Command:
 
 
 def experiment(function: Command) -> Command:
-    """The options of an experiment that trains on palette A. --quick arrives as the ``preset``."""
+    """Add the options of an experiment that trains on palette A. --quick is passed as ``preset``."""
 
     @functools.wraps(function)
     def command(quick: bool, preset: str | None, **given: Any) -> None:
@@ -143,5 +143,5 @@ def print_settings(recipe: object, as_json: bool) -> None:
 
 
 def command_line() -> str:
-    """As a model's folder records it."""
+    """Return the current command line, as it is recorded in a model's folder."""
     return shlex.join(["mgn", *sys.argv[1:]])

@@ -1,4 +1,4 @@
-"""Showing Python's warnings as a command should."""
+"""Printing Python's warnings as single lines."""
 
 import warnings
 from collections.abc import Iterator

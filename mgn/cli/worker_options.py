@@ -38,7 +38,7 @@ sharing = options.stacked(
 
 
 def unpacked_size(files: Iterable[Path]) -> int:
-    """About how many bytes the files hold. Their readers report those that are missing."""
+    """Estimate the files' uncompressed size in bytes. Missing files are left for their readers to report."""
     present = filter(Path.is_file, files)
     return sum(file.stat().st_size * (_COMPRESSION if file.suffix in _COMPRESSED else 1) for file in present)
 

@@ -12,6 +12,8 @@ from programs.errors import InputError
 
 
 class Network(msgspec.Struct):
+    """One network as it is stored in the JSON file."""
+
     n: int
     edges: list[list[float]]  # two nodes, and perhaps a weight
     directed: bool = False
@@ -20,7 +22,7 @@ class Network(msgspec.Struct):
     edge_labels: list[int | str] | None = None
 
     def shuffled(self, rng: random.Random) -> nx.Graph:
-        """The nodes keep their numbers as names, but stand in a random order."""
+        """Build a networkx graph whose nodes keep their numbers as names but are in random order."""
         parallel = self.edge_labels is not None
         kind = getattr(nx, f"{'Multi' * parallel}{'Di' * self.directed}Graph")
         graph = nx.empty_graph(rng.sample(range(self.n), self.n), kind)
@@ -40,6 +42,8 @@ class _Pair(msgspec.Struct):
 
 
 class NetworkPair(NamedTuple):
+    """Two networks with their seeds and their true correspondence."""
+
     source: Network
     target: Network
     seeds: dict[int, int]
@@ -47,7 +51,7 @@ class NetworkPair(NamedTuple):
 
 
 def read_network_pair(path: PathLike) -> NetworkPair | None:
-    """None for a JSON object that holds something else."""
+    """Read a pair of networks, or return None if the JSON object holds something else."""
     with open_text(path) as text:
         pair = decode_json(text.read(), _Pair)
         if pair.source is None or pair.target is None:

@@ -61,7 +61,7 @@ def graph_from_json(record: object) -> nx.Graph:
     for number, edge in enumerate(decoded.edges):
         for end in (edge.source, edge.target):
             if end not in graph:
-                raise GraphError(f"edge {number} ends at {end!r}, which is no node")
+                raise GraphError(f"edge {number} ends at {end!r}, which is not a node")
         key = (edge.key,) if graph.is_multigraph() else ()
         graph.add_edges_from([(edge.source, edge.target, *key, edge.attrs)])
     if graph.number_of_edges() != len(decoded.edges):
@@ -70,13 +70,13 @@ def graph_from_json(record: object) -> nx.Graph:
 
 
 def read_graph(path: PathLike) -> nx.Graph:
-    """A networkx graph, from the JSON that `write_graph` writes."""
+    """Read a networkx graph from the JSON that `write_graph` writes."""
     with open_text(path) as text:
         return graph_from_json(decode_json(text.read()))
 
 
 def write_graph(path: PathLike, graph: nx.Graph, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Write a networkx graph as JSON. ``inputs`` are files not to replace."""
+    """Write a networkx graph as JSON. ``inputs`` are files that must not be overwritten."""
     refuse_table(path)
     with open_output(path, inputs) as file:
         file.write(json_line(graph_to_json(graph)))

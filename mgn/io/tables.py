@@ -1,4 +1,4 @@
-"""The rows of a table, as people and spreadsheets save it. CleverCSV finds the separator."""
+"""Reading tables as people and spreadsheets save them. CleverCSV detects the separator."""
 
 import csv
 import re
@@ -17,7 +17,7 @@ from programs.errors import InputError
 
 Row = tuple[int, list[str]]  # its first line's number, and its cells
 
-TITLE_ROWS = 50  # the most that may stand above a header
+TITLE_ROWS = 50  # the most rows that may come before a header
 _FENCE = "```"  # around a table that was copied from Markdown
 _SAMPLE_WIDTH = 400  # characters of a line
 _NUMBERS = re.compile(r"[-+]?\d+([.,]\d+)?(\s+[-+]?\d+([.,]\d+)?)+")
@@ -34,7 +34,7 @@ _OTHER_NAMES = {
 
 
 class Table:
-    """Iterating gives the rows that hold anything, from the first, without empty cells at their ends.
+    """An iterable of the non-empty rows of a delimited text file, without trailing empty cells.
 
     Args:
         plain: whether it may be plain text, as edge lists are: with spaces between cells, and comments.
@@ -78,7 +78,7 @@ class Table:
             raise InputError(f"line {start}: {error}; check its double quotes") from None
 
     def columns(self, places: tuple[int, int], after_line: int) -> Iterator[str]:
-        """Two cells of each row, in turn. Quick and rough: it stops at the first row that is amiss."""
+        """Yield two cells of each row in turn. This fast, rough reader stops at the first malformed row."""
         self._text.seek(0)
         lines = (line for line in islice(self._text, after_line, None) if line[0] not in "#%\r\n")
         rows = (
@@ -93,17 +93,17 @@ class Table:
         return self._plain and line.startswith(("#", "%")) and not _TAG.match(line)
 
     def _is_row(self, line: str) -> bool:
-        """Among rows, "#East Wing,Lab" is one too, and "# seen once, in May" is not."""
+        """Whether a comment-like line is data: "#East Wing,Lab" is, and "# seen, once" is not."""
         return self.separator != " " and self.separator in line and line.lstrip()[1:2] not in " #%"
 
 
 def cell_text(cell: str) -> str:
-    """Without padding, and with accents stored in one way."""
+    """Strip a cell's padding, undo its escaping and normalise it to NFC."""
     return normalize("NFC", unescaped(cell.strip().strip("\0")))
 
 
 def number(cell: str) -> float | None:
-    """With a decimal point or a decimal comma."""
+    """Parse a number with a decimal point or a decimal comma, or return None."""
     try:
         return None if "_" in cell else float(normalize("NFKC", cell).replace(",", "."))
     except ValueError:
@@ -111,22 +111,22 @@ def number(cell: str) -> float | None:
 
 
 def check_decimal_signs(cells: Sequence[tuple[int, str]]) -> None:
-    """Where some number has a comma, 1,200 and 1.200 can each be read in two ways. Each cell has its line."""
+    """Reject ambiguous numbers such as 1,200 or 1.200 if any number has a comma. Cells are (line, text)."""
     if any("," in cell and number(cell) is not None for _, cell in cells):
         for line, cell in cells:
             if _THOUSANDS_OR_DECIMAL.fullmatch(cell):
                 raise InputError(
-                    f"line {line}: the sign in {cell} may mark thousands; write decimals with a point"
+                    f"line {line}: the separator in {cell} may mark thousands; write decimals with a point"
                 )
 
 
 def are_serial(names: Sequence[str | None]) -> bool:
-    """Whether they only number the rows, from 0 or from 1."""
+    """Whether the names are consecutive row numbers from 0 or from 1."""
     return any(list(names) == [str(place + start) for place in range(len(names))] for start in (0, 1))
 
 
 def not_used(columns: Collection[str]) -> str:
-    """To end the line in which a command says what it read."""
+    """Format the unused columns as a suffix for a command's summary of what it read."""
     return f"; not used: {', '.join(map(repr, columns))}" if columns else ""
 
 
@@ -147,7 +147,7 @@ def _separator(lines: list[str], plain: bool) -> str:
 
 
 def table_records(text: TextIO, required: Sequence[str], default: Sequence[str]) -> Iterator[Placed]:
-    """Each row under the header, which is the first row with one of the columns ``required``.
+    """Yield each row as a record. The header is the first row with one of the ``required`` columns.
 
     A table without a header starts with an image's name, and has the columns ``default``.
     """

@@ -1,1 +1,1 @@
-"""Graph matching. Nothing here knows about CLEVR."""
+"""Graph matching, independent of CLEVR and of any other dataset."""

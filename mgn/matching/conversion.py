@@ -1,4 +1,4 @@
-"""Reading callers' graphs: ours, networkx's, PyG's, and adjacency matrices."""
+"""Converting mgn, networkx and PyG graphs and adjacency matrices to `Attributed` graphs."""
 
 import reprlib
 import warnings
@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from mgn.io.networks.limits import check_size
-from mgn.matching.attributed import Attributed, Marks
+from mgn.matching.attributed import Attributed, Attributes
 from mgn.matching.torch_inputs import (
     PygData,
     TorchTensor,
@@ -56,8 +56,8 @@ def attributed(graph: AnyGraph, keys: Keys) -> Attributed:
     )
 
 
-def _check_keys(keys: Keys, nodes: Marks, edges: Marks, weights: object) -> None:
-    """A name that the caller gave may be mistyped."""
+def _check_keys(keys: Keys, nodes: Attributes, edges: Attributes, weights: object) -> None:
+    """Report an attribute name that the caller chose but the graph lacks, since it may be mistyped."""
     if nodes.count and nodes.labels is None and keys.node_label not in (None, Keys().node_label):
         raise GraphError(f"no node of a graph has the attribute {keys.node_label!r}")
     if edges.count and weights is None and keys.weight not in (None, Keys().weight):
@@ -77,12 +77,12 @@ def _from_networkx(graph: nx.Graph, keys: Keys) -> Attributed:
     nodes, edges = [held for _, held in graph.nodes(data=True)], [held for *_, held in listed]
     marks = _marks(len(edges), column(edges, "label"), column(edges, "edge_attr"), what="edge")
     weights = column(edges, keys.weight)
-    if weights is not None:  # as in networkx, an edge without one weighs 1
+    if weights is not None:  # as in networkx, a missing weight is 1
         marks = _weighted(marks, [1 if weight is None else weight for weight in weights])
     features = column(nodes, "x")
     if features and all("y" in held and isinstance(held["x"], Real | str) for held in nodes if "x" in held):
         warnings.warn(
-            "the nodes' x and y are taken for a drawing's, and ignored; to match by them, set x to [x, y]",
+            "the nodes' x and y look like a layout and are ignored; to match by them, set x to [x, y]",
             stacklevel=2,
         )
         features = None
@@ -100,7 +100,7 @@ def _from_networkx(graph: nx.Graph, keys: Keys) -> Attributed:
 
 
 def _from_pyg(data: Any, keys: Keys) -> Attributed:
-    def marks(count: int, labels: Any, features: Any, what: str) -> Marks:
+    def marks(count: int, labels: Any, features: Any, what: str) -> Attributes:
         if is_tensor(features):
             features = features.to_dense()
         elif sparse.issparse(features):
@@ -133,8 +133,8 @@ def _from_pyg(data: Any, keys: Keys) -> Attributed:
 
 
 def _entries(matrix: Any, count: int) -> tuple[Any, Any]:
-    """The places [2, edges] and the values of an adjacency matrix's entries."""
-    if not is_tensor(matrix):  # torch_sparse's
+    """Return the indices [2, edges] and the values of an adjacency matrix's entries."""
+    if not is_tensor(matrix):  # a SparseTensor of torch_sparse
         from torch_geometric.utils import to_edge_index
 
         return to_edge_index(matrix)
@@ -157,18 +157,18 @@ def _from_matrix(matrix: Any, keys: Keys) -> Attributed:
     if matrix.nnz and abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max():  # symmetric but for rounding
         matrix = (matrix + matrix.T) / 2
     tails, heads, weights = sparse.find(matrix)
-    edges = Marks(len(weights)) if keys.weight is None else _weighted(Marks(len(weights)), weights)
-    return _of_arcs(Marks(matrix.shape[0]), np.column_stack([tails, heads]).astype(np.int64), edges)
+    edges = Attributes(len(weights)) if keys.weight is None else _weighted(Attributes(len(weights)), weights)
+    return _of_arcs(Attributes(matrix.shape[0]), np.column_stack([tails, heads]).astype(np.int64), edges)
 
 
-def _of_arcs(nodes: Marks, arcs: np.ndarray, edges: Marks) -> Attributed:
-    """Undirected if each arc has its like the other way."""
+def _of_arcs(nodes: Attributes, arcs: np.ndarray, edges: Attributes) -> Attributed:
+    """Build a graph, which is undirected if every arc has an equal reverse arc."""
     graph = Attributed(list(range(nodes.count)), nodes, arcs, edges, directed=True)
     return replace(graph, directed=len(graph.one_way()) > 0)
 
 
-def _weighted(edges: Marks, weights: Any) -> Marks:
-    """Weights that are all 1 are as good as none."""
+def _weighted(edges: Attributes, weights: Any) -> Attributes:
+    """Attach the weights to the edges, unless they are all 1 or are invalid."""
     try:
         numbers = np.asarray(weights, dtype=np.float64).reshape(edges.count)
         if not (np.abs(numbers) <= _LARGEST_FEATURE).all():
@@ -181,9 +181,9 @@ def _weighted(edges: Marks, weights: Any) -> Marks:
     return edges if (numbers == 1).all() else replace(edges, weights=numbers)
 
 
-def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
+def _marks(count: int, labels: Any, features: Any, *, what: str) -> Attributes:
     if not count:
-        return Marks(0)
+        return Attributes(0)
     for name, column in (("labels", labels), ("features", features)):
         if column is not None and (found := len(column) if isinstance(column, Sized) else 1) != count:
             raise GraphError(f"a graph has {count} {what}s, but {name} for {found}")
@@ -201,15 +201,15 @@ def _marks(count: int, labels: Any, features: Any, *, what: str) -> Marks:
             rows = dense_array(features) if is_tensor(features) else list(map(_plain, features))
             features = np.asarray(rows, dtype=np.float64).reshape(count, -1)
         except (TypeError, ValueError, OverflowError):
-            raise GraphError(f"mismatched {what} features: each {what} needs as many numbers") from None
+            raise GraphError(f"mismatched {what} features: each {what} needs equally many numbers") from None
         if not (sound := np.abs(features) <= _LARGEST_FEATURE).all():
             place = np.argwhere(~sound)[0, 0]
             raise GraphError(
                 f"the features of {what} number {place} are missing, NaN or beyond ±{_LARGEST_FEATURE}"
             )
-    return Marks(count, labels, features)
+    return Attributes(count, labels, features)
 
 
 def _plain(value: Any) -> Any:
-    """Tensors and arrays as Python's own numbers, which compare and hash by value."""
+    """Convert tensors and arrays to Python values, which compare and hash by value."""
     return value.tolist() if isinstance(value, np.ndarray | np.generic) or is_tensor(value) else value

@@ -1,4 +1,4 @@
-"""A match as a picture."""
+"""Drawing a match as two graphs side by side."""
 
 import io
 from typing import Any
@@ -14,12 +14,12 @@ _KEPT, _LOST, _UNMATCHED = "#8a8f98", "#d1343c", "#ffffff"
 
 
 def draw_match(source: Attributed, target: Attributed, image: np.ndarray) -> str:
-    """SVG, of `comparable` graphs that are both directed or both not."""
+    """Draw a match as SVG. The graphs are `comparable`, and both directed or both undirected."""
     # Importing matplotlib takes half a second, which matching should not pay.
     from matplotlib import colormaps, rc_context
     from matplotlib.figure import Figure
 
-    # One layout of both graphs laid on each other, in which an unmatched source node has its own place.
+    # Both graphs share one layout, in which each unmatched source node has a position of its own.
     m = target.nodes.count
     places = np.where(image < 0, m + np.arange(len(image)), image)
     both = nx.empty_graph([*range(m), *places.tolist()])

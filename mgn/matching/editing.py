@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from mgn.matching.alignment.batches import SMALL_NODES, Batch, batch_of, grouped, work_of
+from mgn.matching.alignment.batches import SMALL_NODES, PairBatch, batch_of, grouped, work_of
 from mgn.matching.alignment.isomorphism import find_isomorphism
 from mgn.matching.alignment.likelihood import CERTAIN, Model
 from mgn.matching.alignment.overlap import overlap
@@ -20,7 +20,7 @@ from mgn.matching.alignment.small import anneal_pairs
 from mgn.matching.alignment.solver import solve
 from mgn.matching.attributed import (
     Attributed,
-    Marks,
+    Attributes,
     copy_numbers,
     label_codes,
     row_codes,
@@ -29,7 +29,7 @@ from mgn.matching.attributed import (
 from mgn.matching.conversion import AnyGraph, Keys, attributed
 from mgn.matching.lists import Graphs, is_many, paired
 
-_KINDS = 1000  # the search does not tell further labels apart; the count does
+_KINDS = 1000  # the search does not distinguish further labels, but the final count of edits does
 _CHAINS = 20
 _UNIT = 2.0  # edits that a kept edge saves
 _WORK = 1500  # chains, times the links of both graphs
@@ -37,7 +37,10 @@ _TEMPERATURES = np.concatenate([np.geomspace(1.0, 0.2, 20), np.zeros(2)])
 
 
 class Edit(NamedTuple):
-    """``source`` and ``target`` name a node, or an edge by its two ends, where that graph has it."""
+    """One edit operation on a node or an edge.
+
+    ``source`` and ``target`` give the node, or the edge's two ends, in each graph that has it, or are None.
+    """
 
     operation: Literal["delete", "relabel", "insert"]
     part: Literal["node", "edge"]
@@ -46,20 +49,22 @@ class Edit(NamedTuple):
 
 
 class EditPath(NamedTuple):
-    """The ``edits`` that turn one graph into another, their number, and the nodes that stay."""
+    """The ``edits`` that turn one graph into another, their number, and the nodes that are kept."""
 
     distance: int
-    assignment: dict[Hashable, Hashable]  # the source nodes that stay → their target nodes
+    assignment: dict[Hashable, Hashable]  # each source node that is kept → its target node
     edits: list[Edit]  # in an order in which they can be made
 
 
 @dataclass(frozen=True)
 class _Labelled(Attributed):
-    stated: bool  # whether the graph's type says if it is directed, as networkx's does and a matrix does not
+    stated: bool  # whether the input's type states its directedness, as networkx does and a matrix does not
 
 
 def edit_distance(source: Graphs, target: Graphs, *, node_label: Hashable = "label") -> Any:
-    """The length of `edit_path`: never below the true distance, and for small graphs nearly always that.
+    """Return the graph edit distance, as the length of `edit_path`.
+
+    It is an upper bound on the true distance, and for small graphs nearly always equal to it.
 
     Two lists, or one graph and a list, give a list. That is much quicker than a call for each pair, and
     the work goes to the active joblib backend.
@@ -69,9 +74,9 @@ def edit_distance(source: Graphs, target: Graphs, *, node_label: Hashable = "lab
 
 
 def edit_path(source: Graphs, target: Graphs, *, node_label: Hashable = "label") -> Any:
-    """The shortest `EditPath` found from ``source`` to ``target``, or for many pairs a list.
+    """Return the shortest `EditPath` found from ``source`` to ``target``, or a list for many pairs.
 
-    Weights and features do not count.
+    Weights and features are ignored.
     """
     pairs = paired(source, target, Keys(node_label, weight=None), _labels_only)
     pairs = [_with_like_direction(*pair) for pair in pairs]
@@ -87,20 +92,20 @@ def edit_path(source: Graphs, target: Graphs, *, node_label: Hashable = "label")
 def _labels_only(graph: AnyGraph, keys: Keys) -> Attributed:
     whole = attributed(graph, keys)
     nodes, edges = (
-        Marks(part.count, part.labels or [None] * part.count) for part in (whole.nodes, whole.edges)
+        Attributes(part.count, part.labels or [None] * part.count) for part in (whole.nodes, whole.edges)
     )
     return _Labelled(whole.names, nodes, whole.arcs, edges, whole.directed, isinstance(graph, nx.Graph))
 
 
 def _with_like_direction(source: Any, target: Any) -> tuple[Attributed, Attributed]:
-    """Beside a directed graph, a symmetric matrix is one with arcs both ways."""
+    """Make both graphs directed or undirected. Beside a directed graph, a symmetric matrix is directed."""
     stated_undirected = any(graph.stated and not graph.directed for graph in (source, target))
     if source.directed != target.directed and not stated_undirected:
         return replace(source, directed=True), replace(target, directed=True)
     return with_one_direction(source, target)
 
 
-def _paths(batch: Batch, image: np.ndarray) -> list[EditPath]:
+def _paths(batch: PairBatch, image: np.ndarray) -> list[EditPath]:
     source, target, _ = batch
     (our_pairs, their_pairs), labels = (
         (side.tolist() for side in batch.pair_numbers),
@@ -134,8 +139,8 @@ def _paths(batch: Batch, image: np.ndarray) -> list[EditPath]:
     return [EditPath(len(own), assignment, own) for own, assignment in zip(edits, assignments, strict=True)]
 
 
-def _search(batch: Batch) -> np.ndarray:
-    """An image [n] that saves the most edits. It pairs all that it can, since relabelling is never dearer."""
+def _search(batch: PairBatch) -> np.ndarray:
+    """Find an image [n] that saves the most edits. It is complete, since relabelling never costs more."""
     source, target, bounds = batch
     if not (source.names and target.names):
         return np.full(len(source.names), -1)
@@ -155,8 +160,8 @@ def _search(batch: Batch) -> np.ndarray:
     return image
 
 
-def _savings(batch: Batch) -> tuple[Side, Side, np.ndarray]:
-    """Both graphs, and the edits [kinds, kinds] that are saved where one link lies on another.
+def _savings(batch: PairBatch) -> tuple[Side, Side, np.ndarray]:
+    """Return both graphs, and the edits saved where one kind of link lies on another, [kinds, kinds].
 
     A node's label is written as a loop, which lets one table hold all savings.
     """
@@ -183,10 +188,10 @@ def _savings(batch: Batch) -> tuple[Side, Side, np.ndarray]:
     return ours, theirs, np.kron(savings, np.eye(1 + batch.source.directed)).astype(np.float32)
 
 
-def _from_a_match(batch: Batch, ours: Side, theirs: Side, savings: np.ndarray) -> np.ndarray:
-    """For one larger pair: chains from its match with labels, and from that without."""
+def _from_a_match(batch: PairBatch, ours: Side, theirs: Side, savings: np.ndarray) -> np.ndarray:
+    """Anneal one large pair, starting from its matches with and without node labels."""
     n, m, no_seeds = ours.size, theirs.size, np.zeros((0, 2), int)
-    bare = [replace(graph, nodes=Marks(graph.nodes.count)) for graph in batch[:2]]
+    bare = [replace(graph, nodes=Attributes(graph.nodes.count)) for graph in batch[:2]]
     starts = [solve(batch_of([(first, second)]), no_seeds).image for first, second in (batch[:2], bare)]
     images = [completed(start, ours, theirs) for start in starts]
     model = Model(savings, 0.0, 0.0, np.full(n, CERTAIN), Prior.of(sparse.csr_array((n, m))), 1.0)
@@ -194,6 +199,6 @@ def _from_a_match(batch: Batch, ours: Side, theirs: Side, savings: np.ndarray) -
     candidates = np.random.default_rng(0).permuted(places, axis=1).astype(np.int32)
     for seed in range(max(2, _WORK // (len(ours.ends) + len(theirs.ends)))):
         start, nodes = images[seed % 2].copy(), np.arange(n, dtype=np.int32)
-        temperatures = _TEMPERATURES[10 * (seed < 2) :]  # a good start is not melted at once
+        temperatures = _TEMPERATURES[10 * (seed < 2) :]  # the first chains start cooler
         images.append(walk(ours, theirs, model, start, nodes, candidates, temperatures, 9, seed)[-1])
     return max(images, key=lambda image: log_likelihood(ours, theirs, model, image))

@@ -21,7 +21,7 @@ EncoderFactory = Callable[[int, int], nn.Module]  # (features, width) → a grap
 
 
 class NodeVectors(NamedTuple):
-    """The masks are true at real nodes, and the vectors are zero at padding."""
+    """The node vectors of a batch of graph pairs. Masks are true at real nodes; padding vectors are zero."""
 
     source: Tensor  # [batch, n, width]
     source_mask: Tensor  # [batch, n]
@@ -30,13 +30,13 @@ class NodeVectors(NamedTuple):
 
 
 class Encoder(Protocol):
-    """A batch of pairs in, in whatever form the encoder reads; a vector for each node out."""
+    """A callable that maps a batch of graph pairs, in any form that it accepts, to `NodeVectors`."""
 
     def __call__(self, batch: Any, /) -> NodeVectors: ...
 
 
 class GraphPairs(NamedTuple):
-    """What the graph encoders read. Source ``i`` is paired with target ``i``, or ``target_of[i]``."""
+    """The input of the graph encoders. Source ``i`` is paired with target ``i``, or ``target_of[i]``."""
 
     source: "Batch"
     target: "Batch"
@@ -44,7 +44,7 @@ class GraphPairs(NamedTuple):
 
     @property
     def width(self) -> int:
-        """Of the node and edge features."""
+        """The width of the node and edge features."""
         return self.source.x.shape[1]
 
 
@@ -80,7 +80,7 @@ class SharedNetwork(nn.Module):
 
 
 class CustomEncoder(SharedNetwork):
-    """A caller's graph network in the GIN's place, called as ``network(x, edge_index, edge_attr=...)``."""
+    """Wraps a user's graph network, which is called as ``network(x, edge_index, edge_attr=...)``."""
 
     def __init__(self, make: EncoderFactory, features: int, width: int) -> None:
         super().__init__(features)
@@ -147,7 +147,7 @@ class GIN(SharedNetwork):
 class GCN(SharedNetwork):
     r"""Kipf and Welling's graph convolution, :math:`H \leftarrow \hat D^{-1/2} \hat A \hat D^{-1/2} H W`.
 
-    It has no use for edge features: to it, left and right are one relation.
+    It ignores edge features, so it cannot distinguish relations such as left and right.
     """
 
     def __init__(self, features: int, width: int, layers: int = 2) -> None:

@@ -1,4 +1,4 @@
-"""Matching anyone's graphs: a soft correspondence, a hard assignment, and the joint vector."""
+"""`match`, the entry point of graph matching, with or without a learned matcher."""
 
 import math
 import warnings
@@ -19,7 +19,14 @@ from mgn.matching.alignment.parallel import in_workers, repeatable_sums
 from mgn.matching.alignment.problem import PATTERN_NODES
 from mgn.matching.alignment.progress import ProgressCallback, begin, over_batches, reporting
 from mgn.matching.alignment.solver import solve
-from mgn.matching.attributed import Attributed, Marks, comparable, found_in, label_codes, with_one_direction
+from mgn.matching.attributed import (
+    Attributed,
+    Attributes,
+    comparable,
+    found_in,
+    label_codes,
+    with_one_direction,
+)
 from mgn.matching.conversion import Keys
 from mgn.matching.lists import UNWEIGHTED, Graphs, is_many, paired
 from mgn.matching.priors import PRIOR_WEIGHT, Similarities, scaled_prior
@@ -31,7 +38,7 @@ from parsers.graphs.exchange import GraphError
 if TYPE_CHECKING:  # matching without a learned matcher imports no torch
     from mgn.matching.matcher import Matcher, Matching
 
-NODE_WIDTH = 50  # of an untrained match; the joint vector is twice as wide, as in the paper
+NODE_WIDTH = 50  # for untrained matching; the joint vector is twice as wide, as in the paper
 _BATCH = 64
 _NEARLY_ALL = 0.9
 _WITHOUT_LABELS = "to ignore labels, give --node-label '', or in Python node_label=None"
@@ -52,22 +59,22 @@ def match(
     weight: Hashable = "weight",
     progress: bool | ProgressCallback = True,
 ) -> Any:
-    """Match the nodes of ``source`` to those of ``target``. Gives a `Match`, or for many pairs a list.
+    """Match the nodes of ``source`` to those of ``target``. Return a `Match`, or a list for many pairs.
 
     Without a ``matcher``, the pairs of a list go to the backend that ``joblib.parallel_config`` selects.
 
     Args:
-        source, target: our graphs, networkx graphs, PyG ``Data`` or adjacency matrices; one each, two lists,
+        source, target: mgn graphs, networkx graphs, PyG ``Data`` or adjacency matrices; one each, two lists,
             or one and a list. In networkx, nodes carry a ``label`` or features ``x``, and edges a ``label``,
             a ``weight`` or ``edge_attr``. In PyG those of edges are ``edge_type`` and ``edge_weight``.
-        matcher: one whose encoder reads `graph_pairs`. Without it no training is needed: nodes match
-            only within their label, and features and structure choose among them.
+        matcher: a learned matcher whose encoder reads `graph_pairs`. Without it, no training is needed: nodes
+            match only nodes with the same label, and features and structure choose among those.
         seeds: known pairs, source node → target node, which are kept. For many pairs of graphs, a list.
         prior: similarities on any scale, higher for likelier partners: a dict from (source, target) nodes,
             or a dense or sparse matrix [n, m]. For many pairs of graphs, a list.
         prior_weight: how many kept edges a node's best similarity is worth, on average.
         complete: whether as many nodes as possible get a partner, even those that probably have none.
-        node_label, weight: the attributes that hold these. With None, they are not read.
+        node_label, weight: the names of the attributes for node labels and edge weights. None ignores them.
         progress: whether a run of more than a few seconds shows a bar, or a function to call in its place.
             ``progress(fraction, stage)`` is called in the calling thread, with a fraction that rises from
             0 to 1 and a short description of the current work. An exception from it cancels the match.
@@ -101,7 +108,7 @@ class Task(NamedTuple):
     """One pair of graphs, as the solver takes it."""
 
     given: list[Attributed]  # the two graphs, `comparable`
-    graphs: tuple[Attributed, Attributed]  # and both directed or both not
+    graphs: tuple[Attributed, Attributed]  # the same graphs, both directed or both undirected
     seeds: np.ndarray  # [k, 2]
     prior: sparse.csr_array | None
 
@@ -124,7 +131,7 @@ class _Solution(NamedTuple):
 def _for_each(given: Any, name: str, count: int, many: bool) -> Sequence[Any]:
     listed = [None] * count if given is None else given if many else [given]
     if not isinstance(listed, Sequence) or len(listed) != count:
-        raise GraphError(f"for {count} pairs of graphs, {name} must be a list of as many")
+        raise GraphError(f"for {count} pairs of graphs, {name} must be a list of that length")
     return listed
 
 
@@ -188,7 +195,7 @@ def _solve_batch(tasks: list[Task], complete: bool) -> list[_Solution]:
 
 
 def _block(plan: sparse.csr_array, rows: slice, columns: slice) -> np.ndarray | sparse.coo_array:
-    """One pair's part of a batch's plan. Unless it is large, it is dense."""
+    """Return one pair's block of a batch's plan, as a dense array unless it is large."""
     shape = rows.stop - rows.start, columns.stop - columns.start
     starts = plan.indptr[rows.start : rows.stop + 1]
     values, own_columns = (part[starts[0] : starts[-1]] for part in (plan.data, plan.indices))
@@ -207,7 +214,7 @@ def decide(
     target_nodes: Sequence[Hashable],
     capacity: float = 1.0,
 ) -> Match:
-    """Pair ``row`` of a learned matching. A node that leaves half its mass unmatched stays unmatched."""
+    """Round pair ``row`` of a learned matching to a `Match`. A node needs over half its mass matched."""
     from scipy.optimize import linear_sum_assignment
 
     plan = matching.plan[row, : len(source_nodes), : len(target_nodes)].detach().cpu()
@@ -243,9 +250,9 @@ def _scored(result: Match, source: Attributed, target: Attributed) -> Match:
 
 
 def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Attributed]:
-    """Such labels are mostly names, and as they are strict, no node would match."""
+    """Drop labels that the graphs do not share. They are usually names, and would prevent every match."""
 
-    def unshared(ours: Marks, theirs: Marks) -> bool:
+    def unshared(ours: Attributes, theirs: Attributes) -> bool:
         comparable_else = ours.count and theirs.count and (ours.features is None) == (theirs.features is None)
         labelled = ours.labels or theirs.labels
         shared = set(ours.labels or ()) & set(theirs.labels or ())
@@ -267,7 +274,7 @@ def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Att
             )
     if unshared(source.edges, target.edges):
         if source.edges.labels and target.edges.labels:
-            warnings.warn("the graphs share no edge label; which go together is inferred", stacklevel=2)
+            warnings.warn("the graphs share no edge label; their correspondence is inferred", stacklevel=2)
         else:
             warnings.warn("only one graph has edge labels, so they are ignored", stacklevel=2)
             graphs = [replace(graph, edges=replace(graph.edges, labels=None)) for graph in graphs]
@@ -275,7 +282,7 @@ def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Att
 
 
 def _places(seeds: Any, source: Attributed, target: Attributed) -> np.ndarray:
-    """[k, 2]"""
+    """Convert the seeds to pairs of node indices, [k, 2]."""
     if isinstance(seeds, np.ndarray) or is_tensor(seeds):
         seeds = seeds.tolist()
     try:
@@ -298,7 +305,7 @@ def _places(seeds: Any, source: Attributed, target: Attributed) -> np.ndarray:
 
 
 def _embed(graph: Attributed) -> np.ndarray:
-    """[nodes, NODE_WIDTH]: a fixed projection of each node's vector beside the sum of its neighbours'."""
+    """Project each node's vector and the sum of its neighbours' to [nodes, NODE_WIDTH] by a fixed matrix."""
     own, count = vectors(graph.nodes), graph.nodes.count
     incoming = sparse.csr_array((np.ones(len(graph.arcs)), graph.arcs.T[::-1]), (count, count))
     both = np.hstack([own, incoming @ own])

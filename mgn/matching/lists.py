@@ -29,7 +29,7 @@ def paired(
     keys: Keys = UNWEIGHTED,
     read: Callable[[AnyGraph, Keys], Attributed] = attributed,
 ) -> list[tuple[Attributed, Attributed]]:
-    """Two lists side by side, or one graph with each of a list. A graph that comes again is read once."""
+    """Pair two lists in order, or one graph with each graph of a list. A repeated graph is converted once."""
     seen: dict[int, tuple[AnyGraph, Attributed]] = {}  # holding the graph keeps its id from being reused
 
     def once(graph: AnyGraph) -> Attributed:

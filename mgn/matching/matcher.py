@@ -15,7 +15,7 @@ from mgn.matching.saving import KIND, MatcherConfig, network_of
 from mgn.matching.transport import sinkhorn
 from programs.errors import InputError
 
-_FLOOR = 0.01  # real graphs lose edges
+_FLOOR = 0.01  # above zero, since real graphs have missing edges
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Matching:
 
     @property
     def nodes(self) -> Tensor:
-        """Each source node beside what it matched, [h_s, Φ h_t] (equation 5b): [batch, n, 2 × width]."""
+        """Each source vector with its matched vector, [h_s, Φ h_t] (equation 5b): [batch, n, 2 × width]."""
         return torch.cat([self.vectors.source, self.plan @ self.vectors.target], dim=2)
 
     @property
     def projected_source(self) -> Tensor:
-        """The source seen from the target's nodes, Φᵀ h_s (equation 5a): [batch, m, width]."""
+        """The source vectors projected onto the target's nodes, Φᵀ h_s (equation 5a): [batch, m, width]."""
         return self.plan.mT @ self.vectors.source
 
     @property
@@ -53,7 +53,7 @@ class Matching:
 
 
 class Matcher(nn.Module):
-    r"""Φ = sinkhorn(H_s H_tᵀ), where the caller's encoder gives H_s and H_t.
+    r"""A learnable graph matcher: Φ = sinkhorn(H_s H_tᵀ), where ``encoder`` gives H_s and H_t.
 
     Args:
         capacity: how many source nodes may share one target node.
@@ -112,7 +112,7 @@ class Matcher(nn.Module):
 
     @classmethod
     def load(cls, folder: PathLike, encoder: Encoder | None = None) -> "Matcher":
-        """Code is not saved: if the encoder was your own, give a new one like it, which gets the weights."""
+        """Load a saved matcher. Code is not saved, so pass a new ``encoder`` if you used a custom one."""
 
         def build(config: MatcherConfig) -> Matcher:
             capacity = math.inf if config.capacity is None else config.capacity
@@ -126,7 +126,7 @@ class Matcher(nn.Module):
 
 
 def _edges(batch: Any, n: int, m: int) -> tuple[Edges, Edges]:
-    """Along the edges and against them, for graphs that are padded to n and m nodes."""
+    """Return the outgoing and the incoming edges of graphs that are padded to n and m nodes."""
     from torch_geometric.utils import to_dense_batch
 
     if not isinstance(batch, GraphPairs):

@@ -1,4 +1,4 @@
-"""Callers' graphs as the tensors that the graph encoders read."""
+"""Converting pairs of graphs to the tensors that the graph encoders read."""
 
 from collections.abc import Sequence
 
@@ -12,14 +12,14 @@ from mgn.matching.lists import Graphs, paired
 from mgn.matching.vectors import vectors
 from parsers.graphs.exchange import GraphError
 
-LEARNED_PAIRS = 400_000_000  # its plan is dense
+LEARNED_PAIRS = 400_000_000  # the most node pairs, since a learned matcher's plan is dense
 
 
 def graph_pairs(sources: Graphs, targets: Graphs, device: torch.device | str = "cpu") -> GraphPairs:
-    """A batch for `GIN`, `GCN` or an encoder of your own.
+    """Batch pairs of graphs for `GIN`, `GCN` or an encoder of your own.
 
-    A node's or an edge's vector is its features, then a fixed code of its label. Zeros bring both to
-    one width, the batch's ``width``. Messages flow along the edges.
+    A node's or an edge's vector is its features followed by a fixed code of its label. Both are padded with
+    zeros to the batch's ``width``. Messages flow in the direction of the edges.
     """
     return as_tensors(paired(sources, targets), device)
 

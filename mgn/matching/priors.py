@@ -1,4 +1,4 @@
-"""A caller's similarities between the nodes of two graphs, brought to the scale of the edges."""
+"""Priors: a user's similarities between the nodes of two graphs, scaled to the value of a kept edge."""
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
@@ -14,7 +14,7 @@ from mgn.matching.torch_inputs import dense_array, is_tensor, sparse_array
 from parsers.graphs.exchange import GraphError
 
 PRIOR_WEIGHT = 1.0
-_WIDTH = 256  # similarities of a node that are told apart; the others count as the next one
+_WIDTH = 256  # the best similarities of a node that are kept; the rest count as equally low
 
 Similarities: TypeAlias = Mapping[tuple[Hashable, Hashable], float] | Matrix | Sequence[Sequence[float]]
 
@@ -22,7 +22,9 @@ Similarities: TypeAlias = Mapping[tuple[Hashable, Hashable], float] | Matrix | S
 def scaled_prior(
     prior: Similarities, weight: float, source: Attributed, target: Attributed
 ) -> sparse.csr_array | None:
-    """[n, m], from 0 up; a node's best similarity is ``weight`` on average. None if it says nothing.
+    """Scale a prior to a non-negative matrix [n, m], or return None if it holds no information.
+
+    A node's best similarity becomes ``weight`` on average.
 
     Adding a number to all similarities of a node favours none of its partners, so each row of a full matrix
     begins at 0. In a sparse one, the pairs that are left out are the least similar.

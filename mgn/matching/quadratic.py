@@ -1,4 +1,4 @@
-"""The quadratic assignment problem: place each facility so that flow times distance is least."""
+"""The quadratic assignment problem: place facilities so as to minimise the sum of flow times distance."""
 
 import math
 from numbers import Integral, Real
@@ -20,6 +20,8 @@ _HOT, _COLD = 10.0, 0.1  # about twice the exchanges that a row makes in a sweep
 
 
 class QuadraticAssignment(NamedTuple):
+    """The solution of a quadratic assignment problem, with the field names that SciPy uses."""
+
     col_ind: np.ndarray  # [n]: the place of each facility
     fun: float  # its cost
 
@@ -27,13 +29,13 @@ class QuadraticAssignment(NamedTuple):
 def quadratic_assignment(
     flow: Any, distance: Any, *, maximize: bool = False, effort: float = 1.0, seed: int = 0
 ) -> QuadraticAssignment:
-    """The permutation p with the least sum of ``flow[i, k] * distance[p[i], p[k]]`` that annealing finds.
+    """Search by annealing for the permutation p that minimises Σ ``flow[i, k] * distance[p[i], p[k]]``.
 
     Args:
         flow, distance: square matrices of one size. They may be asymmetric, and have diagonals.
         maximize: whether to look for the greatest sum instead.
         effort: multiplies the time spent.
-        seed: of the random choices.
+        seed: the random seed.
     """
     flow, distance = _matrix(flow, "flow"), _matrix(distance, "distance")
     if len(flow) != len(distance):
@@ -86,7 +88,7 @@ def _tables(flow: np.ndarray, distance: np.ndarray) -> Tables:
 
 
 def _temperatures(tables: Tables, start: np.ndarray, sweeps: int) -> np.ndarray:
-    """Costs have any scale, so temperatures are set by how many exchanges would leave a local optimum."""
+    """Choose temperatures from the acceptance rate of swaps at a local optimum, as costs have any scale."""
     losses = _losses(tables, anneal(tables, start, np.zeros(10), 0)[0])
     losses = losses[losses > 1e-12 * losses.max(initial=0)]
     if not len(losses):

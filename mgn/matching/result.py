@@ -1,4 +1,4 @@
-"""What matching one pair of graphs gives."""
+"""`Match`, the result of matching one pair of graphs."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, fields
@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """Row ``i`` of the plan is ``source_nodes[i]``, and column ``j`` is ``target_nodes[j]``."""
+    """The node correspondence between two graphs, with its quality and confidence.
+
+    Row ``i`` of the plan is ``source_nodes[i]``, and column ``j`` is ``target_nodes[j]``.
+    """
 
     assignment: dict[Hashable, Hashable]  # source node → target node
     unmatched_source: list[Hashable]
@@ -28,12 +31,12 @@ class Match:
     _joint: Any = field(repr=False)  # a NumPy array or a tensor; see `joint`
     source_nodes: list[Hashable] = field(repr=False)
     target_nodes: list[Hashable] = field(repr=False)
-    score: float | None = None  # from 0 to 1: of the edges on either side, the share that both have
+    score: float | None = None  # from 0 to 1: the symmetric substructure score (S3)
     edges_kept: int | None = None  # source edges that lie on a target edge
-    exact: bool | None = None  # whether the whole source lies in the target, with all that it carries
+    exact: bool | None = None  # whether the whole source occurs in the target, with equal attributes
     confidence: dict[Hashable, float] = field(
         default_factory=dict, repr=False
-    )  # by source node: that its pair is right
+    )  # source node → the probability that its pair is right
     warning: str | None = None  # why the match is not to be trusted
     _graphs: tuple[Attributed, Attributed] | None = field(default=None, repr=False)
 
@@ -48,9 +51,9 @@ class Match:
         confidence: np.ndarray | None = None,
         **more: Any,
     ) -> "Match":
-        """``image`` [n] has the place of each source node's target node, or -1.
+        """Build a match from ``image`` [n], the index of each source node's target node, or -1.
 
-        Without a ``confidence`` [n], the plan's entries are taken. ``more`` are further fields.
+        ``confidence`` [n] defaults to the plan's entries. ``more`` holds further fields.
         """
         rows = np.flatnonzero(image >= 0)
         assignment = {
@@ -87,7 +90,7 @@ class Match:
 
     @property
     def image(self) -> np.ndarray:
-        """[n]: the column of each row's partner, or -1."""
+        """The column of each row's partner, or -1, [n]."""
         columns = {name: column for column, name in enumerate(self.target_nodes)}
         found = (
             columns[self.assignment[name]] if name in self.assignment else -1 for name in self.source_nodes
@@ -95,7 +98,7 @@ class Match:
         return np.fromiter(found, np.int64)
 
     def to_json(self) -> dict[str, object]:
-        """JSON's keys can only be text, so the assignment and its confidence become lists."""
+        """Return the match as JSON data. The assignment and confidence become lists, as keys must be text."""
         record = {
             part.name: getattr(self, part.name) for part in fields(self) if not part.name.startswith("_")
         }
@@ -110,9 +113,11 @@ class Match:
         return record | listed | {"joint": self._joint.tolist()}
 
     def draw(self) -> str:
-        """Both graphs as SVG. Partners have one place and one colour."""
+        """Draw both graphs as SVG. Matched nodes have the same position and colour."""
         if self._graphs is None or not self._small:
-            raise GraphError(f"only a result of match() with at most {MOST_DRAWN} nodes a side can be drawn")
+            raise GraphError(
+                f"only a result of match() with at most {MOST_DRAWN} nodes per graph can be drawn"
+            )
         return draw_match(*self._graphs, self.image)
 
     def _repr_svg_(self) -> str | None:

@@ -1,4 +1,4 @@
-"""What a matcher's folder says of its encoder."""
+"""The configuration that is stored in a saved matcher's folder."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +11,8 @@ KIND = "matcher"
 
 @dataclass(frozen=True)
 class EncoderConfig:
+    """The arguments that rebuild one of the built-in encoders."""
+
     name: Literal["gin", "gcn"]
     features: int
     width: int
@@ -19,10 +21,12 @@ class EncoderConfig:
 
 @dataclass(frozen=True)
 class MatcherConfig:
+    """The arguments that rebuild a `Matcher`."""
+
     capacity: float | None  # None for no limit
     iterations: int
     consensus_rounds: int
-    network: EncoderConfig | None  # None for the caller's own
+    network: EncoderConfig | None  # None for a custom encoder
 
     def encoder(self) -> Encoder:
         if self.network is None:

@@ -1,7 +1,7 @@
 """Sinkhorn normalisation (equation 4): batched, masked and differentiable.
 
 The sweeps scale one kernel, ``exp(scores)``, so they need no further exponential. When a scale drifts
-far from 1 it is moved into the exponent and the kernel is made again (Schmitzer 2019). The result is
+far from 1 it is moved into the exponent and the kernel is recomputed (Schmitzer 2019). The result is
 that of sweeps in the log domain, at any temperature.
 """
 
@@ -16,8 +16,8 @@ from torch.nn.functional import threshold
 from programs.errors import InputError
 
 _DRIFT = 1e6  # how far a scale may stray from 1
-_NEGLIGIBLE = -50.0  # the log of a kernel entry that no such scale makes count; exp is slow far below it
-_LOG_TINY = -40.0  # of the least divisor: its inverse square is finite, and so are the gradients
+_NEGLIGIBLE = -50.0  # kernel entries with a lower log count as zero; exp is slow far below it
+_LOG_TINY = -40.0  # the log of the smallest divisor, which keeps the gradients finite
 
 
 class ConvergenceWarning(UserWarning):
@@ -26,9 +26,11 @@ class ConvergenceWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Transport:
+    """The result of `sinkhorn`."""
+
     plan: Tensor  # [batch, n, m]; zero at padding
-    unmatched: Tensor  # [batch, n]: what a real row of the plan lacks of 1
-    residual: float  # the most that a further pass would change a column's sum, relatively, in the batch
+    unmatched: Tensor  # [batch, n]: 1 minus the sum of each real row of the plan
+    residual: float  # the largest relative change that a further pass would make to a column's sum
     iterations: int  # the sweeps that the slowest problem took
 
 
@@ -51,7 +53,7 @@ def sinkhorn(
     Args:
         scores: [batch, n, m], or [n, m] for one problem. A score of -inf forbids its pair.
         row_mask, col_mask: [batch, n] and [batch, m], true at real nodes. Padding may hold anything.
-        max_iter: the most sweeps, each of a row pass and a column pass.
+        max_iter: the maximum number of sweeps. A sweep normalises the rows and then the columns.
         tol: a problem stops at this residual, whatever the rest of its batch does. With 0, all sweeps run.
         unmatched: the score of a slot without limit, in which a row may leave its mass. One, or [batch, n].
         capacity: one for all columns, or [batch, m].
@@ -92,9 +94,9 @@ def sinkhorn(
 def sweep(
     kernel: Tensor, col_scale: Tensor, row_floor: Tensor, col_floor: Tensor, spare: Tensor, room: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """A row pass and a column pass over ``kernel`` [batch, n, m]. Gives the rows' and the columns' scales.
+    """Normalise the rows and then the columns of ``kernel`` [batch, n, m], and return both scales.
 
-    All vectors lie flat, [batch, 1, n] or [batch, 1, m], which is the faster side of a matrix product.
+    All vectors are row vectors, [batch, 1, n] or [batch, 1, m], which makes the matrix products faster.
 
     Args:
         row_floor, col_floor: the least sums to divide by. They limit how far a row or column is scaled up.
@@ -129,7 +131,7 @@ def _spread(name: str, value: Tensor | float, mask: Tensor, scores: Tensor) -> T
 def _solve(
     logits: Tensor, rows: Tensor, room: Tensor, slot: Tensor | None, max_iter: int, tol: float
 ) -> Transport:
-    """The plan is the kernel, ``exp(logits + row_shift + col_shift)``, times the scales of `sweep`."""
+    """Run the sweeps. The plan is ``exp(logits + row_shift + col_shift)`` times the scales of `sweep`."""
     rows, room = rows[:, None], room[:, None].clamp(max=rows.shape[1] + 1)
     cols = room > 0
     logits = _masked(logits, rows, cols)
@@ -184,7 +186,7 @@ def _solve(
 
 
 def _masked(logits: Tensor, rows: Tensor, cols: Tensor) -> Tensor:
-    """-inf at padding. Adding it is several times faster than selecting, but would keep a NaN."""
+    """Set the padding to -inf. Adding it is several times faster than selecting, but would keep a NaN."""
     if not logits.detach().amax() < math.inf:
         logits = logits.masked_fill(~(rows.mT & cols), 0)
     zero = logits.new_zeros(())
@@ -192,6 +194,6 @@ def _masked(logits: Tensor, rows: Tensor, cols: Tensor) -> Tensor:
 
 
 def _exp(logits: Tensor) -> Tensor:
-    """Zero where it is negligible. Overwrites ``logits``."""
+    """Exponentiate ``logits`` in place, and set negligible values to zero."""
     kernel = logits.clamp_(min=_NEGLIGIBLE - 1).exp_()
     return threshold(kernel, math.exp(_NEGLIGIBLE), 0, inplace=not kernel.requires_grad)

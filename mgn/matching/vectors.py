@@ -6,13 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from mgn.matching.attributed import Marks
+from mgn.matching.attributed import Attributes
 
 LABEL_WIDTH = 32
 
 
-def vectors(marks: Marks) -> np.ndarray:
-    """[count, width]: the features, then the label's code. Without either, a 1."""
+def vectors(marks: Attributes) -> np.ndarray:
+    """Return the features followed by the label's code, [count, width], or ones if there are neither."""
     parts = [] if marks.features is None else [marks.features]
     if marks.labels is not None:
         parts.append(np.array([_code(label) for label in marks.labels]).reshape(-1, LABEL_WIDTH))

@@ -1,4 +1,4 @@
-"""Two networks from files, and their match as a table, a record and a line."""
+"""Describing networks that were read from files, and reporting their match as a table, JSON or a summary."""
 
 import re
 from collections.abc import Hashable
@@ -17,8 +17,10 @@ _SERIAL = re.compile(r"n?\d+(::n\d+)*")  # yEd's n3, and n3::n0 in a group
 
 
 def with_display_names(graph: "nx.Graph") -> "nx.Graph":
-    """Editors number their nodes, and keep the names apart. Where those are distinct, they take the ids'
-    place, and each id becomes the attribute ``id``."""
+    """Rename serially numbered nodes to their display names, if those are distinct.
+
+    Graph editors number their nodes and store the names separately. Each old id becomes the attribute ``id``.
+    """
     import networkx as nx
 
     if not all(_SERIAL.fullmatch(str(node)) for node in graph):
@@ -32,7 +34,7 @@ def with_display_names(graph: "nx.Graph") -> "nx.Graph":
 
 
 def named_nodes(graph: "nx.Graph") -> dict[str, Hashable]:
-    """Each node under what a table's cell may call it: its name, or else its id."""
+    """Map each text by which a table may refer to a node, its name or else its id, to that node."""
     ids = {str(number): node for node, number in graph.nodes(data="id") if number is not None}
     return ids | {cell_text(str(node)): node for node in graph} | {str(node): node for node in graph}
 

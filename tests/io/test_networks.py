@@ -106,18 +106,18 @@ def test_labels_and_weights(read, content, expected):
         ("cat,on,sofa\n", "second or the third column"),
         ('source,target\nx,"y\ny,z\n', "line 2: a quoted cell does not end"),
         (",x,x,y\nx,0,1,0\ny,1,0,0\n", "names the node 'x' twice"),
-        (",x,y,z\nx,0,1,0\ny,1,0,n/a\nz,0,1,0\n", "looks like a matrix, but line 3: 'n/a' is no number"),
+        (",x,y,z\nx,0,1,0\ny,1,0,n/a\nz,0,1,0\n", "looks like a matrix, but line 3: 'n/a' is not a number"),
         ("0,1,0,0\n1,0,?,0\n0,1,0,1\n0,0,1,0\n", "looks like a matrix, but line 2"),
         (",x,y\nx,0,1\ny,1,0\nTotal,1,1\n", "'Total' may be a node or the matrix's sums"),
         (',x,y\nx,0,"1,200"\ny,1,0\n', "may mark thousands"),
-        ("source,weight\nx,2\ny,3\n", "the second column of nodes is not plain"),
+        ("source,weight\nx,2\ny,3\n", "unclear which column holds the target node"),
         ("% sym dynamic\n1 2 +1 5\n2 3 -1 6\n", "add and remove edges over time"),
         (
             '{"nodes": [{"id": "1"}, {"id": "2"}, {"id": "3"}], "links": [{"source": 1, "target": 2}]}',
             "ids or positions",
         ),
         ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n1 2 3\n", "entry 1 2 comes twice"),
-        ("x y {'weight': }\n", "line 1: .* is no dictionary"),
+        ("x y {'weight': }\n", "line 1: .* is not a dictionary"),
     ],
 )
 def test_what_can_be_read_in_two_ways_is_refused(read, content, cause):

@@ -149,8 +149,8 @@ def test_a_matcher_is_fitted_to_labels_that_differ():
 @pytest.mark.parametrize(
     ("source", "target", "cause"),
     [
-        (Data(torch.ones(2, 3)), Data(torch.ones(2, 4)), "3 features, but another's have 4 features"),
-        (labelled({0: "a"}), Data(torch.ones(2, 4)), "have labels, but another's have 4 features"),
+        (Data(torch.ones(2, 3)), Data(torch.ones(2, 4)), "3 features, but another has 4 features"),
+        (labelled({0: "a"}), Data(torch.ones(2, 4)), "has labels, but another has 4 features"),
         (Data(torch.tensor([[0], [math.nan]])), Data(torch.ones(1, 1)), "node number 1 .* NaN"),
         (nx.Graph([(0, 1, {"edge_attr": [1, 2]}), (1, 2)]), nx.Graph(), "mismatched edge features"),
         (Data(torch.ones(2, 1), torch.tensor([[0], [2]])), Data(), "from 0 to 1"),

@@ -60,7 +60,7 @@ def test_ctrl_c_says_how_to_go_on(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(TruthObjective, "forward", lambda *_: signal.default_int_handler(signal.SIGINT, None))
     result = cli(*CHECKER, tmp_path)
     assert result.exit_code == 130
-    assert result.stderr.endswith("interrupted; the same command goes on from the last checkpoint\n")
+    assert result.stderr.endswith("interrupted; repeat the command to resume from the last checkpoint\n")
 
 
 @pytest.mark.parametrize(("number", "advice"), [(errno.ENOSPC, "make room"), (errno.EROFS, "another place")])

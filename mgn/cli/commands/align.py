@@ -24,14 +24,16 @@ if TYPE_CHECKING:
 @click.option("--prior", type=options.PATH, help="A table: a source node, a target node, their similarity.")
 @click.option("--prior-weight", default=1.0, help="How many kept edges a node's best similarity is worth.")
 @click.option("--complete", is_flag=True, help="Also match the nodes that probably have no partner.")
-@click.option("--node-label", default="label", help="The attribute within which nodes match; '' for none.")
-@click.option("--weight", default="weight", help="The attribute that weighs an edge; '' for none.")
+@click.option(
+    "--node-label", default="label", help="Matched nodes must agree in this attribute; '' for none."
+)
+@click.option("--weight", default="weight", help="The attribute that holds edge weights; '' for none.")
 @click.option(
     "--directed/--undirected",
     default=None,
-    help="Of a table's edges.  [default: as its header or matrix says]",
+    help="Whether a table's edges are directed.  [default: as its header or matrix says]",
 )
-@click.option("--out", type=options.PATH, help="Write the pairs here: .csv, .json, or else with tabs.")
+@click.option("--out", type=options.PATH, help="Write the pairs to this .csv, .json or tab-separated file.")
 @click.option("--draw", type=options.PATH, help="Write a picture of small graphs, in SVG.")
 @options.as_json
 def command(
@@ -72,7 +74,7 @@ def command(
 
         check_drawing(draw)
         if max(len(first), len(second)) > MOST_DRAWN:
-            raise InputError(f"{draw}: at most {MOST_DRAWN} nodes a side can be drawn; leave out --draw")
+            raise InputError(f"{draw}: at most {MOST_DRAWN} nodes per graph can be drawn; leave out --draw")
     ours, theirs = map(alignment.named_nodes, (first, second))
     known = similar = None
     if seeds:

@@ -17,7 +17,7 @@ from mgn.cli import options
 @click.option("--open/--no-open", "open_browser", default=True, help="Open the page in the browser.")
 @options.device
 def command(models: tuple[str, ...], port: int | None, open_browser: bool, device: str) -> None:
-    """Ask, debug, search and match on a page that only this computer can reach."""
+    """Serve a local web page for asking, debugging, searching and matching."""
     from mgn.app.server import serving
 
     for name in {"SIGTERM", "SIGHUP"}.intersection(dir(signal)):  # so that the uploads are deleted then too

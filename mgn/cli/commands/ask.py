@@ -24,7 +24,7 @@ def command(
     from mgn.reports.answer import answers_json, format_answers
     from parsers.text.lexicon import check_question
 
-    # A slip should not wait for the model to load.
+    # A typing mistake should be reported before the model loads.
     if len(question) > 1 and any(len(text.split()) == 1 for text in question):
         raise click.UsageError("put each question in quotes")
     for text in question:

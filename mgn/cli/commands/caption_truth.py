@@ -19,13 +19,13 @@ def _model(default: str) -> Any:
 
 @click.group()
 def command() -> None:
-    """Is a caption true of a picture?"""
+    """Check whether captions are true of pictures or scenes."""
 
 
 @command.command()
 @training_options.experiment
 def run(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
-    """Train on palette A, test on A and B: the paper's table 1."""
+    """Train on palette A and test on A and B, to reproduce the paper's table 1."""
     if show_settings:
         from mgn.training.captions.presets import PRESETS
         from mgn.training.engine.settings import changed
@@ -104,7 +104,7 @@ def train(out: Path | None, world: Path | None, show_settings: bool, as_json: bo
 @options.device
 @options.as_json
 def evaluate(scenes: Path, model: str | None, seed: int, device: str, as_json: bool) -> None:
-    """Measure a model on true and false captions made for your scenes."""
+    """Evaluate a model on true and false captions generated for your scenes."""
     from mgn.captions.checker import CaptionChecker
     from mgn.experiments.caption_truth import evaluate_checker
     from mgn.io.model_folder import SHIPPED

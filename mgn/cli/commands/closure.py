@@ -54,7 +54,7 @@ def command() -> None:
 @click.option("--train", is_flag=True, help="Train the models first.")
 @training_options.mgn_preset
 @click.option(
-    "--seeds", type=click.IntRange(1), default=3, help="How many models --train makes, counting from --seed."
+    "--seeds", type=click.IntRange(1), default=3, help="How many models to train, with seeds from --seed up."
 )
 @click.option("--draw", type=options.PATH, help="Draw the result, as .png, .svg or .pdf.")
 @_shared

@@ -11,11 +11,11 @@ from mgn.cli import options, training_options
 
 @click.group()
 def command() -> None:
-    """New pairs of colour and shape: CLEVR-CoGenT."""
+    """The CLEVR-CoGenT test of new combinations of colour and shape."""
 
 
 @command.command()
-@click.option("--data", type=options.PATH, help="The release's folder.  [default: make data]")
+@click.option("--data", type=options.PATH, help="The CoGenT dataset's folder.  [default: generated data]")
 @click.option("--alpha", type=float, help="The disentangling loss's weight.  [default: the preset's]")
 @click.option("--beta", type=float, help="The equivariant loss's weight.  [default: the preset's]")
 @click.option("--eta", type=int, help="Rounds of the compositional transformation.  [default: 4]")
@@ -43,7 +43,7 @@ def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **gi
 
 
 @command.command()
-@click.option("--data", type=options.PATH, help="The release's folder.  [default: make data]")
+@click.option("--data", type=options.PATH, help="The CoGenT dataset's folder.  [default: generated data]")
 @click.option(
     "--weights",
     type=(float, float),
@@ -55,7 +55,7 @@ def run(preset: str, draw: Path | None, show_settings: bool, as_json: bool, **gi
     "--features",
     type=click.Choice(["parser", "entangled", "labels", "concepts"]),
     multiple=True,
-    help="What DEAL sees; the last two are controls.  [default: parser and entangled]",
+    help="DEAL's input features; the last two are controls.  [default: parser and entangled]",
 )
 @click.option(
     "--losses",

@@ -12,11 +12,11 @@ from mgn.cli.question_options import Files
 
 @click.group()
 def command() -> None:
-    """Make, check and convert data."""
+    """Generate, check and convert data."""
 
 
 @command.command()
-@click.option("--out", type=options.PATH, required=True, help="The folder to make, laid out like CLEVR's.")
+@click.option("--out", type=options.PATH, required=True, help="The folder to write, laid out like CLEVR's.")
 @click.option("--train", type=click.IntRange(0), default=1000, help="Scenes in the train split.")
 @click.option("--val", type=click.IntRange(0), default=200, help="Scenes in the val split.")
 @click.option("--per-scene", type=click.IntRange(1, 1000), default=10, help="Questions about each scene.")
@@ -36,7 +36,7 @@ def command() -> None:
 @options.seed
 @options.as_json
 def make(out: Path, world: Path | None, as_json: bool, **settings: Any) -> None:
-    """Make scenes, and questions with programs and answers."""
+    """Generate scenes, and questions with programs and answers."""
     made = mgn.make_data(out, world=mgn.read_world(world), **settings)
     if as_json:
         options.print_json({str(path): count for path, count in made.records.items()})
@@ -70,14 +70,14 @@ def check(files: Files, world: Path | None, as_json: bool) -> None:
 
 @command.command()
 @click.option("--questions", type=options.PATH, help="The question file to convert.")
-@click.option("--scenes", type=options.PATH, help="Or the scene file, or a folder of them.")
+@click.option("--scenes", type=options.PATH, help="The scene file, or folder of scene files, to convert.")
 @click.option(
-    "--out", type=options.PATH, required=True, help="Ends in .json, .jsonl (with .gz or not) or .h5."
+    "--out", type=options.PATH, required=True, help="The output: .json or .jsonl (optionally .gz), or .h5."
 )
 @click.option(
     "--vocabulary",
     type=options.PATH,
-    help="That of an h5 file to read; or the token ids to keep in one to write.",
+    help="The vocabulary of the h5 file to read, or the token ids to keep in the one to write.",
 )
 @options.world
 @options.as_json
@@ -114,13 +114,13 @@ def convert(
     type=options.MODEL,
     help="A hub model, or an image parser.  [default: facebook/detr-resnet-50]",
 )
-@click.option("--out", type=options.PATH, required=True, help="The folder to make, for --regions.")
+@click.option("--out", type=options.PATH, required=True, help="The folder to write, for use as --regions.")
 @options.device
 @options.as_json
 def regions(
     tsv: tuple[Path, ...], images: Path | None, detector: str | None, out: Path, device: str, as_json: bool
 ) -> None:
-    """Store the regions that DEAL sees: from region-feature TSV files, or from photographs."""
+    """Store image regions for DEAL, from region-feature TSV files or from photographs."""
     if bool(tsv) == bool(images):
         raise click.UsageError("give TSV files or --images, one at a time")
     if detector and not images:
@@ -140,16 +140,16 @@ def regions(
 
 
 @command.command()
-@click.option("--questions", type=options.PATH, required=True, help="GQA's, GQA-SGL's or VQAv2's.")
+@click.option("--questions", type=options.PATH, required=True, help="A GQA, GQA-SGL or VQAv2 question file.")
 @click.option("--predictions", type=options.PATH, required=True, help="What `mgn predict` wrote for them.")
-@click.option("--out", type=options.PATH, required=True, help="The JSON file to hand in.")
+@click.option("--out", type=options.PATH, required=True, help="The JSON file to submit.")
 @options.as_json
 def submission(questions: Path, predictions: Path, out: Path, as_json: bool) -> None:
-    """Write predictions as GQA's or VQAv2's server takes them."""
+    """Write predictions in the format of GQA's or VQAv2's evaluation server."""
     from mgn.datasets.questions import question_files
     from mgn.evaluation.submissions import write_submission
 
-    asked = mgn.read_questions(questions, mgn.CLEVR)  # which passes over GQA's programs
+    asked = mgn.read_questions(questions, mgn.CLEVR)  # this world skips GQA's programs
     answers = mgn.read_predictions(predictions, asked)
     write_submission(out, asked, answers, [*question_files(questions), predictions])
     question_options.print_written(len(asked), sum(given.answer is None for given in answers), out, as_json)

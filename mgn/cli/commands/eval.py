@@ -16,7 +16,7 @@ from mgn.cli.start_up import load_quickly
 @options.model
 @question_options.parser
 @click.option("--predictions", type=options.PATH, help="Score this file of answers instead of a model.")
-@click.option("--answer-column", help="The column of --predictions that holds them, if that is in doubt.")
+@click.option("--answer-column", help="The column of --predictions with the answers, if it is ambiguous.")
 @click.option("--id-column", help="The column of --predictions to join on; '' to join in order.")
 @click.option("--world", type=options.PATH, help="The world file of --predictions.  [default: the scenes']")
 @click.option("--mistakes", type=options.PATH, help="Write the wrong cases, with causes: JSON Lines or .csv.")

@@ -84,7 +84,7 @@ def command(arguments: tuple[str, ...], sources: Sources, **given: Any) -> None:
 
 
 def _form(context: click.Context, arguments: int) -> str:
-    """Which form the call has. An option that this form would ignore is a wrong call."""
+    """Return which of the command's forms was used. An option that this form would ignore is an error."""
     flags = {p.name: p.opts[-1] for p in context.command.params if isinstance(p, click.Option) and p.name}
     used = {name for name in flags if context.get_parameter_source(name) == ParameterSource.COMMANDLINE}
     form = next(form for form, (_, needed, _) in _FORMS.items() if needed <= used)
@@ -103,7 +103,7 @@ def _form(context: click.Context, arguments: int) -> str:
 
 
 def _check_program(text: str, worlds: "Sequence[World]") -> None:
-    """A slip that no world can read should not wait for the image to be parsed."""
+    """Report a program that no world can parse, before time is spent on parsing the image."""
     from programs.notation import parse_program
 
     errors = []

@@ -54,7 +54,7 @@ def ablate(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Ground the same programs by string equality, by lists, and by more and more of the matcher."""
+    """Compare ways to ground the same programs: string equality, lists, and each part of the matcher."""
     from mgn.experiments.matcher_ablation import ablate_matcher
     from mgn.reports.table import format_table
 

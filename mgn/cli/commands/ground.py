@@ -31,9 +31,7 @@ def command(
 ) -> None:
     """Match the graph of TEXT to that of SOURCE, an image or a scene file."""
     if model if untrained else world:
-        raise click.UsageError(
-            "give --untrained, perhaps with a --world, or else a --model, which has its own"
-        )
+        raise click.UsageError("--model cannot go with --untrained, and --world needs --untrained")
     source.stat()  # a mistyped name should not wait for the model to load
     from mgn.reports.graphs import draw_correspondence, format_match, match_json
     from mgn.reports.pages import write_drawing

@@ -18,7 +18,7 @@ class _ImagesByDefault(click.Group):
 
 @click.group(cls=_ImagesByDefault)
 def command() -> None:
-    """Text to graphs, and images to scenes."""
+    """Parse text into graphs, and images into scenes."""
 
 
 @command.command()

@@ -33,8 +33,8 @@ def command(
     """Answer a file of questions.
 
     Writes one line for each question, in order: question_index, answer, program and error. The
-    .txt form is the one in which answers to CLEVR's test split are handed in. A stopped run
-    resumes.
+    .txt form is the submission format of CLEVR's test split. An interrupted run resumes when the
+    command is repeated.
     """
     questions = files.require_questions()
     files.require_scenes_or_images()
@@ -60,6 +60,6 @@ def command(
             workers=count,
         )
     if written.resumed:
-        click.echo(f"Went on after {written.resumed:,} questions of a stopped run.", err=True)
+        click.echo(f"Resumed an interrupted run after {written.resumed:,} questions.", err=True)
     question_options.print_unused(questions, written.unused)
     question_options.print_written(written.questions, written.unanswered, out, as_json, written.warned)

@@ -32,7 +32,7 @@ def command(
     """Find the scenes that fit a text best, in a scene file or a folder of pictures."""
     from parsers.text.lexicon import check_question
 
-    # A slip should not wait for the model to load.
+    # A typing mistake should be reported before the model loads.
     check_question(text)
     scenes.stat()
     looks_long = worker_options.unpacked_size([scenes]) >= _LARGE

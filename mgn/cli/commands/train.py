@@ -30,7 +30,7 @@ _LESSONS = {
 )
 @click.option("--questions", type=options.PATH, help="Questions with programs, answers, or both.")
 @click.option(
-    "--more-questions", type=options.PATH, multiple=True, help="A further file of them; may be repeated."
+    "--more-questions", type=options.PATH, multiple=True, help="Another question file; may be repeated."
 )
 @click.option("--scenes", type=options.PATH, help="Their scenes, unless the questions' file holds them.")
 @click.option("--captions", type=options.PATH, help="True and false phrases about real scene graphs.")

@@ -1,1 +1,1 @@
-"""Networks in files, as networkx graphs: one module for each layout."""
+"""Reading network files as networkx graphs, with one module per format."""

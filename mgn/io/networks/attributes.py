@@ -1,11 +1,11 @@
-"""The other names under which files give an edge's weight and its label."""
+"""Alternative names that files use for an edge's weight and label."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from mgn.io.decoding import field_name
 
-# By the last word, as in "combined_score". Of several, the first counts.
+# These are compared with a name's last word, as in "combined_score". Earlier entries take precedence.
 _WEIGHTS = ("weight", "weights", "value", "score", "strength", "count", "distance", "length", "cost", "w")
 LABELS = (
     "label",
@@ -17,12 +17,12 @@ LABELS = (
     "relation_type",
     "edge_type",
 )
-GEPHI_TYPES = ("directed", "undirected", "mutual")  # its column Type holds no label
+GEPHI_TYPES = ("directed", "undirected", "mutual")  # values of Gephi's Type column, which is not a label
 _STATISTICS = ("p_value", "q_value")
 
 
 def add_usual_names(edges: Sequence[dict[Any, Any]]) -> None:
-    """Where no edge has a ``weight`` or a ``label``, copy there what plainly is one."""
+    """If no edge has a ``weight`` or a ``label``, copy it from an attribute with an alternative name."""
     keys = {key: None for attributes in edges for key in attributes}
     names = {field_name(key): key for key in keys if isinstance(key, str)}
     weights = (

@@ -1,4 +1,4 @@
-"""What each column of an edge list holds, by its name or else by its cells."""
+"""Inferring the role of each column of an edge list, from its header or else from its cells."""
 
 import re
 import warnings
@@ -34,6 +34,8 @@ _NAME_THEM = "name the columns in a header, such as source,target,label or subje
 
 
 class Columns(NamedTuple):
+    """The layout of an edge list. ``ends`` are the indices of the source and target columns."""
+
     ends: tuple[int, int]
     names: Sequence[str] = ()  # of all columns, as far as they have names
     header_line: int = 0  # the edges are below it
@@ -41,7 +43,7 @@ class Columns(NamedTuple):
 
 
 def named_columns(table: Table, rows: list[Row]) -> Columns | None:
-    """From a header with the usual names, under any titles or in the last comment. ``rows`` are the first."""
+    """Find a header with known names among the first ``rows`` or in the last comment, or return None."""
     for place, (line, cells) in enumerate(rows[:TITLE_ROWS]):
         found = _usual_ends(cells)
         if found and (place == 0 or min(len(cells[end]) for end in found.ends) > 1):
@@ -56,7 +58,7 @@ def named_columns(table: Table, rows: list[Row]) -> Columns | None:
 
 
 def unnamed_columns(table: Table, rows: list[Row]) -> Columns:
-    """Of a table without a header, or with names of its own."""
+    """Infer the columns of a table that has no header, or a header with unknown names."""
     (line, first), rest = rows[0], [cells for _, cells in rows[1:]]
     if len(first) == 1 and rest and len(rest[0]) > 1:
         warnings.warn(f"line {line}, {first[0][:60]!r}, is taken for a title", stacklevel=2)
@@ -69,7 +71,9 @@ def unnamed_columns(table: Table, rows: list[Row]) -> Columns:
     if len(first) > 1 and rest and not _names_nodes(first, ends, rest):
         if (start and not first[0]) or _is_unlike(first, rest):
             if field_name(first[ends[1]]) in ("weight", *LABELS):
-                raise InputError(f"line {line}: the second column of nodes is not plain; {_NAME_THEM}")
+                raise InputError(
+                    f"line {line}: it is unclear which column holds the target node; {_NAME_THEM}"
+                )
             return Columns(_node_columns(first, rest, ends), first, line)
         if table.separator != " " and len(rest) > 1 and all(map(_is_word, first)):
             warnings.warn(
@@ -103,7 +107,7 @@ def _usual_ends(cells: Sequence[str]) -> Columns | None:
     suffixes = [field_name(cell).removeprefix(name) for cell, name in zip(cells, names, strict=True)]
     for pair, directed in _ENDS.items():
         if set(pair) <= set(names):
-            # Of source_id, source_name, target_name and target_id, two that end alike.
+            # Among source_id, source_name, target_name and target_id, choose two with the same suffix.
             places = [[place for place, name in enumerate(names) if name == end] for end in pair]
             first, second = min(product(*places), key=lambda ends: len({suffixes[end] for end in ends}))
             # Graph theory has the tail first, and knowledge graphs the head.
@@ -127,7 +131,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_unlike(first: list[str], rest: list[list[str]]) -> bool:
-    """Whether a word stands above numbers, or words above names that all hold a digit, such as G1."""
+    """Whether ``first`` looks like a header: a word above numbers, or words above codes such as G1."""
     columns = [[row[place] for row in rest if place < len(row)] for place in range(len(first))]
     above_numbers = (
         name and number(name) is None and column and None not in map(number, column)
@@ -138,7 +142,7 @@ def _is_unlike(first: list[str], rest: list[list[str]]) -> bool:
 
 
 def _by_cells(rows: list[Sequence[str]], separator: str) -> Columns:
-    """A third column is the weight or the label, unless the second joins it to the first."""
+    """Infer the columns from the cells: two nodes and a weight or label, or an arrow or label between."""
     if all(re.fullmatch(r"[(\[][^)\]]*", row[0]) for row in rows):
         raise InputError("its rows are in brackets; write two nodes a line, with only a separator between")
     thirds = [row[2] for row in rows if row[2:] and row[2]]
@@ -166,5 +170,5 @@ def _by_cells(rows: list[Sequence[str]], separator: str) -> Columns:
 
 
 def without_remark(cells: Sequence[str]) -> Sequence[str]:
-    """As in "b c # seen once"."""
+    """Drop a trailing comment, as in "b c # seen once"."""
     return cells[: cells.index("#", 2)] if "#" in cells[2:] else cells

@@ -27,6 +27,8 @@ _WITH_DICT = re.compile(r"[^#%].*\{(\}|['\"].*\})\s*")  # as networkx writes it:
 
 
 class EdgeRow(NamedTuple):
+    """One row of an edge list."""
+
     line: int
     source: str
     target: str
@@ -34,7 +36,7 @@ class EdgeRow(NamedTuple):
 
 
 def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
-    """The graph of an edge list or of a matrix. With a ``directed`` of None, the file decides."""
+    """Read an edge list or an adjacency matrix. If ``directed`` is None, it is inferred from the file."""
     lines = sum(block.count("\n") for block in iter(partial(text.read, 2**20), ""))
     check_size(0, lines // 2)  # an undirected edge may be listed both ways
     text, dicts = _without_dicts(text)
@@ -105,7 +107,7 @@ def first_rows(text: TextIO) -> tuple[Table, list[Row]]:
 
 
 def _without_dicts(text: TextIO) -> tuple[TextIO, list[str]]:
-    """The text with only the nodes, and what follows them on each line, if networkx wrote it."""
+    """Split a networkx edge list into the text of its node columns and each line's attribute dictionary."""
     text.seek(0)
     if not any(map(_WITH_DICT.fullmatch, islice(text, SAMPLE_ROWS))):
         return text, []
@@ -142,7 +144,7 @@ def _edges(table: Table, columns: Columns) -> list[EdgeRow]:
 
 
 def other_cells(edge: EdgeRow, columns: Columns) -> Iterator[tuple[int, str]]:
-    """Those that are filled and hold no node, each with its place."""
+    """Yield the index and text of each non-empty cell that is not one of the two nodes."""
     cells = edge.cells if columns.header_line else without_remark(edge.cells)
     return ((place, cell) for place, cell in enumerate(cells) if cell and place not in columns.ends)
 
@@ -157,7 +159,7 @@ def _attributes(edge: EdgeRow, columns: Columns) -> dict[str, Any]:
     for place, cell in other_cells(edge, columns) if edge.cells else ():
         name, value = _name(columns, place), number(cell)
         if name == "weight" and (value is None or not math.isfinite(value)):
-            raise InputError(f"line {edge.line}: the weight {cell!r} is no number")
+            raise InputError(f"line {edge.line}: the weight {cell!r} is not a number")
         if name != "arrow":
             attributes[name] = cell if value is None else value
     return attributes
@@ -167,12 +169,14 @@ def _literal(written: str, line: int) -> dict[str, Any]:
     try:
         return _parsed(written or "{}").copy()
     except (ValueError, TypeError, SyntaxError, AttributeError, MemoryError):
-        raise InputError(f"line {line}: {written[:60]!r} is no dictionary of an edge's attributes") from None
+        raise InputError(
+            f"line {line}: {written[:60]!r} is not a dictionary of an edge's attributes"
+        ) from None
 
 
 @lru_cache(maxsize=1024)
 def _parsed(written: str) -> dict[str, Any]:
-    """NumPy's numbers are written as np.float64(2.5)."""
+    """Parse an attribute dictionary, which may contain NumPy numbers written as np.float64(2.5)."""
     with warnings.catch_warnings(action="ignore"):
         return dict(ast.literal_eval(re.sub(r"\bnp\.\w+\(", "(", written)).items())
 
@@ -188,7 +192,7 @@ def _warn_of_respellings(names: Iterable[str]) -> None:
 
 
 def _graph(edges: list[EdgeRow], held: list[dict[str, Any]], directed: bool, parallel: bool) -> nx.Graph:
-    """Edges with different labels between two nodes are parallel, and with ``parallel`` all repeats are."""
+    """Build the graph. Repeated edges become parallel if their labels differ, or if ``parallel`` is set."""
     graph = nx.DiGraph() if directed else nx.Graph()
     rows: dict[tuple[str, str, str], dict[str, Any]] = {}
     repeats, returns = [], 0

@@ -1,4 +1,4 @@
-"""A network's file, in whichever format."""
+"""Reading a network file in any supported format."""
 
 import re
 import warnings
@@ -39,14 +39,14 @@ class _Pairs(msgspec.Struct):
 
 
 def read_network(path: PathLike, directed: bool | None = None) -> nx.Graph:
-    """A graph for `match`: GraphML, GEXF, GML, JSON, Matrix Market, an edge list or an adjacency matrix.
+    """Read a graph for `match` from GraphML, GEXF, GML, JSON, Matrix Market, an edge list or a matrix.
 
     Args:
-        directed: whether a table's edges are, or those of JSON that does not say. None lets the file decide.
+        directed: whether edges are directed, in a table or in JSON that does not say. None infers it.
     """
     with open_text(path) as text, _warnings_about(path):
         graph = network_of(text, path, directed)
-    # Writers repeat a node's id as its label, and save its place in a drawing. Neither is to be matched.
+    # Many tools repeat a node's id as its label and save its drawing position. Neither should be matched.
     ids_only = all(held.get("label") in (name, None) for name, held in graph.nodes(data=True))
     for _, held in graph.nodes(data=True):
         if ids_only:
@@ -57,7 +57,7 @@ def read_network(path: PathLike, directed: bool | None = None) -> nx.Graph:
 
 
 def network_of(text: TextIO, path: PathLike, directed: bool | None = None) -> nx.Graph:
-    """With all that the file says of nodes and edges."""
+    """Read a network with all the attributes that the file gives its nodes and edges."""
     with without_collection():
         match suffix := network_format(text, path):
             case ".graphml":
@@ -79,7 +79,7 @@ def network_of(text: TextIO, path: PathLike, directed: bool | None = None) -> nx
 
 
 def network_format(text: TextIO, path: PathLike) -> str | None:
-    """The usual ending of the format that the file starts like, or else is named like. None for a table."""
+    """Detect the format from the file's start or else its name. Return its suffix, or None for a table."""
     start = text.buffer.read(4096).decode(text.encoding, "ignore").lstrip()
     text.seek(0)
     for suffix, pattern in _STARTS.items():
@@ -90,9 +90,9 @@ def network_format(text: TextIO, path: PathLike) -> str | None:
 
 
 def read_pairs(path: PathLike) -> tuple[list[tuple[str, str]], list[str]]:
-    """The nodes in each row of a table, which is read as an edge list is, and its other columns' names.
+    """Read node pairs from a table laid out like an edge list. Also return the other columns' names.
 
-    The JSON that `mgn align` writes will do too.
+    The JSON that `mgn align` writes is accepted too.
     """
     with open_text(path) as text, _warnings_about(path):
         if network_format(text, path) != ".json":
@@ -105,7 +105,7 @@ def read_similarities(path: PathLike, nodes: Container[str]) -> Similarities:
     with open_text(path) as text, _warnings_about(path), without_collection():
         if network_format(text, path):
             raise InputError(
-                "is no table; give a source node, a target node and their similarity in each row"
+                "is not a table; give a source node, a target node and their similarity in each row"
             )
         return table_similarities(text, nodes)
 

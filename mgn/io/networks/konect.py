@@ -1,4 +1,4 @@
-"""The two comments that open a file of KONECT (Kunegis, 2013): its kind of network, and its sizes."""
+"""The header comments of a KONECT file (Kunegis, 2013), which give the network's kind and size."""
 
 import re
 from collections.abc import Sequence
@@ -16,9 +16,11 @@ SIDES = ("left", "right")
 
 
 class KonectHeader(NamedTuple):
+    """What the header of a KONECT file says about its network."""
+
     directed: bool
     bipartite: bool  # each column has ids of its own
-    parallel: bool  # an edge that comes again is another edge
+    parallel: bool  # whether a repeated edge is a separate edge
     sizes: tuple[int, int]  # how many nodes each column may name; 0 where the file does not say
 
 

@@ -1,4 +1,4 @@
-"""The largest graph that can be matched. Readers check it before they build anything."""
+"""Size limits for graphs. Readers check them before they build anything."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -8,8 +8,8 @@ import numpy as np
 from parsers.graphs.exchange import GraphError
 
 MOST_NODES, MOST_EDGES = 500_000, 10_000_000
-MOST_DRAWN = 400  # nodes a side
-_FIRST_LOOK = 2 * MOST_NODES  # names; most files of too many nodes show it by then
+MOST_DRAWN = 400  # nodes per graph
+_FIRST_LOOK = 2 * MOST_NODES  # names read before the first check, which catches most oversized files
 
 
 def check_size(nodes: int, edges: int = 0) -> None:
@@ -19,7 +19,7 @@ def check_size(nodes: int, edges: int = 0) -> None:
 
 
 def check_listed_size(ends: Iterator[str], ordered: bool) -> None:
-    """Count an edge list's different nodes and edges by their hashes, in a small part of the time to read it.
+    """Check an edge list's size quickly, by counting the distinct hashes of its nodes and edges.
 
     Args:
         ends: the source and the target of each row, in turn.

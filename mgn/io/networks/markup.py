@@ -1,4 +1,4 @@
-"""GraphML, GEXF and GML. networkx reads them, once what it would pass over is spelt out."""
+"""Reading GraphML, GEXF and GML with networkx, after rewriting what networkx would skip or reject."""
 
 import re
 import warnings
@@ -76,7 +76,7 @@ def gexf_graph(content: bytes) -> nx.Graph:
 
 
 def gml_graph(content: str) -> nx.Graph:
-    """As in networkx, labels that tell all nodes apart are their names."""
+    """Read GML. As in networkx, labels become the node names if they are all distinct."""
     check_size(*(sum(1 for _ in re.finditer(rf"{tag}\s*\[", content)) for tag in ("node", "edge")))
     with _reading("GML"):
         # networkx refuses parallel edges unless the file announces them, which the format does not ask.
@@ -93,7 +93,7 @@ def gml_graph(content: str) -> nx.Graph:
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # of ports, which no match uses
+        with warnings.catch_warnings(action="ignore"):  # networkx warns about ports, which are not matched
             yield
     except InputError:
         raise
@@ -102,7 +102,7 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def _tree(content: bytes, prefix: str) -> Element:
-    """With the root's namespace, of which writers have several or none, replaced by that of ``prefix``."""
+    """Parse XML, and replace the root's namespace, which varies between tools, with ``prefix``."""
     check_size(content.count(b"<node "), content.count(b"<edge "))
     root = ElementTree.fromstring(content)
     own = root.tag[: root.tag.find("}") + 1]
@@ -115,7 +115,7 @@ def _tree(content: bytes, prefix: str) -> Element:
 def _only_graph(root: Element, prefix: str) -> Element:
     graphs = root.findall(f"{prefix}graph")
     if len(graphs) != 1:
-        raise InputError(f"holds {len(graphs)} graphs; save one to a file")
+        raise InputError(f"holds {len(graphs)} graphs; save each to its own file")
     return graphs[0]
 
 
@@ -126,7 +126,7 @@ def _check_ids(nodes: list[Element]) -> None:
 
 
 def _one_direction(edges: list[tuple[Element, bool]], graph: Element, setting: str) -> Iterator[Element]:
-    """If any edge is directed, the graph becomes so, and each other edge is given both ways."""
+    """Yield the edges. If any is directed, make the graph directed and yield the others both ways."""
     any_directed = any(directed for _, directed in edges)
     if edges:
         graph.set(setting, "directed" if any_directed else "undirected")

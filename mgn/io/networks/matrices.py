@@ -15,7 +15,7 @@ from mgn.io.networks.limits import check_size
 from mgn.io.tables import Row, Table, are_serial, check_decimal_signs, not_used, number
 from programs.errors import InputError
 
-SAMPLE_ROWS = 1000  # that show a table's layout
+SAMPLE_ROWS = 1000  # the rows that are read to detect a table's layout
 _WIDEST_EDGE_LIST = 4  # without names: two nodes, a weight and a time
 _MARGINS = ("total", "totals", "grand_total", "sum", "all")
 _WORDS = {
@@ -25,7 +25,7 @@ _WORDS = {
 
 
 def matrix_graph(table: Table, rows: list[Row], directed: bool | None) -> nx.Graph | None:
-    """None if the table, whose first ``rows`` are given, is no matrix. Nodes without names count from 0."""
+    """Read a table as a matrix, or return None if it is not one. Unnamed nodes are numbered from 0."""
     labelled = next((place for place in range(min(len(rows), 10)) if _heads_matrix(rows[place:])), None)
     if labelled is None:
         rows = list(dropwhile(lambda row: len(row[1]) == 1, rows)) or rows  # titles
@@ -38,7 +38,7 @@ def matrix_graph(table: Table, rows: list[Row], directed: bool | None) -> nx.Gra
     zeros = sum(number(cell) == 0 for _, cell in cells)
     if labelled is not None or (len(cells) >= 3 * len(rows[1:]) > 3 and 5 * zeros > 2 * len(cells)):
         odd = next(
-            (f"line {line}: {cell!r} is no number" for line, cell in cells if not _is_entry(cell)), None
+            (f"line {line}: {cell!r} is not a number" for line, cell in cells if not _is_entry(cell)), None
         )
         raise InputError(
             f"looks like a matrix, but {odd or 'its rows do not each start with a name of their own'}; "
@@ -48,7 +48,7 @@ def matrix_graph(table: Table, rows: list[Row], directed: bool | None) -> nx.Gra
 
 
 def _heads_matrix(rows: list[Row]) -> bool:
-    """Whether the words of the first row stand again at one end of the rows below, beside numbers."""
+    """Whether the first row is a matrix's header: its words recur at one end of rows of numbers."""
     header, body = rows[0][1], [list(dropwhile(not_, cells)) for _, cells in rows[1:]]
     body = [cells for cells in body if len(cells) > 2]
     words = {cell for cell in header if not _is_entry(cell)}
@@ -57,7 +57,7 @@ def _heads_matrix(rows: list[Row]) -> bool:
 
 
 def _matrix_columns(rows: list[Row]) -> list[int] | None:
-    """The column of names, and then those of entries: not empty ones without a heading, and not remarks."""
+    """Return the indices of the name column and the entry columns, or None if no column must move or go."""
     columns = list(zip_longest(*(cells for _, cells in rows), fillvalue=""))
     words = {cell for cell in rows[0][1] if not _is_entry(cell)}
     names = max(range(len(columns)), key=lambda place: len(words.intersection(columns[place][1:])))
@@ -138,7 +138,7 @@ def _entry(cell: str) -> float | None:
 def _is_matrix(
     entries: list[list[str]], sources: list[str], targets: list[str], is_square: bool, has_corner: bool
 ) -> bool:
-    """As against an edge list whose nodes are numbers. ``has_corner``: the header leaves room for names."""
+    """Distinguish a matrix from a numeric edge list. ``has_corner`` says the header has a corner cell."""
     width = len(targets) or max(map(len, entries))
     if sources and set(sources) == set(targets):
         return True
@@ -155,7 +155,7 @@ def _is_matrix(
 
 
 def _are_same(sources: list[str], targets: list[str]) -> bool:
-    """R numbers rows and calls the columns V1, V2; and it writes "a b" as "a.b", and "7" as "X7"."""
+    """Whether rows and columns name the same nodes, allowing for R's V1, V2, "a.b" for "a b" and "X7"."""
     respelt = (
         field_name(b) in (field_name(a), field_name(f"X{a}")) for a, b in zip(sources, targets, strict=True)
     )
@@ -165,7 +165,7 @@ def _are_same(sources: list[str], targets: list[str]) -> bool:
 def _graph(
     rows: list[Row], start: int, sources: list[str], targets: list[str], directed: bool | None
 ) -> nx.Graph:
-    """Each row's entries begin at the cell ``start``."""
+    """Build the graph of a matrix whose entries begin at cell ``start`` of each row."""
     for names in (sources, targets):
         name, times = Counter(names).most_common(1)[0]
         if times > 1:
@@ -181,7 +181,7 @@ def _graph(
         for target, cell in zip(targets, cells[start:], strict=False):
             weight = _entry(cell)
             if weight is None or not math.isfinite(weight):
-                raise InputError(f"line {line}: the matrix's entry {cell!r} is no number")
+                raise InputError(f"line {line}: the matrix's entry {cell!r} is not a number")
             if weight:
                 arcs[source, target] = weight
         check_size(0, len(arcs) // 2)

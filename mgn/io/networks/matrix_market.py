@@ -1,4 +1,4 @@
-"""Matrix Market files. SciPy reads them, once they are as the format specifies."""
+"""Reading Matrix Market files with SciPy, after repairing common deviations from the format."""
 
 import io
 import re
@@ -13,7 +13,7 @@ _SIZES = re.compile(r"%\s*(\d+\s+\d+\s+(\d{1,18}))\s*")
 
 
 def matrix_market_graph(content: str) -> nx.Graph:
-    """Nodes are numbered from 1, as in the file."""
+    """Read a Matrix Market file. Nodes are numbered from 1, as in the file."""
     from scipy import sparse
     from scipy.io import mminfo, mmread
 
@@ -46,7 +46,7 @@ def matrix_market_graph(content: str) -> nx.Graph:
 
 
 def _as_specified(content: str) -> str:
-    """Collections write a banner with one %, the sizes in a comment, and weights under ``pattern``."""
+    """Repair a banner with one %, sizes given in a comment, and weights in a ``pattern`` file."""
     head = re.match(r"\s*%*(.*)\n((?:\s*%.*\n)*)\s*", content + "\n")
     assert head
     banner, comments = head[1].lower().replace("matrixmarket", "MatrixMarket"), head[2].splitlines()

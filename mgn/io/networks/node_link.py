@@ -15,13 +15,13 @@ _Records = list[dict[str, Any]]
 
 
 def json_graph(content: str, directed: bool = False) -> nx.Graph:
-    """``directed`` holds where the file does not say."""
+    """Read a graph from JSON. ``directed`` applies if the file does not state it."""
     parts = _parts(content)
     if is_cytoscape := "elements" in parts:
         parts |= {"directed": msgspec.Raw(b"true")} | _parts(parts["elements"]) | parts
     listed = [parts.get("nodes"), parts.get("links") or parts.get("edges")]
     if not all(listed):
-        raise InputError("is no graph: it needs a list of 'nodes', and one of 'links' or 'edges'")
+        raise InputError("is not a graph: it needs a list of 'nodes', and one of 'links' or 'edges'")
     check_size(*(len(decode_json(part, list[msgspec.Raw])) for part in listed))
     if "type" in parts and b"Graph" in bytes(parts["type"]):
         return graph_from_json(decode_json(content))
@@ -46,7 +46,7 @@ def _parts(content: str | msgspec.Raw) -> dict[str, msgspec.Raw]:
 
 
 def _node_link_graph(nodes: _Records, edges: _Records, directed: bool) -> nx.Graph:
-    """D3's nodes may have no id. Its links then give their positions, or their names."""
+    """Build a graph from node-link records. If nodes have no id, links give their positions or names."""
     ends = [(_end(edge, "source", "from"), _end(edge, "target", "to")) for edge in edges]
     by_position = all(isinstance(end, int) for pair in ends for end in pair)
     ids = [node.pop("id", place if by_position else node.get("name")) for place, node in enumerate(nodes)]
@@ -69,7 +69,7 @@ def _end(edge: dict[str, Any], name: str, other_name: str) -> Any:
 
 
 def _by_text_ids(ends: list[tuple[Any, Any]], ids: list[str]) -> list[tuple[Any, Any]]:
-    """Ends that are numbers are positions, as networkx 1 wrote them, or ids that have lost their quotes."""
+    """Resolve numeric link ends to text ids. They are positions, as in networkx 1, or unquoted ids."""
     as_ids = [(str(source), str(target)) for source, target in ends]
     places = dict(enumerate(ids))
     as_positions = [(places.get(source, source), places.get(target, target)) for source, target in ends]

@@ -26,12 +26,14 @@ _FLAGS = {"true": 1.0, "false": 0.0}
 
 
 class Similarities(NamedTuple):
+    """The similarities that were read from a table."""
+
     values: dict[tuple[str, str], float]  # higher is more alike
     summary: str  # what was read
 
 
 def table_similarities(text: TextIO, nodes: Container[str]) -> Similarities:
-    """The names of both networks' ``nodes`` tell a matrix from a list."""
+    """Read a list or a matrix of similarities. The two networks' ``nodes`` show which layout it is."""
     table, rows = first_rows(text)
     for place in range(min(len(rows) - 1, TITLE_ROWS)):
         if targets := _matrix_targets(rows[place:], nodes):
@@ -42,7 +44,7 @@ def table_similarities(text: TextIO, nodes: Container[str]) -> Similarities:
 
 
 def _matrix_targets(rows: list[Row], nodes: Container[str]) -> list[str] | None:
-    """The nodes above the columns, if the first row heads a matrix."""
+    """Return the column nodes if the first row is a matrix's header, and otherwise None."""
     (line, header), body = rows[0], [cells for _, cells in rows[1:]]
     corner, targets = header[0], header[1:]
     if corner and all(len(cells) == len(header) + 1 for cells in body):  # R writes no corner
@@ -84,7 +86,7 @@ def _entries(
 
 
 def _of_list(table: Table, pairs: list[EdgeRow], columns: Columns) -> Similarities:
-    """Of a pair that comes again, as BLAST's do for each alignment, the best row counts."""
+    """Read a list of pairs. If a pair is repeated, as in BLAST's output, its best row counts."""
     cells = [dict(other_cells(pair, columns)) for pair in pairs]
     places = sorted({place for row in cells for place in row})
     given = _headings(table, columns, cells[0])
@@ -117,7 +119,7 @@ def _of_list(table: Table, pairs: list[EdgeRow], columns: Columns) -> Similariti
 
 
 def _headings(table: Table, columns: Columns, first: dict[int, str]) -> Sequence[str]:
-    """Of the columns, as far as the file gives them or is BLAST's -outfmt 6. ``first`` is a row's cells."""
+    """Return the column names that the file gives, or those of BLAST's -outfmt 6 if row ``first`` fits."""
     for comment in table.comments:
         if comment.startswith(_BLAST_FIELDS):
             return [name.strip() for name in comment.removeprefix(_BLAST_FIELDS).split(",")]
@@ -129,7 +131,7 @@ def _headings(table: Table, columns: Columns, first: dict[int, str]) -> Sequence
 
 
 def _similarity_column(numeric: dict[int, str]) -> int:
-    """A score, or else e-values, or else the only column of numbers."""
+    """Choose the similarity column: a score, or else e-values, or else the only numeric column."""
     kinds = [
         *([place for place, name in numeric.items() if _last_word(name) == word] for word in _SCORES),
         [place for place, name in numeric.items() if _E_VALUE.search(field_name(name))],
@@ -147,16 +149,16 @@ def _similarity_column(numeric: dict[int, str]) -> int:
 
 
 def _higher_is_better(name: str, numbers: list[float]) -> tuple[str, list[float]]:
-    """What the similarities are, in words, and the similarities."""
+    """Convert e-values to similarities and reject distances. Return a description and the values."""
     if _E_VALUE.search(field_name(name)) and _last_word(name) not in _SCORES:
         if min(numbers) < 0 or "log" in name.lower():
-            raise InputError(f"the {name} may be a logarithm already; give a column score, high for likeness")
+            raise InputError(f"the {name} may be a logarithm already; give a score column, high if similar")
         return f"the negative log of {name}", [-math.log10(max(one, _LEAST_E_VALUE)) for one in numbers]
     if _DISTANCE.search(field_name(name)):
-        raise InputError(f"a low {name} means likeness, but a prior must be high for it; give a column score")
+        raise InputError(f"a low {name} means similar nodes; give a score column, high if similar")
     if _last_word(name) not in _SCORES and _look_like_e_values(numbers):
         raise InputError(
-            f"{name} may hold e-values, which are low for likeness; "
+            f"{name} may hold e-values, which are low for similar nodes; "
             "say so with the header source,target,evalue, or else with source,target,score"
         )
     return name, numbers
@@ -174,6 +176,6 @@ def _last_word(name: str) -> str:
 def _similarity(cell: str, line: int, name: str, source: str, target: str) -> float:
     value = _FLAGS.get(cell.lower(), number(cell))
     if value is None or not math.isfinite(value):
-        fault = f"{cell!r}, which is no number" if cell else "missing"
+        fault = f"{cell!r}, which is not a number" if cell else "missing"
         raise InputError(f"line {line}: the {name} of {source} and {target} is {fault}")
     return value

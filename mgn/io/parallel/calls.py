@@ -1,4 +1,4 @@
-"""How a function and its arguments travel to a worker. The function holds a model, so it is sent once."""
+"""Sending a function and its arguments to a worker. The function holds a model, so it is sent once."""
 
 import pickle
 import threading
@@ -20,7 +20,7 @@ _LOCK = threading.RLock()
 _received: dict[str, Callable[[Any], Any]] = {}  # the latest function that this worker was sent, by its key
 
 
-class Argument:
+class PickledArgument:
     """A value that travels as bytes, so that Dask's scheduler neither searches nor unpickles it."""
 
     __slots__ = ("_pickled", "_value")
@@ -30,7 +30,7 @@ class Argument:
 
     def __reduce__(self) -> tuple[Any, ...]:
         with without_collection():
-            return Argument, (None, self._pickled or pickle.dumps(self._value))
+            return PickledArgument, (None, self._pickled or pickle.dumps(self._value))
 
     def open(self) -> Any:
         return pickle.loads(self._pickled) if self._pickled else self._value
@@ -63,7 +63,7 @@ class SharedFunction:
             with without_collection(), warnings.catch_warnings(action="ignore"):
                 _received[self._key] = pickle.loads(pickled)
 
-    def call(self, argument: Argument, pickled: bytes | None) -> tuple[Any, Warned]:
+    def call(self, argument: PickledArgument, pickled: bytes | None) -> tuple[Any, Warned]:
         """Return the function's result and the warnings that it raised."""
         with _LOCK:
             if self._function is None:

@@ -42,8 +42,11 @@ def _check_address(address: str) -> None:
 
 
 class ClusterBackend(ParallelBackendBase):
-    """Wraps joblib's Dask backend, which on its own waits forever for a task whose workers have died, and
-    keeps reading new tasks while it waits for a slow one."""
+    """A joblib backend that wraps joblib's Dask backend.
+
+    On its own, that backend waits forever for a task whose workers have died, and keeps reading new tasks
+    while it waits for a slow one.
+    """
 
     supports_return_generator = True
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 from joblib.parallel import LokyBackend, get_active_backend
 
-from mgn.io.parallel.calls import Argument, SharedFunction
+from mgn.io.parallel.calls import PickledArgument, SharedFunction
 from mgn.io.parallel.local import LocalBackend
 from programs.errors import InputError
 
@@ -50,7 +50,7 @@ def parallel_map(
         # With a backend that cannot send the function ahead, every task carries it.
         pickled = backend.send(shared) if hasattr(backend, "send") else shared.dumps()
         parallel = Parallel(count, backend, return_as="generator", batch_size=1, pre_dispatch="4 * n_jobs")
-        outputs = parallel(delayed(shared.call)(Argument(task), pickled) for task in tasks)
+        outputs = parallel(delayed(shared.call)(PickledArgument(task), pickled) for task in tasks)
         stack.callback(_close_quietly, outputs)
         shown = set()
         for result, warned in outputs:

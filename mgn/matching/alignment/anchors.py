@@ -1,4 +1,4 @@
-"""Where a search begins: for each source node, the target nodes that look most like it."""
+"""Starting points of the search: for each source node, the most similar target nodes."""
 
 from typing import NamedTuple
 
@@ -10,18 +10,20 @@ from mgn.matching.alignment.parallel import in_threads
 from mgn.matching.alignment.problem import Problem
 from mgn.matching.attributed import copy_numbers
 
-WIDTH = 32  # candidates of a node
+WIDTH = 32  # candidates per source node
 _TREE_WIDTH = 10  # a k-d tree is slow in more dimensions
 _CHUNK = 2000
 
 
 class Candidates(NamedTuple):
-    nodes: np.ndarray  # [n, WIDTH], the best first; -1 is none
+    """The most similar target nodes of each source node."""
+
+    nodes: np.ndarray  # [n, WIDTH], best first, padded with -1
     fits: np.ndarray  # [n, WIDTH]: log-likelihoods
 
 
 def candidates_of(problem: Problem, ours: np.ndarray, theirs: np.ndarray) -> Candidates:
-    """By the nearest of the vectors [nodes, width], and by the prior, which may fill half of the places."""
+    """Choose the nearest neighbours among the vectors [nodes, width]. The prior may supply up to half."""
     nodes, prior = _nearest(problem, ours, theirs), problem.prior
     order = np.lexsort((-prior.values, prior.rows))
     rows, columns = prior.rows[order], prior.columns[order]
@@ -39,7 +41,7 @@ def candidates_of(problem: Problem, ours: np.ndarray, theirs: np.ndarray) -> Can
 
 
 def anchors_of(problem: Problem, candidates: Candidates) -> np.ndarray:
-    """Pairs [k, 2]. The first are those that fit well, fit better than their rivals, and have many edges."""
+    """Return anchor pairs [k, 2], ranked by their fit, their lead over other candidates, and their degree."""
     nodes, fits = candidates
     lead = fits - np.logaddexp.reduce(fits[:, :16], axis=1, keepdims=True)
     merit = lead + 0.3 * fits + 0.5 * np.log1p(problem.source.degrees)[:, None]
@@ -49,7 +51,7 @@ def anchors_of(problem: Problem, candidates: Candidates) -> np.ndarray:
 
 
 def _nearest(problem: Problem, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """[n, WIDTH]: the target nodes of each source node's class that are about the nearest, or -1."""
+    """Return the approximate nearest target nodes [n, WIDTH] in each source node's class, padded with -1."""
     from scipy.spatial import KDTree  # a slow import, which small graphs do not need
 
     points = principal_axes(np.vstack([ours, theirs]), _TREE_WIDTH).astype(np.float64)

@@ -1,26 +1,26 @@
-"""The stages of a match where no exact one exists, and which of them a pair of graphs gets."""
+"""The stages of approximate matching, and the rules that decide which of them run."""
 
 import numpy as np
 from scipy import sparse
 
 from mgn.matching.alignment import progress, propagation, relaxation, rivals
-from mgn.matching.alignment.evidence import Evidence
+from mgn.matching.alignment.evidence import SearchEvidence
 from mgn.matching.alignment.parallel import in_threads
 from mgn.matching.alignment.plans import completed, from_candidates, marginals, rounded, shared
 from mgn.matching.alignment.problem import Problem
 from mgn.matching.alignment.search import CANDIDATES, STATES, Search
 
-DENSE_PAIRS = 25_000_000  # of a source node and a target node; relaxation holds a number for each
-_CHEAP_PAIRS = 50_000  # up to so many, every start is tried
+DENSE_PAIRS = 25_000_000  # the most node pairs for which a dense plan is stored
+_CHEAP_PAIRS = 50_000  # with at most this many node pairs, every kind of start is tried
 _CHAINS = 8
-_MOST_RIVALS = 9  # that are improved; a square grid has seven
-_MISSES = 3  # the search for rivals ends when so many have not given a new tie
+_MOST_RIVALS = 9  # the most rivals that are improved; a square grid has seven
+_MISSES = 3  # the search for rivals stops after this many have given no new tie
 _SAMPLING = np.geomspace(0.55, 0.22, STATES).tolist()  # temperatures
 
 Family = tuple[np.ndarray, list[np.ndarray]]  # an image, and its children
 
 
-def approximate(problem: Problem, exact: np.ndarray | None = None) -> Evidence:
+def approximate(problem: Problem, exact: np.ndarray | None = None) -> SearchEvidence:
     """Search for the likeliest assignment. ``exact`` is an exact match, if one is known."""
     progress.begin("Describing the nodes", until=0.08, steps=4 + problem.source.size / 2000)
     search = Search(problem, fits_exactly=exact is not None)
@@ -36,16 +36,16 @@ def approximate(problem: Problem, exact: np.ndarray | None = None) -> Evidence:
         search.aim_at_overlap()
         image, ties = completed(image, *search.sides), np.ones(len(image))
     image = search.annealed(image)
-    for chain in _chains(search, image):  # each mends other local faults
+    for chain in _chains(search, image):  # each chain corrects different local errors
         image = search.crossed(image, search.settled(chain[-1]))
     progress.begin("Sampling alternatives", until=0.97, steps=12)
     samples = np.vstack(_chains(search, image))
     image = search.filled(image if search.noiseless else _consensus(search, image, samples))
-    return Evidence(image, samples, np.array(repeats), search.misfits(image), *closest, ties)
+    return SearchEvidence(image, samples, np.array(repeats), search.misfits(image), *closest, ties)
 
 
 def _likeliest(search: Search, known: list[np.ndarray]) -> tuple[Family, list[np.ndarray]]:
-    """The best image found, and all starts that were tried, with the ``known`` ones.
+    """Return the best image with its children, and all starts that were tried, including ``known``.
 
     Growth is the quickest start, and fails where edges are very noisy or dense. Propagation fails on dense
     groups, and relaxation on noisy graphs with hubs. Each is tried only if those before did not suffice.
@@ -79,10 +79,10 @@ def _likeliest(search: Search, known: list[np.ndarray]) -> tuple[Family, list[np
 
 
 def _with_rivals(search: Search, best: Family, starts: list[np.ndarray]) -> tuple[Family, list[np.ndarray]]:
-    """The best image after all, and its rivals.
+    """Improve the rivals of ``best``, and return the best image and all rivals.
 
-    Where the graphs are nearly symmetric, a start that led elsewhere may end just as well. It gets the same
-    care, so that the two can be compared. Each tie suggests further symmetries to try.
+    In nearly symmetric graphs, a very different start may end with an equal score. It is improved in the same
+    way, so that the comparison is fair. Each tie suggests further symmetries to try.
     """
     improved, misses = [best[0]], 0
     search.refit(best[0])
@@ -117,7 +117,7 @@ def _grown_elsewhere(search: Search, known: list[np.ndarray]) -> list[np.ndarray
 
 
 def _promise(search: Search, image: np.ndarray, start: np.ndarray, known: list[np.ndarray]) -> float:
-    """How close ``start`` comes to ``image``, summed over its new pairs that come close."""
+    """Sum the closeness of ``start`` to ``image`` over its pairs that are both new and close."""
     closeness = rivals.compare(search, image, start).closeness
     close = closeness > rivals.CLOSE
     new = close & rivals.is_new(start, known)
@@ -125,14 +125,14 @@ def _promise(search: Search, image: np.ndarray, start: np.ndarray, known: list[n
 
 
 def _better(search: Search, first: Family, second: Family) -> Family:
-    """The likelier image, with the better parts of the other, and its own children."""
+    """Cross the likelier image with the other one, and return it with the likelier image's children."""
     search.refit(first[0])
     (image, children), (other, _) = sorted((first, second), key=lambda family: -search.likelihood(family[0]))
     return search.crossed(image, other), children
 
 
 def _grown_again(search: Search) -> np.ndarray | None:
-    """From more anchors. A pattern has tried them all, so it tries a narrower likeness of its weights."""
+    """Grow a start from more anchors. A pattern has tried them all, so it compares weights more strictly."""
     if search.is_pattern:
         if not search.graded:
             return None
@@ -142,7 +142,7 @@ def _grown_again(search: Search) -> np.ndarray | None:
 
 
 def _propagated(search: Search) -> np.ndarray:
-    """A start by `propagation`, whose candidates the search tries from now on."""
+    """Find a start by `propagation`, and make the search try its candidates from now on."""
     progress.begin("Propagating candidates", until=0.6, steps=propagation.ROUNDS + 20)
     problem = search.problem
     candidates, chances, ratios = propagation.propagate(
@@ -156,7 +156,7 @@ def _propagated(search: Search) -> np.ndarray:
 
 
 def _relaxed(search: Search) -> np.ndarray | None:
-    """Likewise by `relaxation`, unless its dense plan would be too large."""
+    """Find a start by `relaxation`, unless the dense plan would be too large."""
     source, target = search.sides
     if source.size * target.size > DENSE_PAIRS:
         return None
@@ -177,13 +177,13 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _best_elsewhere(image: np.ndarray, starts: list[np.ndarray], scores: list[float]) -> float:
-    """The score of the best start that led elsewhere than to ``image``, over that of the best start."""
+    """Return the score of the best start that is unlike ``image``, relative to the best score of all."""
     elsewhere = [score for score, start in zip(scores, starts, strict=True) if shared(start, image) < 0.2]
     return max([0.0, *elsewhere]) / max([1.0, *scores])
 
 
 def _suffices(search: Search, image: np.ndarray, rival: float) -> bool:
-    """Whether the match keeps nearly all edges, or most of those in reach and has no close ``rival``."""
+    """Whether the match keeps nearly all edges, or keeps most of them and has no close ``rival``."""
     source, target = search.sides
     if source.size * target.size <= _CHEAP_PAIRS or (search.is_pattern and search.graded):
         return False
@@ -195,7 +195,7 @@ def _suffices(search: Search, image: np.ndarray, rival: float) -> bool:
 
 
 def _corresponds(search: Search, family: Family) -> bool:
-    """Whether the graphs seem related: the children have the same pairs again, and these keep some edges."""
+    """Whether the graphs seem related: the children reproduce the image's pairs, and those keep edges."""
     if search.noiseless:
         return True
     image, children = family
@@ -205,7 +205,7 @@ def _corresponds(search: Search, family: Family) -> bool:
 
 
 def _chains(search: Search, image: np.ndarray) -> list[np.ndarray]:
-    """The states [k, n] of each of several chains from ``image``. Later ones move only what two did."""
+    """Sample states [k, n] in several chains from ``image``. The first two find the nodes that can move."""
 
     def states(seed: int, nodes: np.ndarray | None = None) -> np.ndarray:
         return search.chain(image, _SAMPLING, seed, nodes)[STATES // 4 :]
@@ -217,7 +217,7 @@ def _chains(search: Search, image: np.ndarray) -> list[np.ndarray]:
 
 
 def _consensus(search: Search, image: np.ndarray, samples: np.ndarray) -> np.ndarray:
-    """The commonest partners are right more often than those of one image, if they fit together."""
+    """Return each node's most frequent partner in ``samples``, unless that fits worse than ``image``."""
     (source, target), guide = search.sides, search.guide
     votes = (marginals(samples, target.size) + 0.05 * marginals(image[None], target.size)).tocoo()
     if max(source.size, target.size) <= 1.25 * min(source.size, target.size):  # signatures break the ties

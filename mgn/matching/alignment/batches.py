@@ -1,4 +1,4 @@
-"""Pairs of graphs laid side by side as one pair, so that array operations serve them all at once."""
+"""Batches of graph pairs, joined into one pair so that array operations process them together."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -8,15 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mgn.matching.alignment.kinds import share_labels
-from mgn.matching.attributed import Attributed, Marks, label_codes, row_codes
+from mgn.matching.attributed import Attributed, Attributes, label_codes, row_codes
 
 SMALL_NODES = 32
 _PAIRS = 512
-_LABELS = 150  # in one batch; the tables of kinds must have room for all, as they have for one pair's
+_LABELS = 150  # per batch; the tables of edge kinds must have room for all of them
 
 
-class Batch(NamedTuple):
-    """Of `comparable` graphs that are all directed or all not. Only `is_small` pairs share one."""
+class PairBatch(NamedTuple):
+    """Pairs of `comparable` graphs, joined into one source graph and one target graph.
+
+    The graphs are all directed or all undirected. Only `is_small` pairs share a batch.
+    """
 
     source: Attributed
     target: Attributed
@@ -24,11 +27,11 @@ class Batch(NamedTuple):
 
     @property
     def pair_numbers(self) -> list[np.ndarray]:
-        """For each graph [nodes]"""
+        """For the source and the target, the index of the pair that each node belongs to, [nodes]."""
         return [np.repeat(np.arange(len(sizes)), sizes) for sizes in np.diff(self.bounds, axis=0).T]
 
     def classes(self, seeds: np.ndarray) -> list[np.ndarray]:
-        """For each graph [nodes]: a class for each label in each pair, and for each of ``seeds`` [k, 2]."""
+        """Return both graphs' node classes [nodes]: one per label and pair, and one per seed [k, 2]."""
         labels = label_codes(self.source.nodes, self.target.nodes)
         for side, nodes in zip(labels, seeds.T, strict=True):
             side[nodes] = -1 - np.arange(len(seeds))
@@ -36,7 +39,7 @@ class Batch(NamedTuple):
 
 
 def is_small(source: Attributed, target: Attributed) -> bool:
-    """Weights and features are scaled pair by pair, so graphs that have them are matched one at a time."""
+    """Whether a pair can share a batch. Weights and features rule that out, as they are scaled per pair."""
     numbers = source.nodes.features, source.edges.features, source.edges.weights
     return (
         all(0 < graph.nodes.count <= SMALL_NODES for graph in (source, target))
@@ -46,7 +49,7 @@ def is_small(source: Attributed, target: Attributed) -> bool:
 
 
 def grouped(pairs: Sequence[tuple[Attributed, Attributed]], small: Sequence[bool]) -> list[list[int]]:
-    """The places of the pairs that go into each batch."""
+    """Group the indices of the pairs into batches."""
     groups: list[list[int]] = []
     filling: dict[Hashable, list[int]] = {}
     labels: dict[Hashable, set[Hashable]] = defaultdict(set)
@@ -74,26 +77,26 @@ def work_of(pairs: Iterable[tuple[Attributed, Attributed]]) -> int:
     return sum(1 + graph.nodes.count + len(graph.arcs) for pair in pairs for graph in pair)
 
 
-def batch_of(pairs: Sequence[tuple[Attributed, Attributed]]) -> Batch:
+def batch_of(pairs: Sequence[tuple[Attributed, Attributed]]) -> PairBatch:
     bounds = np.cumsum(
         [(0, 0), *((source.nodes.count, target.nodes.count) for source, target in pairs)], axis=0
     )
     source, target = map(joined, zip(*pairs, strict=True))
-    return Batch(source, target, bounds)
+    return PairBatch(source, target, bounds)
 
 
 def joined(graphs: Sequence[Attributed]) -> Attributed:
-    """One graph, or several that carry only labels."""
+    """Return the disjoint union of the graphs. If there are several, only their labels are kept."""
     if len(graphs) == 1:
         return graphs[0]
 
-    def marks(parts: list[Marks]) -> Marks:
+    def marks(parts: list[Attributes]) -> Attributes:
         labels = (
             None
             if parts[0].labels is None
             else list(chain.from_iterable(part.labels or () for part in parts))
         )
-        return Marks(sum(part.count for part in parts), labels)
+        return Attributes(sum(part.count for part in parts), labels)
 
     firsts = np.cumsum([0, *(graph.nodes.count for graph in graphs[:-1])])
     offsets = np.repeat(firsts, [len(graph.arcs) for graph in graphs])

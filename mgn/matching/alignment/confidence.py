@@ -1,4 +1,4 @@
-"""The probability that a pair is right, which nodes to leave unmatched, and when to warn.
+"""The confidence model: the probability that a pair is right, which nodes stay unmatched, and warnings.
 
 A small network reads `evidence.features`. ``benchmarks/match_confidence.py`` fits it on generated graphs.
 """
@@ -14,25 +14,28 @@ from mgn.matching.alignment.numerics import sigmoid
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
 SURE = 0.9
-_UNRELATED = 0.1  # of the pairs are expected to be right
-_TRUSTED = 0.5  # likewise
-_LIKELY, _LIKELY_SHARE = 0.7, 0.25  # a trusted match has such a confidence for such a share of its nodes
+_UNRELATED = 0.1  # below this expected share of right pairs, the graphs seem unrelated
+_TRUSTED = 0.5  # from this expected share of right pairs, the match is trusted
+_LIKELY, _LIKELY_SHARE = 0.7, 0.25  # a trusted match has this confidence for this share of its nodes
 _CLOSE_FIT = 0.8  # the score of two copies that have each lost a tenth of their edges
 _SURELY_PARTNERED = 0.9
-_DOUBTFUL = 0.2  # the chance that a pair is right, over the chance that its node has no partner
-_LOSS = 0.0075  # of the true pairs without a seed may be expected among those that are left out
+_DOUBTFUL = 0.2  # a threshold for P(the pair is right) / P(its node has no partner)
+_LOSS = 0.0075  # the share of the true unseeded pairs that may be lost by leaving nodes unmatched
 
 
 class Chances(NamedTuple):
-    """For each source node [n], of a match with as many pairs as can be."""
+    """The confidence model's outputs for each source node [n] of a match with as many pairs as possible."""
 
-    right: np.ndarray  # that it is on its true partner
-    partnered: np.ndarray  # that the pair's node in the smaller graph has a true partner at all
-    choices: np.ndarray  # the number of equal partners that symmetry gives it, exact or under noise
+    right: np.ndarray  # the probability that the node is matched to its true partner
+    partnered: np.ndarray  # the probability that the pair's node in the smaller graph has any true partner
+    choices: np.ndarray  # the number of equivalent partners under exact or approximate symmetry
 
 
 def predicted(features: np.ndarray, choices: np.ndarray, layers: list[np.ndarray] | None = None) -> Chances:
-    """``layers`` are matrices [inputs + 1, outputs] that end in the bias; by default, the shipped ones."""
+    """Run the confidence model on ``features`` [n, inputs].
+
+    ``layers`` are matrices [inputs + 1, outputs] whose last row is the bias. The default is the shipped ones.
+    """
     values = features
     for depth, layer in enumerate(layers or _shipped()):
         values = (np.tanh(values) if depth else values) @ layer[:-1] + layer[-1]
@@ -48,7 +51,7 @@ def _shipped() -> list[np.ndarray]:
 def judged(
     matched: np.ndarray, seeded: np.ndarray, chances: Chances, may_overlap: bool, score: float
 ) -> tuple[np.ndarray, str | None]:
-    """Which ``matched`` nodes [n] keep their partner by default; and why not to trust the match, or None.
+    """Return which ``matched`` nodes [n] keep their partner by default, and a warning or None.
 
     Args:
         seeded: [n]. Seeds are right by definition, and say nothing of the other pairs.
@@ -59,7 +62,7 @@ def judged(
     if not found.any():
         return kept, None
     right, partnered, choices = (part[found] for part in chances)
-    # It takes both that the pairs which are given are right, and that those which exist are found.
+    # A good match needs both precision and recall, so the larger of the two counts divides.
     nodes = max(kept[found].sum(), partnered.sum(), 1)
     share = right.sum() / nodes
     # Pairs are right or wrong together: a path is wholly wrong half the time. So some must be likely too.
@@ -77,10 +80,10 @@ def judged(
 
 
 def _partnerless(chances: Chances, matched: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """[n]: the ``found`` pairs that are far less likely to be right than their node is to have no partner.
+    """Mark the ``found`` pairs [n] whose node more probably has no partner at all.
 
-    They go from the least likely up, and only for as long as hardly a right pair should be among them.
-    Without a core of sure pairs, heavy noise looks like missing partners, so none goes.
+    Pairs are dropped from the least likely up, until the expected loss of right pairs reaches a limit.
+    Without a core of confident pairs, heavy noise looks like missing partners, so none is dropped.
     """
     right = chances.right[matched]
     if 5 * np.count_nonzero(right >= SURE) < right.sum():

@@ -1,4 +1,4 @@
-"""The better parts of two assignments."""
+"""Crossover, which combines the better parts of two assignments."""
 
 import numpy as np
 from scipy import sparse
@@ -11,10 +11,10 @@ from programs.compiling import compiled
 
 
 def crossed(source: Side, target: Side, model: Model, image: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """``image`` [n], with each part of ``other`` that makes it likelier.
+    """Return ``image`` [n] with every part of ``other`` that raises its likelihood.
 
-    A part is a set of nodes on which the two differ, joined by edges or by wanting each other's partners.
-    So a whole path can change places with another, which no exchange of two nodes would bring about.
+    A part is a set of nodes on which the two differ, connected by edges or by competing for the same
+    partners. A whole path can thus change places with another, which no swap of two nodes would achieve.
     """
     child = image.copy()
     _try_parts(source, target, model, child, other, *_parts(source, target, image, other), 1e-4)
@@ -24,7 +24,7 @@ def crossed(source: Side, target: Side, model: Model, image: np.ndarray, other: 
 def part_changes(
     source: Side, target: Side, model: Model, image: np.ndarray, other: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's part [n], and what each part of ``other`` alone would add to the likelihood [parts].
+    """Return each node's part [n], and the change in log-likelihood from each part of ``other`` [parts].
 
     The last part holds the nodes on which the two agree.
     """
@@ -36,7 +36,7 @@ def part_changes(
 
 
 def _parts(source: Side, target: Side, image: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """``nodes`` and ``bounds``, where part k is ``nodes[bounds[k] : bounds[k + 1]]``."""
+    """Return ``nodes`` and ``bounds``, where part k is ``nodes[bounds[k] : bounds[k + 1]]``."""
     differs = image != other
     nodes = np.flatnonzero(differs)
     rivals = np.where(other[nodes] < 0, -1, owners_of(image, target.size)[other[nodes]])
@@ -60,7 +60,7 @@ def _try_parts(
     bounds: np.ndarray,
     least: float,
 ) -> np.ndarray:
-    """What each part gains [parts]. Those that gain more than ``least`` stay in ``image``."""
+    """Return the gain of each part [parts], and apply those that gain more than ``least`` to ``image``."""
     owner, before = owners_of(image, len(target.classes)), image.copy()
     first, changes = np.full_like(owner, -1), np.zeros(max(len(bounds) - 1, 0))
     for part in range(len(changes)):

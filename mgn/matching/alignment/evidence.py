@@ -1,4 +1,4 @@
-"""What speaks for and against each pair of a match: the inputs of the confidence model."""
+"""The input features of the confidence model, for each pair of a match."""
 
 from typing import NamedTuple
 
@@ -11,24 +11,28 @@ from mgn.matching.alignment.prior_strength import PriorStrength
 from mgn.matching.alignment.problem import Problem
 
 
-class Evidence(NamedTuple):
-    """What a search found, and what it saw on the way."""
+class SearchEvidence(NamedTuple):
+    """The result of a search, with the alternatives that it found along the way."""
 
-    image: np.ndarray  # [n], with as many pairs as can be
-    samples: np.ndarray  # [k, n]: likely assignments near it
-    repeats: np.ndarray  # [k, n]: where searches that knew little of it ended
+    image: np.ndarray  # [n], with as many pairs as possible
+    samples: np.ndarray  # [k, n]: likely assignments near the image
+    repeats: np.ndarray  # [k, n]: the results of searches that were nearly independent of the image
     misfits: np.ndarray  # [n]: the distance of each pair's signatures, or 0 if there are none
-    closeness: np.ndarray  # [n], of the closest rival, as in `rivals.Comparison`
-    lead: np.ndarray  # [n], likewise
-    ties: np.ndarray  # [n]: the node's partners in this match and in the rivals that are tied with it
+    closeness: np.ndarray  # [n], of the closest rival, as in `rivals.RivalComparison`
+    lead: np.ndarray  # [n]: the image's lead over the closest rival
+    ties: np.ndarray  # [n]: the number of partners that the node has in the image and its tied rivals
 
 
 def features(
-    problem: Problem, evidence: Evidence, bounds: np.ndarray, orbits: np.ndarray, plain_orbits: np.ndarray
+    problem: Problem,
+    evidence: SearchEvidence,
+    bounds: np.ndarray,
+    orbits: np.ndarray,
+    plain_orbits: np.ndarray,
 ) -> np.ndarray:
-    """[n, features]. Six signs come four times: for the pair, near it, further off, and for its graph.
+    """Compute the confidence model's inputs, [n, features].
 
-    Further features of the pair follow, and then those of the whole match.
+    Six statistics come for the pair, two neighbourhoods and its graph, then other pair and match features.
 
     Args:
         bounds: [graphs + 1, 2], where each graph's nodes begin in the source and in the target.
@@ -49,7 +53,7 @@ def features(
     kept, ours, theirs, alike = link_counts(source, target, problem.likeness, image, matched).T
     degrees = source.degrees, target.degrees[image]
     signs = np.column_stack([
-        *((share * orbits).clip(max=1) for share in shares),  # how often the pair comes again, or its like
+        *((share * orbits).clip(max=1) for share in shares),  # how often the pair or an equivalent recurs
         (evidence.samples >= 0).mean(0),  # how often the node has any partner
         (alike + 0.5) / (ours + theirs - kept + 1),  # the pair's own substructure score
         (kept + 0.5) / (np.minimum(*degrees) + 0.5),
@@ -60,7 +64,7 @@ def features(
         spread = (spread + adjacency @ spread) / (1 + source.degrees[:, None])
         around += [spread[:, :-1] / spread[:, -1:].clip(min=1e-9)] * (step in (2, 8))
 
-    # The same counts, of the links to pairs that come again.
+    # The same counts, weighted by how often the pair at the link's other end recurs.
     firm = link_counts(source, target, problem.likeness, image, signs[:, 0] * signs[:, 1] * matched).T
     parts = connected_components(adjacency, directed=False)[1]
     feature_fits = node_fits(source.features, target.features, image[:, None])[:, 0]
@@ -71,7 +75,7 @@ def features(
         evidence.closeness,
         np.log(1.02 - signs[:, 0]),
         np.bincount(parts)[parts] / sizes[graph, 0],
-        # The last three are what the node's label, its features and the prior say.
+        # The last three describe the node's label, its features and the prior.
         np.log(np.bincount(target.classes)[target.classes[image]] / sizes[graph, 1].clip(min=1)),
         np.arcsinh(feature_fits - usual_fit(source.features, target.features)),
         np.log1p(similarities(problem.prior, image[:, None])[:, 0]),

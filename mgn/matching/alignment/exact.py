@@ -1,4 +1,4 @@
-"""Matches that keep everything: of two graphs that are the same, or of one graph inside the other."""
+"""Exact matches: an isomorphism between two graphs, or an occurrence of one as a subgraph of the other."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,15 @@ from mgn.matching.alignment.subgraphs import find_occurrences
 from mgn.matching.alignment.symmetry import orbit_sizes, orbits_of
 from mgn.matching.attributed import copy_numbers
 
-_TIES = 5_000_000  # entries of the plan; beyond them, a node's share is spread over fewer of its equals
+_TIES = 5_000_000  # the most entries in the plan; beyond it, a node is spread over only part of its orbit
 
 
 class Exact(NamedTuple):
+    """An exact match, with a plan that is spread over its equivalent alternatives."""
+
     image: np.ndarray  # [n]
     plan: sparse.coo_array  # [n, m]
-    choices: np.ndarray  # [n]: the pair is in one of so many exact matches
+    choices: np.ndarray  # [n]: the pair occurs in one out of this many exact matches
 
 
 def isomorphism(source: Side, target: Side) -> Exact | None:
@@ -30,7 +32,7 @@ def isomorphism(source: Side, target: Side) -> Exact | None:
 
 
 def occurrence(source: Side, target: Side, budget: int) -> Exact | None:
-    """Of the source in the target, or else of the target in the source."""
+    """Find the source as a subgraph of the target, or else the target as a subgraph of the source."""
     for induced in (True, False):
         for inner, outer in ((source, target), (target, source)):
             images, fair = find_occurrences(inner, outer, induced, budget)

@@ -1,9 +1,9 @@
-r"""Annealing a permutation π by exchanges, for problems that are small enough for dense tables. It maximises
+r"""Simulated annealing of a permutation π by swaps, for problems that fit in dense tables. It maximises
 
 .. math:: \sum_i L[i, π_i] + \tfrac12 \sum_c \sum_{i, k} A_c[i, k] \, B_c[π_i, π_k]
 
-The table ``fields[i, j]`` holds what row i would add in column j while the others stay. With it an exchange
-is judged in a few operations, and only one that is made costs more.
+The table ``fields[i, j]`` holds what row i would add in column j if the other rows stayed. With it a swap
+is evaluated in a few operations, and only an accepted swap costs more.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,10 @@ _EXPONENTIALS = np.random.default_rng(0).exponential(size=2**14)  # reading one 
 
 
 class Tables(NamedTuple):
-    """The diagonals of A and B are 0. With each channel, its transpose is one too, unless it is symmetric."""
+    """The terms of the objective.
+
+    The diagonals of A and B are 0. The transpose of an asymmetric channel is included as another channel.
+    """
 
     linear: np.ndarray  # L, [n, n]
     ours: np.ndarray  # A, [channels, n, n]
@@ -38,7 +41,7 @@ def fields_of(tables: Tables, columns: np.ndarray) -> np.ndarray:
 
 @compiled(fastmath=True, inline="always")
 def change_of(tables: Tables, fields: np.ndarray, columns: np.ndarray, r: int, s: int) -> float:
-    """What the exchange of rows r and s gains."""
+    """Return the gain from swapping the columns of rows r and s."""
     a, b = columns[r], columns[s]
     change = fields[r, b] + fields[s, a] - fields[r, a] - fields[s, b]
     for channel in range(len(tables.ours)):
@@ -82,7 +85,7 @@ def _sweeps(
 def anneal(
     tables: Tables, columns: np.ndarray, temperatures: np.ndarray, seed: int
 ) -> tuple[np.ndarray, float]:
-    """The best permutation [n] on a walk from ``columns``, and its value. A temperature is one sweep."""
+    """Anneal from ``columns``, one sweep per temperature. Return the best permutation [n] and its value."""
     np.random.seed(seed)  # numba's own generator, not NumPy's
     fields, best, start = fields_of(tables, columns), columns.copy(), 0.0
     for row, column in enumerate(columns):

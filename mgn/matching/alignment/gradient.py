@@ -1,4 +1,4 @@
-r"""The direction in which a plan P improves. For adjacency matrices A and B it is minus the gradient of
+r"""The descent direction of a plan P. For adjacency matrices A and B it is the negative gradient of
 
 .. math:: \tfrac12 \|AP - PB\|^2 - \tfrac{\lambda}{2} (\|AP\|^2 + \|PB\|^2)
 
@@ -22,7 +22,7 @@ Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # a CSR matrix: starts, column
 
 
 def channels(problem: Problem) -> list[tuple[sparse.csr_array, sparse.csr_array]]:
-    """Pairs (A, B) such that the sum of A[i, k] B[j, l] is about the likeness of those two edges.
+    """Return pairs (A, B) such that the sum of A[i, k] B[j, l] approximates the likeness of two edges.
 
     They come from the likeness's leading eigenvectors. An edge is divided by a root of its nodes' degrees.
     """
@@ -49,7 +49,7 @@ def channels(problem: Problem) -> list[tuple[sparse.csr_array, sparse.csr_array]
 
 
 class Descent:
-    """Writes into one buffer, since fresh memory of this size costs more than the arithmetic."""
+    """Computes the descent direction. It reuses its buffers, as allocation costs more than the arithmetic."""
 
     def __init__(self, problem: Problem) -> None:
         n, m = problem.source.size, problem.target.size
@@ -85,7 +85,7 @@ def _add_product(matrix: Rows, first: int, dense: np.ndarray, out: np.ndarray) -
     starts, columns, values = matrix
     for row in range(len(out)):
         total, entry, end = out[row], starts[first + row], starts[first + row + 1]
-        while entry + 4 <= end:  # four rows at once spare most writes
+        while entry + 4 <= end:  # adding four rows at once avoids most writes
             x0, x1 = dense[columns[entry]], dense[columns[entry + 1]]
             x2, x3 = dense[columns[entry + 2]], dense[columns[entry + 3]]
             w0, w1, w2, w3 = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]

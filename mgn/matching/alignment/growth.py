@@ -1,4 +1,4 @@
-"""Growing an assignment outwards from a few pairs, always by the pair that is the least in doubt."""
+"""Greedy growth of an assignment from a few pairs, which always adds the least ambiguous pair next."""
 
 import heapq
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from mgn.matching.alignment.problem import Side
 from mgn.matching.alignment.sampling import added_fit
 from programs.compiling import compiled
 
-_USUAL_MISFIT = 4.0  # of the signatures of a right pair
+_USUAL_MISFIT = 4.0  # the typical misfit between the signatures of a right pair
 _SOURCE, _TARGET = np.int64(0), np.int64(1)  # numba would compile once for each plain literal
 
 
 class Guide(NamedTuple):
-    """The nodes' `signatures`, which look ahead to the part of the graphs that is not yet matched."""
+    """The node `signatures` that guide growth, since they also describe the still unmatched surroundings."""
 
     ours: np.ndarray  # [n, width]
     theirs: np.ndarray  # [m, width]
@@ -26,12 +26,12 @@ class Guide(NamedTuple):
 
 
 class _State(NamedTuple):
-    """Each array is [2, nodes]: for the source, and for the target."""
+    """The working state of growth. Each array is [2, nodes], with a row for the source and the target."""
 
     partner: np.ndarray
-    matched: np.ndarray  # the links to matched nodes
-    weighed: np.ndarray  # how many of these there were when the node's partners were last weighed
-    votes: np.ndarray  # scratch space, as is the next
+    matched: np.ndarray  # the number of links to matched nodes
+    weighed: np.ndarray  # the value of `matched` when the node's candidates were last scored
+    votes: np.ndarray  # this and `met` are scratch space
     met: np.ndarray
 
 
@@ -46,7 +46,7 @@ def _empty(source: Side, target: Side) -> _State:
 def _choice(
     source: Side, target: Side, model: Model, guide: Guide, state: _State, side: int, node: int, jitter: float
 ) -> tuple[int, float, float]:
-    """The likeliest free partner of a node of either ``side``, or -1; its score; and the next best score."""
+    """Return the best free partner (or -1) of a node on ``side``, its score, and the second best score."""
     ours, theirs = (source, target) if side == _SOURCE else (target, source)
     partner, their_partner = state.partner[side], state.partner[1 - side]
     votes, met, count = state.votes[side], state.met[side], 0
@@ -107,11 +107,11 @@ def _grow(
     anchors: np.ndarray,
     jitter: float,
 ) -> int:
-    """Fill ``pairs`` [most, 2], of which the first ``count`` are given. Gives how many there are then.
+    """Fill ``pairs`` [most, 2], of which the first ``count`` are given, and return the new count.
 
-    Where it is stuck, it goes on from the next of ``anchors`` [k, 2] that touches no matched node.
+    When growth is stuck, it continues from the next of ``anchors`` [k, 2] that touches no matched node.
     """
-    # A heap of: minus a node's lead over its next best choice; the node; its `weighed` at that time.
+    # Each heap entry holds minus a node's lead over its second choice, the node, and its `weighed` then.
     waiting = [(0.0, np.int64(0), np.int64(0))][:0]
     placed = anchor = 0
     while True:
@@ -154,7 +154,7 @@ def _grow(
             )
             lead = best - max(second, their_second if rival == i else their_best, 0)
             if weighed > 0 and waiting and lead < -waiting[0][0]:
-                heapq.heappush(waiting, (-lead, np.int64(i), -weighed))  # it waits only once
+                heapq.heappush(waiting, (-lead, np.int64(i), -weighed))  # a node is postponed only once
                 continue
             pairs[count, 0], pairs[count, 1] = i, j
             count += 1
@@ -171,7 +171,7 @@ def grown(
     jitter: float,
     seed: int,
 ) -> np.ndarray:
-    """``image`` [n], with all pairs that can be reached from its own. Scores vary at random by ``jitter``."""
+    """Extend ``image`` [n] by all pairs that growth reaches. ``jitter`` scales random noise on the scores."""
     np.random.seed(seed)
     state, pairs, count = _empty(source, target), np.empty((len(image), 2), np.int32), np.int64(0)
     for i, j in enumerate(image):
@@ -186,7 +186,7 @@ def grown(
 def trials(
     source: Side, target: Side, model: Model, guide: Guide, size: int, anchors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The patches [k, size, 2] that grow from ``anchors`` [k, 2], padded with -1, and their scores [k]."""
+    """Grow a patch from each of ``anchors`` [k, 2]. Return the -1-padded patches [k, size, 2] and scores."""
     state, first = _empty(source, target), np.full(len(target.classes) + 1, -1, np.int32)
     patches, scores = np.full((len(anchors), size, 2), -1, np.int32), np.zeros(len(anchors))
     for trial in range(len(patches)):

@@ -1,8 +1,8 @@
-"""An exact match of two graphs that are the same but for their nodes' order.
+"""Graph isomorphism by individualisation and refinement.
 
 In a regular graph all nodes look alike to their neighbours, so no local score tells them apart. This
-search pairs two nodes, refines the colours of the rest (Weisfeiler and Leman), and takes back a pair that
-fails. Unlike networkx's VF2, it can be told when to give up.
+search pairs two nodes, refines the colours of the rest (Weisfeiler and Leman), and backtracks if the pair
+fails. Unlike networkx's VF2, it takes a limit on its work.
 """
 
 import math
@@ -18,7 +18,7 @@ BUDGET_PER_LINK = 20
 
 
 def find_isomorphism(source: Side, target: Side) -> np.ndarray | None:
-    """An image [n] that keeps classes and kinds, or None if none was found."""
+    """Return an image [n] that preserves node classes and edge kinds, or None if none was found."""
     for part in ("classes", "kinds", "degrees"):
         if not np.array_equal(np.sort(getattr(source, part)), np.sort(getattr(target, part))):
             return None
@@ -30,7 +30,7 @@ def find_isomorphism(source: Side, target: Side) -> np.ndarray | None:
 
 
 def stable_colours(side: Side) -> np.ndarray:
-    """[n]: the classes, refined until the nodes of each have equally many links to every other."""
+    """Refine the node classes [n] until all nodes of a colour have equally many links to each colour."""
     colouring = _Colouring(side, side)
     colouring.budget = math.inf
     colouring.refine_all()
@@ -38,7 +38,7 @@ def stable_colours(side: Side) -> np.ndarray:
 
 
 def log_symmetries(side: Side) -> float:
-    """About the log of the number of automorphisms: the choices on the way to one."""
+    """Estimate the log of the number of automorphisms from the choices made in finding one."""
     colouring = _Colouring(side, side)
     colouring.refine_all()
     colouring.search()
@@ -46,7 +46,7 @@ def log_symmetries(side: Side) -> float:
 
 
 class _Colouring:
-    """The nodes of both graphs, the target's after the source's. A colour has as many of each."""
+    """A joint colouring of the source's nodes and then the target's. Each colour has equally many of both."""
 
     def __init__(self, source: Side, target: Side) -> None:
         self.size = source.size
@@ -86,7 +86,7 @@ class _Colouring:
         return True
 
     def _partners(self, colour: int) -> Iterator[int]:
-        """The first mostly fits, and a star's leaves are too many to list for each."""
+        """Yield the colour's target nodes lazily, since the first usually fits and there may be very many."""
         nodes = self.cells[colour][1]
         nodes.add(first := nodes.pop())
         yield first
@@ -97,7 +97,7 @@ class _Colouring:
         return self.refine(list(range(len(self.cells))))
 
     def refine(self, queue: list[int]) -> bool:
-        """Split colours by their links to those of ``queue``, and so on. False if the graphs then differ."""
+        """Split colours by their links to the colours in ``queue``. Return False if the graphs differ."""
         while queue:
             sums: dict[int, int] = defaultdict(int)
             ours, theirs = self.cells[queue.pop()]
@@ -118,7 +118,7 @@ class _Colouring:
         return True
 
     def _split(self, nodes: list[int]) -> int:
-        """Give nodes of one colour a new one."""
+        """Give a new colour to ``nodes``, which share a colour, and return it."""
         self.parents.append(self.colours[nodes[0]])
         self.cells.append((set(), set()))
         self._paint(nodes, len(self.cells) - 1)

@@ -1,22 +1,22 @@
-"""Edges sorted into kinds, by label, weight and features, and how alike the kinds are."""
+"""Grouping edges into kinds by label, weight and features, and the similarity (likeness) of the kinds."""
 
 import numpy as np
 
 from mgn.matching.alignment.numerics import squared_distances
-from mgn.matching.attributed import Attributed, Marks, copy_numbers, found_in, label_codes, row_codes
+from mgn.matching.attributed import Attributed, Attributes, copy_numbers, found_in, label_codes, row_codes
 
-PROTOTYPES = 256  # weights and features are rounded to so many
+PROTOTYPES = 256  # weights and features are quantised to this many values
 _KINDS = 1500  # edges of rarer kinds lose their labels
 _COPIES = 8  # further parallel edges are not told apart
 _OTHER_LABEL = 0.05  # the likeness of edges whose labels differ
-_SAME_UNIT = 0.8  # if this share of one graph's weights is found in the other
+_SAME_UNIT = 0.8  # weights have the same unit if this share of one graph's occurs in the other
 _CLOSE = 0.5  # in standard deviations
 
 
 def arc_kinds(source: Attributed, target: Attributed) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-    """Each graph's kinds [arcs], their likeness [kinds, kinds], and their strengths [kinds].
+    """Return each graph's edge kinds [arcs], their likeness [kinds, kinds], and their strengths [kinds].
 
-    A loop is like no other edge, and the second of two parallel edges is only like another second.
+    A self-loop resembles only self-loops, and the second of two parallel edges only another second one.
     """
     graphs = source, target
     labels = label_codes(source.edges, target.edges)
@@ -45,13 +45,13 @@ def arc_kinds(source: Attributed, target: Attributed) -> tuple[list[np.ndarray],
     return np.split(kinds, [len(source.arcs)]), likeness.astype(np.float32), (1 + strengths) / 2
 
 
-def share_labels(source: Marks, target: Marks) -> bool:
-    """Without labels, all have the same."""
+def share_labels(source: Attributes, target: Attributes) -> bool:
+    """Whether the two sides have a label in common. Two sides without labels count as having one."""
     return not set(source.labels or [None]).isdisjoint(target.labels or [None])
 
 
-def _weights(source: Marks, target: Marks) -> np.ndarray | None:
-    """Of both graphs, with heavy tails drawn in. Graphs of like size may have units of their own."""
+def _weights(source: Attributes, target: Attributes) -> np.ndarray | None:
+    """Return both graphs' weights with heavy tails compressed. Graphs of similar size may differ in unit."""
     if source.weights is None or target.weights is None or not (source.count and target.count):
         return None
     sides: tuple[np.ndarray, ...] = source.weights, target.weights
@@ -63,7 +63,7 @@ def _weights(source: Marks, target: Marks) -> np.ndarray | None:
 
 
 def _features(source: Attributed, target: Attributed) -> np.ndarray | None:
-    """Of both graphs' arcs. One positive number is taken for a length, and pictures differ in scale."""
+    """Stack both graphs' edge features. A single positive feature is taken for a length and normalised."""
     if source.edges.features is None or target.edges.features is None:
         return None
     sides = [source.edges.features, target.edges.features]
@@ -74,7 +74,7 @@ def _features(source: Attributed, target: Attributed) -> np.ndarray | None:
 
 
 def _prototypes(numbers: list[np.ndarray | None], arcs: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each arc's prototype, and the prototypes [k, width]."""
+    """Quantise the arcs' values. Return each arc's prototype index and the prototypes [k, width]."""
     parts = [part.reshape(arcs, -1) for part in numbers if part is not None and arcs]
     if not parts:
         return np.zeros(arcs, int), np.zeros((1, 1))

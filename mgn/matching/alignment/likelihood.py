@@ -1,7 +1,7 @@
-r"""How likely an assignment is, against two graphs that have nothing to do with each other.
+r"""The likelihood of an assignment, relative to the hypothesis that the graphs are unrelated.
 
-Two nodes that correspond have like features. An edge between two matched nodes mostly has its like between
-their partners; an edge to a node without a partner says nothing. So the log-likelihood ratio is
+Corresponding nodes have similar features. An edge between two matched nodes usually has a counterpart
+between their partners, and an edge to an unmatched node is uninformative. The log-likelihood ratio is
 
 .. math:: \sum_\text{pairs} \text{pair\_fit} + \sum_\text{kept edges} \text{gains}
     - \text{lost} \cdot E_s - \text{gained} \cdot E_t
@@ -16,7 +16,7 @@ import numpy as np
 from mgn.matching.alignment.problem import Prior, Problem, Side
 from programs.compiling import compiled
 
-_PRIOR_EDGES = 5.0  # a kind's likeness counts as so many edges that were seen to match
+_PRIOR_EDGES = 5.0  # the prior likeness of a kind counts as this many observed edges
 NARROWER = (1, 4, 16, 64, 256)
 _LEAST_NOISE = 0.1  # in a stricter model, one wrong pair would keep its neighbours from their partners
 _PATTERN_NOISE = 0.45
@@ -26,18 +26,20 @@ CERTAIN = 1e4  # the bonus of a node that must have a partner
 class Agreement(NamedTuple):
     """How much two graphs have in common. The defaults are a first guess."""
 
-    lost: float = 0.1  # of the source's edges between matched nodes, the share that the target lacks
-    gained: float = 0.1  # the reverse
-    overlap: float = 0.75  # of the smaller graph's nodes, the share that has a partner
+    lost: float = 0.1  # the share of the source's edges between matched nodes that the target lacks
+    gained: float = 0.1  # the share of the target's edges between matched nodes that the source lacks
+    overlap: float = 0.75  # the share of the smaller graph's nodes that have a partner
 
 
 class Model(NamedTuple):
+    """The parameters of the log-likelihood ratio."""
+
     gains: np.ndarray  # [kinds, kinds], of a source edge that lies on a target edge
     lost: float
     gained: float
     bonus: np.ndarray  # [n], for having any partner
     prior: Prior
-    unit: float  # what a usual kept edge gains
+    unit: float  # the gain of a typical kept edge
 
 
 @compiled(fastmath=True, inline="always")
@@ -67,7 +69,7 @@ def similarity(prior: Prior, i: int, j: int) -> float:
 
 @compiled(fastmath=True, inline="always")
 def pair_fit(source: Side, target: Side, model: Model, i: int, j: int) -> float:
-    """What speaks for the pair (i, j), apart from its edges."""
+    """Return the log-likelihood ratio of the pair (i, j) without its edges."""
     features = node_fit(source.features, target.features, i, j)
     return model.bonus[i] + features + model.unit * similarity(model.prior, i, j)
 
@@ -91,7 +93,7 @@ def similarities(prior: Prior, candidates: np.ndarray) -> np.ndarray:
 
 
 def usual_fit(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """The log of the mean likelihood of any two nodes."""
+    """Estimate the log of the mean likelihood of a random pair of nodes."""
     any_nodes = np.random.default_rng(0).integers(len(theirs), size=(len(ours), 1), dtype=np.int32)
     return float(np.log(np.exp(node_fits(ours, theirs, any_nodes).astype(float)).mean() + 1e-300))
 
@@ -105,7 +107,7 @@ def _shares(problem: Problem) -> list[np.ndarray]:
 
 
 def ratios(problem: Problem) -> np.ndarray:
-    """[kinds, kinds]: how much likelier two kinds are on edges that correspond than on any two."""
+    """Return how much likelier two kinds are on corresponding edges than on random ones, [kinds, kinds]."""
     if not problem.likeness.size:
         return problem.likeness
     ours, theirs = _shares(problem)
@@ -114,7 +116,7 @@ def ratios(problem: Problem) -> np.ndarray:
 
 
 def _laid_kinds(problem: Problem, image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The source links that lie on a target link, once for each of up to four; and the kinds of both."""
+    """Return the source links that lie on a target link, and both kinds, for up to four parallel links."""
     source, target = problem.source, problem.target
     keys = target.owners * target.size + target.ends
     wanted = image[source.owners].astype(np.int64) * target.size + image[source.ends]
@@ -125,7 +127,7 @@ def _laid_kinds(problem: Problem, image: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def learned_ratios(problem: Problem, prior: np.ndarray, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`ratios`, moved towards what ``image`` shows. Its pairs count by ``weights`` [n]."""
+    """Update the `ratios` with the edges that ``image`` aligns. Its pairs are weighted by ``weights`` [n]."""
     links, our_kinds, their_kinds = _laid_kinds(problem, image)
     sure = weights[problem.source.owners[links]] * weights[problem.source.ends[links]]
     counts = np.zeros_like(prior)
@@ -137,13 +139,13 @@ def learned_ratios(problem: Problem, prior: np.ndarray, image: np.ndarray, weigh
 
 
 def narrowed(problem: Problem, factor: float) -> Problem:
-    """Weights and features must be closer to be as alike: their squared distances count ``factor`` times."""
+    """Make the likeness stricter, by multiplying squared distances of weights and features by ``factor``."""
     likeness = problem.likeness
     return problem._replace(likeness=likeness / (likeness + np.float32(factor) * (1 - likeness)))
 
 
 def sharpened(problem: Problem, image: np.ndarray) -> Problem:
-    """`narrowed` as much as suits the edges which ``image`` lays on each other."""
+    """Return the `narrowed` problem that best explains the edges which ``image`` aligns."""
     ours, theirs = _laid_kinds(problem, image)[1:]
     trials = (narrowed(problem, factor) for factor in NARROWER)
     return max(trials, key=lambda trial: np.log(ratios(trial)[ours, theirs] + 0.02).sum())
@@ -161,7 +163,7 @@ def model_of(problem: Problem, kind_ratios: np.ndarray, agreement: Agreement) ->
     # The odds of a pair are those of the pairs to all the ways in which the nodes left over could be paired.
     pairs = overlap * min(source.size, target.size)
     pair_odds = pairs / ((source.size - pairs + 1) * (target.size - pairs + 1)) + 1e-9
-    # A search needs doubtful pairs too, which the confidence model weeds out. It needs more of them where
+    # The search needs uncertain pairs too, which the confidence model removes later. It needs more where
     # edges are noisy, and all where nearly every node has found a partner.
     boldness = 3 + 10 * max(lost, gained) + 100 * max(overlap - 0.85, 0)
     count = max(source.classes.max(), target.classes.max()) + 1
@@ -175,8 +177,10 @@ def model_of(problem: Problem, kind_ratios: np.ndarray, agreement: Agreement) ->
 def link_counts(
     source: Side, target: Side, likeness: np.ndarray, image: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """[n, 4]: each pair's kept links; its links to matched nodes in the source and in the target; and the
-    summed likeness of the kept ones. A link counts by the ``weights`` [n] of the pair at its other end.
+    """Count the links of each pair, [n, 4].
+
+    The columns are the kept links, the links to matched nodes in the source and in the target, and the summed
+    likeness of the kept links. A link is weighted by ``weights`` [n] of the pair at its other end.
     """
     counts = np.zeros((len(image), 4))
     theirs, first = np.zeros(len(target.classes) + 1), np.full(len(target.classes) + 1, -1, np.int32)
@@ -199,7 +203,7 @@ def link_counts(
                     counts[i, 3] += weight * likeness[source.kinds[link], target.kinds[other]]
                     break
                 other += 1
-        if counts[i, 0] > counts[i, 2]:  # parallel edges lay on one
+        if counts[i, 0] > counts[i, 2]:  # several parallel edges lie on one target edge
             counts[i, 3] *= counts[i, 2] / counts[i, 0]
             counts[i, 0] = counts[i, 2]
     return counts

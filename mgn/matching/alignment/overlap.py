@@ -1,4 +1,4 @@
-"""What an assignment keeps of two graphs."""
+"""The edges that an assignment preserves, and its quality score."""
 
 from typing import NamedTuple
 
@@ -9,22 +9,24 @@ from mgn.matching.attributed import Attributed, codes, copy_numbers, equal_pairs
 
 
 class Overlap(NamedTuple):
-    """Edges are numbers of arcs, one for each edge."""
+    """The edges of two graphs under an assignment. Each edge is given by the index of one of its arcs."""
 
-    equal: np.ndarray  # [k, 2]: a source edge, and the target edge under it, which carries the same
-    changed: np.ndarray  # [k, 2]: likewise, but it carries something else
-    lost: np.ndarray  # source edges with none under them
-    gained: np.ndarray  # target edges with none over them
+    equal: np.ndarray  # [k, 2]: a source edge and its target edge, with equal attributes
+    changed: np.ndarray  # [k, 2]: a source edge and its target edge, with different attributes
+    lost: np.ndarray  # source edges without a counterpart
+    gained: np.ndarray  # target edges without a counterpart
 
 
 class Quality(NamedTuple):
+    """The quality measures of a match, as `Match` defines them."""
+
     score: float
     edges_kept: int
     exact: bool
 
 
 def overlap(source: Attributed, target: Attributed, image: np.ndarray) -> Overlap:
-    """Of `comparable` graphs that are both directed or both not."""
+    """Compare the edges of two `comparable` graphs that are both directed or both undirected."""
     ends = [image[source.arcs], target.arcs]
     if not source.directed:
         ends = [np.sort(side, axis=1) for side in ends]
@@ -39,8 +41,10 @@ def overlap(source: Attributed, target: Attributed, image: np.ndarray) -> Overla
 
 
 def qualities(source: Attributed, target: Attributed, image: np.ndarray, bounds: np.ndarray) -> list[Quality]:
-    """Of each pair in a `Batch`. The score is the symmetric substructure score, in which a changed edge
-    counts by its likeness."""
+    """Measure the quality of each pair in a `PairBatch`.
+
+    The score is the symmetric substructure score (S3), in which a changed edge counts by its likeness.
+    """
     sizes = np.diff(bounds, axis=0)
     ours, theirs = (np.repeat(np.arange(len(sizes)), side) for side in sizes.T)
 

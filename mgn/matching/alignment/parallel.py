@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    """One for each core that the process may use, unless ``NUMBA_NUM_THREADS`` says otherwise."""
+    """Return one thread per available core, unless ``NUMBA_NUM_THREADS`` sets the number."""
     return numba.config.NUMBA_NUM_THREADS
 
 

@@ -1,4 +1,4 @@
-"""`relaxation.relax` as the mathematics has it, for reading and for tests.
+"""A plain reference version of `relaxation.relax`, for reading and for tests.
 
 The solver does not import this module. It uses torch so that the gradient is derived automatically.
 """

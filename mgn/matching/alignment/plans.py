@@ -1,4 +1,4 @@
-"""Between assignments and sparse plans."""
+"""Conversions between assignments and sparse plans."""
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from programs.compiling import compiled
 
 
 def marginals(images: np.ndarray, columns: int) -> sparse.coo_array:
-    """[n, m]: the share of ``images`` [k, n] that have each pair."""
+    """Return the share of ``images`` [k, n] that contain each pair, as a plan [n, m]."""
     _, rows = np.nonzero(images >= 0)
     plan = sparse.csr_array(
         (np.ones(len(rows), np.float32), (rows, images[images >= 0])), (images.shape[1], columns)
@@ -23,13 +23,13 @@ def shared(image: np.ndarray, other: np.ndarray) -> float:
 
 
 def from_candidates(columns: np.ndarray, values: np.ndarray, count: int) -> sparse.coo_array:
-    """[n, count], from ``columns`` and ``values`` [n, k]. A column of -1 is none."""
+    """Build a plan [n, count] from ``columns`` and ``values`` [n, k]. Columns of -1 are skipped."""
     real = columns >= 0
     return sparse.coo_array((values[real], (np.nonzero(real)[0], columns[real])), (len(columns), count))
 
 
 def rounded(plan: sparse.coo_array, source: Side, target: Side) -> np.ndarray:
-    """An image [n] with the likeliest pairs first, and then as many more as the classes allow."""
+    """Round a plan greedily to an image [n], then add as many more pairs as the classes allow."""
     order = np.argsort(-plan.data, kind="stable")
     order = order[source.classes[plan.row[order]] == target.classes[plan.col[order]]]
     return completed(
@@ -40,7 +40,7 @@ def rounded(plan: sparse.coo_array, source: Side, target: Side) -> np.ndarray:
 
 
 def completed(image: np.ndarray, source: Side, target: Side) -> np.ndarray:
-    """``image``, with the free nodes of each class paired in the order of their degrees."""
+    """Complete ``image`` by pairing the free nodes of each class in the order of their degrees."""
     rows, columns = np.flatnonzero(image < 0), np.setdiff1d(np.arange(target.size), image)
     rows = rows[np.argsort(-source.degrees[rows], kind="stable")]
     columns = columns[np.argsort(-target.degrees[columns], kind="stable")]

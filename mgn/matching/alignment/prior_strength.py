@@ -1,4 +1,4 @@
-r"""How much a prior says about the true partners, as far as a match shows it.
+r"""Estimating from a match how informative a prior is about the true partners.
 
 With similarities :math:`s_{ij}` that are divided by the best in their row, a prior of strength :math:`\beta`
 makes the partner :math:`j` likelier than chance by
@@ -15,10 +15,12 @@ from mgn.matching.alignment.numerics import sigmoid
 from mgn.matching.alignment.problem import Problem
 from mgn.matching.alignment.sampling import owners_of
 
-_STRENGTHS = np.geomspace(0.25, 32, 15)  # each is as likely beforehand
+_STRENGTHS = np.geomspace(0.25, 32, 15)  # these are equally likely a priori
 
 
 class PriorStrength:
+    """Scores each of several strengths of a problem's prior against a match."""
+
     def __init__(self, problem: Problem) -> None:
         prior, n, m = problem.prior, problem.source.size, problem.target.size
         rows, best = prior.rows, np.zeros(n, np.float32)
@@ -34,15 +36,15 @@ class PriorStrength:
     def chance_of_signal(self, image: np.ndarray, log_choices: float) -> float:
         """The probability that the prior is more than noise.
 
-        Even noise fits the best of many matches. ``log_choices`` says of how many ``image`` is the best.
+        Even noise fits the best of many matches. ``log_choices`` is the log of how many there were.
         """
         log_mean = np.logaddexp.reduce(self._log_ratios(image)) - np.log(len(_STRENGTHS))
         return float(sigmoid(log_mean - log_choices))
 
     def shares(self, image: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        """[n]: by the prior alone, each pair's chance against those with a like node at one of its ends.
+        """Return each pair's probability [n], by the prior alone, among its symmetric alternatives.
 
-        ``ours`` [n] and ``theirs`` [m] have one number for nodes that are alike.
+        ``ours`` [n] and ``theirs`` [m] give equivalent nodes the same number.
         """
         strength, rows, columns = self.estimate(image), self.prior.rows, self.prior.columns
         lifts = np.expm1(strength * self.prior.values.astype(float))
@@ -56,5 +58,5 @@ class PriorStrength:
         return np.exp(strength * similarities(self.prior, image[:, None])[:, 0]) / totals
 
     def _log_ratios(self, image: np.ndarray) -> np.ndarray:
-        """[strengths]: the log-likelihood of each, against that of noise."""
+        """Return the log-likelihood ratio of each strength against pure noise, [strengths]."""
         return _STRENGTHS * similarities(self.prior, image[:, None]).sum() - self.log_means @ (image >= 0)

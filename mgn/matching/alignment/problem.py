@@ -9,13 +9,15 @@ from mgn.matching.alignment.kinds import arc_kinds, share_labels
 from mgn.matching.alignment.numerics import principal_axes, squared_distances
 from mgn.matching.attributed import Attributed, codes, row_codes
 
-PATTERN_NODES = 20  # a graph of up to so many is looked for everywhere in the other, and as a whole
+PATTERN_NODES = 20  # a graph with at most this many nodes is searched for as a whole in the other
 _WIDTH = 48  # wider node features are projected on their principal axes
 _PROBES = 200  # nodes whose nearest neighbours tell how noisy the features are
 
 
 class Side(NamedTuple):
-    """Node i's links are those from ``starts[i]`` to ``starts[i + 1]``, in the order of their ends and kinds.
+    """One graph in compressed sparse row form.
+
+    Node i's links run from ``starts[i]`` to ``starts[i + 1]``, sorted by their ends and kinds.
 
     An edge is a link of both its nodes, and a loop is one link. If the graphs are directed, an edge's kind is
     even at its tail and odd at its head.
@@ -37,18 +39,18 @@ class Side(NamedTuple):
 
     @property
     def owners(self) -> np.ndarray:
-        """[links]: the node that each begins at."""
+        """The node at which each link starts, [links]."""
         return np.repeat(np.arange(self.size), self.degrees)
 
     def part(self, begin: int, end: int) -> "Side":
-        """The nodes from ``begin`` to ``end``, which have no link to the others."""
+        """Return the subgraph of the nodes from ``begin`` to ``end``, which have no links to other nodes."""
         links, nodes = slice(self.starts[begin], self.starts[end]), slice(begin, end)
         starts, ends = self.starts[begin : end + 1] - self.starts[begin], self.ends[links] - np.int32(begin)
         return Side(starts, ends, self.kinds[links], self.classes[nodes], self.features[nodes])
 
 
 class Prior(NamedTuple):
-    """Similarities of pairs of nodes, in units of what a kept edge gains: a CSR matrix [n, m]."""
+    """Prior similarities of node pairs as a CSR matrix [n, m], in units of the gain of a kept edge."""
 
     starts: np.ndarray  # [n + 1]
     columns: np.ndarray  # [pairs], ascending within a row
@@ -63,11 +65,13 @@ class Prior(NamedTuple):
 
     @property
     def rows(self) -> np.ndarray:
-        """[pairs]"""
+        """The row of each stored pair, [pairs]."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 
 class Problem(NamedTuple):
+    """A matching problem: two graphs, the likeness of their edge kinds, and a prior."""
+
     source: Side
     target: Side
     likeness: np.ndarray  # [kinds, kinds], from 0 to 1
@@ -82,7 +86,7 @@ class Problem(NamedTuple):
 
     @property
     def seeded(self) -> np.ndarray:
-        """[n]: whether the node is the only one of its class in both graphs, as a seed is."""
+        """Whether each source node [n] is alone in its class in both graphs, as a seed is."""
         classes, count = self.source.classes, max(self.source.classes.max(), self.target.classes.max()) + 1
         ours, theirs = (np.bincount(side.classes, minlength=count) for side in (self.source, self.target))
         return (ours[classes] == 1) & (theirs[classes] == 1)
@@ -95,14 +99,14 @@ class Problem(NamedTuple):
 
     @property
     def prior_unit(self) -> float:
-        """About what a kept edge gains, before the noise is known."""
+        """The approximate gain of a kept edge, before the noise has been estimated."""
         return float(np.log1p(3 / self.density))
 
 
 def pose(
     source: Attributed, target: Attributed, classes: list[np.ndarray], prior: sparse.csr_array | None = None
 ) -> Problem:
-    """Of `comparable` graphs that are both directed or both not."""
+    """Build the problem for two `comparable` graphs that are both directed or both undirected."""
     kinds, likeness, strengths = arc_kinds(source, target)
     ours, theirs = map(side_of, (source, target), kinds, classes, _features(source, target))
     if source.directed:
@@ -131,7 +135,7 @@ def side_of(
 
 
 def exact_sides(source: Attributed, target: Attributed, classes: list[np.ndarray]) -> tuple[Side, Side]:
-    """Nodes are of one class, and edges of one kind, only if they are equal in all that they carry."""
+    """Build sides in which nodes share a class, and edges a kind, only if all their attributes are equal."""
     nodes = row_codes(*map(np.column_stack, zip(classes, codes(source.nodes, target.nodes), strict=True)))
     ours, theirs = map(side_of, (source, target), codes(source.edges, target.edges), nodes)
     return ours, theirs
@@ -144,7 +148,7 @@ def _features(source: Attributed, target: Attributed) -> list[np.ndarray]:
 
 
 def in_units_of_noise(ours: np.ndarray, theirs: np.ndarray) -> list[np.ndarray]:
-    """Two sets of points, scaled so that a point's nearest in the other set is at about 1, or nearer."""
+    """Scale two point sets so that the typical distance to the nearest point of the other is at most 1."""
     both = np.vstack([ours, theirs])
     both -= both.mean(0)
     both = principal_axes(both / (np.abs(both).max() or 1), _WIDTH)

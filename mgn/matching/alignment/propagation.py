@@ -1,4 +1,4 @@
-"""The sparse stage: each node keeps a few candidates, which its neighbours' candidates vote for."""
+"""Sparse matching by propagation: each node keeps a few candidates, for which its neighbours vote."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from mgn.matching.alignment.problem import Prior, Problem, Side
 from programs.compiling import compiled
 
 ROUNDS = 40
-TRUST = 0.6  # in the votes, which are not independent
-_WORK = 5e8  # votes of one candidate a node, over all rounds
+TRUST = 0.6  # discounts the votes, which are not independent
+_WORK = 5e8  # the budget of votes over all rounds, counting one candidate per node
 _LEAST_CHANCE = 0.02  # a weaker candidate has no vote
 _SETTLED = 0.002  # a round that moves the likeliest candidates by less, on average, is the last
 _SWEEPS = 20
@@ -19,11 +19,11 @@ _SWEEPS = 20
 def propagate(
     problem: Problem, first_ratios: np.ndarray, looks: list[np.ndarray], first: Candidates
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Candidates and their chances [n, WIDTH], and the `ratios` of edge kinds that these show."""
+    """Return the candidates, their probabilities [n, WIDTH], and the `ratios` estimated from them."""
     source, target = problem.source, problem.target
     alike = candidates = first.nodes
     sizes = np.bincount(target.classes, minlength=source.classes.max() + 1)[source.classes]
-    others = np.log(np.maximum(sizes - WIDTH, 1e-3))  # the weight of all that are no candidates
+    others = np.log(np.maximum(sizes - WIDTH, 1e-3))  # the weight of all nodes that are not candidates
     chances = _balanced(candidates, first.fits, others + usual_fit(*looks), target.size)
     others += usual_fit(source.features, target.features)
     prior = problem.prior._replace(values=problem.prior.values * np.float32(problem.prior_unit))
@@ -101,7 +101,7 @@ def _votes(
             for slot in range(width):
                 partner, chance = candidates[k, slot], chances[k, slot]
                 begin, end = target.starts[partner], target.starts[partner + 1]
-                # The votes of a great hub say little, and cost the square of its degree.
+                # A large hub's votes are uninformative, and cost the square of its degree.
                 if chance < _LEAST_CHANCE or (end - begin) ** 2 > 100 * chance * m:
                     continue
                 room = 1.0
@@ -129,7 +129,7 @@ def _votes(
 
 @compiled(inline="always")
 def _insert(nodes: np.ndarray, scores: np.ndarray, node: int, score: float) -> None:
-    """Into a list that is sorted from the best down, and does not grow."""
+    """Insert a node into a fixed-length list that is sorted by descending score."""
     for slot in range(len(nodes)):
         if score > scores[slot]:
             nodes[slot], node = node, nodes[slot]

@@ -1,4 +1,4 @@
-"""The dense stage: mirror descent on a relaxation of the assignment. `plain` is the same, step for step."""
+"""Dense matching by mirror descent on a relaxed assignment. `plain` has the reference version."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ NODE_PULL = 0.1
 
 
 def node_logits(problem: Problem) -> np.ndarray:
-    """[n, m]: `node_fit` and the prior of all pairs, less each row's best."""
+    """Return `node_fit` plus the prior for all pairs [n, m], minus each row's maximum."""
     ours, theirs, prior = problem.source.features, problem.target.features, problem.prior
     fits = np.log1p(squared_distances(ours, theirs))
     fits *= -(3 + ours.shape[1] ** 0.5) / 2
@@ -26,7 +26,7 @@ def node_logits(problem: Problem) -> np.ndarray:
 
 
 def spare_nodes(problem: Problem) -> list[np.ndarray]:
-    """For each graph [nodes]: whether the node's class is larger there, so that it may stay unmatched."""
+    """For each graph, mark the nodes that may stay unmatched because their class is larger in that graph."""
     ours, theirs = problem.source.classes, problem.target.classes
     count = max(ours.max(), theirs.max()) + 1
     surplus = np.bincount(ours, minlength=count) - np.bincount(theirs, minlength=count)
@@ -34,7 +34,7 @@ def spare_nodes(problem: Problem) -> list[np.ndarray]:
 
 
 def relax(problem: Problem, steps: int = STEPS) -> np.ndarray:
-    """The plan [n, m]."""
+    """Solve the relaxation and return its plan [n, m]."""
     allowed = problem.source.classes[:, None] == problem.target.classes
     mask = None if allowed.all() else allowed.astype(np.float32)
     informed = problem.source.features.size or problem.prior.values.size
@@ -58,9 +58,9 @@ def relax(problem: Problem, steps: int = STEPS) -> np.ndarray:
 
 
 class _Scaling:
-    """Sinkhorn's sweeps, folded into the logits so that each call goes on from the last.
+    """Sinkhorn scaling that is added to the logits, so that each call continues from the previous one.
 
-    A spare node's sum may stay below 1: its row or column is never scaled up, on the whole.
+    A spare node's sum may stay below 1: the total scale of its row or column never exceeds 1.
     """
 
     def __init__(self, problem: Problem, mask: np.ndarray | None) -> None:

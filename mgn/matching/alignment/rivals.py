@@ -1,7 +1,7 @@
-"""Matches that put a large part of the graph elsewhere, and how close they come to the best one.
+"""Rival matches, which map a large part of the graph differently, and how close they come to the best.
 
-Noise hides a symmetry from `symmetry`: two like halves, or the corners of a grid, then differ by a few edges.
-Which of the symmetric matches keeps the most edges is chance, so those within that chance count as equals.
+Noise hides symmetries from `symmetry`: two similar halves, or the corners of a grid, then differ by a few
+edges. Chance decides which symmetric match keeps the most edges, so matches within that margin are tied.
 """
 
 from collections.abc import Sequence
@@ -15,26 +15,29 @@ from mgn.matching.alignment.problem import Prior, Problem
 from mgn.matching.alignment.sampling import owners_of
 from mgn.matching.alignment.search import Search
 
-_LARGE_SHARE, _LARGE_NODES = 0.1, 8  # a large part has more; samples and children show the smaller ones
-CLOSE = 0.8  # the closeness of a rival that may yet be as good
+_LARGE_SHARE, _LARGE_NODES = 0.1, 8  # a large part exceeds both; samples and children cover smaller ones
+CLOSE = 0.8  # a rival with this closeness may turn out to be as good
 _TURNS = 3  # symmetries that are grown; composing them gives the others
 _TIE = 5.0  # standard deviations; a rival that was searched less well falls behind by a few
-_FAR = 50.0  # the lead over a rival that does not exist
+_FAR = 50.0  # the lead when there is no rival
 
 
-class Comparison(NamedTuple):
-    """For each node [n], of the large part that a rival puts elsewhere with it."""
+class RivalComparison(NamedTuple):
+    """For each node [n], how a rival compares with the match on the large part that contains the node."""
 
-    closeness: np.ndarray  # the part's likelihood in the rival, over that in the match; 0 without such a part
-    lead: np.ndarray  # of the match, in standard deviations of what noise alone would give
+    closeness: np.ndarray  # the part's likelihood in the rival relative to the match; 0 without such a part
+    lead: np.ndarray  # the match's lead, in standard deviations of the effect of noise
 
     @property
     def tied(self) -> np.ndarray:
         return (self.lead < _TIE) & (self.closeness > CLOSE)
 
 
-def compare(search: Search, image: np.ndarray, rival: np.ndarray) -> Comparison:
-    """The parts are those of `crossover`. Edges count by their likeness in ``kept``, and as 1 in ``laid``."""
+def compare(search: Search, image: np.ndarray, rival: np.ndarray) -> RivalComparison:
+    """Compare a rival with ``image`` on each of the parts that `crossover` finds.
+
+    Edges count by their likeness in ``kept``, and as 1 in ``laid``.
+    """
     parts, changes = part_changes(*search.sides, search.model, image, rival)
     pairs, count = np.count_nonzero(image >= 0), len(changes)
     moved = np.bincount(parts, (image >= 0) & is_new(rival, [image]), count)
@@ -43,13 +46,14 @@ def compare(search: Search, image: np.ndarray, rival: np.ndarray) -> Comparison:
     closeness = 1 + changes / np.maximum(search.likelihood(image) * kept / max(kept.sum(), 1), 1)
     fits = laid > 0.6 * np.minimum(ours, theirs)  # where nothing corresponds, all matches are equally bad
     lead = np.where(large & fits, lead_of(-changes / search.model.unit, kept, ours, theirs), _FAR)
-    return Comparison(np.where(large, closeness.clip(0, 1), 0)[parts], lead[parts])
+    return RivalComparison(np.where(large, closeness.clip(0, 1), 0)[parts], lead[parts])
 
 
 def lead_of(margin: np.ndarray, kept: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """A ``margin`` of edges in standard deviations, for a match that has ``kept`` so many of each graph's.
+    """Convert a ``margin`` of edges to standard deviations.
 
-    A match gains by chance where both graphs lack the same edge. Searches differ a little too.
+    The match has ``kept`` edges out of ``ours`` and ``theirs``. It gains by chance where both graphs lack the
+    same edge, and the results of searches also vary a little.
     """
     lost, gained = (ours - kept).clip(min=0), (theirs - kept).clip(min=0)
     searches = 0.05 + 0.02 * (lost + gained) + (0.01 * (lost + gained)) ** 2
@@ -58,14 +62,14 @@ def lead_of(margin: np.ndarray, kept: np.ndarray, ours: np.ndarray, theirs: np.n
 
 
 def is_new(start: np.ndarray, known: Sequence[np.ndarray]) -> np.ndarray:
-    """[n]: whether the node has a partner that it has in no ``known`` image."""
+    """Whether each node [n] has a partner in ``start`` that it has in no ``known`` image."""
     return (start >= 0) & (start != np.array(known)).all(0)
 
 
 def symmetric_starts(search: Search, image: np.ndarray) -> list[np.ndarray]:
-    """``image``, turned by the near symmetries of the two graphs laid over each other.
+    """Return copies of ``image`` permuted by the approximate symmetries of the two graphs' overlay.
 
-    That overlay has the edges that either graph has lost, so it shows a symmetry far better than they do.
+    The overlay restores the edges that either graph has lost, so it shows symmetries much more clearly.
     """
     overlay = Search(_overlay(search.problem, image))
     turns = overlay.grown_starts(effort=0.25, unlike=[np.arange(len(image))], most=_TURNS)
@@ -73,7 +77,7 @@ def symmetric_starts(search: Search, image: np.ndarray) -> list[np.ndarray]:
 
 
 def _overlay(problem: Problem, image: np.ndarray) -> Problem:
-    """The source against itself, with the target's further links between matched nodes."""
+    """Build the problem of matching the source to itself, with the target's extra links added."""
     source, target, n = problem.source, problem.target, problem.source.size
     owners = owners_of(image, target.size).astype(np.int64)
     tails, heads = owners[target.owners], owners[target.ends]
@@ -96,8 +100,8 @@ def composed(search: Search, image: np.ndarray, first: np.ndarray, second: np.nd
 
 def closest_and_ties(
     search: Search, image: np.ndarray, rivals: Sequence[np.ndarray]
-) -> tuple[Comparison, np.ndarray]:
-    """For each node, the closest of ``rivals``, and its number of partners [n] in the tied matches."""
+) -> tuple[RivalComparison, np.ndarray]:
+    """Compare each node with its closest rival, and count its partners [n] in the tied matches."""
     n = len(image)
     closeness, lead, equals = np.zeros(n), np.full(n, _FAR), [image]
     ties = np.ones(n)
@@ -107,4 +111,4 @@ def closest_and_ties(
         equal = np.where(one.tied, rival, image)
         ties += is_new(equal, equals)
         equals.append(equal)
-    return Comparison(closeness, lead), ties
+    return RivalComparison(closeness, lead), ties

@@ -1,4 +1,4 @@
-"""Metropolis moves on an assignment: to improve it, and to see how sure each of its pairs is.
+"""Metropolis sampling of assignments, which improves a match and estimates the certainty of its pairs.
 
 An assignment is an ``image`` [n]: each source node's target node, or -1. `likelihood.Model` scores it.
 Inner loops allocate nothing, and ``_nrt=False`` spares them counting references, which took half their time.
@@ -18,7 +18,7 @@ from programs.compiling import compiled, copy_into
 
 @compiled(inline="always")
 def owners_of(image: np.ndarray, m: int) -> np.ndarray:
-    """[m + 1]: each target node's source node, or -1. The last entry is scratch, for the index -1."""
+    """Invert an image to [m + 1] source nodes, or -1. The last entry absorbs writes to the index -1."""
     owner = np.full(m + 1, -1, np.int32)
     for i in range(len(image)):
         owner[image[i]] = i
@@ -36,7 +36,7 @@ def added_fit(
     i: int,
     j: int,
 ) -> float:
-    """What the pair (i, j) adds to the other pairs, where both are free. ``first`` [m + 1] is scratch."""
+    """Return the log-likelihood gained by pairing the free nodes i and j. ``first`` [m + 1] is scratch."""
     if i < 0 or j < 0:
         return 0.0
     total = pair_fit(source, target, model, i, j)
@@ -72,7 +72,7 @@ def log_likelihood(source: Side, target: Side, model: Model, image: np.ndarray) 
 
 @compiled(inline="always")
 def _proposal(source: Side, target: Side, image: np.ndarray, candidates: np.ndarray, i: int) -> int:
-    """One of the node's candidates, or a neighbour of its neighbour's partner. It may be -1."""
+    """Propose one of the node's candidates, a neighbour of a neighbour's partner, or -1."""
     draw, degree = np.random.random(), source.starts[i + 1] - source.starts[i]
     if draw < 0.3 or degree == 0:
         return candidates[i, int(np.random.random() * candidates.shape[1])]
@@ -99,7 +99,7 @@ def _sweep(
     temperature: float,
     moves: int,
 ) -> None:
-    """While a node tries its moves, it and its partner count as free. Its first move is to have none."""
+    """Try ``moves`` moves for each node. The node is freed first, and its first move is to stay unmatched."""
     for node in nodes:
         i, old = np.int64(node), np.int64(image[node])
         image[i] = owner[old] = -1
@@ -120,7 +120,7 @@ def _sweep(
             image[rival], owner[old], owner[j] = old, rival, -1
             offered = added_fit(source, target, model, image, owner, first, i, j)
             image[rival] = owner[old] = -1
-            # Most exchanges fail on this half alone. One that only the rival wants is left to the rival.
+            # Most swaps fail on this half alone. A swap that helps only the rival is left to its turn.
             if offered - held > least / 2:
                 change = offered - held - added_fit(source, target, model, image, owner, first, rival, j)
                 if change + added_fit(source, target, model, image, owner, first, rival, old) > least:
@@ -143,7 +143,7 @@ def walk(
     moves: int,
     seed: int,
 ) -> np.ndarray:
-    """The images [temperatures, n] after ``moves`` tries for each of ``nodes`` at each temperature.
+    """Try ``moves`` moves for each of ``nodes`` at each temperature. Return the images [temperatures, n].
 
     A move gives a node another partner, whose owner gets the old one. ``image`` is changed in place.
     A negative ``seed`` continues the random sequence of this thread's previous call.

@@ -16,16 +16,16 @@ from mgn.matching.alignment.problem import PATTERN_NODES, Problem, Side
 from mgn.matching.alignment.sampling import log_likelihood, walk
 from mgn.matching.alignment.signatures import signatures
 
-CANDIDATES = 12  # of a node, that annealing tries most
-STATES = 14  # of the shortest chain, as it cools
+CANDIDATES = 12  # the candidates per node that annealing tries
+STATES = 14  # the number of temperatures in the shortest chain
 _STAYING = 0.3, 0.3, 0.1, 0.02  # the share of good pairs that each child of a generation begins with
-_GUIDE_WEIGHT = 0.6  # of the signatures in growth, against the likelihood
-_STARTS = 4  # that are grown from patches
+_GUIDE_WEIGHT = 0.6  # the weight of the signatures in growth, relative to the likelihood
+_STARTS = 4  # the number of starts that are grown from patches
 _PATCHES = 16, 64  # nodes, in the first and the second round of trials
 _MOST_VOTES = 20_000  # for one node; denser graphs are not grown
 _PATTERN_VOTES = 1e9  # over all trials of a pattern
-_MOVES = 12  # the most that a node tries in a sweep
-_NOISELESS = 4  # an edge counts so many times where an exact match shows that none is noise
+_MOVES = 12  # the most moves that a node tries in a sweep
+_NOISELESS = 4  # the factor on edge terms when an exact match shows that there is no noise
 _WORK = 200_000  # tries for each node in a state, times the links of the source
 _THREADED_LINKS = 3_000  # work on fewer links takes less time than threads would save
 _REPORTED_MOVES = 5_000_000  # moves times links between two progress reports of a chain
@@ -33,10 +33,13 @@ _REPORTED_NODES = 2_000  # nodes that trial patches grow between two progress re
 
 
 class Search:
-    """Holds the model, which `refit` adapts to the best assignment so far. Temperatures are in its unit."""
+    """The search state for one problem. `refit` adapts its model to the best assignment so far.
+
+    Temperatures are given in the model's ``unit``.
+    """
 
     def __init__(self, problem: Problem, fits_exactly: bool = False) -> None:
-        self.problem = self.posed = problem  # the first gets a narrower likeness, if that fits better
+        self.problem = self.posed = problem  # only `problem` is narrowed when that fits better
         self.sides = source, target = problem.source, problem.target
         # Whether edges can be more or less alike, as by their weights.
         self.graded = problem.shares_labels and ((problem.likeness > 0) & (problem.likeness < 1)).any()
@@ -53,7 +56,7 @@ class Search:
         hub = max(200, int(target.degrees.mean() * 4))
         weight = 0.0 if self.is_pattern else _GUIDE_WEIGHT  # a pattern lacks its surroundings
         self.guide = growth.Guide(ours, theirs, weight, problem.directed, hub)
-        # What it takes to weigh a node's partners: its neighbours, times those of a neighbour's partner.
+        # The cost of scoring a node's candidates: its neighbours times those of a neighbour's partner.
         self.votes = float(np.prod([_neighbour_degree(side.degrees, hub) for side in self.sides]))
         self.grows = self.is_pattern or self.votes <= _MOST_VOTES
         # The larger the graph, the fewer moves, generations, chains and rivals it gets.
@@ -61,7 +64,7 @@ class Search:
         self.moves = int(np.clip(self.affordable, 4, _MOVES))
 
     def likelihood(self, image: np.ndarray, model: Model | None = None) -> float:
-        """By default, under the present model. Nodes that must have a partner gain nothing by having one."""
+        """Score ``image``, by default with the current model. The bonus `CERTAIN` is left out."""
         model = model or self.model
         certain = np.count_nonzero((model.bonus == CERTAIN) & (image >= 0))
         return log_likelihood(*self.sides, model, image) - CERTAIN * certain
@@ -71,7 +74,7 @@ class Search:
         return nodes * max(len(side.ends) / side.size for side in self.sides) < _THREADED_LINKS
 
     def counts(self, image: np.ndarray) -> np.ndarray:
-        """`link_counts` [n, 4]"""
+        """Return the unweighted `link_counts` of ``image``, [n, 4]."""
         return link_counts(*self.sides, self.problem.likeness, image, np.ones(len(image)))
 
     def refit(self, image: np.ndarray) -> None:
@@ -93,27 +96,27 @@ class Search:
         self.tried = np.hstack([candidates[:, :CANDIDATES], self.tried[:, :4]], dtype=np.int32)
 
     def expect_close_weights(self) -> None:
-        """Until the next `refit`. Among many edges, only a narrow likeness singles out the right one."""
+        """Compare weights strictly until the next `refit`, to single out the right edge among many."""
         self.problem = likelihood.narrowed(self.posed, likelihood.NARROWER[-1])
         self.model = self._model(likelihood.ratios(self.problem), Agreement())
 
     def aim_at_overlap(self) -> None:
-        """For graphs in which nothing corresponds: every node gets a partner, and broken edges cost little.
+        """Maximise the edge overlap of unrelated graphs: all nodes are matched, and lost edges are cheap.
 
-        Edges are then kept by chance, and say less, so the prior counts double.
+        Kept edges are then mostly due to chance, so the prior counts double.
         """
         model = self._model(self.ratios, Agreement(lost=0.7, gained=0.7))
         self.model = model._replace(bonus=np.full_like(model.bonus, CERTAIN))
         self._scale_prior(2)
 
     def misfits(self, image: np.ndarray) -> np.ndarray:
-        """[n]: the distance of each pair's signatures."""
+        """Return the distance between the signatures of each pair, [n]."""
         return np.linalg.norm(self.guide.ours - self.guide.theirs[image], axis=1)
 
     def grown_starts(
         self, effort: float = 1, unlike: Sequence[np.ndarray] = (), most: int = _STARTS
     ) -> list[np.ndarray]:
-        """Images that grow from the best patches. Each patch is new to those before it and to ``unlike``."""
+        """Grow images from the best patches that differ from earlier starts and from ``unlike``."""
         if not self.grows:
             return []
         starts: list[np.ndarray] = []
@@ -130,8 +133,8 @@ class Search:
         return starts
 
     def regrown(self, image: np.ndarray, seed: int) -> np.ndarray:
-        """A child of ``image``: a few of the pairs whose edges agree stay, and the rest is found anew."""
-        if not self.grows:  # heat undoes what edges that agree only by chance hold together
+        """Return a child of ``image``, regrown from a few of the pairs whose edges agree."""
+        if not self.grows:  # a high temperature breaks up pairs whose edges agree only by chance
             heat = float(np.sqrt(self.problem.source.degrees.mean()))
             return self.chain(image, [heat, heat, 0, 0], seed)[-1]
         kept, ours, theirs, _ = self.counts(image).T
@@ -140,9 +143,9 @@ class Search:
         return self.chain(self._grown(np.where(stays, image, -1), 2.0, seed), [0.3, 0.2, 0], seed)[-1]
 
     def improved(self, image: np.ndarray, stay: bool = False) -> tuple[np.ndarray, list[np.ndarray]]:
-        """``image``, crossed with its children for as long as that helps; and the last children.
+        """Cross ``image`` with its children until that stops helping. Return it and the last children.
 
-        If it is to ``stay``, it takes nothing from a child that grew elsewhere.
+        With ``stay``, children that share less than half of its pairs are ignored.
         """
         image = self.settled(image)
         for generation in range(int(np.clip(self.affordable, 4, 12))):
@@ -158,7 +161,7 @@ class Search:
         return image, children
 
     def annealed(self, image: np.ndarray) -> np.ndarray:
-        """Each chain cools twice as slowly as the last, for as long as that pays."""
+        """Anneal ``image`` repeatedly, each time twice as slowly, until that stops helping."""
         for doubling in range(6):
             temperatures = [*np.geomspace(0.45, 0.1, STATES << doubling), 0, 0]
             before = self.likelihood(image)
@@ -168,7 +171,7 @@ class Search:
         return image
 
     def filled(self, image: np.ndarray) -> np.ndarray:
-        """``image``, with partners for as many further nodes as can have one, which keep the most edges."""
+        """Match as many of the unmatched nodes of ``image`` as possible, so as to keep the most edges."""
         source, target = self.sides
         held = np.flatnonzero(image >= 0)
         ours, theirs = source.classes.copy(), target.classes.copy()
@@ -190,7 +193,10 @@ class Search:
     def chain(
         self, image: np.ndarray, temperatures: list[float], seed: int, nodes: np.ndarray | None = None
     ) -> np.ndarray:
-        """The states [temperatures, n] of a walk from ``image``, in which all nodes move, or ``nodes``."""
+        """Run a Markov chain from ``image`` and return its states [temperatures, n].
+
+        If ``nodes`` are given, only they propose moves.
+        """
         nodes = (np.arange(len(image)) if nodes is None else nodes).astype(np.int32)
         heats, start = self.model.unit * np.array(temperatures, float), image.astype(np.int32)
         return self._walk(self.sides, self.model, start, nodes, heats, seed)
@@ -226,7 +232,7 @@ class Search:
         self.model = self.model._replace(prior=prior._replace(values=np.float32(factor) * prior.values))
 
     def _best_patches(self, effort: float, unlike: Sequence[np.ndarray]) -> np.ndarray:
-        """[k, nodes, 2], the best first. Each round of trials keeps a quarter of the anchors."""
+        """Return trial patches [k, nodes, 2], best first. Each round keeps a quarter of the anchors."""
         n = self.problem.source.size
         count = int(effort * np.clip(max(n, 500) / 2 * (25 / max(self.votes, 25)) ** 0.75, 16, 4000))
         anchors = self._pattern_anchors() if self.is_pattern else self.anchors
@@ -246,7 +252,7 @@ class Search:
         return growth.grown(*self.sides, self.model, self.guide, start, self.anchors, jitter, seed)
 
     def _pattern_anchors(self) -> np.ndarray:
-        """The pairs of like class that can be afforded, the small graph's best connected nodes first."""
+        """Return as many same-class pairs as the budget allows, by descending degree in the smaller graph."""
         source, target = self.sides
         rows, columns = np.nonzero(source.classes[:, None] == target.classes)
         degrees = source.degrees[rows] if source.size <= target.size else target.degrees[columns]
@@ -255,7 +261,7 @@ class Search:
 
 
 def _are_new(patches: np.ndarray, images: Sequence[np.ndarray]) -> np.ndarray:
-    """[k]: whether each of ``patches`` [k, nodes, 2] has at most a fifth of its pairs in any one image."""
+    """Whether each of ``patches`` [k, nodes, 2] shares at most a fifth of its pairs with every image."""
     rows, columns = patches[..., 0], patches[..., 1]
     new = np.ones(len(patches), bool)
     for image in images:

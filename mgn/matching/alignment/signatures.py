@@ -1,4 +1,4 @@
-"""A vector for each node that describes its surroundings, and that changes little if a few edges do."""
+"""Node signatures: vectors that describe each node's neighbourhood and are robust to edge noise."""
 
 import numpy as np
 from scipy import linalg, sparse
@@ -9,17 +9,17 @@ from programs.compiling import compiled
 
 WIDTH = 16
 _BINS = 14
-_BALL = 150  # nodes; about so many are counted around each
+_BALL = 150  # the approximate number of nodes that are counted around each node
 _STEPS = (1, 2, 4, 8)  # of a lazy random walk, over which the counts are averaged
 _TRIAL_NOISE = 0.07
 _SCALE = 0.375  # brings the distance of a right pair to about 1
 
 
 def signatures(problem: Problem) -> list[np.ndarray]:
-    """For each graph [nodes, up to WIDTH], in units of their noise.
+    """Return each graph's signatures [nodes, up to WIDTH], in units of their noise.
 
-    Of many descriptors, it keeps the combinations that differ most between nodes, against how much they
-    change when some edges are dropped for a trial (Fisher's discriminant).
+    They are the combinations of many descriptors that vary most between nodes, relative to how much they
+    change when random edges are dropped (Fisher's discriminant).
     """
     sides = problem.source, problem.target
     most = max(*(side.degrees.max() for side in sides), 1)
@@ -67,7 +67,7 @@ def _radius(side: Side) -> int:
 
 @compiled(nogil=True)
 def ball_counts(side: Side, nodes: np.ndarray, radius: int) -> np.ndarray:
-    """[nodes, 1 + radius]: the triangles at each node, and how many nodes lie within 1, 2, … steps.
+    """Count each node's triangles and the nodes within 1, 2, … steps of it, [nodes, 1 + radius].
 
     The search does not pass through hubs, and stops early in a crowded ball.
     """

@@ -1,9 +1,9 @@
-"""Many small pairs at once: one compiled loop anneals them all."""
+"""Matching many small pairs of graphs at once, by annealing them in one compiled loop."""
 
 import numpy as np
 from numba.extending import register_jitable
 
-from mgn.matching.alignment.evidence import Evidence
+from mgn.matching.alignment.evidence import SearchEvidence
 from mgn.matching.alignment.exchanges import Tables, anneal
 from mgn.matching.alignment.parallel import in_threads
 from mgn.matching.alignment.problem import Problem, Side
@@ -16,8 +16,8 @@ _SAMPLES = 24
 _HOT, _COLD = 0.6, 0.15  # in units of what a kept edge gains
 
 
-def small_evidence(problem: Problem, bounds: np.ndarray) -> Evidence:
-    """Each pair gets the best of several chains. The others' results are its samples, by their likelihood."""
+def small_evidence(problem: Problem, bounds: np.ndarray) -> SearchEvidence:
+    """Match each pair by the best of several chains. The chains that score nearly as well are its samples."""
     images, values = anneal_pairs(problem.source, problem.target, bounds, problem.likeness, _CHAINS)
     sizes = np.diff(bounds[:, 0])
     pair, nodes = np.repeat(np.arange(len(sizes)), sizes), np.arange(problem.source.size)
@@ -34,7 +34,7 @@ def small_evidence(problem: Problem, bounds: np.ndarray) -> Evidence:
     ours, theirs = (np.diff(side.starts[ends]) / 2 for side, ends in zip(sides, bounds.T, strict=True))
     closeness, lead = rival / values[0].clip(min=1), lead_of(values[0] - rival, values[0], ours, theirs)
     misfits, ties = np.zeros(len(nodes)), np.ones(len(nodes))
-    return Evidence(images[0], samples, images[1:], misfits, closeness[pair], lead[pair], ties)
+    return SearchEvidence(images[0], samples, images[1:], misfits, closeness[pair], lead[pair], ties)
 
 
 def anneal_pairs(
@@ -111,7 +111,7 @@ def _padded(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def _tables(
     source: Side, target: Side, gains: np.ndarray, begin: np.ndarray, end: np.ndarray, classes: np.ndarray
 ) -> Tables:
-    """A channel for each kind of link that the source has. Loops are the linear term."""
+    """Build the annealing tables: a channel per kind of source link, and self-loops as the linear term."""
     (i0, j0), (i1, j1), size = begin, end, len(classes)
     kinds = [np.int32(0)][:0]
     for i in range(i0, i1):

@@ -1,4 +1,4 @@
-"""The matches of a batch: exact ones where they exist, and else the likeliest, with each pair's chances."""
+"""The solver's entry point: exact matches where they exist, otherwise the likeliest, with confidences."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from scipy import sparse
 
 from mgn.matching.alignment import exact, progress
 from mgn.matching.alignment.approximate import DENSE_PAIRS, approximate
-from mgn.matching.alignment.batches import SMALL_NODES, Batch, is_small
+from mgn.matching.alignment.batches import SMALL_NODES, PairBatch, is_small
 from mgn.matching.alignment.confidence import Chances, predicted
 from mgn.matching.alignment.evidence import features
 from mgn.matching.alignment.overlap import overlap
@@ -24,19 +24,21 @@ BUDGET = 20_000_000
 
 
 class Alignment(NamedTuple):
-    image: np.ndarray  # [n]: each source node's target node, or -1; with as many pairs as can be
+    """The solver's result for a batch."""
+
+    image: np.ndarray  # [n]: each source node's target node, or -1; with as many pairs as possible
     plan: sparse.coo_array  # [n, m]
     chances: Chances
 
 
 @repeatable_sums()
 def solve(
-    batch: Batch,
+    batch: PairBatch,
     seeds: np.ndarray,
     prior: sparse.csr_array | None = None,
     predict: Callable[[np.ndarray, np.ndarray], Chances] = predicted,
 ) -> Alignment:
-    """With the pairs ``seeds`` [k, 2] fixed. ``predict`` is the confidence model."""
+    """Match a batch, keeping the pairs ``seeds`` [k, 2] fixed. ``predict`` is the confidence model."""
     source, target, bounds = batch
     n, m = source.nodes.count, target.nodes.count
     nothing = Alignment(np.full(n, -1), sparse.coo_array((n, m), dtype=np.float32), Chances(*np.ones((3, n))))
@@ -79,12 +81,12 @@ def solve(
 
 
 def _searched_first(n: int, m: int) -> bool:
-    """In larger graphs, the search for one inside the other mostly fails, so it is the last resort."""
+    """Whether subgraph search runs first. In larger graphs it mostly fails, so there it runs last."""
     return min(n, m) <= PATTERN_NODES or max(n, m) <= SMALL_NODES
 
 
-def _exact_matches(batch: Batch, source: Side, target: Side) -> dict[int, exact.Exact]:
-    """By the number of the pair. A search begins only if one graph has all the other's labels and edges."""
+def _exact_matches(batch: PairBatch, source: Side, target: Side) -> dict[int, exact.Exact]:
+    """Find exact matches, by pair index. A pair is searched only if one graph has all the other's labels."""
     count, sides, numbers = len(batch.bounds) - 1, (source, target), batch.pair_numbers
     link_pairs = [pairs[side.owners] for side, pairs in zip(sides, numbers, strict=True)]
     links = row_codes(
@@ -111,7 +113,7 @@ def _exact_matches(batch: Batch, source: Side, target: Side) -> dict[int, exact.
 
 
 def _with_exact(result: Alignment, bounds: np.ndarray, found: dict[int, exact.Exact]) -> Alignment:
-    """All exact matches of a pair are equally likely, and no other is."""
+    """Put the exact matches into ``result``. All exact matches of a pair of graphs are equally likely."""
     image, plan, chances = result
     replaced, entries = np.zeros(len(image), bool), []
     for number, one in found.items():

@@ -1,4 +1,4 @@
-"""Finding the source inside the target: backtracking with forward checking, smallest domain first."""
+"""Subgraph isomorphism by backtracking with forward checking, smallest domain first."""
 
 import numpy as np
 from numba.extending import register_jitable
@@ -7,14 +7,16 @@ from mgn.matching.alignment.problem import Side
 from mgn.matching.attributed import found_in, row_codes
 from programs.compiling import compiled, copy_into
 
-MOST = 2_000  # occurrences that are listed
+MOST = 2_000  # the most occurrences that are listed
 _SAMPLING = 20_000_000  # pairs of nodes, over all searches in a random order
-_AFTER_FIRST = 3_000_000  # checks that are spent on further ones
+_AFTER_FIRST = 3_000_000  # the checks spent on further occurrences once one is found
 
 
 def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> tuple[np.ndarray, bool]:
-    """Images [k, n] that keep classes and kinds, as many as ``budget`` checks of a candidate find; and
-    whether they are all, or at least a fair sample.
+    """Find occurrences of the source in the target, within ``budget`` checks of a candidate.
+
+    Returns images [k, n] that preserve classes and kinds, and whether they are all that exist or at least a
+    fair sample.
 
     Args:
         induced: whether the target must have no further edge between those nodes.
@@ -36,7 +38,7 @@ def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> 
         rng, samples = np.random.default_rng(0), np.clip(_SAMPLING // (source.size * target.size), 2, 40)
         others = [search(rng.permutation(target.size), _AFTER_FIRST, 1)[0] for _ in range(samples)]
         images, fair = np.vstack([images[:: 1 + len(images) // 4], *others]), any(map(len, others))
-    # The search gives twins their nodes in one order. Each turn of it is an occurrence too.
+    # The search assigns twins in only one order. Each rotation of that order is an occurrence too.
     turned = np.arange(source.size)
     for twin in np.flatnonzero(np.bincount(twins) > 1):
         turned[twins == twin] = np.roll(turned[twins == twin], 1)
@@ -47,7 +49,7 @@ def find_occurrences(source: Side, target: Side, induced: bool, budget: int) -> 
 
 
 def _twins(side: Side) -> np.ndarray:
-    """[n]: nodes of one number can be exchanged. Without this, a clique of k is tried in k! orders."""
+    """Give interchangeable nodes the same number [n], so that a k-clique is not tried in k! orders."""
     numbers = np.arange(side.size)
     if side.size > 32:
         return numbers
@@ -66,7 +68,7 @@ def _twins(side: Side) -> np.ndarray:
 
 @register_jitable
 def _mark(side: Side, node: int, spans: np.ndarray, on: bool) -> None:
-    """``spans`` [nodes, 2] gets the range of the links from ``node`` to each, or loses it again."""
+    """Record in ``spans`` [nodes, 2] the range of links from ``node`` to each neighbour, or clear it."""
     for link in range(side.starts[node], side.starts[node + 1]):
         end = side.ends[link]
         if not on or spans[end, 1] == 0:
@@ -78,7 +80,7 @@ def _mark(side: Side, node: int, spans: np.ndarray, on: bool) -> None:
 def _within(
     ours: np.ndarray, begin: int, end: int, theirs: np.ndarray, start: int, stop: int, induced: bool
 ) -> bool:
-    """Whether one sorted range of kinds is part of the other, or if ``induced`` all of it."""
+    """Whether one sorted range of kinds is contained in the other or, if ``induced``, equal to it."""
     if induced and end - begin != stop - start:
         return False
     for link in range(start, stop):
@@ -98,7 +100,7 @@ def _search(
     budget: int,
     most: int,
 ) -> tuple[np.ndarray, bool]:
-    """The images, and whether the search came to its end.
+    """Return the images found, and whether the search was exhaustive.
 
     At each depth, node i may still go to ``domains[i, : sizes[depth, i]]``.
     """
@@ -161,7 +163,7 @@ def _search(
 
 @register_jitable
 def _most_constrained(source: Side, sizes: np.ndarray, image: np.ndarray) -> int:
-    """The free node with the fewest candidates for each neighbour that is free too."""
+    """Return the free node with the fewest candidates per free neighbour."""
     best, least = -1, np.inf
     for node in range(len(image)):
         if image[node] < 0:

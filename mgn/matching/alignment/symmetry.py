@@ -1,4 +1,4 @@
-"""Nodes that nothing tells apart."""
+"""Graph symmetry: orbits of indistinguishable nodes, and the ambiguity that they cause in a match."""
 
 import numpy as np
 
@@ -13,10 +13,10 @@ _DENSE = 1e9  # visits to a link; in a denser graph, no triangles are counted
 
 
 def equal_choices(problem: Problem, image: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The number of equal choices [n] that symmetry gives each pair: without the prior, and with it.
+    """Count the equivalent choices [n] that symmetry gives each pair, without the prior and with it.
 
-    Any prior tells nodes apart, but that counts only as far as it is more than noise, and as far as it keeps
-    the ``samples`` [k, n] from exchanging them or clearly prefers the pair.
+    Any prior distinguishes nodes. That counts only to the extent that the prior is more than noise, and that
+    it either keeps the ``samples`` [k, n] from swapping the nodes or clearly prefers the pair.
     """
     source, target, prior = problem.source, problem.target, problem.prior
     orbits = orbits_of(source), orbits_of(target)
@@ -38,12 +38,12 @@ def equal_choices(problem: Problem, image: np.ndarray, samples: np.ndarray) -> t
 
 
 def orbit_sizes(ours: np.ndarray, theirs: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """[n]: the size of the larger of each pair's two orbits."""
+    """Return the size of the larger of each pair's two orbits, [n]."""
     return np.maximum(np.bincount(ours)[ours], np.bincount(theirs)[theirs[image]]).astype(float)
 
 
 def orbits_of(side: Side, marks: np.ndarray | None = None) -> np.ndarray:
-    """[nodes]: one number for those that look the same however far one looks, and have equal ``marks``.
+    """Give the same number [nodes] to structurally indistinguishable nodes that have equal ``marks``.
 
     This is colour refinement (Weisfeiler and Leman). It begins with triangles and the sizes of balls, so
     that it also tells apart the nodes of most regular graphs.
@@ -59,7 +59,7 @@ def orbits_of(side: Side, marks: np.ndarray | None = None) -> np.ndarray:
 
 
 def _refined(side: Side, colours: np.ndarray) -> np.ndarray:
-    """A sum of hashes stands for the multiset of a node's links, each with its kind and its end's colour."""
+    """Refine the colours. A sum of hashes represents the multiset of a node's link kinds and end colours."""
     kinds = _hashed(side.kinds.astype(np.uint64) + np.uint64(2**40))
     for _ in range(_ROUNDS):
         own = _hashed(colours.astype(np.uint64))
