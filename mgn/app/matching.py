@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from mgn.app.jobs import Report
-from mgn.io.networks.files import read_network, read_pairs, read_similarities
+from mgn.io.networks.files import read_network, read_prior, read_seeds
 from mgn.io.tables import not_used
 from mgn.matching.alignment.confidence import SURE
 from mgn.matching.graphs import match
@@ -55,12 +55,10 @@ def match_files(request: MatchRequest, report: Report) -> MatchResult:
     ours, theirs = map(alignment.named_nodes, graphs)
     seeds = prior = None
     if request.seeds:
-        rows, others = read_pairs(request.seeds)
-        seeds = [(ours.get(a, a), theirs.get(b, b)) for a, b in rows]
+        seeds, others = read_seeds(request.seeds, ours, theirs)
         inputs.append((Path(request.seeds).name, f"{len(seeds):,} known pairs{not_used(others)}"))
     if request.prior:
-        values, summary = read_similarities(request.prior, ours | theirs)
-        prior = {(ours.get(a, a), theirs.get(b, b)): value for (a, b), value in values.items()}
+        prior, summary = read_prior(request.prior, ours, theirs)
         inputs.append((Path(request.prior).name, summary))
     first, second = graphs
     result = match(

@@ -58,7 +58,7 @@ def command(
         check_output(path, ())
     # The garbage collector's passes over the imported modules would take longer than a small match.
     with without_collection():
-        from mgn.io.networks.files import read_network, read_pairs, read_similarities
+        from mgn.io.networks.files import read_network, read_prior, read_seeds
         from mgn.io.networks.limits import MOST_DRAWN
         from mgn.io.tables import not_used
         from mgn.matching.graphs import match
@@ -78,12 +78,10 @@ def command(
     ours, theirs = map(alignment.named_nodes, (first, second))
     known = similar = None
     if seeds:
-        pairs, others = read_pairs(seeds)
-        known = [(ours.get(a, a), theirs.get(b, b)) for a, b in pairs]
+        known, others = read_seeds(seeds, ours, theirs)
         click.echo(f"{seeds}: {len(known):,} pairs{not_used(others)}", err=True)
     if prior:
-        values, summary = read_similarities(prior, ours | theirs)
-        similar = {(ours.get(a, a), theirs.get(b, b)): value for (a, b), value in values.items()}
+        similar, summary = read_prior(prior, ours, theirs)
         click.echo(f"{prior}: {summary}", err=True)
     result = match(
         first,

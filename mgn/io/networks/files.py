@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Container, Iterator
+from collections.abc import Container, Hashable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -32,6 +32,8 @@ _STARTS = {
     ".paj": r"\*(vertices|network)",
     ".dot": r"(strict\s+)?(di)?graph[^\n,;]*\{",
 }
+
+NodesByName = dict[str, Hashable]  # a network's nodes, by the names that a table may use for them
 
 
 class _Pairs(msgspec.Struct):
@@ -108,6 +110,22 @@ def read_similarities(path: PathLike, nodes: Container[str]) -> Similarities:
                 "is not a table; give a source node, a target node and their similarity in each row"
             )
         return table_similarities(text, nodes)
+
+
+def read_seeds(
+    path: PathLike, ours: NodesByName, theirs: NodesByName
+) -> tuple[list[tuple[Hashable, Hashable]], list[str]]:
+    """Like `read_pairs`, with each name replaced by its node. `match` reports unknown names."""
+    pairs, unused = read_pairs(path)
+    return [(ours.get(a, a), theirs.get(b, b)) for a, b in pairs], unused
+
+
+def read_prior(
+    path: PathLike, ours: NodesByName, theirs: NodesByName
+) -> tuple[dict[tuple[Hashable, Hashable], float], str]:
+    """Like `read_similarities`, with each name replaced by its node."""
+    values, summary = read_similarities(path, ours | theirs)
+    return {(ours.get(a, a), theirs.get(b, b)): value for (a, b), value in values.items()}, summary
 
 
 @contextmanager
