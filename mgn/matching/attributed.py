@@ -9,7 +9,7 @@ from parsers.graphs.exchange import GraphError
 
 
 @dataclass(frozen=True)
-class Attributes:
+class AttributeTable:
     """The labels, features and weights of a graph's nodes or of its edges."""
 
     count: int
@@ -24,10 +24,10 @@ class Attributes:
             or "neither labels nor features"
         )
 
-    def select(self, indices: np.ndarray) -> "Attributes":
+    def select(self, indices: np.ndarray) -> "AttributeTable":
         labels = None if self.labels is None else [self.labels[index] for index in indices.tolist()]
         numbers = (None if part is None else part[indices] for part in (self.features, self.weights))
-        return Attributes(len(indices), labels, *numbers)
+        return AttributeTable(len(indices), labels, *numbers)
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Attributed:
     """A graph with node and edge attributes. An undirected edge is stored as two opposite arcs."""
 
     names: list[Hashable]
-    nodes: Attributes
+    nodes: AttributeTable
     arcs: np.ndarray  # [arcs, 2]: from, to
-    edges: Attributes
+    edges: AttributeTable
     directed: bool
 
     @property
@@ -75,7 +75,7 @@ def with_one_direction(source: Attributed, target: Attributed) -> tuple[Attribut
     )
 
 
-def _shared(marks: list[Attributes], what: str) -> list[Attributes]:
+def _shared(marks: list[AttributeTable], what: str) -> list[AttributeTable]:
     filled = [item for item in marks if item.count]
     labelled = bool(filled) and all(item.labels is not None for item in filled)
     widths = {0 if item.features is None else item.features.shape[1] for item in filled}
@@ -85,7 +85,7 @@ def _shared(marks: list[Attributes], what: str) -> list[Attributes]:
     width = min(widths, default=0)
     weighted = bool(filled) and all(item.weights is not None for item in filled)
     return [
-        Attributes(
+        AttributeTable(
             item.count,
             (item.labels or []) if labelled else None,
             (item.features if item.count else np.zeros((0, width))) if width else None,
@@ -101,13 +101,13 @@ def numbered(items: Iterable[Hashable]) -> np.ndarray:
     return np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)
 
 
-def label_codes(*marks: Attributes) -> list[np.ndarray]:
+def label_codes(*marks: AttributeTable) -> list[np.ndarray]:
     """Encode the labels of each of ``marks`` as integers [count], with one numbering for all."""
     numbers = numbered(label for item in marks for label in item.labels or [None] * item.count)
     return np.split(numbers, np.cumsum([item.count for item in marks[:-1]], dtype=int))
 
 
-def codes(*marks: Attributes) -> list[np.ndarray]:
+def codes(*marks: AttributeTable) -> list[np.ndarray]:
     """Like `label_codes`, but for labels, features and weights together, compared in single precision."""
     tables = []
     for item, labels in zip(marks, label_codes(*marks), strict=True):

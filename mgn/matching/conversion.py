@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from mgn.io.networks.limits import check_size
-from mgn.matching.attributed import Attributed, Attributes
+from mgn.matching.attributed import Attributed, AttributeTable
 from mgn.matching.torch_inputs import (
     PygData,
     TorchTensor,
@@ -56,7 +56,7 @@ def attributed(graph: AnyGraph, keys: Keys) -> Attributed:
     )
 
 
-def _check_keys(keys: Keys, nodes: Attributes, edges: Attributes, weights: object) -> None:
+def _check_keys(keys: Keys, nodes: AttributeTable, edges: AttributeTable, weights: object) -> None:
     """Report an attribute name that the caller chose but the graph lacks, since it may be mistyped."""
     if nodes.count and nodes.labels is None and keys.node_label not in (None, Keys().node_label):
         raise GraphError(f"no node of a graph has the attribute {keys.node_label!r}")
@@ -100,7 +100,7 @@ def _from_networkx(graph: nx.Graph, keys: Keys) -> Attributed:
 
 
 def _from_pyg(data: Any, keys: Keys) -> Attributed:
-    def marks(count: int, labels: Any, features: Any, what: str) -> Attributes:
+    def marks(count: int, labels: Any, features: Any, what: str) -> AttributeTable:
         if is_tensor(features):
             features = features.to_dense()
         elif sparse.issparse(features):
@@ -157,17 +157,21 @@ def _from_matrix(matrix: Any, keys: Keys) -> Attributed:
     if matrix.nnz and abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max():  # symmetric but for rounding
         matrix = (matrix + matrix.T) / 2
     tails, heads, weights = sparse.find(matrix)
-    edges = Attributes(len(weights)) if keys.weight is None else _weighted(Attributes(len(weights)), weights)
-    return _of_arcs(Attributes(matrix.shape[0]), np.column_stack([tails, heads]).astype(np.int64), edges)
+    edges = (
+        AttributeTable(len(weights))
+        if keys.weight is None
+        else _weighted(AttributeTable(len(weights)), weights)
+    )
+    return _of_arcs(AttributeTable(matrix.shape[0]), np.column_stack([tails, heads]).astype(np.int64), edges)
 
 
-def _of_arcs(nodes: Attributes, arcs: np.ndarray, edges: Attributes) -> Attributed:
+def _of_arcs(nodes: AttributeTable, arcs: np.ndarray, edges: AttributeTable) -> Attributed:
     """Build a graph, which is undirected if every arc has an equal reverse arc."""
     graph = Attributed(list(range(nodes.count)), nodes, arcs, edges, directed=True)
     return replace(graph, directed=len(graph.one_way()) > 0)
 
 
-def _weighted(edges: Attributes, weights: Any) -> Attributes:
+def _weighted(edges: AttributeTable, weights: Any) -> AttributeTable:
     """Attach the weights to the edges, unless they are all 1 or are invalid."""
     try:
         numbers = np.asarray(weights, dtype=np.float64).reshape(edges.count)
@@ -181,9 +185,9 @@ def _weighted(edges: Attributes, weights: Any) -> Attributes:
     return edges if (numbers == 1).all() else replace(edges, weights=numbers)
 
 
-def _marks(count: int, labels: Any, features: Any, *, what: str) -> Attributes:
+def _marks(count: int, labels: Any, features: Any, *, what: str) -> AttributeTable:
     if not count:
-        return Attributes(0)
+        return AttributeTable(0)
     for name, column in (("labels", labels), ("features", features)):
         if column is not None and (found := len(column) if isinstance(column, Sized) else 1) != count:
             raise GraphError(f"a graph has {count} {what}s, but {name} for {found}")
@@ -207,7 +211,7 @@ def _marks(count: int, labels: Any, features: Any, *, what: str) -> Attributes:
             raise GraphError(
                 f"the features of {what} number {place} are missing, NaN or beyond ±{_LARGEST_FEATURE}"
             )
-    return Attributes(count, labels, features)
+    return AttributeTable(count, labels, features)
 
 
 def _plain(value: Any) -> Any:

@@ -20,7 +20,7 @@ from mgn.matching.alignment.small import anneal_pairs
 from mgn.matching.alignment.solver import solve
 from mgn.matching.attributed import (
     Attributed,
-    Attributes,
+    AttributeTable,
     copy_numbers,
     label_codes,
     row_codes,
@@ -92,7 +92,7 @@ def edit_path(source: Graphs, target: Graphs, *, node_label: Hashable = "label")
 def _labels_only(graph: AnyGraph, keys: Keys) -> Attributed:
     whole = attributed(graph, keys)
     nodes, edges = (
-        Attributes(part.count, part.labels or [None] * part.count) for part in (whole.nodes, whole.edges)
+        AttributeTable(part.count, part.labels or [None] * part.count) for part in (whole.nodes, whole.edges)
     )
     return _Labelled(whole.names, nodes, whole.arcs, edges, whole.directed, isinstance(graph, nx.Graph))
 
@@ -191,7 +191,7 @@ def _savings(batch: PairBatch) -> tuple[Side, Side, np.ndarray]:
 def _from_a_match(batch: PairBatch, ours: Side, theirs: Side, savings: np.ndarray) -> np.ndarray:
     """Anneal one large pair, starting from its matches with and without node labels."""
     n, m, no_seeds = ours.size, theirs.size, np.zeros((0, 2), int)
-    bare = [replace(graph, nodes=Attributes(graph.nodes.count)) for graph in batch[:2]]
+    bare = [replace(graph, nodes=AttributeTable(graph.nodes.count)) for graph in batch[:2]]
     starts = [solve(batch_of([(first, second)]), no_seeds).image for first, second in (batch[:2], bare)]
     images = [completed(start, ours, theirs) for start in starts]
     model = Model(savings, 0.0, 0.0, np.full(n, CERTAIN), Prior.of(sparse.csr_array((n, m))), 1.0)

@@ -21,7 +21,7 @@ from mgn.matching.alignment.progress import ProgressCallback, begin, over_batche
 from mgn.matching.alignment.solver import solve
 from mgn.matching.attributed import (
     Attributed,
-    Attributes,
+    AttributeTable,
     comparable,
     found_in,
     label_codes,
@@ -252,7 +252,7 @@ def _scored(result: Match, source: Attributed, target: Attributed) -> Match:
 def _without_unshared_labels(source: Attributed, target: Attributed) -> list[Attributed]:
     """Drop labels that the graphs do not share. They are usually names, and would prevent every match."""
 
-    def unshared(ours: Attributes, theirs: Attributes) -> bool:
+    def unshared(ours: AttributeTable, theirs: AttributeTable) -> bool:
         comparable_else = ours.count and theirs.count and (ours.features is None) == (theirs.features is None)
         labelled = ours.labels or theirs.labels
         shared = set(ours.labels or ()) & set(theirs.labels or ())

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from mgn.matching.attributed import Attributes
+from mgn.matching.attributed import AttributeTable
 
 LABEL_WIDTH = 32
 
 
-def vectors(marks: Attributes) -> np.ndarray:
+def vectors(marks: AttributeTable) -> np.ndarray:
     """Return the features followed by the label's code, [count, width], or ones if there are neither."""
     parts = [] if marks.features is None else [marks.features]
     if marks.labels is not None:

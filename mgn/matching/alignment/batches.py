@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgn.matching.alignment.kinds import share_labels
-from mgn.matching.attributed import Attributed, Attributes, label_codes, row_codes
+from mgn.matching.attributed import Attributed, AttributeTable, label_codes, row_codes
 
 SMALL_NODES = 32
 _PAIRS = 512
@@ -90,13 +90,13 @@ def joined(graphs: Sequence[Attributed]) -> Attributed:
     if len(graphs) == 1:
         return graphs[0]
 
-    def marks(parts: list[Attributes]) -> Attributes:
+    def marks(parts: list[AttributeTable]) -> AttributeTable:
         labels = (
             None
             if parts[0].labels is None
             else list(chain.from_iterable(part.labels or () for part in parts))
         )
-        return Attributes(sum(part.count for part in parts), labels)
+        return AttributeTable(sum(part.count for part in parts), labels)
 
     firsts = np.cumsum([0, *(graph.nodes.count for graph in graphs[:-1])])
     offsets = np.repeat(firsts, [len(graph.arcs) for graph in graphs])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgn.matching.alignment.numerics import squared_distances
-from mgn.matching.attributed import Attributed, Attributes, copy_numbers, found_in, label_codes, row_codes
+from mgn.matching.attributed import Attributed, AttributeTable, copy_numbers, found_in, label_codes, row_codes
 
 PROTOTYPES = 256  # weights and features are quantised to this many values
 _KINDS = 1500  # edges of rarer kinds lose their labels
@@ -45,12 +45,12 @@ def arc_kinds(source: Attributed, target: Attributed) -> tuple[list[np.ndarray],
     return np.split(kinds, [len(source.arcs)]), likeness.astype(np.float32), (1 + strengths) / 2
 
 
-def share_labels(source: Attributes, target: Attributes) -> bool:
+def share_labels(source: AttributeTable, target: AttributeTable) -> bool:
     """Whether the two sides have a label in common. Two sides without labels count as having one."""
     return not set(source.labels or [None]).isdisjoint(target.labels or [None])
 
 
-def _weights(source: Attributes, target: Attributes) -> np.ndarray | None:
+def _weights(source: AttributeTable, target: AttributeTable) -> np.ndarray | None:
     """Return both graphs' weights with heavy tails compressed. Graphs of similar size may differ in unit."""
     if source.weights is None or target.weights is None or not (source.count and target.count):
         return None
