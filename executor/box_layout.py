@@ -1,13 +1,13 @@
-"""Where a scene's objects are in its picture, going by their boxes."""
+"""The spatial layout of a scene's objects in its image, computed from their boxes."""
 
 import math
 from functools import cached_property
 
 from executor.scene import Scene, SceneError
 
-# Gaps between boxes, as shares of the picture's diagonal.
+# Gaps between boxes, as fractions of the image's diagonal.
 _NEAR, _TOUCHING = 0.05, 0.0025
-_ENCLOSED = 0.9  # a box lies within another if that covers this share of it
+_ENCLOSED = 0.9  # a box is inside another if this fraction of it is covered
 _DIRECTIONS = {
     "to the left of": "left",
     "to the right of": "right",
@@ -31,13 +31,13 @@ class BoxLayout:
 
     @cached_property
     def picture_size(self) -> tuple[float, float]:
-        """Its width and height. Where the scene does not give them, the picture ends with the boxes."""
+        """The image's width and height. If the scene lacks them, they are the extent of the boxes."""
         _, _, rights, bottoms = zip(*self.boxes.values(), strict=True)
         return self.scene.image_size or (max(rights), max(bottoms))
 
     @cached_property
     def centres(self) -> dict[int, tuple[float, float]]:
-        """To the right of the picture's middle, and above it."""
+        """Each box's centre, as its offset to the right of the image's centre and above it."""
         width, height = self.picture_size
         return {
             item: ((left + right - width) / 2, (height - top - bottom) / 2)
@@ -50,7 +50,7 @@ class BoxLayout:
         return {item: self._overlap(item, item) for item in self.located}
 
     def along(self, direction: str) -> dict[int, float]:
-        """How far each lies from the picture's middle in the direction."""
+        """Return each object's signed distance from the image's centre in the direction."""
         direction = _DIRECTIONS.get(direction, direction)
         sign = 1 if direction in ("right", "top", "front") else -1
         if direction in ("left", "right"):
@@ -63,7 +63,7 @@ class BoxLayout:
         raise SceneError(f"boxes give no direction for {direction!r}")
 
     def scores(self, order: str) -> dict[int, float]:
-        """For a direction or an order of size. The highest comes first."""
+        """Score the objects for a direction or an order of size. The first in the order scores highest."""
         sign = -1 if order in ("small", "short") else 1
         if order in ("large", "small"):
             return {item: sign * area for item, area in self.sizes.items()}
@@ -74,7 +74,7 @@ class BoxLayout:
         return self.along(order)
 
     def half(self, direction: str) -> list[int]:
-        """The objects in that half of the picture. A label that states an object's half decides."""
+        """Return the objects in one half of the image. A label that states the half overrides the box."""
         direction = _DIRECTIONS.get(direction, direction)
         inside = []
         for item, length in self.along(direction).items():
@@ -84,12 +84,12 @@ class BoxLayout:
         return inside
 
     def beyond(self, direction: str, reference: int) -> list[int]:
-        """The objects that lie further in the direction than ``reference``."""
+        """Return the objects that lie further in the direction than ``reference``."""
         along = self.along(direction)
         return [item for item in self.located if along[item] > along[reference]]
 
     def across(self, item: int) -> float:
-        """From -1 at the picture's left edge to 1 at its right edge."""
+        """Return the horizontal position, from -1 at the image's left edge to 1 at its right edge."""
         half_width = self.picture_size[0] / 2
         return self.centres[item][0] / half_width if half_width else 0.0
 
@@ -97,7 +97,7 @@ class BoxLayout:
         return math.dist(self.centres[first], self.centres[second])
 
     def gap(self, first: int, second: int) -> float:
-        """Between their boxes. It is 0 if they overlap."""
+        """Return the distance between two boxes, which is 0 if they overlap."""
         width, height = self._shared_sides(first, second)
         return math.hypot(min(width, 0), min(height, 0))
 
@@ -112,9 +112,9 @@ class BoxLayout:
         return size < self.sizes[outer] and self._overlap(outer, inner) >= _ENCLOSED * size
 
     def cover(self, hidden: int, hiding: int) -> float:
-        """The share of its box by which one object lies behind another.
+        """Return the fraction of the box of ``hidden`` that ``hiding`` occludes.
 
-        What is seen within another's box is in front of it, as a cup is of the table that it stands on.
+        An object that is visible inside another's box is in front of it, like a cup on a table.
         """
         overlap = self._overlap(hidden, hiding)
         if overlap >= _ENCLOSED * self.sizes[hidden]:
@@ -124,7 +124,7 @@ class BoxLayout:
         return overlap / self.sizes[hidden] if is_enclosed or ends_lower else 0.0
 
     def _shared_sides(self, first: int, second: int) -> tuple[float, float]:
-        """The width and height of the boxes' intersection. Below 0, they are so far apart."""
+        """Return the width and height of the boxes' intersection. A negative value is a gap."""
         lefts, tops, rights, bottoms = zip(self.boxes[first], self.boxes[second], strict=True)
         return min(rights) - max(lefts), min(bottoms) - max(tops)
 

@@ -1,4 +1,4 @@
-"""Which world a scene belongs to, and the scene as that world describes it."""
+"""Finding the world that a scene belongs to, and converting the scene to that world's form."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,17 +7,17 @@ from itertools import islice
 from executor.scene import Relationships, Scene, SceneError, SceneObject, spatial_relationships
 from programs.world import World
 
-_SAMPLE = 100  # scenes that show which world a whole set is of
+_SAMPLE = 100  # how many scenes are inspected to find a collection's world
 _NOUN_ATTRIBUTES = ("kind", "type", "category", "class", "shape")
 
 
 def world_of(scene: Scene, worlds: Sequence[World]) -> World:
-    """The first world that the scene belongs to, or else the last."""
+    """Return the first world that the scene belongs to, or else the last."""
     return common_world([scene], worlds)
 
 
 def common_world(scenes: Iterable[Scene], worlds: Sequence[World]) -> World:
-    """The first world that all of the first hundred scenes belong to, or else the last."""
+    """Return the first world that all of the first hundred scenes belong to, or else the last."""
     sample = list(islice(scenes, _SAMPLE))
     fitting = (world for world in worlds[:-1] if all(belongs_to(scene, world) for scene in sample))
     return next(fitting, worlds[-1])
@@ -44,8 +44,10 @@ def _has_just_its_values(item: SceneObject, world: World) -> bool:
 
 
 def closed_scene(scene: Scene, world: World) -> Scene:
-    """The scene as the world describes scenes: by the attributes that it requires, or else by names and
-    labels. One that is so already is returned as it is."""
+    """Describe the scene's objects by the world's required attributes, or else by names and labels.
+
+    A scene that is already in that form is returned unchanged.
+    """
     return _with_values(scene, world) if world.required_attributes else _with_names(scene)
 
 
@@ -56,7 +58,7 @@ def _with_names(scene: Scene) -> Scene:
 
 
 def _named(item: SceneObject) -> SceneObject:
-    """An object that has attributes alone is named after its kind or shape, or else its last attribute."""
+    """Name an object that has only attributes after its kind or shape, or else its last attribute."""
     attributes = item.attributes
     if item.labels or "name" in attributes or not attributes:
         return replace(item, labels=()) if item.labels is None else item
@@ -65,7 +67,7 @@ def _named(item: SceneObject) -> SceneObject:
 
 
 def _with_values(scene: Scene, world: World) -> Scene:
-    """Each object with its likeliest value of each attribute, and the world's relations alone."""
+    """Keep each object's likeliest value of each attribute, and only the world's relations."""
     if not scene.is_open:
         return scene
     objects = []
@@ -82,7 +84,7 @@ def _with_values(scene: Scene, world: World) -> Scene:
 
 
 def _relationships(scene: Scene, world: World) -> Relationships:
-    """As stated. Where none is, they follow from the positions, or else are unknown rather than false."""
+    """Return the stated relationships, or else those of the positions. With neither, they are unknown."""
     indices = range(len(scene.objects))
     stated = {*scene.relationships, *(edge.label for edge in scene.edges)}
     if len(indices) < 2 or not stated.isdisjoint(world.relations):

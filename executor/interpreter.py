@@ -16,9 +16,10 @@ from programs.world import World
 
 @dataclass(slots=True)
 class Execution:
-    """One run. ``values[i]`` is the value of ``program.steps[i]``, up to the step that failed.
+    """The result of running a program on a scene.
 
-    ``str(execution)`` is its trace.
+    ``values[i]`` is the value of ``program.steps[i]``, up to the step that failed. ``str(execution)`` is the
+    trace.
     """
 
     program: Program
@@ -43,7 +44,7 @@ class Execution:
         return explain_failure(self.program, self.scene, self.values)
 
     def to_json(self) -> dict[str, object]:
-        """The outcome, and each step with its value, which is None from the failed step on."""
+        """Return the outcome and each step's value, which is None from the failed step on."""
         steps = [
             {"function": step.token, "inputs": inputs, "value": value}
             for step, inputs, value in zip_longest(self.program.steps, self.program.inputs, self.values)
@@ -65,7 +66,7 @@ def execute(program: ProgramLike, scene: Scene, world: World = CLEVR) -> Executi
 def run(program: Program, scene: Scene) -> Execution:
     """Run a program on a scene, up to the first step that gives no value."""
     values: list[Any] = []
-    value: Any = None  # of the step before, which is this step's last input
+    value: Any = None  # the previous step's value, which is this step's last input
     waiting: list[Any] = []  # the earlier inputs of the functions that take several
     for step in program.steps:
         meaning, arity = step.meaning, step.arity

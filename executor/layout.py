@@ -17,14 +17,14 @@ _OTHER_RADIUS = 0.5
 # The radius of a disc as large as the solid's outline, where a sphere's is 1.
 _OUTLINES = {"cube": 1.4, "cylinder": 1.26}
 _NEAR, _TOUCHING = 1.1, 0.05  # gaps along the ground, where a large object is 1.4 wide
-_HALF_PICTURE = 0.457  # of its width, in focal lengths
+_HALF_PICTURE = 0.457  # half the image's width, in focal lengths
 # The camera looks down, so what is behind is at the top. A solid is as tall as it is wide.
 _SAME_ORDERS = {"top": "behind", "bottom": "front", "tall": "large", "wide": "large", "short": "small"}
 _UNPLACED = "the program asks where objects stand, but the scene lacks their 3d_coords or boxes"
 
 
 def layout_of(scene: Scene) -> "Layout | BoxLayout":
-    """Positions come first, then a closed scene's own relationships, and then boxes."""
+    """Choose a layout: by positions, else by a closed scene's relationships, else by boxes."""
     on_the_ground = Layout(scene)
     if on_the_ground.is_placed or (scene.relationships and not scene.is_open):
         return on_the_ground
@@ -32,7 +32,7 @@ def layout_of(scene: Scene) -> "Layout | BoxLayout":
 
 
 class Layout:
-    """Each list or mapping has an entry for each object. A measure that the scene lacks is a `SceneError`."""
+    """Spatial measures of a scene's objects. One that the scene has no data for raises `SceneError`."""
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -65,7 +65,7 @@ class Layout:
         return self.scene.directions.get(relation, known.direction if known else None)
 
     def along(self, relation: str) -> dict[int, float]:
-        """How far each lies from the origin in the relation's direction."""
+        """Return each object's signed distance from the origin in the relation's direction."""
         if (direction := self.direction(self._own_word(relation))) is None:
             raise SceneError(f"the scene gives no direction for {relation!r}")
         return {
@@ -74,7 +74,7 @@ class Layout:
         }
 
     def scores(self, order: str) -> dict[int, float]:
-        """For a relation or an order of size. The highest comes first."""
+        """Score the objects for a relation or an order of size. The first in the order scores highest."""
         order = self._own_word(order)
         if order in self.scene.relationships:
             if not (self.is_placed and self.direction(order)):
@@ -86,28 +86,28 @@ class Layout:
         return self.along(order)
 
     def _ranks(self, relation: str) -> dict[int, float]:
-        """Without positions, the relationships give the order."""
+        """Rank the objects by the relationships, for a scene without positions."""
         related = [self.scene.related(relation, item) for item in self.located]
         return {item: sum(item in others for others in related) - len(related[item]) for item in self.located}
 
     def _size_scores(self, sign: int) -> dict[int, float]:
-        """An object's size decides. Among those of one size, it is how large they look."""
+        """Score the objects by their stated size, and break ties by their apparent size."""
         looks = self.extents if self.is_placed else [0.0] * len(self.located)
         return {item: sign * (10 * radius + looks[item]) for item, radius in self.sizes.items()}
 
     def half(self, relation: str) -> list[int]:
-        """The objects in that half of the scene."""
+        """Return the objects in one half of the scene."""
         return [item for item, length in self.along(relation).items() if length > 0]
 
     def beyond(self, relation: str, reference: int) -> list[int]:
         return self.scene.related(self._own_word(relation), reference)
 
     def across(self, item: int) -> float:
-        """From -1 at the picture's left edge to 1 at its right edge."""
+        """Return the horizontal position, from -1 at the image's left edge to 1 at its right edge."""
         return self.centres[item][0] / _HALF_PICTURE
 
     def distance(self, first: int, second: int) -> float:
-        """Between their centres, along the ground."""
+        """Return the distance between two objects' centres, along the ground."""
         return math.dist(self.positions[first][:2], self.positions[second][:2])
 
     def gap(self, first: int, second: int) -> float:
@@ -128,7 +128,7 @@ class Layout:
 
     @cached_property
     def centres(self) -> list[Point]:
-        """In the picture: to the right of its middle and above it, in focal lengths."""
+        """Each object's offset to the right of the image's centre and above it, in focal lengths."""
         sin, cos = math.sin(_CAMERA_TILT), math.cos(_CAMERA_TILT)
         columns = self.along("right").values(), self.along("behind").values(), self.positions, self.depths
         projected = [
@@ -138,21 +138,21 @@ class Layout:
         pixels = [(at[0], -at[1]) for item in self.scene.objects if (at := item.pixel_coords)]
         if len(pixels) < len(projected) or len(set(pixels)) < 2:
             return projected
-        # The camera moves a little for each picture. Pixels show that, but come in any scale.
+        # The camera is jittered for each image. Pixel coordinates capture that, but need rescaling.
         (x, y), (u, v) = _mean(pixels), _mean(projected)
         scale = _spread(projected) / _spread(pixels)
         return [(u + scale * (column - x), v + scale * (row - y)) for column, row in pixels]
 
     @cached_property
     def extents(self) -> list[float]:
-        """The radius in the picture, in focal lengths."""
+        """Each object's apparent radius in the image, in focal lengths."""
         return [
             radius * _OUTLINES.get(item.value_of("shape", _OUTLINES) or "", 1.0) / depth
             for item, radius, depth in zip(self.scene.objects, self.radii, self.depths, strict=True)
         ]
 
     def cover(self, hidden: int, hiding: int) -> float:
-        """The share of its width by which one object lies behind another. Below 0, they are apart."""
+        """Return the fraction of the width of ``hidden`` that ``hiding`` occludes; negative if none."""
         if self.depths[hiding] >= self.depths[hidden]:
             return -math.inf
         apart = math.dist(self.centres[hidden], self.centres[hiding])

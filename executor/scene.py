@@ -32,7 +32,7 @@ class SceneError(InputError):
 
 
 class Label(NamedTuple):
-    """Something said of an object. It holds if it is more likely than not."""
+    """A name or a property of an object, with its probability. It holds if it is more likely than not."""
 
     value: str
     probability: float = 1.0
@@ -40,7 +40,7 @@ class Label(NamedTuple):
 
 
 class SceneEdge(NamedTuple):
-    """``subject`` is ``label`` ``reference``: 0 is "on" 1. It holds if it is more likely than not."""
+    """A labelled edge, read as "subject label reference": 0 is "on" 1. It holds if likelier than not."""
 
     subject: int
     label: str
@@ -54,9 +54,9 @@ class SceneObject:
 
     Args:
         attributes: in the world's order, so that the values read as a phrase.
-        labels: words, a mapping of words to their probabilities, or `Label`s. Any, or an empty list,
-            make the scene open.
-        id: what its file or graph calls it. Programs and results count objects by position.
+        labels: words, a mapping of words to their probabilities, or `Label`s. Giving any, or an empty list,
+            makes the scene open.
+        id: its identifier in its file or graph. Programs and results refer to objects by index instead.
     """
 
     attributes: Mapping[str, str] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class SceneObject:
 
     @property
     def all_labels(self) -> list[Label]:
-        """Its attributes' values, which are certain, and its labels."""
+        """The object's attribute values, as certain labels, followed by its other labels."""
         certain = [Label(value, 1.0, attribute) for attribute, value in self.attributes.items()]
         return certain + list(self.labels or ())
 
@@ -93,11 +93,11 @@ class SceneObject:
         return [label for label in self.all_labels if label.probability > LIKELY]
 
     def may_give(self, label: Label, attribute: str) -> bool:
-        """Whether one of its labels may be its ``attribute``. An attribute that it has decides alone."""
+        """Whether ``label`` may be a value of ``attribute``. A stated attribute overrides plain labels."""
         return label.attribute == attribute or not (label.attribute or attribute in self.attributes)
 
     def values_of(self, attribute: str, values: Container[str] = ()) -> list[str]:
-        """The holding labels that are marked as of ``attribute``, or are among its ``values``.
+        """Return the likely labels that are marked as ``attribute``, or are among its ``values``.
 
         The likeliest comes first, and among equals the first in the alphabet.
         """
@@ -115,7 +115,7 @@ class SceneObject:
 
     @property
     def is_setting(self) -> bool:
-        """Whether it is named ``scene``, is nowhere, and has nothing but a weather or a location."""
+        """Whether the object is named ``scene``, has no position, and has only a weather or a location."""
         if self.box or self.position or self.attributes.get("name") != SETTING_NAME:
             return False
         stated = {label.attribute for label in self.all_labels} - {"name"}
@@ -129,11 +129,14 @@ class SceneObject:
 
 @dataclass(frozen=True)
 class Scene:
-    """``relationships[r][i]`` lists the objects that are ``r`` of object ``i``. ``edges`` add to them,
-    and make the scene open.
+    """A scene graph: objects, and the relations between them.
 
-    ``parsed`` marks a scene that a model read from an image, as against a gold one. ``doubt`` says
-    why that image may be beyond the model. ``image_size`` is its width and height, in the boxes' pixels.
+    ``relationships[r][i]`` lists the objects that are ``r`` of object ``i``. ``edges`` add to them, and make
+    the scene open.
+
+    ``parsed`` marks a scene that a model read from an image, as opposed to a gold one. ``doubt`` warns that
+    the image may be outside the model's domain. ``image_size`` is the image's width and height, in the boxes'
+    pixels.
     """
 
     objects: tuple[SceneObject, ...]
@@ -169,11 +172,11 @@ class Scene:
 
     @cached_property
     def setting(self) -> int | None:
-        """The entry of ``objects`` that holds the weather and the location. To programs it is no object."""
+        """The index of the entry that holds the weather and the location. It does not count as an object."""
         return next((index for index, item in enumerate(self.objects) if item.is_setting), None)
 
     def lacks(self, name: str) -> None:
-        """Refuse a question about an attribute or relation that is not there, unless the scene is open."""
+        """Raise `SceneError` for a missing attribute or relation, unless the scene is open or empty."""
         if self.objects and not self.is_open:
             raise SceneError(f"the program asks about {name!r}, which the scene does not have")
 
@@ -192,7 +195,7 @@ class Scene:
         return subjects
 
     def edges_that(self, fits: Callable[[str], bool]) -> Iterator[SceneEdge]:
-        """The edges whose label fits, however unlikely, and such ``relationships`` as certain edges."""
+        """Yield the edges whose label ``fits``, however unlikely. ``relationships`` count as certain."""
         yield from (edge for edge in self.edges if fits(edge.label))
         for relation in filter(fits, self.relationships):
             for reference, subjects in enumerate(self.relationships[relation]):
@@ -210,7 +213,7 @@ class Scene:
         }
 
     def describe(self, index: int) -> str:
-        """An object by number, description and any id that says more: ``#1 red cube (id 4711)``."""
+        """Describe an object by number, words and any informative id: ``#1 red cube (id 4711)``."""
         item = self.objects[index]
         says_more = item.id not in (None, str(index), item.attributes.get("name"))
         return f"#{index} {item}" + (f" (id {item.id})" if says_more else "")
@@ -227,7 +230,7 @@ class Scene:
 
 
 def as_labels(given: Any, attribute: str = "") -> tuple[Label, ...]:
-    """Labels from a word, several, or a mapping of words to probabilities."""
+    """Convert a word, several words, or a mapping of words to probabilities into labels."""
     # Most objects of a file have the same few labels as many others, and then share one tuple.
     if type(given) is tuple and len(given) <= _FEW_LABELS:
         try:
@@ -265,7 +268,7 @@ def _edge(given: Sequence[Any], objects: Container[int]) -> SceneEdge:
 
 
 def _word(label: object) -> str:
-    """As programs spell it, and one string for the many labels that have it."""
+    """Normalise a label as programs spell it, and intern it so that equal labels share one string."""
     if not isinstance(label, str) or not label.strip():
         raise SceneError(f"a label is a word or a phrase, not {label!r}")
     return _spelt(label)

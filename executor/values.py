@@ -13,7 +13,7 @@ _MOST_NUMBERS = 12
 
 
 def spell(value: Any, kind: str) -> str:
-    """A value of the type ``kind`` as an answer."""
+    """Format a value of the type ``kind`` as an answer."""
     if kind == BOOLEAN:
         return "yes" if value else "no"
     if kind == SET:
@@ -22,7 +22,7 @@ def spell(value: Any, kind: str) -> str:
 
 
 def describe(value: Any, kind: str, scene: Scene) -> str:
-    """A value of the type ``kind``, in a few words."""
+    """Describe a value of the type ``kind`` in a few words."""
     if kind == SET:
         return describe_set(value, scene, most_described=2)
     return scene.describe(value) if kind == OBJECT else spell(value, kind)

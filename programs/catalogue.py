@@ -49,12 +49,14 @@ class Function:
     output: str = field(compare=False)
     attribute: str = field(default="", compare=False)
     value: str = field(default="", compare=False)
-    covered: frozenset[str] = field(default=frozenset(), compare=False)  # by the value, or else the attribute
+    covered: frozenset[str] = field(
+        default=frozenset(), compare=False
+    )  # the labels that the value, or else the attribute, covers
     meaning: Meaning = field(default=_unimplemented, compare=False)
     kernel: Any = field(default=None, compare=False)
     symmetric: bool = field(default=False, compare=False)
     options: tuple["Option", ...] = field(default=(), compare=False)  # of an operation on "words"
-    # Worked out once, since the interpreter asks at every step.
+    # These are precomputed, since the interpreter reads them at every step.
     arity: int = field(init=False, compare=False)
     covers_several: bool = field(init=False, compare=False)
 
@@ -67,7 +69,7 @@ class Function:
 
 
 def bind(operation: Operation, kind: str = "", value: str = "", covered: Iterable[str] = ()) -> Function:
-    """The function of ``operation`` for an attribute or other type ``kind``, and a ``value`` in brackets."""
+    """Bind ``operation`` to an attribute or other type ``kind``, and to a ``value`` in brackets."""
     name = f"{operation.name}_{kind}" if kind else operation.name
     output, *inputs = (kind if part == ARGUMENT else part for part in (operation.output, *operation.inputs))
     return Function(
@@ -86,7 +88,7 @@ def bind(operation: Operation, kind: str = "", value: str = "", covered: Iterabl
 
 
 def functions_of(operation: Operation, labels: Labels, relations: Iterable[str]) -> Iterator[Function]:
-    """``operation`` with each argument that a world has for it."""
+    """Yield ``operation`` bound to each argument that a world offers for it."""
     if operation.argument is None:
         yield bind(operation)
     elif operation.argument == "words":
@@ -108,7 +110,7 @@ def functions_of(operation: Operation, labels: Labels, relations: Iterable[str])
 
 
 class Catalogue:
-    """Functions in an order, which gives them their token ids."""
+    """An ordered collection of functions. The order determines their token ids."""
 
     def __init__(self, functions: Iterable[Function], attributes: Mapping[str, Iterable[str]]) -> None:
         self.functions = tuple(functions)
@@ -121,9 +123,9 @@ class Catalogue:
         self.answer_types = (INTEGER, BOOLEAN, *self.attributes, *words)
 
     def names(self, output: str | None = None) -> list[str]:
-        """The names of the functions that give the type ``output``, or of all."""
+        """Return the names of the functions whose output has the type ``output``, or of all functions."""
         return list(dict.fromkeys(f.name for f in self.functions if output in (None, f.output)))
 
     def values(self, name: str) -> list[str]:
-        """What may stand in brackets after the function ``name``."""
+        """Return the values that the function ``name`` accepts in brackets."""
         return [f.value for f in self.functions if f.name == name and f.value]

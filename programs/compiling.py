@@ -1,4 +1,4 @@
-"""numba's compiler, with its cache wherever one can be kept."""
+"""Helpers for compiling functions with numba."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ from numba import njit
 
 
 def compiled(**options: Any) -> Callable[[Any], Any]:
-    """`njit`. A read-only install with no writable home has no place for a cache, and compiles each time."""
+    """Return `njit` with an on-disk cache, or without one if no writable folder can hold it."""
 
     def decorate(function: Any) -> Any:
         try:
@@ -21,9 +21,9 @@ def compiled(**options: Any) -> Callable[[Any], Any]:
 
 @compiled()
 def copy_into(target: np.ndarray, values: np.ndarray) -> None:
-    """``target[:] = values``, for which numba spends seconds on compiling an error message.
+    """Do ``target[:] = values``, for which numba would spend seconds compiling an error message.
 
-    The caches of its callers in other files do not notice a change here.
+    Editing this function does not invalidate the numba caches of its callers in other files.
     """
     for place in range(len(values)):
         target[place] = values[place]

@@ -27,7 +27,7 @@ class ProgramError(InputError):
 
 
 class UnknownFunctionError(ProgramError):
-    """A program names a function or a value that its world lacks. It may be sound in another."""
+    """A program names a function or a value that its world lacks. It may be valid in another world."""
 
 
 class UnimplementedError(InputError):
@@ -35,19 +35,19 @@ class UnimplementedError(InputError):
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """`` (did you mean 'x'?)`` for the choice that is spelt most like ``word``, or nothing."""
+    """Return `` (did you mean 'x'?)`` for the choice that is spelt most like ``word``, or ""."""
     close = get_close_matches(word[:100].lower(), list(choices), n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""
 
 
 def not_installed(purpose: str, package: str, command: str) -> InputError:
-    """The error for anything optional that is missing."""
+    """Return the error for a missing optional dependency."""
     return InputError(f"{purpose} needs {package}, which is not installed; run: {command}")
 
 
 @contextmanager
 def require_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Goes around the imports of what the ``extra`` of setup.cfg installs."""
+    """Turn a failed import in the block into an error that says which ``extra`` to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Memo(Generic[T]):
-    """``function``, which remembers its last ``size`` results. A copy starts empty."""
+    """An LRU cache of the last ``size`` results of ``function``. A copy or a pickle starts empty."""
 
     def __init__(self, function: Callable[..., T], size: int) -> None:
         self._given, self._cached = (function, size), lru_cache(size)(function)

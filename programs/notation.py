@@ -24,7 +24,7 @@ _LEXEME = re.compile(rf"{_TOKEN.pattern}|{NUMBERED.pattern}|\S")
 
 
 def parse_program(program: ProgramLike, world: World = CLEVR) -> Program:
-    """A program from any notation: text, a list of prefix tokens, or CLEVR's list of nodes.
+    """Parse a program in any notation: text, a list of prefix tokens, or CLEVR's list of nodes.
 
     Either list may come as a string of JSON.
     """
@@ -44,7 +44,7 @@ def parse_program(program: ProgramLike, world: World = CLEVR) -> Program:
 
 def from_text(text: str, world: World = CLEVR) -> Program:
     """Read text such as ``count(filter_color[red](scene))``."""
-    # A step takes at most four lexemes, so that this many are enough to meet the limit on steps.
+    # A step takes at most four lexemes, so reading this many is enough to detect too many steps.
     lexemes = [(m.start(), m.group()) for m in islice(_LEXEME.finditer(text), 4 * MAX_STEPS + 8)]
     lexemes = [(len(text), ""), *reversed(lexemes)]
     steps: list[Function] = []
@@ -163,13 +163,13 @@ def _is_list_of(items: object, kind: type) -> bool:
 
 @lru_cache(maxsize=2**14)
 def _name_and_value(token: str) -> tuple[str, str] | None:
-    """Split ``name[value]``, whatever its case, spaces and quotes."""
+    """Split ``name[value]``, ignoring case, spaces and quotes."""
     match = _TOKEN.fullmatch(token.strip().lower())
     return (match[1], " ".join((match[2] or "").strip().strip("'\"").split())) if match else None
 
 
 def _function(world: World, token: str, wanted: str | None, unit: str, position: int) -> Function:
-    """The function that ``token`` spells, which must give the type ``wanted``."""
+    """Look up the function that ``token`` names, and check that its output has the type ``wanted``."""
     catalogue = world.catalogue
     function = catalogue.by_token.get(token) or numbered_object(token)
     if function is None:
@@ -200,7 +200,7 @@ def _function(world: World, token: str, wanted: str | None, unit: str, position:
 
 
 def _meant_filter(world: World, word: str) -> str:
-    """A suggestion for a word that is a synonym, or the value of another attribute."""
+    """Suggest the right filter for a word that is a synonym, or a value of another attribute."""
     for function in world.catalogue.functions:
         is_value = function.value in world.attributes.get(function.attribute, ())
         if is_value and word in world.words(function.attribute, function.value):

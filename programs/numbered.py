@@ -10,7 +10,7 @@ NUMBERED = re.compile(r"#([0-9]{1,9})")
 
 
 def numbered_object(token: str) -> Function | None:
-    """No model writes these, so they are in no world's catalogue."""
+    """Return the function for a token such as ``#3``, or None. No model writes these or lists them."""
     if match := NUMBERED.fullmatch(token):
         name = f"#{int(match[1])}"
         return Function(name, name, "#", (), OBJECT, meaning=_if_there)

@@ -9,7 +9,7 @@ SET, OBJECT, INTEGER, BOOLEAN = BASIC_TYPES = ("set", "object", "integer", "bool
 WORD = "word"  # any label as an answer, in an open world
 ARGUMENT = "<argument>"  # in a signature, the type that the operation's argument names
 
-# What makes functions of an operation, with an example of each:
+# The kinds of argument that turn an operation into functions, with an example of each:
 #   nothing: count          "label": filter_color[red]      "relation": relate[left]
 #   "attribute": query_color        "type": equal_color and equal_integer
 #   "words", which no world lists: exclude[red] and choose[red|blue]
@@ -19,17 +19,19 @@ DIRECTIONS = ("left", "right", "front", "behind", "top", "bottom")
 ORDERS = ("large", "small", "middle", "hidden", "alone", *DIRECTIONS, "tall", "short", "wide")
 NUMBERS = range(21)
 
-# Called with the scene, the step (a `Function`) and its inputs. It gives None where the step fails.
+# Called with the scene, the step (a `Function`) and its inputs. It returns None if the step fails.
 Meaning = Callable[..., Any]
 M = TypeVar("M", bound=Meaning)
 
 
 @dataclass(frozen=True)
 class Operation:
-    """Args:
-    kernel: how the batch engine runs it; without one, the engine hands the program to the interpreter.
-    symmetric: its two inputs may be swapped.
-    only_open: closed worlds lack it.
+    """A typed operation, such as ``filter``, before an argument is bound to it.
+
+    Args:
+        kernel: how the batch engine runs it; without one, the engine hands the program to the interpreter.
+        symmetric: its two inputs may be swapped.
+        only_open: only open worlds have it.
     """
 
     name: str
@@ -53,7 +55,7 @@ def operation(
     symmetric: bool = False,
     only_open: bool = False,
 ) -> Callable[[M], M]:
-    """Enter a Python function in the table, under its own name less a closing underscore."""
+    """Return a decorator that registers a function under its name, without a trailing underscore."""
 
     def define(meaning: M) -> M:
         name = name_of(meaning)
@@ -70,7 +72,7 @@ def operation(
 def also_with(argument: Argument) -> Callable[[M], M]:
     """Let an operation take a second kind of argument, as ``list[color]`` is also ``list_color``.
 
-    It stands above `operation`. The second entry has the same name and meaning, under a key of its own.
+    Place it above `operation`. The second entry has the same name and meaning, under a key of its own.
     """
 
     def define(meaning: M) -> M:
@@ -86,7 +88,7 @@ def name_of(meaning: Meaning) -> str:
 
 
 def built_in() -> Mapping[str, Operation]:
-    """The table. It is filled from above, when `executor` is imported, which `mgn` does."""
+    """Return the table of built-in operations. Importing `executor`, as `mgn` does, fills it."""
     if not _BUILT_IN:
         raise RuntimeError("the operations are not defined yet; import mgn or executor first")
     return _BUILT_IN

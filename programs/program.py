@@ -14,8 +14,10 @@ MAX_DEPTH = 200
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """A tree of functions, held in the order in which they run: inputs from left to right, then
-    the function that takes them. The last step gives the result.
+    """A typed tree of functions that computes an answer from a scene.
+
+    ``steps`` are in execution order: the inputs from left to right, and then the function that takes them.
+    The last step gives the result.
 
     ``str(program)`` is the text notation. `programs.notation` reads all three notations.
     """
@@ -27,7 +29,9 @@ class Program:
             raise ProgramError(f"the program has more than {MAX_STEPS} steps")
         types: list[str] = []
         for index, step in enumerate(self.steps):
-            if types and step.inputs == (types[-1],):  # most steps: this shortens the reading of a large file
+            if types and step.inputs == (
+                types[-1],
+            ):  # a fast path for most steps, which speeds up large files
                 types[-1] = step.output
                 continue
             for wanted in reversed(step.inputs):
@@ -76,18 +80,18 @@ class Program:
         return depths[-1]
 
     def prefix_order(self) -> Iterator[int]:
-        """The steps' indices, each before those of its inputs."""
+        """Iterate over the steps' indices, each before those of its inputs."""
         return iter(_prefix_order(self._arities()))
 
     def _arities(self) -> tuple[int, ...]:
         return tuple([step.arity for step in self.steps])
 
     def to_tokens(self) -> list[str]:
-        """The prefix notation."""
+        """Return the program as tokens in prefix order."""
         return [self.steps[index].token for index in self.prefix_order()]
 
     def to_json(self) -> list[dict[str, object]]:
-        """The node list of CLEVR's release."""
+        """Return the program as a list of nodes, in the format of CLEVR's release."""
         return [
             {
                 "function": step.name,
@@ -98,7 +102,7 @@ class Program:
         ]
 
 
-# Many programs have the same shape of tree.
+# These are cached, because many programs have the same tree shape.
 @lru_cache(maxsize=4096)
 def _inputs(arities: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
     waiting: list[int] = []

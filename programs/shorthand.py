@@ -1,10 +1,10 @@
-"""A short way to write programs, for the grammars that teach a model people's wording.
+"""A short way to write programs, for the grammars that generate training questions.
 
 ``color(red)`` is ``query_color(unique(filter_color[red](scene)))``:
 
 - An attribute stands for its query, a relation for ``relate``, a value for its filter, and 3 for a number.
-- ``unique`` is put in where an object is needed, and ``just`` where a set is. ``the(x)`` asks for ``unique``
-  in a world that has no function ``the``.
+- ``unique`` is inserted where an object is needed, and ``just`` where a set is.
+  ``the(x)`` asks for ``unique`` in a world that has no function ``the``.
 - A function of one set that is given none takes the scene.
 - ``match_color(x, y)`` compares two objects' colours, and ``eq`` two numbers.
 """
@@ -38,7 +38,7 @@ def expand(text: str, world: World) -> Tree:
 
     tree = read()
     if lexemes != [""]:
-        raise ProgramError(f"{text!r} goes on after its end")
+        raise ProgramError(f"{text!r} has extra text after the end of the program")
     return tree
 
 

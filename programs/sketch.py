@@ -1,4 +1,4 @@
-"""Sketches: programs in which the question's phrases stand for the functions that they say.
+"""Sketches: programs in which the question's phrases stand for the functions that they express.
 
 "How many red cubes are left of the ball?" has the sketch ``count, 0, 1, unique, 2, scene``, in
 prefix order. The numbers count the question's mentions and relations.
@@ -19,10 +19,10 @@ from programs.world import World
 
 Sketch = tuple[Function | int, ...]
 
-BLANK = "*"  # in a function's brackets, it takes the words of the phrase that comes next
+BLANK = "*"  # a placeholder in a function's brackets, which the words of the next phrase fill
 _LABELS_OF = f"filter[{BLANK}]"  # takes a mention's labels without its name: "white cats or dogs"
 _SEARCH_WIDTH = 64
-# The operations whose words fill blanks → what a pointer at such a word writes by itself.
+# For each operation with blanks, the operation that a pointer at one of its words would write alone.
 _WITH_BLANKS = {"choose": "filter", "objects": "subjects", "relation": "subjects"}
 
 
@@ -31,17 +31,17 @@ def arity(item: Function | int) -> int:
 
 
 def anchors(phrases: Sequence[Phrase]) -> list[Phrase]:
-    """The phrases that a sketch can refer to."""
+    """Return the phrases that a sketch can refer to: the mentions and the relations."""
     return [phrase for phrase in phrases if phrase.kind != "word"]
 
 
 def mention_anchors(phrases: Sequence[Phrase]) -> list[int]:
-    """Each mention's place among the `anchors`."""
+    """Return each mention's index among the `anchors`."""
     return [anchor for anchor, phrase in enumerate(anchors(phrases)) if phrase.kind == "mention"]
 
 
 def tokens_of(phrase: Phrase, world: World) -> list[str]:
-    """What a mention or a relation says, in prefix order. Listed attributes nest as CLEVR's do."""
+    """Return the prefix tokens of a mention or a relation. Listed attributes nest as in CLEVR."""
     if phrase.kind == "spatial":
         return [f"{'relate' if phrase.label in world.relations else 'subjects'}[{phrase.label}]"]
     if phrase.kind == "matching":
@@ -63,7 +63,7 @@ def _label_tokens(phrase: Phrase, world: World) -> list[str]:
 
 
 def write_out(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[list[str], dict[int, int]]:
-    """The program's prefix tokens, and for each anchor the index of the token that gives its objects."""
+    """Expand a sketch to prefix tokens, and map each anchor to the token that outputs its objects."""
     said = anchors(phrases)
     tokens: list[str] = []
     places = {}
@@ -84,17 +84,17 @@ def write_out(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[
 
 
 def program_of(sketch: Sketch, phrases: Sequence[Phrase], world: World) -> tuple[Program, dict[int, int]]:
-    """The program, and for each anchor the step that gives its objects. Raises `ProgramError`."""
+    """Build a sketch's program, and map each anchor to the step of its objects. Raises `ProgramError`."""
     tokens, places = write_out(sketch, phrases, world)
     if any(BLANK in token for token in tokens):
-        raise ProgramError("a function lacks its words")
+        raise ProgramError("a function has a blank that no phrase fills")
     program = from_tokens(tokens, world)
     steps = list(program.prefix_order())
     return program, {anchor: steps[place] for anchor, place in places.items() if place < len(steps)}
 
 
 class _Unit(NamedTuple):
-    """What one phrase may say of a program: a relation, or a chain of filters, perhaps an empty one."""
+    """A part of a program that one phrase can express: a relation, or a chain of zero or more filters."""
 
     functions: tuple[Function, ...]
     sayable: bool = True
@@ -104,10 +104,11 @@ class _Unit(NamedTuple):
 def align(
     program: Program, phrases: Sequence[Phrase], world: World, keep_order: bool = False, reuse: bool = False
 ) -> Sketch:
-    """The sketch of a known program. Functions that no phrase says stay as they are.
+    """Align a known program with a text to get its sketch. Functions without a phrase stay as they are.
 
-    Where a phrase recurs ("the cube behind the cube"), the reading wins that follows the text most.
-    Unless ``keep_order``, so do the inputs of symmetric functions. With ``reuse``, a phrase may say two.
+    If a phrase recurs ("the cube behind the cube"), the alignment that best follows the text's order wins.
+    The inputs of symmetric functions are put in text order too, unless ``keep_order``. With ``reuse``, a
+    phrase may stand for two parts of the program.
     """
     said = anchors(phrases)
     sayers: dict[frozenset[str], list[int]] = {}
@@ -135,7 +136,7 @@ def align(
                 for index in candidates
                 if index in sketch
             ]
-        # Readings that used the same anchors and stand at the same one have the same future.
+        # Alignments that used the same anchors and end at the same one are equivalent, so keep the best.
         best: dict[object, tuple[int, int, Sketch]] = {}
         for reading in sorted(taken + skipped, key=lambda reading: -reading[0]):
             best.setdefault((reading[1], frozenset(i for i in reading[2] if isinstance(i, int))), reading)
@@ -146,7 +147,7 @@ def align(
 
 
 def _with_shared_labels(sketch: Sketch, said: Sequence[Phrase], world: World) -> Sketch:
-    """A label that only another mention says is pointed at there, and not spelt out."""
+    """Replace a label that only another mention contains by a pointer to that mention."""
     blank = world.find_function("filter", BLANK)
     sayers = {tuple(_label_tokens(said[item], world)): item for item in sketch if isinstance(item, int)}
     items: list[Function | int] = []
@@ -159,7 +160,7 @@ def _with_shared_labels(sketch: Sketch, said: Sequence[Phrase], world: World) ->
 
 
 def in_text_order(sketch: Sketch) -> Sketch:
-    """CLEVR lists the inputs of some intersections against the order of the text, which means nothing."""
+    """Sort the inputs of symmetric functions into text order, since CLEVR's own order is arbitrary."""
     parts: list[Sketch] = []
     for item in reversed(sketch):
         inputs = [parts.pop() for _ in range(arity(item))]
@@ -170,8 +171,10 @@ def in_text_order(sketch: Sketch) -> Sketch:
 
 
 def _pieces(unit: _Unit, sayers: Mapping[frozenset[str], list[int]]) -> list[_Unit]:
-    """Several phrases may say one chain of filters, as in "How many cubes are red?". They keep the order
-    of the text, after the filters that no phrase says."""
+    """Split a chain of filters among the phrases that express it, as in "How many cubes are red?".
+
+    The pieces keep the order of the text, after the filters that have no phrase.
+    """
     by_token = {function.token: function for function in unit.functions}
     if len(unit.functions) < 2 or (frozenset(by_token) in sayers and len(by_token) == len(unit.functions)):
         return [unit]
@@ -209,7 +212,7 @@ def _units(program: Program, world: World) -> list[_Unit]:
 
 
 def _blank_units(function: Function, world: World) -> list[_Unit]:
-    """The function with a blank for each word, and then what a pointer at each word would write."""
+    """Return the function with a blank for each word, then what a pointer at each word would write."""
     words = function.value.split("|")
     blank = world.find_function(function.name, "|".join([BLANK] * len(words)))
     options = [world.find_function(_WITH_BLANKS[function.operation], word) for word in words]
@@ -217,7 +220,7 @@ def _blank_units(function: Function, world: World) -> list[_Unit]:
 
 
 def _with_blanks_filled(sketch: Sketch, said: Sequence[Phrase], world: World) -> Sketch:
-    """Blanks take their phrases in the order of the text. If a word has none, the function names them all."""
+    """Fill blanks with pointers in text order. If any word has no phrase, spell out all the words."""
     items: list[Function | int] = []
     rest = iter(sketch)
     for item in rest:

@@ -6,7 +6,7 @@ from programs.world import World
 
 
 class Term(NamedTuple):
-    """What a word means. With no attribute, it is a noun for any object."""
+    """The meaning of a word. A term without an attribute is a generic noun, such as "thing"."""
 
     word: str  # the world's own word, which an alias stands for
     attribute: str = ""
@@ -15,7 +15,7 @@ class Term(NamedTuple):
 
 
 def value_terms(world: World) -> dict[str, Term]:
-    """Each way to say a value, a class of values or any object, with the plurals of the nouns."""
+    """Map every word for a value, a class or any object to its term, including the nouns' plurals."""
     meanings = dict.fromkeys((*world.nouns, "anything", "something"), ("", ""))
     for attribute, values in world.attributes.items():
         meanings |= {word: (attribute, value) for value in values for word in world.words(attribute, value)}
@@ -32,12 +32,12 @@ def value_terms(world: World) -> dict[str, Term]:
 
 
 def generic_nouns(world: World) -> set[str]:
-    """The words for any object, such as "thing" and "objects"."""
+    """Return the words for any object, such as "thing" and "objects"."""
     return {word for word, term in value_terms(world).items() if not term.attribute}
 
 
 def relation_terms(world: World) -> dict[str, Term]:
-    """Each way to say a relation. The relation's name is the term's ``value``."""
+    """Map every phrase for a relation to its term, whose ``value`` is the relation's name."""
     terms = {
         phrase: Term(phrase, value=name)
         for name, relation in world.relations.items()
@@ -47,5 +47,5 @@ def relation_terms(world: World) -> dict[str, Term]:
 
 
 def relation_names(world: World) -> dict[str, str]:
-    """Each way to say a relation → its name: "left of" → "left"."""
+    """Map every phrase for a relation to the relation's name, such as "left of" to "left"."""
     return {said: term.value for said, term in relation_terms(world).items()}

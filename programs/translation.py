@@ -1,4 +1,4 @@
-"""Between the general language, in which a model writes for any scene, and one world's own functions.
+"""Translation between the general language, which a model writes, and one world's own functions.
 
 The general language is that of an open world. Its functions take sets, and its arguments are the words of
 the question: ``describe[color](the(filter_name[ball](scene)))``. In CLEVR's world, the same program is
@@ -18,7 +18,7 @@ from programs.terms import Term, relation_names, value_terms
 from programs.trees import FILTERS, Tree, apply, trees_of
 from programs.world import World
 
-# A general operation on a kind → the operations on a listed attribute: for one object, and for a set.
+# For each general operation on a kind, the operations on a listed attribute of one object and of a set.
 _ON_ATTRIBUTES = {
     "describe": ("query", "shared"),
     "sharing": ("same", "like"),
@@ -31,13 +31,15 @@ _POSTURES = ("sitting", "standing", "lying", "resting")
 
 
 class Translation(NamedTuple):
+    """A translated program, with the mapping from the original's steps."""
+
     program: Program
     steps: Sequence[int]  # for each step of the original, the step that now gives its value
-    foreign: tuple[str, ...] = ()  # words that the world lacks, and that nothing is taken to fit
+    foreign: tuple[str, ...] = ()  # words that the world lacks, which therefore match nothing
 
 
 class Translator:
-    """Writes general programs in the functions that ``world`` lists, wherever it lists one."""
+    """Translates general programs into the functions that ``world`` lists, wherever it lists one."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -49,7 +51,7 @@ class Translator:
         self._alone = Memo(self._translate_alone, 2**14)
 
     def __call__(self, program: Program) -> Translation:
-        """Raises `ProgramError` if the program asks about an attribute that the world lacks."""
+        """Translate a program. Raises `ProgramError` if it asks about an attribute that the world lacks."""
         is_listed = all(step.token in self.world.catalogue.by_token for step in program.steps)
         if is_listed or all(self._alone(step) is step for step in program.steps):
             return Translation(program, range(len(program)))
@@ -73,7 +75,7 @@ class Translator:
         return Translation(trees[-1].program, _places(trees, program), tuple(foreign.values()))
 
     def _translate_alone(self, step: Function) -> Function | None:
-        """What a step becomes in any program, or None if that may depend on the steps around it."""
+        """Translate a step in isolation, or return None if the result may depend on other steps."""
         has_object = OBJECT in (step.output, *step.inputs)
         if has_object or step.operation == "intersect" or step.value in self.world.aliases:
             return None
@@ -85,7 +87,7 @@ class Translator:
         return tree.function if tree.inputs == inputs and not self.terms(step.value) else None
 
     def _is_on_backdrop(self, part: Tree) -> bool:
-        """Everything stands on what the world has as an alias of "scene", such as CLEVR's "floor"."""
+        """Whether the subtree means "on the floor", or on any alias of "scene". Everything is on that."""
         if part.function.operation != "subjects" or {"on", "upon"}.isdisjoint(part.function.value.split()):
             return False
         steps = part.inputs[0].steps
@@ -93,7 +95,7 @@ class Translator:
         return is_one_mention and any(self.world.aliases.get(step.value) == "scene" for step in steps)
 
     def terms(self, phrase: str) -> list[Term]:
-        """The listed terms that make up the whole phrase, such as "light blue" and "ball", or none."""
+        """Split a phrase into listed terms, such as "light blue" and "ball". Returns [] if that fails."""
         words, terms = phrase.replace("-", " ").split(), []
         while words:
             sizes = range(min(len(words), _LONGEST_TERM), 0, -1)
@@ -105,7 +107,7 @@ class Translator:
         return terms
 
     def is_generic(self, phrase: str) -> bool:
-        """Whether it is a noun for any object, such as "things"."""
+        """Whether the phrase is a noun for any object, such as "things"."""
         return phrase in self._values and not self._values[phrase].attribute
 
     def _step(self, step: Function, inputs: list[Tree], plural: bool) -> Tree:
@@ -133,7 +135,7 @@ class Translator:
         return self._apply(step.name, inputs, self._relations.get(step.value, step.value))
 
     def _attribute(self, kind: str) -> str | None:
-        """The listed attribute that a kind stands for. An object's name is its noun."""
+        """Return the listed attribute that a kind stands for. "name" stands for the noun attribute."""
         if kind == NAME and self.world.attributes:
             return self.world.noun_attribute
         return kind if kind in self.world.attributes else None
@@ -160,7 +162,7 @@ class Translator:
         return objects
 
     def _nested(self, tree: Tree) -> Tree:
-        """CLEVR nests filters in the order of the attributes, with the noun outermost."""
+        """Reorder filters as CLEVR nests them: in the order of the attributes, with the noun outermost."""
         (inner,), order = tree.inputs, list(self.world.attributes)
         if inner.function.operation != "filter" or inner.function.attribute not in order:
             return tree
@@ -181,7 +183,7 @@ class Translator:
         return self._or_foreign(step, references)
 
     def _without_posture(self, step: Function) -> str:
-        """ "sitting next to" is "next to", in a world that records no sitting."""
+        """Drop the verb of a relation such as "sitting next to", if the world does not know the whole."""
         verb, _, rest = step.value.partition(" ")
         is_known = step.value in self._relations or self.world.find_function(step.name, step.value)
         return rest if rest and verb in _POSTURES and not is_known else step.value
@@ -197,7 +199,7 @@ class Translator:
         return self._apply(f"{operation}_{attribute}", [objects])
 
     def _choice(self, step: Function, objects: Tree) -> Tree | None:
-        """Between two values of one listed attribute."""
+        """Translate a choice between two values of one listed attribute, or return None for any other."""
         options = [term for word in step.value.split("|") for term in self.terms(word)[:1]]
         if len(options) != 2 or not options[0].attribute or options[0].attribute != options[1].attribute:
             return None
@@ -209,7 +211,7 @@ class Translator:
 
 
 def _places(trees: list[Tree], original: Program) -> list[int]:
-    """Where each tree stands in the last one. One that was rebuilt stands where its consumer does."""
+    """Return each tree's step index in the last tree. A tree that was rebuilt takes its consumer's."""
     numbers = {id(tree): number for number, tree in enumerate(trees[-1].subtrees)}
     places = [numbers.get(id(tree), -1) for tree in trees]
     for index, sources in reversed(list(enumerate(original.inputs))):
@@ -220,7 +222,7 @@ def _places(trees: list[Tree], original: Program) -> list[int]:
 
 
 def generalised(program: Program, world: World, general: World, noun_as_name: bool = True) -> Program:
-    """A program of ``world`` in the language of the open world ``general``. `Translator` undoes this.
+    """Rewrite a program of ``world`` for the open world ``general``. `Translator` is the inverse.
 
     Args:
         noun_as_name: a question about the noun attribute asks for the name ("What is it?"), and does not
@@ -270,7 +272,7 @@ def generalised(program: Program, world: World, general: World, noun_as_name: bo
 
 
 def _options(tree: Tree) -> str | None:
-    """The two words of ``either``, if each of its sets is a single filter on the scene."""
+    """Return the two options of ``either``, if each of its sets is a single filter on the scene."""
     if tree.function.operation != "either" or tree.inputs[0].function.operation != "unique":
         return None
     options = tree.inputs[1:]

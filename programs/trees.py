@@ -13,12 +13,14 @@ FILTERS = ("filter", "foreign")
 
 
 class Tree(NamedTuple):
+    """A function applied to the trees of its inputs."""
+
     function: Function
     inputs: tuple["Tree", ...] = ()
 
     @property
     def subtrees(self) -> list["Tree"]:
-        """In the order in which they run, so that this tree is the last."""
+        """All subtrees in execution order, which ends with this tree."""
         found, waiting = [], [self]
         while waiting:
             found.append(waiting.pop())
@@ -35,7 +37,7 @@ class Tree(NamedTuple):
 
 
 def trees_of(program: Program) -> list[Tree]:
-    """For each step, the part of the program that ends in it."""
+    """Return, for each step, the subtree whose root it is."""
     trees: list[Tree] = []
     for step, inputs in zip(program.steps, program.inputs, strict=True):
         trees.append(Tree(step, tuple(trees[source] for source in inputs)))
@@ -43,14 +45,14 @@ def trees_of(program: Program) -> list[Tree]:
 
 
 def conjuncts(program: Program, step: int) -> list[int]:
-    """The steps that ``and`` joins into this one, or else the step itself."""
+    """Return the steps that ``and`` joins into this one, or else the step itself."""
     if program.steps[step].operation != "and":
         return [step]
     return [part for source in program.inputs[step] for part in conjuncts(program, source)]
 
 
 def apply(function: Function, inputs: Sequence[Tree], world: World) -> Tree:
-    """``unique`` is put in where an object is needed, and ``just`` where a set is."""
+    """Apply a function to trees, inserting ``unique`` where it needs an object and ``just`` for a set."""
     if len(inputs) != function.arity:
         raise ProgramError(f"{function.name} takes ({', '.join(function.inputs)})")
     typed = tuple(as_type(kind, tree, world) for kind, tree in zip(function.inputs, inputs, strict=True))
@@ -69,7 +71,7 @@ def as_type(kind: str, tree: Tree, world: World) -> Tree:
 
 
 def _intersection(first: Tree, second: Tree, intersect: Function) -> Tree:
-    """An intersection with filters is written as those filters, as CLEVR and GQA write it."""
+    """Build an intersection. If one side is only filters, apply them to the other, as CLEVR and GQA do."""
     if _only_filters(second) and not _only_filters(first):
         first, second = second, first
     if not _only_filters(first):

@@ -1,4 +1,4 @@
-"""Functions that callers write, and add to a world."""
+"""User-defined functions that can be added to a world."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,7 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @dataclass
 class UserFunction:
-    """Its fields are what a model folder records. The ``code`` is no field: it comes from the caller."""
+    """A user-defined function. A model folder stores its fields, but the caller supplies its ``code``."""
 
     name: str
     inputs: tuple[str, ...]
@@ -61,7 +61,7 @@ def user_function(code: Callable[..., Any]) -> UserFunction:
 
 
 def _checked(code: Callable[..., Any], scene: Any, step: Function, *inputs: Any) -> Any:
-    """What ``code`` returns, in the form that the other functions expect."""
+    """Call ``code``, and check and convert its result to the form that other functions expect."""
     # Sets are copied, since a trace keeps each step's value.
     result = code(scene, *(list(value) if isinstance(value, list) else value for value in inputs))
     if result is None:
@@ -74,12 +74,12 @@ def _checked(code: Callable[..., Any], scene: Any, step: Function, *inputs: Any)
 
 
 def _as_type(result: Any, kind: str, objects: range) -> Any:
-    """Takes NumPy's scalars too, and raises TypeError or ValueError for what does not fit."""
+    """Convert a result to the type ``kind``, accepting NumPy scalars. Raises TypeError or ValueError."""
     if kind == SET:
         return sorted({_as_type(item, OBJECT, objects) for item in result})
     if kind == BOOLEAN:
         return bool((False, True).index(result))
-    if isinstance(result, bool) or "bool" in str(getattr(result, "dtype", "")):  # a mask is no index
+    if isinstance(result, bool) or "bool" in str(getattr(result, "dtype", "")):  # a mask is not an index
         raise TypeError
     if kind == OBJECT:
         return objects.index(index(result))

@@ -23,13 +23,13 @@ from programs.memo import Memo
 from programs.operations import BASIC_TYPES, Operation, built_in
 from programs.user_functions import UserFunction, user_function
 
-_MOST_BOUND = 2**14  # functions that an open world remembers
+_MOST_BOUND = 2**14  # the size of an open world's cache of functions
 _ANY_ARGUMENT = ["filter[...]", "relate[...]", "query_...", "same_...", "equal_..."]
 
 
 @dataclass(frozen=True)
 class Relation:
-    """A spatial relation: how it is said, and the direction in which its subject lies."""
+    """A spatial relation: the phrases that express it, and the direction in which its subject lies."""
 
     phrases: tuple[str, ...]
     direction: Vector
@@ -37,7 +37,7 @@ class Relation:
 
 @dataclass(frozen=True)
 class World:
-    """What scenes may hold and what questions may call it.
+    """The schema of a domain: what its scenes may contain, and the words that questions use for it.
 
     Args:
         attributes: attribute → value → synonyms, in the order in which adjectives are said. The
@@ -49,11 +49,11 @@ class World:
         margin: how far along a relation's direction one object must lie from another.
         classes: a word for several values of one attribute → those values, or other classes.
         open: scenes and programs may also use attributes, labels and relations that are not listed.
-        functions: the callers' own; see `with_functions`.
+        functions: user-defined functions; see `with_functions`.
         loose_plurals: a label also stands for its plural and its singular.
-        converses: a relation → the one, or those, that hold the other way round. It may be its own.
-        box_relations: "left", "right", "top" or "bottom" → the relations that say so. Where no edge has
-            one of them, boxes give the first.
+        converses: for each relation, the one or more that hold in the other direction, perhaps itself.
+        box_relations: "left", "right", "top" or "bottom" → the relations that mean it. Where no edge has
+            one of them, the first is inferred from the boxes.
     """
 
     attributes: dict[str, dict[str, tuple[str, ...]]]
@@ -113,7 +113,7 @@ class World:
         for relation in chain(self.converses_of, *self.box_relations.values()):
             if not relation.strip() or not self.admits_relation(relation):
                 raise WorldError(
-                    f"the world has no relation {relation!r}, to be a converse or to follow from boxes"
+                    f"the world has no relation {relation!r}, which converses or box_relations lists"
                 )
 
     def _check_functions(self) -> None:
@@ -121,7 +121,7 @@ class World:
             return
         names = [function.name for function in self.functions]
         _check_names("function", names)
-        # CLEVR's functions, which are those with a kernel, cannot be hidden: the batch engine runs them.
+        # CLEVR's functions, which have kernels, cannot be overridden, because the batch engine runs them.
         compiled = [operation for operation in built_in().values() if operation.kernel]
         taken = {function.name for function in self._functions_of(compiled)}
         types = (*BASIC_TYPES, *self.attributes)
@@ -130,12 +130,12 @@ class World:
                 raise WorldError(f"the world already has a function {function.name}; choose another name")
             for kind in (*function.inputs, function.output):
                 if kind not in types and not (self.open and isinstance(kind, str)):
-                    raise WorldError(f"{function.name}: {kind!r} is no type; there are {', '.join(types)}")
+                    raise WorldError(f"{function.name}: {kind!r} is not a type; use {', '.join(types)}")
 
     def with_functions(self, *functions: Callable[..., Any]) -> "World":
-        """A new world that also has these functions, each marked by `mgn.function`.
+        """Return a new world that also has these functions, each decorated with `mgn.function`.
 
-        One that has the name and types of an earlier one takes its place.
+        A function with the name and types of an earlier one replaces it.
         """
         kept = list(self.functions)
         for added in map(user_function, functions):
@@ -146,12 +146,12 @@ class World:
         return replace(self, functions=tuple(kept))
 
     def extended_by(self, other: "World") -> "World":
-        """A new world that also has the other's converses, classes, plurals and functions.
+        """Return a new world that also has the other's converses, classes, plurals and functions.
 
         A noun for any object that the other has only as a class, such as "item", becomes that class.
         """
         if not (self.open and other.open):
-            raise WorldError("only an open world can extend a model's, and only if that is open too")
+            raise WorldError("only an open world can extend a model's world, which must also be open")
 
         def merged(
             ours: Mapping[str, tuple[str, ...]], theirs: Mapping[str, tuple[str, ...]]
@@ -173,7 +173,7 @@ class World:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        """Every function whose argument the world lists. A caller's own hides a built-in one of its name."""
+        """Every function whose argument the world lists. A user function overrides a built-in one."""
         operations = [operation for operation in built_in().values() if self.open or not operation.only_open]
         operations += [own.operation for own in self.functions]
         by_token = {function.token: function for function in self._functions_of(operations)}
@@ -184,7 +184,7 @@ class World:
             yield from functions_of(operation, self.labels, self.relations)
 
     def catalogue_of(self, tokens: Iterable[str]) -> Catalogue:
-        """The functions that a model knows, with the ids that it knows them by."""
+        """Return the catalogue of a model's ``tokens``, which keeps the model's token ids."""
         functions = []
         for token in tokens:
             name, _, value = token.removesuffix("]").partition("[")
@@ -195,7 +195,7 @@ class World:
         return Catalogue(functions, self.attributes)
 
     def find_function(self, name: str, value: str = "") -> Function | None:
-        """``name[value]``. A label needs no attribute, and an open world takes any argument."""
+        """Look up ``name[value]``. A label needs no attribute, and an open world takes any argument."""
         by_token = self.catalogue.by_token
         if (token := f"{name}[{value}]" if value else name) in by_token:
             return by_token[token]
@@ -209,7 +209,7 @@ class World:
         return self.find_function(name, "any word") is not None
 
     def function_names(self, output: str | None = None) -> list[str]:
-        """To show to a user: those that give the type ``output``, and the forms that take any argument."""
+        """List for a user the functions with the type ``output``, and the forms that take any argument."""
         return self.catalogue.names(output) + (_ANY_ARGUMENT if self.open else [])
 
     @cached_property
@@ -233,7 +233,7 @@ class World:
         return None
 
     def covered(self, label: str) -> frozenset[str]:
-        """The label itself and, if it is a class, all that belongs to it."""
+        """Return the label itself and, if it is a class, all its members."""
         if label in self._covered:
             return self._covered[label]
         found, waiting = set(), list(self.number_forms(label))
@@ -242,7 +242,7 @@ class World:
                 found.add(word)
                 waiting += self.classes.get(word, ())
         covered = frozenset(chain.from_iterable(map(self.number_forms, found)))
-        if len(found) > 4:  # only classes are slow, and there is no end of other words
+        if len(found) > 4:  # cache only classes, since other words are cheap and unlimited in number
             self._covered[label] = covered
         return covered
 
@@ -251,7 +251,7 @@ class World:
         return {}
 
     def number_forms(self, noun: str) -> set[str]:
-        """The noun and, with ``loose_plurals``, its plural or its singular."""
+        """Return the noun and, with ``loose_plurals``, its plural or its singular."""
         if not self.loose_plurals:
             return {noun}
         irregular = (singular for singular, plural in self.plurals.items() if plural == noun)
@@ -260,12 +260,12 @@ class World:
         return {noun, *singulars} if singulars and not noun.endswith("ss") else {noun, self.plural(noun)}
 
     def longest_form(self, noun: str) -> str:
-        """One spelling for both of its `number_forms`."""
+        """Return the longest of the noun's `number_forms`, as a key for both singular and plural."""
         return max(sorted(self.number_forms(noun)), key=len)
 
     @cached_property
     def labels(self) -> Labels:
-        """Attribute → each of its values, and each class of them → what that covers."""
+        """For each attribute, its values and classes, each with the labels that it covers."""
         labels = {}
         for attribute, values in self.attributes.items():
             labels[attribute] = {value: self.covered(value) for value in values}
@@ -292,7 +292,7 @@ class World:
 
     @property
     def required_attributes(self) -> tuple[str, ...]:
-        """Those for which each object must have one listed value. They are then all that describes it."""
+        """The attributes for which every object needs one listed value. They then describe it completely."""
         return () if self.open else tuple(self.attributes)
 
     def check_closed(self, task: str, remedy: str = "") -> None:
@@ -314,7 +314,7 @@ class World:
 
     @property
     def values(self) -> list[tuple[str, str]]:
-        """Each attribute with each of its values."""
+        """All pairs of an attribute and one of its values."""
         return [(attribute, value) for attribute, values in self.attributes.items() for value in values]
 
     @property
@@ -322,7 +322,7 @@ class World:
         return next(reversed(self.attributes))
 
     def words(self, attribute: str, value: str) -> tuple[str, ...]:
-        """The ways to say a value, its own name first."""
+        """Return the words for a value: its own name, and then its synonyms."""
         return (value.replace("_", " "), *self.attributes[attribute][value])
 
     def plural(self, noun: str) -> str:

@@ -1,1 +1,1 @@
-"""Why a program failed, its trace, and where two runs part."""
+"""Debugging tools: why a program failed, its trace, and where two runs diverge."""

@@ -1,4 +1,4 @@
-"""Where two runs part: two programs on one scene, or one program on two scenes."""
+"""Finding where two runs diverge: two programs on one scene, or one program on two scenes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +15,10 @@ StepPair = tuple[int, int]
 
 @dataclass(frozen=True)
 class Comparison:
-    """``differences`` holds the pairs of steps, one of each run, whose values differ, in running order."""
+    """The result of `compare`.
+
+    ``differences`` lists the pairs of steps, one from each run, whose values differ, in execution order.
+    """
 
     runs: tuple[Execution, Execution] = field(repr=False)
     names: tuple[str, str]
@@ -24,7 +27,7 @@ class Comparison:
 
     @property
     def parting(self) -> StepPair | None:
-        """The first steps at which the runs part."""
+        """The first pair of steps at which the runs diverge."""
         return self.differences[0] if self.differences else None
 
     def to_json(self) -> dict[str, object]:
@@ -51,10 +54,9 @@ class Comparison:
 
 
 def compare(first: Execution, second: Execution, names: tuple[str, str] = ("first", "second")) -> Comparison:
-    """Compare two runs by their steps' values.
+    """Compare two runs by the values of their steps.
 
-    The order of a chain of filters, or of a symmetric function's inputs, is no difference. Neither is the
-    order in which two scenes list their objects.
+    The order of a chain of filters, of a symmetric function's inputs, and of a scene's objects is ignored.
     """
     partners = pair_objects(first.scene, second.scene)
     a = _Run(first, names[0], partners)
@@ -70,7 +72,7 @@ def compare(first: Execution, second: Execution, names: tuple[str, str] = ("firs
 
 
 class _Run:
-    """A run whose values compare with the other's: objects are numbered as in the second scene."""
+    """One side of a comparison. Its objects are renumbered as in the second scene."""
 
     def __init__(self, execution: Execution, name: str, numbers: dict[int, int]) -> None:
         self.execution, self.name = execution, name
@@ -85,14 +87,14 @@ class _Run:
         self.last_reached = min(len(execution.values), len(self.steps) - 1)
 
     def filters(self, index: int) -> range:
-        """The chain of filters that ends at a step. The step before the chain is what it filters."""
+        """Return the chain of filters that ends at a step. The step before the chain is its input."""
         start = index + 1
         while self.steps[start - 1].operation == "filter":
             start -= 1
         return range(start, index + 1)
 
     def first_set(self, index: int) -> int:
-        """The step that gives the objects which a step asks about."""
+        """Return the step that outputs the objects which this step asks about."""
         while self.steps[index].output != SET and self.inputs[index]:
             index = self.inputs[index][0]
         return index
@@ -111,7 +113,7 @@ class _Run:
 
 
 def _differences(a: _Run, i: int, b: _Run, j: int) -> Iterator[StepPair]:
-    """Walk down two subtrees for as far as they have the same shape."""
+    """Yield the differing steps of two subtrees, descending as far as they have the same shape."""
     chain_a, chain_b = a.filters(i), b.filters(j)
     base_a, base_b = chain_a.start - 1, chain_b.start - 1
     if a.steps[base_a].inputs == b.steps[base_b].inputs:
@@ -125,7 +127,7 @@ def _differences(a: _Run, i: int, b: _Run, j: int) -> Iterator[StepPair]:
     if tokens_a == tokens_b:
         pairs += zip(chain_a, chain_b, strict=True)
     elif a.values[i] != b.values[j]:
-        # Only the ends of unlike chains compare. The filter that the other chain lacks takes the blame.
+        # Different chains compare only at their ends. Blame the filter that the other chain lacks.
         own_a = next((k for k in chain_a if a.steps[k].token not in tokens_b), i)
         own_b = next((k for k in chain_b if b.steps[k].token not in tokens_a), j)
         pairs.append((own_a, own_b) if a.values[own_a] != b.values[own_b] else (i, j))
@@ -135,7 +137,7 @@ def _differences(a: _Run, i: int, b: _Run, j: int) -> Iterator[StepPair]:
 
 
 def _paired_inputs(a: _Run, i: int, b: _Run, j: int) -> list[StepPair]:
-    """The inputs of two steps in their order, or crossed where that is allowed and fits better."""
+    """Pair two steps' inputs in order, or swapped if that is allowed and matches better."""
     straight = list(zip(a.inputs[i], b.inputs[j], strict=True))
     crossed = list(zip(a.inputs[i], reversed(b.inputs[j]), strict=True))
     operations = {a.steps[i].operation, b.steps[j].operation}
@@ -169,7 +171,7 @@ def _parting(a: _Run, b: _Run, i: int, j: int, partners: dict[int, int]) -> str:
 def _surplus(
     run: _Run, held: list[int], other: _Run, others: list[int], partners: dict[int, int]
 ) -> Iterator[str]:
-    """The objects that only ``run`` has in its set, and what the other scene makes of the first of them."""
+    """Describe the objects that only ``run`` has, and the first one's counterpart in the other scene."""
     surplus = [index for index in held if partners.get(index) not in others]
     if not surplus:
         return

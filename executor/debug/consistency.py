@@ -1,4 +1,4 @@
-"""The steps of a soft run, shown so that each follows from its inputs.
+"""Adjusting the trace of a soft run so that each step follows from its inputs.
 
 The soft executor passes probabilities from step to step, but a trace lists only a set's likely members. An
 object that fits weakly can therefore decide an answer without being listed. Here each step's input is made
@@ -11,9 +11,9 @@ from typing import Any
 from executor.interpreter import Execution
 from programs.operations import OBJECT, SET
 
-# Each object that these give is in all their inputs, or in the case of `without`, in the first.
+# Every object that these output is in all their inputs or, for `without`, in the first.
 _NARROWING = ("filter", "exclude", "the", "unique", "intersect", "without", "extreme", "side", "exactly")
-# These give something only if none of their inputs is empty.
+# These have a result only if none of their inputs is empty.
 _NEEDING_OBJECTS = (
     *("subjects", "objects", "belonging_to", "owners_of", "sharing", "like", "near", "touching"),
     *("exist", "describe", "choose", "relation", "common", "alike", "shared", "where"),
@@ -21,13 +21,13 @@ _NEEDING_OBJECTS = (
 
 
 def memberships_of(execution: Execution, index: int) -> dict[int, float]:
-    """Each object's probability of being in a step's value. It is empty for the interpreter's runs."""
+    """Return each object's probability of being in a step's value, or {} for an interpreter's run."""
     table = getattr(execution, "memberships", None)
     return {} if table is None else dict(enumerate(table[index, : len(execution.scene.objects)].tolist()))
 
 
 def consistent(execution: Execution) -> Execution:
-    """A copy of the run with the values of `consistent_steps`."""
+    """Return a copy of the run with the values of `consistent_steps`."""
     if getattr(execution, "memberships", None) is None:
         return execution
     values, chances = consistent_steps(execution)
@@ -35,7 +35,7 @@ def consistent(execution: Execution) -> Execution:
 
 
 def consistent_steps(execution: Execution) -> tuple[list[Any], list[float]]:
-    """Each step's value and probability. For a set, that is the probability of its least likely member."""
+    """Return each step's value and probability. A set has the probability of its least likely member."""
     program, values = execution.program, list(execution.values)
     chances = list(getattr(execution, "chances", ()))
     for index in reversed(range(len(values))):
@@ -52,7 +52,7 @@ def consistent_steps(execution: Execution) -> tuple[list[Any], list[float]]:
 def _members_used(
     execution: Execution, values: list[Any], index: int, source: int, fits: dict[int, float]
 ) -> list[int]:
-    """The objects of the step ``source``, given the value of the step ``index`` that takes them."""
+    """Return the objects to list for the step ``source``, given the value of its consumer ``index``."""
     step, sources = execution.program.steps[index], execution.program.inputs[index]
     value, members = values[index], values[source]
     given = value if step.output == SET else [value] if step.output == OBJECT else []

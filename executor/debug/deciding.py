@@ -12,25 +12,31 @@ from executor.interpreter import Execution
 from executor.scene import LIKELY, Scene
 from programs.operations import BOOLEAN, OBJECT, SET
 
-# Called with a step, one object and some others. It gives the probability that the step, on that object
+# Called with a step, one object and some others. It returns the probability that the step, on that object
 # alone, yields one of the others or, if its value is a word, that word. None leaves it to the interpreter.
 Strength = Callable[[int, int, Collection[int]], float | None]
 
-# Each object of their input leads to other objects, whatever the rest of the input is.
+# These map each input object to other objects, independently of the rest of the input.
 _LEADING = (
     *("relate", "subjects", "objects", "same", "sharing", "like", "unlike", "larger", "smaller"),
     *("near", "touching", "hidden_by", "hiding", "belonging_to", "enclosed_by", "owners_of"),
 )
-_MEASURING = ("relate_all", "between", "nearest", "farthest", "directly")  # from all of their last input
+_MEASURING = (
+    "relate_all",
+    "between",
+    "nearest",
+    "farthest",
+    "directly",
+)  # these measure from their whole last input
 _NOUNS = ("name", "shape")
 
 
 class Decision(NamedTuple):
-    """In "What is the cat on?" the sofa is among the ``objects``, and the cat among the ``references``.
+    """The objects behind an answer. For "What is the cat on?" these are the sofa and the cat.
 
     Args:
-        objects: those that the answer is about. For yes or no, they include the references.
-        references: those by which the program found them.
+        objects: the objects that the answer is about (the sofa). For yes or no, also the references.
+        references: the objects through which the program found them (the cat).
     """
 
     objects: tuple[int, ...] = ()
@@ -47,8 +53,11 @@ def has_candidates(scene: Scene) -> bool:
 
 
 def decision_of(execution: Execution, strength: Strength | None = None) -> Decision:
-    """For "no", these are the counterexamples, or else the things that are not as the program asks.
-    For a run that failed, they are the objects that the failed step had to go by."""
+    """Find the objects that decided a run's answer.
+
+    For "no", these are the counterexamples, or else the objects that fail the program's test. For a failed
+    run, they are the inputs of the failed step.
+    """
     search = _Search(consistent(execution), strength)
     if execution.failed_step is None:
         search.explain(len(execution.program) - 1)
@@ -61,6 +70,8 @@ def decision_of(execution: Execution, strength: Strength | None = None) -> Decis
 
 
 class _Search:
+    """Walks a run backwards, and collects the deciding objects and their references."""
+
     def __init__(self, execution: Execution, strength: Strength | None) -> None:
         self.execution, self.soft_strength = execution, strength
         self.steps, self.inputs = execution.program.steps, execution.program.inputs
@@ -117,7 +128,7 @@ class _Search:
         self._follow(index, members)
 
     def _follow(self, index: int, wanted: set[int]) -> None:
-        """Collect the references by which the step came to give the ``wanted`` objects."""
+        """Collect the references through which the step produced the ``wanted`` objects."""
         if not wanted:
             return
         operation, sources = self.steps[index].operation, self.inputs[index]
@@ -132,8 +143,10 @@ class _Search:
                 self._follow(source, wanted & self._members(source))
 
     def _explain_absence(self, index: int, with_nouns: bool, found: set[int] | None = None) -> None:
-        """Collect the objects that a description names with "the" and, ``with_nouns``, those of its nouns.
-        If no black dog is on the sofa, these are the sofa and the dogs."""
+        """Collect the objects that a description names with "the" and, if ``with_nouns``, by its nouns.
+
+        If no black dog is on the sofa, these are the sofa and the dogs.
+        """
         step, found = self.steps[index], self.objects if found is None else found
         if (step.output == OBJECT or step.operation == "the") and self._members(index):
             self._take(index, self._members(index), found)
@@ -150,7 +163,7 @@ class _Search:
         return self.steps[index].operation not in ("the", "just")
 
     def _of_noun(self, index: int) -> set[int]:
-        """The objects that a filter would keep of the whole scene."""
+        """Return the objects that a filter would keep if it were applied to the whole scene."""
         scores = {item: self._strength(index, item, [item]) for item in range(len(self.scene.objects))}
         return self._best(scores) if max(scores.values(), default=0) > LIKELY else set()
 
@@ -161,14 +174,14 @@ class _Search:
         return self._one_thing(index, set(value)) if step.operation == "the" else set(value)
 
     def _one_thing(self, index: int, members: set[int]) -> set[int]:
-        """Of a photograph's candidates, only the likeliest is kept."""
+        """Keep only the likeliest of a photograph's candidates. Other scenes keep all the members."""
         fits = memberships_of(self.execution, index)
         if not (members and fits and has_candidates(self.scene)):
             return members
         return {max(sorted(members), key=fits.__getitem__)}
 
     def _strongest(self, index: int, wanted: Collection[int]) -> set[int]:
-        """The objects of the step's input that lead to the ``wanted`` ones, or to its word."""
+        """Return the step's input objects that lead to the ``wanted`` ones, or to the step's word."""
         (source,) = self.inputs[index]
         members = self.values[source] if self.steps[source].output == SET else [self.values[source]]
         if len(members) < 2:

@@ -10,13 +10,13 @@ from programs.program import Program
 
 
 def explain_failure(program: Program, scene: Scene, values: Sequence[Any]) -> str:
-    """One line on the step that follows those whose ``values`` are given."""
+    """Explain in one line why the step after the given ``values`` failed."""
     failed = len(values)
     step = program.steps[failed]
     if step.operation == "the":
         return f"step {failed} (the) needs an object, but got none; {_emptying(program, scene, values)}"
     if step.operation == "#":
-        return f"step {failed} ({step.token}) is no object: the scene has {len(scene.objects)}, from #0"
+        return f"step {failed} ({step.token}) is not an object: the scene has {len(scene.objects)}, from #0"
     if step.operation != "unique":
         given = [describe(values[i], program.steps[i].output, scene) for i in program.inputs[failed]]
         return f"step {failed} ({step.token}) has no value for {' and '.join(given) or 'this scene'}"
@@ -37,7 +37,7 @@ def _telling_apart(objects: Sequence[int], scene: Scene) -> str:
 
 
 def _emptying(program: Program, scene: Scene, values: Sequence[Any]) -> str:
-    """The step at which the last of ``values`` became empty."""
+    """Describe the step at which the last of ``values`` became empty."""
     inputs = program.inputs
     index = len(values) - 1
     while empty := [i for i in inputs[index] if values[i] == []]:

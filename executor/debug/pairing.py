@@ -1,4 +1,4 @@
-"""Which object of one scene is which of another. A parser numbers objects in its own order."""
+"""Pairing the objects of two scenes, since a parser numbers objects in its own order."""
 
 import math
 from itertools import product
@@ -7,7 +7,7 @@ from executor.scene import Scene, SceneObject
 
 
 def pair_objects(first: Scene, second: Scene) -> dict[int, int]:
-    """First's object numbers → second's: the nearest pairs first or, without positions, the most alike.
+    """Greedily map the first scene's objects to the second's, by distance or else by attributes.
 
     Where one scene has more objects, those left over have no partner.
     """

@@ -1,4 +1,4 @@
-"""A run laid out for people: the program as a tree, in running order, with each step's value."""
+"""Execution traces: the program as a tree, in execution order, with each step's value."""
 
 from collections.abc import Container, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ def trace_text(
     marked: Container[int] = (),
     chances: Sequence[float] = (),
 ) -> str:
-    """The tree and the outcome. The ``marked`` steps get a star, and uncertain ones their ``chances``."""
+    """Format the tree and the outcome. ``marked`` steps get a star, and uncertain ones their chances."""
     rows = _rows(program, scene, values, marked, chances)
     width = max(len(tree) for _, tree, _ in rows)
     lines = [f"{number}  {tree:<{width}}  {value}" for number, tree, value in rows]
@@ -38,7 +38,7 @@ def trace_html(
 def step_value(
     program: Program, scene: Scene, values: Sequence[Any], index: int, chances: Sequence[float] = ()
 ) -> str:
-    """A step's value in words, followed by its probability if it is uncertain."""
+    """Describe a step's value, followed by its probability if it is uncertain."""
     if index >= len(values):
         return "FAILED" if index == len(values) else "not run"
     value = describe(values[index], program.steps[index].output, scene)
@@ -62,7 +62,7 @@ def _rows(
 
 
 def _branches(program: Program) -> list[str]:
-    """What stands left of each step. Inputs stand above the step that takes them, one level deeper."""
+    """Return the tree lines to the left of each step. Inputs appear above their step, one level deeper."""
     inputs = program.inputs
     branches, margins = [""] * len(program), [""] * len(program)
     for index in program.prefix_order():

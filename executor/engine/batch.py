@@ -31,7 +31,10 @@ _FIXED_ANSWERS = (*map(str, range(MAX_OBJECTS + 1)), "no", "yes")
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """``codes`` [programs] holds -1 for a failure; compare it with `SceneTable.encode_answers`."""
+    """The answers of a batch.
+
+    ``codes`` [programs] holds -1 for a failure. Compare it with `SceneTable.encode_answers`.
+    """
 
     codes: np.ndarray
     table: "SceneTable"
@@ -75,7 +78,7 @@ class ProgramBatch:
 
 
 class SceneTable:
-    """Scenes packed once, for any number of batches. A scene's row is its place in ``scenes``."""
+    """Scenes packed into arrays once, for any number of batches. A row is an index into ``scenes``."""
 
     def __init__(self, scenes: Iterable[Scene], world: World = CLEVR) -> None:
         self.scenes = list(scenes)
@@ -87,7 +90,7 @@ class SceneTable:
         """Run prefix token ids [programs, length] on the scenes ``scene_rows`` [programs].
 
         PAD is skipped wherever it stands, one leading START is allowed, and END or the end of the row
-        closes a program. A malformed or ill-typed program fails alone.
+        closes a program. A malformed or ill-typed program fails without affecting the others.
         """
         return self.pack_tokens(tokens, scene_rows).run()
 
@@ -102,7 +105,7 @@ class SceneTable:
         return self._batch(steps, starts, scene_rows, {}, backwards=True)
 
     def pack_programs(self, programs: Iterable[ProgramLike | None], scene_rows: np.ndarray) -> ProgramBatch:
-        """Pack programs in any notation. One that is malformed, or None, fails alone."""
+        """Pack programs in any notation. One that is malformed, or None, fails without affecting others."""
         ids = self.layout.compiled_ids
         steps: list[int] = []
         starts = [0]
@@ -128,7 +131,7 @@ class SceneTable:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        """The answers that the loop can give, then any other in the order in which it was met."""
+        """The answers' codes: first those that the loop can give, then others in order of appearance."""
         return {answer: code for code, answer in enumerate((*_FIXED_ANSWERS, *self.layout.values))}
 
     def _parse(self, program: ProgramLike | None) -> Program | None:
@@ -145,7 +148,7 @@ class SceneTable:
         interpreted: dict[int, Program],
         backwards: bool = False,
     ) -> ProgramBatch:
-        """``steps`` are token ids in running order or, if ``backwards``, in reversed prefix order."""
+        """Build a batch from token ids in execution order or, if ``backwards``, reversed prefix order."""
         rows = np.asarray(scene_rows)
         if rows.shape != (len(starts) - 1,):
             raise InputError(f"each program needs one scene, but {len(starts) - 1} programs have {rows.size}")

@@ -1,4 +1,4 @@
-"""What the compiled loop can do, and how an operation asks for it. Importing this needs no numba."""
+"""The compiled loop's instruction set. Importing this module does not need numba."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -20,9 +20,11 @@ from typing import Any, NamedTuple
 
 
 class Kernel(NamedTuple):
-    """Args:
-    column: for FILTER and LOOK_UP. Called with the `PackedScenes` and the function, it gives a bit mask
-        for each scene, or a bit mask or an answer code for each object.
+    """How the compiled loop runs an operation.
+
+    Args:
+        column: for FILTER and LOOK_UP. Called with the `PackedScenes` and the function, it gives a bit mask
+            for each scene, or a bit mask or an answer code for each object.
     """
 
     instruction: int

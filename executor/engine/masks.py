@@ -16,7 +16,7 @@ MASK_BITS = 63  # the sign bit stays free
 
 
 class SceneMasks(NamedTuple):
-    """See `kernels.evaluate`. The rows of scenes that do not ``fit`` [scenes] mean nothing."""
+    """Scenes as bit masks; see `kernels.evaluate`. Ignore the rows for which ``fit`` [scenes] is false."""
 
     by_scene: np.ndarray
     by_object: np.ndarray
@@ -33,7 +33,7 @@ class TokenTable:
     """For each token id of a world: its types, its instruction, and the column that it reads."""
 
     def __init__(self, catalogue: Catalogue) -> None:
-        self.values = {  # → its attribute, in the order of their answer codes
+        self.values = {  # each value's attribute, in the order of the answer codes
             value: attribute for attribute, values in catalogue.attributes.items() for value in values
         }
         self.relations = set(catalogue.values("relate"))
@@ -77,12 +77,12 @@ class TokenTable:
 
 
 class PackedScenes:
-    """The objects of many scenes in one row, from which kernels make their columns.
+    """The objects of many scenes, concatenated, from which kernels compute their columns.
 
     A scene fits if it is small enough, has no edges, and holds the world's relations and attribute values.
 
     Args:
-        values: value → its attribute.
+        values: the attribute of each value.
     """
 
     def __init__(self, scenes: Sequence[Scene], values: Mapping[str, str], relations: Set[str]) -> None:
@@ -115,20 +115,20 @@ class PackedScenes:
             np.bitwise_or.at(self._holders, (self.owners, held), self.bits)
 
     def having(self, values: Iterable[str]) -> np.ndarray:
-        """[scenes]: the objects that have one of ``values``."""
+        """Return a bit mask per scene of the objects that have one of ``values``."""
         numbers = [self._numbers[value] for value in values if value in self._numbers]
         return np.bitwise_or.reduce(self._holders[:, numbers], axis=1)
 
     def alike(self, attribute: str) -> np.ndarray:
-        """[objects]: the other objects that have its value."""
+        """Return a bit mask per object of the other objects with the same value of ``attribute``."""
         return self._holders[self.owners, self._held[attribute]] & ~self.bits
 
     def answer_codes(self, attribute: str) -> np.ndarray:
-        """[objects]: its value."""
+        """Return the answer code of each object's value of ``attribute``."""
         return kernels.YES + self._held[attribute]
 
     def related(self, relation: str) -> np.ndarray:
-        """[objects]: the objects that are ``relation`` of it."""
+        """Return a bit mask per object of the objects that are ``relation`` of it."""
         lists = [others for scene in self.scenes for others in scene.relationships[relation]]
         references = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), np.int64))
         subjects = np.fromiter(chain.from_iterable(lists), np.int64, len(references))

@@ -1,4 +1,4 @@
-"""The built-in operations. Importing a module enters its definitions in the table."""
+"""The built-in operations. Importing a module registers its definitions."""
 
 from executor.library import clevr as clevr
 from executor.library import gqa as gqa

@@ -115,7 +115,7 @@ def query(scene: Scene, step: Function, item: int) -> str | None:
 
 
 def values_of(scene: Scene, step: Function, objects: Iterable[int]) -> dict[int, set[str]]:
-    """The values of the step's attribute, for the objects that have any. A real object may have several."""
+    """Return the values of the step's attribute for each object that has any. An object may have several."""
     if column := scene.columns.get(step.attribute):
         return {item: {column[item]} for item in objects}
     values = {}

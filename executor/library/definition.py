@@ -1,4 +1,4 @@
-"""How a definition enters the table, and how it is kept from taking a scene's setting for an object."""
+"""Registering operations so that they do not treat a scene's setting as an object."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -14,14 +14,14 @@ _ON_THE_SETTING = ("scene", "filter", "the", "union", "intersect", "exist", "cho
 
 
 def sees_setting(step: Function) -> bool:
-    """Whether the step's sets may hold `Scene.setting`. For all other steps it is no object."""
+    """Whether the step's sets may contain `Scene.setting`. All other steps ignore it."""
     if step.operation == "describe":
         return step.value != "name"
     return step.operation in _ON_THE_SETTING
 
 
 def operation(inputs: tuple[str, ...], output: str, *details: Any, **options: Any) -> Callable[[M], M]:
-    """`programs.operations.operation`, for a definition that need not think of the setting."""
+    """Like `programs.operations.operation`, but hide the setting from the definition where needed."""
     enter = operations.operation(inputs, output, *details, **options)
 
     def define(meaning: M) -> M:
@@ -44,5 +44,5 @@ def _without_setting(meaning: Meaning) -> Meaning:
 
 
 def _objects_in(value: Any, scene: Scene) -> Any:
-    """A set less the setting. Any other value stays as it is."""
+    """Remove the setting from a set. Any other value is returned unchanged."""
     return [item for item in value if item != scene.setting] if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""What the label of an edge says: who has what, where something is, and what is near."""
+"""Classifying edge labels by what they express: ownership, location or nearness."""
 
 from functools import lru_cache
 
@@ -34,19 +34,19 @@ _remembered = lru_cache(maxsize=2**12)
 
 
 def _places_by(label: str, prepositions: tuple[str, ...]) -> bool:
-    """Whether it is one of the prepositions, alone or after a verb: "on" or "sitting on"."""
+    """Whether the label is one of the prepositions, alone or after a verb: "on" or "sitting on"."""
     ends_so = any(f" {label}".endswith(f" {preposition}") for preposition in prepositions)
     return ends_so and names_place(label)
 
 
 def names_place(label: str) -> bool:
-    """Whether its preposition says where the subject is, as in "sitting on", but not in "talking on"."""
+    """Whether the label's preposition locates the subject, as in "sitting on" but not "talking on"."""
     return _PLACELESS_VERBS.isdisjoint(label.split())
 
 
 @_remembered
 def posture_of(label: str) -> str:
-    """The verb of "sitting on" or "parked by", or "" if the label is no verb with a place."""
+    """Return the verb of "sitting on" or "parked by", or "" if the label is not a verb with a place."""
     verb, _, preposition = label.partition(" ")
     is_verb = verb.endswith("ing") or verb in _POSTURE_PARTICIPLES
     is_place = preposition in (*_ON_OR_IN, *_NEAR, *_AROUND, "at")
@@ -55,26 +55,26 @@ def posture_of(label: str) -> str:
 
 @_remembered
 def active_voice(label: str) -> str:
-    """The verb of "pulled by", which holds the other way round; or "" if the label is no passive."""
+    """Return the verb of a passive such as "pulled by", which holds in reverse; or "" for other labels."""
     verb, _, preposition = label.removeprefix("is ").removeprefix("being ").partition(" ")
     is_place = verb.endswith(("ing", "s")) or verb in ("close", *_POSTURE_PARTICIPLES)  # "sits by"
     return verb if preposition == "by" and not is_place else ""
 
 
 def says_has(label: str) -> bool:
-    """The reference belongs to the subject: a man is "wearing" a shirt."""
+    """Whether the reference belongs to the subject, as when a man is "wearing" a shirt."""
     return label in _HAVING
 
 
 @_remembered
 def says_belongs(label: str) -> bool:
-    """The subject belongs to the reference: a cup is "sitting on" a table."""
+    """Whether the subject belongs to the reference, as when a cup is "sitting on" a table."""
     return label in ("of", "worn on", *_ATTACHED) or _places_by(label, _ON_OR_IN)
 
 
 @_remembered
 def says_at(label: str) -> bool:
-    """The subject is on, in or at the reference."""
+    """Whether the subject is on, in or at the reference."""
     return label == "worn on" or _places_by(label, (*_ON_OR_IN, "at"))
 
 
@@ -85,5 +85,5 @@ def says_near(label: str) -> bool:
 
 @_remembered
 def says_around(label: str) -> bool:
-    """The subject is near, under, behind, above or otherwise about the reference."""
+    """Whether the subject is near, under, behind, above or otherwise around the reference."""
     return _places_by(label, (*_NEAR, *_AROUND))

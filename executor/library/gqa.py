@@ -19,12 +19,12 @@ def is_of_kind(label: Label, kind: Option) -> bool:
 
 
 def relation_answer(relation: str) -> str:
-    """GQA answers "left" for "to the left of"."""
+    """Shorten a relation to GQA's answer for it, such as "left" for "to the left of"."""
     return next((word for word in relation.split() if word in ("left", "right", "front")), relation)
 
 
 def commonest_word(words: Iterable[str]) -> str | None:
-    """Among equals, the first in the alphabet."""
+    """Return the most frequent word, breaking ties alphabetically."""
     counts = Counter(words)
     return max(sorted(counts), key=counts.__getitem__, default=None)
 
@@ -43,7 +43,7 @@ def _subjects(scene: Scene, relation: str, references: Objects) -> set[int]:
 
 @operation((SET,), SET, only_open=True)
 def the(scene: Scene, step: Function, objects: Objects) -> Objects | None:
-    """What the question takes for granted."""
+    """The objects that the question presupposes. Fails if there are none."""
     return objects or None
 
 
@@ -76,14 +76,14 @@ def sharing(scene: Scene, step: Function, references: Objects) -> Objects:
 
 @operation((SET,), WORD, "words")
 def describe(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """Their commonest word of the kind; among equals, the first in the alphabet."""
+    """The objects' most frequent word of the kind, with ties broken alphabetically."""
     return commonest_word(words_of_kind(scene, objects, step.options[0]))
 
 
 @also_with("attribute")
 @operation((SET,), WORD, "words")
 def list_(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """Their different words of the kind, in alphabetical order: "blue, red", or "nothing" for no objects."""
+    """The objects' distinct words of the kind, sorted: "blue, red", or "nothing" for no objects."""
     if not objects:
         return "nothing"
     if step.options:
@@ -95,7 +95,7 @@ def list_(scene: Scene, step: Function, objects: Objects) -> str | None:
 
 @operation((SET,), WORD, "words")
 def choose(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """The first option that one of them has."""
+    """The first option that one of the objects has."""
     return next(
         (option.word for option in step.options if any(_has(scene, i, option) for i in objects)), None
     )
@@ -117,7 +117,7 @@ def alike(scene: Scene, step: Function, first: Objects, second: Objects) -> bool
 
 @operation((SET, SET), WORD, "words", symmetric=True)
 def common(scene: Scene, step: Function, first: Objects, second: Objects) -> str | None:
-    """The first kind of which they share a word."""
+    """The first kind of which the two sets share a word."""
     for kind in step.options:
         if set(words_of_kind(scene, first, kind)).intersection(words_of_kind(scene, second, kind)):
             return kind.word
@@ -126,5 +126,5 @@ def common(scene: Scene, step: Function, first: Objects, second: Objects) -> str
 
 @operation((SET,), BOOLEAN, "words")
 def uniform(scene: Scene, step: Function, objects: Objects) -> bool:
-    """Whether they have at most one word of the kind between them."""
+    """Whether the objects have at most one word of the kind between them."""
     return len(set(words_of_kind(scene, objects, step.options[0]))) < 2

@@ -48,13 +48,13 @@ def among(scene: Scene, step: Function, item: int, objects: Objects) -> bool:
 
 @operation((SET, SET), BOOLEAN)
 def all_(scene: Scene, step: Function, objects: Objects, fitting: Objects) -> bool | None:
-    """To ask about all the cubes takes for granted that there are some."""
+    """Whether all the objects fit. Fails if there are none, since "all the cubes" presupposes some."""
     return set(objects) <= set(fitting) if objects else None
 
 
 @operation((SET, SET), BOOLEAN)
 def only(scene: Scene, step: Function, objects: Objects, fitting: Objects) -> bool | None:
-    """They fit, and nothing else does."""
+    """Whether the objects fit, and nothing else does."""
     return objects == fitting if objects else None
 
 
@@ -72,7 +72,7 @@ def foreign(scene: Scene, step: Function, objects: Objects) -> Objects:
 
 @operation((), BOOLEAN)
 def unsayable(scene: Scene, step: Function) -> None:
-    """What a model writes where no program asks the question."""
+    """Always fails. A model writes this when no program can express the question."""
 
 
 def frequencies(values: dict[int, set[str]]) -> Counter[str]:
@@ -82,21 +82,21 @@ def frequencies(values: dict[int, set[str]]) -> Counter[str]:
 
 @operation((SET,), ARGUMENT, "attribute")
 def shared(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """The value that all have which have any; of several, the first in the alphabet."""
+    """The value common to all the objects that have one, with ties broken alphabetically."""
     values = values_of(scene, step, objects)
     return min(set.intersection(*values.values()), default=None) if values else None
 
 
 @operation((SET,), BOOLEAN, "attribute")
 def all_same(scene: Scene, step: Function, objects: Objects) -> bool | None:
-    """Whether those that have any value have one in common."""
+    """Whether all the objects that have a value have one in common."""
     values = values_of(scene, step, objects)
     return bool(set.intersection(*values.values())) if values else None
 
 
 @operation((SET,), SET, "attribute")
 def repeated(scene: Scene, step: Function, objects: Objects) -> Objects:
-    """Those with a value that another of them has too."""
+    """The objects that share a value with another object of the set."""
     values = values_of(scene, step, objects)
     counts = frequencies(values)
     return [item for item, own in values.items() if any(counts[value] > 1 for value in own)]
@@ -104,7 +104,7 @@ def repeated(scene: Scene, step: Function, objects: Objects) -> Objects:
 
 @operation((SET,), SET, "attribute")
 def like(scene: Scene, step: Function, references: Objects) -> Objects:
-    """The objects that have a value of another that is among ``references``."""
+    """The objects that share a value with another object that is among ``references``."""
     wanted = values_of(scene, step, references)
     counts = frequencies(wanted)
     values = values_of(scene, step, range(len(scene.objects)))
@@ -121,13 +121,13 @@ def unlike(scene: Scene, step: Function, reference: int) -> Objects | None:
 
 
 def _looks(scene: Scene, item: int) -> list[Label]:
-    """Its labels, less those that say where it is in the picture."""
+    """Return an object's labels, except those that say where it is in the image."""
     return [label for label in scene.objects[item].holding if label.attribute not in HALF_ATTRIBUTES]
 
 
 @operation((SET,), SET)
 def identical(scene: Scene, step: Function, objects: Objects) -> Objects:
-    """Those that another of them equals in every attribute and label."""
+    """The objects that equal another object of the set in every attribute and label."""
     looks = {item: frozenset(label.value for label in _looks(scene, item)) for item in objects}
     counts = Counter(looks.values())
     return [item for item in objects if counts[looks[item]] > 1]
@@ -161,7 +161,7 @@ def _respects(scene: Scene, step: Function, objects: Objects, alike: bool) -> st
 @also_with("words")
 @operation((SET,), WORD)
 def alike_in(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """What they all share: "size and shape", or "nothing". ``alike_in[color|shape]`` compares those kinds."""
+    """What they all share: "size and shape", or "nothing". ``alike_in[color|shape]`` compares only those."""
     return _respects(scene, step, objects, alike=True)
 
 

@@ -1,4 +1,4 @@
-"""Numbers, sums and shares, and how often values occur."""
+"""Numbers, arithmetic, proportions, and how often values occur."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ def add(scene: Scene, step: Function, first: int, second: int) -> int:
 
 @operation((INTEGER, INTEGER), INTEGER)
 def subtract(scene: Scene, step: Function, first: int, second: int) -> int | None:
-    """ "How many more" takes for granted that there are not fewer."""
+    """The difference. Fails if it is negative, since "how many more" presupposes that it is not."""
     return first - second if first >= second else None
 
 
@@ -53,7 +53,7 @@ def even(scene: Scene, step: Function, amount: int) -> bool:
 
 @operation((INTEGER, SET), SET)
 def exactly(scene: Scene, step: Function, amount: int, objects: Objects) -> Objects | None:
-    """As `unique` is to "the cube", so this is to "the three cubes" and to "both cubes"."""
+    """The set, if it has this size: the analogue of `unique` for "the three cubes" and "both cubes"."""
     return objects if len(objects) == amount else None
 
 
@@ -96,7 +96,7 @@ def _by_frequency(values: dict[int, set[str]], pick: Callable[..., int]) -> Obje
 
 @operation((SET,), SET, "attribute")
 def commonest(scene: Scene, step: Function, objects: Objects) -> Objects:
-    """Those that have the commonest value, or any of several that are as common."""
+    """The objects that have the most frequent value, or any of several that tie for it."""
     return _by_frequency(values_of(scene, step, objects), max)
 
 

@@ -13,7 +13,7 @@ from programs.operations import INTEGER, SET
 
 
 def ownerships(scene: Scene) -> Iterator[tuple[int, int, float]]:
-    """An owner, a thing and a probability, for each edge which says that the thing belongs to the owner."""
+    """Yield (owner, thing, probability) for each edge that expresses ownership."""
     for edge in scene.edges_that(says_has):
         yield edge.subject, edge.reference, edge.probability
     for edge in scene.edges_that(says_belongs):
@@ -21,7 +21,7 @@ def ownerships(scene: Scene) -> Iterator[tuple[int, int, float]]:
 
 
 def _pairs(scene: Scene) -> set[tuple[int, int]]:
-    """Each owner with each of its things."""
+    """Return the likely (owner, thing) pairs."""
     return {(owner, thing) for owner, thing, probability in ownerships(scene) if probability > LIKELY}
 
 
@@ -44,8 +44,10 @@ def belonging_to(scene: Scene, step: Function, owners: Objects) -> Objects:
 
 @operation((SET,), SET, only_open=True)
 def enclosed_by(scene: Scene, step: Function, owners: Objects) -> Objects:
-    """What lies within one of these owners' boxes, unless an edge gives it to something that is not that
-    owner's. Graphs often lack the edge from a person to their hair or shirt."""
+    """What lies inside one of these owners' boxes. Graphs often lack the edge to a person's hair or shirt.
+
+    A thing is left out if an edge assigns it to another object that does not belong to that owner.
+    """
     layout, pairs, found = BoxLayout(scene), _pairs(scene), set()
     for owner in set(owners).intersection(layout.located):
         inside = {item for item in layout.located if layout.encloses(owner, item)}
@@ -92,7 +94,7 @@ def with_exactly(scene: Scene, step: Function, amount: int, things: Objects) -> 
 
 @operation((INTEGER, SET), SET, "attribute")
 def with_distinct(scene: Scene, step: Function, amount: int, things: Objects) -> Objects:
-    """The objects whose own among the things have just so many values: "a shelf with cups of two colors"."""
+    """The objects whose ``things`` have exactly so many values: "a shelf with cups of two colors"."""
     values = values_of(scene, step, things)
     owned: dict[int, set[str]] = defaultdict(set)
     for owner, thing in _pairs(scene):

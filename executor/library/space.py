@@ -1,6 +1,6 @@
-"""Order, distance and what hides what. Of two objects that tie for a place, neither has it.
+"""Order, distance and occlusion. If two objects tie for a rank, neither gets it.
 
-The measures come from positions on the ground, or from boxes. An object that has no box is passed over.
+The measures come from positions on the ground, or from boxes. An object that has no box is skipped.
 """
 
 import math
@@ -20,9 +20,9 @@ from programs.catalogue import Function
 from programs.operations import BOOLEAN, INTEGER, OBJECT, SET, WORD
 
 EXACT = ("larger", "smaller", "relate_all")  # the others measure what people judge by eye
-_HIDDEN = 0.1  # of its width, or of its box
+_HIDDEN = 0.1  # the fraction of its width, or of its box, above which an object counts as hidden
 _WIDE_ANGLE = math.cos(math.radians(105))
-_OFF_COURSE = 1.5  # how much more a step aside counts than a step in the direction
+_OFF_COURSE = 1.5  # the cost of a sideways step, relative to a step in the direction
 
 
 def _located(layout: Layout | BoxLayout, objects: Objects) -> Objects:
@@ -30,7 +30,7 @@ def _located(layout: Layout | BoxLayout, objects: Objects) -> Objects:
 
 
 def _scores(layout: Layout | BoxLayout, order: str, objects: Objects) -> dict[int, float]:
-    """For located objects. The highest comes first."""
+    """Score located objects for an order. The first in the order scores highest."""
     everything = layout.located
     if order not in ("hidden", "alone", "middle") or order in layout.scene.relationships:
         scores = layout.scores(order)
@@ -45,7 +45,7 @@ def _scores(layout: Layout | BoxLayout, order: str, objects: Objects) -> dict[in
 
 
 def _leading(scores: Mapping[int, float], amount: int) -> Objects | None:
-    """So many objects, the best first, unless the next is as good as the last."""
+    """Return the ``amount`` best objects, best first, or None if the last one ties with the next."""
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     if not 0 < amount <= len(ranked):
         return None
@@ -102,7 +102,7 @@ def relate_all(scene: Scene, step: Function, references: Objects) -> Objects | N
 
 @operation((SET,), SET, "relation")
 def side(scene: Scene, step: Function, objects: Objects) -> Objects:
-    """Those in that half of the scene."""
+    """The objects of the set that are in that half of the scene."""
     return sorted(set(objects).intersection(layout_of(scene).half(step.value)))
 
 
@@ -129,7 +129,7 @@ def _distances(scene: Scene, objects: Objects, references: Objects) -> dict[int,
 
 @operation((SET, SET), OBJECT)
 def nearest(scene: Scene, step: Function, objects: Objects, references: Objects) -> int | None:
-    """By the sum of its distances to ``references``, which is not one of them."""
+    """The object with the least total distance to ``references``, which are themselves excluded."""
     return _best({item: -length for item, length in _distances(scene, objects, references).items()})
 
 
@@ -154,7 +154,7 @@ def _paired(layout: Layout | BoxLayout, references: Objects, fit: Callable[[int,
 
 
 def _stated_neighbours(scene: Scene, references: Objects) -> set[tuple[int, int]]:
-    """Each reference with each object that an edge, in either direction, says is near it."""
+    """Return the (reference, object) pairs that an edge in either direction says are near."""
     edges = [edge for edge in scene.edges_that(says_near) if edge.probability > LIKELY]
     pairs = {(edge.subject, edge.reference) for edge in edges}
     pairs |= {(second, first) for first, second in pairs}
@@ -163,7 +163,7 @@ def _stated_neighbours(scene: Scene, references: Objects) -> set[tuple[int, int]
 
 @operation((SET,), SET)
 def near(scene: Scene, step: Function, references: Objects) -> Objects:
-    """By a reference's own edges if it has any, and otherwise by the gap."""
+    """The objects near a reference: by its own edges if it has any, and otherwise by distance."""
     layout, stated = layout_of(scene), _stated_neighbours(scene, references)
     found = {other for _, other in stated}
     if found and isinstance(layout, Layout) and not layout.is_placed:  # the edges are all that is known
@@ -180,7 +180,7 @@ def touching(scene: Scene, step: Function, references: Objects) -> Objects:
 
 @operation((SET,), SET)
 def together(scene: Scene, step: Function, objects: Objects) -> Objects:
-    """Those that are near another of them."""
+    """The objects that are near another object of the set."""
     return sorted(set(objects).intersection(near(scene, step, objects)))
 
 
@@ -215,7 +215,7 @@ def hiding(scene: Scene, step: Function, references: Objects) -> Objects:
 
 @operation((SET,), WORD)
 def where(scene: Scene, step: Function, objects: Objects) -> str | None:
-    """What they are on, in or at; else what they are near or under; else their third of the picture.
+    """What the objects are on, in or at; else what they are near or under; else their third of the picture.
 
     Objects in different places give a list.
     """

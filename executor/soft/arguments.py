@@ -22,12 +22,12 @@ _ON_RELATIONS = ("relate", "relate_all", "subjects", "objects", "relation")
 
 
 class Argument(NamedTuple):
-    """A word that stands for some of a scene's labels."""
+    """A word of a program that must be matched to a scene's labels."""
 
     word: str
     role: Role
     step: Function
-    place: int  # of the step
+    place: int  # the index of the step
     option: Option | None = None
 
     @property
@@ -36,7 +36,7 @@ class Argument(NamedTuple):
         return self.word, self.role, self.step.attribute, self.step.covered, self.option
 
     def fits(self, held: Sequence[tuple[SceneObject, Label]]) -> list[bool]:
-        """For each label, with its object, as the interpreter has it."""
+        """Return whether the argument matches each (object, label) pair, by the interpreter's rules."""
         step, option = self.step, self.option
         if self.role == "filter":
             return [label.value in step.covered and is_filtered(item, label, step) for item, label in held]
@@ -51,7 +51,7 @@ class Argument(NamedTuple):
 
 
 class Arguments:
-    """A program's arguments, in the order of its steps. ``first[i]`` is step i's first, in either list."""
+    """A program's label and relation arguments. ``first[i]`` indexes step i's first one in its list."""
 
     def __init__(self, program: Program) -> None:
         self.labels: list[Argument] = []

@@ -1,6 +1,6 @@
-"""The soft rule of any operation that has none of its own: its definition, run on each likely input.
+"""The fallback for operations without a soft rule: run the plain definition on each likely input.
 
-An input's least certain members are enumerated, and the rest taken at their likeliest. So is the scene.
+An input's least certain members are enumerated. The other members and the scene take their likeliest values.
 """
 
 import math
@@ -15,7 +15,7 @@ from executor.soft.rules import Steps, Supported
 from programs.catalogue import Function
 from programs.operations import BOOLEAN, INTEGER, OBJECT, SET
 
-MOST_CASES = 64  # of a step, over all its inputs
+MOST_CASES = 64  # the most cases per step, over all its inputs
 _NEGLIGIBLE = 0.01
 
 Case = tuple[Any, Tensor]  # a value, and its probability

@@ -16,12 +16,12 @@ from executor.soft.word_pairs import WordPairs
 
 @dataclass(frozen=True)
 class Evidence:
-    """A matcher gives this, or else `exact_evidence`. All are probabilities.
+    """The probabilities that the soft executor runs on. They come from a matcher or `exact_evidence`.
 
     Args:
         labels: [batch, arguments, labels], that a label is true and is what the argument means.
         relations: [batch, arguments, subjects, references].
-        plan: [mentions, n], for the mentions of one object: which it is. What a row lacks of 1 is no object.
+        plan: [mentions, n], the object of each single-object mention. A row's missing mass means none.
         single: (program, step of ``unique`` or ``the``) → the row of ``plan`` that gives its object.
         pins: (program, such a step) → the only objects that it may take.
     """
@@ -37,7 +37,7 @@ class ExactFits:
     """Whether a program's word means a scene's label or relation, as the interpreter decides it.
 
     Attributes:
-        arguments, labels: one of each that ``label_pairs`` tells apart.
+        arguments, labels: one representative of each that ``label_pairs`` distinguishes.
         of_labels, of_relations: 1 or 0 for each of ``label_pairs`` and of ``relation_pairs``.
     """
 
@@ -63,7 +63,7 @@ class ExactFits:
 
 
 def exact_fits(arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tensor, Tensor]:
-    """By the words themselves: [batch, arguments, labels], and [batch, arguments, a scene's relations]."""
+    """Return exact matches as 1 or 0, for labels and relations: [batch, arguments, labels or relations]."""
     fits = ExactFits(arguments, scenes.scenes)
     return (
         fits.label_pairs.spread(torch.as_tensor(fits.of_labels, device=scenes.device)),
@@ -72,6 +72,6 @@ def exact_fits(arguments: Sequence[Arguments], scenes: SceneBatch) -> tuple[Tens
 
 
 def exact_evidence(arguments: Sequence[Arguments], scenes: SceneBatch) -> Evidence:
-    """Words mean what they do to the interpreter, and only the scenes are uncertain."""
+    """Build evidence in which words match as in the interpreter, so only the scenes are uncertain."""
     labels, relations = exact_fits(arguments, scenes)
     return Evidence(labels * scenes.probabilities[:, None], scenes.adjacency(relations))

@@ -30,22 +30,23 @@ from programs.world import World
 
 _AMONG_OPTIONS = ("choose", "relation", "common")
 _BEST_GUESSES = ("the", "describe", *_AMONG_OPTIONS)  # a question takes for granted that these have a value
-_TIE = 0.9999  # `describe` takes a word with this share of the best one's weight for its equal
-AS_GOOD = 0.98  # of the best object's fit. What a scene only implies stays below that
-_LARGEST_NUMBER = 1000  # for each object of the scene
+_TIE = 0.9999  # in `describe`, a word with this fraction of the best word's weight ties with it
+AS_GOOD = 0.98  # an object with this fraction of the best fit ties with it; implied facts stay below this
+_LARGEST_NUMBER = 1000  # the limit on a program's numbers, per object of the scene
 
 
 @dataclass(slots=True)
 class SoftExecution(Execution):
-    """A run in which each step has its likeliest value.
+    """The result of a soft run, in which each step has its likeliest value.
 
     Args:
-        probability: of the answer, and that no step fails.
+        probability: the probability that no step fails and that this is the answer.
         chances: for each step, the probability of its value; for a set, of its least likely member.
-        chosen: step of ``unique`` or ``the`` → the object that a matcher chose for it, whether or not it ran.
-        matches: a word of the program → another word, of the scene, that a matcher took it for.
+        chosen: the object that a matcher chose for each ``unique`` or ``the`` step, even if it did not
+            run.
+        matches: for a program's word, the different word of the scene that a matcher matched it to.
         unmatched: the filters whose word a matcher found on no object at all.
-        best_fits: a step of ``the`` that took several objects → those of them that fit best.
+        best_fits: for each ``the`` step that took several objects, those that fit best.
         memberships: an array [steps, n]. The row of a set has each object's probability of being in it.
     """
 
@@ -76,9 +77,11 @@ class SoftExecution(Execution):
 
 
 def is_soft(program: Program) -> bool:
-    """False if it has a caller's own function, even one that is named like ours, or multiplies on and on.
+    """Whether the soft executor can run the program.
 
-    Nor can it compare two free answers, such as those of ``where``, since each has its own list of words.
+    It cannot run a user function, even one with a built-in name, or multiplications that give very large
+    numbers. Nor can it compare two free answers, such as those of ``where``, since each has its own list of
+    words.
     """
     table = built_in()
     for step in program.steps:
@@ -100,7 +103,7 @@ def _largest_number(program: Program, largest_count: int) -> int:
 
 
 def _levels(programs: Sequence[Program]) -> list[dict[tuple[Any, ...], list[int]]]:
-    """For each height and each kind of step, every such step's number, followed by those of its inputs."""
+    """Group the steps by height and kind. A group lists each step's number, followed by its inputs'."""
     levels: list[dict[tuple[Any, ...], list[int]]] = []
     waiting: list[int] = []
     heights: list[int] = []
@@ -119,7 +122,7 @@ def _levels(programs: Sequence[Program]) -> list[dict[tuple[Any, ...], list[int]
 
 
 def _apply(rule: Rule, at: Steps, inputs: list[Tensor]) -> Supported:
-    """The steps' values and supports. As in the interpreter, most steps' sets never hold the setting."""
+    """Return the steps' values and supports. As in the interpreter, most steps do not see the setting."""
     steps = [at.programs[row].steps[index] for row, index in at.places]
     is_blind = at.rows.new_tensor([not sees_setting(step) for step in steps]).bool()
     unseen = at.scenes.settings[at.rows] & is_blind[:, None]
@@ -133,7 +136,7 @@ def _apply(rule: Rule, at: Steps, inputs: list[Tensor]) -> Supported:
 
 
 class SoftResults:
-    """Programs, each of which `is_soft`, as they run on their ``evidence``.
+    """The results of running a batch of programs on their ``evidence``. Each must pass `is_soft`.
 
     Args:
         least_support: ``the``, ``describe``, ``choose``, ``relation`` and ``common`` fail if their
@@ -199,7 +202,7 @@ class SoftResults:
         return sizes.get(kind, self._width)
 
     def _choices(self, row: int, index: int) -> Sequence[Any]:
-        """What the places of a step's distribution stand for."""
+        """Return the value that each entry of a step's distribution stands for."""
         step = self.programs[row].steps[index]
         if (row, index) in self._own_choices:
             return self._own_choices[row, index]
@@ -217,7 +220,7 @@ class SoftResults:
         return nn.utils.rnn.pad_sequence(list(each), batch_first=True, padding_value=1.0).prod(1)
 
     def likelihood(self, answers: Sequence[str | None]) -> Tensor:
-        """[programs]: the probability that each gives its answer, with gradients."""
+        """Return the differentiable probability, [programs], that each program gives its answer."""
         right = torch.zeros(len(answers), self._width, dtype=torch.bool)
         for row, (program, answer) in enumerate(zip(self.programs, answers, strict=True)):
             last = program.steps[-1]
@@ -231,7 +234,7 @@ class SoftResults:
 
     @staticmethod
     def _show_taken(execution: SoftExecution) -> None:
-        """The filters under the last step, a ``the``, show what it took, however weakly that fits."""
+        """Make the filters before the latest step, a ``the``, list its objects, however weakly they fit."""
         taken, index = execution.values[-1], len(execution.values) - 2
         values = execution.memberships
         if len(taken) > 1:
@@ -282,7 +285,7 @@ class SoftResults:
 
 
 def check_scene(program: Program, scene: Scene) -> None:
-    """Refuse what the interpreter would: a question about something that a closed scene lacks."""
+    """Raise `SceneError`, as the interpreter would, if the program asks for what a closed scene lacks."""
     for step in program.steps:
         if step.operation not in RULES:
             run(program, scene)  # only its definition knows what it needs
@@ -298,7 +301,7 @@ def execute_soft(
 ) -> list[SoftExecution]:
     """Run each program on its scene's uncertain labels and edges, for an answer with its ``probability``.
 
-    Where all is certain, this is `execute`. That also runs the programs that hold a caller's own function.
+    Without uncertainty this equals `execute`, which is also used for programs with a user function.
     """
     if isinstance(programs, str) or isinstance(scenes, Scene) or len(programs) != len(scenes):
         raise InputError("give a list of programs, and a list with a scene for each")
@@ -335,7 +338,7 @@ def as_soft(execution: Execution) -> SoftExecution:
 
 
 def by_size(scenes: dict[int, Scene], cost: int = 60_000) -> list[list[int]]:
-    """The keys in batches of like scenes, each at most ``cost`` in pairs of objects."""
+    """Split the keys into batches of similar scene size, with at most ``cost`` pairs of objects each."""
     batches: list[list[int]] = []
     for index in sorted(scenes, key=lambda index: len(scenes[index].objects)):
         if not batches or (len(batches[-1]) + 1) * max(len(scenes[index].objects), 10) ** 2 > cost:

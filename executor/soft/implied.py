@@ -10,7 +10,7 @@ from executor.library.edge_labels import active_voice, posture_of, says_around, 
 from executor.scene import LIKELY, Label, Scene, SceneEdge
 from programs.world import World
 
-IMPLIED = 0.96  # less than certain, so that "the thing under the table" is first what an edge states
+IMPLIED = 0.96  # below 1, so that "the thing under the table" prefers what an edge states
 _PLAUSIBLE = 0.7
 _AXES = (("left", "right", 0), ("top", "bottom", 1))  # the two directions, and the coordinate of a box
 
@@ -18,6 +18,8 @@ Ends = list[tuple[int, int, float]]  # of the edges with one label: subject, ref
 
 
 class ImpliedFacts(NamedTuple):
+    """The labels and edges that a scene implies but does not state."""
+
     labels: list[tuple[int, Label]]  # each with its object
     edges: list[SceneEdge]
     from_boxes: dict[str, np.ndarray]  # a relation → its probabilities, [subjects, references]
@@ -27,10 +29,10 @@ NOTHING = ImpliedFacts([], [], {})
 
 
 def implied_facts(scene: Scene, world: World, declared: Callable[[str], str] = str) -> ImpliedFacts:
-    """As far as the world declares them. A parser has scored its scene's other facts itself.
+    """Infer the facts that the world's rules imply. A parsed scene gets none, as its parser scores them.
 
     Args:
-        declared: an edge's label → the world's relation that it comes to, as "sits on" does to "on".
+        declared: maps an edge's label to the world's relation for it, such as "sits on" to "on".
     """
     if scene.parsed or not (world.converses or world.box_relations):
         return NOTHING
@@ -73,7 +75,7 @@ def _chance_of_resting(scene: Scene, upper: int, lower: int) -> float:
 
 
 def _postures(scene: Scene) -> Iterator[tuple[int, Label]]:
-    """Who is "sitting on" something is "sitting"."""
+    """Yield posture labels: an object that is "sitting on" something is "sitting"."""
     postures = {(edge.subject, posture_of(edge.label)) for edge in scene.edges if edge.probability > LIKELY}
     for item, posture in sorted(postures):
         if posture and all(label.value != posture for label in scene.objects[item].holding):
@@ -89,7 +91,7 @@ def _in_the_middle(scene: Scene) -> Iterator[tuple[int, Label]]:
 
 
 def _with_postures(scene: Scene) -> Iterator[SceneEdge]:
-    """Who is "sitting", and "on" something, is "sitting on" it."""
+    """Yield posture edges: an object that is "sitting", and "on" something, is "sitting on" it."""
     for edge in scene.edges:
         if says_at(edge.label) or says_around(edge.label):
             for label in scene.objects[edge.subject].holding:
@@ -98,7 +100,7 @@ def _with_postures(scene: Scene) -> Iterator[SceneEdge]:
 
 
 def _box_relations(scene: Scene, ends: Mapping[str, Ends], world: World) -> dict[str, np.ndarray]:
-    """For the pairs that no edge places along the axis."""
+    """Infer relations from the boxes, for the pairs that no edge already orders along the axis."""
     if not world.box_relations or not any(item.box for item in scene.objects):
         return {}
     boxes = np.array([item.box or (np.nan,) * 4 for item in scene.objects], np.float32)
@@ -106,7 +108,7 @@ def _box_relations(scene: Scene, ends: Mapping[str, Ends], world: World) -> dict
     for first, second, axis in _AXES:
         before, after = world.box_relations.get(first, ()), world.box_relations.get(second, ())
         chances = IMPLIED * _precedes(boxes[:, axis], boxes[:, axis + 2])
-        if first == "top":  # to the side of a thing, it is less clearly above it
+        if first == "top":  # an object that is off to the side is less clearly above
             overlaps = (boxes[:, None, 0] < boxes[:, 2]) & (boxes[:, 0] < boxes[:, None, 2])
             chances = np.where(overlaps, chances, chances.clip(max=_PLAUSIBLE))
         placed = [(i, j) for label in before + after for i, j, _ in ends.get(label, ())]

@@ -14,9 +14,9 @@ from executor.soft.implied import NOTHING, ImpliedFacts
 
 
 class SceneArrays:
-    """A scene's labels and edges, each followed by the ``implied`` ones.
+    """A scene's labels and edges as arrays, each followed by the ``implied`` ones.
 
-    Its own labels go object by object, and its ``edges`` come before its ``relationships``.
+    Stated labels are ordered by object, and ``edges`` come before ``relationships``.
     """
 
     def __init__(self, scene: Scene, implied: ImpliedFacts = NOTHING) -> None:
@@ -47,8 +47,10 @@ class SceneArrays:
 
     @cached_property
     def label_keys(self) -> list[tuple[str, str, tuple[str, ...]]]:
-        """All that decides whether an argument fits a label: its word, its attribute and, if it has none,
-        the attributes that its object has."""
+        """For each label, everything that decides whether an argument fits it.
+
+        That is its word, its attribute and, if it has none, the attributes of its object.
+        """
         given = [tuple(item.attributes) for item in self.scene.objects]
         return [
             (value, attribute, () if attribute else given[owner])
@@ -56,7 +58,7 @@ class SceneArrays:
         ]
 
     def ownership(self) -> np.ndarray:
-        """[things, owners]: the probability that the one belongs to the other."""
+        """Return the probability that each object belongs to each other one: [things, owners]."""
         count = len(self.scene.objects)
         chances = np.zeros((count, count), np.float32)
         for owner, thing, probability in ownerships(self.scene):
@@ -65,7 +67,7 @@ class SceneArrays:
 
 
 def padded(arrays: Sequence[np.ndarray], device: torch.device | str) -> Tensor:
-    """Arrays of equal rank, padded with zeros and stacked. No axis is left empty."""
+    """Pad arrays of equal rank with zeros, and stack them. Every axis has a length of at least 1."""
     shapes = np.fromiter(chain.from_iterable(array.shape for array in arrays), np.int64)
     shapes = shapes.reshape(len(arrays), -1)  # [arrays, rank]
     stack = np.zeros((len(arrays), *shapes.max(0).clip(min=1)), arrays[0].dtype)
@@ -78,7 +80,7 @@ def padded(arrays: Sequence[np.ndarray], device: torch.device | str) -> Tensor:
 
 
 class SceneBatch:
-    """One scene for each program, padded."""
+    """A batch of scenes as padded tensors, with one scene for each program."""
 
     def __init__(self, scenes: Sequence[SceneArrays], device: torch.device | str = "cpu") -> None:
         self.scenes, self.device = scenes, device
@@ -103,13 +105,13 @@ class SceneBatch:
 
     @cached_property
     def label_copies(self) -> Tensor:
-        """[batch, labels]: how many labels with the same word the scene can expect to have, at least 1."""
+        """[batch, labels]: the expected number of the scene's labels with the same word, at least 1."""
         totals = self.probabilities.new_zeros(len(self.scenes), self.word_count)
         return totals.scatter_add(1, self.word_ids, self.probabilities).gather(1, self.word_ids).clamp(min=1)
 
     @cached_property
     def relation_copies(self) -> Tensor:
-        """[batch, a scene's relations]: likewise, the edges of each."""
+        """[batch, a scene's relations]: the expected number of edges with each relation, at least 1."""
         totals = self.edge_probabilities.new_zeros(len(self.scenes), self.relation_count)
         return totals.scatter_add(1, self.relation_ids, self.edge_probabilities).clamp(min=1)
 
@@ -119,11 +121,11 @@ class SceneBatch:
         return padded([one.ownership() for one in self.scenes], self.device)
 
     def indices(self, numbers: Sequence[int] | Sequence[tuple[int, ...]]) -> Tensor:
-        """NumPy reads a long list several times faster than torch does."""
+        """Convert integers to a tensor through NumPy, which reads long lists several times faster."""
         return torch.as_tensor(np.array(numbers, np.int64), device=self.device)
 
     def among(self, choices: Sequence[Sequence[int] | None]) -> Tensor:
-        """[choices, n]: the listed objects, or all of them for None."""
+        """Return a mask, [choices, n], of the listed objects. None stands for all objects."""
         allowed = np.ones((len(choices), self.size), bool)
         for row, objects in enumerate(choices):
             if objects is not None:

@@ -17,7 +17,7 @@ ALL = slice(None)
 
 
 def ragged_places(lengths: np.ndarray, rows: Rows) -> np.ndarray:
-    """For lists that are stored end to end, where the items of the lists ``rows`` are: [rows, longest].
+    """Index concatenated lists: return the positions of the items of the lists ``rows``, [rows, longest].
 
     Padding points just past the last list, and there is at least one column.
     """
@@ -44,7 +44,7 @@ class Numbering(Generic[Item]):
 
 
 class WordPairs(Generic[Said, Seen]):
-    """The distinct pairs of something that a program says and something that is seen in its scene.
+    """The distinct pairs of a program's word ("said") and a word of its scene ("seen").
 
     Pair ``k`` joins ``said[rows[k]]`` and ``seen[columns[k]]``, and the pairs are sorted by their rows.
     """
@@ -62,7 +62,7 @@ class WordPairs(Generic[Said, Seen]):
         self._pair_numbers[self.rows, self.columns] = np.arange(1, len(self.rows) + 1)
 
     def spread(self, values: Tensor, programs: Rows = ALL) -> Tensor:
-        """One value for each pair → [programs, said, seen], with zeros for padding."""
+        """Spread one value per pair to [programs, said, seen], with zeros for padding."""
         said, seen = self._said.padded(programs), self._seen.padded(self._scene_of[programs])
         cells = said[:, :, None] * self._pair_numbers.shape[1] + seen[:, None]
         numbers = torch.as_tensor(self._pair_numbers.take(cells), device=values.device)

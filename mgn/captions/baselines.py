@@ -20,8 +20,10 @@ _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Baseline(nn.Module):
-    """Args:
-    shape: of a view, [channels, side, side]: a window of bytes, or a backbone's features.
+    """An LSTM over a caption and a CNN over an image, with optional stacked attention.
+
+    Args:
+        shape: a view's shape, [channels, side, side]. A view is an image in bytes, or a backbone's features.
     """
 
     def __init__(
@@ -34,7 +36,7 @@ class Baseline(nn.Module):
         self._ids = {word: index for index, word in enumerate(words, 1)}
         self.embed = nn.Embedding(1 + len(words), settings.word_width)
         self.lstm = LSTM(settings.word_width, width, num_layers=2, batch_first=True)
-        self.norm = nn.LayerNorm(width)  # or the image would drown the words at the start
+        self.norm = nn.LayerNorm(width)  # otherwise the image would dominate the words early in training
         self.sees_pixels = settings.backbone is None
         if self.sees_pixels:
             layers = (
@@ -107,7 +109,7 @@ class Backbone:
 
     @torch.no_grad()
     def __call__(self, image: np.ndarray) -> Tensor:
-        """[1024, 14, 14], in half precision to save memory."""
+        """Return the image's features, [1024, 14, 14], in half precision to save memory."""
         resized = np.asarray(Image.fromarray(image).resize((_RESNET_SIDE, _RESNET_SIDE))) / 255
         pixels = torch.as_tensor((resized - _IMAGENET_MEAN) / _IMAGENET_SPREAD, dtype=torch.float32)
         return self._network(pixels.permute(2, 0, 1)[None].to(self._device))[0].half().cpu()

@@ -1,4 +1,4 @@
-"""A trained caption classifier, as users meet it."""
+"""The public interface for checking captions."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def judges_captions(config: MGNConfig) -> bool:
-    """A model with the rule-based parser has learned only CLEVR's questions."""
+    """Whether the model can judge captions. With the rule-based parser it knows only CLEVR's questions."""
     return config.settings.parser != "rules"
 
 
@@ -52,8 +52,11 @@ class CaptionChecker:
         *,
         world: World | PathLike | None = None,
     ) -> "CaptionChecker":
-        """An MGN that reads people's wording, as the default "everyday" does, or the paper's classifier,
-        "caption-truth". A folder may hold either. ``world`` extends an MGN's, as in `mgn.load`."""
+        """Load a checker from a folder, or a shipped one by name.
+
+        The model is either an MGN that reads everyday wording, such as the default "everyday", or the paper's
+        classifier, "caption-truth". ``world`` extends an MGN's world, as in `mgn.load`.
+        """
         folder = model_folder(model)
         if model_kind(folder) == "mgn" and judges_captions(read_config(folder, "mgn", MGNConfig)):
             return _ProgramChecker(cast(MGN, load(folder, device, world=world)))
@@ -99,7 +102,7 @@ class CaptionChecker:
 
 
 class _ProgramChecker(CaptionChecker):
-    """Runs a caption's program."""
+    """A checker that judges a caption by running its program with an MGN."""
 
     def __init__(self, reasoner: MGN) -> None:
         self.reasoner, self.world, self.device = reasoner, reasoner.world, reasoner.device

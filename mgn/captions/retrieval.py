@@ -1,4 +1,4 @@
-"""Search: one caption, asked of many scenes."""
+"""Searching a collection of scenes for those that a caption describes."""
 
 import os
 import warnings
@@ -43,16 +43,16 @@ from programs.errors import InputError
 _SPARE = 30  # how many more scenes are checked in full than are asked for
 _DRAFTED = "the text states nothing, so only the things that it mentions were looked for"
 _BATCH_COST = 100_000  # the scenes of a batch times the square of their number of objects
-MANY = 10_000  # Fewer scenes are screened before another process has loaded the model.
+MANY = 10_000  # With fewer scenes, screening ends before another process could load the model.
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A scene that was found.
+    """A scene that `search` found.
 
     Args:
-        key: in the collection: a mapping's key, a list's position, a file's image, or a picture's name.
-        probability: that the text is true of the scene, to two decimals.
+        key: its mapping key, its list index, its image in a scene file, or its picture's name.
+        probability: the probability that the text is true of the scene, to two decimals.
         objects: the numbers of the objects that make it true.
         warning: why the probability should not be trusted.
     """
@@ -79,8 +79,9 @@ def search(
     progress: bool = False,
     workers: int = 1,
 ) -> list[Hit]:
-    """The ``top`` scenes that fit a caption best, the best first. After those that it is true of come those
-    that have most of its words.
+    """Return the ``top`` scenes that fit a caption best, best first.
+
+    The scenes that it is true of come first, followed by those that have most of its words.
 
     Args:
         scenes: a scene file, a folder of pictures, or a list or mapping of scenes in any form.
@@ -153,12 +154,12 @@ def _search(
     workers: int,
     progress: bool,
 ) -> list[tuple[Hit, float]]:
-    """Among scenes of one world: the hits, each with its score from screening."""
+    """Search the scenes of one world. Returns each hit with its screening score."""
     keys, scenes = list(collection), list(collection.values())
     sentences = _read(model, text, scenes)
     scores = _screen(model, sentences, scenes, workers, progress)
     ranked = np.argsort(-scores, kind="stable").tolist()
-    # A photograph's plain graph lacks too much for it to be screened out.
+    # A photograph's plain graph is too incomplete for screening, so it is always checked in full.
     best = ranked[: top + _SPARE] + [row for row in ranked[top + _SPARE :] if scenes[row].promptable]
     chosen = [scenes[row] for row in best]
     each = zip(*(_run(model, sentence, chosen) for sentence in sentences), strict=True)
@@ -170,7 +171,7 @@ def _search(
 def _screen(
     model: MGN, sentences: Sequence[Sentence], scenes: Sequence[PreparedScene], workers: int, progress: bool
 ) -> np.ndarray:
-    """[scenes]: a quick estimate of how well each fits the sentences."""
+    """Return a quick estimate, [scenes], of how well each scene fits the sentences."""
     programs = [sentence.best.ran for sentence in sentences]
     screening = Screening(programs, scenes[0].translator, model.network.matcher)
     batches = by_size(dict(enumerate(one.scene for one in scenes)), _BATCH_COST)
@@ -189,8 +190,10 @@ def _screen(
 
 
 def _read(model: MGN, text: str, scenes: Sequence[PreparedScene]) -> list[Sentence]:
-    """The generator sees the scene that has most of the text's names. Where it writes no statement, the
-    text's mentions are looked for as the linker relates them."""
+    """Write each sentence's program, using the scene that has most of the text's names.
+
+    If the generator writes no statement, the program looks for the mentions as the linker relates them.
+    """
     words = {word.text for word in split_words(text, {})}
 
     def overlap(one: PreparedScene) -> int:
@@ -229,7 +232,7 @@ def _hit(model: MGN, key: Hashable, sentences: Sequence[Sentence], scene: Prepar
             shown = with_found_names(shown, execution, objects)
     is_drafted = not all(best.probability for _, best in sentences)
     warning = not_clevr(scene.scene) or (_DRAFTED if is_drafted else verdict.warning)
-    # Doubt about the reading is no reason to think that a scene fits.
+    # Uncertainty about the program must not raise the probability that a scene fits.
     denials = [run for _, best in sentences if (run := best.deciding) and best.answer != "yes"]
     chances = (1 - matching_probability(run) if run.answer == "no" else 0.0 for run in denials)
     probability = verdict.probability if verdict.truth else min(verdict.probability, *chances, LIKELY)

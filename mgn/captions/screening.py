@@ -21,7 +21,7 @@ from mgn.reasoners.mgn.word_features import AnyWords
 from programs.program import Program
 from programs.translation import Translator
 
-_PER_WORD = 0.01  # the weight of having the program's words, which orders the scenes that it is false of
+_PER_WORD = 0.01  # the weight of word overlap, which ranks the scenes for which the program is false
 
 
 Comparison = Callable[[Sequence[str], Sequence[str]], np.ndarray]  # said, seen → [said, seen]
@@ -49,10 +49,10 @@ class Screening:
 
 
 class Screen:
-    """Each word of the collection is compared with the program's arguments once."""
+    """Scores scenes against one program. Each distinct word is compared with its arguments only once."""
 
     def __init__(self, program: Program, matcher: SoftMatcher | None) -> None:
-        """Without a matcher that reads any words, a word fits only itself."""
+        """Without an open-vocabulary matcher, a word fits only itself."""
         self.program, self.arguments = program, Arguments(program)
         self._on_labels: Comparison = _equal
         self._on_relations: Comparison = _equal
@@ -62,7 +62,7 @@ class Screen:
         self._relation_fits: dict[str, np.ndarray] = {}
 
     def __call__(self, scenes: Sequence[SceneArrays]) -> np.ndarray:
-        """[scenes]: about the probability that the program's answer is yes."""
+        """Return the approximate probability, [scenes], that the program's answer is yes."""
         batch, count = SceneBatch(scenes), len(scenes)
         label_fits = padded(list(map(self._labels, scenes)), "cpu").mT  # [scenes, arguments, labels]
         relation_fits = padded(list(map(self._relations, scenes)), "cpu").mT

@@ -1,4 +1,4 @@
-"""A caption as a question whose answer is yes or no: each sentence becomes a program, which is run."""
+"""Judging a caption by turning each sentence into a yes-or-no program, and running it."""
 
 import re
 from collections.abc import Sequence
@@ -26,17 +26,19 @@ from programs.trees import conjuncts
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;\n])(?!\d)")
 _JOINING = ("and", "but", "while", "with", "plus", ",", ";")
-_LEAST_PROBABILITY = 0.5  # of the programs that give the verdict
+_LEAST_PROBABILITY = 0.5  # the least total probability of the programs that give the verdict
 
 
 class Sentence(NamedTuple):
+    """One sentence of a caption: its parsed graph and its best hypothesis."""
+
     text: Graph
     best: Hypothesis
 
 
 @torch.inference_mode()
 def judge(model: MGN, caption: str, scene: Scene) -> Verdict:
-    """Raises `TextError` unless each sentence is understood, and can be true or false of the scene."""
+    """Judge a caption. Raises `TextError` if a sentence is not understood, or cannot be decided."""
     check_question(caption)
     prepared = model.prepare(scene, caption)
     sentences = read_sentences(model, caption, prepared)
@@ -66,7 +68,7 @@ def verdict_of(
 
 
 def read_sentences(model: MGN, caption: str, scene: PreparedScene) -> list[Sentence]:
-    """A sentence that states nothing alone, such as "It is red", is read with its neighbour."""
+    """Interpret each sentence. One that states nothing alone, such as "It is red", joins its neighbour."""
 
     def read(text: Graph) -> Sentence:
         return Sentence(text, model.interpret([text], [scene], as_captions=True)[0])
@@ -89,7 +91,7 @@ def read_sentences(model: MGN, caption: str, scene: PreparedScene) -> list[Sente
 
 
 def _resolved(sentence: Sentence, introduced: list[Phrase]) -> Graph:
-    """After "a gray cube", "the cube" is read as "the gray cube"."""
+    """Resolve references to earlier sentences: after "a gray cube", "the cube" means "the gray cube"."""
     phrases, fuller = sentence.text.phrases, {}
     for phrase in phrases:
         if phrase.values and is_definite(phrase, phrases):
@@ -118,7 +120,10 @@ def _why_undecidable(model: MGN, text: Graph, best: Hypothesis, scene: PreparedS
 
 
 def _unrecorded(model: MGN, best: Hypothesis, scene: PreparedScene) -> list[str]:
-    """A world that lists all its things and colours rules out "dog" and "pink", but not "heavy"."""
+    """Return the foreign words that the world cannot rule out.
+
+    A world that lists all its things and colours rules out "dog" and "pink", but not "heavy".
+    """
     general = model.config.world
     names = {step.value for step in best.written.steps if step.attribute == NAME} if best.written else set()
     ruled_out = names.union(*map(general.covered, scene.world.attributes))
@@ -132,7 +137,7 @@ def is_statement(program: Program | None) -> bool:
 
 
 def _claim(model: MGN, said: str, sentence: Sentence, part: Hypothesis) -> tuple[Claim, str | None]:
-    """A sentence, or a part of it, as a claim with its warning. One that has no answer is false."""
+    """Return a sentence, or a part of it, as a claim and a warning. One without an answer is false."""
     doubt = part.fault if part.choices else None
     if doubt:
         part = replace(part, fault=None, execution=part.deciding)
@@ -145,7 +150,7 @@ def _claim(model: MGN, said: str, sentence: Sentence, part: Hypothesis) -> tuple
 
 
 def _reason(best: Hypothesis, text: Graph) -> str | None:
-    """Of a false claim: what it says or takes for granted that there is, where there is none."""
+    """Explain a false claim by what it asserts or presupposes that the scene lacks."""
     if best.answer is None:
         error = failure(best, text)
         return error and error.partition(": step ")[0]
@@ -157,7 +162,7 @@ def _reason(best: Hypothesis, text: Graph) -> str | None:
 
 
 def _parts(model: MGN, text: Graph, best: Hypothesis, scene: PreparedScene) -> list[tuple[str, Hypothesis]]:
-    """What "and" joins, each run alone; or nothing, unless each has its own stretch of the text."""
+    """Split the program at "and" and run each part. Returns [] unless each has its own span of the text."""
     steps = conjuncts(best.ran, len(best.ran) - 1)
     spans = [span for step in steps if (span := best.span_of(step, text.phrases))]
     joints = [phrase.span for phrase in text.phrases if phrase.words[0] in _JOINING]

@@ -1,4 +1,4 @@
-"""What a caption checker gives."""
+"""The results of checking a caption."""
 
 from dataclasses import dataclass
 
@@ -21,11 +21,11 @@ class Claim:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The ``probability`` of being true is that of the weakest claim. Unknown words were left out."""
+    """Whether a caption is true. ``probability`` is that of its weakest claim. Unknown words are ignored."""
 
     truth: bool
     probability: float
     claims: tuple[Claim, ...]
     unknown_words: tuple[str, ...]
-    corrections: tuple[tuple[str, str], ...]  # each mended typo, as typed and as read
+    corrections: tuple[tuple[str, str], ...]  # each corrected typo, as typed and as read
     warning: str | None = None  # why the verdict should not be trusted

@@ -1,4 +1,4 @@
-"""The objects that decided a model's answer, where its matcher says what the program's words mean."""
+"""Finding the objects that decided a model's answer, using its matcher's evidence."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -31,9 +31,9 @@ def model_decision(matcher: SoftMatcher | None, execution: Execution, scene: Pre
 
 
 def with_found_names(scene: Scene, execution: Execution, objects: Collection[int]) -> Scene:
-    """A photograph's scene in which the ``objects`` have the names that the program found them by.
+    """Rename a photograph's ``objects`` to the names by which the program found them.
 
-    The plain graph's names are first guesses, which the closer look for a program often overrules.
+    The plain graph's names are first guesses, which scoring against a program's words often overrules.
     """
     if not has_candidates(scene):
         return scene

@@ -19,7 +19,7 @@ from mgn.io.parallel.mapping import parallel_map
 from mgn.perception.example import Example
 from mgn.reasoners.interface import Reasoner
 
-MANY = 5_000  # Fewer questions are answered before another process has loaded the model.
+MANY = 5_000  # With fewer questions, answering ends before another process could load the model.
 _WINDOW = 16_384  # the questions that are regrouped at a time, and so about the most that a stop can lose
 _SMALLEST = 512
 _TAPER = 4  # A batch takes at most one in this many of the remaining questions.

@@ -26,8 +26,8 @@ def ask(
     """Answer a question about a scene, a networkx graph, a list of triples, a scene file or an image.
 
     Args:
-        image_index: which scene, if the file holds several.
-        parser: a `SceneParser`, or an image parser's folder or name, if not the shipped one.
+        image_index: which scene to use, if the file holds several.
+        parser: a `SceneParser`, or an image parser's folder or name. By default, the shipped one.
         device: where the image parser runs.
     """
     examples = examples_of(reasoner, source, [question], image_index, parser, device)
@@ -42,7 +42,7 @@ def examples_of(
     parser: ParserLike = None,
     device: str = "cpu",
 ) -> list[Example]:
-    """What the reasoner is shown for each question. The source is read once."""
+    """Build the reasoner's input for each question. The source is read only once."""
     check_reasoner(reasoner)
     for question in questions:
         check_question(question)
@@ -60,5 +60,5 @@ class Asking(Reasoner):
 
     @property
     def worlds(self) -> tuple[World, ...]:
-        """A scene is answered in the first of these that it belongs to, or else in the last."""
+        """The model's worlds. A scene is answered in the first that it belongs to, or else in the last."""
         return (self.world,)

@@ -1,4 +1,4 @@
-"""What every model that answers questions takes and gives."""
+"""The protocol that every question-answering model follows, and the predictions that it returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from programs.world import World
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """Words of the question, and the objects that they turned out to mean."""
+    """A phrase of the question, and the objects that it refers to."""
 
     text: str
     span: tuple[int, int]  # character offsets
@@ -24,7 +24,7 @@ class Reference:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """An answer, or else the ``error`` that says why there is none.
+    """A model's result for one question: an ``answer``, or an ``error`` that says why there is none.
 
     ``warning`` says why an answer should not be trusted, whatever its ``confidence``.
     """
@@ -36,20 +36,20 @@ class Prediction:
     unknown_words: tuple[str, ...] = ()
     references: tuple[Reference, ...] = ()
     warning: str | None = None
-    corrections: tuple[tuple[str, str], ...] = ()  # each mended typo, as typed and as read
+    corrections: tuple[tuple[str, str], ...] = ()  # each corrected typo, as typed and as read
     execution: Execution | None = field(default=None, compare=False, repr=False)  # the program as it ran
 
 
 def with_doubt(prediction: Prediction, example: Example) -> Prediction:
-    """If the picture was beyond the parser, that matters more than any other warning."""
+    """Replace the prediction's warning if the image is outside the parser's domain, which matters more."""
     warning = not_clevr(example.scene)
     return replace(prediction, warning=warning) if warning else prediction
 
 
 class Reasoner(Protocol):
-    """Examples in, predictions out. A question that cannot be answered does not stop the others.
+    """A model that turns examples into predictions. An unanswerable question does not stop the others.
 
-    A picture reaches a reasoner as a scene or, if it has a ``detector``, as the regions which that finds.
+    A reasoner receives an image as a scene or, if it has a ``detector``, as the detected regions.
     """
 
     world: World
@@ -63,7 +63,7 @@ class Reasoner(Protocol):
 
 
 def worlds_of(reasoner: Reasoner) -> tuple[World, ...]:
-    """Those in which it answers. A caller's own reasoner needs no more than a ``world``."""
+    """Return the worlds in which the reasoner answers. A custom reasoner needs only a ``world``."""
     return tuple(getattr(reasoner, "worlds", None) or [reasoner.world])
 
 

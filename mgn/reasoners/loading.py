@@ -1,4 +1,4 @@
-"""Opening a model of any kind."""
+"""Loading a question-answering model of any kind."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -27,9 +27,9 @@ def load(
     functions: Iterable[Callable[..., Any]] = (),
     world: World | PathLike | None = None,
 ) -> Asking:
-    """A model from its folder, or a shipped one by name. By default, the best shipped one.
+    """Load a model from its folder, or a shipped one by name. By default, load the best shipped one.
 
-    A folder never makes us import code, so an MGN's own ``encoder`` and ``functions`` are given again here.
+    Loading never imports code, so pass an MGN's custom ``encoder`` and ``functions`` again here.
     An open ``world``, or its file, adds its converses, classes and plurals to the model's own open world.
     """
     folder = model_folder(model)

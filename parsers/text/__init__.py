@@ -1,1 +1,1 @@
-"""Questions and captions to graphs."""
+"""Parsers that turn questions and captions into graphs."""

@@ -81,7 +81,7 @@ INEXPRESSIBLE = _words("""
     underneath unique where why without
 """)
 
-# Real words that are one slip away from a word that we know, and must not be "mended" into it.
+# Real words that are one typo away from a known word, and must not be corrected to it.
 LOOKALIKES = _words("""
     back bag bail bald bale bell bill black blank blur bog bowl brick brow bug bull cone cub cure cute
     flat font form from grain greed greet large lift like loft made make male match mate matter medal
@@ -120,7 +120,7 @@ SPELLINGS = {
 
 @dataclass(frozen=True)
 class Lexicon:
-    """The word lists that a model reads text with. Its folder holds them, so that they never change for it.
+    """The word lists that a model reads text with. Its folder stores them, so that they never change.
 
     Args:
         grammar: the words that questions are built from, whatever the world.
@@ -140,7 +140,7 @@ class Lexicon:
 
 
 def rule_lexicon() -> Lexicon:
-    """This version's lists for the rule-based parser."""
+    """Return the current word lists for the rule-based parser."""
     return Lexicon(
         equivalents=dict(sorted(EQUIVALENTS.items())),
         fillers=tuple(sorted(FILLERS)),
@@ -150,5 +150,5 @@ def rule_lexicon() -> Lexicon:
 
 
 def tagger_lexicon() -> Lexicon:
-    """This version's lists for the tagger."""
+    """Return the current word lists for the tagger."""
     return Lexicon(equivalents=dict(SPELLINGS))

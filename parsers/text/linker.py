@@ -8,7 +8,7 @@ from programs.phrase import Phrase
 
 
 class Link(NamedTuple):
-    """Mentions are known by their place in `Linker.mentions`."""
+    """A relation between two mentions, which are given as indices into `Linker.mentions`."""
 
     subject: int
     reference: int
@@ -17,10 +17,11 @@ class Link(NamedTuple):
 
 
 class Linker:
-    """Reads phrases from left to right. A relation links the mention before it to the mention after it.
+    """Guesses the relations between a text's mentions, reading its phrases from left to right.
 
-    After "and" or "or" it shares the subject of the relation before, and "it" means the first mention.
-    For a question these guesses are enough: how its phrases nest is for the generator to learn.
+    A relation links the mention before it to the mention after it. After "and" or "or" it shares the subject
+    of the previous relation, and "it" means the first mention. For a question these guesses are enough, since
+    the generator learns how its phrases nest.
     """
 
     def __init__(self, phrases: Sequence[Phrase], text: str = "") -> None:
@@ -66,7 +67,7 @@ class Linker:
         self.links += [Link(one, reference, relation, latest) for one in subjects if one != reference]
 
     def nodes_and_edges(self, group: Sequence[int]) -> tuple[tuple[Node, ...], tuple[Edge, ...]]:
-        """Of some mentions that no link leaves: a node for each and for each of its attributes."""
+        """Build the nodes and edges of a group of mentions that has no link to any other mention."""
         nodes: list[Node] = []
         edges: list[Edge] = []
         node_of: dict[int, int] = {}

@@ -56,7 +56,7 @@ class _Finder:
 
 
 def share_words(before: Phrase, after: Phrase, world: World) -> tuple[Phrase, Phrase]:
-    """In "small red or brown cubes", both are small and both are cubes."""
+    """Share the words of two mentions joined by "or": "small red or brown cubes" are all small cubes."""
     ends_in_adjective = before.values and before.values[-1][2][1] == before.span[1]
     if not (ends_in_adjective and after.values) or not (
         before.values[-1][0] == after.values[0][0] != world.noun_attribute
@@ -122,7 +122,7 @@ class EntityRecognizer(_Finder):
         before = run[-1][0]
         if (
             before.attribute == self._noun_attribute
-        ):  # "cube-shaped thing" goes on; "is the cube red" does not
+        ):  # "cube-shaped thing" is one mention; "is the cube red" has two
             return not term.attribute and not before.plural
         return bool(before.attribute) and all(term.attribute != said.attribute for said, _ in run)
 
@@ -155,12 +155,12 @@ Language.factory("mgn_relation_matcher", func=RelationMatcher)
 
 
 class TextParser:
-    """Questions and captions to graphs.
+    """A rule-based parser that turns questions and captions into graphs.
 
     Args:
         vocabulary: the words, besides the world's, that count as known.
-        mend_typos: off for training sets, whose new words are to be learned as they are.
-        lexicon: the lists of plain English to read with. By default, this version's.
+        mend_typos: correct typos. Turn it off for training sets, whose new words should be learned.
+        lexicon: the English word lists to use. By default, the current ones.
     """
 
     def __init__(
@@ -188,11 +188,11 @@ class TextParser:
         self._speller = Speller(targets if mend_typos else (), self._real)
 
     def parse_all(self, texts: Sequence[str], kept: Collection[str] = ()) -> list[Graph]:
-        """``kept`` are a scene's own words. This parser knows them all from its world."""
+        """Parse each text. ``kept``, a scene's own words, is unused, since the world lists them all."""
         return [self.parse(text) for text in texts]
 
     def parse(self, text: str) -> Graph:
-        """A node for each mention and each of its attributes, and an edge for each relation."""
+        """Parse a text into a node for each mention and attribute, and an edge for each relation."""
         check_question(text)
         doc = self.nlp(self._tokenize(text))
         words, spans, found = (doc.user_data[key] for key in ("words", "spans", "found"))
@@ -218,7 +218,7 @@ class TextParser:
         )
 
     def _words(self, text: str, corrections: list[tuple[str, str]]) -> Iterator[tuple[str, Span]]:
-        """In lower case and mended, without fillers. ``corrections`` gains what was mended."""
+        """Yield corrected lower-case words, without fillers. Corrections are appended to ``corrections``."""
         for token in _TOKEN.finditer(text):
             typed = folded(token[0])
             word = typed if typed in self._known else self._speller.mend(typed)
@@ -228,20 +228,20 @@ class TextParser:
                 yield word, token.span()
 
     def _tokenize(self, text: str) -> Doc:
-        """Without closing punctuation."""
+        """Build the spaCy document of a text, without its closing punctuation."""
         corrections: list[tuple[str, str]] = []
         found = list(self._words(text, corrections))
         while found and found[-1][0] in PAUSES:
             found.pop()
         words, spans = [word for word, _ in found], [span for _, span in found]
         data = {"words": words, "spans": spans, "found": {}, "corrections": tuple(corrections)}
-        # spaCy keeps every word that it is shown for good, so it is shown only those that it could match.
+        # spaCy's vocabulary never forgets a word, so it is shown only the words that it could match.
         shown = [word if word in self._spoken else "_" for word in words]
         return Doc(self.nlp.vocab, words=shown, user_data=data)
 
 
 def _paraphrased(phrases: list[Phrase]) -> list[Phrase]:
-    """CLEVR asks "Is the ball red?" only as "Is there a ball that is red?", and keeps "Is the" to compare."""
+    """Rewrite "Is the ball red?" as "Is there a ball red?", since CLEVR uses "Is the" only to compare."""
     words = [word for phrase in phrases for word in phrase.words]
     if words[:2] != ["is", "the"] or "same" in words or len(phrases) < 3 or phrases[2].kind != "mention":
         return phrases

@@ -1,4 +1,4 @@
-"""The tagger reads a text alone. Where that goes against a scene's own phrases, those decide."""
+"""Correcting the tagger, which sees only the text, with the phrases that occur in the scene."""
 
 from collections.abc import Container, Mapping, Sequence
 from itertools import pairwise
@@ -9,13 +9,15 @@ from parsers.text.stretches import Kind, Stretch
 
 
 class ScenePhrase(NamedTuple):
+    """A label or a relation of a scene that also occurs in a text."""
+
     text: str
     kind: Kind
-    is_new: bool  # to the model, which may then have tagged none of its words
+    is_new: bool  # unknown to the model, which may then have tagged none of its words
 
 
 def missed_phrases(text: Graph, phrases: Mapping[str, Kind], familiar: Container[str]) -> list[ScenePhrase]:
-    """The scene's ``phrases`` that the text says, but that its graph has cut up, left unread, or mistaken."""
+    """Return the scene's ``phrases`` that occur in the text, but were split, left untagged or mistagged."""
     words = [word for phrase in text.phrases for word in phrase.words]
     said = f" {' '.join(words)} "
     # "wet suit" is the scene's "wetsuit", but "white board" may be its board.
@@ -36,7 +38,7 @@ def missed_phrases(text: Graph, phrases: Mapping[str, Kind], familiar: Container
 def with_phrases(
     stretches: Sequence[Stretch], words: Sequence[str], phrases: Sequence[ScenePhrase]
 ) -> list[Stretch]:
-    """A phrase takes the place of the stretches within it, as "mixing bowl" does of "mixing" and "bowl"."""
+    """Replace the spans inside each phrase by one span, such as "mixing" and "bowl" by "mixing bowl"."""
     found = list(stretches)
     for phrase, kind, is_new in phrases:
         own = phrase.split()
@@ -51,5 +53,5 @@ def with_phrases(
 
 
 def _is_gerund(phrase: str, kind: Kind) -> bool:
-    """Only the scene shows whether "playing" is a label or a relation."""
+    """Whether the phrase is a relation such as "playing", which the text alone could take for a label."""
     return kind == "relation" and phrase.endswith("ing") and " " not in phrase

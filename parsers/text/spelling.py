@@ -1,4 +1,4 @@
-"""Mending small typos."""
+"""Correcting small typos."""
 
 from collections.abc import Collection
 
@@ -8,10 +8,10 @@ from programs.memo import Memo
 
 
 class Speller:
-    """``mend(word)`` gives the one known word that is a slip away from ``word``, or else ``word``.
+    """A spelling corrector. ``mend(word)`` returns the one known word that is close, or else ``word``.
 
     Args:
-        real: other words, which stay as they are.
+        real: other valid words, which are never corrected.
     """
 
     def __init__(self, known: Collection[str], real: Collection[str] = ()) -> None:
@@ -28,6 +28,6 @@ class Speller:
         if nearest > (2 if len(word) >= 8 else 1):
             return word
         close = [known for known, distance in distances.items() if distance == nearest]
-        # Swapped letters are the likeliest slip; failing that, a word and its plural are one choice.
+        # Swapped letters are the likeliest typo. Otherwise, a word and its plural count as one candidate.
         close = [known for known in close if sorted(known) == sorted(word)] or close
         return close[0] if all(known in (close[0], close[0] + "s") for known in close) else word

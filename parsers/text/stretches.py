@@ -1,4 +1,4 @@
-"""The stretches of a text that are names, labels and relations, as tags and as phrases."""
+"""The spans of a text that are names, labels and relations, and their conversion to tags and phrases."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ from programs.world import World
 
 Kind = Literal["name", "label", "relation"]
 KINDS: tuple[Kind, ...] = ("name", "label", "relation")
-TAGS = 1 + 2 * len(KINDS)  # any other word; then for each kind its first word, and a further one
+TAGS = 1 + 2 * len(KINDS)  # BIO tags: 0 for any other word, then a begin and an inside tag for each kind
 _JOINING = {",", "or", "and", "nor", "than"}
 
 
 class Stretch(NamedTuple):
+    """A span of words that forms one name, label or relation."""
+
     start: int
     end: int  # the word after its last
     kind: Kind
@@ -33,12 +35,12 @@ def stretches_of(tags: Sequence[int]) -> list[Stretch]:
 
 
 def without_fragments(stretches: Sequence[Stretch], words: Sequence[str]) -> list[Stretch]:
-    """Tags are chosen word by word, and so may give "on the" for a relation. None ends in an article."""
+    """Drop relations that end in an article, such as "on the", which word-by-word tagging can produce."""
     return [one for one in stretches if one.kind != "relation" or words[one.end - 1] not in ("the", "a")]
 
 
 def tags_of(phrases: Sequence[Phrase]) -> tuple[list[str], list[int]]:
-    """The words that `phrases_of` made these phrases of, and their tags."""
+    """Return the phrases' words and their tags. This is the inverse of `phrases_of`."""
     words: list[str] = []
     tags: list[int] = []
     for phrase in phrases:
@@ -53,7 +55,10 @@ def tags_of(phrases: Sequence[Phrase]) -> tuple[list[str], list[int]]:
 
 
 def phrases_of(words: Sequence[Word], stretches: Sequence[Stretch], world: World) -> Phrases:
-    """A name and the labels right before it make one mention. Any other label is a mention of its own."""
+    """Group words into phrases. A name and the labels just before it form one mention.
+
+    Any other label is a mention of its own.
+    """
     starting = {stretch.start: stretch for stretch in stretches}
     phrases: list[Phrase] = []
     place = 0
@@ -92,14 +97,14 @@ def _is_label(phrase: Phrase) -> bool:
 
 
 def _pop_label(phrases: list[Phrase]) -> Phrase | None:
-    """The last phrase, if it is a label. In "non-blue spheres" the label is denied, so it stays apart."""
+    """Pop the last phrase if it is a label, unless it is negated, as in "non-blue spheres"."""
     if phrases and _is_label(phrases[-1]) and not (len(phrases) > 1 and phrases[-2].words == ("non",)):
         return phrases.pop()
     return None
 
 
 def _with_shared_names(phrases: list[Phrase]) -> Phrases:
-    """In "red, green and blue cubes", all are cubes."""
+    """Share a noun among coordinated labels: in "red, green and blue cubes", all are cubes."""
     later: Phrase | None = None
     joined = False
     for place, phrase in reversed(list(enumerate(phrases))):

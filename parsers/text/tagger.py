@@ -1,4 +1,4 @@
-"""The learned text parser, for any words: it tags which are names, labels and relations."""
+"""The learned, open-vocabulary text parser, which tags words as names, labels and relations."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -21,11 +21,11 @@ from programs.memo import Memo
 from programs.world import World
 
 _SYMBOL_WIDTH = 32
-_HIDDEN_SYMBOLS = 0.2  # the share that training hides, so that the tagger also reads words that have none
+_HIDDEN_SYMBOLS = 0.2  # the dropout rate of symbols, so that the tagger learns to read words without one
 
 
 class WordReader:
-    """Splits texts into words, and mends typos into the ``known`` words."""
+    """Splits texts into words, and corrects typos to the ``known`` words."""
 
     def __init__(self, lexicon: Lexicon, known: Collection[str], dictionary: Collection[str]) -> None:
         self._spellings, self._dictionary = lexicon.equivalents, dictionary
@@ -34,7 +34,7 @@ class WordReader:
     def __call__(
         self, text: str, kept: Collection[str] = ()
     ) -> tuple[list[Word], tuple[tuple[str, str], ...]]:
-        """The words, and each mended typo as typed and as read. The words in ``kept`` are never mended."""
+        """Return the words, and each correction as typed and as read. Words in ``kept`` are not corrected."""
         words, corrections = split_words(text, self._spellings), []
         for place, word in enumerate(words):
             if word.text in self._dictionary or word.text.removesuffix("s") in self._dictionary:
@@ -69,7 +69,7 @@ class Tagger(nn.Module):
         return np.concatenate([self._matrix([word])[0] * self._scale, listed])
 
     def forward(self, texts: Sequence[Sequence[str]]) -> Tensor:
-        """The tags' logits for the words of one text after another: [words, TAGS]."""
+        """Return the tag logits for the words of all the texts, concatenated: [words, TAGS]."""
         device, words = self.choose.weight.device, [word for text in texts for word in text]
         symbols = torch.as_tensor(np.array([self._symbols.get(word, 0) for word in words]), device=device)
         if self.training:
@@ -84,18 +84,18 @@ class Tagger(nn.Module):
         return self.choose(states[real])
 
     def parse(self, text: str) -> Graph:
-        """A node for each mention and each of its words, and an edge for each relation."""
+        """Parse a text into a node for each mention and each of its words, and an edge for each relation."""
         check_question(text)
         return self.parse_all([text])[0]
 
     def parse_all(self, texts: Sequence[str], kept: Collection[str] = ()) -> list[Graph]:
-        """``kept`` are a scene's own words, which are no typos."""
+        """Parse each text. ``kept`` are a scene's own words, which are never corrected."""
         return self.parse_for_scenes(texts, [kept] * len(texts), [()] * len(texts))
 
     def parse_for_scenes(
         self, texts: Sequence[str], kept: Sequence[Collection[str]], missed: Sequence[Sequence[ScenePhrase]]
     ) -> list[Graph]:
-        """Each text has its own scene's ``kept`` words, and that scene's ``missed`` phrases are tagged."""
+        """Parse each text with its own scene's ``kept`` words, and tag that scene's ``missed`` phrases."""
         read = list(map(self._read, texts, kept))
         spellings = [[word.text for word in words] for words, _ in read]
         graphs = []
@@ -111,7 +111,7 @@ class Tagger(nn.Module):
 
     @torch.no_grad()
     def _tags(self, texts: Sequence[Sequence[str]]) -> list[list[int]]:
-        """Texts of equal length are tagged together, as the CPU's fast LSTM takes no ragged batch."""
+        """Tag the texts, batched by length, since the fast CPU LSTM does not accept ragged batches."""
         by_length = defaultdict(list)
         for row, words in enumerate(texts):
             by_length[len(words)].append(row)

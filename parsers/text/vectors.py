@@ -10,22 +10,22 @@ from torch import Tensor, nn
 
 from programs.memo import Memo
 
-PIECES = 8192  # rows for hashed pieces of words
+PIECES = 8192  # the number of hash buckets for character n-grams
 _WORD = re.compile(r"[^\W_]+")
 
 
 def pieces_of(word: str) -> list[int]:
-    """The rows of its runs of three to five letters."""
+    """Return the hash buckets of the word's character n-grams, for n from 3 to 5."""
     marked = f"<{word[:40]}>"
     runs = [marked[at : at + size] for size in (3, 4, 5) for at in range(len(marked) - size + 1)]
     return [zlib.crc32(run.encode(errors="replace")) % PIECES for run in runs]
 
 
 class WordVectors(nn.Module):
-    """A listed word and its plural have a vector of their own. Another word has the mean of its pieces', and
-    a phrase that of its words'.
+    """Fixed word vectors, stored as integers from -127 to 127 to stay small.
 
-    The tables are fixed, and hold whole numbers from -127 to 127 to stay small.
+    A listed word shares its vector with its plural. Any other word gets the mean of its character n-grams'
+    vectors, and a phrase gets the mean of its words'.
     """
 
     table: Tensor
@@ -44,7 +44,7 @@ class WordVectors(nn.Module):
         self.vector = Memo(self._vector, 2**16)
 
     def _vector(self, phrase: str) -> np.ndarray:
-        """[width], of length 1."""
+        """Return the phrase's unit vector: [width]."""
         total = np.zeros(self.width, np.float32)
         for word in [phrase] if phrase in self.rows else _WORD.findall(phrase):
             row = self.rows.get(word, self.rows.get(word.removesuffix("s")))

@@ -17,6 +17,8 @@ _TOKEN = re.compile(
 
 
 class Word(NamedTuple):
+    """A normalised word, with its character span in the text."""
+
     text: str
     span: Span
     hyphenated: bool = False  # a hyphen joins it to the word before
@@ -29,7 +31,7 @@ def folded(text: str) -> str:
 
 @lru_cache(maxsize=2**16)
 def stem_of(phrase: str) -> str:
-    """Equal for "head bands" and "headband", and for "sits on" and "sitting on"."""
+    """Return a key that ignores inflection and spaces, as in "head bands" and "headband"."""
     stems = []
     for word in re.findall(r"\w+", phrase):
         stem = re.sub(r"(?<=\w{3})(ing|ed|s)$", "", word)
@@ -39,7 +41,7 @@ def stem_of(phrase: str) -> str:
 
 
 def split_words(text: str, spellings: Mapping[str, str]) -> list[Word]:
-    """In lower case and in the given ``spellings``, without the closing punctuation."""
+    """Split a text into lower-case words in the given ``spellings``, without the closing punctuation."""
     words = []
     for token in _TOKEN.finditer(text):
         typed = folded(token[0]).replace("’", "'")

@@ -9,13 +9,13 @@ from programs.catalogue import END, SPECIAL_TOKENS, Catalogue
 from programs.generator.inputs import FILTERS, PLAIN, RELATION, Inputs
 from programs.operations import OBJECT, SET
 
-# A hole is a place that a function has yet to fill. The others are numbered by their parent and argument.
+# A hole is an argument slot that is not yet filled. Other holes are numbered by their parent and argument.
 NO_HOLE, ROOT = range(2)
 _MAX_OPEN_HOLES = 32
 
 
 class Progress(NamedTuple):
-    """How far each of several programs for each question has got. All are [batch, programs, ...]."""
+    """The decoding state of several programs for each question. All fields are [batch, programs, ...]."""
 
     holes: Tensor  # [.., _MAX_OPEN_HOLES]: a stack, with the next hole to fill first
     used: Tensor  # [.., length]: the positions that were pointed at
@@ -23,12 +23,13 @@ class Progress(NamedTuple):
 
 
 class Constraints(nn.Module):
-    """Follows programs as they are written in prefix order.
+    """Tracks programs as they are written in prefix order, and masks the actions that are not allowed.
 
     Args:
         typed: allow only what keeps a program well-typed, with an answer at its root.
-        coverage: allow pointing at a position only once, and no ending while a required one is unused.
-        pointers: leave filters and relations to the pointers, until `permit` has seen them as tokens.
+        coverage: allow pointing at a position only once, and forbid ending while a required one is
+            unused.
+        pointers: write filters and relations only by pointing, except for the tokens given to `permit`.
         reuse: allow pointing again, whatever ``coverage`` says.
     """
 
@@ -73,7 +74,7 @@ class Constraints(nn.Module):
         self.register_buffer("permitted", torch.tensor(permitted))
 
     def permit(self, tokens: Tensor) -> None:
-        """Allow the tokens that training programs hold, even where no phrase stood for them."""
+        """Allow tokens that occur in training programs where no phrase stood for them."""
         self.permitted[tokens] = True
 
     def start(self, inputs: Inputs, programs: int) -> Progress:
@@ -84,12 +85,12 @@ class Constraints(nn.Module):
         return Progress(holes, used, inputs.roles.new_full((batch, programs), -1))
 
     def kind_of(self, actions: Tensor, inputs: Inputs) -> Tensor:
-        """A token is its own kind, and a pointer's kind is its role: [batch, programs]."""
+        """Return each action's kind, [batch, programs]: a token's is itself, and a pointer's its role."""
         roles = inputs.roles.gather(1, (actions - self.tokens).clamp(min=0))
         return torch.where(actions < self.tokens, actions, self.tokens + roles)
 
     def output_of(self, actions: Tensor) -> Tensor:
-        """The type that each action gives, as an index into the catalogue's types."""
+        """Return each action's output type, as an index into the catalogue's types."""
         return self.outputs[actions.where(actions < self.tokens, self.scene)]  # every pointer gives a set
 
     def advance(self, progress: Progress, actions: Tensor, inputs: Inputs) -> Progress:
@@ -97,7 +98,7 @@ class Constraints(nn.Module):
         opened = self.opens[self.kind_of(actions, inputs)]  # [batch, programs, most inputs]
         below = progress.holes[:, :, 1:]
         stack = torch.cat([opened, below, torch.full_like(opened, NO_HOLE)], dim=2)
-        # Close the gap that an action with fewer inputs than the most leaves.
+        # Close the gap in the stack that is left by an action with fewer than the most inputs.
         arity = (opened != NO_HOLE).sum(dim=2, keepdim=True)
         places = torch.arange(_MAX_OPEN_HOLES, device=actions.device)
         holes = stack.gather(2, places + (places >= arity) * (opened.shape[2] - arity))
@@ -106,7 +107,7 @@ class Constraints(nn.Module):
         return Progress(holes, progress.used | pointed, torch.where(position >= 0, position, progress.cursor))
 
     def allowed(self, progress: Progress, inputs: Inputs) -> Tensor:
-        """[batch, programs, tokens + length]"""
+        """Return a mask of the actions that may come next: [batch, programs, tokens + length]."""
         batch, programs, _ = progress.used.shape
         tokens = self.permitted.repeat(batch, programs, 1)
         pointers = (inputs.roles != PLAIN)[:, None].expand_as(progress.used)

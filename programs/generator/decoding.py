@@ -12,7 +12,7 @@ from programs.generator.network import NEVER, Encoded, Generator
 
 
 class Decoded(NamedTuple):
-    """Several programs for each question. One that was given up or ran out of steps scores about `NEVER`."""
+    """Several programs for each question. One that was pruned or ran out of steps scores about `NEVER`."""
 
     actions: Tensor  # [batch, programs, steps]
     log_probability: Tensor  # [batch, programs]
@@ -26,13 +26,13 @@ _Choice = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 def beam(
     generator: Generator, encoded: Encoded, width: int, floor: float = NEVER, known: Tensor | None = None
 ) -> Decoded:
-    """The ``width`` likeliest programs that the search finds, best first. A width of 1 is greedy.
+    """Return the ``width`` likeliest programs that beam search finds, best first. Width 1 is greedy.
 
-    One whose log-probability falls below the best finished one's plus ``floor`` is given up.
+    A program whose log-probability falls below the best finished one's plus ``floor`` is pruned.
 
     Args:
         known: [batch], the log-probability of a program that an earlier search finished. With it, hopeless
-            programs are given up from the first step.
+            programs are pruned from the first step.
     """
 
     def keep_best(scores: Tensor, next_scores: Tensor) -> tuple[Tensor, Tensor]:
@@ -43,16 +43,16 @@ def beam(
     scores[:, 0] = 0.0
     least = NEVER if known is None else known[:, None] + floor
     actions, scores = _decode(generator, encoded, scores, keep_best, floor, least)
-    # The best may have been given up in the last step, for its length.
+    # The best program may have been pruned in the last step, for being too long.
     scores, order = scores.sort(dim=1, descending=True, stable=True)
     actions = actions.take_along_dim(order[:, :, None], dim=1)
-    # What is left of an abandoned program is an accident of the batch.
+    # The remains of a pruned program depend on the rest of the batch, so they are blanked.
     abandoned = (scores <= NEVER / 2)[:, :, None]
     return Decoded(actions.masked_fill(abandoned, PAD), scores)
 
 
 def sample(generator: Generator, encoded: Encoded, count: int) -> Decoded:
-    """``count`` independent draws from the generator's distribution."""
+    """Draw ``count`` independent programs from the generator's distribution."""
 
     def draw(scores: Tensor, next_scores: Tensor) -> tuple[Tensor, Tensor]:
         actions = next_scores.exp().flatten(0, 1).multinomial(1).view_as(scores)
@@ -98,7 +98,7 @@ def _decode(
         written = torch.cat([written, actions[:, :, None]], dim=2)
         progress = generator.constraints.advance(progress, actions, inputs)
         finished = (actions == END) | (actions == PAD)
-        if generator.settings.typed:  # only END can follow a whole program, so that step is spared
+        if generator.settings.typed:  # only END can follow a complete program, so that step is skipped
             finished |= progress.holes[:, :, 0] == NO_HOLE
         scores = scores.masked_fill(~finished & (written.shape[2] > limits), NEVER)
         best = scores.masked_fill(~finished, NEVER).amax(dim=1, keepdim=True)

@@ -18,7 +18,7 @@ class Inputs(NamedTuple):
 
     symbols: Tensor  # [batch, length, 2]: two vocabulary ids, whose embeddings are added
     roles: Tensor  # [batch, length]
-    required: Tensor  # [batch, length]: true where a whole program has to point
+    required: Tensor  # [batch, length]: true where a complete program must point
     vectors: Tensor | None = None  # [batch, length, width]: the pretrained vector of each position's words
     joint: Tensor | None = None  # [batch, width]: the matcher's h_st
     nodes: Tensor | None = None  # [batch, length, width]: the matched vector of the node at each position
@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
         return self.symbols[:, :, 0] > 0
 
     def select(self, rows: Tensor) -> "Inputs":
-        """Some of the questions, without the padding that they do not need."""
+        """Select some questions, and trim the padding that they do not need."""
         length = int(self.mask[rows].sum(dim=1).max())
         fields = {name: field[rows] for name, field in self._asdict().items() if field is not None}
         return Inputs(
@@ -36,5 +36,5 @@ class Inputs(NamedTuple):
         )
 
     def by_length(self, size: int) -> tuple[Tensor, ...]:
-        """The rows in groups of like length: padding costs as much to compute as words do."""
+        """Split the rows into groups of similar length, since padding costs as much as words do."""
         return self.mask.sum(dim=1).argsort(stable=True).split(size)

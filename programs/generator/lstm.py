@@ -1,4 +1,4 @@
-"""An LSTM that mixed precision leaves alone."""
+"""An LSTM that stays in float32 under mixed precision."""
 
 from typing import Any
 
@@ -8,8 +8,11 @@ from torch.nn.utils.rnn import PackedSequence
 
 
 class LSTM(nn.LSTM):
-    """In float32. Under autocast, cuDNN's would compute in float16 even where bfloat16 was asked for, and
-    masks of -1e9 overflow that; and oneDNN's fails on a processor without bfloat16."""
+    """An `nn.LSTM` that ignores autocast.
+
+    Under autocast, cuDNN's LSTM computes in float16 even if bfloat16 was requested, and masks of -1e9
+    overflow that. oneDNN's LSTM fails on a processor without bfloat16.
+    """
 
     def forward(self, inputs: Tensor | PackedSequence, state: tuple[Tensor, Tensor] | None = None) -> Any:
         weight = next(self.parameters())

@@ -12,12 +12,14 @@ from programs.generator.lstm import LSTM
 from programs.generator.settings import GeneratorSettings
 
 NEVER = -1e9  # a finite stand-in for the logarithm of zero
-_REACH = 4  # distances of more phrases than this look alike to the attention
+_REACH = 4  # attention treats all distances of more phrases than this alike
 
 Memory = tuple[Tensor, Tensor]  # the decoder's h and c, each [layers, batch × programs, hidden]
 
 
 class Encoded(NamedTuple):
+    """The encoder's output for a batch of questions."""
+
     inputs: Inputs
     states: Tensor  # e_i, [batch, length, 2 × encoder_width]
     echoes: Tensor  # [batch, length, word_width]: what the decoder reads after pointing at a position
@@ -44,7 +46,7 @@ class Generator(nn.Module):
 
     Args:
         symbols: the size of the input vocabulary, in which 0 is padding.
-        joint_width, node_width, vector_width: of those fields of `Inputs`, or 0 to do without.
+        joint_width, node_width, vector_width: the widths of those fields of `Inputs`, or 0 to omit one.
     """
 
     def __init__(
@@ -90,7 +92,7 @@ class Generator(nn.Module):
         self.weigh_reuse = nn.Linear(hidden, 2) if settings.reuse else None
 
     def encode(self, inputs: Inputs) -> Encoded:
-        """Equation 6. ψ_E is linear, so its value on [q_i; h_st] is a sum of two embeddings."""
+        """Encode the questions (equation 6). ψ_E is linear, so ψ_E([q_i; h_st]) is a sum of embeddings."""
         states = self.embed_symbol(inputs.symbols).sum(dim=2)
         if self.read_joint is not None:
             states = states + self.read_joint(inputs.joint)[:, None]
@@ -120,16 +122,16 @@ class Generator(nn.Module):
     def step(
         self, encoded: Encoded, previous: Tensor, progress: Progress, memory: Memory
     ) -> tuple[Tensor, Memory]:
-        """One step of several programs for each question.
+        """Decode one step of several programs for each question.
 
-        Takes the previous actions [batch, programs]; gives log-probabilities [batch, programs, actions].
+        Maps the previous actions [batch, programs] to log-probabilities [batch, programs, actions].
         """
         read = self._read(encoded, previous, progress).flatten(0, 1)
         outputs, memory = self.decoder(read[:, None], memory)
         return self._choose(encoded, outputs.view(*previous.shape, -1), progress), memory
 
     def log_likelihood(self, encoded: Encoded, actions: Tensor) -> Tensor:
-        """Of one program for each question, as padded actions [batch, steps]: [batch]."""
+        """Return the log-likelihood [batch] of each question's program, given as actions [batch, steps]."""
         inputs = encoded.inputs
         actions = actions[:, : int((actions != PAD).sum(dim=1).max())]
         trail = [self.constraints.start(inputs, 1)]
@@ -143,7 +145,7 @@ class Generator(nn.Module):
         return chosen.masked_fill(actions == PAD, 0.0).sum(dim=1)
 
     def _read(self, encoded: Encoded, previous: Tensor, progress: Progress) -> Tensor:
-        """ψ_D(y_{t-1}): [batch, programs, word_width]."""
+        """Embed the previous action, ψ_D(y_{t-1}): [batch, programs, word_width]."""
         read = self.embed_action(self.constraints.kind_of(previous, encoded.inputs))
         if self.echo is not None:
             position = (previous - self.tokens)[:, :, None]

@@ -7,7 +7,7 @@ from programs.errors import InputError
 
 @dataclass(frozen=True)
 class GeneratorSettings:
-    """Sizes, and the means that the paper's generator lacks. With all those off, it is the paper's.
+    """The generator's sizes, and its extensions to the paper's generator, which can each be turned off.
 
     Args:
         pointers: each mention and relation is one input position, at which the decoder points.

@@ -142,7 +142,7 @@ def test_what_cannot_be_a_function_is_refused():
         (named("query_color", ["set"]), "already has"),
         (named("digits", ["set"]), "already has"),
         (named("<lambda>", ["set"]), "lower-case word"),
-        (named("mass", ["objects"]), "'objects' is no type"),
+        (named("mass", ["objects"]), "'objects' is not a type"),
     ):
         with pytest.raises(mgn.InputError, match=message):
             WORLD.with_functions(code)

@@ -1,4 +1,4 @@
-"""In "a black dog and a white dog", one dog that is black and white cannot be both."""
+"""Requiring separate objects for separate mentions, as in "a black dog and a white dog"."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ def with_distinct_objects(
     texts: Sequence[Phrases],
     scenes: Sequence[PreparedScene],
 ) -> list[Hypothesis]:
-    """Where the things that a text lists have too few objects between them, its program counts those."""
+    """Add a count to each program whose listed mentions fit too few distinct objects, and run it again."""
     stricter = {
         row: program
         for row, best in enumerate(found)
@@ -40,7 +40,10 @@ def with_distinct_objects(
 
 
 def _counting_objects(best: Hypothesis, phrases: Phrases, world: World) -> Program | None:
-    """By Hall's theorem, each mention can have its own object unless some k of them fit fewer than k."""
+    """Return a program that also counts the objects of mentions that share too few, or None.
+
+    By Hall's theorem, each mention can have its own object unless some k of them fit fewer than k.
+    """
     if best.execution is None or best.answer is None:
         return None
     program, values = best.ran, best.execution.values
@@ -68,13 +71,13 @@ def _counting_objects(best: Hypothesis, phrases: Phrases, world: World) -> Progr
 
 
 def _has_own_name(phrase: Phrase) -> bool:
-    """The first mention of "a wet, sandy shore" only borrows its name."""
+    """Whether the mention contains its noun. In "a wet, sandy shore", "wet" only borrows one."""
     kind, _, (start, _) = phrase.values[-1]
     return kind == NAME and start < phrase.span[1]
 
 
 def _is_indefinite(program: Program, step: int, named: list[int]) -> bool:
-    """Whether the set is a named mention's, and is not taken for granted."""
+    """Whether the step's set comes from a mention with a noun, and is not presupposed by ``the``."""
     first = step
     while program.steps[first].operation == "filter":
         first -= 1

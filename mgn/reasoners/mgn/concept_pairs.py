@@ -1,4 +1,4 @@
-"""DEAL's encoders in the soft matcher, in the GIN's place."""
+"""DEAL's encoders, as an alternative to the GIN in the soft matcher."""
 
 from collections.abc import Sequence
 
@@ -15,8 +15,11 @@ _PLACES = 32  # any later mentions share the last place
 
 
 class ConceptPairEncoder(nn.Module):
-    """Reads a question's graph and its scene's together. A mention is a token of language, and an object a
-    region. A word keeps its own vector, and gains the fused one of its mention or object as its context."""
+    """Encodes a question's graph and its scene's graph jointly.
+
+    A mention is a language token, and an object is a region. A word keeps its own vector, and the fused
+    vector of its mention or object is added as context.
+    """
 
     def __init__(self, settings: EncoderSettings, feature_width: int, node_width: int) -> None:
         super().__init__()
@@ -37,7 +40,7 @@ class ConceptPairEncoder(nn.Module):
         questions: Sequence[LabelGraph],
         scenes: Sequence[LabelGraph],
     ) -> tuple[GraphVectors, GraphVectors]:
-        """From the features of each pair's nodes to their vectors. A thing's features sum up its words."""
+        """Map each pair's node features to node vectors. A thing's features already include its words'."""
         mentions, objects = _present(source, questions), _present(target, scenes)
         places = torch.arange(mentions.shape[1], device=mentions.device).clamp(max=_PLACES - 1)
         said = self.embed_mentions(source.things) + self.places[places]
@@ -59,6 +62,6 @@ class ConceptPairEncoder(nn.Module):
 
 
 def _present(vectors: GraphVectors, graphs: Sequence[LabelGraph]) -> Tensor:
-    """[batch, things], false for padding."""
+    """Return a mask, [batch, things], that is false for padding."""
     counts = torch.tensor([graph.things for graph in graphs], device=vectors.things.device)
     return torch.arange(vectors.things.shape[1], device=counts.device) < counts[:, None]

@@ -22,11 +22,11 @@ from programs.program import Program
 from programs.sketch import anchors
 
 _TRIALS = 12
-_SLIP = 0.2  # along the ground, by which people may misjudge a place; a large object is 1.4 wide
+_SLIP = 0.2  # the error with which people judge a position on the ground; a large object is 1.4 wide
 _FAMILIAR = 0.97
 _GUESS = 0.501
-_GUESSED_MEANING = 0.8  # what is left of the confidence in an answer that rests on a doubtful word
-_GUESSED_OWNER = 0.7  # likewise, where only the boxes say whose a thing is
+_GUESSED_MEANING = 0.8  # multiplies the confidence when a word's meaning was learned from few answers
+_GUESSED_OWNER = 0.7  # multiplies the confidence when ownership was inferred from boxes alone
 _LEAST_MATCHING = 0.75  # for a yes or a no, halfway between a guess and certainty
 _LOOSE = "the scene fits the question's words only loosely, or allows other answers too"
 
@@ -53,7 +53,7 @@ _REASONS = {
 
 
 def wording_of(phrases: Phrases, inputs: InputEncoder) -> list[str]:
-    """The words, with a relation known by its last word or its name, and a mention by its kind."""
+    """Return one word per phrase: a relation's last word or name, a mention's kind, or the word itself."""
     return [
         detail if phrase.kind == "spatial" else f"{kind}{detail}" if phrase.kind == "matching" else kind
         for phrase, (kind, detail) in zip(phrases, inputs.symbols_of(phrases, inputs.world), strict=True)
@@ -65,7 +65,7 @@ def adjacent_pairs(words: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def traits_of(program: Program | None) -> set[str]:
-    """The operations and their arguments."""
+    """Return the operations and the arguments that occur in a program."""
     traits = set()
     for step in program.steps if program else ():
         argument = step.value or step.attribute
@@ -74,14 +74,14 @@ def traits_of(program: Program | None) -> set[str]:
 
 
 def matching_probability(execution: Execution) -> float:
-    """Of the answer, given the program."""
+    """Return the probability of the answer, given the program."""
     return execution.probability if isinstance(execution, SoftExecution) else 1.0
 
 
 class ConfidenceModel:
     """A logistic regression on `ConfidenceFeatures`, times the soft executor's probability of the answer.
 
-    A photograph's parser calibrates that probability first.
+    For a photograph, the scene parser calibrates that probability first.
     """
 
     def __init__(
@@ -92,13 +92,13 @@ class ConfidenceModel:
         self._followers = {word: frozenset(own.split()) for word, own in calibration.followers.items()}
 
     def assess(self, text: Graph, best: Hypothesis) -> tuple[float, str | None]:
-        """The confidence in the answer, and why it should not be trusted, if it should not."""
+        """Return the confidence in the answer, and a warning if it should not be trusted."""
         if best.execution is None or best.answer is None:
             return 0.0, None if best.undecided else _unknown_words(text)
         return self._assess(text, best, best.execution, matching_probability(best.execution))
 
     def assess_verdict(self, text: Graph, best: Hypothesis) -> tuple[float, str | None]:
-        """Likewise for a caption, which is false where a question would have no answer."""
+        """Like `assess`, but for a caption, which is false where a question would have no answer."""
         assert best.execution is not None
         matching = 1.0 if best.answer is None else matching_probability(best.execution)
         confidence, warning = self._assess(text, best, best.execution, matching)
@@ -131,12 +131,12 @@ class ConfidenceModel:
         return next(filter(self._matcher.is_doubtful, words), None) if self._matcher else None
 
     def probability(self, features: ConfidenceFeatures) -> float:
-        """That the program is what the text means."""
+        """Return the probability that the program is what the text means."""
         odds = self.weights["bias"] + sum(self.weights[name] * x for name, x in features._asdict().items())
         return (1 + math.tanh(odds / 2)) / 2
 
     def features(self, text: Graph, best: Hypothesis, execution: Execution) -> ConfidenceFeatures:
-        """``execution`` is of the hypothesis's program, or of a part of it."""
+        """Compute the features. ``execution`` is a run of the hypothesis's program, or of a part of it."""
         by_eye = any(
             step.meaning.__module__ == space.__name__ and step.operation not in space.EXACT
             for step in execution.program.steps
@@ -151,7 +151,7 @@ class ConfidenceModel:
         )
 
     def misreading(self, text: Graph, best: Hypothesis) -> str | None:
-        """A word that is unknown, or matters and was left out; or a step for which there is no word."""
+        """Report an unknown word, a needed word that the program omits, or a step that no word asks for."""
         if text.unknown_words:
             return _unknown_words(text)
         words, traits = wording_of(text.phrases, self.inputs), traits_of(best.written)
@@ -192,7 +192,7 @@ def _unknown_words(text: Graph) -> str | None:
 
 
 def _clash(program: Program) -> str | None:
-    """Filters that no object can pass are seldom what was meant. A real thing may have two names."""
+    """Warn of contradictory filters. Names are exempt, since a real object may have two."""
     asked: list[dict[str, str]] = []
     for step, sources in zip(program.steps, program.inputs, strict=True):
         values = asked[sources[0]] if step.operation == "filter" else {}
@@ -209,11 +209,11 @@ def _guesses_owner(best: Hypothesis) -> bool:
 
 
 def departure(text: Graph, best: Hypothesis) -> str | None:
-    """Where the program departs from the text in order to give an answer."""
+    """Return a warning if the program had to depart from the text in order to give an answer."""
     if best.loosened is not None:
         phrase = text.text[slice(*best.loosened)]
         if _guesses_owner(best):
-            return f"no edge gives {phrase!r}, so what lies within the owner's box was taken"
+            return f"no edge supports {phrase!r}, so the objects inside the owner's box were used"
         return f"{phrase!r} does not fit exactly one object, so the best placed was taken"
     marked = [value for phrase in text.phrases for kind, value, _ in phrase.values if kind == FOREIGN]
     if foreign := [*best.foreign, *marked]:
@@ -222,7 +222,10 @@ def departure(text: Graph, best: Hypothesis) -> str | None:
 
 
 def _only_some(text: Graph, best: Hypothesis) -> str | None:
-    """ "The dogs are black" is taken to hold if one is, as a graph often describes only some of them."""
+    """Warn if a plural statement holds for only some of its objects.
+
+    "The dogs are black" counts as true if one is, since a graph often describes only some of them.
+    """
     assert best.execution is not None
     steps, values = best.ran.steps, best.execution.values
     if best.execution.program != best.program or best.answer is None:

@@ -17,7 +17,7 @@ _WIDTH = 24
 
 
 class CueWeights(nn.Module):
-    """Log-odds from the `WordCues`, which each pair of roles weighs in its own way."""
+    """An MLP from the features of `WordCues` to log-odds, conditioned on the roles of the two words."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class CueWeights(nn.Module):
         )
 
     def forward(self, cues: np.ndarray, exact: np.ndarray, roles: np.ndarray) -> Tensor:
-        """[CUES, pairs], and [pairs] twice → [pairs]"""
+        """Map ``cues`` [CUES, pairs], ``exact`` [pairs] and ``roles`` [pairs] to log-odds [pairs]."""
         device = self.roles.weight.device
         features = torch.as_tensor(4 * np.vstack([cues, exact]), device=device).T
         return self.weigh(self.read(features) + self.roles(torch.as_tensor(roles, device=device))).squeeze(1)
@@ -58,7 +58,7 @@ class CueScores:
         self._relations = weights(cues, exact.of_relations, np.zeros_like(related.rows))
 
     def of(self, programs: Rows = ALL) -> tuple[Tensor, Tensor]:
-        """Log-odds: [programs, arguments, labels], and [programs, arguments, a scene's relations]."""
+        """Return log-odds for labels and relations: [programs, arguments, labels or scene relations]."""
         return (
             self._label_pairs.spread(self._labels, programs),
             self._relation_pairs.spread(self._relations, programs),

@@ -1,4 +1,4 @@
-"""Which mentions a text takes for granted."""
+"""Definite mentions, such as "the dog", whose existence a text presupposes."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,7 @@ def _determiner(phrase: Phrase, phrases: Phrases) -> str:
 
 
 def is_definite(phrase: Phrase, phrases: Phrases) -> bool:
-    """Before a plural, "that" begins a clause: "the cups that people hold"."""
+    """Whether the determiner is definite. Before a plural, "that" begins a clause and does not count."""
     determiner = _determiner(phrase, phrases)
     return determiner in _DEFINITE or (determiner == "that" and not phrase.plural)
 
@@ -29,7 +29,9 @@ def is_indefinite(phrase: Phrase, phrases: Phrases) -> bool:
 def with_subjects_granted(
     program: Program, steps: Mapping[int, int], phrases: Phrases, world: World
 ) -> tuple[Program, Mapping[int, int]]:
-    """The program and its anchors' steps, with ``the`` on each definite mention that is only said to exist.
+    """Insert ``the`` for each definite mention that the program only tests for existence.
+
+    Returns the new program, and the new step of each anchor.
 
     GQA writes "Is the dog white?" as whether a white dog exists, and the generator often does likewise.
     """
@@ -42,7 +44,7 @@ def with_subjects_granted(
             continue
         old = program.steps
         own = range(steps[anchor] + 1 - len(phrase.values), steps[anchor] + 1)
-        first, end = own.start, own.stop  # of the chain of filters that holds the mention's
+        first, end = own.start, own.stop  # will span the whole chain of filters around the mention
         while first > 0 and old[first - 1].operation == "filter":
             first -= 1
         while end < len(old) and old[end].operation == "filter":

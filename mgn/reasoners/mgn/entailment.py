@@ -1,7 +1,7 @@
-"""Whether a scene's word implies a text's: "puppy" implies "dog", but "dog" does not imply "puppy".
+"""Lexical entailment between words: "puppy" implies "dog", but "dog" does not imply "puppy".
 
 The tables are distilled in `mgn.training.mgn.entailments`. A phrase that they lack is read from its parts.
-A word that the training graphs lack may also, less likely, stand for its `NearWords`.
+A word that the training graphs lack may also stand, with a lower probability, for its `NearWords`.
 """
 
 import re
@@ -19,7 +19,7 @@ from mgn.reasoners.mgn.settings import MGNConfig
 from parsers.text.vectors import WordVectors
 from programs.memo import Memo
 
-_BY_HEAD = 0.95  # that an unlisted phrase such as "office chair" implies its last words
+_BY_HEAD = 0.95  # the probability that an unlisted phrase such as "office chair" implies its head noun
 _SURE, _CERTAIN = 0.97, 0.99
 _AMOUNT = re.compile(r"(?:pair|piece|slice|bunch|pile|stack|group|herd|flock|set|row|made) of (.+)")
 _BEFORE_PREPOSITION = re.compile(r"(.+?) (?:of|with|without|in|on|at|for|from|to) .+")
@@ -33,11 +33,11 @@ _SUFFIXES = {
     "s": "",
     "ed": "e",
     "ing": "e",
-}  # or nothing, in the place of "e"
+}  # a final "e" may also be left off
 
 
 def base_forms(verb: str, irregular: Mapping[str, str]) -> set[str]:
-    """The word, and whatever may be its infinitive. A wrong guess is no word, and so matches nothing."""
+    """Return the verb and its possible infinitives. A wrong guess is not a word, so it matches nothing."""
     if verb in irregular:
         return {verb, irregular[verb]}
     cut = [
@@ -48,12 +48,14 @@ def base_forms(verb: str, irregular: Mapping[str, str]) -> set[str]:
 
 
 def parse_entry(entry: str) -> dict[str, float]:
-    """ "dog 98,animal 95" → each word with its probability."""
+    """Parse a table entry such as "dog 98,animal 95" into a probability for each word."""
     pairs = (item.rpartition(" ") for item in entry.split(","))
     return {word: min(int(percent), 100) / 100 for word, _, percent in pairs if percent.isdecimal()}
 
 
 class Entailment(ABC):
+    """Base class that looks up the probability that one word implies another."""
+
     def __init__(self, table: Mapping[str, str]) -> None:
         self._table = table
         self.implied = Memo(self._implied, 2**14)
@@ -61,11 +63,11 @@ class Entailment(ABC):
 
     @abstractmethod
     def _implied(self, premise: str) -> dict[str, float]:
-        """All that the word implies, with the probabilities."""
+        """Return every word that the premise implies, with its probability."""
 
     @abstractmethod
     def _forms(self, word: str) -> Collection[str]:
-        """The words of which any one, if it is implied, makes this one true."""
+        """Return the word's variants. A premise that implies any of them implies the word."""
 
     def __call__(self, conclusions: Sequence[str], premises: Sequence[str]) -> np.ndarray:
         """[conclusions, premises]: the probability that the premise implies the conclusion."""
@@ -81,14 +83,14 @@ class Entailment(ABC):
         return chances
 
     def _listed(self, words: Iterable[str]) -> dict[str, float]:
-        """The words themselves, and what their entries hold."""
+        """Return the words themselves and everything that their table entries list."""
         words = list(words)
         entries = [parse_entry(self._table.get(word, "")) for word in words]
         return _likeliest([*entries, dict.fromkeys(words, 1.0)])
 
 
 class LabelEntailment(Entailment):
-    """For names and attributes."""
+    """Entailment between names and attributes."""
 
     def __init__(self, config: MGNConfig, vectors: WordVectors) -> None:
         super().__init__(config.entailments.labels)
@@ -99,9 +101,9 @@ class LabelEntailment(Entailment):
         if not self._table:  # the model learned without entailments
             return {}
         found = self._words_implied(premise)
-        if premise in self._classes_of:  # the world says that a "computer mouse" is a device, and no animal
+        if premise in self._classes_of:  # the world says that a "computer mouse" is a device, not an animal
             return found
-        least = _SURE if premise in self._counts else 0.0  # a usual word would be listed, as a rule
+        least = _SURE if premise in self._counts else 0.0  # the world would usually list a common word
         inherited = [
             dict.fromkeys(self._classes_of.get(word, ()), p) for word, p in found.items() if p > least
         ]
@@ -135,7 +137,7 @@ class LabelEntailment(Entailment):
         return _likeliest([found, guesses])
 
     def _forms(self, word: str) -> Collection[str]:
-        """In either number, and as one word or two: "book shelves" is "bookshelf"."""
+        """Return both numbers, spelled as one word or two: "book shelves" matches "bookshelf"."""
         forms = self._world.number_forms(word)
         for singular, plural in self._world.plurals.items():
             endings = (ending for ending in (plural, singular + "s") if word.endswith(ending))
@@ -144,8 +146,11 @@ class LabelEntailment(Entailment):
 
 
 class RelationEntailment(Entailment):
-    """ "sitting on" implies "sits on" and "on", and whatever its two words imply together. It does not
-    imply its verb, since a girl who is "eating at" a table is not "eating" it."""
+    """Entailment between relations.
+
+    "sitting on" implies "sits on" and "on", and whatever its two words imply together. It does not imply its
+    verb, since a girl who is "eating at" a table is not "eating" it.
+    """
 
     def __init__(self, config: MGNConfig, vectors: WordVectors) -> None:
         super().__init__(config.entailments.relations)
@@ -163,7 +168,7 @@ class RelationEntailment(Entailment):
         is_known = has_known_verb or is_listed or first in _ADVERBS
         if is_known or not self._table or active_voice(premise):
             return found
-        # By its content words: the "in" of "in the shadow of" says little.
+        # Compare content words only, since the "in" of "in the shadow of" says little.
         content = " ".join(word for word in premise.split() if word not in _FUNCTION_WORDS)
         guesses = self._guess(content, may_be_likely=False)
         return _likeliest([found, *(dict.fromkeys(self.forms(word), p) for word, p in guesses.items())])
@@ -186,8 +191,10 @@ class RelationEntailment(Entailment):
         return _likeliest([whole, together, places if names_place(premise) else {}])
 
     def nearest_among(self, relations: Sequence[str], label: str) -> str:
-        """The one of ``relations`` that the label surely implies, or else the label. Of several, that in
-        which it ends comes first ("on" for "sits on"), and then one that says the same."""
+        """Return the one of ``relations`` that the label certainly implies, or else the label.
+
+        Of several, a relation that ends the label is preferred ("on" for "sits on"), and then a synonym.
+        """
         implied = [
             one
             for one, chance in zip(relations, self(relations, [label])[:, 0], strict=True)
@@ -207,7 +214,7 @@ class RelationEntailment(Entailment):
 
 
 def _head_of(phrase: str) -> str:
-    """What a phrase is a kind of, or "": a "map of france" is a "map", but a "pair of shoes" is "shoes"."""
+    """Return a phrase's head, or "": a "map of france" is a "map", but a "pair of shoes" is "shoes"."""
     if match := _AMOUNT.fullmatch(phrase) or _BEFORE_PREPOSITION.fullmatch(phrase):
         return match[1]
     return phrase.replace("-", " ").partition(" ")[2]

@@ -1,4 +1,4 @@
-"""Running programs on scenes: through the matcher with soft grounding, and else by the interpreter."""
+"""Running programs on scenes: through the matcher with soft grounding, and otherwise by the interpreter."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ def run_programs(
     scenes: Sequence[PreparedScene],
     pins: Sequence[Pins] = (),
 ) -> list[Execution | InputError]:
-    """Each program on its scene, with its ``pins``. What stops one from running comes back in its place."""
+    """Run each program on its scene with its ``pins``. One that cannot run gives its error instead."""
     pins = pins or [{}] * len(programs)
     outcomes: dict[int, Execution | InputError] = {}
     for index, (program, prepared) in enumerate(zip(programs, scenes, strict=True)):
@@ -52,13 +52,13 @@ def _run_softly(
         _note_matches(executions, matching)
         _note_unmatched(executions, matching, matcher.settings.least_support)
         for row, execution in zip(rows, executions, strict=True):
-            execution.scene = scenes[row].scene  # of a photograph, the graph that people can read
+            execution.scene = scenes[row].scene  # for a photograph, this is the graph that users see
             found[row] = execution
     return [found[row] for row in range(len(programs))]
 
 
 def _pinned(program: Program, pins: Pins) -> Program:
-    """For the interpreter: each pinned step gives its objects, whatever it gets."""
+    """Return a program for the interpreter in which each pinned step outputs its pinned objects."""
     steps = list(program.steps)
     for index, objects in pins.items():
         value = list(objects) if steps[index].output == SET else objects[0]
@@ -76,7 +76,7 @@ def _note_unmatched(
 
 
 def _note_matches(executions: Sequence[SoftExecution], matching: SoftMatching) -> None:
-    """Which label a filter's word was taken for, on the object that its mention fits best."""
+    """Record the label that each filter's word matched, on the object that fits its mention best."""
     fitting = ((matching.refined.amax(1) > LIKELY) | (matching.plan.sum(1) > LIKELY)).tolist()
     filters = [
         (row, number, argument)

@@ -10,7 +10,7 @@ from parsers.graphs.graph import Graph
 
 
 def failure(best: Hypothesis, text: Graph) -> str | None:
-    """The error, with the phrase that is at fault. None if there is an answer."""
+    """Return the error message, which quotes the phrase at fault, or None if there is an answer."""
     execution = best.execution
     if best.fault or execution is None or (failed := execution.failed_step) is None:
         return best.fault
@@ -19,7 +19,7 @@ def failure(best: Hypothesis, text: Graph) -> str | None:
         return "no program can ask this; ask one question at a time, about what the scene holds"
     empty = [source for source in sources if execution.values[source] == []]
     if empty and step.operation != "either" and (phrase := missing_phrase(best, text, empty[0])):
-        if is_promptable(execution.scene):  # its plain graph is not what was searched
+        if is_promptable(execution.scene):  # the search went beyond the graph that the error would cite
             return f"nothing fits {phrase!r} in the photograph"
         return f"nothing fits {phrase!r}: {execution.error}"
     if phrase := best.said(failed, text):
@@ -29,7 +29,7 @@ def failure(best: Hypothesis, text: Graph) -> str | None:
 
 
 def missing_phrase(best: Hypothesis, text: Graph, empty: int) -> str:
-    """For a step without objects: a mention of it with a word that the scene lacks, or else all its text."""
+    """Return the words to blame for an empty step: an unmatched mention, or else the step's whole text."""
     unmatched = best.execution.unmatched if isinstance(best.execution, SoftExecution) else ()
     for phrase, steps in best.mentions(text.phrases):
         if any(step in unmatched and step in best.steps_of(empty) for step in steps):
@@ -38,7 +38,10 @@ def missing_phrase(best: Hypothesis, text: Graph, empty: int) -> str:
 
 
 def is_english(text: Graph, *known: Container[str]) -> bool:
-    """False if all its words, or two and at least half, are mended, unread, or in none of the lists."""
+    """Guess whether the text is English.
+
+    It is not if all of its words, or at least two that make up half, are corrected, unknown or unlisted.
+    """
     words = [word for phrase in text.phrases for word in phrase.words if word.isalpha()]
     strange = {*text.unknown_words, *(mended for _, mended in text.corrections)}
     forms = {word: (word, word.removesuffix("s")) for word in words}
@@ -48,7 +51,7 @@ def is_english(text: Graph, *known: Container[str]) -> bool:
 
 
 def is_tie(execution: Execution) -> bool:
-    """Whether it failed because no one of several objects, or values, comes first."""
+    """Whether the run failed because several objects or values tie for first place."""
     failed, program = execution.failed_step, execution.program
     if failed is None:
         return False

@@ -1,4 +1,4 @@
-"""One reading of a text: its program, the phrases that say its steps, and how it ran."""
+"""One interpretation of a text: its program, the phrases behind its steps, and the result of running it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,17 +16,17 @@ class Hypothesis:
     """A program that the generator wrote for a question, and how it ran on the question's scene.
 
     Args:
-        written: in the model's own language. None if it is malformed.
-        program: in the functions of the scene's world. None if that lacks one.
-        steps: a mention or a relation, by its number among those → the step of ``program`` that it says.
+        written: the program in the model's own language. None if it is malformed.
+        program: its translation into the scene's world. None if that world lacks one of its functions.
+        steps: maps the index of each anchor (a mention or a relation) to its step in ``program``.
         foreign: the words that the scene's world lacks.
-        fault: why there is no answer, where no failed step shows that.
-        undecided: the fault says nothing about the scene, so a caption is not thereby false.
-        unimplemented: it has a caller's function that was not given, so no other program may take its place.
-        loosened: the text's span that fits no one object, and was taken for the best placed.
-        lacks_objects: the text's things each exist, but some of them only as one and the same object.
+        fault: why there is no answer, if no failed step explains that.
+        undecided: the fault says nothing about the scene, so it does not make a caption false.
+        unimplemented: it calls a user function that was not supplied, so no other program may replace it.
+        loosened: the span of a phrase that fits no single object, for which the best placed was used.
+        lacks_objects: each mention fits an object, but they cannot all have different ones.
         choices: where "the X" fits several objects, the runs that have an answer, one for each object.
-        doubt: how those disagree, if the question is answered all the same.
+        doubt: a warning that those runs disagree, if the question is answered anyway.
     """
 
     probability: float
@@ -49,42 +49,45 @@ class Hypothesis:
 
     @property
     def ran(self) -> Program:
-        """``program``, where it is known that there is one."""
+        """``program``, for callers that know that it is not None."""
         assert self.program is not None
         return self.program
 
     @property
     def deciding(self) -> Execution | None:
-        """The run that decides a caption. Where "the cube" fits several, "The cube is red" holds if some cube
-        is, and "The cube is not red" only if none is."""
+        """The run that decides a caption.
+
+        If "the cube" fits several objects, "The cube is red" holds if some cube is, and "The cube is not red"
+        only if none is.
+        """
         decisive = "no" if self.choices and self.ran.steps[-1].operation == "not" else "yes"
         return next((one for one in self.choices if one.answer == decisive), self.execution)
 
     def not_run(self) -> "Hypothesis":
-        """The same reading, for another scene of the same world."""
+        """Return a copy without the results, to run on another scene of the same world."""
         return Hypothesis(self.probability, self.written, self.program, self.steps, self.foreign)
 
     def steps_of(self, step: int) -> range:
-        """The step, and all that it is computed from."""
+        """Return the indices of the step and of all the steps that it depends on."""
         return range(step + 1 - len(trees_of(self.ran)[step].steps), step + 1)
 
     def user_of(self, step: int) -> int | None:
-        """The step that takes this one's value."""
+        """Return the step that takes this step's value as an input."""
         return next((index for index, sources in enumerate(self.ran.inputs) if step in sources), None)
 
     def span_of(self, step: int, phrases: Phrases) -> Span | None:
-        """The stretch of the text that says a step and its inputs, if they point at any phrase."""
+        """Return the span of the text behind a step and its inputs, or None if they point at no phrase."""
         own = self.steps_of(step)
         spans = [anchors(phrases)[anchor].span for anchor, place in self.steps.items() if place in own]
         return (min(spans)[0], max(spans)[1]) if spans else None
 
     def said(self, step: int, text: Graph) -> str:
-        """The words of `span_of`, or ""."""
+        """Return the text of `span_of`, or ""."""
         span = self.span_of(step, text.phrases)
         return text.text[slice(*span)] if span else ""
 
     def mentions(self, phrases: Phrases) -> Iterator[tuple[Phrase, list[int]]]:
-        """Each mention that the program points at, with the filters that its words wrote."""
+        """Yield each mention that the program points at, with the filter steps that came from its words."""
         for anchor, phrase in enumerate(anchors(phrases)):
             if phrase.values and anchor in self.steps:
                 last = self.steps[anchor]

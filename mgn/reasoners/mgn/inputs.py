@@ -1,4 +1,4 @@
-"""Phrases as the generator's input, and its actions as sketches."""
+"""Encoding phrases as the generator's input, and converting between its actions and sketches."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
@@ -22,14 +22,14 @@ Symbols = tuple[str, str]  # a kind or a word, and a detail
 
 
 class Fusion(NamedTuple):
-    """What the matcher tells the generator about a batch of questions and their scenes."""
+    """The matcher's vectors for a batch of questions and scenes, which the generator reads."""
 
     joint: Tensor  # h_st, [batch, width]
-    mentions: Tensor  # [batch, mentions, width]: each mention's vector beside that of what it matched
+    mentions: Tensor  # [batch, mentions, width]: each mention's vector, concatenated with its match's
 
 
 def symbols_of(phrases: Sequence[Phrase], world: World) -> list[Symbols]:
-    """Names and listed values are hidden, so that a wording is learned once, for any of them."""
+    """Return each phrase's two input symbols. Names and values are masked, so that wordings generalise."""
     return [
         (phrase.words[0], "<pad>") if phrase.kind == "word" else (f"<{phrase.kind}>", _detail(phrase, world))
         for phrase in phrases
@@ -49,13 +49,13 @@ def _detail(phrase: Phrase, world: World) -> str:
 
 
 def vocabulary_of(phrases: Iterable[Phrase], pointers: bool) -> set[str]:
-    """The words that a rule-based parser's model needs for these phrases, besides the markers."""
+    """Return the words of these phrases that a model with the rule-based parser needs, besides markers."""
     spelt = ("word", "matching") if pointers else ("word", "matching", "spatial", "mention")
     return {word for phrase in phrases if phrase.kind in spelt for word in phrase.words}
 
 
 class InputEncoder:
-    """With pointers, each phrase is one position of the input. Without, as in the paper, each word is."""
+    """Builds the generator's `Inputs`: a position per phrase with pointers, or per word as in the paper."""
 
     def __init__(self, config: MGNConfig, catalogue: Catalogue, vectors: WordVectors | None) -> None:
         self.world, self.catalogue, self.vectors = config.world, catalogue, vectors
@@ -88,7 +88,7 @@ class InputEncoder:
         return inputs
 
     def _positions(self, phrases: Phrases) -> list[tuple[int, int, int, int, int]]:
-        """For each: its two symbols, its role, whether a program must point at it, and 1 + its mention."""
+        """Return, per position: two symbols, a role, whether it must be pointed at, and 1 + its mention."""
         rows, unknown = self.rows, self.rows[UNKNOWN]
         positions, count = [], 0
         for phrase, (kind, detail) in zip(phrases, self.symbols_of(phrases, self.world), strict=True):
@@ -104,7 +104,7 @@ class InputEncoder:
         return positions
 
     def actions(self, sketches: Sequence[Sketch], texts: Sequence[Phrases], device: torch.device) -> Tensor:
-        """The actions that write each sketch: [batch, steps]."""
+        """Return the actions that write each sketch: [batch, steps]."""
         ids, rows = self.catalogue.ids, []
         for sketch, phrases in zip(sketches, texts, strict=True):
             if self.pointers:
@@ -116,8 +116,10 @@ class InputEncoder:
         return padded(rows, device)
 
     def sketch(self, actions: Sequence[int], phrases: Phrases) -> Sketch:
-        """The sketch that ``actions`` write. Where no action fits a program, the generator takes any, and
-        if that points at a plain word, the sketch is empty."""
+        """Return the sketch that ``actions`` write, or an empty one if an action points at a plain word.
+
+        That can happen when no action is allowed, because the generator then takes an arbitrary one.
+        """
         catalogue, tokens = self.catalogue, len(self.catalogue.tokens)
         places = [tokens + place for place, phrase in enumerate(phrases) if phrase.kind != "word"]
         if any(action >= tokens and action not in places for action in actions):

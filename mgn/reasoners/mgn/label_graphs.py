@@ -1,4 +1,4 @@
-"""A question and a scene as the soft matcher's encoder reads them: each thing, joined to its words."""
+"""The input graphs of the soft matcher's encoder. A "thing" is a question's mention or a scene's object."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from executor.soft.arguments import Argument
 from executor.soft.scenes import SceneArrays
 from executor.soft.word_pairs import Numbering, ragged_places
 
-# What a node or an edge is. A name is one in both graphs, and so is any other label.
+# The roles of nodes and edges. Questions and scenes share the roles NAME and LABEL.
 THING, NAME, LABEL, OPTION, KIND, HELD_BY, HOLDS, SUBJECT_OF, REFERENCE_OF = ROLES = range(9)
 WORD_ROLES = KIND + 1
 _NONE = np.zeros(0, np.int64)
 
 
 class LabelGraph(NamedTuple):
-    """It has a node for each thing and for each word. An edge joins a word to the thing that owns it."""
+    """A graph with a node for each thing and each word, in which a word is joined to its owner."""
 
     things: int
     words: list[str]
@@ -33,7 +33,7 @@ class LabelGraph(NamedTuple):
 class GraphVectors(NamedTuple):
     """The encoder's output for one side of a batch of pairs.
 
-    Before `padded_vectors`, the graphs' rows stand end to end, and there is no batch dimension.
+    Before `padded_vectors`, the graphs' rows are concatenated, and there is no batch dimension.
     """
 
     words: Tensor  # [batch, words, width]
@@ -41,7 +41,7 @@ class GraphVectors(NamedTuple):
 
 
 def padded_vectors(flat: GraphVectors, graphs: Sequence[LabelGraph], rows: Sequence[int]) -> GraphVectors:
-    """The vectors of ``graphs``, end to end → a batch of the graphs ``rows``, padded with zeros."""
+    """Turn the concatenated vectors of ``graphs`` into a zero-padded batch of the graphs ``rows``."""
 
     def padded(vectors: Tensor, lengths: list[int]) -> Tensor:
         places = torch.as_tensor(ragged_places(np.array(lengths), rows), device=vectors.device)
@@ -64,9 +64,9 @@ def label_role(label: Label) -> int:
 
 
 def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
-    """Without the ``relationships``, which join nearly all pairs and so say nothing of either object.
+    """Build a scene's graph, without the ``relationships``, which join nearly all pairs and say little.
 
-    A parser offers many labels and edges that may hold, and those are no context for the others.
+    A parser proposes many uncertain labels and edges, so those send no messages to other nodes.
     """
     parsed = arrays.scene.parsed
     edges = [edge for edge in arrays.scene.edges if edge.probability == 1 or not parsed]
@@ -82,7 +82,7 @@ def scene_label_graph(arrays: SceneArrays) -> LabelGraph:
 
 
 class JoinedGraphs(NamedTuple):
-    """Several graphs as one, whose nodes are all the things, and then all the words."""
+    """The disjoint union of several graphs. All the things are numbered before all the words."""
 
     things: int
     vocabulary: list[str]

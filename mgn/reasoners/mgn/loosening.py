@@ -1,4 +1,4 @@
-"""A looser reading of a phrase that fits no one object.
+"""Relaxing a program whose phrase does not fit exactly one object.
 
 People say "the thing behind the cube" where several are, and mean the one right behind it. They say "the
 man's hair" where a graph has no edge between the two, and mean the hair in the man's box.
@@ -14,8 +14,10 @@ _VAGUE = ("near", "touching", "between", "hidden_by", "hiding")
 
 
 def loosened(execution: Execution, world: World) -> tuple[Program, list[int]] | None:
-    """If a step failed to find its object: the program with the best placed object for that step, and where
-    each of the old steps now stands."""
+    """Rewrite a step that failed to find its object so that it takes the best placed one.
+
+    Returns the new program and the new index of each old step, or None if no rewrite applies.
+    """
     program, failed = execution.program, execution.failed_step
     if failed is None or program.steps[failed].operation not in ("the", "unique"):
         return None
@@ -46,7 +48,7 @@ def _best_placed(objects: Tree, are_several: bool, world: World) -> Tree | None:
 
 
 def _by_boxes(tree: Tree, world: World) -> Tree | None:
-    """With ``enclosed_by`` in the place of the ``belonging_to`` that its filters take, if they take one."""
+    """Replace the ``belonging_to`` under the tree's filters by ``enclosed_by``, or return None."""
     (source,) = tree.inputs
     if source.function.operation == "belonging_to" and tree.function.operation in FILTERS:
         changed = call("enclosed_by", source.inputs, world) if world.find_function("enclosed_by") else None
@@ -56,7 +58,7 @@ def _by_boxes(tree: Tree, world: World) -> Tree | None:
 
 
 def _parted(tree: Tree, world: World) -> tuple[Tree, Tree]:
-    """What the outer filters take, and those filters on the scene."""
+    """Split a tree into the input of its outer filters, and those filters applied to the whole scene."""
     if tree.function.operation not in FILTERS:
         return tree, call("scene", [], world)
     place, described = _parted(tree.inputs[0], world)

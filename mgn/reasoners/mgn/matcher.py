@@ -36,31 +36,32 @@ from parsers.text.words import stem_of
 from programs.world import World
 
 _TINY, _NEVER = 1e-12, -30.0
-_MOST_SHARED_PAIRS = 2**22  # of words, whose cues several batches may hold in one table
+_MOST_SHARED_PAIRS = 2**22  # the most word pairs whose features several batches may share in one table
 
 
 class Target:
     """A scene, ready to be matched.
 
     Args:
-        offered: for each label, the one argument that may mean it, if the labels were made for a program.
+        offered: if the labels were scored for one program, the only argument that may match each label.
     """
 
     def __init__(self, arrays: SceneArrays, offered: Sequence[int] | None = None) -> None:
         self.arrays, self.offered = arrays, offered
         self.graph = scene_label_graph(self.arrays)
-        self.vectors: GraphVectors | None = None  # the encoder's, once it has run in inference mode
+        self.vectors: GraphVectors | None = None  # cached once the encoder has run in inference mode
 
 
 @dataclass(frozen=True)
 class SoftMatching:
-    """Mentions are numbered through the batch, and query i's begin at ``starts[i]``.
+    """The soft matcher's result for a batch. Query i's mentions are numbered from ``starts[i]``.
 
     Args:
         label_scores: [batch, arguments, labels], the log-odds that an argument means a label.
-        relation_scores: [batch, arguments, a scene's relations], likewise.
-        refined: Φ, [mentions, n]: that a mention means an object, after consensus. Objects do not compete.
-        plan: [mentions, n]: Sinkhorn's, for mentions of one object. The other rows are zero.
+        relation_scores: [batch, arguments, a scene's relations], the same log-odds for relations.
+        refined: Φ, [mentions, n], the probability that a mention means an object, after consensus.
+            Objects do not compete.
+        plan: [mentions, n], Sinkhorn's plan for the mentions of a single object. Other rows are zero.
     """
 
     queries: Sequence[QuestionGraph]
@@ -75,13 +76,13 @@ class SoftMatching:
     evidence: Evidence
 
     def correspondence(self) -> Tensor:
-        """Φ, [mentions, n]: the plan's row for a mention of one object. No row adds up to more than 1."""
+        """Return Φ, [mentions, n], using the plan for single-object mentions. Rows sum to at most 1."""
         single = [mention.single is not None for query in self.queries for mention in query.mentions.all]
         chances = self.plan.where(self.scenes.indices(single).bool()[:, None], self.refined)
         return chances / chances.sum(1, keepdim=True).clamp(min=1)
 
     def fused(self, rows: Tensor, mentions: Tensor) -> Tensor:
-        """Some mentions beside what they matched, [h_s, Φ h_t] (equation 5b): [mentions, 2D]."""
+        """Concatenate some mentions' vectors with their matches', [h_s, Φ h_t] (eq. 5b): [mentions, 2D]."""
         chances = self.correspondence()[self.scenes.indices(self.starts)[rows] + mentions]
         matched = (chances[:, :, None] * self.target.things[rows]).sum(1)
         return torch.cat([self.source.things[rows, mentions], matched], dim=1)
@@ -92,15 +93,17 @@ class SoftMatching:
 
 
 def _spread(fits: Tensor, copies: Tensor) -> Tensor:
-    """An unlikely fit [batch, arguments, words] is shared among its word's ``copies`` [batch, words]."""
+    """Divide each unlikely fit [batch, arguments, words] among its word's ``copies`` [batch, words]."""
     return torch.where(fits > LIKELY, fits, fits / copies[:, None])
 
 
 class SoftMatcher(nn.Module):
-    r"""One network encodes both graphs (equations 1 and 2), and a word means a label by
+    r"""Grounds a program's words in a scene's labels, and its mentions in the scene's objects.
+
+    One network encodes both graphs (equations 1 and 2), and a word means a label with probability
     :math:`\sigma(h_w \cdot h_l + b)`. A mention means the objects that have all its words. `consensus`
-    refines that along the links, and Sinkhorn (equation 4) chooses for the mentions of one object, of
-    which those that the program contrasts compete.
+    refines that along the links. Sinkhorn (equation 4) then assigns the mentions of a single object, and
+    those that the program contrasts compete for objects.
     """
 
     def __init__(
@@ -122,18 +125,18 @@ class SoftMatcher(nn.Module):
         self.relation_offsets = WordOffsets(config.relation_offsets, stem_of)
 
     def arrays_of(self, scene: Scene, world: World) -> SceneArrays:
-        """The scene with all that it implies in its world."""
+        """Return the scene as arrays, including the facts that it implies in its world."""
         declared = self.words.declared_relation if isinstance(self.words, AnyWords) else str
         return SceneArrays(scene, implied_facts(scene, world, declared))
 
     def is_doubtful(self, word: str) -> bool:
-        """Whether tuning had to take the word's meaning from few answers."""
+        """Whether tuning learned the word's meaning from only a few answers."""
         return self.label_offsets.is_doubtful(word) or self.relation_offsets.is_doubtful(word)
 
     def in_batches(
         self, queries: Sequence[QuestionGraph], targets: Sequence[Target]
     ) -> Iterator[tuple[list[int], SoftMatching]]:
-        """Match any number of pairs, in batches of scenes of like size. Each comes with its pairs' rows."""
+        """Match any number of pairs in batches of similar scene size. Yields each batch's rows and result."""
         said = {word for query in queries for word in query.graph.words}
         seen = set().union(*(target.arrays.words for target in targets))
         may_share = 0 < len(said) * len(seen) <= _MOST_SHARED_PAIRS
@@ -184,7 +187,7 @@ class SoftMatcher(nn.Module):
         label_scores: Tensor,
         relation_scores: Tensor,
     ) -> tuple[list[int], Tensor, Tensor, Evidence]:
-        """From what the words mean to what the mentions do: the last four fields of a `SoftMatching`."""
+        """Turn the word scores into mention assignments: the last four fields of a `SoftMatching`."""
         label_fits, relation_fits = label_scores.float().sigmoid(), relation_scores.float().sigmoid()
         labels, relations = label_fits * scenes.probabilities[:, None], scenes.adjacency(relation_fits)
         starts = [0, *accumulate(len(query.mentions.all) for query in queries)]
@@ -197,7 +200,8 @@ class SoftMatcher(nn.Module):
             and mention.whole
             and mention.depth <= self.settings.consensus_rounds
         }
-        # The executor takes objects for independent, but fifty cats are one doubt about "dog", not fifty.
+        # The executor treats objects as independent, so fifty cats would add up to a likely "dog". Dividing a
+        # weak fit among the copies of its word prevents that.
         labels = _spread(label_fits, scenes.label_copies) * scenes.probabilities[:, None]
         relations = scenes.adjacency(_spread(relation_fits, scenes.relation_copies))
         pins = {(row, step): own for row, query in enumerate(queries) for step, own in query.pins.items()}
@@ -207,19 +211,18 @@ class SoftMatcher(nn.Module):
         return padded(arrays, self.bias.device)
 
     def _products(self, said: Tensor, seen: Tensor) -> Tensor:
-        """Without an encoder, nothing is learned about any one word."""
+        """Return scaled dot products, or zeros without an encoder, so that no single word is learned."""
         return said @ seen.mT * (0.0 if self.encoder is None else said.shape[2] ** -0.5)
 
     def _cue_scores(self, queries: Sequence[QuestionGraph], targets: Sequence[Target]) -> CueScores | None:
-        """Only a matcher that reads any words has cues."""
+        """Return the word-pair scores, or None unless the matcher has an open vocabulary."""
         if self.cues is None or not isinstance(self.words, AnyWords):
             return None
         arguments = [query.arguments for query in queries]
         return CueScores(self.cues, self.words, arguments, [target.arrays for target in targets])
 
     def _scene_vectors(self, targets: Sequence[Target]) -> GraphVectors:
-        """Encodes each scene once. In inference mode the weights cannot change, so its vectors are kept for
-        the other programs that run on it."""
+        """Encode each distinct scene once. In inference mode, where weights are fixed, cache the vectors."""
         numbering = Numbering([targets])
         graphs, rows = [target.graph for target in numbering.distinct], numbering.numbers.tolist()
         if not torch.is_inference_mode_enabled():
@@ -234,7 +237,7 @@ class SoftMatcher(nn.Module):
         return padded_vectors(GraphVectors._make(map(torch.cat, zip(*kept, strict=True))), graphs, rows)
 
     def _encode(self, graphs: Sequence[LabelGraph]) -> GraphVectors:
-        """The graphs' vectors, end to end."""
+        """Return the node vectors of all the graphs, concatenated."""
         things, vocabulary, *arrays = join_graphs(graphs)
         node_words, node_roles, arcs, edge_words, edge_roles = (
             torch.as_tensor(array, device=self.bias.device) for array in arrays
@@ -242,7 +245,9 @@ class SoftMatcher(nn.Module):
         vectors = nn.functional.pad(self.words(vocabulary), (0, 0, 0, 1))  # the last row is for no word
         nodes = vectors.index_select(0, node_words) + self.roles(node_roles)
         edges = vectors.index_select(0, edge_words) + self.roles(edge_roles)
-        if isinstance(self.encoder, ConceptPairEncoder):  # which reads no arcs, so each thing gathers its own
+        if isinstance(
+            self.encoder, ConceptPairEncoder
+        ):  # it reads no edges, so aggregate into each thing here
             senders, receivers = arcs
             messages = (nodes[senders] + edges) * (node_roles[receivers] == THING)[:, None]
             nodes = nodes.index_add(0, receivers, messages.to(nodes.dtype))
@@ -251,7 +256,7 @@ class SoftMatcher(nn.Module):
         return GraphVectors(nodes[things:], nodes[:things])
 
     def _relations(self, lists: Sequence[Sequence[str]]) -> Tensor:
-        """[batch, relations, width]"""
+        """Embed each list of relations: [batch, relations, width]."""
         numbering = Numbering(lists)
         vectors = nn.functional.pad(self.embed_relation(self.words(numbering.distinct)), (0, 0, 0, 1))
         return nn.functional.embedding(torch.as_tensor(numbering.padded(), device=vectors.device), vectors)
@@ -264,7 +269,7 @@ class SoftMatcher(nn.Module):
         labels: Tensor,
         relations: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Φ, and the plan."""
+        """Return Φ after consensus, and Sinkhorn's plan, both [mentions, n]."""
         numbers, members = scenes.indices, scenes.members(labels)
         mentions = [
             (row, number, mention)
@@ -289,13 +294,13 @@ class SoftMatcher(nn.Module):
         return refined, self._plan(refined, single, scenes.objects[rows], firsts)
 
     def _plan(self, refined: Tensor, single: Tensor, objects: Tensor, groups: list[int]) -> Tensor:
-        """Sinkhorn, in which the mentions of one group share each object's capacity of 1.
+        """Run Sinkhorn, in which the mentions of one group share each object's capacity of 1.
 
         They compete only among the objects that fit them best, if they share one and have enough. So
         "the dog" and "the animal on the sofa" may still be one object, and no looser fit takes its place.
 
         Args:
-            refined, objects: [mentions, n]: Φ, and which objects are no padding.
+            refined, objects: [mentions, n]: Φ, and which objects are not padding.
             single, groups: for each mention, whether it is of one object, and the first mention of its group.
         """
         sizes = [0] * len(groups)

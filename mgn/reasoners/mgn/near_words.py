@@ -1,4 +1,4 @@
-"""Guesses at what a word stands for, where the training graphs lack it."""
+"""Nearest-neighbour guesses at the meaning of a word that the training graphs lack."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,14 +9,17 @@ from parsers.text.vectors import WordVectors
 
 _MOST = 8
 _COSINES = (0.25, 0.3, 0.8, 0.9)
-_CHANCES = (0.0, 0.2, 0.45, 0.8)  # of a guess that has each of these cosines
+_CHANCES = (0.0, 0.2, 0.45, 0.8)  # the probability of a guess at each of these cosines
 _UNLIKELY = 0.45
 _PER_LOG_COUNT = 0.03  # added to a word's cosine, to rank the guesses
 
 
 class NearWords:
-    """The graphs' words with the nearest vectors, with probabilities that are mostly under a half. That is
-    enough for "the X" to mean the word, with a warning, but not to count it as an X."""
+    """Finds the training graphs' words whose vectors are nearest to a word's.
+
+    The probabilities are mostly under a half. That is enough for "the X" to mean such a word, with a warning,
+    but not to count it as an X.
+    """
 
     def __init__(self, counts: Mapping[str, int], vectors: WordVectors) -> None:
         self._words, self._matrix = list(counts), vectors.matrix

@@ -27,7 +27,7 @@ from programs.translation import Translator
 
 
 class MGNNetwork(nn.Module):
-    """It has a ``matcher`` with soft grounding, and the paper's ``grounding`` with exact grounding."""
+    """MGN's modules. Soft grounding uses ``matcher``, and the paper's exact grounding uses ``grounding``."""
 
     def __init__(self, config: MGNConfig, encoder: EncoderFactory | None = None) -> None:
         super().__init__()
@@ -74,7 +74,7 @@ class MGNNetwork(nn.Module):
         return self.generator.embed_symbol.weight.device
 
     def prepare(self, scene: Scene) -> PreparedScene:
-        """In the first world that it belongs to. Raises `InputError` if the model cannot read it."""
+        """Prepare a scene in the first world that it belongs to. Raises `InputError` if it is unreadable."""
         world = world_of(scene, self.worlds)
         translator = next(one for one in self._translators if one.world is world)
         scene = closed_scene(scene, world)
@@ -85,11 +85,11 @@ class MGNNetwork(nn.Module):
         return prepared
 
     def forward(self, texts: Sequence[Phrases], scenes: Sequence[PreparedScene | None]) -> Inputs:
-        """What the generator reads for each question."""
+        """Return the generator's input for each question."""
         return self.inputs(texts, self.fuse(texts, scenes), self.device)
 
     def fuse(self, texts: Sequence[Phrases], scenes: Sequence[PreparedScene | None]) -> Fusion | None:
-        """Equations 1 to 5. A text that has no scene gets zeros."""
+        """Compute the joint vectors (equations 1 to 5). A text that has no scene gets zeros."""
         if not self.joint_width:
             return None
         if self.grounding is None:
@@ -102,7 +102,7 @@ class MGNNetwork(nn.Module):
         )
 
     def fusion_of(self, mentions: Sequence[Tensor]) -> Fusion:
-        """h_st is the sum of the mentions' vectors (equation 3)."""
+        """Sum each text's mention vectors into h_st (equation 3)."""
         vectors = self._padded(mentions)
         return Fusion(vectors.sum(1), vectors)
 
@@ -128,7 +128,7 @@ class MGNNetwork(nn.Module):
         return list(vectors.split(counts))
 
     def draft(self, phrases: Phrases, scene: PreparedScene) -> tuple[QuestionGraph, list[int]]:
-        """The linker's graph of a text that has mentions, and each mention's number in it."""
+        """Return the linker's graph of a text that has mentions, and each mention's number in it."""
         program, steps = program_of(draft_sketch(phrases, self.world), phrases, self.world)
         translation = scene.translator(program)
         graph = QuestionGraph(translation.program)
@@ -136,7 +136,7 @@ class MGNNetwork(nn.Module):
         return graph, [graph.mentions.of_step[translation.steps[steps[anchor]]] for anchor in drafted]
 
     def _padded(self, mentions: Sequence[Tensor]) -> Tensor:
-        """[batch, the most mentions, width]"""
+        """Pad the texts' mention vectors to [batch, the most mentions, width]."""
         counts = torch.tensor([len(own) for own in mentions], device=self.device)
         real = torch.arange(int(counts.max()), device=self.device) < counts[:, None]
         flat = torch.cat(list(mentions))

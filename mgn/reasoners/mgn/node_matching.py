@@ -1,4 +1,4 @@
-"""The soft matcher's Φ, laid out by the nodes of a text's graph and of a scene's."""
+"""The soft matcher's correspondence Φ, expressed between the nodes of a text graph and a scene graph."""
 
 import torch
 
@@ -15,8 +15,11 @@ from programs.sketch import mention_anchors
 
 
 def node_matching(network: MGNNetwork, best: Hypothesis, text: Graph, scene: PreparedScene) -> Matching:
-    """As a batch of one. A mention's row is spread over its objects, and that of one of its words over their
-    labels. Mentions are linked as the program has them, or else as the linker does."""
+    """Match the nodes of one text and one scene, as a batch of one.
+
+    A mention's row is spread over its objects, and a word's row over those objects' labels. Mentions are
+    linked as in the program or, without an answer, as the linker guesses.
+    """
     assert network.matcher is not None
     places, target = _places(network, best, text, scene), scene.target
     matching, arrays = network.matcher([graph for graph, _ in places], [target] * len(places)), target.arrays
@@ -54,7 +57,7 @@ def node_matching(network: MGNNetwork, best: Hypothesis, text: Graph, scene: Pre
 def _places(
     network: MGNNetwork, best: Hypothesis, text: Graph, scene: PreparedScene
 ) -> list[tuple[QuestionGraph, int]]:
-    """For each of the text's mentions, a graph and its number there."""
+    """Return, for each of the text's mentions, a graph that contains it and its number in that graph."""
     mentions = mention_anchors(text.phrases)
     draft, numbers = network.draft(text.phrases, scene)
     if len(numbers) < len(mentions):

@@ -1,4 +1,4 @@
-"""What "the X" takes for granted: that there is an X and, if there are several, that any of them will do."""
+"""The presuppositions of "the X": that an X exists and, if several do, that they all give one answer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from parsers.graphs.graph import Graph
 from programs.phrase import NAME, Phrase
 
 _MOST_CHOICES = 2000
-_MOST_PAIRS = 4_000_000  # the choices of one text, times the square of its scene's objects
+_MOST_PAIRS = 4_000_000  # the limit on a text's choices times the square of its scene's size
 
 
 def check_presuppositions(
@@ -27,10 +27,10 @@ def check_presuppositions(
     scenes: Sequence[PreparedScene],
     for_captions: bool = False,
 ) -> list[Hypothesis]:
-    """Each hypothesis with its ``choices``, and with a ``fault`` where a presupposition fails.
+    """Return each hypothesis with its ``choices``, and with a ``fault`` if a presupposition fails.
 
     Args:
-        for_captions: also try each object that ``unique`` gets, though a question fails on them all.
+        for_captions: also try each object of an ambiguous ``unique``, on which a question would fail.
     """
     found = list(map(_with_absence, found, texts))
     choices: list[list[Execution]] = [[] for _ in found]
@@ -65,7 +65,7 @@ def check_presuppositions(
 
 
 def _with_absence(best: Hypothesis, text: Graph) -> Hypothesis:
-    """The program need not have ``the`` for every definite mention, so the text is what counts."""
+    """Add a fault if a definite mention fits nothing, even if the program has no ``the`` for it."""
     if not isinstance(best.execution, SoftExecution) or best.answer is None:
         return best
     program, unmatched = best.ran.steps, best.execution.unmatched
@@ -79,7 +79,7 @@ def _with_absence(best: Hypothesis, text: Graph) -> Hypothesis:
 
 
 def _head(best: Hypothesis, text: Graph, step: int) -> Phrase | None:
-    """The mention that names what ``step`` takes."""
+    """Return the mention whose noun names the input of ``step``."""
     first = step - 1
     while best.ran.steps[first].operation in ("filter", "exclude"):
         first -= 1
@@ -94,10 +94,10 @@ def _head(best: Hypothesis, text: Graph, step: int) -> Phrase | None:
 def _open_choice(
     best: Hypothesis, text: Graph, execution: Execution, pins: Pins, for_captions: bool
 ) -> tuple[int, list[tuple[int, ...]]]:
-    """The first step that takes several objects for one, and the objects to try it on, if there is one."""
+    """Find the first step that got several objects for a singular mention, and the objects to try."""
     steps, values = execution.program.steps, execution.values
     for index, step in enumerate(steps[: len(values)]):
-        # A photograph's candidates are doubts about one object, and not several objects.
+        # A photograph's candidates are alternative boxes for one object, not several objects.
         if step.operation != "the" or len(values[index]) < 2 or index in pins or execution.scene.parsed:
             continue
         head = _head(best, text, index)
@@ -118,7 +118,7 @@ def _open_choice(
 
 
 def _settled(best: Hypothesis, text: Graph, choices: list[Execution], may_guess: bool) -> Hypothesis:
-    """A choice that has no answer was not meant: of two men, one holds something."""
+    """Combine the runs of the choices, ignoring those without an answer, which cannot have been meant."""
     answering = [one for one in choices if one.answer is not None]
     if best.execution is None or best.fault or not choices:
         return best
@@ -133,13 +133,13 @@ def _settled(best: Hypothesis, text: Graph, choices: list[Execution], may_guess:
             return replace(best, doubt=ambiguity)
         return replace(best, fault=ambiguity)
     shown = best.execution if best.answer == answering[0].answer else answering[0]
-    if isinstance(shown, SoftExecution):  # where it can, the run on all the objects is shown
+    if isinstance(shown, SoftExecution):  # the run on all the objects is shown if it agrees
         shown.probability = min(one.probability for one in answering if isinstance(one, SoftExecution))
     return replace(best, execution=shown)
 
 
 def _ambiguity(best: Hypothesis, text: Graph, choices: list[Execution]) -> str:
-    """Blames the phrase in which the two most alike choices that disagree first differ."""
+    """Describe an ambiguity by the first phrase in which the two most similar disagreeing runs differ."""
     singles = [index for index, step in enumerate(best.ran.steps) if step.operation in SINGLE]
     disagreeing = (pair for pair in pairwise(choices) if pair[0].answer != pair[1].answer)
 

@@ -23,7 +23,7 @@ from programs.world import World
 
 SINGLE = ("unique", "the")
 _MOST_DRAFTED = 24  # mentions; a longer text is no question
-Pins = Mapping[int, tuple[int, ...]]  # a step of `unique` or `the` → the only objects that it may take
+Pins = Mapping[int, tuple[int, ...]]  # maps a step of `unique` or `the` to the only objects it may take
 LinkKind = Literal["subject", "reference", "alike", "identity"]
 _LINKS: dict[str, LinkKind] = {
     "relate": "subject",
@@ -34,14 +34,14 @@ _LINKS: dict[str, LinkKind] = {
     "like": "alike",
 }
 
-# These set their inputs against each other, so that no object is meant by two of them.
+# These operations contrast their inputs, so no two inputs can mean the same object.
 _CONTRASTS = ("alike", "common", "relation", "union", "pair", "closer")
 # These give the objects that stand in some relation to their input, and so are not that input.
 _RELATING = (*_LINKS, "larger", "smaller", "near", "touching")
 
 
 class MentionLink(NamedTuple):
-    """``kind`` is what the mention is to the ``other``, and ``argument`` the relation or the attribute."""
+    """A link to the mention ``other``, with the role ``kind`` and a relation or attribute ``argument``."""
 
     kind: LinkKind
     other: int
@@ -50,17 +50,19 @@ class MentionLink(NamedTuple):
 
 @dataclass
 class Mention:
-    kept: list[int] = field(default_factory=list)  # the arguments that it has
+    """A node of the question's graph: the words and links that describe one object or set."""
+
+    kept: list[int] = field(default_factory=list)  # the arguments of its filters
     excluded: list[int] = field(default_factory=list)
     links: list[MentionLink] = field(default_factory=list)
     depth: int = 0  # of its longest chain of links
-    single: int | None = None  # the step that takes it for one object, or for granted
-    whole: bool = True  # false if part of its description, such as "or", is no link
-    rival: int | None = None  # the first of the single mentions that must each have another object than this
+    single: int | None = None  # the step of `unique` or `the` that takes it, if any
+    whole: bool = True  # false if links cannot express part of its description, such as "or"
+    rival: int | None = None  # the first of a group of single mentions that must mean different objects
 
 
 class Mentions:
-    """``of_step[i]`` is the mention that step i gives, or else the first that it reads."""
+    """A program's mentions. ``of_step[i]`` is the one that step i outputs, or else the first it reads."""
 
     def __init__(self, program: Program, arguments: Arguments) -> None:
         self.all: list[Mention] = []
@@ -69,7 +71,7 @@ class Mentions:
             inputs, argument = [self.of_step[source] for source in sources], arguments.first[index]
             if step.operation in ("filter", "exclude"):
                 number = inputs[0]
-                if self.all[number].single is not None:  # what is said of it does not help to find it
+                if self.all[number].single is not None:  # a filter after `the` tests the object, not finds it
                     number = self._add([MentionLink("identity", number)])
                 mention = self.all[number]
                 (mention.kept if step.operation == "filter" else mention.excluded).append(argument)
@@ -101,8 +103,10 @@ class Mentions:
 
 
 def _contrasted(program: Program, index: int) -> list[int]:
-    """The steps of ``the`` or ``unique`` that a step takes for different objects, as in "Is the dog the same
-    color as the puppy?" and "Is the dog behind the puppy?"."""
+    """Return the ``the`` or ``unique`` steps that must mean different objects for this step.
+
+    Examples are "Is the dog the same color as the puppy?" and "Is the dog behind the puppy?".
+    """
     steps, sources = program.steps, list(program.inputs[index])
     if steps[index].operation == "intersect":
         relating = [source for source in sources if steps[source].operation in _RELATING]
@@ -115,7 +119,7 @@ def _contrasted(program: Program, index: int) -> list[int]:
 
 
 class QuestionGraph:
-    """A program, ready to be matched."""
+    """A program with its arguments, mentions and label graph, ready to be matched."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -139,7 +143,7 @@ class QuestionGraph:
         )
 
     def pinned(self, pins: Pins) -> "QuestionGraph":
-        """The same graph, in which some steps may take only certain objects."""
+        """Return a copy of the graph in which some steps may take only certain objects."""
         if not pins:
             return self
         graph = copy(self)
@@ -148,7 +152,7 @@ class QuestionGraph:
 
 
 def draft_sketch(phrases: Sequence[Phrase], world: World) -> Sketch:
-    """Asks whether the mentions exist as the linker relates them, less any link that closes a circle."""
+    """Build a sketch that asks whether the mentions exist as the linker relates them, omitting cycles."""
     linker = Linker(phrases)
     linker.read()
     functions = world.catalogue.by_token
@@ -162,7 +166,7 @@ def draft_sketch(phrases: Sequence[Phrase], world: World) -> Sketch:
 def _described(
     mention: int, linker: Linker, waiting: list[int], functions: Mapping[str, Function]
 ) -> list[Function | int]:
-    """The sketch of a mention and of the ``waiting`` mentions that it is linked to, which leave that list."""
+    """Return the sketch of a mention and its linked mentions, which are removed from ``waiting``."""
     single, branches = functions.get("the", functions["unique"]), []
     for link in linker.links:
         if link.subject == mention and link.reference in waiting:

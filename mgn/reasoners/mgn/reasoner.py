@@ -58,7 +58,7 @@ _BATCH_COST = 2_000_000  # the sum, over a batch's questions, of the square of t
 
 
 def rule_parser(config: MGNConfig, mend_typos: bool = True) -> "TextParser":
-    """These are imported late, since a tagger, and training from parsed questions, need no spaCy."""
+    """Build the rule-based parser. Imports are lazy, since a tagger or pre-parsed data needs no spaCy."""
     if config.settings.parser == "format-2":
         from mgn.migrations.everyday_parser import EverydayParser
 
@@ -70,7 +70,7 @@ def rule_parser(config: MGNConfig, mend_typos: bool = True) -> "TextParser":
 
 
 class MGN(Asking):
-    """Parses the question and the scene, matches them, writes a program and runs it."""
+    """The Multimodal Graph Network: it parses a question, matches it to a scene, and runs its program."""
 
     def __init__(
         self, config: MGNConfig, device: str = DEFAULT_DEVICE, encoder: EncoderFactory | None = None
@@ -91,16 +91,17 @@ class MGN(Asking):
         functions: Iterable[Callable[..., Any]] = (),
         world: World | None = None,
     ) -> Self:
-        """``encoder`` and ``functions`` are the caller's own parts, as training had them.
+        """Load a model from its folder, or a shipped one by name.
 
-        ``world`` extends the model's open world.
+        Pass the same custom ``encoder`` and ``functions`` as in training. ``world`` extends the model's open
+        world.
         """
         folder = find_model(folder)
 
         def completed(config: MGNConfig) -> MGNConfig:
             if config.vocabulary[: len(MARKERS)] != MARKERS:
                 raise InputError(f"{folder}: the vocabulary lacks its markers; {REMEDY}")
-            # The caller's own must not hide a built-in function that the model has learned.
+            # A user function must not shadow a built-in function that the model has learned.
             learned = {*config.tokens, *(built_in() if config.other_worlds else ())}
             learned.difference_update(own.name for own in config.world.functions)
             kept = [function for function in functions if user_function(function).name not in learned]
@@ -124,7 +125,7 @@ class MGN(Asking):
 
     @property
     def worlds(self) -> tuple[World, ...]:
-        """A scene is answered in the first of these that it belongs to, or else in the last."""
+        """The model's worlds. A scene is answered in the first that it belongs to, or else in the last."""
         return self.config.worlds
 
     @cached_property
@@ -133,7 +134,7 @@ class MGN(Asking):
 
     @cached_property
     def _familiar_relations(self) -> set[str]:
-        """Those of the training graphs, and those that they imply."""
+        """The relations of the training graphs and the worlds, and the relations that they imply."""
         config, passives = self.config, filter(active_voice, self.config.world.converses_of)
         listed = (relation for world in config.worlds for relation in world.relations)
         return {
@@ -151,7 +152,7 @@ class MGN(Asking):
     @without_collection()
     @torch.inference_mode()
     def predict(self, examples: Sequence[Example]) -> list[Prediction]:
-        """One for each example, in order. A question that has no answer gets an ``error``."""
+        """Return a prediction for each example, in order. An unanswerable question gets an ``error``."""
         examples = self.perception.prepare(with_scenes_read(examples, self.worlds))
         predictions: dict[int, Prediction] = {}
         for batch in _batches(examples):
@@ -167,7 +168,7 @@ class MGN(Asking):
                 raise InputError("MGN answers about scenes and images; only DEAL takes regions")
             try:
                 scenes[index] = self._prepare(example, prepared)
-            except InputError as error:  # a scene made in Python has been through no reader's checks
+            except InputError as error:  # a scene built in Python has skipped the file readers' checks
                 predictions[index] = Prediction(None, error=str(error))
         if scenes:
             texts = self.parse([examples[index].question for index in scenes], list(scenes.values()))
@@ -189,11 +190,11 @@ class MGN(Asking):
         return prepared[id(scene)]
 
     def prepare(self, scene: Scene, text: str) -> PreparedScene:
-        """The scene as the model works on it. Only a photograph's depends on the ``text``."""
+        """Convert a scene to the model's working form. Only for a photograph does ``text`` matter."""
         return self.network.prepare(scene.asked(text) if is_promptable(scene) else scene)
 
     def parse(self, texts: Sequence[str], scenes: Sequence[PreparedScene]) -> list[Graph]:
-        """Each text's graph. The scene's own words are never taken for typos, nor its phrases cut up."""
+        """Parse each text into a graph. The scene's own words are never corrected, nor its phrases split."""
         distinct = list(dict.fromkeys(texts))
         parsed = dict(zip(distinct, self.text_parser.parse_all(distinct), strict=True))
         graphs = [parsed[text] for text in texts]
@@ -213,7 +214,7 @@ class MGN(Asking):
     def interpret(
         self, texts: Sequence[Graph], scenes: Sequence[PreparedScene], as_captions: bool = False
     ) -> list[Hypothesis]:
-        """Each text's program, as it ran on the text's scene."""
+        """Find each text's best program, and run it on the text's scene."""
         found = search(self.network, [text.phrases for text in texts], scenes, self.beam, as_captions)
         for row, (text, scene) in enumerate(zip(texts, scenes, strict=True)):
             if (vectors := self.network.vectors) and not is_english(text, vectors.rows, scene.words):
@@ -244,7 +245,7 @@ class MGN(Asking):
 
     @torch.no_grad()
     def match(self, text: Graph, scene: Graph) -> Matching:
-        """The trained matcher on one pair of graphs, as a batch of one."""
+        """Run the trained matcher on one pair of graphs, as a batch of one."""
         network = self.network
         if network.grounding is not None:
             return network.grounding([text], [network.grounding.features.index(scene)])
@@ -257,14 +258,14 @@ class MGN(Asking):
         return node_matching(network, best, text, prepared)
 
     def _listed_relations(self, scene: Graph) -> list[str]:
-        """Those that the scene's readers hold as ``relationships``, and not as edges."""
+        """Return the relations that scene readers store as ``relationships`` rather than as edges."""
         kinds = {node.kind for node in scene.nodes}
         fitting = (world for world in self.worlds if world.attributes and kinds.issuperset(world.attributes))
         return next((list(world.relations) for world in fitting), list(self.config.world.relations or SIDES))
 
 
 def _batches(examples: Sequence[Example]) -> Iterator[list[int]]:
-    """The examples' indices, with scenes of like size together. Large scenes make their batch small."""
+    """Yield batches of example indices, grouped by scene size. Larger scenes give smaller batches."""
     sizes = [len(example.scene.objects) if example.scene else 0 for example in examples]
     batch: list[int] = []
     cost = 0

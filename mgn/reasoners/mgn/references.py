@@ -7,7 +7,7 @@ from parsers.graphs.graph import Graph
 from programs.sketch import anchors
 from programs.translation import Translator
 
-# These keep some of their first input, and so put one more condition on the same objects.
+# These operations keep a subset of their first input, so each adds a condition on the same objects.
 _CONDITIONS = {
     *("filter", "exclude", "foreign", "without", "intersect"),
     *("side", "together", "repeated", "identical", "commonest", "rarest"),
@@ -15,7 +15,7 @@ _CONDITIONS = {
 
 
 def references_of(text: Graph, best: Hypothesis, translator: Translator) -> tuple[Reference, ...]:
-    """A mention means the objects that pass all its conditions, as far as the program ran."""
+    """Resolve each mention to the objects that pass all its conditions, as far as the program ran."""
     if best.execution is None:
         return ()
     program, values = best.execution.program, best.execution.values
@@ -46,7 +46,7 @@ def references_of(text: Graph, best: Hypothesis, translator: Translator) -> tupl
 
 
 def _counts(best: Hypothesis, anchor: int) -> bool:
-    """Whether the program is a count, and the mention is not that of a single object within it."""
+    """Whether the program is a count, and the mention does not stand for a single object within it."""
     assert best.program is not None
     steps, place = best.program.steps, best.steps.get(anchor)
     is_single = place is not None and place + 1 < len(steps) and steps[place + 1].operation in SINGLE

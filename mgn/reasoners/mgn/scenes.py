@@ -1,4 +1,4 @@
-"""A scene as the model works on it: in its world, and with its graph Gt."""
+"""Prepared scenes: a scene converted to its world, together with its graph Gt."""
 
 from functools import cached_property
 from typing import Any, Protocol, TypeGuard
@@ -17,16 +17,16 @@ class Promptable(Protocol):
     """A scene, such as a photograph's, whose labels are scored against each program's own words."""
 
     def asked(self, question: str) -> Scene:
-        """The same scene, whose prompts may also use the wording of ``question``."""
+        """Return the same scene, whose prompts may also use the wording of ``question``."""
 
     def expect(self, program: Program, world: World) -> None:
-        """Notice that the program is about to be run, so that the work for several can be shared."""
+        """Announce that the program will be run, so that the work for several programs can be shared."""
 
     def assess(self, program: Program, world: World, probability: float) -> tuple[float, str | None]:
-        """The soft executor's ``probability`` of an answer, calibrated; and a reason for doubt, if any."""
+        """Return the soft executor's ``probability`` of an answer, calibrated, and a warning or None."""
 
     def prompted(self, program: Program, world: World) -> tuple[Scene, list[int]]:
-        """The scene to run the program on, and for each of its labels the argument that may mean it."""
+        """Return the scene to run the program on, and for each label the argument that may match it."""
 
 
 def is_promptable(scene: object) -> TypeGuard[Promptable]:
@@ -34,10 +34,10 @@ def is_promptable(scene: object) -> TypeGuard[Promptable]:
 
 
 class PreparedScene:
-    """Made by `MGNNetwork.prepare`, once for all the questions about a scene.
+    """A scene in the model's working form. `MGNNetwork.prepare` builds one for all questions about it.
 
     Args:
-        translator: into the functions of the scene's world.
+        translator: translates programs into the functions of the scene's world.
         indexed: with exact grounding, the scene's graph as its encoder reads it.
     """
 
@@ -49,7 +49,7 @@ class PreparedScene:
         self.promptable = scene if is_promptable(scene) else None
 
     def arrays(self) -> SceneArrays:
-        """They are made anew, and not kept."""
+        """Build the scene's arrays, without caching them."""
         return self._matcher.arrays_of(self.scene, self.world) if self._matcher else SceneArrays(self.scene)
 
     @cached_property
@@ -58,13 +58,13 @@ class PreparedScene:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """The single words of its labels and relations."""
+        """The individual words in the scene's labels and relations."""
         phrases = *self.target.arrays.words, *self.target.arrays.relations
         return frozenset(word for phrase in phrases for word in phrase.replace("-", " ").split())
 
     @cached_property
     def phrases(self) -> dict[str, Kind]:
-        """Its labels and relations, the longest last."""
+        """The scene's labels and relations with their kinds, sorted by length."""
         kinds: dict[str, Kind] = dict.fromkeys(self.target.arrays.relations, "relation")
         for label in self.target.arrays.labels:  # a word that is both counts as a label
             kinds[label.value] = "name" if label.attribute == NAME else "label"

@@ -27,11 +27,11 @@ from programs.program import Program
 from programs.sketch import Sketch, align, program_of
 
 _GROUP = 256  # questions that are decoded together
-_SURE = 0.95  # no other program is looked for beside one that is this likely, and has an answer
-# How likely a program must be, against the best, to be looked at. That is enough to stand in for the best
-# if it only nests the same steps in another way.
+_SURE = 0.95  # beam search is skipped if the greedy program is this likely and has an answer
+# The least probability of a candidate program, relative to the best one's. At this level it can replace
+# the best program if it only nests the same steps differently.
 _RENESTED = 1e-3
-_MOST_LOOSENED, _LOOSE = 3, 0.1  # the second is what is left of a program's probability when it is loosened
+_MOST_LOOSENED, _LOOSE = 3, 0.1  # _LOOSE multiplies the probability of a loosened program
 
 
 @torch.no_grad()
@@ -42,11 +42,12 @@ def search(
     width: int,
     as_captions: bool = False,
 ) -> list[Hypothesis]:
-    """For each question the likeliest program that has an answer, or else the likeliest. Its probability
-    becomes that of all the programs that give this answer.
+    """Return each question's likeliest program that has an answer, or else its likeliest program.
+
+    The hypothesis's probability is the total of all the programs that give the same answer.
 
     Args:
-        width: of the beam, which is searched only where the greedy program is doubtful or has no answer.
+        width: the beam width. The beam is used only if the greedy program is uncertain or has no answer.
     """
     inputs = network(texts, scenes)
     best = _run(network, [own[0] for own in generate(network, inputs, texts, scenes, 1)], texts, scenes)
@@ -74,7 +75,7 @@ def generate(
     width: int,
     known: Tensor | None = None,
 ) -> list[list[Hypothesis]]:
-    """Each text's distinct programs, the likeliest first, not yet run. ``known`` is as in `beam`."""
+    """Decode each text's distinct programs, likeliest first. They are not run. ``known`` is as in `beam`."""
     found = {}
     for rows, ranked in ranked_programs(network.generator, inputs, width, known):
         gives = network.generator.constraints.output_of(ranked.actions[:, :, 0])
@@ -96,7 +97,7 @@ def generate(
 def ranked_programs(
     generator: Generator, inputs: Inputs, width: int, known: Tensor | None = None
 ) -> Iterator[tuple[Tensor, Decoded]]:
-    """Groups of rows, with their likeliest programs."""
+    """Yield groups of rows of similar length, each with its likeliest programs."""
     for rows in inputs.by_length(_GROUP):
         encoded, bounds = generator.encode(inputs.select(rows)), None if known is None else known[rows]
         yield rows, beam(generator, encoded, width, math.log(_RENESTED), bounds)
@@ -108,7 +109,7 @@ def hypothesis_of(
     try:
         written, steps = program_of(sketch, phrases, network.world)
     except ProgramError:
-        return Hypothesis(probability, fault="the model wrote no whole, well-typed program")
+        return Hypothesis(probability, fault="the model did not write a complete, well-typed program")
     if not network.inputs.pointers:
         written, steps = program_of(
             align(written, phrases, network.world, keep_order=True), phrases, network.world
@@ -145,13 +146,13 @@ def settle(
     scenes: Sequence[PreparedScene],
     as_captions: bool = False,
 ) -> list[Hypothesis]:
-    """Hold programs that have run to what their texts also say: which objects differ, and which exist."""
+    """Apply two checks to programs that have run: mentions need distinct objects, and "the X" must exist."""
     bound = with_distinct_objects(network.matcher, found, [text.phrases for text in texts], scenes)
     return check_presuppositions(network.matcher, bound, texts, scenes, as_captions)
 
 
 def _merged(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
-    """One program may be written in several ways, whose probabilities add up."""
+    """Merge the hypotheses that have the same program, and add up their probabilities."""
     distinct: dict[Program | None, Hypothesis] = {}
     for one in [one for one in hypotheses if one.written] or hypotheses[:1]:
         first = distinct.get(one.program)
@@ -167,7 +168,7 @@ def _run(
     texts: Sequence[Phrases],
     scenes: Sequence[PreparedScene],
 ) -> list[Hypothesis]:
-    """A model that knows the functions of place loosens a program that fails, if that gives an answer."""
+    """Run the hypotheses. If the model knows ``nearest``, loosen a failing one where that gives an answer."""
     strict = run_hypotheses(network, hypotheses, scenes)
     ran = list(strict)
     for _ in range(_MOST_LOOSENED if "nearest" in network.catalogue.ids else 0):
@@ -203,8 +204,8 @@ def _choose(hypotheses: list[Hypothesis], least_rival: float, as_captions: bool)
     if not eligible:
         return replace(best, probability=min(failing, 1.0))
     chosen = max(eligible, key=lambda one: one.probability * (_LOOSE if one.loosened else 1))
-    # A rival that fails on the scene was less likely meant, so it counts half. A caption's may
-    # still get the same verdict, so it does not count.
+    # A rival that fails on the scene is less likely to be meant, so it counts half. For a caption it
+    # may still give the same verdict, so it does not count.
     agreeing = sum(one.probability for one in hypotheses if one.answer == chosen.answer)
     return replace(
         chosen, probability=min(agreeing / max(1 - failing / (1 if as_captions else 2), 1e-9), 1.0)

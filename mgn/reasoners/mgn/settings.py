@@ -1,4 +1,4 @@
-"""What an MGN model is made of, and what its folder records."""
+"""MGN's settings, and the configuration that a model folder stores."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -23,35 +23,37 @@ _SMALL_DEAL = EncoderSettings(
 
 @dataclass(frozen=True)
 class MGNSettings:
-    """Args:
-    encoder: what stands in front of Sinkhorn: a graph network, or DEAL's encoders. With "none" there
-        is no graph at all. "custom" is the caller's, from ``train(encoder=...)``.
-    features: where word vectors come from. With the parser "rules": "learned", or the name of an installed
-        spaCy pipeline. With "tagger": an MGN that has word vectors, or the hub's encoders, joined by "+".
-    node_width: D of equation 1. The joint vector is twice as wide.
-    capacity: with exact grounding, how many nodes of the text may share one node of the scene.
-    sinkhorn_iterations: with none, each row of the correspondence is a plain softmax.
-    nodes: give the generator each mention's matched vector, besides the joint vector.
-    beam: how many programs to try when the likeliest one is doubtful or fails on the scene.
-    deal: the sizes of DEAL's encoders, if they are chosen.
-    grounding: with "soft", the matcher decides what the program's words mean. With "exact", as in the paper,
-        words mean equal labels, and the matching is only an input to the generator. With the parser "rules",
-        the encoder "none" and spaCy's features have exact grounding.
-    consensus_rounds: how many links deep soft grounding refines a mention.
-    least_support: a step that takes its objects for granted, such as ``the``, fails unless it is likelier
-        than this to have a value.
-    entailments: where a model with a tagger learns which words imply which: an MGN that has such tables,
-        or an NLI model of the hub's.
-    vector_width, tagger_width: of the word vectors, and of the tagger's LSTM.
-    parser: "rules" finds the words that the world lists, as in the paper. "tagger" is learned, and reads any
-        words. "format-2" is the parser of migrated folders of the first `everyday` model.
-    fusion: with soft grounding, give the generator h_st. With exact grounding it always gets it.
-    least_rival: how likely a program must be, against the likeliest, to stand in where that has no answer.
-        Without this floor, a question that has no answer would get the answer of some other question.
-    ambiguity: what becomes of a question whose answer depends on which object "the X" means. With "warn" it
-        gets the answer that most weight is on, as GQA expects, and a warning.
-    soft_deal: DEAL's encoders follow `grounding`. Choosing them sets this; older models, which lack it, have
-        exact grounding with them.
+    """The architecture and inference settings of an MGN model.
+
+    Args:
+        encoder: the network before Sinkhorn: a graph network, or DEAL's encoders. With "none" there
+            is no graph at all. "custom" is the caller's, from ``train(encoder=...)``.
+        features: where word vectors come from. With the parser "rules": "learned", or an installed
+            spaCy pipeline. With "tagger": an MGN that has word vectors, or hub encoders joined by "+".
+        node_width: D of equation 1. The joint vector is twice as wide.
+        capacity: with exact grounding, how many nodes of the text may share one node of the scene.
+        sinkhorn_iterations: with 0, each row of the correspondence is a plain softmax.
+        nodes: give the generator each mention's matched vector, besides the joint vector.
+        beam: how many programs to try when the likeliest one is uncertain or fails on the scene.
+        deal: the sizes of DEAL's encoders, if they are chosen.
+        grounding: with "soft", the matcher decides what the program's words mean. With "exact" (the paper's),
+            words match only equal labels, and the matching only feeds the generator. With the parser "rules",
+            the encoder "none" and spaCy's features imply exact grounding.
+        consensus_rounds: how many links deep soft grounding refines a mention.
+        least_support: a step that presupposes its objects, such as ``the``, fails unless its probability
+            of having a value is above this.
+        entailments: the source of a tagger model's entailment tables: an MGN that has such tables,
+            or an NLI model on the hub.
+        vector_width, tagger_width: the widths of the word vectors and of the tagger's LSTM.
+        parser: "rules" finds the words that the world lists, as in the paper. "tagger" learns to read any
+            words. "format-2" is the parser of migrated folders of the first `everyday` model.
+        fusion: with soft grounding, give the generator h_st. With exact grounding it always gets it.
+        least_rival: the probability, relative to the likeliest program, that another needs to replace it.
+            Without this floor, a question that has no answer would get the answer of some other question.
+        ambiguity: how to treat a question whose answer depends on which object "the X" means. With "warn" it
+            gets the answer with the most weight, as GQA expects, and a warning.
+        soft_deal: whether DEAL's encoders follow `grounding`. It is set when they are chosen; older models
+            lack it, and use exact grounding with them.
     """
 
     encoder: Literal["gin", "gcn", "deal", "none", "custom"] = "gin"
@@ -90,7 +92,7 @@ class MGNSettings:
         fits_tagger = self.grounding == "soft" and self.generator.pointers and not self._is_exact_deal
         if self.parser == "tagger" and not fits_tagger:
             raise InputError(
-                "the tagger needs soft grounding and pointers, and with DEAL's encoders soft_deal"
+                "the tagger needs soft grounding and pointers, and also soft_deal if the encoder is DEAL's"
             )
 
     @property
@@ -106,14 +108,14 @@ class MGNSettings:
 
 @dataclass(frozen=True)
 class Calibration:
-    """What the confidence in an answer is computed from. See `confidence`.
+    """The statistics and weights of the confidence model. See `confidence`.
 
     Args:
-        functions: a word that matters → the traits of which a program must have one, to have read it.
-        cues: an operation → the words of which a sentence has one, if it calls for that operation.
-        followers: a word → the words that followed it in training, with spaces between.
-        weights: of the logistic regression on `ConfidenceFeatures`, where they were fitted.
-        least_confidence: an answer with less gets a warning.
+        functions: for each significant word, the traits of which a program must have one to cover it.
+        cues: for each operation, the words of which a sentence needs one to call for it.
+        followers: for each word, the words that followed it in training, separated by spaces.
+        weights: the fitted weights of the logistic regression on `ConfidenceFeatures`, if any.
+        least_confidence: an answer with a lower confidence gets a warning.
     """
 
     functions: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -125,12 +127,12 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Entailments:
-    """Which words imply which. An entry lists them with their probabilities in percent: "dog 98,animal 95".
+    """Entailment tables. A word's entry lists what it implies, in percent: "dog 98,animal 95".
 
     Args:
         labels: for names and attributes.
         relations: for prepositions, and for verbs by their infinitives.
-        infinitives: of the verb forms that no suffix rule finds.
+        infinitives: the infinitives of the verb forms that no suffix rule finds.
     """
 
     labels: dict[str, str] = field(default_factory=dict)
@@ -140,15 +142,17 @@ class Entailments:
 
 @dataclass(frozen=True)
 class MGNConfig:
-    """Args:
-    world: the world in whose language the generator writes, and that of any scene that no other fits.
-    zero_shot: false once the model was tuned, or trained on our grammar, which also words a test.
-    provenance: the command, recipe, data and seed of each training that the weights went through.
-    tokens: the functions that the generator writes, in the order of its weights. By default the world's.
-    vector_words: the words that have vectors of their own.
-    label_counts, relation_counts: how often the training graphs have each word.
-    other_worlds: a scene that belongs to one of these is answered in that world's own functions.
-    label_offsets, relation_offsets: what tuning has taught the matcher; see `WordOffsets`.
+    """Everything that a model folder stores, apart from the weights.
+
+    Args:
+        world: the world in whose language the generator writes, also used for scenes that fit no other.
+        zero_shot: false once the model was tuned, or trained on our grammar, which also generates a test.
+        provenance: the command, recipe, data and seed of each training that the weights went through.
+        tokens: the functions that the generator writes, in weight order. By default the world's.
+        vector_words: the words that have vectors of their own.
+        label_counts, relation_counts: how often the training graphs have each word.
+        other_worlds: a scene that belongs to one of these is answered in that world's own functions.
+        label_offsets, relation_offsets: what tuning has taught the matcher; see `WordOffsets`.
     """
 
     world: World

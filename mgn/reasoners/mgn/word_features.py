@@ -1,4 +1,4 @@
-"""What the soft matcher knows of a word before it has seen a graph."""
+"""Word embeddings and word-pair features for the soft matcher, which do not depend on any graph."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -27,9 +27,9 @@ class _Side(NamedTuple):
     """The first or the second words of some pairs."""
 
     words: list[str]  # each once
-    places: np.ndarray  # [pairs]: of each pair's word among them
+    places: np.ndarray  # [pairs]: the index in `words` of each pair's word
     vectors: Tensor  # [words, width]
-    known: np.ndarray  # the rows of the training graphs' words that each word covers, end to end
+    known: np.ndarray  # the rows of the training words that each word covers, concatenated
     owners: np.ndarray  # for each of those, the word that covers it
 
 
@@ -57,10 +57,10 @@ class ListedWords(nn.Module):
 
 
 class WordCues:
-    """Cues to whether a said word means a seen one, both being labels or both relations.
+    """Features that indicate whether a text's word ("said") means a scene's word ("seen").
 
     Args:
-        counts: how often the training graphs have each word. Any other word is likely to stand for a common
+        counts: how often the training graphs have each word. Another word probably stands for a common
             one with a near vector: p(known | word) ∝ count(known) · exp(cosine / temperature).
     """
 
@@ -94,7 +94,7 @@ class WordCues:
     def __call__(
         self, said: Sequence[str], seen: Sequence[str], rows: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
-        """[CUES, pairs], for the pairs of ``said[rows]`` and ``seen[columns]``.
+        """Return the features, [CUES, pairs], for the pairs of ``said[rows]`` and ``seen[columns]``.
 
         The cues are: whether the two are equal, and whether they end in the same word; their cosine, and the
         best cosine with a member of the said class; three cues of `_one_way` in each direction; and the
@@ -130,8 +130,11 @@ class WordCues:
         return _Side(numbering.distinct, numbering.numbers[places], vectors, rows, owners)
 
     def _one_way(self, side: _Side, other: _Side) -> list[np.ndarray]:
-        """[pairs] each: whether the word covers the other; the scaled log-probability that the other stands
-        for something that the word covers; and how familiar the word is."""
+        """Return three features, each [pairs].
+
+        They are whether the word covers the other, the scaled log-probability that the other stands for
+        something that the word covers, and how frequent the word was in training.
+        """
         covers = np.zeros((len(side.words), len(other.words)), bool)
         columns = {word: column for column, word in enumerate(other.words)}
         for row, word in enumerate(side.words):
@@ -167,7 +170,7 @@ def _itself(word: str) -> frozenset[str]:
 
 
 class AnyWords(nn.Module):
-    """A projection of pretrained vectors, and cues to how two words are related."""
+    """Open-vocabulary word embeddings: projected pretrained vectors, with features for pairs of words."""
 
     def __init__(self, config: MGNConfig, vectors: WordVectors) -> None:
         super().__init__()

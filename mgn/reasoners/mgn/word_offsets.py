@@ -1,4 +1,4 @@
-"""What answers have taught a tuned matcher about single words, such as that "lighter" means "barge".
+"""Word meanings that tuning has learned from answers, such as that "lighter" means "barge".
 
 Each is an offset to the log-odds of one pair of words, so learning one leaves all other words as they were.
 """
@@ -12,19 +12,19 @@ from mgn.reasoners.mgn.settings import OffsetTable
 
 _UNLIKELY = -5.0  # a listed pair's offset counts from at least these log-odds, so any pair can be learned
 _NOISE = 1.5
-# The offsets of a model that was tuned: for a meaning that many answers show, that few do, and against one.
+# A tuned model's offsets for a meaning that many answers support, that few support, and that they refute.
 SURE, DOUBTFUL, NEVER = 12.0, 10.0, -20.0
 
 
 class WordOffsets(nn.Module):
-    """It lists the pairs of ``table``, and learns an offset for each if it is ``trainable``.
+    """Offsets to the log-odds of the word pairs in ``table``, which are learned if ``trainable``.
 
     Args:
-        key: is equal for the forms of one said word, such as its singular and its plural.
+        key: maps the forms of a text's word, such as its singular and its plural, to one key.
     """
 
     offsets: Tensor  # [1 + said words, 1 + seen words]. The first row and column are for all other words
-    is_listed: Tensor  # likewise
+    is_listed: Tensor  # the same shape as `offsets`
 
     def __init__(self, table: OffsetTable, key: Callable[[str], str], trainable: bool = False) -> None:
         super().__init__()
@@ -45,7 +45,7 @@ class WordOffsets(nn.Module):
             self.register_buffer("offsets", offsets.clamp(NEVER, -NEVER), persistent=False)
 
     def forward(self, scores: Tensor, said: Sequence[Sequence[str]], seen: Sequence[Sequence[str]]) -> Tensor:
-        """The log-odds [batch, said, seen] that a said word means a seen one, with the offsets."""
+        """Add the offsets to the log-odds [batch, said, seen] that a text's word means a scene's."""
         if not self._rows:
             return scores
         keys = [list(map(self.key, own)) for own in said]
@@ -63,7 +63,7 @@ class WordOffsets(nn.Module):
         return bool(self._doubtful) and self.key(word) in self._doubtful
 
     def table(self, offsets: Tensor | None = None) -> OffsetTable:
-        """Its own offsets, or others of their shape, by their words."""
+        """Return the module's offsets, or others of the same shape, as a table indexed by words."""
         said, seen = ["", *self._said], ["", *self._columns]
         values = (self.offsets if offsets is None else offsets).tolist()
         table: OffsetTable = {}
