@@ -132,7 +132,8 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_shown_have_those_options(page):
     text = page.read_text("utf-8").replace("\\\n", "")
-    in_blocks = re.findall(r"(?m)^(?:\$ )?mgn ([a-z][^\n#]*)", "".join(re.findall(r"(?s)```.*?```", text)))
+    blocks = "".join(re.findall(r"(?s)```.*?```", text))
+    in_blocks = re.findall(r"(?m)(?:^|^\$ | -m )mgn ([a-z][^\n#]*)", blocks)
     for call in in_blocks + re.findall(r"`mgn ([a-z][^`\n#]*)", text):
         command, words = main, call.split()
         while words and isinstance(command, click.Group):
