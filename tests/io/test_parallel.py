@@ -125,8 +125,10 @@ def test_a_worker_with_another_version_is_refused():
 
 # The script has no `if __name__ == "__main__":`, and its worker never finishes its first task.
 SCRIPT = """
-import itertools, os, time, tqdm
+import itertools, os, signal, time, tqdm
 from mgn.io.parallel.mapping import parallel_map
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits an ignored Ctrl-C
 
 def work(_, caller=os.getpid()):
     if os.getpid() != caller:
