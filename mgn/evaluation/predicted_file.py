@@ -117,7 +117,8 @@ def predict_file(
                     reasoner, (one for _, one in rest), None, images, regions=store, parser=parser
                 )
                 return map(prediction_record, answers)
-            return stack.enter_context(closing(answer_in_batches(reasoner, rest, total, known, workers)))
+            records = answer_in_batches(reasoner, rest, total, known, workers, bar.update)
+            return stack.enter_context(closing(records))
 
         kept = [*question_files(questions, vocabulary), *about, images, *inputs]
         journal = stack.enter_context(open_journal(out, dict, kept))
@@ -129,7 +130,7 @@ def predict_file(
         copy.seek(0)
         bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)
         copied = map(msgspec.json.Decoder(Question).decode, copy)
-        resumed = journal.complete(enumerate(copied), stamp, answer, bar)
+        resumed = journal.complete(enumerate(copied), stamp, answer, bar, work_advances_bar=known is not None)
         copy.close()  # free its disk space for the output
         count, unanswered, warned = write_prediction_records(out, journal.results())
         return PredictedFile(count, unanswered, resumed, warned, unused_fields(first))

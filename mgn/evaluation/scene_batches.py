@@ -5,7 +5,7 @@ together, even if the file is shuffled.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
@@ -21,6 +21,7 @@ from mgn.reasoners.interface import Reasoner
 
 MANY = 5_000  # With fewer questions, answering ends before another process could load the model.
 _WINDOW = 16_384  # the questions that are regrouped at a time, and so about the most that a stop can lose
+_SHARED_ENOUGH = 16  # With this many questions for each scene, regrouping more of them saves little.
 _SMALLEST = 512
 _TAPER = 4  # A batch takes at most one in this many of the remaining questions.
 
@@ -29,12 +30,18 @@ _Row = tuple[str, Scene, int, str | None]  # a question's text, scene, index and
 
 
 def answer_in_batches(
-    reasoner: Reasoner, numbered: Iterator[tuple[int, Question]], total: int, scenes: Scenes, workers: int
+    reasoner: Reasoner,
+    numbered: Iterator[tuple[int, Question]],
+    total: int,
+    scenes: Scenes,
+    workers: int,
+    on_batch: Callable[[int], object],
 ) -> Generator[Record, None, None]:
     """Yield the record of each question's prediction, in the questions' order.
 
     Args:
         numbered: the last questions of a file that has ``total``, each with its position in the file.
+        on_batch: is told the size of each finished batch, whose records may have to wait for earlier ones.
     """
     sent: deque[list[int]] = deque()  # the positions of each batch that has no results yet
 
@@ -48,6 +55,7 @@ def answer_in_batches(
     with closing(parallel_map(partial(_answer, reasoner), tasks(), workers, total >= MANY)) as results:
         for records in results:
             positions = sent.popleft()
+            on_batch(len(positions))
             done.update(zip(positions, records, strict=True))
             due = positions[0] if due is None else due
             while due in done:
@@ -62,16 +70,24 @@ def _batches(
 
     They do not depend on the number of workers, because a confidence's last digits depend on its batch.
     """
-    while window := list(islice(numbered, _WINDOW)):
-        by_scene: dict[int, list[tuple[int, _Row]]] = defaultdict(list)
-        for position, question in window:
-            scene = scenes.for_question(question)
-            row = question.question, scene, question.question_index, question.id
-            by_scene[id(scene)].append((position, row))
-        rows, remaining = chain.from_iterable(by_scene.values()), total - window[0][0]
+    while by_scene := _next_window(numbered, scenes):
+        first_position = by_scene[0][0][0]
+        rows, remaining = chain.from_iterable(by_scene), total - first_position
         while batch := list(islice(rows, min(answering.CHUNK, max(remaining // _TAPER, _SMALLEST)))):
             remaining -= len(batch)
             yield batch
+
+
+def _next_window(numbered: Iterator[tuple[int, Question]], scenes: Scenes) -> list[list[tuple[int, _Row]]]:
+    """Read the next questions, and group them by their scene."""
+    by_scene: dict[int, list[tuple[int, _Row]]] = defaultdict(list)
+    for count, (position, question) in enumerate(islice(numbered, _WINDOW), 1):
+        scene = scenes.for_question(question)
+        row = question.question, scene, question.question_index, question.id
+        by_scene[id(scene)].append((position, row))
+        if count % answering.CHUNK == 0 and count >= _SHARED_ENOUGH * len(by_scene):
+            break
+    return list(by_scene.values())
 
 
 def _answer(reasoner: Reasoner, rows: list[_Row]) -> list[Record]:

@@ -37,6 +37,7 @@ class Journal(Generic[Result]):
         stamp: Callable[[Task], str],
         work: Callable[[Iterator[Task]], Iterable[Result]],
         bar: tqdm,
+        work_advances_bar: bool = False,
     ) -> int:
         """Compute and append the missing results, and return how many were reused from an earlier run.
 
@@ -61,7 +62,8 @@ class Journal(Generic[Result]):
             for result, (_, name) in zip(work(task for task, _ in ahead), behind, strict=True):
                 file.write(_sealed(msgspec.json.encode(result), name))
                 file.flush()
-                bar.update()
+                if not work_advances_bar:
+                    bar.update()
         return kept
 
     def results(self) -> Iterator[Result]:

@@ -70,7 +70,7 @@ def _decode(
     floor: float = NEVER,
     least: Tensor | float = NEVER,
 ) -> Decoded:
-    inputs = encoded.inputs
+    inputs, scores = encoded.inputs, scores.float()  # bfloat16 is too coarse for sums of log-probabilities
     batch, programs = scores.shape
     rows = torch.arange(batch, device=scores.device)[:, None]
     # Each question has its own limit, so that its result does not depend on the longest in the batch.

@@ -125,3 +125,10 @@ def test_batches_shrink_towards_the_end(run, monkeypatch):
     monkeypatch.setattr(scene_batches, "_SMALLEST", 2)
     run(model := Model())
     assert model.batches == sorted(model.batches, reverse=True) and model.batches[0] > 2 >= model.batches[-1]
+
+
+def test_regrouping_stops_once_the_scenes_are_shared_enough_so_a_stop_loses_little(run, monkeypatch):
+    monkeypatch.setattr(scene_batches, "_SHARED_ENOUGH", 2)
+    mgn.write_questions("q.jsonl", random.Random(0).sample(QUESTIONS, len(QUESTIONS)))
+    stop(run, Model(batches=2))
+    assert run(Model()).resumed == 2 * answering.CHUNK

@@ -113,3 +113,20 @@ def test_padding_changes_nothing(inputs):
     )
     assert list(map(names, together.actions[1])) == list(map(names, alone.actions[0]))
     torch.testing.assert_close(together.log_probability[1], alone.log_probability[0])
+
+
+def test_a_known_program_lets_the_beam_give_up_early_without_losing_a_likely_one(inputs):
+    generator, floor = make(), -2.0
+    encoded = generator.encode(inputs)
+    greedy = beam(generator, encoded, 1).log_probability[:, 0]
+    plain, bounded = beam(generator, encoded, 8), beam(generator, encoded, 8, floor, greedy)
+    likely = plain.log_probability > plain.log_probability[:, :1].maximum(greedy[:, None]) + floor
+    assert likely.any() and not likely.all()
+    torch.testing.assert_close(bounded.log_probability[likely], plain.log_probability[likely])
+    assert (bounded.log_probability[~likely] < -1e6).all()
+
+
+def test_log_probabilities_are_summed_in_float32_under_autocast(inputs):
+    generator = make()
+    with torch.autocast("cpu", torch.bfloat16):
+        assert sample(generator, generator.encode(inputs), 2).log_probability.dtype == torch.float32

@@ -122,3 +122,15 @@ def test_a_label_may_be_shared_by_two_names(model):
     triples = [("cat", "is", "black"), ("horse", "is", "spotted")]
     assert model.ask(triples, "Are there any cats or horses that are spotted?").answer == "yes"
     assert model.ask(triples, "Are there any cats or horses that are purple?").answer == "no"
+
+
+def test_scenes_too_large_to_share_one_table_of_words_get_the_same_answers(model, monkeypatch):
+    other = mgn.load_scene([("puppy", "under", "table"), ("kitten", "on", "table")], model.worlds)
+    texts = "What animal is on the sofa?", "Is there a dog?", "What is under the table?"
+    examples = [mgn.Example(text, scene) for text in texts for scene in (ROOM, other)]
+    together = model.predict(examples)
+    monkeypatch.setattr("mgn.reasoners.mgn.matcher._MOST_SHARED_PAIRS", 0)
+    apart = [model.predict([example])[0] for example in examples]
+    assert [one.answer for one in apart] == [one.answer for one in together]
+    assert [one.confidence for one in apart] == pytest.approx([one.confidence for one in together], abs=1e-4)
+    assert (together[0].answer, together[3].answer) == ("cat", "yes")

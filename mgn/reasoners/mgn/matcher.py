@@ -92,6 +92,14 @@ class SoftMatching:
         return SoftResults(programs, arguments, self.scenes, self.evidence, least_support)
 
 
+def _fit_one_table(queries: Sequence[QuestionGraph], targets: Sequence[Target]) -> bool:
+    """Whether one `CueScores` for all the pairs stays small, despite many distinct words or a huge scene."""
+    said = [word for query in queries for word in query.graph.words]
+    seen = set().union(*(target.arrays.words for target in targets))
+    most_labels = max((len(target.graph.words) for target in targets), default=0)
+    return 0 < max(len(set(said)) * len(seen), len(said) * most_labels) <= _MOST_SHARED_PAIRS
+
+
 def _spread(fits: Tensor, copies: Tensor) -> Tensor:
     """Divide each unlikely fit [batch, arguments, words] among its word's ``copies`` [batch, words]."""
     return torch.where(fits > LIKELY, fits, fits / copies[:, None])
@@ -137,10 +145,7 @@ class SoftMatcher(nn.Module):
         self, queries: Sequence[QuestionGraph], targets: Sequence[Target]
     ) -> Iterator[tuple[list[int], SoftMatching]]:
         """Match any number of pairs in batches of similar scene size. Yields each batch's rows and result."""
-        said = {word for query in queries for word in query.graph.words}
-        seen = set().union(*(target.arrays.words for target in targets))
-        may_share = 0 < len(said) * len(seen) <= _MOST_SHARED_PAIRS
-        shared = self._cue_scores(queries, targets) if may_share else None
+        shared = self._cue_scores(queries, targets) if _fit_one_table(queries, targets) else None
         for rows in by_size({row: target.arrays.scene for row, target in enumerate(targets)}):
             some = [queries[row] for row in rows], [targets[row] for row in rows]
             yield rows, self(*some, shared and shared.of(rows))
