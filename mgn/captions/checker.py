@@ -19,7 +19,6 @@ from mgn.reasoners.loading import load, model_folder
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.paper.caption_claims import claims_of
-from mgn.reasoners.paper.caption_classifier import CaptionClassifier
 from mgn.reasoners.paper.caption_settings import KIND, ClassifierConfig
 from parsers.text.lexicon import TextError
 from programs.errors import InputError
@@ -40,6 +39,9 @@ class CaptionChecker:
     """Says whether a caption is true of a scene or a picture. Make one with `load`."""
 
     def __init__(self, config: ClassifierConfig, device: str = DEFAULT_DEVICE) -> None:
+        # The classifier needs spaCy and PyTorch Geometric, which the default checker does without.
+        from mgn.reasoners.paper.caption_classifier import CaptionClassifier
+
         self.config, self.world, self.device = config, config.world, device
         self.worlds: tuple[World, ...] = (config.world,)
         self.network = CaptionClassifier(config.world, config.settings).to(find_device(device)).eval()

@@ -99,6 +99,15 @@ def test_help_loads_nothing_heavy():
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 
+def test_the_default_model_loads_no_library_that_it_does_not_use():
+    code = (
+        "import sys, mgn; scene = [('cat', 'on', 'sofa')]; mgn.load().ask(scene, 'Is there a cat?');"
+        "mgn.CaptionChecker.load().check(scene, 'a cat'); mgn.search('a cat', {1: scene});"
+        "print(*{'torch_geometric', 'spacy', 'numba', 'transformers', 'scipy'} & sys.modules.keys())"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout.split() == []
+
+
 @pytest.mark.parametrize("name", mgn.__all__)
 def test_public_names_load(name):
     assert getattr(getattr(mgn, name), "__name__", name) == name
