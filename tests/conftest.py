@@ -17,8 +17,14 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Long files go first, so that both processes end together."""
-    items.sort(key=lambda item: item.path.parent.name not in ("training", "reasoners", "tests"))
+    """Long files go first, so that both processes end together.
+
+    The manual's examples compile the graph solver, so they run well before the other tests that need it.
+    Otherwise both processes might compile it at once, where one could have read the other's cache.
+    """
+    first = ("test_manual.py", "training", "reasoners", "perception", "tests")
+    rank = {name: place for place, name in enumerate(first)}
+    items.sort(key=lambda item: rank.get(item.path.name, rank.get(item.path.parent.name, len(first))))
     # All is imported by now, and the collector would walk it again and again.
     gc.freeze()
     gc.set_threshold(20_000)

@@ -69,13 +69,22 @@ def test_closure(run, monkeypatch):
 def test_nlvr(run, data, tmp_path, monkeypatch, capsys):
     brief = {
         "tagger.steps": 60,
-        "answers.steps": 0,
+        "programs.steps": 150,
+        "programs.batch_size": 8,
+        "programs.learning_rate": 0.001,
         "grounding.steps": 15,
+        "answers.steps": 0,
+        "rounds": 1,
         "rehearsal": 300,
         "graph_paraphrases": 0,
     }
-    brief |= {"programs.batch_size": 8, "programs.learning_rate": 0.001}
-    monkeypatch.setitem(PRESETS, "tune-general", make_recipe("tune-general", brief))
+    train = mgn.train
+
+    def train_briefly(*arguments, settings, **options):
+        """The example has its own settings, which would override a shortened preset."""
+        return train(*arguments, settings=settings | brief, **options)
+
+    monkeypatch.setattr(mgn, "train", train_briefly)
     for name in ("hidden", "dev"):  # both are the training file's first lines
         lines = gzip.decompress((data / "nlvr/hidden.jsonl.gz").read_bytes()).splitlines(keepends=True)
         (tmp_path / f"{name}.json").write_bytes(b"".join(lines[:120]))

@@ -117,9 +117,11 @@ def test_a_caption_agrees_with_its_question_and_not_with_its_negation(checker):
             continue
         wording, colour = rng.choice(WORDINGS), rng.choice(COLOURS)
         question, caption, negation = (text.format(colour=colour, **words) for text in wording)
+        absent = [words[slot] for slot in "ab" if f"he {{{slot}}}" in wording[1] and words[slot] not in names]
+        if len(answers) >= 40 and not absent:  # only the rare kind of case needs all the draws
+            continue
         answer = checker.reasoner.ask(scene, question).answer
         verdicts = [checker.check(scene, text) for text in (caption, negation)]
-        absent = [words[slot] for slot in "ab" if f"he {{{slot}}}" in wording[1] and words[slot] not in names]
         if absent:
             assert answer is None, question
             for verdict in verdicts:

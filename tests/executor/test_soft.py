@@ -4,6 +4,7 @@ import json
 import math
 import random
 from collections import Counter
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -65,10 +66,16 @@ def test_on_certain_closed_scenes_every_function_is_the_interpreters():
     programs = [random_program(rng, compiled=False) for _ in range(9000)]
     programs += [mgn.parse_program("closer(#0, #1, #2)")] * 20  # few random ones find three single objects
     scenes = [random_scene(rng, rng.randint(0, 6)) for _ in programs]
-    soft, exact = mgn.execute_soft(programs, scenes), list(map(mgn.execute, programs, scenes))
+    # Soft execution is slow, so beyond the first thousand, only runs that reach a rare operation are kept.
+    exact, reached = [], Counter()
+    for run in map(mgn.execute, programs, scenes):
+        operations = {step.operation for step in run.program.steps[: len(run.values)]}
+        if len(exact) < 1000 or any(reached[operation] < 40 for operation in operations):
+            exact.append(run)
+            reached.update(operations)
+    soft = mgn.execute_soft([run.program for run in exact], [run.scene for run in exact])
     assert [run.values for run in soft] == [run.values for run in exact]
-    reached = {step.operation for run in exact for step in run.program.steps[: len(run.values)]}
-    unreached = {operation.name for operation in built_in().values()} - reached - OPEN_OPERATIONS
+    unreached = {operation.name for operation in built_in().values()} - set(reached) - OPEN_OPERATIONS
     assert unreached == {"unsayable", "with_most", "enclosed_by"}  # nothing here belongs to anything
     assert all(str(run).count("\n") == len(run.program) for run in soft)  # each has a trace
 

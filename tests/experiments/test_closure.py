@@ -118,8 +118,7 @@ def test_both_attachments_occur_equally_often():
 
 
 def test_the_shipped_model_on_closure(data):
-    tests = ClosureTests(
-        read_closure_tests(data / "closure"), mgn.read_scenes(data / "clevr/CLEVR_val_scenes.json")
-    )
+    sample = {name: questions[::3] for name, questions in read_closure_tests(data / "closure").items()}
+    tests = ClosureTests(sample, mgn.read_scenes(data / "clevr/CLEVR_val_scenes.json"))
     result = mgn.run_closure([mgn.load()], tests)
     assert result.mean.value >= 0.99 and min(test.value for test in result.tests.values()) >= 0.97

@@ -18,7 +18,7 @@ def folder(tmp_path_factory):
     """No training question has the word "cyan"."""
     folder, scenes = tmp_path_factory.mktemp("soft"), mgn.make_scenes(150)
     questions = [question for question in mgn.make_questions(scenes) if "cyan" not in question.question]
-    settings = {"matcher.steps": 250, "programs.steps": 300, "programs.batch_size": 32, "answers.steps": 1}
+    settings = {"matcher.steps": 150, "programs.steps": 220, "programs.batch_size": 32, "answers.steps": 1}
     settings |= {"programs.learning_rate": 0.01, "recombination": 0, "noise": 0, "model.grounding": "soft"}
     mgn.train(questions, scenes, folder, settings=settings, progress=False)
     return folder

@@ -3,12 +3,14 @@
 import json
 import random
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
 import mgn
+from mgn.training.mgn import distillation
 from mgn.training.mgn.annotation import TagAnnotator
 from mgn.training.mgn.reinforce import Reinforce
 from parsers.text.lexicon import tagger_lexicon
@@ -33,7 +35,7 @@ SETTINGS = {
     "synonyms": 0.1,
     "tagger.steps": 120,
     "tagger.learning_rate": 0.02,
-    "matcher.steps": 250,
+    "matcher.steps": 150,
     "matcher.learning_rate": 0.01,
     "programs.steps": 250,
     "programs.batch_size": 24,
@@ -87,7 +89,9 @@ def untuned(tmp_path_factory):
         mgn.Question("Is there any sofa?", program=program)
     ] * 30  # of no scene, so no word is labelled
     settings = SETTINGS | {"model.features": str(folder / "encoder")}
-    mgn.train(questions, SCENES, folder / "model", world=WORLD, settings=settings, progress=False)
+    some_words = sorted(distillation._dictionary())[::20]  # encoding the whole dictionary takes seconds
+    with patch.object(distillation, "_dictionary", return_value=some_words):
+        mgn.train(questions, SCENES, folder / "model", world=WORLD, settings=settings, progress=False)
     return folder / "model"
 
 
