@@ -19,7 +19,9 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 # A file's tests stay together, so that a model that they share is trained once.
+# Tests start many processes, and each would compile any changed module again if it may not cache it.
 pytest: .venv/installed
+	$(BIN)/python -m compileall -q mgn parsers programs executor
 	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 .venv/installed: EXTRAS := [dev]

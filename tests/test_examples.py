@@ -69,7 +69,7 @@ def test_closure(run, monkeypatch):
 def test_nlvr(run, data, tmp_path, monkeypatch, capsys):
     brief = {
         "tagger.steps": 60,
-        "programs.steps": 150,
+        "programs.steps": 100,
         "programs.batch_size": 8,
         "programs.learning_rate": 0.001,
         "grounding.steps": 15,

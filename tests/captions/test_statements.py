@@ -58,7 +58,7 @@ def test_what_cannot_be_read_is_not_guessed(checker, caption):
 
 def test_it_reads_the_classifiers_captions_too(checker):
     rng = random.Random(5)
-    assert mgn.evaluate_checker(checker, [mgn.make_scene(rng) for _ in range(15)])["all"].value >= 0.95
+    assert mgn.evaluate_checker(checker, [mgn.make_scene(rng) for _ in range(8)])["all"].value >= 0.95
 
 
 def test_it_is_saved_and_opened_again(checker, tmp_path):

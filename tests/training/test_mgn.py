@@ -138,6 +138,7 @@ def test_answers_alone_teach_a_new_word(short, scenes, tmp_path):
 
     examples = reworded("count", "How many {} things are there?") + reworded("exist", "Zork {} things?")
     settings = {"answers.steps": 30, "answers.learning_rate": 0.002, "answers.batch_size": 16, "samples": 16}
+    settings["grounding.steps"] = 20
     tuned = mgn.train(examples, scenes, tmp_path, init="clevr", settings=settings, progress=False)
     before, after = (
         mgn.evaluate(model, examples, scenes).accuracy.value for model in (mgn.load("clevr"), tuned)

@@ -37,7 +37,7 @@ SETTINGS = {
     "tagger.learning_rate": 0.02,
     "matcher.steps": 150,
     "matcher.learning_rate": 0.01,
-    "programs.steps": 250,
+    "programs.steps": 180,
     "programs.batch_size": 24,
     "programs.learning_rate": 0.01,
     "grounding.steps": 20,
