@@ -4,7 +4,6 @@ import json
 import math
 import random
 from collections import Counter
-from collections import Counter
 from dataclasses import replace
 
 import pytest
