@@ -30,9 +30,9 @@ def describe(value: Any, kind: str, scene: Scene) -> str:
 
 def describe_set(objects: Sequence[int], scene: Scene, most_described: int = 4) -> str:
     """``2 objects: #1 small red cube, #4 large red cube``. A larger set is given by its numbers alone."""
-    if scene.setting in objects:  # which no function counts as an object
+    if scene.setting in objects:  # No function counts it as an object, so it is named only when it is alone.
         others = [index for index in objects if index != scene.setting]
-        return f"{describe_set(others, scene, most_described)}, and the setting" if others else "the setting"
+        return describe_set(others, scene, most_described) if others else "the setting"
     if not objects:
         return "no objects"
     if len(objects) <= most_described:

@@ -29,6 +29,7 @@ from mgn.reasoners.loading import DEFAULT_MODEL, load
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reports.explain import Explanation, explain_caption, explain_example, explain_program, preview
 from mgn.reports.functions import list_functions
+from mgn.reports.hits import scene_title
 from mgn.reports.pages import fill, framed
 from mgn.reports.scene_picture import draw_scene
 from parsers.text.lexicon import check_question
@@ -104,9 +105,9 @@ class Jobs:
         title, scenes = titles.get(subject.source, subject.source.name), self.scenes(subject)
         if scenes is None:
             return framed(preview(title, read_image(subject.source)), "Scene")
-        if len(scenes) > 1:
-            title += f", scene {subject.scene or next(iter(scenes))}"
         scene = _chosen(scenes, subject)
+        if len(scenes) > 1:
+            title += f", scene {scene_title(subject.scene or next(iter(scenes)), scene)}"
         world = world_of(scene, worlds_of(self._load(subject.model)))
         return framed(preview(title, closed_scene(scene, world)), "Scene")
 
@@ -146,7 +147,8 @@ class Jobs:
         report(0.3, f"Searching {len(scenes):,} scenes")
         hits = search(text, scenes, _HITS, model=self._caption_model(subject), device=self._device)
         pictures = [draw_scene(hit.scene, decision=Decision(hit.objects)) for hit in hits]
-        return str(fill("hits.html", hits=hits, pictures=pictures, searched=len(scenes)))
+        titles = [scene_title(hit.key, hit.scene) for hit in hits]
+        return str(fill("hits.html", hits=hits, titles=titles, pictures=pictures, searched=len(scenes)))
 
     def _caption_model(self, subject: Subject) -> MGN:
         model = self._load(subject.model)

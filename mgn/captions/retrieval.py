@@ -19,8 +19,11 @@ from mgn.captions.checker import judges_captions
 from mgn.captions.screening import Screening
 from mgn.captions.statements import Sentence, is_statement, read_sentences, verdict_of
 from mgn.captions.witnesses import with_found_names, witnesses
+from mgn.datasets.clevr.scenes import scene_files
 from mgn.datasets.given_scenes import SceneLike, ScenesLike, as_scene, as_scenes
 from mgn.io.decoding import without_collection
+from mgn.io.folders import files_below
+from mgn.io.image_names import IMAGE_NAME
 from mgn.io.output import PathLike
 from mgn.io.parallel.mapping import check_workers, parallel_map
 from mgn.nn.default_device import DEFAULT_DEVICE
@@ -51,7 +54,7 @@ class Hit:
     """A scene that `search` found.
 
     Args:
-        key: its mapping key, its list index, its image in a scene file, or its picture's name.
+        key: its mapping key, its list index, its image index in a scene file, or its picture's name.
         probability: the probability that the text is true of the scene, to two decimals.
         objects: the numbers of the objects that make it true.
         warning: why the probability should not be trusted.
@@ -84,7 +87,7 @@ def search(
     The scenes that it is true of come first, followed by those that have most of its words.
 
     Args:
-        scenes: a scene file, a folder of pictures, or a list or mapping of scenes in any form.
+        scenes: a scene file, a folder of pictures or of JSON scenes, or a list or mapping of scenes.
         model: a loaded model, or its folder or name. Load it once for several searches.
         workers: how many processes share the screening of 10,000 or more scenes. Under
             ``joblib.parallel_config(backend="dask")`` the cluster screens them instead, however few they are.
@@ -112,13 +115,20 @@ def search(
 def _collection(
     scenes: ScenesLike, model: MGN, parser: ParserLike, device: str, progress: bool
 ) -> Mapping[Hashable, Scene]:
-    if isinstance(scenes, str | os.PathLike) and (Path(scenes).is_dir() or is_image(scenes)):
+    if isinstance(scenes, str | os.PathLike) and _holds_pictures(Path(scenes)):
         return _pictures(Path(scenes), model, parser, device, progress)
     if isinstance(scenes, list | tuple) and all(isinstance(scene, Scene) for scene in scenes):
         return dict(enumerate(scenes))
     if isinstance(scenes, dict) and "objects" not in scenes:
         return {key: _scene(key, scene, model) for key, scene in scenes.items()}
     return dict(as_scenes(scenes, model.worlds).items())
+
+
+def _holds_pictures(source: Path) -> bool:
+    """Return whether ``source`` is a picture, or any folder other than one of scene files alone."""
+    if not source.is_dir():
+        return is_image(source)
+    return not scene_files(source) or any(IMAGE_NAME.fullmatch(path.name) for path in files_below(source))
 
 
 def _scene(key: Hashable, scene: SceneLike, model: MGN) -> Scene:

@@ -1,5 +1,6 @@
 """Click types for options that name files. Together they stop a command from overwriting its inputs."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,17 @@ class ModelName(click.ParamType):
         if ctx:
             _note(ctx, Path(value), is_output=False)
         return value
+
+
+def check_source(source: str | Path, text: str) -> None:
+    """Report a missing file before a model loads, or that the file and the text were swapped."""
+    try:
+        Path(source).stat()
+    except OSError:
+        if os.path.isfile(text):  # noqa: PTH113 - `Path.is_file` raises an error for a long text.
+            message = f"{text} is a file, but {str(source)!r} is not; swap the two arguments"
+            raise click.UsageError(message) from None
+        raise
 
 
 def _note(context: click.Context, path: Path, is_output: bool) -> None:

@@ -18,7 +18,7 @@ QUESTIONS = (
     "are there fewer shiny items than matte ones",
 )
 GRAPH = Path(__file__).with_name("living_room.json")
-GRAPH_QUESTIONS = ("What animal is on the sofa?", "What color is the cup that the lady is holding?")
+GRAPH_QUESTIONS = ("What animal is on the sofa?", "What color is the mug that the lady is holding?")
 
 
 def demo(model: PathLike | None = None, device: str = "cpu") -> tuple[Scene, dict[str, Prediction]]:

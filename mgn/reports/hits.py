@@ -1,9 +1,10 @@
 """Formatting search results as text and as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from executor.scene import LIKELY
+from executor.scene import LIKELY, Scene
+from mgn.io.image_names import image_key
 from mgn.reports.answer import object_ids
 from mgn.reports.table import format_table
 
@@ -13,8 +14,14 @@ if TYPE_CHECKING:
 _MOST_LISTED = 4
 
 
+def scene_title(key: Hashable, scene: Scene) -> str:
+    """Return a scene's key, followed by its name in the file if the key does not already say it."""
+    name = scene.image_filename
+    return f"{key} ({name})" if name and image_key(name) != image_key(str(key)) else str(key)
+
+
 def format_hits(hits: Sequence["Hit"]) -> str:
-    rows = [(hit.key, f"{hit.probability:.2f}", _listed(hit)) for hit in hits]
+    rows = [(scene_title(hit.key, hit.scene), f"{hit.probability:.2f}", _listed(hit)) for hit in hits]
     lines = [format_table(("scene", "probability", "objects"), rows)]
     if all(hit.probability < LIKELY for hit in hits):
         lines.append("The text is true of no scene. These have most of its words.")
@@ -32,6 +39,7 @@ def _listed(hit: "Hit") -> str:
 def hits_json(hits: Sequence["Hit"]) -> list[dict[str, object]]:
     return [
         {"key": hit.key, "probability": hit.probability, "objects": hit.objects, "warning": hit.warning}
+        | ({"image_filename": hit.scene.image_filename} if hit.scene.image_filename else {})
         | object_ids(hit.scene, hit.objects)
         for hit in hits
     ]

@@ -6,6 +6,7 @@ import click
 
 import mgn
 from mgn.cli import options, source_options
+from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
 from mgn.cli.start_up import quick_imports
 
@@ -29,7 +30,7 @@ def command(
         raise click.UsageError("put each question in quotes")
     for text in question:
         check_question(text)
-    source.stat()
+    check_source(source, question[-1])
     with quick_imports():
         reasoner = mgn.load(model, sources.device)
         examples = examples_of(

@@ -8,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from mgn.cli import options, question_options, source_options
+from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
 from mgn.cli.start_up import load_quickly
 from programs.errors import InputError
@@ -127,6 +128,7 @@ def _run_program(
 
     if is_image(source):
         _check_program(text, worlds)
+    check_source(source, text)
     scene = sources.load(source, worlds)
     world = world_of(scene, worlds)
     execution = execute(text, scene, world)

@@ -6,6 +6,7 @@ import click
 
 import mgn
 from mgn.cli import options, source_options
+from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
 from mgn.cli.start_up import quick_imports
 
@@ -21,7 +22,7 @@ def command(
     source: Path, question: str, out: Path, model: str | None, sources: Sources, as_json: bool
 ) -> None:
     """Show every stage of an answer, on one page."""
-    source.stat()  # a mistyped name should not wait for the model to load
+    check_source(source, question)
     with quick_imports():
         from mgn.reports.answer import answer_json, format_answer
         from mgn.reports.explain import explain

@@ -6,6 +6,7 @@ import click
 
 import mgn
 from mgn.cli import options, source_options
+from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
 from mgn.cli.start_up import load_quickly
 
@@ -32,7 +33,7 @@ def command(
     """Match the graph of TEXT to that of SOURCE, an image or a scene file."""
     if model if untrained else world:
         raise click.UsageError("--model cannot go with --untrained, and --world needs --untrained")
-    source.stat()  # a mistyped name should not wait for the model to load
+    check_source(source, text)
     from mgn.reports.graphs import draw_correspondence, format_match, match_json
     from mgn.reports.pages import write_drawing
 

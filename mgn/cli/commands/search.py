@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mgn.cli import options, question_options, worker_options
+from mgn.cli.paths import check_source
 
 _LARGE = 2**23  # bytes; a file of this size may hold a few thousand scenes
 
@@ -29,12 +30,12 @@ def command(
     device: str,
     as_json: bool,
 ) -> None:
-    """Find the scenes that fit a text best, in a scene file or a folder of pictures."""
+    """Find the scenes that fit a text best, in a scene file or a folder of pictures or of JSON scenes."""
     from parsers.text.lexicon import check_question
 
     # A typing mistake should be reported before the model loads.
     check_question(text)
-    scenes.stat()
+    check_source(scenes, text)
     looks_long = worker_options.unpacked_size([scenes]) >= _LARGE
     with worker_options.model_and_workers(model, device, workers, scheduler, looks_long) as (reasoner, count):
         from mgn.captions.retrieval import search
