@@ -34,12 +34,13 @@ def command(
     if model if untrained else world:
         raise click.UsageError("--model cannot go with --untrained, and --world needs --untrained")
     check_source(source, text)
+    from mgn.reasoners.interface import worlds_of
     from mgn.reports.graphs import draw_correspondence, format_match, match_json
     from mgn.reports.pages import write_drawing
 
     reasoner = None if untrained else load_quickly(model, sources.device)
     known = mgn.read_world(world)
-    scene = sources.load(source, reasoner.worlds if reasoner else known)
+    scene = sources.load(source, worlds_of(reasoner) if reasoner else known)
     said, seen, result = mgn.ground(scene, text, reasoner, known)
     if draw:
         write_drawing(draw, draw_correspondence(result.plan.tolist(), said, seen), [source])
