@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -55,6 +55,24 @@ def named_columns(table: Table, rows: list[Row]) -> Columns | None:
     comment = "".join(table.comments[-1:]).lstrip("#% ")
     cells = comment.split(None if table.separator in " \t" else table.separator)
     return _usual_ends(cells) if len(cells) == len(rows[0][1]) else None
+
+
+def columns_by_nodes(rows: list[Row], nodes: Container[str]) -> Columns | None:
+    """Use the known ``nodes`` to decide whether a list of pairs has a header. Return None if in doubt."""
+    line, first = rows[0]
+    if len(first) == 2 and all(cell in nodes for cell in first):
+        return Columns((0, 1))
+    if len(rows) < 2 or min(len(first), len(rows[1][1])) < 2:
+        return None
+    if len(first) > 2 and field_name(first[0]) in _ROW_NUMBERS:
+        return None
+    is_heading = all(cell not in nodes and _is_word(cell) for cell in first)
+    if is_heading and all(cell in nodes for cell in rows[1][1][:2]):
+        warnings.warn(
+            f"line {line}, {first[0]} {first[1]}, names no node, and is taken for a header", stacklevel=2
+        )
+        return Columns((0, 1), first, line)
+    return None
 
 
 def unnamed_columns(table: Table, rows: list[Row]) -> Columns:

@@ -5,7 +5,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
@@ -14,7 +14,7 @@ from unicodedata import normalize
 import networkx as nx
 
 from mgn.io.networks.attributes import add_usual_names
-from mgn.io.networks.columns import Columns, named_columns, unnamed_columns, without_remark
+from mgn.io.networks.columns import Columns, columns_by_nodes, named_columns, unnamed_columns, without_remark
 from mgn.io.networks.konect import SIDES, complete_nodes, konect_header
 from mgn.io.networks.limits import MOST_NODES, check_listed_size, check_size
 from mgn.io.networks.matrices import SAMPLE_ROWS, matrix_graph
@@ -83,15 +83,16 @@ def table_graph(text: TextIO, directed: bool | None) -> nx.Graph:
     return graph
 
 
-def node_pairs(text: TextIO) -> tuple[list[tuple[str, str]], list[str]]:
+def node_pairs(text: TextIO, nodes: Container[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """The two nodes of each row, and the names of the other columns."""
-    edges, columns = listed_pairs(*first_rows(text))
+    edges, columns = listed_pairs(*first_rows(text), nodes)
     others = {_name(columns, place): None for edge in edges for place, _ in other_cells(edge, columns)}
     return [(edge.source, edge.target) for edge in edges], list(others)
 
 
-def listed_pairs(table: Table, rows: list[Row]) -> tuple[list[EdgeRow], Columns]:
-    columns = named_columns(table, rows) or unnamed_columns(table, rows)
+def listed_pairs(table: Table, rows: list[Row], nodes: Container[str] = ()) -> tuple[list[EdgeRow], Columns]:
+    """Read a table of node pairs. The ``nodes``, if they are known, help to recognise a header."""
+    columns = named_columns(table, rows) or columns_by_nodes(rows, nodes) or unnamed_columns(table, rows)
     return _edges(table, columns), columns
 
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Container, Hashable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from typing import TextIO
 
 import msgspec
@@ -91,14 +92,14 @@ def network_format(text: TextIO, path: PathLike) -> str | None:
     return suffix if suffix in (*_STARTS, *_OTHER_FORMATS) else None
 
 
-def read_pairs(path: PathLike) -> tuple[list[tuple[str, str]], list[str]]:
+def read_pairs(path: PathLike, nodes: Container[str] = ()) -> tuple[list[tuple[str, str]], list[str]]:
     """Read node pairs from a table laid out like an edge list. Also return the other columns' names.
 
     The JSON that `mgn align` writes is accepted too.
     """
     with open_text(path) as text, _warnings_about(path):
         if network_format(text, path) != ".json":
-            return node_pairs(text)
+            return node_pairs(text, nodes)
         return [(str(a), str(b)) for a, b in decode_json(text.read(), _Pairs).assignment], []
 
 
@@ -115,9 +116,19 @@ def read_similarities(path: PathLike, nodes: Container[str]) -> Similarities:
 def read_seeds(
     path: PathLike, ours: NodesByName, theirs: NodesByName
 ) -> tuple[list[tuple[Hashable, Hashable]], list[str]]:
-    """Like `read_pairs`, with each name replaced by its node. `match` reports unknown names."""
-    pairs, unused = read_pairs(path)
-    return [(ours.get(a, a), theirs.get(b, b)) for a, b in pairs], unused
+    """Like `read_pairs`, with each name replaced by its node. An unknown name is an error."""
+    pairs, unused = read_pairs(path, ours | theirs)
+    for source, target in pairs:
+        if source in ours and target in theirs:
+            continue
+        if all(a in theirs and b in ours for a, b in pairs):
+            raise InputError(
+                f"{path}: its pairs have the target node first; swap the columns or the two networks"
+            )
+        side, name, nodes = ("target", target, theirs) if source in ours else ("source", source, ours)
+        advice = "".join(f"; did you mean {close!r}?" for close in get_close_matches(name, nodes, n=1))
+        raise InputError(f"{path}: the seeds' {side} node {name!r} is not in the graph{advice}")
+    return [(ours[a], theirs[b]) for a, b in pairs], unused
 
 
 def read_prior(
