@@ -13,7 +13,7 @@ from executor.scene import Scene
 from mgn.datasets.boxes import BOX_FIELDS
 from mgn.datasets.graph_scenes import scene_from_graph
 from mgn.datasets.open_scenes import PROBABILITY_FIELDS
-from mgn.io.decoding import decode_json, field_name, tidy
+from mgn.io.decoding import decode_by_id, decode_json, field_name, tidy
 from mgn.io.image_names import index_of
 from mgn.io.networks.attributes import GEPHI_TYPES, LABELS
 from mgn.io.networks.columns import ARROWS, named_columns
@@ -28,16 +28,36 @@ _DESCRIBES = re.compile(r"attr|colou?r|material|box")
 def graph_scenes(text: TextIO, path: Path, head: str) -> Iterable[Scene]:
     """Read the scenes of a graph file. ``head`` is the start of ``text``."""
     if head.lstrip().startswith("["):
-        return [scene_from_graph([_from_json(entry) for entry in decode_json(text.read(), list[Any])])]
+        return _scenes_of(_json_triples(decode_json(text.read(), list[Any])))
     suffix = network_format(text, path)
     if suffix is None and (triples := _triples(Table(text, plain=True), path)):
-        return [_of_image(image, scene_from_graph(own)) for image, own in triples.items()]
+        return _scenes_of(triples)
     text.seek(0)
     # A relation such as "on" is directed, unless the file says otherwise.
     graph = network_of(text, path, directed=True if suffix == ".json" else None)
     if all(number(str(node)) is not None and not held for node, held in graph.nodes(data=True)):
         raise InputError("is not a scene: read as a graph, its nodes have numbers, but no names")
     return [scene_from_graph(graph)]
+
+
+def named_triple_scenes(text: TextIO) -> list[Scene]:
+    """Read a JSON mapping from the names of scenes to their lists of triples."""
+    triples = {}
+    for name, raw in decode_by_id(text.read(), "scenes").items():
+        if not isinstance(entries := decode_json(raw, Any), list):
+            raise InputError(f"scene {name[:60]!r}: is not a list of triples")
+        triples[name] = [_from_json(entry) for entry in entries]
+    return _scenes_of(triples)
+
+
+def _json_triples(entries: list[Any]) -> dict[str, list[Any]]:
+    """Group a JSON list of triples by the image that each one names, if any."""
+    triples = defaultdict(list)
+    for entry in entries:
+        fields = tidy(entry) if isinstance(entry, dict) else {}
+        image = next((str(fields[name]).strip() for name in _IMAGE if fields.get(name) is not None), "")
+        triples[image].append(_from_json(entry))
+    return triples
 
 
 def _triples(table: Table, path: Path) -> dict[str, list[list[Any]]]:
@@ -99,8 +119,18 @@ def _has_relations_between(rows: list[Row]) -> bool:
     return not first & second and not second & ARROWS.keys() and None in map(number, third)
 
 
-def _of_image(image: str, scene: Scene) -> Scene:
-    return replace(scene, image_index=index_of(image), image_filename=image or None)
+def _scenes_of(triples: dict[str, list[Any]]) -> list[Scene]:
+    """Build one scene from the triples of each image."""
+    scenes = []
+    for image, own in triples.items():
+        try:
+            scene = scene_from_graph(own)
+        except InputError as error:
+            if not image:
+                raise
+            raise InputError(f"scene {image[:60]!r}: {error}") from None
+        scenes.append(replace(scene, image_index=index_of(image), image_filename=image or None))
+    return scenes
 
 
 def _from_json(entry: Any) -> Any:

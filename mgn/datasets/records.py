@@ -89,7 +89,9 @@ class Question:
     def naming_advice(self) -> str:
         """Advice to append to a missing-image error if the question names no image."""
         named = self.image_filename or self.image_index is not None
-        return "" if named else "; name each question's image in a field image_filename, or image_index"
+        return (
+            "" if named else "; name each question's image in a field image_filename, image_id or image_index"
+        )
 
     @property
     def template_and_index(self) -> tuple[str | None, int | None]:

@@ -38,6 +38,10 @@ from programs.world import OPEN, World
 _IMAGE_DATA = "image_data.json"
 _SAMPLE = 20  # the number of records used to detect a file's world
 _TRIPLES = re.compile(r'\s*\[\s*(\[\s*"|\{[^{\[]*"subject"\s*:\s*")', re.IGNORECASE)
+_NAMED_TRIPLES = re.compile(r'\s*\{\s*"[^"]*"\s*:' + _TRIPLES.pattern, re.IGNORECASE)
+_OTHER_LAYOUT = re.compile(
+    r'"(objects|nodes|links|edges|scenes|triples|relations|relationships)"\s*:', re.IGNORECASE
+)
 
 
 def read_scenes(path: PathLike, world: Worlds = None) -> Scenes:
@@ -82,6 +86,10 @@ class _FileReader:
                 yield from nlvr_scenes(text, path)
             elif holds_gqa_scenes(head):
                 yield from self._scenes_by_id(text)
+            elif _NAMED_TRIPLES.match(head) and not _OTHER_LAYOUT.search(head):
+                from mgn.datasets.graph_files import named_triple_scenes  # which imports networkx
+
+                yield from named_triple_scenes(text)
             elif _holds_graph(head) or is_table(text, path):
                 from mgn.datasets.graph_files import graph_scenes  # which imports networkx
 
