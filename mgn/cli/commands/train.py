@@ -1,7 +1,7 @@
 """``mgn train``"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +15,9 @@ from mgn.cli import (
     train_photos,
     training_options,
 )
+
+if TYPE_CHECKING:
+    from programs.world import World
 
 _LESSONS = {
     "programs": "learning from programs",
@@ -76,7 +79,7 @@ def command(
     from mgn.datasets.worlds import world_for
     from mgn.training.mgn.presets import make_recipe
 
-    known = world_for(world, scenes)
+    known = _training_world(world, scenes) if show_settings else world_for(world, scenes)
     start = mgn.MGN.load(given["init"]) if given["init"] else None
     tuning = start.config.settings if start else None
     recipe = make_recipe(given["preset"], given["settings"], tuning, world=known)
@@ -99,14 +102,21 @@ def command(
 
     from executor.closing import common_world
     from mgn.training.engine.defaults import Defaults
+    from mgn.training.mgn.train import ENOUGH_QUESTIONS
 
     if start and not world:
         worlds = start.worlds
         known = common_world(mgn.read_scenes(scenes, worlds).values(), worlds) if worlds[1:] else worlds[0]
     else:
-        known = Defaults(out).world(world_for(world, scenes))
+        known = Defaults(out).world(_training_world(world, scenes))
     training, their_scenes = mgn.read_questions(questions, known, vocabulary), mgn.read_scenes(scenes, known)
     training += [one for path in more_questions for one in mgn.read_questions(path, known, vocabulary)]
+    if known.open and not start and len(training) < ENOUGH_QUESTIONS:
+        click.echo(
+            f"Warning: {len(training)} questions are few for a new model; "
+            "add `--init everyday` to tune the default model instead",
+            err=True,
+        )
     if val_questions:
         held_scenes = mgn.read_scenes(val_scenes, known) if val_scenes else their_scenes
         given["validation"] = mgn.read_questions(val_questions, known, vocabulary), held_scenes
@@ -135,6 +145,24 @@ def command(
     for word, offsets in (*model.config.label_offsets.items(), *model.config.relation_offsets.items()):
         meanings = (f"{'' if offset > 0 else 'not '}{other!r}" for other, offset in offsets.items())
         click.echo(f"  {word!r} means {', '.join(meanings)}")
+
+
+def _training_world(world: Path | None, scenes: Path | None) -> "World":
+    """Return the named world. The default is CLEVR's, or GQA's for scenes without CLEVR's attributes."""
+    from executor.closing import closed_scene
+    from executor.scene import SceneError
+    from mgn.datasets.worlds import GQA, read_world, world_for
+
+    known = world_for(world, scenes)
+    if world or known.open or not scenes:
+        return known
+    found = mgn.read_scenes(scenes).values()
+    try:
+        for scene in found:
+            closed_scene(scene, known)
+    except SceneError:
+        return read_world(GQA)
+    return known
 
 
 command.add_command(train_parser.command)

@@ -38,7 +38,7 @@ from programs.operations import built_in
 from programs.world import World
 
 # With less data than this, a general model is fine-tuned on all of it, and validated on the same questions.
-_ENOUGH_QUESTIONS, _ENOUGH_SCENES = 300, 30
+ENOUGH_QUESTIONS, _ENOUGH_SCENES = 300, 30
 
 
 def train(
@@ -102,7 +102,7 @@ def train(
         preparation.check_teaching(questions, scenes, "to learn from")
         if validation:
             preparation.check_teaching(*validation, "to validate on")
-        are_few = len(questions) < _ENOUGH_QUESTIONS or len(scenes) < _ENOUGH_SCENES
+        are_few = len(questions) < ENOUGH_QUESTIONS or len(scenes) < _ENOUGH_SCENES
         if validation or (start and are_few):
             training, held = questions, validation[0] if validation else questions
         else:

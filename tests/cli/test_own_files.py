@@ -1,0 +1,69 @@
+"""Seeds and scenes in the layouts that people write by hand."""
+
+import json
+
+import pytest
+
+import mgn
+
+LAB = {"monday": [["flask 1", "on", "tray"], ["flask 2", "on", "tray"]], "friday": [["flask", "in", "sink"]]}
+RECORDS = [
+    {"image_id": name, "subject": subject, "relation": relation, "object": other}
+    for name, triples in LAB.items()
+    for subject, relation, other in triples
+]
+
+
+@pytest.fixture
+def align(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("source,target\nann,bob\nbob,cy2\ncy2,dee3\ndee3,ann\n")
+    (tmp_path / "b.csv").write_text("source,target\np,q\nq,r2\nr2,s3\ns3,p\n")
+
+    def run(seeds):
+        (tmp_path / "seeds.csv").write_text(seeds)
+        return cli("align", tmp_path / "a.csv", tmp_path / "b.csv", "--seeds", tmp_path / "seeds.csv")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("seeds", "count"),
+    [
+        ("employee,handle\nann,q\nbob,p\n", 2),
+        ("employee,handle,note\nann,q,sure\nbob,p,likely\n", 2),
+        ("ann,q\ncy2,s3\ndee3,r2\n", 3),  # The first row is a seed, although it looks like a header.
+    ],
+)
+def test_the_nodes_show_whether_seeds_have_a_header(align, seeds, count):
+    result = align(seeds)
+    assert f"seeds.csv: {count} pairs" in result.stderr
+    assert "ann\tq\t" in result.stdout and "bob\tp\t" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("seeds", "advice"),
+    [("q,ann\np,bob\n", "target node first"), ("Ann,q\nbob,p\n", "did you mean 'ann'?")],
+)
+def test_wrong_seeds_are_refused_with_advice(align, seeds, advice):
+    result = align(seeds)
+    assert result.exit_code == 1 and advice in result.stderr
+
+
+@pytest.mark.parametrize("content", [LAB, RECORDS], ids=["mapping", "records"])
+def test_json_triples_keep_their_scenes_apart(tmp_path, content):
+    (tmp_path / "scenes.json").write_text(json.dumps(content))
+    scenes = mgn.read_scenes(tmp_path / "scenes.json")
+    assert [len(scenes[name].objects) for name in LAB] == [3, 2]
+
+
+def test_a_bad_triple_is_reported_with_its_scene(tmp_path):
+    (tmp_path / "scenes.json").write_text(json.dumps(LAB | {"sunday": [["dog", "on", "dog"]]}))
+    with pytest.raises(mgn.InputError, match="scene 'sunday'"):
+        mgn.read_scenes(tmp_path / "scenes.json")
+
+
+def test_a_new_model_for_triples_gets_the_settings_for_scene_graphs(cli, tmp_path):
+    (tmp_path / "scenes.csv").write_text("subject,relation,object\nflask,on,tray\n")
+    shown = cli("train", "--scenes", tmp_path / "scenes.csv", "--show-settings").stdout
+    assert shown == cli("train", "--world", "gqa", "--show-settings").stdout
+    assert shown != cli("train", "--show-settings").stdout
