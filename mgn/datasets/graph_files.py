@@ -13,6 +13,7 @@ from executor.scene import Scene
 from mgn.datasets.boxes import BOX_FIELDS
 from mgn.datasets.graph_scenes import scene_from_graph
 from mgn.datasets.open_scenes import PROBABILITY_FIELDS
+from mgn.datasets.spelling import plain_word
 from mgn.io.decoding import decode_by_id, decode_json, field_name, tidy
 from mgn.io.image_names import index_of
 from mgn.io.networks.attributes import GEPHI_TYPES, LABELS
@@ -122,7 +123,10 @@ def _has_relations_between(rows: list[Row]) -> bool:
 def _scenes_of(triples: dict[str, list[Any]]) -> list[Scene]:
     """Build one scene from the triples of each image."""
     scenes = []
+    spellings: dict[str, str] = {}
     for image, own in triples.items():
+        if (first := spellings.setdefault(plain_word(image), image)) != image:
+            warnings.warn(f"{first[:60]!r} and {image[:60]!r} are read as different scenes", stacklevel=2)
         try:
             scene = scene_from_graph(own)
         except InputError as error:

@@ -67,3 +67,9 @@ def test_a_new_model_for_triples_gets_the_settings_for_scene_graphs(cli, tmp_pat
     shown = cli("train", "--scenes", tmp_path / "scenes.csv", "--show-settings").stdout
     assert shown == cli("train", "--world", "gqa", "--show-settings").stdout
     assert shown != cli("train", "--show-settings").stdout
+
+
+def test_scene_names_that_differ_only_in_letter_case_get_a_warning(tmp_path):
+    (tmp_path / "scenes.csv").write_text("scene,subject,relation,object\nMon,cup,on,tray\nmon,jar,on,tray\n")
+    with pytest.warns(UserWarning, match="'Mon' and 'mon' are read as different scenes"):
+        assert len(mgn.read_scenes(tmp_path / "scenes.csv")) == 2
