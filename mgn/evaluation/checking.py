@@ -41,6 +41,7 @@ class DataCheck:
     answers: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     unknown_words: Counter[str] = field(default_factory=Counter)
     faults: dict[str, Fault] = field(default_factory=dict)
+    has_checked_words: bool = False
 
     def add_fault(self, kind: str, example: str) -> None:
         fault = self.faults.setdefault(kind, Fault())
@@ -84,6 +85,7 @@ def check_data(
                 check_question(question.question)
             else:
                 check.unknown_words.update(words.unknown(question.question))
+                check.has_checked_words = True
         except InputError as error:
             check.add_fault("questions that cannot be read", f"{question.label}: {error}")
         if question.program_error:

@@ -21,7 +21,8 @@ def format_check(check: DataCheck) -> str:
         parts.append(format_table(("question type", "questions", "answers", "most common"), rows))
     words = [f"{printable(word)} ({count})" for word, count in check.unknown_words.most_common(_SHOWN_WORDS)]
     more = len(check.unknown_words) - len(words)
-    parts.append(f"Unknown words: {', '.join(words) or 'none'}{f', and {more} more' if more else ''}.")
+    if check.has_checked_words:
+        parts.append(f"Unknown words: {', '.join(words) or 'none'}{f', and {more} more' if more else ''}.")
     for kind, fault in check.faults.items():
         parts.append(
             "\n  ".join([f"{kind.capitalize()}: {fault.count:,}, such as", *map(printable, fault.examples)])

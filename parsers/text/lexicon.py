@@ -14,6 +14,8 @@ class TextError(InputError):
 
 
 def check_question(text: str) -> None:
+    if not isinstance(text, str):
+        raise TextError(f"give one question or caption as a string, not as {type(text).__name__}")
     if len(text) > MAX_QUESTION_LENGTH:
         raise TextError(
             f"a question has at most {MAX_QUESTION_LENGTH} characters, but this one has {len(text)}"

@@ -73,3 +73,10 @@ def test_scene_names_that_differ_only_in_letter_case_get_a_warning(tmp_path):
     (tmp_path / "scenes.csv").write_text("scene,subject,relation,object\nMon,cup,on,tray\nmon,jar,on,tray\n")
     with pytest.warns(UserWarning, match="'Mon' and 'mon' are read as different scenes"):
         assert len(mgn.read_scenes(tmp_path / "scenes.csv")) == 2
+
+
+def test_the_data_check_claims_nothing_about_words_that_it_did_not_look_up(cli, tmp_path):
+    (tmp_path / "s.json").write_text(json.dumps(LAB))
+    (tmp_path / "q.csv").write_text("image_id,question,answer\nmonday,How many erlenmeyers are there?,2\n")
+    result = cli("data", "check", "--questions", tmp_path / "q.csv", "--scenes", tmp_path / "s.json")
+    assert result.exit_code == 0 and "Unknown words" not in result.stdout

@@ -134,3 +134,23 @@ def test_scenes_too_large_to_share_one_table_of_words_get_the_same_answers(model
     assert [one.answer for one in apart] == [one.answer for one in together]
     assert [one.confidence for one in apart] == pytest.approx([one.confidence for one in together], abs=1e-4)
     assert (together[0].answer, together[3].answer) == ("cat", "yes")
+
+
+@pytest.mark.parametrize(
+    ("noun", "answer", "is_warned"),
+    [
+        ("erlenmeyers", "0", True),
+        ("giraffes", "0", False),
+        ("teddy bears", "0", False),
+        ("cryovials", "1", False),
+    ],
+)
+def test_the_absence_of_a_word_that_the_model_does_not_know_gets_a_warning(model, noun, answer, is_warned):
+    bench = [("flask", "on", "bench"), ("cryovial", "on", "bench")]
+    prediction = model.ask(bench, f"How many {noun} are there?")
+    assert (prediction.answer, noun in (prediction.warning or "")) == (answer, is_warned)
+
+
+def test_a_list_of_questions_is_refused_clearly(model):
+    with pytest.raises(mgn.InputError, match="one question or caption as a string, not as list"):
+        model.ask(ROOM, ["Is there a cat?", "Is there a dog?"])

@@ -158,7 +158,7 @@ def model_of(problem: Problem, kind_ratios: np.ndarray, agreement: Agreement) ->
         lost, gained = max(lost, _PATTERN_NOISE), max(gained, _PATTERN_NOISE)
     odds = np.sqrt((1 - lost) * (1 - gained)) / (lost * gained * problem.density)
     gains = np.log1p(kind_ratios * np.float32(odds))
-    unit = max(float(np.median(gains.max(1))) if gains.size else 0, 1)
+    unit = max(float(np.median(gains.max(1))) if gains.size else 0.0, 1.0)
 
     # The odds of a pair are those of the pairs to all the ways in which the nodes left over could be paired.
     pairs = overlap * min(source.size, target.size)

@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 from executor.interpreter import Execution, run
@@ -118,6 +118,9 @@ class ConfidenceModel:
         if guessed := self._guessed_word(execution.program):
             warning = warning or f"the meaning of {guessed!r} was learned from few answers"
             matching *= _GUESSED_MEANING
+        if unknown := self._unknown_absent_word(execution):
+            warning = warning or f"the model does not know {unknown!r}, so it may miss a synonym in the scene"
+            matching *= _GUESSED_MEANING
         if _guesses_owner(best):
             matching *= _GUESSED_OWNER
         if warning is None and reading < self.calibration.least_confidence:
@@ -129,6 +132,13 @@ class ConfidenceModel:
     def _guessed_word(self, program: Program) -> str | None:
         words = (word for step in program.steps if step.value for word in step.value.split("|"))
         return next(filter(self._matcher.is_doubtful, words), None) if self._matcher else None
+
+    def _unknown_absent_word(self, execution: Execution) -> str | None:
+        """A filter's word that fits no object, which proves little if the model has never met the word."""
+        if self._matcher is None or not isinstance(execution, SoftExecution):
+            return None
+        words = (execution.program.steps[step].value for step in sorted(execution.unmatched))
+        return next(filterfalse(self._matcher.knows, words), None)
 
     def probability(self, features: ConfidenceFeatures) -> float:
         """Return the probability that the program is what the text means."""

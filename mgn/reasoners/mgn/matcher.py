@@ -141,6 +141,10 @@ class SoftMatcher(nn.Module):
         """Whether tuning learned the word's meaning from only a few answers."""
         return self.label_offsets.is_doubtful(word) or self.relation_offsets.is_doubtful(word)
 
+    def knows(self, word: str) -> bool:
+        """Whether it could tell that a label means ``word``, if the label is another word."""
+        return isinstance(self.words, ListedWords) or self.words.knows(word) or self.label_offsets.knows(word)
+
     def in_batches(
         self, queries: Sequence[QuestionGraph], targets: Sequence[Target]
     ) -> Iterator[tuple[list[int], SoftMatching]]:

@@ -1,6 +1,7 @@
 """Word embeddings and word-pair features for the soft matcher, which do not depend on any graph."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain
@@ -182,6 +183,17 @@ class AnyWords(nn.Module):
         self.declared_relation = Memo(partial(on_relations.nearest_among, declared), 2**12)
         self.label_cues = WordCues(vectors, on_labels, config.world.covered, config.label_counts)
         self.relation_cues = WordCues(vectors, on_relations, _itself, config.relation_counts)
+        self._vocabularies = vectors.rows, config.label_counts, config.world.classes
+        self._singular_and_plural = config.world.number_forms
+
+    def knows(self, phrase: str) -> bool:
+        """Whether the dictionary, the training graphs or the world has the phrase, or each of its words."""
+
+        def is_listed(word: str) -> bool:
+            forms = word.removesuffix("s"), *self._singular_and_plural(word)
+            return any(form in vocabulary for form in forms for vocabulary in self._vocabularies)
+
+        return is_listed(phrase) or all(map(is_listed, re.findall(r"[^\W\d_]+", phrase)))
 
     def forward(self, words: Sequence[str]) -> Tensor:
         return self.project(

@@ -58,6 +58,10 @@ class WordOffsets(nn.Module):
         moved = scores.clamp(min=_UNLIKELY) + offsets[rows, columns]
         return torch.where(self.is_listed[rows, columns], moved, scores)
 
+    def knows(self, word: str) -> bool:
+        """Whether tuning has learned anything about the word."""
+        return self.key(word) in self._rows
+
     def is_doubtful(self, word: str) -> bool:
         """Whether one of the word's meanings rests on few answers."""
         return bool(self._doubtful) and self.key(word) in self._doubtful
