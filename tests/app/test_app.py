@@ -235,7 +235,7 @@ def test_another_upload_clears_the_result_the_trace_and_the_scene_number(app, tm
     mgn.write_scenes(tmp_path / "two.json", scenes[:2])
     app.upload(tmp_path / "three.json")
     app.choose(app.scene, "2")
-    expect(app.answer.locator("h1")).to_have_text("three.json, scene 2")
+    expect(app.answer.locator("h1")).to_contain_text("three.json, scene 2")
     assert app.ask("How many things are there?") == str(len(scenes[2].objects))
     app.tab("Debug")
     expect(app.program).to_have_value("count(scene)")

@@ -108,7 +108,7 @@ def test_a_drawings_coordinates_are_no_features_but_a_lone_x_is():
     for node in tree:
         drawn.nodes[node].update(x=10.0 * node, y=0)
         mirrored.nodes[node].update(x=60.0 - 10 * node, y=0)
-    with pytest.warns(UserWarning, match="drawing"):
+    with pytest.warns(UserWarning, match="look like a layout"):
         assert mgn.match(drawn, mirrored).assignment == {node: node for node in tree}
     pair, swapped = nx.path_graph(2), nx.path_graph(2)
     nx.set_node_attributes(pair, {0: 1.0, 1: 5.0}, "x")
