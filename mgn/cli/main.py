@@ -1,6 +1,8 @@
 """The ``mgn`` command: finds the sub-commands, and turns bad input into one line and exit status 1."""
 
+import atexit
 import errno
+import gc
 import importlib
 import io
 import os
@@ -16,6 +18,7 @@ from mgn.cli.options import Interrupted
 from mgn.cli.warning_lines import warnings_as_lines
 from programs.errors import InputError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _ADVICE: dict[Any, str] = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "; make room, and run the same command again"),
     errno.EROFS: "; write to another place",
@@ -29,6 +32,9 @@ class _Commands(click.Group):
     def main(self, *arguments: Any, **settings: Any) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in an encoding that lacks most signs
             sys.stdout.reconfigure(errors="backslashreplace")
+        # By default the cycle collector spends a second on all that torch imports, and more at exit.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         return super().main(*arguments, **settings)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

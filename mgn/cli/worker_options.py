@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+import mgn
 from mgn.cli import options
-from mgn.io.decoding import long_lived
+from mgn.io.decoding import long_lived, without_collection
 
 if TYPE_CHECKING:
     from mgn.reasoners.interface import Reasoner
@@ -54,8 +55,6 @@ def model_and_workers(
     """
     from joblib import effective_n_jobs, parallel_config
 
-    from mgn.cli.start_up import load_quickly
-
     if scheduler is not None and workers:
         raise click.UsageError("give either --workers or --scheduler; a cluster uses all of its workers")
     with ExitStack() as stack:
@@ -73,7 +72,7 @@ def model_and_workers(
 
             backend = stack.enter_context(LocalBackend(count, partial(_warm_up, model)))
             stack.enter_context(parallel_config(backend=backend))
-        yield stack.enter_context(long_lived(partial(load_quickly, model, device))), count
+        yield stack.enter_context(long_lived(partial(mgn.load, model, device))), count
 
 
 def _default_count(device: str) -> int:
@@ -92,7 +91,6 @@ def _default_count(device: str) -> int:
 
 def _warm_up(model: str | None) -> None:
     """Import what the model needs by loading it. The first process reports any error or warning."""
-    from mgn.cli.start_up import load_quickly
 
-    with suppress(Exception), warnings.catch_warnings(action="ignore"):
-        load_quickly(model, "cpu")
+    with suppress(Exception), without_collection(), warnings.catch_warnings(action="ignore"):
+        mgn.load(model, "cpu")

@@ -235,7 +235,7 @@ def test_another_upload_clears_the_result_the_trace_and_the_scene_number(app, tm
     mgn.write_scenes(tmp_path / "two.json", scenes[:2])
     app.upload(tmp_path / "three.json")
     app.choose(app.scene, "2")
-    expect(app.answer.locator("h1")).to_contain_text("three.json, scene 2")
+    expect(app.answer.locator("h1")).to_have_text("three.json, scene 2 (CLEVR_train_000002.png)")
     assert app.ask("How many things are there?") == str(len(scenes[2].objects))
     app.tab("Debug")
     expect(app.program).to_have_value("count(scene)")
@@ -244,11 +244,11 @@ def test_another_upload_clears_the_result_the_trace_and_the_scene_number(app, tm
 
     app.tab("Ask")
     app.upload(tmp_path / "two.json")
-    expect(app.answer.locator("h1")).to_have_text("two.json, scene 0")
+    expect(app.answer.locator("h1")).to_have_text("two.json, scene 0 (CLEVR_train_000000.png)")
     expect(app.scene).to_have_value("0")
     expect(app.text).to_have_value("How many things are there?")
     app.tab("Debug")
-    expect(app.trace.locator("h1")).to_have_text("two.json, scene 0")
+    expect(app.trace.locator("h1")).to_have_text("two.json, scene 0 (CLEVR_train_000000.png)")
     expect(app.program).to_have_value("")
 
 

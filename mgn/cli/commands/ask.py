@@ -8,7 +8,6 @@ import mgn
 from mgn.cli import options, source_options
 from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
-from mgn.cli.start_up import quick_imports
 
 
 @click.command()
@@ -31,12 +30,9 @@ def command(
     for text in question:
         check_question(text)
     check_source(source, question[-1])
-    with quick_imports():
-        reasoner = mgn.load(model, sources.device)
-        examples = examples_of(
-            reasoner, source, question, sources.image_index, sources.parser, sources.device
-        )
-        predictions = reasoner.predict(examples)
+    reasoner = mgn.load(model, sources.device)
+    examples = examples_of(reasoner, source, question, sources.image_index, sources.parser, sources.device)
+    predictions = reasoner.predict(examples)
     if as_json:
         options.print_json(answers_json(question, predictions, examples[0].scene))
     else:

@@ -10,7 +10,6 @@ import mgn
 from mgn.cli import options, source_options, training_options
 from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
-from mgn.cli.start_up import quick_imports
 
 
 def _model(default: str) -> Any:
@@ -49,8 +48,7 @@ def run(preset: str, show_settings: bool, as_json: bool, **given: Any) -> None:
 def check(source: Path, caption: str, model: str | None, sources: Sources, as_json: bool) -> None:
     """Judge CAPTION against SOURCE, an image or a scene file."""
     check_source(source, caption)
-    with quick_imports():
-        checker = mgn.CaptionChecker.load(model, sources.device)
+    checker = mgn.CaptionChecker.load(model, sources.device)
     verdict = checker.check(source, caption, sources.image_index, sources.parser)
     if as_json:
         options.print_json(asdict(verdict))

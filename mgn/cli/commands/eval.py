@@ -8,7 +8,6 @@ import click
 import mgn
 from mgn.cli import options, question_options
 from mgn.cli.question_options import Files
-from mgn.cli.start_up import load_quickly
 
 
 @click.command()
@@ -69,7 +68,7 @@ def command(
         if answer_column or id_column is not None:
             raise click.UsageError("--answer-column and --id-column go with --predictions")
         files.require_scenes_or_images()
-        scene_parser, reasoner = files.scene_parser(parser, device), load_quickly(model, device)
+        scene_parser, reasoner = files.scene_parser(parser, device), mgn.load(model, device)
         asked, scenes, _ = files.read(worlds_of(reasoner))
         questions, regions = list(asked), files.read_regions()
         result = evaluate(

@@ -10,7 +10,6 @@ from click.core import ParameterSource
 from mgn.cli import options, question_options, source_options
 from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
-from mgn.cli.start_up import load_quickly
 from programs.errors import InputError
 
 if TYPE_CHECKING:
@@ -165,7 +164,7 @@ def _open_record(sources: Sources, worlds: "Sequence[World]", given: dict[str, A
     against = given["against_scene"]
     reviews, model = [], None
     if given["model"] or not (given["no_model"] or (against and all(q.program for q in questions))):
-        model = load_quickly(given["model"], sources.device)
+        model = mgn.load(given["model"], sources.device)
     for question in questions:
         scene = scenes.for_question(question)
         same_index = replace(sources, image_index=scene.image_index)

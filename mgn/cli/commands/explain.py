@@ -8,7 +8,6 @@ import mgn
 from mgn.cli import options, source_options
 from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
-from mgn.cli.start_up import quick_imports
 
 
 @click.command()
@@ -23,11 +22,10 @@ def command(
 ) -> None:
     """Show every stage of an answer, on one page."""
     check_source(source, question)
-    with quick_imports():
-        from mgn.reports.answer import answer_json, format_answer
-        from mgn.reports.explain import explain
+    from mgn.reports.answer import answer_json, format_answer
+    from mgn.reports.explain import explain
 
-        reasoner = mgn.load(model, sources.device)
+    reasoner = mgn.load(model, sources.device)
     explanation = explain(source, question, reasoner, sources.image_index, sources.parser, sources.device)
     explanation.save(out, [source])
     prediction, scene, objects = explanation.prediction, explanation.scene, explanation.objects

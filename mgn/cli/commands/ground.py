@@ -8,7 +8,6 @@ import mgn
 from mgn.cli import options, source_options
 from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
-from mgn.cli.start_up import load_quickly
 
 
 @click.command()
@@ -38,7 +37,7 @@ def command(
     from mgn.reports.graphs import draw_correspondence, format_match, match_json
     from mgn.reports.pages import write_drawing
 
-    reasoner = None if untrained else load_quickly(model, sources.device)
+    reasoner = None if untrained else mgn.load(model, sources.device)
     known = mgn.read_world(world)
     scene = sources.load(source, worlds_of(reasoner) if reasoner else known)
     said, seen, result = mgn.ground(scene, text, reasoner, known)

@@ -7,7 +7,7 @@ import click
 from mgn.cli import options, question_options, worker_options
 from mgn.cli.paths import check_source
 
-_LARGE = 2**23  # bytes; a file of this size may hold a few thousand scenes
+_LARGE = 2**25  # bytes; a file of this size may hold about ten thousand scenes
 
 
 @click.command()
