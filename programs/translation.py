@@ -49,6 +49,7 @@ class Translator:
         self._values |= values
         self._relations = {name: name for name in world.relations} | relation_names(world)
         self._alone = Memo(self._translate_alone, 2**14)
+        self.terms = Memo(self._split_into_terms, 2**14)
 
     def __call__(self, program: Program) -> Translation:
         """Translate a program. Raises `ProgramError` if it asks about an attribute that the world lacks."""
@@ -68,7 +69,7 @@ class Translator:
                 trees.append(self._apply("scene", []))
                 foreign = {at: word for at, word in foreign.items() if at <= index - len(part.steps)}
                 continue
-            tree = self._step(step, inputs, any(plural[source] for source in sources))
+            tree = self._step(step, inputs, step.operation == "the" and plural[sources[0]])
             if tree.function.operation == "foreign" and step.value and all(tree is not one for one in inputs):
                 foreign[index] = step.value
             trees.append(tree)
@@ -94,17 +95,17 @@ class Translator:
         is_one_mention = all(step.operation in ("scene", "filter", "the") for step in steps)
         return is_one_mention and any(self.world.aliases.get(step.value) == "scene" for step in steps)
 
-    def terms(self, phrase: str) -> list[Term]:
-        """Split a phrase into listed terms, such as "light blue" and "ball". Returns [] if that fails."""
+    def _split_into_terms(self, phrase: str) -> tuple[Term, ...]:
+        """Split a phrase into listed terms, such as "light blue" and "ball". Returns () if that fails."""
         words, terms = phrase.replace("-", " ").split(), []
         while words:
             sizes = range(min(len(words), _LONGEST_TERM), 0, -1)
             size = next((size for size in sizes if " ".join(words[:size]) in self._values), None)
             if size is None:
-                return []
+                return ()
             terms.append(self._values[" ".join(words[:size])])
             words = words[size:]
-        return terms
+        return tuple(terms)
 
     def is_generic(self, phrase: str) -> bool:
         """Whether the phrase is a noun for any object, such as "things"."""

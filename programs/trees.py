@@ -29,7 +29,7 @@ class Tree(NamedTuple):
 
     @property
     def steps(self) -> tuple[Function, ...]:
-        return tuple(tree.function for tree in self.subtrees)
+        return tuple([tree.function for tree in self.subtrees])
 
     @property
     def program(self) -> Program:
@@ -40,7 +40,7 @@ def trees_of(program: Program) -> list[Tree]:
     """Return, for each step, the subtree whose root it is."""
     trees: list[Tree] = []
     for step, inputs in zip(program.steps, program.inputs, strict=True):
-        trees.append(Tree(step, tuple(trees[source] for source in inputs)))
+        trees.append(Tree(step, tuple([trees[source] for source in inputs])))
     return trees
 
 
@@ -53,6 +53,8 @@ def conjuncts(program: Program, step: int) -> list[int]:
 
 def apply(function: Function, inputs: Sequence[Tree], world: World) -> Tree:
     """Apply a function to trees, inserting ``unique`` where it needs an object and ``just`` for a set."""
+    if len(inputs) == 1 and function.inputs == (inputs[0].function.output,):  # most steps
+        return Tree(function, (inputs[0],))
     if len(inputs) != function.arity:
         raise ProgramError(f"{function.name} takes ({', '.join(function.inputs)})")
     typed = tuple(as_type(kind, tree, world) for kind, tree in zip(function.inputs, inputs, strict=True))

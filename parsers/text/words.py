@@ -47,11 +47,11 @@ def split_words(text: str, spellings: Mapping[str, str]) -> list[Word]:
         typed = folded(token[0]).replace("’", "'")
         stem, mark, ending = typed.partition("'")
         parts = [typed] if typed in spellings or not mark else [stem, mark + ending]
-        start = token.start()
+        start, _ = span = token.span()
         hyphenated = start > 1 and text[start - 1] == "-" and text[start - 2].isalnum()
         for part in parts:
-            spelt = spellings.get(part, part.replace(" ", "-"))
-            words += [Word(word, token.span(), hyphenated) for word in spelt.split()]
+            for word in spellings.get(part, part.replace(" ", "-")).split():
+                words.append(Word(word, span, hyphenated))
     while len(words) > 1 and words[-1].text in (";", ","):
         words.pop()
     return words
