@@ -1,20 +1,24 @@
 """A cache that a model may hold and still be pickled or copied."""
 
-from collections.abc import Callable, Hashable
-from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 
 
-class Memo(Generic[T]):
-    """An LRU cache of the last ``size`` results of ``function``. A copy or a pickle starts empty."""
+class Memo(partial[T]):
+    """An LRU cache of the last ``size`` results of ``function``. A copy or a pickle starts empty.
 
-    def __init__(self, function: Callable[..., T], size: int) -> None:
-        self._given, self._cached = (function, size), lru_cache(size)(function)
+    It derives from `partial` because that forwards a call several times faster than a ``__call__`` method.
+    """
 
-    def __call__(self, *arguments: Hashable) -> T:
-        return self._cached(*arguments)
+    _given: tuple[Callable[..., T], int]
+
+    def __new__(cls, function: Callable[..., T], size: int) -> Self:
+        memo = super().__new__(cls, lru_cache(size)(function))
+        memo._given = function, size
+        return memo
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Memo, self._given

@@ -5,9 +5,10 @@ A config that names a shipped model as its ``base`` uses that model's weights, a
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict, TypeVar
 
 import msgspec
 
@@ -55,6 +56,15 @@ class _Header(TypedDict, total=False):
     base: Any
 
 
+class _StoredConfig(NamedTuple):
+    """A config as it was written, before any upgrade of its format."""
+
+    folder: Path
+    weights_folder: Path  # the folder itself, or else that of its base
+    fields: dict[str, Any]  # of the config in `weights_folder`
+    overrides: dict[str, Any]  # of the folder's own config, if it has a base
+
+
 def find_model(name: PathLike) -> Path:
     """Return the folder ``name`` if it holds a model, or else the shipped model of that name."""
     for folder in (Path(name), SHIPPED / name):
@@ -67,26 +77,12 @@ def find_model(name: PathLike) -> Path:
 
 
 def model_kind(folder: Path) -> str:
-    version = _decode(folder, _Version, header_only=True).format_version
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{folder}: the model has format {version}, and this version of mgn reads "
-            f"up to {FORMAT_VERSION}; upgrade mgn"
-        )
-    if version < 1:
-        raise InputError(f"{folder / CONFIG}: there is no format {version}; {REMEDY}")
-    return _decode(folder, _Kind, header_only=True).kind
+    return _kind(_read(folder, _Header))
 
 
 def read_config(folder: Path, kind: str, schema: type[T]) -> T:
     """Read and check the config of a model of ``kind``, as the dataclass ``schema``."""
-    found = model_kind(folder)
-    if found != kind:
-        raise InputError(f"{folder}: holds a model of kind {found!r}, but {kind!r} is needed here")
-    config = _decode(folder, schema)
-    if fault := next(_faults(config), None):
-        raise InputError(f"{folder / CONFIG}: {fault}; {REMEDY}")
-    return config
+    return _config(_read(folder), kind, schema)
 
 
 def read_model(
@@ -97,11 +93,12 @@ def read_model(
 
     from mgn.io.weights import SizeLimit, WeightsError, fill, read_tensors
 
-    config, path = read_config(folder, kind, schema), model_files(folder)[-1]
+    stored = _read(folder)
+    config, path = _config(stored, kind, schema), stored.weights_folder / WEIGHTS
     try:
         weights = read_tensors(path)
-        if _stored(path.parent, header_only=True)["format_version"] < 3:
-            weights = format_2.upgrade_weights(_stored(path.parent), weights)
+        if stored.fields["format_version"] < 3:
+            weights = format_2.upgrade_weights(stored.fields, weights)
         with SizeLimit(weights):
             model = build(config)
         fill(model if isinstance(model, nn.Module) else model.network, weights)
@@ -127,13 +124,8 @@ def write_model(folder: PathLike, kind: str, config: object, module: "nn.Module"
 
 def model_files(folder: Path) -> list[Path]:
     """List the files that loading the model reads, with the weights last."""
-    header = _stored(folder, header_only=True)
-    if "base" not in header:
-        return [folder / CONFIG, folder / WEIGHTS]
-    base = header["base"]
-    if base not in [weights.parent.name for weights in SHIPPED.glob(f"*/{WEIGHTS}")]:
-        raise InputError(f"{folder / CONFIG}: its base is not a shipped model; {REMEDY}")
-    return [folder / CONFIG, SHIPPED / base / CONFIG, SHIPPED / base / WEIGHTS]
+    base = _base(folder, _fields(folder, _Header))
+    return [folder / CONFIG, base / CONFIG, base / WEIGHTS] if base else [folder / CONFIG, folder / WEIGHTS]
 
 
 def trained_images(folder: Path) -> set[str]:
@@ -145,9 +137,14 @@ def trained_images(folder: Path) -> set[str]:
         return set(text.read().split())
 
 
-def _stored(folder: Path, header_only: bool = False) -> dict[str, Any]:
-    """Read the config as it was written, without upgrading its format."""
-    schema: Any = _Header if header_only else dict[str, Any]
+def _read(folder: Path, schema: Any = dict[str, Any]) -> _StoredConfig:
+    own = _fields(folder, schema)
+    if base := _base(folder, own):
+        return _StoredConfig(folder, base, _fields(base, schema), own)
+    return _StoredConfig(folder, folder, own, {})
+
+
+def _fields(folder: Path, schema: Any) -> dict[str, Any]:
     try:
         with open_text(folder / CONFIG) as text:
             return msgspec.json.decode(text.read(), type=schema)
@@ -155,19 +152,51 @@ def _stored(folder: Path, header_only: bool = False) -> dict[str, Any]:
         raise InputError(f"{error}; {REMEDY}") from None
 
 
-def _decode(folder: Path, schema: type[T], header_only: bool = False) -> T:
-    """Read the config, and upgrade it to the current format."""
-    fields, changes = _stored(folder, header_only), {}
-    if "base" in fields:
-        fields, changes = _stored(model_files(folder)[-1].parent, header_only), fields
+def _base(folder: Path, fields: dict[str, Any]) -> Path | None:
+    if "base" not in fields:
+        return None
+    if fields["base"] not in [weights.parent.name for weights in SHIPPED.glob(f"*/{WEIGHTS}")]:
+        raise InputError(f"{folder / CONFIG}: its base is not a shipped model; {REMEDY}")
+    return SHIPPED / fields["base"]
+
+
+@contextmanager
+def _validating(folder: Path) -> Iterator[None]:
     try:
-        if fields.get("format_version") == 1 and not header_only:
-            fields = format_1.upgrade_config(fields)
-        if fields.get("format_version") in (1, 2) and not header_only:
-            fields = format_2.upgrade_config(fields)
-        return msgspec.convert(fields | changes, schema)
+        yield
     except msgspec.ValidationError as error:
         raise InputError(f"{folder / CONFIG}: {error}; {REMEDY}") from None
+
+
+def _kind(stored: _StoredConfig) -> str:
+    """Return the model's kind, after checking that this version of mgn can read its format."""
+    folder, fields = stored.folder, stored.fields | stored.overrides
+    with _validating(folder):
+        version = msgspec.convert(fields, _Version).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{folder}: the model has format {version}, and this version of mgn reads "
+                f"up to {FORMAT_VERSION}; upgrade mgn"
+            )
+        if version < 1:
+            raise InputError(f"{folder / CONFIG}: there is no format {version}; {REMEDY}")
+        return msgspec.convert(fields, _Kind).kind
+
+
+def _config(stored: _StoredConfig, kind: str, schema: type[T]) -> T:
+    """Upgrade the config to the current format, and check it."""
+    folder, fields = stored.folder, dict(stored.fields)
+    if (found := _kind(stored)) != kind:
+        raise InputError(f"{folder}: holds a model of kind {found!r}, but {kind!r} is needed here")
+    with _validating(folder):
+        if fields["format_version"] == 1:
+            fields = format_1.upgrade_config(fields)
+        if fields["format_version"] in (1, 2):
+            fields = format_2.upgrade_config(fields)
+        config = msgspec.convert(fields | stored.overrides, schema)
+    if fault := next(_faults(config), None):
+        raise InputError(f"{folder / CONFIG}: {fault}; {REMEDY}")
+    return config
 
 
 def _faults(config: object) -> Iterator[str]:

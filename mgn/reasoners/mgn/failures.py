@@ -44,8 +44,10 @@ def is_english(text: Graph, *known: Container[str]) -> bool:
     """
     words = [word for phrase in text.phrases for word in phrase.words if word.isalpha()]
     strange = {*text.unknown_words, *(mended for _, mended in text.corrections)}
-    forms = {word: (word, word.removesuffix("s")) for word in words}
-    strange |= {word for word in words if not any(form in own for own in known for form in forms[word])}
+    unlisted = set(words)
+    for own in known:
+        unlisted = {word for word in unlisted if word not in own and word.removesuffix("s") not in own}
+    strange |= unlisted
     count = sum(word in strange for word in words)
     return 2 * count < len(words) or count < min(2, max(len(words), 1))
 
