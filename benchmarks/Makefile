@@ -20,7 +20,7 @@ SHIPPED := shipped.json everyday.json gqa.json typed.json search.json image_pars
 # These train models first.
 TRAINED := cogent.json ablations.json closure_ablations.json nlvr.json closure.json soft_grounding.json \
 	training.json own_scenes.json own_world.txt deal.json deal_encoder.json cogent_concepts.json \
-	cogent_labels.json caption_truth.json
+	cogent_labels.json caption_truth.json two_nodes.json
 # These download models from the Hugging Face Hub, or need torchvision or atheris.
 EXTRAS := photo_parser.json photo_peers.json deal_gqa.json photographs.json maskrcnn_fit.json fuzzing.json
 GRAPHS := match_confidence.jsonl real_graphs.jsonl match_trust.jsonl planted_graphs.jsonl alignment.json
@@ -214,8 +214,8 @@ alignment.json answering.json data.json executor.json images.json: %.json:
 matching.json:
 	$(MGN) bench matching --json $(SAVE)
 
-training_step.json:
-	$(RUN) benchmarks/training_step.py $(SAVE)
+training_step.json two_nodes.json: %.json:
+	$(RUN) benchmarks/$*.py $(SAVE)
 
 muon.txt:
 	$(RUN) benchmarks/muon.py $(SAVE)
