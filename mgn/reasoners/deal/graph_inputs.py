@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from executor.soft.word_pairs import Numbering
 from mgn.datasets.regions import GraphRegions
 from mgn.reasoners.deal.lexicon import SharedLexicon
 
@@ -70,8 +71,7 @@ def graph_inputs(
 
 def _numbered(lists: Sequence[Sequence[str]], least: int) -> tuple[list[str], np.ndarray]:
     """Return the distinct words, and the lists as 1-based indices, [lists, >= ``least``]. "" pads as 0."""
-    numbers = {"": 0}
-    rows = np.zeros((len(lists), max(least, *map(len, lists))), np.int64)
-    for row, words in zip(rows, lists, strict=True):
-        row[: len(words)] = [numbers.setdefault(word, len(numbers)) for word in words]
-    return list(numbers)[1:], rows
+    numbering = Numbering([[""] * least, *lists])  # The extra list numbers "" as 0 and sets the least width.
+    rows = numbering.padded()[1:]
+    rows[rows == len(numbering.distinct)] = 0
+    return numbering.distinct[1:], rows
