@@ -111,12 +111,14 @@ def predict_file(
             asked = question.question, question.label, question.image_index, question.split, question.id
             return f"{run} {asked!r} {image}"
 
+        def answer_from_pictures(rest: Iterator[Question]) -> Iterator[dict[str, object]]:
+            for prediction in predict(reasoner, rest, None, images, regions=store, parser=parser):
+                bar.update()
+                yield prediction_record(prediction)
+
         def answer(rest: Iterator[tuple[int, Question]]) -> Iterator[dict[str, object]]:
             if known is None:
-                answers = predict(
-                    reasoner, (one for _, one in rest), None, images, regions=store, parser=parser
-                )
-                return map(prediction_record, answers)
+                return answer_from_pictures(question for _, question in rest)
             records = answer_in_batches(reasoner, rest, total, known, workers, bar.update)
             return stack.enter_context(closing(records))
 
@@ -130,7 +132,7 @@ def predict_file(
         copy.seek(0)
         bar = tqdm(total=total, unit="question", leave=False, disable=not progress or None)
         copied = map(msgspec.json.Decoder(Question).decode, copy)
-        resumed = journal.complete(enumerate(copied), stamp, answer, bar, work_advances_bar=known is not None)
+        resumed = journal.complete(enumerate(copied), stamp, answer, bar)
         copy.close()  # free its disk space for the output
         count, unanswered, warned = write_prediction_records(out, journal.results())
         return PredictedFile(count, unanswered, resumed, warned, unused_fields(first))

@@ -43,36 +43,37 @@ def answer_in_batches(
         numbered: the last questions of a file that has ``total``, each with its position in the file.
         on_batch: is told the size of each finished batch, whose records may have to wait for earlier ones.
     """
+    if (first := next(numbered, None)) is None:
+        return
+    due, _ = first  # the position of the next record to yield
+    batches = _batches(chain([first], numbered), total - due, scenes)
     sent: deque[list[int]] = deque()  # the positions of each batch that has no results yet
 
     def tasks() -> Iterator[list[_Row]]:
-        for batch in _batches(numbered, total, scenes):
+        for batch in batches:
             sent.append([position for position, _ in batch])
             yield [row for _, row in batch]
 
     done: dict[int, Record] = {}
-    due: int | None = None
     with closing(parallel_map(partial(_answer, reasoner), tasks(), workers, total >= MANY)) as results:
         for records in results:
             positions = sent.popleft()
             on_batch(len(positions))
             done.update(zip(positions, records, strict=True))
-            due = positions[0] if due is None else due
             while due in done:
                 yield done.pop(due)
                 due += 1
 
 
 def _batches(
-    numbered: Iterator[tuple[int, Question]], total: int, scenes: Scenes
+    numbered: Iterator[tuple[int, Question]], remaining: int, scenes: Scenes
 ) -> Iterator[list[tuple[int, _Row]]]:
-    """Batches that shrink towards the end of the file, so that the workers finish together.
+    """Split the ``remaining`` questions into batches that shrink, so that the workers finish together.
 
     They do not depend on the number of workers, because a confidence's last digits depend on its batch.
     """
     while by_scene := _next_window(numbered, scenes):
-        first_position = by_scene[0][0][0]
-        rows, remaining = chain.from_iterable(by_scene), total - first_position
+        rows = chain.from_iterable(by_scene)
         while batch := list(islice(rows, min(answering.CHUNK, max(remaining // _TAPER, _SMALLEST)))):
             remaining -= len(batch)
             yield batch

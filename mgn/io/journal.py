@@ -37,13 +37,13 @@ class Journal(Generic[Result]):
         stamp: Callable[[Task], str],
         work: Callable[[Iterator[Task]], Iterable[Result]],
         bar: tqdm,
-        work_advances_bar: bool = False,
     ) -> int:
         """Compute and append the missing results, and return how many were reused from an earlier run.
 
         Args:
             stamp: returns a string that identifies everything that a task's result depends on.
-            work: yields one result for each task.
+            work: yields one result for each task, and advances ``bar`` as it finishes them.
+            bar: counts all the tasks at first. It is reset to count the missing ones, and closed at the end.
         """
         stamped = ((task, stamp(task)) for task in tasks)
         kept = length = 0
@@ -62,8 +62,6 @@ class Journal(Generic[Result]):
             for result, (_, name) in zip(work(task for task, _ in ahead), behind, strict=True):
                 file.write(_sealed(msgspec.json.encode(result), name))
                 file.flush()
-                if not work_advances_bar:
-                    bar.update()
         return kept
 
     def results(self) -> Iterator[Result]:

@@ -65,6 +65,7 @@ def parse_images(
     def parse(paths: Iterator[Path]) -> Iterator[_Entry]:
         ahead, behind = tee(paths)
         for scene, path in zip(parser.see_all(ahead), behind, strict=True):
+            bar.update()
             yield _Entry(scene, parser.failures.get(path))
 
     def scenes(entries: Iterator[_Entry]) -> Iterator[Scene]:
