@@ -137,6 +137,26 @@ def test_muon_steps_as_torchs_does(shape):
     assert (torch.linalg.svdvals(orthogonalised(torch.randn(3, *shape))) - 1).abs().max() < 0.35
 
 
+def test_muon_steps_with_a_closure_as_it_does_without():
+    def trained(with_closure):
+        torch.manual_seed(0)
+        layer = torch.nn.Linear(4, 3)
+        optimizer, losses = Muon([layer.weight], [layer.bias], 0.1, 0.0), []
+
+        def closure():
+            optimizer.zero_grad()
+            loss = layer(torch.randn(5, 4)).square().mean()
+            loss.backward()
+            return loss
+
+        for _ in range(3):
+            losses.append(optimizer.step(closure) if with_closure else closure())
+            assert with_closure or optimizer.step() is None
+        return losses, layer.state_dict()
+
+    torch.testing.assert_close(trained(True), trained(False), atol=0, rtol=0)
+
+
 def test_it_learns_from_open_scenes_and_warns_of_what_it_never_read(tmp_path):
     names, world = ("cat", "dog", "cow"), mgn.read_world("gqa")
     scenes = mgn.Scenes(

@@ -33,6 +33,10 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        """Take one step. ``closure`` recomputes the gradients first, and its loss is returned."""
+        # AdamW cannot call the closure, whose `zero_grad` would then miss the hidden matrices.
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
         hidden = self.param_groups.pop()
         try:
             super().step()
@@ -48,6 +52,7 @@ class Muon(torch.optim.AdamW):
             scale = hidden["lr"] * 0.4 * max(rows, columns) ** 0.5
             for matrix, step in zip(matrices, steps, strict=True):
                 matrix.mul_(1 - hidden["lr"] * hidden["weight_decay"]).sub_(step, alpha=scale)
+        return loss
 
     def _direction(self, matrix: Tensor) -> Tensor:
         assert matrix.grad is not None
