@@ -1,6 +1,7 @@
 """The scene of a photograph: a plain graph that needs no question, and a graph built for each program."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -130,16 +131,25 @@ class PhotoScene(Scene):
         features = answer_features(program, probability)
         odds = sum(weight * x for weight, x in zip(weights, features, strict=True))
         probability = float(torch.tensor(odds).sigmoid())
-        for name in granted_names(program).values():
-            if self.presence(name, world) < DOUBTFUL_PRESENCE:
-                return min(probability, LIKELY), f"the photograph may not show any {name}"
-        if reads_graph(program):
-            return min(probability, _ROUGH), ROUGH_GRAPH
-        if needs_right_boxes(program):
-            probability = min(probability, _RIGHT_BOXES)
-        if probability < _CLEAR:
-            return probability, "the photograph does not show this clearly enough to be sure"
-        return probability, None
+        presences = {name: self.presence(name, world) for name in granted_names(program).values()}
+        cap, warning = confidence_cap(program, presences)
+        probability = min(probability, cap)
+        if warning is None and probability < _CLEAR:
+            warning = "the photograph does not show this clearly enough to be sure"
+        return probability, warning
+
+
+def confidence_cap(program: Program, presences: Mapping[str, float]) -> tuple[float, str | None]:
+    """Return the highest confidence that the program's answer may have, and any warning that says why.
+
+    ``presences`` holds the probability of each object that the program presupposes, by name.
+    """
+    for name, presence in presences.items():
+        if presence < DOUBTFUL_PRESENCE:
+            return LIKELY, f"the photograph may not show any {name}"
+    if reads_graph(program):
+        return _ROUGH, ROUGH_GRAPH
+    return _RIGHT_BOXES if needs_right_boxes(program) else 1.0, None
 
 
 def answer_features(program: Program, probability: float) -> list[float]:

@@ -8,8 +8,7 @@ from scipy.special import expit
 
 from mgn.perception.photographs.candidates import presence_of
 from mgn.perception.photographs.network import PhotoCalibration
-from mgn.perception.photographs.roles import needs_right_boxes, reads_graph
-from mgn.perception.photographs.scenes import DOUBTFUL_PRESENCE, answer_features
+from mgn.perception.photographs.scenes import DOUBTFUL_PRESENCE, answer_features, confidence_cap
 from mgn.training.photographs.trust import AnswerLikelihood
 
 _LOST = 0.025  # the share of valid questions that may get no answer because an object seems absent
@@ -21,15 +20,11 @@ def calibrate(folds: Iterable[AnswerLikelihood]) -> PhotoCalibration:
     presences, features, right = [], [], []
     for fold in folds:
         for asked, run, _ in fold.cpu().eval().validation_runs():
-            each = [presence_of(fold.trust_label, own, len(run.scene.objects)) for own in asked.granted]
-            presences.append(min(each, default=1.0))
-            # `PhotoScene.assess` limits the confidence of these by rule.
-            is_limited = (
-                presences[-1] < DOUBTFUL_PRESENCE
-                or reads_graph(run.program)
-                or needs_right_boxes(run.program)
-            )
-            if run.answer is not None and not is_limited:
+            objects = len(run.scene.objects)
+            each = {name: presence_of(fold.trust_label, own, objects) for name, own in asked.granted.items()}
+            presences.append(min(each.values(), default=1.0))
+            cap, _ = confidence_cap(run.program, each)
+            if run.answer is not None and cap == 1:  # A capped confidence is set by rule, and is not fitted.
                 features.append(answer_features(run.program, run.probability))
                 right.append(run.answer == asked.answer)
     default = PhotoCalibration()

@@ -41,7 +41,7 @@ class PhotoQuestion(NamedTuple):
     edge_features: CandidateFeatures
     label_scores: np.ndarray
     relation_scores: np.ndarray
-    granted: list[CandidateFeatures]  # the `presence_features` of each name that the question presupposes
+    granted: dict[str, CandidateFeatures]  # the `presence_features` of each name that it presupposes
 
 
 @torch.no_grad()
@@ -80,7 +80,7 @@ def asked_of(reasoner: MGN, scene: PhotoScene, questions: Sequence[Question]) ->
         relations = matching.relation_scores[row, : len(said.relations), : len(arrays.relations)]
         arrays.scene = plain
         scores = labels.cpu().numpy().copy(), relations.cpu().numpy().copy()
-        granted = [presences[name] for name in granted_names(query.program).values()]
+        granted = {name: presences[name] for name in granted_names(query.program).values()}
         asked.append(
             PhotoQuestion(query, answer, arrays, own.label_features, own.edge_features, *scores, granted)
         )
