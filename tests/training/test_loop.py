@@ -1,6 +1,8 @@
 import errno
 import json
+import re
 import resource
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -51,6 +53,18 @@ def test_it_learns_and_logs(tmp_path):
     log = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     assert [line["step"] for line in log] == [0, 10, 20, 30, 40]
     assert log[-1]["train"]["loss"] < log[1]["train"]["loss"]
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(tmp_path, capsys, monkeypatch, is_terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with open_run(tmp_path, SCHEDULE) as run:
+        fit(Line(), SCHEDULE, run, "line")
+    shown = capsys.readouterr().err
+    assert ("\r" in shown) == is_terminal
+    if not is_terminal:
+        steps = re.findall(r"^line: (\d+)/40 \[.*, loss=.+, score=.+\]$", shown, re.MULTILINE)
+        assert steps == ["10", "20", "30", "40"] and shown.count("\n") == 5
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.records import Question
@@ -23,6 +22,7 @@ from mgn.reasoners.deal.network import DEALBatch
 from mgn.reasoners.deal.reasoner import DEAL
 from mgn.reasoners.deal.settings import scene_reader
 from mgn.reasoners.deal.words import split_words
+from mgn.training.engine.progress import progress_bar
 from programs.errors import InputError
 from programs.world import World
 
@@ -68,7 +68,7 @@ def make_examples(
     source, read_scene = source_of(pictures), scene_reader(world, facts, lexicon)
     known: dict[object, Regions] = {}
     examples = []
-    for question in tqdm(questions, "regions", leave=False, disable=not progress or None, mininterval=1):
+    for question in progress_bar(questions, "regions", progress, leave=False):
         if not question.credits:
             raise InputError(f"{question.label} has no answer to learn from")
         key = question.split, question.image_index, question.image_filename

@@ -15,7 +15,6 @@ import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from mgn.io.output import PathLike
 from mgn.nn.encoders import Encoders
@@ -23,6 +22,7 @@ from mgn.training.engine import checkpoints
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.muon import Muon
 from mgn.training.engine.processes import ProcessGroup, launch, reporting_lost_contact
+from mgn.training.engine.progress import progress_bar
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.sharing import shared_among
 from programs.errors import InputError
@@ -126,9 +126,7 @@ def fit(objective: Objective, schedule: Schedule, run: Run, stage: str) -> dict[
         totals: dict[str, list[float]] = defaultdict(list)
         started = time.monotonic() - state["seconds"]
         batches = _batches(objective, batch_size, run.seed, state["step"])
-        with tqdm(
-            desc=stage, total=schedule.steps, initial=state["step"], disable=not run.progress, mininterval=1
-        ) as bar:
+        with progress_bar(None, stage, run.progress, schedule.steps, initial=state["step"]) as bar:
             while not schedule.is_over(state["step"], state["stale"], state["best"]["score"]):
                 torch.manual_seed(run.seed * 10_000_019 + state["step"])
                 scalars = _backward(wrapped, next(batches), processes)

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 from scipy.optimize import least_squares
-from tqdm import tqdm
 
 from executor.scene import Scene, SceneObject
 from mgn.datasets.clevr.scenes import read_scenes, write_scenes
@@ -24,6 +23,7 @@ from mgn.synthesis.render.visibility import MIN_PIXELS, Silhouettes, silhouettes
 from mgn.synthesis.scenes import RADII, make_scene
 from mgn.training.engine.checkpoints import CHECKPOINTS
 from mgn.training.engine.loop import Run
+from mgn.training.engine.progress import progress_bar
 from programs.clevr import CLEVR
 from programs.errors import InputError
 
@@ -66,7 +66,7 @@ def stored_corpus(
             header = {"descr": "|u1", "fortran_order": False, "shape": (count, HEIGHT, WIDTH, 3)}
             np.lib.format.write_array_header_1_0(file, header)
             pictures = in_threads(picture, range(count), workers)
-            for made in tqdm(pictures, "pictures", count, disable=not run.progress, mininterval=1):
+            for made in progress_bar(pictures, "pictures", run.progress, count):
                 file.write(made.image.tobytes())
                 labels.append(made.scene)
                 shares.append(1 - made.silhouettes.shown / np.maximum(made.silhouettes.areas, 1))

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from executor.library.owning import ownerships
 from executor.scene import Scene
 from mgn.nn.devices import fastest_dtype
 from mgn.reasoners.mgn.entailment import parse_entry
 from mgn.reasoners.mgn.settings import Entailments
+from mgn.training.engine.progress import progress_bar
 from mgn.training.mgn.distillation import from_hub, model_of
 from mgn.training.mgn.wordnet import ADJECTIVE, NOUN, VERB, WordNet
 from parsers.text.stretches import Kind
@@ -172,7 +172,7 @@ def _judge(name: str, pairs: Sequence[Pair], frames: Mapping[str, str], progress
     sentences = [[frames[part].format(word) for word in words] for part, *words in pairs]
     order = np.argsort([len(tokenizer(*two).input_ids) for two in sentences], kind="stable")  # to pad little
     chances = np.zeros(len(pairs))
-    for start in tqdm(range(0, len(pairs), _BATCH), "entailments", disable=not progress, leave=False):
+    for start in progress_bar(range(0, len(pairs), _BATCH), "entailments", progress, leave=False):
         rows = order[start : start + _BATCH]
         batch = tokenizer([sentences[row] for row in rows], padding=True, return_tensors="pt")
         chances[rows] = model(**batch).logits.float().softmax(1)[:, entails]

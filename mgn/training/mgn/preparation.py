@@ -9,13 +9,12 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
 from executor.interpreter import run
 from mgn.datasets.parsed_questions import Parsed
 from mgn.datasets.records import Question
 from mgn.datasets.scenes import Scenes
 from mgn.evaluation.answering import check_pairing
+from mgn.training.engine.progress import progress_bar
 from mgn.training.mgn.examples import VALIDATION_SIZE, PhraseStore
 from parsers.text.lexicon import TextError
 from programs.clevr import CLEVR
@@ -53,7 +52,7 @@ def parse_missing(
     if not missing:
         return parsed
     parser, store = make_parser(), PhraseStore()
-    for question in tqdm(missing, "parsing", disable=not progress, mininterval=1):
+    for question in progress_bar(missing, "parsing", progress):
         try:
             parsed[question.question] = store(parser.parse(question.question).phrases)
         except TextError as error:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
-from tqdm import tqdm
 
 from mgn.reasoners.mgn.network import MGNNetwork
+from mgn.training.engine.progress import progress_bar
 from mgn.training.mgn.rewards import AnsweredText, are_right
 from programs.generator.decoding import beam
 from programs.generator.network import Generator
@@ -33,7 +33,7 @@ def find_programs(
     """Find, for each text, the best of the generator's likeliest programs that give all its answers."""
     found: list[list[Sketch]] = []
     size = max(_ROWS // width, 1)
-    with tqdm(desc="search", total=len(texts), disable=not progress, leave=False) as bar:
+    with progress_bar(None, "search", progress, len(texts), leave=False) as bar:
         for start in range(0, len(texts), size):
             some = texts[start : start + size]
             found += _best_right(network, some, _candidates(network.eval(), some, width))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import torch
-from tqdm import tqdm
 
 from executor.scene import Scene
 from mgn.io.decoding import without_collection
@@ -14,6 +13,7 @@ from mgn.matching.encoders import EncoderFactory
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.training.engine.loop import Run
+from mgn.training.engine.progress import progress_bar
 from mgn.training.mgn.annotation import Annotator, TagAnnotator, graph_counts
 from mgn.training.mgn.building import grown_model, new_model, token_counts, writable
 from mgn.training.mgn.calibration import calibrate, with_followers
@@ -45,7 +45,7 @@ def tag_annotator(
 def read_corpora(corpora: Sequence[Corpus], annotate: Annotator, run: Run) -> Split:
     """Read all corpora. Each has its own seed, so that a change to one does not affect the others."""
     split = Split([], [])
-    for number, corpus in enumerate(tqdm(corpora, "corpora", disable=not run.progress, leave=False)):
+    for number, corpus in enumerate(progress_bar(corpora, "corpora", run.progress, leave=False)):
         training, validation = corpus(annotate, random.Random(f"{run.seed} {number}"))
         split.training.extend(training)
         split.validation.extend(validation)

@@ -11,7 +11,6 @@ from statistics import fmean
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from executor.scene import Scene
 from mgn.datasets.gqa.programs import has_gqa_functions
@@ -33,6 +32,7 @@ from mgn.perception.photographs.vocabulary import embed_words
 from mgn.reasoners.mgn.reasoner import MGN
 from mgn.training.engine.defaults import Defaults
 from mgn.training.engine.loop import fit, open_run
+from mgn.training.engine.progress import progress_bar
 from mgn.training.engine.provenance import content_digest, describe_with, refuse_tests, training_record
 from mgn.training.engine.schedule import Schedule
 from mgn.training.engine.settings import changed
@@ -178,7 +178,7 @@ def _scene(parser: PhotoParser, path: Path) -> PhotoScene:
 def _measure_usual(parser: PhotoParser, paths: Sequence[Path], progress: bool) -> None:
     """Set `PhotoNetwork.usual` to the mean, over the photographs, of each word's best detector logit."""
     total = torch.zeros_like(parser.network.usual)
-    for path in tqdm(paths, "photographs", disable=not progress, mininterval=1):
+    for path in progress_bar(paths, "photographs", progress):
         sighting = _scene(parser, path).sighting
         assert sighting is not None
         total += sighting.logits.amax(0)
@@ -197,7 +197,7 @@ def _asked(
     more = dict(zip(by_picture, presence_questions(list(by_picture.values()), reasoner.world), strict=True))
     mentioned = {path: _mentioned(questions, network.words) for path, questions in by_picture.items()}
     total = torch.stack(list(mentioned.values())).sum(0)
-    for path in tqdm(by_picture, "questions", disable=not progress, mininterval=1):
+    for path in progress_bar(by_picture, "questions", progress):
         network.mentioned.copy_(total - mentioned[path])
         scene = _scene(parser, path)
         given[path], made[path] = (
