@@ -85,6 +85,9 @@ def _read_triples(triples: Iterable[Any]) -> tuple[list[SceneObject], list[Scene
         try:
             if not isinstance(triple, list | tuple) or len(triple) not in (1, 3, 4):
                 raise InputError(f"must be (subject, relation, object) or (name,), not {_shown(triple)}")
+            for part, word in zip(("subject", "relation", "object"), triple, strict=False):
+                if word is None:
+                    raise InputError(f"has no {part}")
             subject = row_of(triple[0])
             if len(triple) == 1:
                 continue

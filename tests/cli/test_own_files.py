@@ -80,3 +80,21 @@ def test_the_data_check_claims_nothing_about_words_that_it_did_not_look_up(cli, 
     (tmp_path / "q.csv").write_text("image_id,question,answer\nmonday,How many erlenmeyers are there?,2\n")
     result = cli("data", "check", "--questions", tmp_path / "q.csv", "--scenes", tmp_path / "s.json")
     assert result.exit_code == 0 and "Unknown words" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("triples", "message"),
+    [
+        ([{"relation": "on", "object": "mat"}], "triple 0: has no subject"),
+        ([{"subject": None, "relation": "on"}, {"subject": "cat"}], "triple 0: has no subject"),
+        ([{}, {}, {"subject": "cat"}], "triple 0: has no subject"),
+        ([[None, "on", "mat"]], "triple 0: has no subject"),
+        ([[], ["cat", "on", "mat"]], r"triple 0: must be \(subject, relation, object\)"),
+        ([["cat", "on", "mat"], {"subject": "cat", "relation": "on"}], "triple 1: has no object"),
+        ({"hall": [{"relation": "on", "object": "mat"}]}, "scene 'hall': triple 0: has no subject"),
+    ],
+)
+def test_a_faulty_triple_is_named_even_if_it_is_the_first(tmp_path, triples, message):
+    (tmp_path / "triples.json").write_text(json.dumps(triples))
+    with pytest.raises(mgn.InputError, match=message):
+        mgn.read_scenes(tmp_path / "triples.json")

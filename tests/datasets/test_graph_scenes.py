@@ -71,7 +71,7 @@ def with_node(**fields):
     [
         (("cat", "on", "sofa"), "triple 0: must be"),
         ([("cat", "on", "sofa"), ("cat", "black")], "triple 1: must be"),
-        ([("cat", None, "sofa")], "triple 0: needs a word"),
+        ([("cat", None, "sofa")], "triple 0: has no relation"),
         ([("cat", "on", " \n")], "triple 0: needs a word"),
         ([("dog", "chasing", "dog")], "'dog 1' and 'dog 2'"),
         ([(f"cat {number}",) for number in range(1001)], "at most 1000"),

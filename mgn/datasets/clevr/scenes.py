@@ -36,8 +36,11 @@ from programs.errors import InputError
 from programs.world import OPEN, World
 
 _IMAGE_DATA = "image_data.json"
-_SAMPLE = 20  # the number of records used to detect a file's world
-_TRIPLES = re.compile(r'\s*\[\s*(\[\s*"|\{[^{\[]*"subject"\s*:\s*")', re.IGNORECASE)
+_SAMPLE = 20  # the number of records used to detect a file's layout and world
+# A list holds triples if one of its first entries starts like a triple. The entries before it may be faulty.
+_FLAT_ENTRY = r"(\{[^{}\[]*\}|\[[^{\[\]]*\]|null)\s*,\s*"
+_TRIPLE = r'(\[\s*(null\s*,\s*)?"|\{[^{\[]*"(subject|object)"\s*:\s*")'
+_TRIPLES = re.compile(rf"\s*\[\s*({_FLAT_ENTRY}){{0,{_SAMPLE}}}{_TRIPLE}", re.IGNORECASE)
 _NAMED_TRIPLES = re.compile(r'\s*\{\s*"[^"]*"\s*:' + _TRIPLES.pattern, re.IGNORECASE)
 _OTHER_LAYOUT = re.compile(
     r'"(objects|nodes|links|edges|scenes|triples|relations|relationships)"\s*:', re.IGNORECASE
