@@ -1,6 +1,5 @@
 import gc
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from mgn.cli.main import main
+from tests.browser import open_browser
 
 # The suite runs in two processes; more threads than cores only slows torch down.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -30,6 +30,18 @@ def pytest_collection_modifyitems(items):
     gc.set_threshold(20_000)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Under ``--dist loadfile``, treat the app's tests as one file, so that its server starts only once."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class Scheduling(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            return "tests/app" if nodeid.startswith("tests/app/") else super()._split_scope(nodeid)
+
+    return Scheduling(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data that MGN_DATA names. Tests that need it skip without it."""
@@ -47,15 +59,8 @@ def cli():
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        offline = [
-            "--disable-gpu",
-            "--disable-quic",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        ]
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+    with open_browser() as browser:
+        yield browser
 
 
 @pytest.fixture(params=[(1280, 800), (375, 740)], ids=["laptop", "phone"])
