@@ -1,5 +1,6 @@
 """One graph gives one result, in whatever form it comes."""
 
+import re
 import warnings
 from xml.etree import ElementTree
 
@@ -81,6 +82,16 @@ def test_labels_that_are_not_shared_are_ignored(other):
 def test_refusals(graph, cause):
     with pytest.raises(mgn.InputError, match=cause):
         mgn.match(graph, RING)
+
+
+def test_a_smaller_graph_is_drawn_with_larger_names():
+    def font_size(count):
+        graph = nx.path_graph(["first", *range(count - 1)])
+        drawn = ElementTree.fromstring(mgn.match(graph, graph).draw())
+        style = next(element for element in drawn.iter() if element.text == "first").get("style")
+        return float(re.search(r"([\d.]+)px", style)[1])
+
+    assert font_size(4) > font_size(20) >= 10 > font_size(60)
 
 
 def test_a_drawing_keeps_names_as_text():
