@@ -19,6 +19,7 @@ from mgn.datasets.clevr.scenes import read_scenes
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.worlds import GQA
 from mgn.experiments.demo import GRAPH, GRAPH_QUESTIONS, PICTURE, QUESTIONS
+from mgn.io.image_names import index_of, index_or_name
 from mgn.io.images import read_image
 from mgn.io.model_folder import SHIPPED, find_model
 from mgn.perception.example import Example
@@ -45,7 +46,7 @@ class Subject(NamedTuple):
     """The file, scene and model that the user is working with.
 
     Args:
-        scene: its number or its image's name, if the file holds scenes. By default it is the first.
+        scene: its number, its name or its `scene_title`, if the file holds scenes. The default is the first.
         question: the last question asked. A photograph's labels depend on its wording.
     """
 
@@ -107,7 +108,7 @@ class Jobs:
             return framed(preview(title, read_image(subject.source)), "Scene")
         scene = _chosen(scenes, subject)
         if len(scenes) > 1:
-            title += f", scene {scene_title(subject.scene or next(iter(scenes)), scene)}"
+            title += f", scene {scene_title(_key(scenes, subject), scene)}"
         world = world_of(scene, worlds_of(self._load(subject.model)))
         return framed(preview(title, closed_scene(scene, world)), "Scene")
 
@@ -170,9 +171,14 @@ class Jobs:
 
 
 def _chosen(scenes: Scenes, subject: Subject) -> Scene:
-    key = subject.scene.strip()
-    if not key:
-        return scenes[next(iter(scenes))]
-    with suppress(KeyError):
-        return scenes[int(key) if key.isdecimal() and len(key) < 19 and int(key) in scenes else key]
-    raise InputError(f"{subject.source.name} has no scene {key[:40]!r}; choose one from the list Scene")
+    key = _key(scenes, subject)
+    # The list shows each number with its name, so `choose` need not warn that they differ.
+    return scenes[key] if key in scenes else scenes.choose(key)
+
+
+def _key(scenes: Scenes, subject: Subject) -> int | str:
+    """Return the index or name of the subject's scene. An entry of the list, "2 (hall)", gives its index."""
+    index = index_of(subject.scene.partition(" (")[0])
+    if index is not None and index in scenes and subject.scene == scene_title(index, scenes[index]):
+        return index
+    return index_or_name(subject.scene) if subject.scene.strip() else next(iter(scenes))

@@ -18,6 +18,7 @@ from mgn.app.widgets import (
     upload_box,
 )
 from mgn.reports.explain import Explanation
+from mgn.reports.hits import scene_title
 
 _MOST_LISTED = 1000  # scenes in the list; any other can be typed
 _SEARCH_HINT = (
@@ -152,13 +153,13 @@ class SceneTab:
         with messages.caught():
             subject = self.jobs.subject_for(source)
             if scenes := self.jobs.scenes(subject):
-                choices, count = list(map(str, islice(scenes, _MOST_LISTED))), len(scenes)
-                subject = subject._replace(scene=choices[0])
+                choices = [scene_title(key, scene) for key, scene in islice(scenes.items(), _MOST_LISTED)]
+                subject, count = subject._replace(scene=choices[0]), len(scenes)
         listed = gr.update(
             choices=choices,
             value=choices[0] if choices else None,
             visible=count > 1,
-            info=f"The file has {count:,}. Choose one, or type its number or its image's name.",
+            info=f"The file has {count:,}. Choose one, or type its number or its name.",
         )
         updates: Updates = self._show(subject) | {
             self.scene: listed,

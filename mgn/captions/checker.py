@@ -75,7 +75,7 @@ class CaptionChecker:
         self,
         source: "SceneLike | ImageSource",
         caption: str,
-        image_index: int | None = None,
+        image_index: int | str | None = None,
         parser: PathLike | None = None,
     ) -> Verdict:
         """Judge a caption of a scene in any form, a scene file or an image."""

@@ -20,7 +20,7 @@ from mgn.captions.screening import Screening
 from mgn.captions.statements import Sentence, is_statement, read_sentences, verdict_of
 from mgn.captions.witnesses import with_found_names, witnesses
 from mgn.datasets.clevr.scenes import scene_files
-from mgn.datasets.given_scenes import SceneLike, ScenesLike, as_scene, as_scenes
+from mgn.datasets.given_scenes import ScenesLike, as_scenes, is_collection, scenes_by_key
 from mgn.io.decoding import without_collection
 from mgn.io.folders import files_below
 from mgn.io.image_names import IMAGE_NAME
@@ -117,10 +117,8 @@ def _collection(
 ) -> Mapping[Hashable, Scene]:
     if isinstance(scenes, str | os.PathLike) and _holds_pictures(Path(scenes)):
         return _pictures(Path(scenes), model, parser, device, progress)
-    if isinstance(scenes, list | tuple) and all(isinstance(scene, Scene) for scene in scenes):
-        return dict(enumerate(scenes))
-    if isinstance(scenes, dict) and "objects" not in scenes:
-        return {key: _scene(key, scene, model) for key, scene in scenes.items()}
+    if is_collection(scenes):
+        return scenes_by_key(scenes, model.worlds)
     return dict(as_scenes(scenes, model.worlds).items())
 
 
@@ -129,13 +127,6 @@ def _holds_pictures(source: Path) -> bool:
     if not source.is_dir():
         return is_image(source)
     return not scene_files(source) or any(IMAGE_NAME.fullmatch(path.name) for path in files_below(source))
-
-
-def _scene(key: Hashable, scene: SceneLike, model: MGN) -> Scene:
-    try:
-        return as_scene(scene, model.worlds)
-    except InputError as error:
-        raise InputError(f"scene {key!r}: {error}") from None
 
 
 def _pictures(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mgn.cli.paths import FilePath, ModelName
+from mgn.io.image_names import index_or_name
 from mgn.nn.default_device import DEFAULT_DEVICE
 
 if TYPE_CHECKING:
@@ -32,7 +33,9 @@ world = click.option(
     type=PATH,
     help="clevr, super-clevr, gqa, open, or a world file.  [default: clevr, unless the scenes show another]",
 )
-image_index = click.option("--image-index", type=int, help="Which scene, if the file holds several.")
+image_index = click.option(
+    "--image-index", type=index_or_name, metavar="INDEX|NAME", help="Which scene, if the file holds several."
+)
 
 
 class Interrupted(click.ClickException):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mgn.cli import options, question_options
+from programs.errors import InputError
 
 if TYPE_CHECKING:
     from executor.scene import Scene
@@ -17,11 +18,11 @@ if TYPE_CHECKING:
 class Sources:
     """The options for reading a scene file or an image."""
 
-    image_index: int | None
+    image_index: int | str | None
     parser: str | None
     device: str
 
-    def load(self, source: str | Path, world: "Worlds", index: int | None = None) -> "Scene":
+    def load(self, source: str | Path, world: "Worlds", index: int | str | None = None) -> "Scene":
         """Load the scene of ``source``. ``index`` overrides ``--image-index``."""
         from mgn.perception.sources import load_scene
 
@@ -36,7 +37,11 @@ def sources(command: Callable[..., None]) -> Callable[..., None]:
     @question_options.parser
     @options.device
     @functools.wraps(command)
-    def with_sources(image_index: int | None, parser: str | None, device: str, **given: Any) -> None:
-        command(sources=Sources(image_index, parser, device), **given)
+    def with_sources(image_index: int | str | None, parser: str | None, device: str, **given: Any) -> None:
+        try:
+            command(sources=Sources(image_index, parser, device), **given)
+        except InputError as error:  # Python's advice names the argument, and ours must name the option.
+            error.args = (str(error).replace("choose one with image_index", "choose one with --image-index"),)
+            raise
 
     return with_sources

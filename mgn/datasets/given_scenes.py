@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from executor.scene import Scene
 from mgn.datasets.clevr.scenes import read_record, read_scenes
 from mgn.datasets.graph_scenes import is_graph, scene_from_graph
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.worlds import Worlds
+from mgn.io.image_names import index_of
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
@@ -50,14 +51,28 @@ def as_scenes(scenes: ScenesLike, world: Worlds = None) -> Scenes:
         return scenes
     if isinstance(scenes, str | os.PathLike):
         return read_scenes(scenes, world)
-    if isinstance(scenes, Mapping) and "objects" not in scenes:
-        return Scenes(_keyed(key, scene, world) for key, scene in scenes.items())
-    if isinstance(scenes, list | tuple) and not _holds_triples(scenes):
-        return Scenes(
-            scene if isinstance(scene, Scene) and scene.image_index is not None else _keyed(row, scene, world)
-            for row, scene in enumerate(scenes)
-        )
-    return Scenes([as_scene(scenes, world)])
+    if not is_collection(scenes):
+        return Scenes([as_scene(cast(SceneLike, scenes), world)])
+    indexed = _keyed if isinstance(scenes, Mapping) else _listed
+    return Scenes(indexed(key, scene) for key, scene in scenes_by_key(scenes, world).items())
+
+
+def is_collection(source: object) -> bool:
+    """Return whether ``source`` is a mapping or a list of scenes, and not one scene's record or triples."""
+    if isinstance(source, Mapping):
+        return isinstance(source, Scenes) or "objects" not in source
+    return isinstance(source, list | tuple) and not _holds_triples(source)
+
+
+def scenes_by_key(collection: Any, world: Worlds = None) -> dict[Any, Scene]:
+    """Convert each scene of a mapping or a list, and keep it under its key or position."""
+    scenes = {}
+    for key, given in collection.items() if isinstance(collection, Mapping) else enumerate(collection):
+        try:
+            scenes[key] = as_scene(given, world)
+        except InputError as error:
+            raise InputError(f"scene {key!r}: {error}") from None
+    return scenes
 
 
 def _holds_triples(items: Sequence[Any]) -> bool:
@@ -65,11 +80,13 @@ def _holds_triples(items: Sequence[Any]) -> bool:
     return isinstance(first, list | tuple) and any(isinstance(word, str) for word in first)
 
 
-def _keyed(key: object, given: SceneLike, world: Worlds) -> Scene:
-    try:
-        scene = as_scene(given, world)
-    except InputError as error:
-        raise InputError(f"scene {key!r}: {error}") from None
+def _listed(position: Any, scene: Scene) -> Scene:
+    """Index a scene by its position, unless it has a number of its own that questions may give."""
+    has_number = scene.image_index is not None or index_of(scene.image_filename or "") is not None
+    return scene if has_number else replace(scene, image_index=position)
+
+
+def _keyed(key: Any, scene: Scene) -> Scene:
     if isinstance(key, Integral):
         return replace(scene, image_index=int(key))
     return replace(scene, image_index=None, image_filename=str(key))

@@ -89,9 +89,8 @@ class Question:
     def naming_advice(self) -> str:
         """Advice to append to a missing-image error if the question names no image."""
         named = self.image_filename or self.image_index is not None
-        return (
-            "" if named else "; name each question's image in a field image_filename, image_id or image_index"
-        )
+        fields = "image_filename, image_id, image_index or scene_id"
+        return "" if named else f"; name each question's image or scene in a field {fields}"
 
     @property
     def template_and_index(self) -> tuple[str | None, int | None]:
@@ -107,6 +106,6 @@ def unused_fields(questions: Iterable[Question]) -> tuple[str, ...]:
         name
         for question in questions
         for name, value in question.other_fields
-        if name not in ("", "image_id") and value not in (question.id, question.image_filename)
+        if name not in ("", "image_id", "scene_id") and value not in (question.id, question.image_filename)
     )
     return tuple(dict.fromkeys(names))

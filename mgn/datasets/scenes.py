@@ -1,6 +1,8 @@
 """A collection of scenes in which a question's scene can be looked up."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import overload
 
 from executor.scene import Scene
@@ -57,6 +59,45 @@ class Scenes(Mapping[int, Scene]):
 
     def __len__(self) -> int:
         return len(self._by_index)
+
+    def choose(self, key: int | str | None) -> Scene:
+        """Find the scene that a user asks for, or the only scene if ``key`` is None.
+
+        A number is tried as an index and then as a name, and text is tried in the opposite order.
+        """
+        if not self:
+            raise InputError(f"{self.source}: holds no scenes")
+        if key is None:
+            if len(self) == 1:
+                return next(iter(self.values()))
+            raise InputError(
+                f"{self.source}: holds {len(self)} scenes; choose one with image_index, {self._choices()}"
+            )
+        named = self._named(str(key))
+        if key in self._by_index:
+            scene = self[key]
+            if scene.image_index is None and named and scene is not named[0]:
+                other = next(index for index, one in self.items() if one is named[0])
+                warnings.warn(
+                    f"{self.source}: took the scene at position {key}, counting from 0; "
+                    f"for the scene named '{key}', give {other}",
+                    stacklevel=2,
+                )
+            return scene
+        if len(named) > 1:
+            raise InputError(f"{self.source}: has {len(named)} scenes named {key!r}; choose one by its index")
+        if named:
+            return named[0]
+        if isinstance(key, str):
+            with suppress(ValueError, KeyError):
+                return self._by_index[int(key)]  # such as "007"
+        wanted = f"named {key[:60]!r}" if isinstance(key, str) else f"with the image index {key}"
+        raise InputError(f"{self.source}: has no scene {wanted}; choose one {self._choices()}")
+
+    def _choices(self) -> str:
+        name = next((scene.image_filename for scene in self.values() if scene.image_filename), None)
+        by_name = f", or by a name such as {name[:60]!r}" if name else ""
+        return f"from {min(self)} to {max(self)}{by_name}"
 
     def for_question(self, question: Question) -> Scene:
         """Find a question's scene by image name or, if either has no name, by split and index."""

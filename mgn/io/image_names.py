@@ -44,6 +44,12 @@ def index_of(image_id: str) -> int | None:
     return int(whole[1]) if (whole := re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.0)?", image_id)) else None
 
 
+def index_or_name(text: str) -> int | str:
+    """Read what a user typed to choose a scene: an index if it is a whole number, and otherwise a name."""
+    index = index_of(text.strip())
+    return text.strip() if index is None else index
+
+
 def split_and_index(filename: str | None) -> tuple[str | None, int | None]:
     """Parse the split and the image index from a name such as ``CLEVR_val_000012.png``."""
     match = _RELEASE_NAME.fullmatch(_base_name(filename)) if filename else None

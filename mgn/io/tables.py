@@ -169,7 +169,7 @@ def table_records(text: TextIO, required: Sequence[str], default: Sequence[str])
         row = dict(zip(header, cells, strict=False))
         if row.get("question", "?")[-1:].isalnum() and _END_OF_QUESTION.fullmatch(row.get("answer", "")):
             raise InputError(f"line {line}: the question runs on into the answer's column; {remedy}")
-        for name in ("image_index", "image_id", "question_index"):
+        for name in ("image_index", "image_id", "scene_id", "question_index"):
             if _THOUSANDS.fullmatch(row.get(name, "")):
                 raise InputError(f"line {line}: the {name} {row[name]} may mean thousands; write digits only")
         yield f"line {line}", dict.fromkeys(header, "") | row

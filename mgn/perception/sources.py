@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, TypeGuard, cast
 
 from executor.scene import Scene
 from mgn.datasets.clevr.scenes import read_scenes
-from mgn.datasets.given_scenes import SceneLike, as_scene, is_scene
+from mgn.datasets.given_scenes import SceneLike, as_scene, as_scenes, is_collection, is_scene
 from mgn.datasets.worlds import Worlds
 from mgn.io.encoding import LINES_SUFFIXES, format_suffix
 from mgn.io.image_names import IMAGE_NAME
-from mgn.io.output import PathLike
 from mgn.nn.default_device import DEFAULT_DEVICE
 from mgn.perception.example import Example
-from programs.errors import InputError
 
 if TYPE_CHECKING:
     from mgn.io.images import ImageSource
@@ -37,21 +35,23 @@ def is_image(source: object) -> "TypeGuard[ImageSource]":
 
 def load_scene(
     source: "SceneLike | ImageSource",
-    image_index: int | None = None,
+    image_index: int | str | None = None,
     world: Worlds = None,
     parser: "ParserLike" = None,
     device: str = DEFAULT_DEVICE,
 ) -> Scene:
     """Load one scene from a Python object, a scene file or an image.
 
-    ``source`` is a `Scene`, a dict, a networkx graph or triples; a scene file, from which ``image_index``
-    selects; or an image (a path, a PIL image or an array), which ``parser`` parses. If ``world`` lists
-    several worlds, the first that fits the source is used.
+    ``source`` is a `Scene`, a dict, a networkx graph or triples; a scene file, list or mapping, from which
+    ``image_index`` selects by index or name; or an image (a path, a PIL image or an array), which ``parser``
+    parses. If ``world`` lists several worlds, the first that fits the source is used.
     """
+    if image_index is not None and is_collection(source):
+        return as_scenes(cast(SceneLike, source), world).choose(image_index)
     if is_scene(source):
         return as_scene(cast(SceneLike, source), world)
     if isinstance(source, str | os.PathLike) and not is_image(source):
-        return _from_file(source, image_index, world)
+        return read_scenes(source, world).choose(image_index)
     from mgn.perception.scene_parser import open_parser
 
     return open_parser(parser, device, world).see(cast("ImageSource", source))
@@ -62,15 +62,3 @@ def with_scenes_read(examples: Sequence[Example], world: Worlds) -> list[Example
     given = {id(one.scene): one.scene for one in examples if not isinstance(one.scene, Scene | None)}
     read = {key: as_scene(scene, world) for key, scene in given.items()}
     return [replace(one, scene=read[id(one.scene)]) if id(one.scene) in read else one for one in examples]
-
-
-def _from_file(path: PathLike, image_index: int | None, world: Worlds) -> Scene:
-    scenes = read_scenes(path, world)
-    if image_index is None and len(scenes) == 1:
-        return next(iter(scenes.values()))
-    held = f"from {min(scenes)} to {max(scenes)}"
-    if image_index is None:
-        raise InputError(f"{path}: holds {len(scenes)} scenes; choose one with --image-index, {held}")
-    if image_index not in scenes:
-        raise InputError(f"{path}: has no scene with the image index {image_index}; its indices run {held}")
-    return scenes[image_index]

@@ -19,14 +19,14 @@ def ask(
     /,
     source: "SceneLike | ImageSource",
     question: str,
-    image_index: int | None = None,
+    image_index: int | str | None = None,
     parser: ParserLike = None,
     device: str = "cpu",
 ) -> Prediction:
     """Answer a question about a scene, a networkx graph, a list of triples, a scene file or an image.
 
     Args:
-        image_index: which scene to use, if the file holds several.
+        image_index: the index or name of the scene to use, if the source holds several.
         parser: a `SceneParser`, or an image parser's folder or name. By default, the shipped one.
         device: where the image parser runs.
     """
@@ -38,7 +38,7 @@ def examples_of(
     reasoner: Reasoner,
     source: "SceneLike | ImageSource",
     questions: Sequence[str],
-    image_index: int | None = None,
+    image_index: int | str | None = None,
     parser: ParserLike = None,
     device: str = "cpu",
 ) -> list[Example]:

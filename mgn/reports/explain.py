@@ -67,7 +67,7 @@ def explain(
     source: "SceneLike | ImageSource",
     question: str,
     model: Reasoner | None = None,
-    image_index: int | None = None,
+    image_index: int | str | None = None,
     parser: PathLike | None = None,
     device: str = DEFAULT_DEVICE,
 ) -> Explanation:

@@ -172,7 +172,7 @@ def test_a_source_may_be_a_scene_file_or_pixels(tmp_path, pictures):
     write_scenes(path, [picture.scene for picture in pictures[2:4]])
     assert load_scene(path, 3).objects == pictures[3].scene.objects
     assert load_scene(pictures[0].image).parsed
-    for index, message in ((None, "choose one with --image-index, from 2 to 3"), (0, "no scene with")):
+    for index, message in ((None, "choose one with image_index, from 2 to 3"), (0, "no scene with")):
         with pytest.raises(InputError, match=message):
             load_scene(path, index)
     with pytest.raises(InputError, match=r"absent\.png: No such file"):

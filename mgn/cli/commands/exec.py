@@ -10,6 +10,7 @@ from click.core import ParameterSource
 from mgn.cli import options, question_options, source_options
 from mgn.cli.paths import check_source
 from mgn.cli.source_options import Sources
+from mgn.io.image_names import index_or_name
 from programs.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,7 +41,12 @@ _INTERACTIVE, _RECORD, _FILE, _PROGRAM = _FORMS
 @click.option("--trace", is_flag=True, help="Show the program as a tree, with each step's value.")
 @click.option("--against-program", metavar="PROGRAM", help="Compare with this program on the same scene.")
 @click.option("--against-scene", type=options.PATH, help="Compare with the same program on this SOURCE.")
-@click.option("--against-index", type=int, help="Which scene of --against-scene.  [default: the same index]")
+@click.option(
+    "--against-index",
+    type=index_or_name,
+    metavar="INDEX|NAME",
+    help="Which scene of --against-scene.  [default: the same index]",
+)
 @click.option("-i", "--interactive", is_flag=True, help="Keep SOURCE loaded, and type programs.")
 @click.option("--questions", type=options.PATH, help="A question file.")
 @click.option("--scenes", type=options.PATH, help="The questions' scenes.")

@@ -75,7 +75,8 @@ def clevr_questions(
             program_error = f"program: {error}"
         named = record.image_filename or record.image or named_image(others) or ""
         filename, split, image_index = named.strip() or None, record.split, record.image_index
-        if image_index is None and (image_id := others.get("image_id")):
+        image_id = others.get("image_id") or (None if filename else others.get("scene_id"))
+        if image_index is None and image_id:
             image_index = index_of(image_id)
             filename = filename or (image_id if image_index is None else None)
         if not split or image_index is None:

@@ -44,6 +44,7 @@ class _Geometry(msgspec.Struct, gc=False):
 
 _GEOMETRY = {"3d_coords", "pixel_coords", "rotation", "box", "confidence"}
 _NO_LABELS = {*_GEOMETRY, *OBJECT_IDS}
+_NAME_FIELDS = ("scene_id", "id", "name")  # these name a scene that names no image
 _SCHEMA = Schema(_Record)
 _OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a file)"
 
@@ -67,6 +68,10 @@ class SceneReader:
         if record.image_index is None and (image_id := others.get("image_id")):
             record.image_index = index_of(image_id)
             record.image_filename = record.image_filename or f"{image_id}.jpg"
+        if record.image_index is None and not record.image_filename:
+            # Even a number is only a name here, so that the scene can still be chosen by its position.
+            names = (others.get(field, "").strip() for field in _NAME_FIELDS)
+            record.image_filename = next(filter(None, names), None)
         try:
             return self.scene(record, file_split)
         except InputError as error:

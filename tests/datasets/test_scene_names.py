@@ -1,0 +1,86 @@
+"""Finding a scene by its name, in files, in Python and on the command line."""
+
+import json
+
+import pytest
+
+import mgn
+from mgn.datasets.given_scenes import as_scenes
+
+KITCHEN, HALL = {"objects": ["cat", "cup"]}, {"objects": ["dog"]}
+NAMED = [{"id": "kitchen"} | KITCHEN, {"id": "hall"} | HALL]
+NUMBERED = [{"id": 1} | KITCHEN, {"id": 2} | HALL]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="scenes.json"):
+        (tmp_path / name).write_text(json.dumps(content))
+        return tmp_path / name
+
+    return save
+
+
+def names(scene):
+    return [item.attributes["name"] for item in scene.objects]
+
+
+@pytest.mark.parametrize(
+    "scenes",
+    [
+        NAMED,
+        [{"scene_id": "kitchen"} | KITCHEN, {"Scene ID": " hall "} | HALL],
+        {"scenes": [{"name": "kitchen"} | KITCHEN, {"name": "hall"} | HALL]},
+        {"kitchen": KITCHEN, "hall": HALL},
+        {"kitchen": [["cat"], ["cup"]], "hall": [["dog"]]},
+    ],
+)
+def test_a_scene_is_chosen_by_its_name_or_its_position(saved, cli, scenes):
+    in_python = scenes.get("scenes", scenes) if isinstance(scenes, dict) else scenes
+    for source in (saved(scenes), in_python, mgn.read_scenes(saved(scenes))):
+        assert [names(mgn.load_scene(source, key)) for key in ("hall", "Hall", 1)] == [["dog"]] * 3
+    for key, count in (("kitchen", 2), ("hall", 1), ("0", 2), ("01", 1)):
+        assert cli("exec", "count(scene)", saved(scenes), "--image-index", key).stdout == f"{count}\n"
+
+
+def test_an_id_does_not_replace_an_images_name_or_index(saved):
+    scenes = mgn.read_scenes(saved([NAMED[0] | {"image_index": 5}, NAMED[1] | {"image_filename": "a.png"}]))
+    assert [(key, scene.image_filename) for key, scene in scenes.items()] == [(5, None), (1, "a.png")]
+
+
+def test_a_number_that_is_both_a_position_and_another_scenes_id_gets_a_warning(saved):
+    with pytest.warns(UserWarning, match="position 1, counting from 0; for the scene named '1', give 0"):
+        assert names(mgn.load_scene(saved(NUMBERED), 1)) == ["dog"]
+    assert [names(mgn.load_scene(saved(NUMBERED), key)) for key in ("1", 2)] == [["cat", "cup"], ["dog"]]
+
+
+@pytest.mark.parametrize(
+    ("scenes", "key", "message"),
+    [
+        (NAMED, None, "choose one with image_index, from 0 to 1, or by a name such as 'kitchen'$"),
+        (NAMED, "attic", "has no scene named 'attic'; choose one from 0 to 1, or by a name"),
+        ([KITCHEN, HALL], 2, "has no scene with the image index 2; choose one from 0 to 1$"),
+        ([*NAMED, NAMED[1]], "hall", "has 2 scenes named 'hall'; choose one by its index"),
+    ],
+)
+def test_an_error_says_how_to_choose_in_the_callers_terms(saved, cli, scenes, key, message):
+    with pytest.raises(mgn.InputError, match=message) as caught:
+        mgn.load_scene(saved(scenes), key)
+    result = cli("exec", "count(scene)", saved(scenes), *(() if key is None else ("--image-index", key)))
+    assert result.stderr == f"Error: {caught.value}\n".replace("with image_index", "with --image-index")
+
+
+@pytest.mark.parametrize(
+    ("scenes", "fields"),
+    [
+        (NAMED, {"scene_id": "kitchen"}),
+        (NUMBERED, {"scene_id": 1}),
+        ([{"image_id": 1} | KITCHEN, {"image_id": 2} | HALL], {"scene_id": 1}),
+        ([{"image_index": 1} | KITCHEN, {"image_index": 0} | HALL], {"image_index": 1, "scene_id": 0}),
+        (NAMED, {"image_filename": "kitchen.png", "scene_id": "hall"}),
+    ],
+)
+def test_a_question_names_its_scene(saved, scenes, fields):
+    (question,) = mgn.read_questions(saved([{"question": "Is there a cat?"} | fields], "questions.json"))
+    for source in (saved(scenes), scenes):
+        assert names(as_scenes(source).for_question(question)) == ["cat", "cup"]
