@@ -13,6 +13,7 @@ from itertools import count
 import joblib
 import psutil
 import pytest
+from joblib.externals.loky import process_executor
 
 from mgn.io.parallel.calls import SharedFunction
 from mgn.io.parallel.mapping import parallel_map
@@ -157,3 +158,7 @@ def test_no_worker_delays_or_outlives_a_stop(tmp_path, stop):
             os.killpg(run.pid, signal.SIGINT)
         said = run.communicate(timeout=60)  # The pipes close when the last process that holds them has ended.
     assert stop == "kill" or said == ("stopped\n", "")
+
+
+def test_loky_still_has_the_limit_that_workers_lift():
+    assert process_executor._MAX_MEMORY_LEAK_SIZE > 0

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from collections import namedtuple
 
 import joblib
 import networkx as nx
@@ -48,6 +49,13 @@ def test_a_dask_cluster_gives_the_results_of_one_process(pairs, expected, client
     with joblib.parallel_config(backend="dask"):
         assert results(pairs, lambda fraction, _: fractions.append(fraction)) == expected
     assert fractions == sorted(fractions) and len(set(fractions)) > 2
+
+
+def test_node_names_may_be_of_a_class_that_the_workers_cannot_import(client):
+    name = namedtuple("Name", "number")
+    graphs = [nx.path_graph(map(name, range(3)), kind) for kind in (nx.Graph, nx.DiGraph)]
+    with joblib.parallel_config(backend="dask"):
+        assert mgn.edit_distance(graphs, graphs) == [0, 0]
 
 
 def test_work_that_shares_memory_stays_in_local_threads(client, monkeypatch):

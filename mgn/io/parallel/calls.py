@@ -30,7 +30,7 @@ class PickledArgument:
 
     def __reduce__(self) -> tuple[Any, ...]:
         with without_collection():
-            return PickledArgument, (None, self._pickled or pickle.dumps(self._value))
+            return PickledArgument, (None, self._pickled or _dumps(self._value))
 
     def open(self) -> Any:
         return pickle.loads(self._pickled) if self._pickled else self._value
@@ -48,8 +48,7 @@ class SharedFunction:
         return SharedFunction, (None, self._key, self._version)
 
     def dumps(self) -> bytes:
-        """The function as bytes. Classes that a script or a notebook defines are included."""
-        return pickle.dumps(wrap_non_picklable_objects(self._function, keep_wrapper=False))
+        return _dumps(self._function)
 
     def receive(self, pickled: bytes | None) -> None:
         """Unpickle the function in a worker, unless that has been done already."""
@@ -72,6 +71,11 @@ class SharedFunction:
             with without_collection(), warnings.catch_warnings(record=True) as caught:
                 result = function(argument.open())
         return result, [(str(one.message), _built_in(one.category)) for one in caught]
+
+
+def _dumps(value: Any) -> bytes:
+    """Pickle a value, including any classes that a script or a notebook defines."""
+    return pickle.dumps(wrap_non_picklable_objects(value, keep_wrapper=False))
 
 
 def _built_in(category: type[Warning]) -> type[Warning]:

@@ -1,9 +1,9 @@
 """Parallel work through joblib. Each task has its own seed, so results do not depend on the workers."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
@@ -28,7 +28,7 @@ def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], quick: boo
     """
     tasks, results = list(tasks), []
     threads = 1 if quick else min(thread_count(), len(tasks))
-    with _running(work, tasks, threads > 1, backend="threading", n_jobs=threads) as finished:
+    with _threaded(work, tasks, threads) as finished:
         for result in finished:
             results.append(result)
             progress.advance()
@@ -41,31 +41,28 @@ def in_workers(work: Callable[[Task], Result], batches: Sequence[Task], sizes: S
     Args:
         sizes: the amount of work in each batch, for progress reports.
     """
-    # Memory-mapped inputs would be read-only, and numba would compile every function again for them.
-    with repeatable_sums(), _running(work, batches, len(batches) > 1, max_nbytes=None) as finished:
-        return list(progress.over_batches(finished, sizes))
+    with repeatable_sums():
+        if len(batches) < 2:
+            return list(progress.over_batches(map(work, batches), sizes))
+        from mgn.io.parallel.mapping import parallel_map  # a single match should not wait for joblib's import
+
+        with closing(parallel_map(work, batches)) as finished:
+            return list(progress.over_batches(finished, sizes))
 
 
 @contextmanager
-def _running(
-    work: Callable[[Task], Result], tasks: Sequence[Task], parallel: bool, **options: Any
-) -> Iterator[Iterable[Result]]:
+def _threaded(work: Callable[[Task], Result], tasks: list[Task], threads: int) -> Iterator[Iterable[Result]]:
     """Yield the results in the order of the tasks. An exception in the block drops the remaining tasks."""
-    if not parallel:
+    if threads < 2:
         yield map(work, tasks)
         return
-    from joblib import Parallel, delayed  # a single small match should not wait for this import
+    from joblib import Parallel, delayed
 
-    try:
-        runner = Parallel(return_as="generator", **options)
-    except ValueError:  # the backends "multiprocessing" and "sequential" can only return a list
-        runner = Parallel(**options)
-    results = runner(delayed(work)(task) for task in tasks)
+    results = Parallel(threads, "threading", return_as="generator")(delayed(work)(task) for task in tasks)
     try:
         yield results
     except BaseException as error:
-        if isinstance(results, Generator):
-            results.throw(error)  # closing it would also stop the work, but with a warning
+        results.throw(error)  # closing it would also stop the work, but with a warning
         raise
 
 
