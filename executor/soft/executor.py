@@ -46,6 +46,7 @@ class SoftExecution(Execution):
             run.
         matches: for a program's word, the different word of the scene that a matcher matched it to.
         unmatched: the filters whose word a matcher found on no object at all.
+        absent_relations: the relations of the program that a matcher found on no edge at all.
         best_fits: for each ``the`` step that took several objects, those that fit best.
         memberships: an array [steps, n]. The row of a set has each object's probability of being in it.
     """
@@ -55,6 +56,7 @@ class SoftExecution(Execution):
     chosen: dict[int, int] = field(default_factory=dict)
     matches: dict[str, str] = field(default_factory=dict)
     unmatched: set[int] = field(default_factory=set)
+    absent_relations: list[str] = field(default_factory=list)
     best_fits: dict[int, list[int]] = field(default_factory=dict)
     memberships: Any = field(default=None, repr=False, compare=False)
 

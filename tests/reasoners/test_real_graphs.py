@@ -151,6 +151,14 @@ def test_the_absence_of_a_word_that_the_model_does_not_know_gets_a_warning(model
     assert (prediction.answer, noun in (prediction.warning or "")) == (answer, is_warned)
 
 
+@pytest.mark.parametrize(
+    ("relation", "is_warned"), [("decanting", True), ("holding", False), ("on top of", False)]
+)
+def test_the_absence_of_an_unknown_relation_gets_a_warning(model, relation, is_warned):
+    prediction = model.ask([("man", "near", "flask")], f"Is the man {relation} the flask?")
+    assert (prediction.answer, relation in (prediction.warning or "")) == ("no", is_warned)
+
+
 def test_a_list_of_questions_is_refused_clearly(model):
     with pytest.raises(mgn.InputError, match="one question or caption as a string, not as list"):
         model.ask(ROOM, ["Is there a cat?", "Is there a dog?"])

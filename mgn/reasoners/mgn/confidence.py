@@ -134,11 +134,11 @@ class ConfidenceModel:
         return next(filter(self._matcher.is_doubtful, words), None) if self._matcher else None
 
     def _unknown_absent_word(self, execution: Execution) -> str | None:
-        """A filter's word that fits no object, which proves little if the model has never met the word."""
+        """A filter or relation that fits nothing, which proves little if the model has never met the word."""
         if self._matcher is None or not isinstance(execution, SoftExecution):
             return None
-        words = (execution.program.steps[step].value for step in sorted(execution.unmatched))
-        return next(filterfalse(self._matcher.knows, words), None)
+        words = [execution.program.steps[step].value for step in sorted(execution.unmatched)]
+        return next(filterfalse(self._matcher.knows, words + execution.absent_relations), None)
 
     def probability(self, features: ConfidenceFeatures) -> float:
         """Return the probability that the program is what the text means."""

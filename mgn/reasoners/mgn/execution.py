@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from executor.interpreter import Execution, run
 from executor.scene import LIKELY, SceneError
@@ -69,10 +70,13 @@ def _pinned(program: Program, pins: Pins) -> Program:
 def _note_unmatched(
     executions: Sequence[SoftExecution], matching: SoftMatching, least_support: float
 ) -> None:
-    is_unmatched = (matching.evidence.labels.amax(2) <= least_support).tolist()
-    for execution, query, own in zip(executions, matching.queries, is_unmatched, strict=True):
-        arguments = zip(query.arguments.labels, own, strict=False)  # the second is padded
-        execution.unmatched = {one.place for one, lacking in arguments if lacking and one.role == "filter"}
+    """Record the words that fit nothing in the scene. The evidence is padded, so it may have more rows."""
+    no_label = (matching.evidence.labels.amax(2) <= least_support).tolist()
+    no_edge = (matching.evidence.relations.amax((2, 3)) <= least_support).tolist()
+    for row, (execution, query) in enumerate(zip(executions, matching.queries, strict=True)):
+        labels = compress(query.arguments.labels, no_label[row])
+        execution.unmatched = {one.place for one in labels if one.role == "filter"}
+        execution.absent_relations = list(compress(query.arguments.relations, no_edge[row]))
 
 
 def _note_matches(executions: Sequence[SoftExecution], matching: SoftMatching) -> None:

@@ -142,8 +142,9 @@ class SoftMatcher(nn.Module):
         return self.label_offsets.is_doubtful(word) or self.relation_offsets.is_doubtful(word)
 
     def knows(self, word: str) -> bool:
-        """Whether it could tell that a label means ``word``, if the label is another word."""
-        return isinstance(self.words, ListedWords) or self.words.knows(word) or self.label_offsets.knows(word)
+        """Whether it could tell that a label or relation means ``word``, if that is another word."""
+        is_tuned = self.label_offsets.knows(word) or self.relation_offsets.knows(word)
+        return is_tuned or isinstance(self.words, ListedWords) or self.words.knows(word)
 
     def in_batches(
         self, queries: Sequence[QuestionGraph], targets: Sequence[Target]

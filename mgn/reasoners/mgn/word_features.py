@@ -183,7 +183,7 @@ class AnyWords(nn.Module):
         self.declared_relation = Memo(partial(on_relations.nearest_among, declared), 2**12)
         self.label_cues = WordCues(vectors, on_labels, config.world.covered, config.label_counts)
         self.relation_cues = WordCues(vectors, on_relations, _itself, config.relation_counts)
-        self._vocabularies = vectors.rows, config.label_counts, config.world.classes
+        self._vocabularies = vectors.rows, config.label_counts, config.relation_counts, config.world.classes
         self._singular_and_plural = config.world.number_forms
 
     def knows(self, phrase: str) -> bool:
@@ -193,7 +193,7 @@ class AnyWords(nn.Module):
             forms = word.removesuffix("s"), *self._singular_and_plural(word)
             return any(form in vocabulary for form in forms for vocabulary in self._vocabularies)
 
-        return is_listed(phrase) or all(map(is_listed, re.findall(r"[^\W\d_]+", phrase)))
+        return is_listed(phrase) or all(map(is_listed, re.findall(r"\d*[^\W\d_][^\W_]*", phrase)))
 
     def forward(self, words: Sequence[str]) -> Tensor:
         return self.project(
