@@ -13,11 +13,13 @@ from programs.operations import OBJECT, SET
 
 # Every object that these output is in all their inputs or, for `without`, in the first.
 _NARROWING = ("filter", "exclude", "the", "unique", "intersect", "without", "extreme", "side", "exactly")
-# These have a result only if none of their inputs is empty.
-_NEEDING_OBJECTS = (
-    *("subjects", "objects", "belonging_to", "owners_of", "sharing", "like", "near", "touching"),
-    *("exist", "describe", "choose", "relation", "common", "alike", "shared", "where"),
+# These map each input object to other objects, independently of the rest of the input.
+LEADING = (
+    *("relate", "subjects", "objects", "same", "sharing", "like", "unlike", "larger", "smaller"),
+    *("near", "touching", "hidden_by", "hiding", "belonging_to", "enclosed_by", "owners_of"),
 )
+# These have a result only if none of their inputs is empty.
+_NEEDING_OBJECTS = (*LEADING, "exist", "describe", "choose", "relation", "common", "alike", "shared", "where")
 
 
 def memberships_of(execution: Execution, index: int) -> dict[int, float]:

@@ -7,7 +7,7 @@ one used. Of three sofas, "Is a dog on a sofa?" thus keeps the one that the dog 
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from executor.debug.consistency import consistent, memberships_of
+from executor.debug.consistency import LEADING, consistent, memberships_of
 from executor.interpreter import Execution
 from executor.scene import LIKELY, Scene
 from programs.operations import BOOLEAN, OBJECT, SET
@@ -16,18 +16,8 @@ from programs.operations import BOOLEAN, OBJECT, SET
 # alone, yields one of the others or, if its value is a word, that word. None leaves it to the interpreter.
 Strength = Callable[[int, int, Collection[int]], float | None]
 
-# These map each input object to other objects, independently of the rest of the input.
-_LEADING = (
-    *("relate", "subjects", "objects", "same", "sharing", "like", "unlike", "larger", "smaller"),
-    *("near", "touching", "hidden_by", "hiding", "belonging_to", "enclosed_by", "owners_of"),
-)
-_MEASURING = (
-    "relate_all",
-    "between",
-    "nearest",
-    "farthest",
-    "directly",
-)  # these measure from their whole last input
+# These measure from their whole last input.
+_MEASURING = ("relate_all", "between", "nearest", "farthest", "directly")
 _NOUNS = ("name", "shape")
 
 
@@ -133,7 +123,7 @@ class _Search:
             return
         operation, sources = self.steps[index].operation, self.inputs[index]
         for source in sources:
-            if operation in _LEADING:
+            if operation in LEADING:
                 self._take(source, self._strongest(index, wanted), self.references)
             elif operation in _MEASURING and source == sources[-1]:
                 self._take(source, self._members(source), self.references)

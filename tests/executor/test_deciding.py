@@ -86,3 +86,10 @@ def test_each_step_of_a_soft_trace_follows_from_its_inputs():
     answered = [run for run in mgn.execute_soft(programs, scenes, OPEN) if run.answer is not None]
     assert not all(map(follows, answered))
     assert all(follows(consistent(run)) and consistent(run).answer == run.answer for run in answered)
+
+
+def test_a_trace_lists_the_weak_object_that_hides_another():
+    cats = [SceneObject(labels={"cat": 0.4}, box=(place, 5, place + 8, 20)) for place in (0, 10, 20)]
+    scene = Scene((*cats, SceneObject(labels=["sofa"], box=(0, 0, 28, 10))))
+    (execution,) = mgn.execute_soft(["hidden_by(filter[cat](scene))"], [scene], OPEN)
+    assert execution.values[1:] == [[], [3]] and consistent(execution).values[1:] == [[0], [3]]
