@@ -7,7 +7,7 @@ import networkx as nx
 
 import mgn
 from mgn.io.networks.files import read_pairs
-from mgn.reports.alignment import describe_network, named_nodes, with_display_names
+from mgn.io.networks.match_inputs import describe_network, named_nodes, with_display_names
 from tests.fuzz.oracle import attempt
 
 FORMS = ["a.csv", "a.mtx", "a.graphml", "a.gexf", "a.gml", "a.json", "seeds.csv"]

@@ -58,41 +58,28 @@ def command(
         check_output(path, ())
     # The garbage collector's passes over the imported modules would take longer than a small match.
     with without_collection():
-        from mgn.io.networks.files import read_network, read_prior, read_seeds
         from mgn.io.networks.limits import MOST_DRAWN
-        from mgn.io.tables import not_used
+        from mgn.io.networks.match_inputs import read_match_inputs
         from mgn.matching.graphs import match
         from mgn.reports import alignment
 
         gc.freeze()
 
-    first, second = (alignment.with_display_names(read_network(path, directed)) for path in (source, target))
-    for path, graph in ((source, first), (target, second)):
-        click.echo(f"{path}: {alignment.describe_network(graph, node_label, weight)}", err=True)
+    given = read_match_inputs(
+        *inputs,
+        directed=directed,
+        node_label=node_label,
+        weight=weight,
+        report=lambda path, text: click.echo(f"{path}: {text}", err=True),
+    )
     if draw:
         from mgn.reports.pages import check_drawing, write_drawing
 
         check_drawing(draw)
-        if max(len(first), len(second)) > MOST_DRAWN:
+        if max(len(given.source), len(given.target)) > MOST_DRAWN:
             raise InputError(f"{draw}: at most {MOST_DRAWN} nodes per graph can be drawn; leave out --draw")
-    ours, theirs = map(alignment.named_nodes, (first, second))
-    known = similar = None
-    if seeds:
-        known, others = read_seeds(seeds, ours, theirs)
-        click.echo(f"{seeds}: {len(known):,} pairs{not_used(others)}", err=True)
-    if prior:
-        similar, summary = read_prior(prior, ours, theirs)
-        click.echo(f"{prior}: {summary}", err=True)
     result = match(
-        first,
-        second,
-        seeds=known,
-        prior=similar,
-        prior_weight=prior_weight,
-        complete=complete,
-        node_label=node_label or None,
-        weight=weight or None,
-        progress=sys.stderr.isatty(),
+        **given._asdict(), prior_weight=prior_weight, complete=complete, progress=sys.stderr.isatty()
     )
 
     suffix = format_suffix(out) if out else ""
