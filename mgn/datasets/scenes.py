@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from typing import overload
 
 from executor.scene import Scene
@@ -14,15 +15,22 @@ from programs.errors import InputError
 class Scenes(Mapping[int, Scene]):
     """A mapping from image indices to scenes.
 
-    A scene without an index is stored under its position, but questions are never matched by that position.
+    A scene without an index is stored under its position, or under a new number if another scene has that
+    as its index. Questions are never matched by these numbers.
     """
 
     def __init__(self, scenes: Iterable[Scene], source: str = "the scenes") -> None:
         self.source = source
         self._by_index: dict[int, Scene] = {}
         self._by_name: dict[str, list[Scene]] = {}
+        scenes = list(scenes)
+        taken = {scene.image_index for scene in scenes if scene.image_index is not None}
+        unused = count(max([len(scenes) - 1, *taken]) + 1)
         for position, scene in enumerate(scenes):
-            self._add(position if scene.image_index is None else scene.image_index, scene)
+            if scene.image_index is not None:
+                self._add(scene.image_index, scene)
+            else:
+                self._add(next(unused) if position in taken else position, scene)
 
     @overload
     def __getitem__(self, image_index: int | str) -> Scene: ...

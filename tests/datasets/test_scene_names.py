@@ -84,3 +84,12 @@ def test_a_question_names_its_scene(saved, scenes, fields):
     (question,) = mgn.read_questions(saved([{"question": "Is there a cat?"} | fields], "questions.json"))
     for source in (saved(scenes), scenes):
         assert names(as_scenes(source).for_question(question)) == ["cat", "cup"]
+
+
+def test_numbers_and_words_may_name_the_scenes_of_one_file(saved):
+    animals = {"7": "cat", "yard": "dog", "1": "cow"}
+    as_triples = {name: [[animal]] for name, animal in animals.items()}
+    as_records = [{"image_id": name, "objects": [animal]} for name, animal in animals.items()]
+    for content in (as_triples, as_records):
+        scenes = mgn.read_scenes(saved(content))
+        assert [names(scenes.choose(key)) for key in (7, "yard", 1)] == [["cat"], ["dog"], ["cow"]]
