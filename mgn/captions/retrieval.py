@@ -55,19 +55,22 @@ class Hit:
 
     Args:
         key: its mapping key, its list index, its image index in a scene file, or its picture's name.
+        truth: whether the text is true of the scene, as `CaptionChecker` would judge it.
         probability: the probability that the text is true of the scene, to two decimals.
         objects: the numbers of the objects that make it true.
         warning: why the probability should not be trusted.
     """
 
     key: Hashable
+    truth: bool
     probability: float
     objects: tuple[int, ...]
     scene: Scene
     warning: str | None = None
 
     def __repr__(self) -> str:
-        return f"Hit(key={self.key!r}, probability={self.probability}, objects={self.objects})"
+        fields = f"truth={self.truth}, probability={self.probability}, objects={self.objects}"
+        return f"Hit(key={self.key!r}, {fields})"
 
 
 @without_collection()
@@ -108,7 +111,7 @@ def search(
         ranked = [
             hit for own in by_world.values() for hit in _search(reasoner, text, own, top, workers, progress)
         ]
-    ranked.sort(key=lambda pair: (-pair[0].probability, -pair[1]))
+    ranked.sort(key=lambda pair: (pair[0].truth, pair[0].probability, pair[1]), reverse=True)
     return [hit for hit, _ in ranked[:top]]
 
 
@@ -223,7 +226,7 @@ def _run(model: MGN, sentence: Sentence, scenes: Sequence[PreparedScene]) -> lis
 
 def _hit(model: MGN, key: Hashable, sentences: Sequence[Sentence], scene: PreparedScene) -> Hit:
     if fault := next((best.fault for _, best in sentences if best.undecided or not best.execution), None):
-        return Hit(key, 0.0, (), scene.scene, fault)
+        return Hit(key, False, 0.0, (), scene.scene, fault)
     verdict, matcher = verdict_of(model, sentences, scene), model.network.matcher
     objects: set[int] = set()
     shown = scene.scene
@@ -237,4 +240,4 @@ def _hit(model: MGN, key: Hashable, sentences: Sequence[Sentence], scene: Prepar
     denials = [run for _, best in sentences if (run := best.deciding) and best.answer != "yes"]
     chances = (1 - matching_probability(run) if run.answer == "no" else 0.0 for run in denials)
     probability = verdict.probability if verdict.truth else min(verdict.probability, *chances, LIKELY)
-    return Hit(key, round(probability, 2), tuple(sorted(objects)), shown, warning)
+    return Hit(key, verdict.truth, round(probability, 2), tuple(sorted(objects)), shown, warning)

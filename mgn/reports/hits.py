@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from executor.scene import LIKELY, Scene
+from executor.scene import Scene
 from mgn.io.image_names import image_key
 from mgn.reports.answer import object_ids
 from mgn.reports.table import format_table
@@ -23,7 +23,7 @@ def scene_title(key: Hashable, scene: Scene) -> str:
 def format_hits(hits: Sequence["Hit"]) -> str:
     rows = [(scene_title(hit.key, hit.scene), f"{hit.probability:.2f}", _listed(hit)) for hit in hits]
     lines = [format_table(("scene", "probability", "objects"), rows)]
-    if all(hit.probability < LIKELY for hit in hits):
+    if not any(hit.truth for hit in hits):
         lines.append("The text is true of no scene. These have most of its words.")
     for warning in dict.fromkeys(filter(None, (hit.warning for hit in hits))):
         keys = [str(hit.key) for hit in hits if hit.warning == warning]
@@ -38,7 +38,7 @@ def _listed(hit: "Hit") -> str:
 
 def hits_json(hits: Sequence["Hit"]) -> list[dict[str, object]]:
     return [
-        {"key": hit.key, "probability": hit.probability, "objects": hit.objects, "warning": hit.warning}
+        {name: getattr(hit, name) for name in ("key", "truth", "probability", "objects", "warning")}
         | ({"image_filename": hit.scene.image_filename} if hit.scene.image_filename else {})
         | object_ids(hit.scene, hit.objects)
         for hit in hits

@@ -33,7 +33,7 @@ def checker():
 
 def test_the_scene_that_the_text_is_true_of_comes_first_with_its_objects(model):
     best, *others = mgn.search("a dog on a sofa", SCENES, top=3, model=model)
-    assert (best.key, best.objects) == ("other words", (1, 2)) and best.probability > 0.5
+    assert (best.key, best.objects) == ("other words", (1, 2)) and best.truth and best.probability > 0.5
     assert {hit.key for hit in others} == {"swapped", "apart"}
     assert all(hit.probability < 0.5 and not hit.objects for hit in others)
 
@@ -48,7 +48,7 @@ def test_screening_loses_no_scene_that_a_full_check_finds(model, checker, text):
     true = {number for number, prediction in enumerate(predictions) if prediction.answer == "yes"}
     hits = mgn.search(text, scenes, top=5, model=model)
     assert true and [hit.key in true for hit in hits] == [place < len(true) for place in range(5)]
-    assert [checker.check(hit.scene, text).truth for hit in hits] == [hit.key in true for hit in hits]
+    assert all(checker.check(hit.scene, text).truth == hit.truth == (hit.key in true) for hit in hits)
     assert [hit.probability for hit in hits] == sorted((hit.probability for hit in hits), reverse=True)
 
 
