@@ -22,6 +22,7 @@ from mgn.experiments.demo import GRAPH, GRAPH_QUESTIONS, PICTURE, QUESTIONS
 from mgn.io.image_names import index_of, index_or_name
 from mgn.io.images import read_image
 from mgn.io.model_folder import SHIPPED, find_model
+from mgn.perception.any_picture import AnyPictureParser
 from mgn.perception.example import Example
 from mgn.perception.sources import is_image
 from mgn.reasoners.asking import Asking, examples_of
@@ -87,14 +88,28 @@ class Jobs:
         }
 
     def subject_for(self, source: Path) -> Subject:
-        """Choose the first of the user's models whose world fits an upload, or else the default model."""
+        """Choose the first of the user's models that suits an upload, or else the default model."""
         is_sample = any(source == sample.source for sample in self.samples.values())
         for name in () if is_sample else self._own_models:
             with suppress(InputError):
-                scenes, worlds = self.scenes(Subject(source, name)), worlds_of(self._load(name))
-                if scenes is None or any(belongs_to(scenes[next(iter(scenes))], one) for one in worlds):
+                if self._suits(name, source):
                     return Subject(source, name)
         return Subject(source)
+
+    def _suits(self, name: str, source: Path) -> bool:
+        """Whether one of the model's worlds admits the source's first scene.
+
+        An open world admits any scene, but it does not know CLEVR's words, so it is not chosen for CLEVR's.
+        """
+        worlds = worlds_of(self._load(name))
+        if is_image(source):
+            (scene,) = AnyPictureParser(device=self._device).renders([read_image(source)])
+            if scene is None:  # a photograph
+                return any(world.open for world in worlds)
+        else:
+            scene = next(iter(self._read(source, name).values()))
+        is_clevr = belongs_to(scene, mgn.CLEVR)
+        return any(belongs_to(scene, world) and not (world.open and is_clevr) for world in worlds)
 
     def scenes(self, subject: Subject) -> Scenes | None:
         """The scenes of a scene file, or None for a picture."""

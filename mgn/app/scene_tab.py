@@ -8,15 +8,7 @@ from typing import Any
 import gradio as gr
 
 from mgn.app.jobs import Jobs, Report, Subject
-from mgn.app.widgets import (
-    SENDS_CLICKS,
-    Messages,
-    in_page_terms,
-    queue_job,
-    result_box,
-    scroll_on,
-    upload_box,
-)
+from mgn.app.widgets import SENDS_CLICKS, Messages, queue_job, result_box, scroll_on, upload_box
 from mgn.reports.explain import Explanation
 from mgn.reports.hits import scene_title
 
@@ -91,6 +83,7 @@ class SceneTab:
             self.query = _line("Description", "Describe a scene, such as: a red cube left of a metal ball")
             self.search = gr.Button("Search", variant="primary", scale=0, min_width=110)
         self.hits = result_box("hits", _SEARCH_HINT, SENDS_CLICKS)
+        self.searched = gr.State("")  # the text that the hits are for, which the field may no longer hold
 
     def _connect_inputs(self) -> None:
         shown = [self.answer, self.trace, self.functions, self.latest, self.reuse, self.subject]
@@ -102,8 +95,8 @@ class SceneTab:
             ([self.model.input], self._choose_model, [self.subject, self.model]),
         ):
             self._offer_program(queue_job(triggers, job, inputs, opened))
-        outputs = [*opened, self.tabs]
-        self._offer_program(queue_job([self.hits.click], self._open_hit, [self.subject, self.query], outputs))
+        inputs, outputs = [self.subject, self.searched], [*opened, self.tabs]
+        self._offer_program(queue_job([self.hits.click], self._open_hit, inputs, outputs))
 
     def _connect_buttons(self) -> None:
         outputs = [self.answer, self.functions, self.latest, self.reuse, self.subject]
@@ -118,7 +111,7 @@ class SceneTab:
             [self.functions.click], self._run_example, [self.subject], [self.trace, self.example]
         )
         self._offer_program(tried, self.example)
-        queue_job(searching, self._search, [self.subject, self.query], [self.hits])
+        queue_job(searching, self._search, [self.subject, self.query], [self.hits, self.searched])
         self.reuse.click(None, self.latest, [self.program, self.offered], js="(latest) => [latest, latest]")
         scroll_on([self.ask.click, self.text.submit, self.check.click], "ask-bar")
         scroll_on([*running, self.functions.click], "debug-bar")
@@ -206,9 +199,8 @@ class SceneTab:
     ) -> Updates:
         html, explanation = self._explain(job, subject, text)
         updates: Updates = {self.answer: html, self.subject: subject._replace(question=text)}
-        if explanation and explanation.prediction.program:
-            updates[self.latest] = str(explanation.prediction.program)
-            updates[self.reuse] = gr.update(interactive=True)
+        program = explanation.prediction.program if explanation else None
+        updates |= {self.latest: str(program or ""), self.reuse: gr.update(interactive=bool(program))}
         # A picture's objects are only known now, so that the examples can use their words.
         if explanation and explanation.scene and explanation.scene.parsed:
             updates[self.functions] = self.jobs.functions(subject, explanation.scene)
@@ -226,13 +218,13 @@ class SceneTab:
         messages, explanation = Messages(self.folder), None
         with messages.caught():
             explanation = job(subject, text, gr.Progress())
-        return messages.html + (in_page_terms(explanation._repr_html_()) if explanation else ""), explanation
+        return messages.html + (explanation._repr_html_() if explanation else ""), explanation
 
-    def _search(self, subject: Subject, text: str) -> str:
+    def _search(self, subject: Subject, text: str) -> tuple[str, str]:
         messages, html = Messages(self.folder), ""
         with messages.caught():
             html = self.jobs.search(subject, text, gr.Progress())
-        return messages.html + html
+        return messages.html + html, text
 
 
 def _line(label: str, placeholder: str, value: str = "", max_lines: int = 1) -> gr.Textbox:

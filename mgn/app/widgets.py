@@ -16,7 +16,6 @@ from programs.errors import InputError
 _ON_THE_PAGE = {
     "say so with --directed": "tick “Edges have a direction” under Options",
     "give --node-label '', or in Python node_label=None": "empty the field “Node label” under Options",
-    "--model gqa takes": "the model gqa takes",
     "go online once, or give a folder of copies as --parser": (
         "check the internet connection and ask again. Scene files and the samples work offline"
     ),
@@ -91,11 +90,11 @@ class Messages:
 
     def _paragraph(self, kind: str, message: str) -> str:
         """Format one message, removing Gradio's temporary folder from the names of uploads."""
-        text = in_page_terms(self._upload_folder.sub("", " ".join(message.splitlines())))
+        text = _in_page_terms(self._upload_folder.sub("", " ".join(message.splitlines())))
         return str(Markup('<p role="alert" class="{}"><b>{}:</b> {}</p>').format(kind, kind.title(), text))
 
 
-def in_page_terms(text: str) -> str:
+def _in_page_terms(text: str) -> str:
     for advice, replacement in _ON_THE_PAGE.items():
         text = text.replace(advice, replacement)
     return text

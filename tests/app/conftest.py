@@ -69,7 +69,9 @@ def shared(browser, port):
     page.set_default_timeout(120_000)
     page.on("request", lambda request: asked.append(request.url))
     page.goto(address)
-    yield App(page)
+    app = App(page)
+    app.tab("Search")  # Gradio drops what is typed in the first milliseconds after it builds a tab.
+    yield app
     page.close()
     assert [url for url in asked if not url.removeprefix("blob:").startswith((address, "data:"))] == []
 

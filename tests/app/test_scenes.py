@@ -142,6 +142,13 @@ def test_a_program_is_written_from_examples_and_typed_text_is_kept(app):
     app.button("Use the answer's program").click()
     expect(app.program).to_have_value("count(filter_name[cats](scene))")
 
+    app.tab("Ask")
+    app.text.fill("")
+    app.button("Ask").click()
+    expect(app.alert).to_be_visible()
+    app.tab("Debug")
+    expect(app.button("Use the answer's program")).to_be_disabled()
+
 
 def test_a_scene_file_is_searched_and_a_hit_is_opened(app, tmp_path):
     rows = [
@@ -159,6 +166,7 @@ def test_a_scene_file_is_searched_and_a_hit_is_opened(app, tmp_path):
     expect(app.page.locator("#hits [role=status]")).to_contain_text("true of 1 of the 3 scenes")
     best = app.page.locator(".hits li").first
     assert sorted(best.locator(".answer[data-object] text").all_text_contents()) == ["#0 dog", "#1 sofa"]
+    app.page.get_by_role("textbox", name="Description").fill("a horse")  # typed, but not searched for
     best.get_by_role("button").click()
     expect(app.answer.locator("#answer strong")).to_have_text("true")
     expect(app.answer.locator("#objects")).to_contain_text("desk")
