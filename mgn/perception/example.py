@@ -29,5 +29,5 @@ def not_clevr(scene: Scene | None, picture: object = "the picture") -> str | Non
     """Return a warning if the scene was parsed from a picture that does not look like CLEVR, else None."""
     if scene is None or scene.doubt is None:
         return None
-    remedy = "the model gqa takes every picture for a photograph"
+    remedy = "the model gqa takes every picture for a photograph (--model gqa)"
     return f"{picture} does not look like a CLEVR scene: {scene.doubt}; {remedy}"
