@@ -1,7 +1,9 @@
 """Lists of pairs on joblib's backends."""
 
+import os
 import random
 import threading
+import time
 from collections import namedtuple
 
 import joblib
@@ -9,7 +11,7 @@ import networkx as nx
 import pytest
 
 import mgn
-from mgn.matching.alignment.parallel import in_threads
+from mgn.matching.alignment.parallel import in_threads, in_workers, thread_count
 from tests.matching.samples import random_graph, shuffled, thinned
 
 
@@ -66,7 +68,28 @@ def test_work_that_shares_memory_stays_in_local_threads(client, monkeypatch):
     assert len(threads) == 4 and threading.get_ident() not in threads
 
 
-@pytest.mark.parametrize("backend", ["threading", "sequential"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "sequential"])
 def test_local_backends_give_the_same_results(pairs, expected, backend):
     with joblib.parallel_config(backend=backend, n_jobs=2):
         assert results(pairs) == expected
+
+
+def test_threads_work_at_the_same_time():
+    both = threading.Barrier(2, timeout=60)
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert sorted(in_workers(lambda _: both.wait(), range(2), [1, 1])) == [0, 1]
+
+
+def test_another_process_takes_batches_once_it_has_started(tmp_path):
+    caller = os.getpid()
+
+    def work(_):
+        if os.getpid() != caller:
+            (tmp_path / "started").touch()
+        elif not (tmp_path / "started").exists():
+            time.sleep(0.5)
+        return os.getpid(), thread_count()
+
+    with joblib.parallel_config(n_jobs=2):
+        threads = dict(in_workers(work, range(120), [1] * 120))
+    assert [count for process, count in threads.items() if process != caller] == [1]

@@ -26,7 +26,7 @@ from tqdm import tqdm
 
 from mgn.io.parallel.calls import SharedFunction
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
 _QUEUED = 2  # Each worker has one task to work on, and one to follow it.
 _STOPPED = "a worker process stopped, perhaps for lack of memory; repeat the call with fewer workers"
 

@@ -1,7 +1,7 @@
 """Parallel work through joblib. Each task has its own seed, so results do not depend on the workers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -41,13 +41,23 @@ def in_workers(work: Callable[[Task], Result], batches: Sequence[Task], sizes: S
     Args:
         sizes: the amount of work in each batch, for progress reports.
     """
-    with repeatable_sums():
-        if len(batches) < 2:
-            return list(progress.over_batches(map(work, batches), sizes))
-        from mgn.io.parallel.mapping import parallel_map  # a single match should not wait for joblib's import
+    with repeatable_sums(), _on_backend(work, list(batches)) as finished:
+        return list(progress.over_batches(finished, sizes))
 
-        with closing(parallel_map(work, batches)) as finished:
-            return list(progress.over_batches(finished, sizes))
+
+def _on_backend(
+    work: Callable[[Task], Result], tasks: list[Task]
+) -> AbstractContextManager[Iterable[Result]]:
+    if len(tasks) < 2:  # A single match should not wait for joblib's import.
+        return nullcontext(map(work, tasks))
+    from joblib.parallel import ThreadingBackend, get_active_backend
+
+    from mgn.io.parallel.mapping import parallel_map
+
+    backend, n_jobs = get_active_backend()
+    if isinstance(backend, ThreadingBackend):  # `parallel_map` would let only one thread work at a time.
+        return _threaded(work, tasks, backend.effective_n_jobs(n_jobs or 1))
+    return closing(parallel_map(work, tasks, fewest_tasks=2))
 
 
 @contextmanager
