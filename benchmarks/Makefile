@@ -112,6 +112,7 @@ closure.json: ../$(RUNS)/few-programs/config.json
 		'closure run $(CLOSURE) --model $(RUNS)/few-programs' \
 		'closure run' $(SAVE)
 
+# This needs spaCy's pipeline en_core_web_sm.
 closure_ablations.json:
 	$(MGN) closure ablate $(CLOSURE) $(CLOSURE_TRAINING) --out $(RUNS)/closure-ablations --json $(SAVE)
 

@@ -136,7 +136,7 @@ class Scene:
 
     ``parsed`` marks a scene that a model read from an image, as opposed to a gold one. ``doubt`` warns that
     the image may be outside the model's domain. ``image_size`` is the image's width and height, in the boxes'
-    pixels.
+    pixels. ``id`` is the scene's own name, apart from its image's.
     """
 
     objects: tuple[SceneObject, ...]
@@ -149,6 +149,7 @@ class Scene:
     edges: tuple[SceneEdge, ...] = ()
     doubt: str | None = field(default=None, compare=False, repr=False)
     image_size: tuple[float, float] | None = field(default=None, compare=False, repr=False)
+    id: str | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         count = len(self.objects)
@@ -165,6 +166,11 @@ class Scene:
                     )
         if self.edges:
             object.__setattr__(self, "edges", tuple(_edge(edge, numbers) for edge in self.edges))
+
+    @property
+    def name(self) -> str | None:
+        """The image's file name, or else the scene's id."""
+        return self.image_filename or self.id
 
     @cached_property
     def is_open(self) -> bool:

@@ -97,7 +97,7 @@ class Jobs:
         return Subject(source)
 
     def _suits(self, name: str, source: Path) -> bool:
-        """Whether one of the model's worlds admits the source's first scene.
+        """Whether one of the model's worlds admits the source's first scene that has objects.
 
         An open world admits any scene, but it does not know CLEVR's words, so it is not chosen for CLEVR's.
         """
@@ -107,7 +107,8 @@ class Jobs:
             if scene is None:  # a photograph
                 return any(world.open for world in worlds)
         else:
-            scene = next(iter(self._read(source, name).values()))
+            scenes = list(self._read(source, name).values())
+            scene = next((one for one in scenes if one.objects), scenes[0])
         is_clevr = belongs_to(scene, mgn.CLEVR)
         return any(belongs_to(scene, world) and not (world.open and is_clevr) for world in worlds)
 

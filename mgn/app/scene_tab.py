@@ -95,8 +95,8 @@ class SceneTab:
             ([self.model.input], self._choose_model, [self.subject, self.model]),
         ):
             self._offer_program(queue_job(triggers, job, inputs, opened))
-        inputs, outputs = [self.subject, self.searched], [*opened, self.tabs]
-        self._offer_program(queue_job([self.hits.click], self._open_hit, inputs, outputs))
+        searched = [self.subject, self.searched]
+        self._offer_program(queue_job([self.hits.click], self._open_hit, searched, [*opened, self.tabs]))
 
     def _connect_buttons(self) -> None:
         outputs = [self.answer, self.functions, self.latest, self.reuse, self.subject]

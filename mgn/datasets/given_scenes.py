@@ -11,7 +11,7 @@ from mgn.datasets.clevr.scenes import read_record, read_scenes
 from mgn.datasets.graph_scenes import is_graph, scene_from_graph
 from mgn.datasets.scenes import Scenes
 from mgn.datasets.worlds import Worlds
-from mgn.io.image_names import index_of
+from mgn.io.decoding import field_name
 from mgn.io.output import PathLike
 from programs.errors import InputError
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 SceneLike: TypeAlias = "Scene | Mapping[str, Any] | GraphLike"
 ScenesLike: TypeAlias = "Scenes | Mapping[Any, SceneLike] | Sequence[SceneLike] | SceneLike | PathLike"
+
+_SCENE_FIELDS = {"objects", "relationships"}
 
 
 def is_scene(source: object) -> bool:
@@ -60,7 +62,8 @@ def as_scenes(scenes: ScenesLike, world: Worlds = None) -> Scenes:
 def is_collection(source: object) -> bool:
     """Return whether ``source`` is a mapping or a list of scenes, and not one scene's record or triples."""
     if isinstance(source, Mapping):
-        return isinstance(source, Scenes) or "objects" not in source
+        fields = (field_name(key) for key in source if isinstance(key, str))
+        return isinstance(source, Scenes) or _SCENE_FIELDS.isdisjoint(fields)
     return isinstance(source, list | tuple) and not _holds_triples(source)
 
 
@@ -81,9 +84,7 @@ def _holds_triples(items: Sequence[Any]) -> bool:
 
 
 def _listed(position: Any, scene: Scene) -> Scene:
-    """Index a scene by its position, unless it has a number of its own that questions may give."""
-    has_number = scene.image_index is not None or index_of(scene.image_filename or "") is not None
-    return scene if has_number else replace(scene, image_index=position)
+    return scene if scene.image_index is not None else replace(scene, image_index=position)
 
 
 def _keyed(key: Any, scene: Scene) -> Scene:

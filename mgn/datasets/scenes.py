@@ -8,7 +8,7 @@ from typing import overload
 
 from executor.scene import Scene
 from mgn.datasets.records import Question
-from mgn.io.image_names import best_placed, image_key
+from mgn.io.image_names import best_placed, image_key, index_of
 from programs.errors import InputError
 
 
@@ -23,6 +23,7 @@ class Scenes(Mapping[int, Scene]):
         self.source = source
         self._by_index: dict[int, Scene] = {}
         self._by_name: dict[str, list[Scene]] = {}
+        self._by_id: dict[str, list[Scene]] = {}
         scenes = list(scenes)
         taken = {scene.image_index for scene in scenes if scene.image_index is not None}
         unused = count(max([len(scenes) - 1, *taken]) + 1)
@@ -50,8 +51,10 @@ class Scenes(Mapping[int, Scene]):
     def _add(self, index: int, scene: Scene) -> None:
         if index not in self._by_index:
             self._by_index[index] = scene
-            if scene.image_filename:
-                self._by_name.setdefault(image_key(scene.image_filename), []).append(scene)
+            if scene.name:
+                self._by_name.setdefault(image_key(scene.name), []).append(scene)
+            if scene.id:
+                self._by_id.setdefault(scene.id.lower(), []).append(scene)
         elif self._by_index[index] != scene:
             raise InputError(
                 f"{self.source}: two scenes have the image index {index}; put each split in its own file"
@@ -59,8 +62,11 @@ class Scenes(Mapping[int, Scene]):
 
     def _named(self, name: str) -> list[Scene]:
         alike = self._by_name.get(image_key(name), [])
-        exact = [scene for scene in alike if scene.image_filename == name]
-        return exact or [alike[i] for i in best_placed(name, [str(scene.image_filename) for scene in alike])]
+        exact = [scene for scene in alike if scene.name == name]
+        return exact or [alike[i] for i in best_placed(name, [str(scene.name) for scene in alike])]
+
+    def _with_id(self, scene_id: str) -> list[Scene]:
+        return self._by_id.get(scene_id.lower(), [])
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._by_index)
@@ -81,7 +87,7 @@ class Scenes(Mapping[int, Scene]):
             raise InputError(
                 f"{self.source}: holds {len(self)} scenes; choose one with image_index, {self._choices()}"
             )
-        named = self._named(str(key))
+        named = self._named(str(key)) or self._with_id(str(key))
         if key in self._by_index:
             scene = self[key]
             if scene.image_index is None and named and scene is not named[0]:
@@ -103,25 +109,22 @@ class Scenes(Mapping[int, Scene]):
         raise InputError(f"{self.source}: has no scene {wanted}; choose one {self._choices()}")
 
     def _choices(self) -> str:
-        name = next((scene.image_filename for scene in self.values() if scene.image_filename), None)
+        name = next(filter(None, (scene.name for scene in self.values())), None)
         by_name = f", or by a name such as {name[:60]!r}" if name else ""
         return f"from {min(self)} to {max(self)}{by_name}"
 
     def for_question(self, question: Question) -> Scene:
-        """Find a question's scene by image name or, if either has no name, by split and index."""
-        name, index = question.image_filename, question.image_index
-        if name and (named := self._named(name)):
-            if len(named) > 1:
-                raise InputError(f"{self.source}: has {len(named)} scenes that fit {question.label}")
+        """Find a question's scene by name or, if either has no name, by split and index."""
+        name, index, named = self._look_up(question)
+        if len(named) > 1:
+            raise InputError(f"{self.source}: has {len(named)} scenes that fit {question.label}")
+        if named:
             return named[0]
         if not name and index is None and len(self) == 1:
             return next(iter(self.values()))
         scene = None if index is None else self._by_index.get(index)
-        if (
-            not name
-            and not (scene and scene.image_index == index)
-            and len(named := self._named(str(index))) == 1
-        ):
+        is_indexed = scene is not None and scene.image_index == index
+        if not name and not is_indexed and len(named := self._named(str(index))) == 1:
             return named[0]  # an index can be a name if the file's ids are not all numbers
         sample = scene or next(iter(self.values()), None)
         if sample and sample.split and question.split and sample.split.lower() != question.split.lower():
@@ -132,3 +135,16 @@ class Scenes(Mapping[int, Scene]):
         if scene is None or scene.image_index is None or (name and scene.image_filename):
             raise InputError(f"{self.source}: has no scene for {question.label}{question.naming_advice}")
         return scene
+
+    def _look_up(self, question: Question) -> tuple[str | None, int | None, list[Scene]]:
+        """Return the image name and the index that a question gives, and the scenes that it names."""
+        name, index, fields = question.image_filename, question.image_index, dict(question.other_fields)
+        if not name:
+            with_id = self._with_id(fields.get("image_id", ""))
+            return None, index, [scene for scene in with_id if not scene.image_filename]
+        if name != fields.get("scene_id", "").strip():
+            return name, index, self._named(name)
+        if self._by_id:
+            return name, None, self._with_id(name) or self._named(name)
+        # The scenes have no ids, so the question's can only mean an image, an index or the only scene.
+        return None, index_of(name) if len(self) > 1 else None, self._named(name)

@@ -16,7 +16,7 @@ _MOST_LISTED = 4
 
 def scene_title(key: Hashable, scene: Scene) -> str:
     """Return a scene's key, followed by its name in the file if the key does not already say it."""
-    name = scene.image_filename
+    name = scene.name
     return f"{key} ({name})" if name and image_key(name) != image_key(str(key)) else str(key)
 
 
@@ -40,6 +40,7 @@ def hits_json(hits: Sequence["Hit"]) -> list[dict[str, object]]:
     return [
         {name: getattr(hit, name) for name in ("key", "truth", "probability", "objects", "warning")}
         | ({"image_filename": hit.scene.image_filename} if hit.scene.image_filename else {})
+        | ({"scene_id": hit.scene.id} if hit.scene.id else {})
         | object_ids(hit.scene, hit.objects)
         for hit in hits
     ]

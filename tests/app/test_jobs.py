@@ -13,6 +13,11 @@ def test_an_upload_gets_the_users_own_model_only_if_it_fits_its_world(tmp_path):
     assert chosen == ["clevr-exact", "everyday", "everyday"]
 
 
+def test_an_empty_first_scene_does_not_decide_the_model(tmp_path):
+    (rooms := tmp_path / "rooms.json").write_text('[{"objects": []}, {"objects": ["cat", "sofa"]}]')
+    assert Jobs(["clevr-exact"], "cpu", tmp_path).subject_for(rooms).model == "everyday"
+
+
 def test_an_open_model_is_not_chosen_for_clevr_nor_a_closed_one_for_a_photograph(tmp_path):
     (room := tmp_path / "room.json").write_bytes(GRAPH.read_bytes())
     (render := tmp_path / "render.png").write_bytes(PICTURE.read_bytes())

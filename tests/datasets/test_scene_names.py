@@ -10,6 +10,7 @@ from mgn.datasets.given_scenes import as_scenes
 KITCHEN, HALL = {"objects": ["cat", "cup"]}, {"objects": ["dog"]}
 NAMED = [{"id": "kitchen"} | KITCHEN, {"id": "hall"} | HALL]
 NUMBERED = [{"id": 1} | KITCHEN, {"id": 2} | HALL]
+SHIFTED = [{"image_index": 0, "scene_id": 1} | KITCHEN, {"image_index": 1, "scene_id": 2} | HALL]
 
 
 @pytest.fixture
@@ -78,12 +79,43 @@ def test_an_error_says_how_to_choose_in_the_callers_terms(saved, cli, scenes, ke
         ([{"image_id": 1} | KITCHEN, {"image_id": 2} | HALL], {"scene_id": 1}),
         ([{"image_index": 1} | KITCHEN, {"image_index": 0} | HALL], {"image_index": 1, "scene_id": 0}),
         (NAMED, {"image_filename": "kitchen.png", "scene_id": "hall"}),
+        (NUMBERED, {"image_id": 1}),
+        (SHIFTED, {"scene_id": 1}),
+        (SHIFTED, {"image_index": 0}),
+        ([{"image_id": 2, "scene_id": 1} | KITCHEN, {"image_id": 1, "scene_id": 2} | HALL], {"scene_id": 1}),
+        ([{"image_id": 2, "scene_id": 1} | KITCHEN, {"image_id": 1, "scene_id": 2} | HALL], {"image_id": 2}),
+        ([KITCHEN], {"scene_id": "home"}),
+        ([KITCHEN], {"scene_id": 7}),
+        ([{"image_id": 1, "object": "cat"} | KITCHEN], {"image_id": 1}),
     ],
 )
 def test_a_question_names_its_scene(saved, scenes, fields):
     (question,) = mgn.read_questions(saved([{"question": "Is there a cat?"} | fields], "questions.json"))
     for source in (saved(scenes), scenes):
         assert names(as_scenes(source).for_question(question)) == ["cat", "cup"]
+
+
+@pytest.mark.parametrize(("scenes", "scene_id"), [(SHIFTED, 0), (NAMED[:1], "hall")])
+def test_an_id_that_no_scene_has_is_refused(saved, scenes, scene_id):
+    (question,) = mgn.read_questions(saved([{"question": "Why?", "scene_id": scene_id}], "questions.json"))
+    with pytest.raises(mgn.InputError, match="has no scene for question 0"):
+        mgn.read_scenes(saved(scenes)).for_question(question)
+
+
+@pytest.mark.parametrize("scenes", [NUMBERED, NAMED])
+@pytest.mark.parametrize("filename", [None, "a.png"])
+def test_in_a_list_an_index_is_a_position_whatever_the_ids(scenes, filename):
+    question = mgn.Question("Is there a dog?", image_index=1, image_filename=filename)
+    assert names(as_scenes(scenes).for_question(question)) == ["dog"]
+
+
+def test_ids_survive_writing(saved, tmp_path):
+    mgn.write_scenes(tmp_path / "copy.json", mgn.read_scenes(saved(SHIFTED)))
+    assert [scene.id for scene in mgn.read_scenes(tmp_path / "copy.json").values()] == ["1", "2"]
+
+
+def test_a_dict_is_one_scene_however_its_fields_are_spelt():
+    assert names(mgn.load_scene({"Objects": ["dog"]}, 0)) == ["dog"]
 
 
 def test_numbers_and_words_may_name_the_scenes_of_one_file(saved):

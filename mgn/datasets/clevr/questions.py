@@ -75,10 +75,11 @@ def clevr_questions(
             program_error = f"program: {error}"
         named = record.image_filename or record.image or named_image(others) or ""
         filename, split, image_index = named.strip() or None, record.split, record.image_index
-        image_id = others.get("image_id") or (None if filename else others.get("scene_id"))
-        if image_index is None and image_id:
+        if image_index is None and (image_id := others.get("image_id")):
             image_index = index_of(image_id)
             filename = filename or (image_id if image_index is None else None)
+        if image_index is None and not filename:
+            filename = others.get("scene_id", "").strip() or None  # even a number is a name here
         if not split or image_index is None:
             named_split, named_index = split_and_index(filename)
             split = split or named_split or file_split

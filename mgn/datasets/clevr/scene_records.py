@@ -44,7 +44,7 @@ class _Geometry(msgspec.Struct, gc=False):
 
 _GEOMETRY = {"3d_coords", "pixel_coords", "rotation", "box", "confidence"}
 _NO_LABELS = {*_GEOMETRY, *OBJECT_IDS}
-_NAME_FIELDS = ("scene_id", "id", "name")  # these name a scene that names no image
+_ID_FIELDS = ("scene_id", "id", "name")
 _SCHEMA = Schema(_Record)
 _OTHER_WORLDS = " (for other scenes, give the world: super-clevr, open, or a file)"
 
@@ -68,16 +68,13 @@ class SceneReader:
         if record.image_index is None and (image_id := others.get("image_id")):
             record.image_index = index_of(image_id)
             record.image_filename = record.image_filename or f"{image_id}.jpg"
-        if record.image_index is None and not record.image_filename:
-            # Even a number is only a name here, so that the scene can still be chosen by its position.
-            names = (others.get(field, "").strip() for field in _NAME_FIELDS)
-            record.image_filename = next(filter(None, names), None)
+        ids = (others.get(field, "").strip() for field in _ID_FIELDS)
         try:
-            return self.scene(record, file_split)
+            return self.scene(record, file_split, next(filter(None, ids), None))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
 
-    def scene(self, record: _Record, file_split: str | None) -> Scene:
+    def scene(self, record: _Record, file_split: str | None, scene_id: str | None) -> Scene:
         if record.objects is None:
             raise InputError("has no 'objects', so it is not a scene")
         check_size(len(record.objects))
@@ -130,6 +127,7 @@ class SceneReader:
             edges,
             record.doubt,
             record.image_size,
+            scene_id,
         )
 
     def known(self, by_relation: dict[str, Any] | None) -> dict[str, Any]:

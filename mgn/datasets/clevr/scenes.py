@@ -39,7 +39,7 @@ _IMAGE_DATA = "image_data.json"
 _SAMPLE = 20  # the number of records used to detect a file's layout and world
 # A list holds triples if one of its first entries starts like a triple. The entries before it may be faulty.
 _FLAT_ENTRY = r"(\{[^{}\[]*\}|\[[^{\[\]]*\]|null)\s*,\s*"
-_TRIPLE = r'(\[\s*(null\s*,\s*)?"|\{[^{\[]*"(subject|object)"\s*:\s*")'
+_TRIPLE = r'(\[\s*(null\s*,\s*)?"|\{(?![^{}]*"objects"\s*:)[^{\[]*"(subject|object)"\s*:\s*")'
 _TRIPLES = re.compile(rf"\s*\[\s*({_FLAT_ENTRY}){{0,{_SAMPLE}}}{_TRIPLE}", re.IGNORECASE)
 _NAMED_TRIPLES = re.compile(r'\s*\{\s*"[^"]*"\s*:' + _TRIPLES.pattern, re.IGNORECASE)
 _OTHER_LAYOUT = re.compile(
@@ -180,6 +180,7 @@ def _scene_record(scene: Scene) -> dict[str, object]:
         "split": scene.split,
         "image_index": scene.image_index,
         "image_filename": scene.image_filename,
+        "scene_id": scene.id,
         "objects": [_object_record(item) for item in scene.objects],
         "relationships": scene.relationships,
         "directions": scene.directions,
