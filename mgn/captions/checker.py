@@ -20,7 +20,7 @@ from mgn.reasoners.mgn.reasoner import MGN
 from mgn.reasoners.mgn.settings import MGNConfig
 from mgn.reasoners.paper.caption_claims import claims_of
 from mgn.reasoners.paper.caption_settings import KIND, ClassifierConfig
-from parsers.text.lexicon import TextError
+from parsers.text.lexicon import check_question
 from programs.errors import InputError
 from programs.world import World
 
@@ -79,8 +79,7 @@ class CaptionChecker:
         parser: PathLike | None = None,
     ) -> Verdict:
         """Judge a caption of a scene in any form, a scene file or an image."""
-        if not caption.strip():
-            raise TextError("the caption is empty")
+        check_question(caption)
         scene = load_scene(source, image_index, self.worlds, parser or self._parser, self.device)
         verdict = self._judge(caption, scene)
         return replace(verdict, warning=not_clevr(scene) or verdict.warning)

@@ -8,7 +8,7 @@ from typing import overload
 
 from executor.scene import Scene
 from mgn.datasets.records import Question
-from mgn.io.image_names import best_placed, image_key, index_of
+from mgn.io.image_names import best_placed, image_key, index_of, plain_id
 from programs.errors import InputError
 
 
@@ -66,7 +66,7 @@ class Scenes(Mapping[int, Scene]):
         return exact or [alike[i] for i in best_placed(name, [str(scene.name) for scene in alike])]
 
     def _with_id(self, scene_id: str) -> list[Scene]:
-        return self._by_id.get(scene_id.lower(), [])
+        return self._by_id.get(plain_id(scene_id).lower(), [])
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._by_index)
@@ -142,7 +142,7 @@ class Scenes(Mapping[int, Scene]):
         if not name:
             with_id = self._with_id(fields.get("image_id", ""))
             return None, index, [scene for scene in with_id if not scene.image_filename]
-        if name != fields.get("scene_id", "").strip():
+        if name != plain_id(fields.get("scene_id", "")):
             return name, index, self._named(name)
         if self._by_id:
             return name, None, self._with_id(name) or self._named(name)

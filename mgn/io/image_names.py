@@ -50,6 +50,11 @@ def index_or_name(text: str) -> int | str:
     return text.strip() if index is None else index
 
 
+def plain_id(text: str) -> str:
+    """Return an id without the spaces or the ".0" that a spreadsheet adds."""
+    return str(index_or_name(text))
+
+
 def split_and_index(filename: str | None) -> tuple[str | None, int | None]:
     """Parse the split and the image index from a name such as ``CLEVR_val_000012.png``."""
     match = _RELEASE_NAME.fullmatch(_base_name(filename)) if filename else None

@@ -18,12 +18,12 @@ def check_question(text: str) -> None:
         raise TextError(f"give one question or caption as a string, not as {type(text).__name__}")
     if len(text) > MAX_QUESTION_LENGTH:
         raise TextError(
-            f"a question has at most {MAX_QUESTION_LENGTH} characters, but this one has {len(text)}"
+            f"a text may have at most {MAX_QUESTION_LENGTH} characters, but this one has {len(text)}"
         )
     if _SURROGATE.search(text):
         raise TextError("the text holds a byte that is not valid UTF-8")
     if not any(character.isalnum() for character in text):
-        raise TextError("the question is empty")
+        raise TextError("the text has no words")
 
 
 def _words(text: str) -> frozenset[str]:

@@ -101,7 +101,7 @@ def test_a_verdict_does_not_depend_on_its_batch(checker):
         ("the cube isnt red", "cannot judge 'isnt'"),
         ("a pink cube", "cannot judge 'pink'"),
         ("a tall cone", "names no object"),
-        (" ", "the caption is empty"),
+        (" ", "the text has no words"),
     ],
 )
 def test_what_no_graph_can_say_is_refused(checker, caption, cause):

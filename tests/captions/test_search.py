@@ -69,7 +69,7 @@ def test_a_text_that_is_no_statement_is_searched_for_by_its_words_with_a_warning
     [
         ("hello", {}, "cannot search"),
         ("Wo ist die Katze", {}, "English"),
-        (" ", {}, "no words|empty"),
+        (" ", {}, "no words"),
         ("a dog", {"top": 0}, "at least 1"),
         ("a dog", {"top": 2.5}, "whole number"),
         ("a dog", {"model": "clevr"}, "needs a model"),

@@ -62,7 +62,7 @@ def test_several_questions_are_answered_in_one_call_and_one_may_fail(cli, scenes
     [
         (["ask", "missing.json", "Is there a cube?"], "missing.json: No such file"),
         (["ask", "{broken}", "Is there a cube?"], "broken.json"),
-        (["ask", "{scenes}", " ", "--image-index", "0"], "the question is empty"),
+        (["ask", "{scenes}", " ", "--image-index", "0"], "the text has no words"),
         (["ask", "{scenes}", "Is there a cube?", "--image-index", "9"], "no scene with the image index 9"),
         (["ask", "{scenes}", "Is there a cube?", "--model", "nothing"], "nor a shipped model"),
         (["ask", "{scenes}", "Is there a cube?", "--device", "abacus"], "no device 'abacus'"),

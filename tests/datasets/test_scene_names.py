@@ -81,6 +81,7 @@ def test_an_error_says_how_to_choose_in_the_callers_terms(saved, cli, scenes, ke
         (NAMED, {"image_filename": "kitchen.png", "scene_id": "hall"}),
         (NUMBERED, {"image_id": 1}),
         (SHIFTED, {"scene_id": 1}),
+        (SHIFTED, {"scene_id": "1.0"}),
         (SHIFTED, {"image_index": 0}),
         ([{"image_id": 2, "scene_id": 1} | KITCHEN, {"image_id": 1, "scene_id": 2} | HALL], {"scene_id": 1}),
         ([{"image_id": 2, "scene_id": 1} | KITCHEN, {"image_id": 1, "scene_id": 2} | HALL], {"image_id": 2}),

@@ -154,7 +154,7 @@ def test_one_bad_example_does_not_stop_the_others(tmp_path):
     ]
     good, *bad, long = untrained().predict(examples)
     assert good.answer in ("0", "1", "no") and good.unknown_words == ("shiny",) and good.program is None
-    causes = ["empty", "none of", "no scene", "mauve", "gone.png"]
+    causes = ["no words", "none of", "no scene", "mauve", "gone.png"]
     for prediction, cause in zip(bad, causes, strict=True):
         assert prediction.answer is None and cause in prediction.error
     assert long.answer and "first 47 words" in long.warning

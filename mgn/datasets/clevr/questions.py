@@ -15,7 +15,7 @@ from mgn.datasets.closure import TEST_OF_TEMPLATE, TESTS
 from mgn.datasets.records import Question
 from mgn.datasets.spelling import Answer, Spelling, plain
 from mgn.io.decoding import Placed, Schema
-from mgn.io.image_names import index_of, named_image, split_and_index
+from mgn.io.image_names import index_of, named_image, plain_id, split_and_index
 from programs.catalogue import Function
 from programs.errors import InputError, ProgramError, UnknownFunctionError
 from programs.notation import from_nodes, parse_program
@@ -79,7 +79,7 @@ def clevr_questions(
             image_index = index_of(image_id)
             filename = filename or (image_id if image_index is None else None)
         if image_index is None and not filename:
-            filename = others.get("scene_id", "").strip() or None  # even a number is a name here
+            filename = plain_id(others.get("scene_id", "")) or None  # even a number is a name here
         if not split or image_index is None:
             named_split, named_index = split_and_index(filename)
             split = split or named_split or file_split

@@ -13,7 +13,7 @@ from mgn.datasets.boxes import Size, halves, in_pixels
 from mgn.datasets.open_scenes import read_edges, read_labels
 from mgn.datasets.spelling import Spelling, plain_word
 from mgn.io.decoding import Schema, check_distinct, id_text, named_fields, tidy
-from mgn.io.image_names import index_of, named_image, split_and_index
+from mgn.io.image_names import index_of, named_image, plain_id, split_and_index
 from programs.clevr import CLEVR
 from programs.errors import InputError
 from programs.geometry import Vector
@@ -68,7 +68,7 @@ class SceneReader:
         if record.image_index is None and (image_id := others.get("image_id")):
             record.image_index = index_of(image_id)
             record.image_filename = record.image_filename or f"{image_id}.jpg"
-        ids = (others.get(field, "").strip() for field in _ID_FIELDS)
+        ids = (plain_id(others[field]) for field in _ID_FIELDS if field in others)
         try:
             return self.scene(record, file_split, next(filter(None, ids), None))
         except InputError as error:
