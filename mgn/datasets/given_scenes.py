@@ -55,8 +55,10 @@ def as_scenes(scenes: ScenesLike, world: Worlds = None) -> Scenes:
         return read_scenes(scenes, world)
     if not is_collection(scenes):
         return Scenes([as_scene(cast(SceneLike, scenes), world)])
-    indexed = _keyed if isinstance(scenes, Mapping) else _listed
-    return Scenes(indexed(key, scene) for key, scene in scenes_by_key(scenes, world).items())
+    by_key = scenes_by_key(scenes, world)
+    if isinstance(scenes, Mapping):
+        return Scenes(_keyed(key, scene) for key, scene in by_key.items())
+    return Scenes(by_key.values(), by_position=True)
 
 
 def is_collection(source: object) -> bool:
@@ -81,10 +83,6 @@ def scenes_by_key(collection: Any, world: Worlds = None) -> dict[Any, Scene]:
 def _holds_triples(items: Sequence[Any]) -> bool:
     first = items[0] if items else None
     return isinstance(first, list | tuple) and any(isinstance(word, str) for word in first)
-
-
-def _listed(position: Any, scene: Scene) -> Scene:
-    return scene if scene.image_index is not None else replace(scene, image_index=position)
 
 
 def _keyed(key: Any, scene: Scene) -> Scene:

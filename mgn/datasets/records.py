@@ -45,6 +45,8 @@ class Question:
     program_error: str | None = None  # set if the file has a program that is unreadable in this world
     # The record's other fields, such as an id, on which predictions can be joined.
     other_fields: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
+    # Set only if the record names no image. It then stands in for ``image_filename`` too.
+    scene_id: str | None = None
 
     def require_readable_program(self) -> None:
         """Raise `InputError` if the file has a program for this question that could not be read."""

@@ -11,6 +11,9 @@ KITCHEN, HALL = {"objects": ["cat", "cup"]}, {"objects": ["dog"]}
 NAMED = [{"id": "kitchen"} | KITCHEN, {"id": "hall"} | HALL]
 NUMBERED = [{"id": 1} | KITCHEN, {"id": 2} | HALL]
 SHIFTED = [{"image_index": 0, "scene_id": 1} | KITCHEN, {"image_index": 1, "scene_id": 2} | HALL]
+# In these two, the id of each scene is the other's index or image name.
+CROSSED = [{"image_index": 1, "scene_id": 0} | KITCHEN, {"image_index": 0, "scene_id": 1} | HALL]
+IMAGES = [{"image_filename": "a.png", "id": "b"} | KITCHEN, {"image_filename": "b.png", "id": "a"} | HALL]
 
 
 @pytest.fixture
@@ -47,6 +50,7 @@ def test_a_scene_is_chosen_by_its_name_or_its_position(saved, cli, scenes):
 def test_an_id_does_not_replace_an_images_name_or_index(saved):
     scenes = mgn.read_scenes(saved([NAMED[0] | {"image_index": 5}, NAMED[1] | {"image_filename": "a.png"}]))
     assert [(key, scene.image_filename) for key, scene in scenes.items()] == [(5, None), (1, "a.png")]
+    assert scenes["hall"] is scenes["a"] is scenes[1]
 
 
 def test_a_number_that_is_both_a_position_and_another_scenes_id_gets_a_warning(saved):
@@ -87,19 +91,42 @@ def test_an_error_says_how_to_choose_in_the_callers_terms(saved, cli, scenes, ke
         ([{"image_id": 2, "scene_id": 1} | KITCHEN, {"image_id": 1, "scene_id": 2} | HALL], {"image_id": 2}),
         ([KITCHEN], {"scene_id": "home"}),
         ([KITCHEN], {"scene_id": 7}),
+        (CROSSED, {"image_id": 1}),
+        (CROSSED, {"image_index": 1, "image_id": 1}),
+        (CROSSED, {"image_index": 1, "image_filename": "1.png"}),
+        ([scene | {"scene_id": "room"} for scene in CROSSED], {"image_index": 1, "image": "room.png"}),
+        (IMAGES, {"image_filename": "a", "scene_id": "a"}),
+        (IMAGES, {"scene_id": "b"}),
+        ([{"id": "a"} | HALL, {"id": "A"} | KITCHEN], {"scene_id": "A"}),
         ([{"image_id": 1, "object": "cat"} | KITCHEN], {"image_id": 1}),
     ],
 )
 def test_a_question_names_its_scene(saved, scenes, fields):
-    (question,) = mgn.read_questions(saved([{"question": "Is there a cat?"} | fields], "questions.json"))
-    for source in (saved(scenes), scenes):
-        assert names(as_scenes(source).for_question(question)) == ["cat", "cup"]
+    path = saved([{"question": "Is there a cat?"} | fields], "questions.json")
+    mgn.write_questions(copy := path.with_name("copy.json"), mgn.read_questions(path))
+    for question in (*mgn.read_questions(path), *mgn.read_questions(copy)):
+        for source in (saved(scenes), scenes):
+            assert names(as_scenes(source).for_question(question)) == ["cat", "cup"]
 
 
-@pytest.mark.parametrize(("scenes", "scene_id"), [(SHIFTED, 0), (NAMED[:1], "hall")])
-def test_an_id_that_no_scene_has_is_refused(saved, scenes, scene_id):
-    (question,) = mgn.read_questions(saved([{"question": "Why?", "scene_id": scene_id}], "questions.json"))
-    with pytest.raises(mgn.InputError, match="has no scene for question 0"):
+@pytest.mark.parametrize(
+    ("scenes", "fields"),
+    [
+        (SHIFTED, {"scene_id": 0}),
+        (SHIFTED, {"image_index": 2}),
+        (NAMED[:1], {"scene_id": "hall"}),
+        ([{"image_filename": "kitchen.png"} | KITCHEN], {"scene_id": "hall"}),
+        (
+            [{"image_id": 1, "scene_id": 10} | KITCHEN, {"image_id": 2, "scene_id": 11} | HALL],
+            {"scene_id": 2},
+        ),
+        ([scene | {"split": "train"} for scene in NUMBERED], {"scene_id": 1, "split": "val"}),
+        ([scene | {"split": "train"} for scene in NUMBERED], {"image_id": 1, "split": "val"}),
+    ],
+)
+def test_a_question_about_another_scene_is_refused(saved, scenes, fields):
+    (question,) = mgn.read_questions(saved([{"question": "Why?"} | fields], "questions.json"))
+    with pytest.raises(mgn.InputError, match=r"has no scene for question 0|is of the split 'val'"):
         mgn.read_scenes(saved(scenes)).for_question(question)
 
 

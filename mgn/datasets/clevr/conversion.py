@@ -78,10 +78,10 @@ def _require_json(path: PathLike, endings: str) -> None:
 
 def _record(question: Question) -> dict[str, object]:
     template, index = question.template_and_index
+    image = {"image_index": question.image_index, "image_filename": question.image_filename}
     fields = {
         "split": question.split,
-        "image_index": question.image_index,
-        "image_filename": question.image_filename,
+        **({"scene_id": question.scene_id} if question.scene_id else image),
         "question_index": question.question_index,
         "question": question.question,
         "answer": question.answer,

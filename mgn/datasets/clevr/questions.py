@@ -78,8 +78,9 @@ def clevr_questions(
         if image_index is None and (image_id := others.get("image_id")):
             image_index = index_of(image_id)
             filename = filename or (image_id if image_index is None else None)
+        scene_id = None
         if image_index is None and not filename:
-            filename = plain_id(others.get("scene_id", "")) or None  # even a number is a name here
+            filename = scene_id = plain_id(others.get("scene_id", "")) or None
         if not split or image_index is None:
             named_split, named_index = split_and_index(filename)
             split = split or named_split or file_split
@@ -98,6 +99,7 @@ def clevr_questions(
             record.generated,
             program_error=program_error,
             other_fields=tuple(others.items()),
+            scene_id=scene_id,
         )
     if position < 0:
         raise InputError("holds no questions")

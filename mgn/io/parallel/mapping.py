@@ -26,11 +26,7 @@ def check_workers(workers: int) -> None:
 
 
 def parallel_map(
-    function: Callable[[Task], Result],
-    tasks: Iterable[Task],
-    workers: int = 1,
-    is_long: bool = True,
-    fewest_tasks: int = _FEWEST_TASKS,
+    function: Callable[[Task], Result], tasks: Iterable[Task], workers: int = 1, is_long: bool = True
 ) -> Generator[Result, None, None]:
     """Yield ``function(task)`` for each task, in order. Closing the generator stops the work.
 
@@ -39,15 +35,14 @@ def parallel_map(
     Args:
         workers: the number of processes on this machine, unless joblib has been given another backend.
         is_long: whether the work is worth starting processes for. A cluster takes any work.
-        fewest_tasks: the smallest number of tasks that is shared on this machine.
     """
     remaining = iter(tasks)
-    first = list(islice(remaining, fewest_tasks))
+    first = list(islice(remaining, _FEWEST_TASKS))
     if not first:
         return
     tasks = chain(first, remaining)
     with ExitStack() as stack:
-        backend, count = _backend(stack, workers, is_long, len(first) < fewest_tasks)
+        backend, count = _backend(stack, workers, is_long, len(first) < _FEWEST_TASKS)
         if count == 1:
             yield from map(function, tasks)
             return

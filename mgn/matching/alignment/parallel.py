@@ -57,7 +57,7 @@ def _on_backend(
     backend, n_jobs = get_active_backend()
     if isinstance(backend, ThreadingBackend):  # `parallel_map` would let only one thread work at a time.
         return _threaded(work, tasks, backend.effective_n_jobs(n_jobs or 1))
-    return closing(parallel_map(work, tasks, fewest_tasks=2))
+    return closing(parallel_map(work, tasks))
 
 
 @contextmanager
