@@ -24,6 +24,10 @@ SEEDS = {100: [0], 10: [0, 1, 2], 0: [0]}
 
 data, out = Path(sys.argv[1], "nlvr"), Path(sys.argv[2])
 training, (dev, dev_scenes) = (example["read_splits"](data, name) for name in ("hidden", "dev"))
+# These show how much of its earlier skill a tuned model keeps.
+gqa = Path(sys.argv[1], "gqa_subset")
+gqa_scenes = mgn.read_scenes(gqa / "dev_sceneGraphs.json.gz")
+gqa_questions = mgn.read_questions(gqa / "dev_official.json.gz")
 
 
 def plain(sentence):
@@ -43,6 +47,7 @@ def measure(model):
         "unseen_sentences": round(100 * mgn.evaluate(model, unseen, dev_scenes).accuracy.value, 1),
         "without_warning": len(trusted),
         "right_without_warning": sum(trusted),
+        "gqa_right": mgn.evaluate(model, gqa_questions, gqa_scenes).accuracy.right,
     }
 
 
