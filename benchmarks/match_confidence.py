@@ -3,7 +3,7 @@
     python benchmarks/match_confidence.py FOLDER
 
 It writes the shipped weights, and prints the measures as JSON. FOLDER keeps each matched pair, so that a
-stopped run goes on; empty it after a change to the solver. It takes about 25 minutes of one core.
+stopped run goes on; empty it after a change to the solver. It takes about 30 minutes of one core.
 """
 
 import json
