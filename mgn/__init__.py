@@ -11,7 +11,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-__version__ = "0.2.0"
+from mgn._version import __version__ as __version__
 
 _STUB = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes())
 _HOMES = {

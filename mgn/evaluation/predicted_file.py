@@ -14,7 +14,7 @@ from typing import IO
 import msgspec
 from tqdm import tqdm
 
-from mgn import __version__
+from mgn._version import __version__
 from mgn.datasets.clevr.scenes import read_scenes, scene_files
 from mgn.datasets.image_folder import ImageFolder
 from mgn.datasets.questions import iter_questions, question_files

@@ -9,7 +9,7 @@ from typing import Any
 
 from joblib import wrap_non_picklable_objects
 
-from mgn import __version__
+from mgn._version import __version__
 from mgn.io.decoding import without_collection
 from programs.errors import InputError
 
