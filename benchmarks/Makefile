@@ -14,6 +14,8 @@ BASELINE ?= 220ddb5
 
 export PYTHONPATH := $(ROOT)
 export OMP_NUM_THREADS := 1
+# An installed package has its bytecode, so compiling the source must not count as start-up time.
+unexport PYTHONDONTWRITEBYTECODE
 
 # These measure the shipped weights.
 SHIPPED := shipped.json everyday.json gqa.json typed.json search.json image_parser.json
