@@ -103,8 +103,8 @@ def fuzz(name, seconds, seed, folder, scratch, spent, executions, accepted):
     os.environ.update(OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1")
     import atheris
 
-    # The hook stays on, for modules that are imported late. numba cannot compile instrumented code.
-    with atheris.instrument_imports(include=PACKAGES, exclude=["executor.engine.kernels"]):
+    # The hook stays on, for modules that are imported late.
+    with atheris.instrument_imports(include=PACKAGES, exclude=compiled_modules()):
         target = importlib.import_module(f"tests.fuzz.{name}")
         seeds = []
         for number, (form, content) in enumerate(target.seeds(scratch)):
@@ -141,6 +141,14 @@ def fuzz(name, seconds, seed, folder, scratch, spent, executions, accepted):
         options = [f"-seed={seed}", f"-dict={scratch}/words", f"-artifact_prefix={folder}/faults/", *LIMITS]
         atheris.Setup([name, str(folder / "corpus"), *options], test, custom_mutator=mutator)
         atheris.Fuzz()
+
+
+def compiled_modules():
+    """List the modules with functions for numba, which cannot compile instrumented code."""
+    decorator = re.compile(rb"^@(compiled|kernel|register_jitable)\b", re.MULTILINE)
+    sources = [path for package in PACKAGES for path in (ROOT / package).rglob("*.py")]
+    compiled = [path.relative_to(ROOT) for path in sources if decorator.search(path.read_bytes())]
+    return [".".join(path.with_suffix("").parts) for path in compiled]
 
 
 def cpu_time():
