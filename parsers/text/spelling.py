@@ -23,7 +23,7 @@ class Speller:
         if word in self._real or len(word) < 3 or not word.isalpha():
             return word
         # People rarely miss the first letter, and words that differ only there (tall, ball) are many.
-        distances = {known: OSA.distance(word, known) for known in self._known if known[0] == word[0]}
+        distances = {known: OSA.distance(word, known) for known in self._known if known[:1] == word[0]}
         nearest = min(distances.values(), default=len(word))
         if nearest > (2 if len(word) >= 8 else 1):
             return word

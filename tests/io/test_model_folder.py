@@ -97,6 +97,7 @@ def test_a_newer_format_asks_for_an_upgrade(kind, folder):
         ("mgn", "pretrained_width", -1, "sizes in the config"),
         ("mgn", "vocabulary", [], "lacks its markers"),
         ("mgn", "vocabulary", ["a", "a"], "'a' in the vocabulary"),
+        ("mgn", "tokens", ["count", "exist"], "lack the function scene"),
         ("mgn", "world.aliases", {"": "cat"}, "no letter or digit"),
         ("deal", "settings.encoders.cross_layers", 10**6, "too small for the sizes"),
         ("deal", "settings.encoders.reach", 10**30, "no setting goes beyond"),
@@ -113,6 +114,15 @@ def test_a_newer_format_asks_for_an_upgrade(kind, folder):
 )
 def test_impossible_settings(kind, folder, path, value, cause):
     assert_refused(kind, folder / CONFIG, setting(path, value), f"{cause}.*{REMEDY}")
+
+
+@pytest.mark.parametrize("kind", ["mgn"])
+def test_a_blank_word_in_the_lexicon_changes_no_answer(kind, folder):
+    expected = use(kind, open_model(kind, folder))
+    config = (folder / CONFIG).read_bytes()
+    grammar = json.loads(config)["lexicon"]["grammar"]
+    (folder / CONFIG).write_bytes(setting("lexicon.grammar", ["", *grammar])(config))
+    assert use(kind, open_model(kind, folder)) == expected
 
 
 @pytest.mark.parametrize("kind", KINDS)

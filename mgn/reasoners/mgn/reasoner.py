@@ -101,6 +101,8 @@ class MGN(Asking):
         def completed(config: MGNConfig) -> MGNConfig:
             if config.vocabulary[: len(MARKERS)] != MARKERS:
                 raise InputError(f"{folder}: the vocabulary lacks its markers; {REMEDY}")
+            if config.tokens and "scene" not in config.tokens:
+                raise InputError(f"{folder}: the tokens lack the function scene; {REMEDY}")
             # A user function must not shadow a built-in function that the model has learned.
             learned = {*config.tokens, *(built_in() if config.other_worlds else ())}
             learned.difference_update(own.name for own in config.world.functions)
