@@ -65,7 +65,8 @@ class PhotoDetector:
 def open_detector(name: str, device: str = "cpu") -> Detector:
     """Open one of our image parsers, by folder or shipped name, or else a detector from the hub."""
     # A hub model's folder also has a config.json, but its weights file has another name.
-    if any((folder / WEIGHTS).is_file() for folder in (Path(name), SHIPPED / name)):
+    weights = [folder / WEIGHTS for folder in (Path(name), SHIPPED / name)]
+    if any(map(os.path.isfile, weights)):  # Path.is_file raises for a name that is too long
         parser = open_parser(name, device)
         return PhotoDetector(name, parser) if parser.kind == PHOTO_PARSER else ParserDetector(name, device)
     return HubDetector(name, device)

@@ -10,6 +10,7 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from mgn.perception import hub_detector
+from mgn.perception.detectors import open_detector
 from mgn.perception.hub_detector import HubDetector
 from programs.errors import InputError
 from tests.datasets.photo_samples import GQA, write_json
@@ -70,6 +71,11 @@ def test_a_checkpoint_for_timms_resnet_needs_no_timm(tmp_path, monkeypatch):
     write_json(tmp_path / "config.json", config | {"backbone_config": None, "backbone": "resnet50"})
     monkeypatch.setitem(hub_detector._RESNET_DEPTHS, "resnet50", [1] * 4)
     np.testing.assert_allclose(HubDetector(str(tmp_path)).regions(PICTURE).features, expected.features)
+
+
+def test_a_name_too_long_for_a_path_is_refused():
+    with pytest.raises(InputError, match="cannot be loaded as a detector"):
+        open_detector("x" * 300).regions(PICTURE)
 
 
 def test_pickled_damaged_or_partial_weights_are_refused(detector, tmp_path):
